@@ -1,0 +1,38 @@
+// A borrowed view of a picture's luma, in any layout that decoders and cameras give.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cllookahead {
+
+inline constexpr int kMinPictureSide = 2;
+inline constexpr int kMaxPictureSide = 8192;
+
+struct Size {
+  int width = 0;
+  int height = 0;
+  bool operator==(const Size&) const = default;
+};
+
+struct SampleLayout {
+  int step = 1;   ///< Bytes from one sample to the next: 2 for YUY2 and for 16-bit words.
+  int bits = 8;   ///< 8 to 16. Above 8, a sample is a 16-bit word.
+  int shift = 0;  ///< Unused low bits of that word: 6 for P010.
+  bool big_endian = false;
+};
+
+struct LumaView {
+  const uint8_t* data = nullptr;  ///< The top-left sample.
+  ptrdiff_t stride = 0;           ///< Bytes from one row to the next.
+  Size size;
+  SampleLayout layout;
+
+  /// Whether rows can be read in place as one byte a sample.
+  [[nodiscard]] bool is_plain() const { return layout.step == 1; }
+};
+
+/// Writes row `y` to `out` as `size.width` 8-bit samples. Deeper samples keep their top 8 bits.
+void read_row(const LumaView& luma, int y, uint8_t* out);
+
+}  // namespace cllookahead

@@ -1,0 +1,23 @@
+// Where and how an engine runs. None of this changes its results.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "engine/device.hpp"
+
+namespace cllookahead {
+
+struct Resources {
+  std::shared_ptr<SharedDevice> device;  ///< Null runs on the CPU.
+  /// If set, a device fault moves the work to the CPU, and this is called once with the cause, from
+  /// any thread. If not, the fault is thrown as DeviceError.
+  std::function<void(const std::string& cause)> on_fallback;
+  std::chrono::milliseconds device_timeout{30'000};  ///< The longest wait for the device.
+  int threads = 0;                                   ///< For CPU work; 0 is one a core.
+  bool live = false;                                 ///< Work frame by frame instead of in batches.
+};
+
+}  // namespace cllookahead

@@ -1,0 +1,22 @@
+project('cllookahead', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'c_std=c11', 'warning_level=2', 'buildtype=release'],
+)
+
+root_inc = include_directories('.')
+plugins_dir = get_option('libdir') / 'gstreamer-1.0'
+
+gst_version = '>= 1.22'
+gst_dep = dependency('gstreamer-1.0', version: gst_version, include_type: 'system')
+gst_base_dep = dependency('gstreamer-base-1.0', version: gst_version, include_type: 'system')
+gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
+
+subdir('kernels')
+subdir('engine')
+subdir('gst')
+
+if get_option('tests').allowed()
+  subdir('tests')
+endif

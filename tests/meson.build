@@ -1,0 +1,9 @@
+glib_dep = dependency('glib-2.0', include_type: 'system')
+
+# Tests load the plugins just built, and keep their registry and caches inside the build folder.
+test_env = environment()
+test_env.set('GST_PLUGIN_PATH', meson.project_build_root() / 'gst')
+test_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
+test_env.set('XDG_CACHE_HOME', meson.current_build_dir() / 'cache')
+test_env.set('G_DEBUG', 'fatal-criticals')
+test_env.set('CLLOOKAHEAD_CLIPS', get_option('clips'))
