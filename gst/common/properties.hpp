@@ -1,0 +1,149 @@
+// Binds GObject properties to the members of a settings struct, whose initializers are the
+// defaults.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <functional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace cllookahead {
+
+struct PropertyText {
+  const char* name;
+  const char* nick;
+  const char* blurb;
+  GParamFlags mutability = GST_PARAM_MUTABLE_READY;
+};
+
+/// Fill one in `class_init`, and call `set` and `get` from the GObject's methods, under its lock.
+/// Property ids count from 1 in the order of adding. A `member` is a pointer to a member of
+/// Settings, or a function from `Settings&` to a reference into it.
+template <typename Settings>
+class PropertyTable {
+ public:
+  /// For a bool or a std::string, where null reads as empty and empty as null.
+  template <typename Member>
+  void add(const PropertyText& text, Member member) {
+    const auto initial = default_of(member);
+    if constexpr (std::is_same_v<ValueOf<Member>, bool>) {
+      bind(g_param_spec_boolean(text.name, text.nick, text.blurb, initial, flags(text)), member,
+           g_value_get_boolean, g_value_set_boolean);
+    } else {
+      bind(
+          g_param_spec_string(text.name, text.nick, text.blurb, text_or_null(initial), flags(text)),
+          member, read_string, write_string);
+    }
+  }
+
+  /// For an int, unsigned, guint64 or double.
+  template <typename Member>
+  void add(const PropertyText& text, Member member, auto least, auto most) {
+    using Value = ValueOf<Member>;
+    const auto add_as = [&](auto make_spec, auto read, auto write) {
+      bind(
+          make_spec(text.name, text.nick, text.blurb, least, most, default_of(member), flags(text)),
+          member, read, write);
+    };
+    if constexpr (std::is_same_v<Value, int>) {
+      add_as(g_param_spec_int, g_value_get_int, g_value_set_int);
+    } else if constexpr (std::is_same_v<Value, unsigned>) {
+      add_as(g_param_spec_uint, g_value_get_uint, g_value_set_uint);
+    } else if constexpr (std::is_same_v<Value, guint64>) {
+      add_as(g_param_spec_uint64, g_value_get_uint64, g_value_set_uint64);
+    } else {
+      static_assert(std::is_same_v<Value, double>);
+      add_as(g_param_spec_double, g_value_get_double, g_value_set_double);
+    }
+  }
+
+  /// `values` is static and ends with an empty entry.
+  template <typename Member>
+  void add_enum(const PropertyText& text, Member member, const char* type_name,
+                const GEnumValue* values) {
+    GType type = g_type_from_name(type_name);
+    if (type == G_TYPE_INVALID) type = g_enum_register_static(type_name, values);
+    using Value = ValueOf<Member>;
+    bind(
+        g_param_spec_enum(text.name, text.nick, text.blurb, type,
+                          static_cast<int>(default_of(member)), flags(text)),
+        member, [](const GValue* value) { return static_cast<Value>(g_value_get_enum(value)); },
+        [](GValue* value, Value choice) { g_value_set_enum(value, static_cast<int>(choice)); });
+  }
+
+  void install(GObjectClass* object_class) const {
+    guint id = 0;
+    for (const Entry& entry : entries_)
+      g_object_class_install_property(object_class, ++id, entry.spec);
+  }
+
+  /// The first id that is free for properties outside the table.
+  [[nodiscard]] guint next_id() const { return entries_.size() + 1; }
+
+  void set(Settings& settings, guint id, const GValue* value) const {
+    entries_[id - 1].set(settings, value);
+  }
+  void get(Settings& settings, guint id, GValue* value) const {
+    entries_[id - 1].get(settings, value);
+  }
+
+ private:
+  struct Entry {
+    GParamSpec* spec;
+    std::function<void(Settings&, const GValue*)> set;
+    std::function<void(Settings&, GValue*)> get;
+  };
+
+  template <typename Member>
+  using ValueOf = std::remove_cvref_t<std::invoke_result_t<Member, Settings&>>;
+
+  template <typename Member>
+  static ValueOf<Member> default_of(Member member) {
+    Settings defaults{};
+    return std::invoke(member, defaults);
+  }
+
+  static GParamFlags flags(const PropertyText& text) {
+    return static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | text.mutability);
+  }
+
+  static const char* text_or_null(const std::string& text) {
+    return text.empty() ? nullptr : text.c_str();
+  }
+  static std::string read_string(const GValue* value) {
+    const char* text = g_value_get_string(value);
+    return text != nullptr ? text : "";
+  }
+  static void write_string(GValue* value, const std::string& text) {
+    g_value_set_string(value, text_or_null(text));
+  }
+
+  void bind(GParamSpec* spec, auto member, auto read, auto write) {
+    entries_.push_back(
+        {spec,
+         [=](Settings& settings, const GValue* value) {
+           std::invoke(member, settings) = read(value);
+         },
+         [=](Settings& settings, GValue* value) { write(value, std::invoke(member, settings)); }});
+  }
+
+  std::vector<Entry> entries_;
+};
+
+/// Holds a GstObject's lock for a scope.
+class ObjectLock {
+ public:
+  explicit ObjectLock(gpointer object) : object_(GST_OBJECT_CAST(object)) {
+    GST_OBJECT_LOCK(object_);
+  }
+  ~ObjectLock() { GST_OBJECT_UNLOCK(object_); }
+  ObjectLock(const ObjectLock&) = delete;
+  ObjectLock& operator=(const ObjectLock&) = delete;
+
+ private:
+  GstObject* object_;
+};
+
+}  // namespace cllookahead
