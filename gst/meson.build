@@ -1,0 +1,20 @@
+subdir('meta')
+subdir('cllookahead')
+
+# Each element's folder adds to these, and has its line in plugin.cpp.
+plugin_sources = files('plugin.cpp')
+plugin_deps = [meta_dep, gst_base_dep]
+plugin_version_arg = '-DCLLOOKAHEAD_VERSION="@0@"'.format(meson.project_version())
+plugin_args = []
+
+cllookahead_plugin = shared_module('gstcllookahead', plugin_sources,
+  cpp_args: [plugin_version_arg, plugin_args],
+  dependencies: plugin_deps,
+  gnu_symbol_visibility: 'inlineshidden',
+  install: true,
+  install_dir: plugins_dir,
+  install_rpath: '$ORIGIN/..',
+)
+
+# What a test that loads the plugins depends on.
+plugins = [cllookahead_plugin]

@@ -7,3 +7,5 @@ test_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
 test_env.set('XDG_CACHE_HOME', meson.current_build_dir() / 'cache')
 test_env.set('G_DEBUG', 'fatal-criticals')
 test_env.set('CLLOOKAHEAD_CLIPS', get_option('clips'))
+
+subdir('elements')

@@ -7,6 +7,7 @@
 #define GST_CL_LOOKAHEAD_META_H
 
 #include <gst/gst.h>
+#include <gst/video/video.h>
 
 G_BEGIN_DECLS
 
@@ -98,7 +99,8 @@ typedef struct {
   const gfloat* propagation_offsets; /* QP; lower where later frames depend on the block. */
 
   /* The part of the buffer's frame that was analysed, when a crop meta hid the rest: its corner,
-   * and the size of the whole frame then. Otherwise 0, 0, `width` and `height`. */
+   * and the size of the whole frame then. Otherwise 0, 0, `width` and `height`; when attaching,
+   * all four may be left 0. */
   guint crop_x;
   guint crop_y;
   guint frame_width;
@@ -109,21 +111,37 @@ typedef struct {
 } GstClLookaheadBlockInfo;
 
 /* Registers the metas. Every function here does so itself; call this before deserializing one. */
+GST_API_EXPORT
 void gst_cl_lookahead_meta_init(void);
 
 /* Each fills `info` and returns TRUE if `buffer` has the meta and all its fields are well-formed:
- * arrays as long as they claim and aligned, enumerations in range, and a grid that fits the size.
- * The arrays are borrowed from the meta. */
+ * arrays as long as they claim and aligned, enumerations in range, at most 16 B-frames, QP offsets
+ * within 1000 either way, and a grid that fits a size of at most 65536 a side. The arrays are
+ * borrowed from the meta. Otherwise `info` is zeroed. */
+GST_API_EXPORT
 gboolean gst_buffer_get_cl_lookahead_frame_info(GstBuffer* buffer, GstClLookaheadFrameInfo* info);
+GST_API_EXPORT
 gboolean gst_buffer_get_cl_lookahead_block_info(GstBuffer* buffer, GstClLookaheadBlockInfo* info);
 
-/* Each attaches the meta to a writable buffer, in place of one that it has. The arrays are copied,
- * unless `owner` is given: then they are shared, and hold a reference to it. */
+/* Each attaches the meta to a writable buffer, in place of one that it has; `info` must not borrow
+ * from that one. The arrays are copied, unless `owner` is given: then they are shared, and hold a
+ * reference to it. */
+GST_API_EXPORT
 void gst_buffer_set_cl_lookahead_frame_info(GstBuffer* buffer, const GstClLookaheadFrameInfo* info);
+GST_API_EXPORT
 void gst_buffer_set_cl_lookahead_block_info(GstBuffer* buffer, const GstClLookaheadBlockInfo* info,
                                             GBytes* owner);
 
+/* The part of the analysed picture, in its pixels, that `buffer` shows: all of it, unless a crop
+ * meta was added or changed since. Never empty. Stretch it over the visible frame to map blocks. */
+GST_API_EXPORT
+void gst_cl_lookahead_block_info_get_visible_area(const GstClLookaheadBlockInfo* info,
+                                                  GstBuffer* buffer, GstVideoRectangle* area);
+
+/* The string of the meta's field, or NULL for a value out of range. */
+GST_API_EXPORT
 const gchar* gst_cl_lookahead_frame_type_get_name(GstClLookaheadFrameType type);
+GST_API_EXPORT
 const gchar* gst_cl_lookahead_transition_get_name(GstClLookaheadTransition transition);
 
 G_END_DECLS

@@ -1,0 +1,143 @@
+#include "gst/meta/fields.hpp"
+
+#include <gst/video/video.h>
+
+#include <cstdint>
+
+namespace cllookahead {
+namespace {
+
+GstStructure* structure_of(GstMeta* meta) {
+  return gst_custom_meta_get_structure(reinterpret_cast<GstCustomMeta*>(meta));
+}
+
+GstStructure* replace_meta(GstBuffer* buffer, const GstMetaInfo* info) {
+  while (GstMeta* old = gst_buffer_get_meta(buffer, info->api)) {
+    if (!gst_buffer_remove_meta(buffer, old)) break;
+  }
+  return structure_of(gst_buffer_add_meta(buffer, info, nullptr));
+}
+
+// Newer filters describe crops and flips with a matrix transform. Refusing it drops the meta there,
+// and makes scalers ask again with the plain scale transform.
+gboolean transform_picture_meta(GstBuffer* target, GstCustomMeta* meta, GstBuffer*, GQuark type,
+                                gpointer, gpointer) {
+  if (!GST_META_TRANSFORM_IS_COPY(type) && !GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) return FALSE;
+  return gst_structure_foreach(
+      gst_custom_meta_get_structure(meta),
+      [](GQuark field, const GValue* value, gpointer copy) -> gboolean {
+        gst_structure_id_set_value(static_cast<GstStructure*>(copy), field, value);
+        return TRUE;
+      },
+      replace_meta(target, meta->meta.info));
+}
+
+template <typename T>
+void put(GstStructure* structure, GQuark field, GType type, void (*store)(GValue*, T), T content) {
+  GValue value = G_VALUE_INIT;
+  store(g_value_init(&value, type), content);
+  gst_structure_id_take_value(structure, field, &value);
+}
+
+}  // namespace
+
+const GstMetaInfo* register_meta(const char* name, MetaScope scope) {
+  if (const GstMetaInfo* known = gst_meta_get_info(name)) return known;
+  if (scope == MetaScope::kFrame) {
+    const char* no_tags[] = {nullptr};
+    return gst_meta_register_custom(name, no_tags, nullptr, nullptr, nullptr);
+  }
+  const char* tags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+                        GST_META_TAG_VIDEO_ORIENTATION_STR, nullptr};
+  return gst_meta_register_custom(name, tags, transform_picture_meta, nullptr, nullptr);
+}
+
+FieldWriter::FieldWriter(GstBuffer* buffer, const GstMetaInfo* meta, GBytes* owner)
+    : structure_(replace_meta(buffer, meta)), owner_(owner) {}
+
+void FieldWriter::number(GQuark field, guint value) {
+  put(structure_, field, G_TYPE_UINT, g_value_set_uint, value);
+}
+
+void FieldWriter::number(GQuark field, guint64 value) {
+  put(structure_, field, G_TYPE_UINT64, g_value_set_uint64, value);
+}
+
+void FieldWriter::number(GQuark field, gdouble value) {
+  put(structure_, field, G_TYPE_DOUBLE, g_value_set_double, value);
+}
+
+void FieldWriter::flag(GQuark field, gboolean value) {
+  put(structure_, field, G_TYPE_BOOLEAN, g_value_set_boolean, value);
+}
+
+void FieldWriter::text(GQuark field, const char* static_text) {
+  put(structure_, field, G_TYPE_STRING, g_value_set_static_string, static_text);
+}
+
+void FieldWriter::bytes(GQuark field, const void* data, size_t size) {
+  const auto release = [](gpointer owner) { g_bytes_unref(static_cast<GBytes*>(owner)); };
+  GBytes* array = owner_ != nullptr && size > 0
+                      ? g_bytes_new_with_free_func(data, size, release, g_bytes_ref(owner_))
+                      : g_bytes_new(data, size);
+  put<gconstpointer>(structure_, field, G_TYPE_BYTES, g_value_take_boxed, array);
+}
+
+FieldReader::FieldReader(GstBuffer* buffer, const GstMetaInfo* meta) {
+  if (GstMeta* found = gst_buffer_get_meta(buffer, meta->api)) structure_ = structure_of(found);
+  ok_ = structure_ != nullptr;
+}
+
+const GValue* FieldReader::find(GQuark field, GType type) {
+  const GValue* value = ok_ ? gst_structure_id_get_value(structure_, field) : nullptr;
+  ok_ = value != nullptr && G_VALUE_TYPE(value) == type;
+  return ok_ ? value : nullptr;
+}
+
+void FieldReader::number(GQuark field, guint& value) {
+  const GValue* found = find(field, G_TYPE_UINT);
+  value = found != nullptr ? g_value_get_uint(found) : 0;
+}
+
+void FieldReader::number(GQuark field, guint64& value) {
+  const GValue* found = find(field, G_TYPE_UINT64);
+  value = found != nullptr ? g_value_get_uint64(found) : 0;
+}
+
+void FieldReader::number(GQuark field, gdouble& value) {
+  const GValue* found = find(field, G_TYPE_DOUBLE);
+  value = found != nullptr ? g_value_get_double(found) : 0;
+}
+
+void FieldReader::flag(GQuark field, gboolean& value) {
+  const GValue* found = find(field, G_TYPE_BOOLEAN);
+  value = found != nullptr && g_value_get_boolean(found);
+}
+
+size_t FieldReader::index_in(GQuark field, EnumNames names) {
+  const GValue* found = find(field, G_TYPE_STRING);
+  for (size_t index = 0; found != nullptr && index < names.size(); ++index) {
+    if (g_strcmp0(g_value_get_string(found), names[index]) == 0) return index;
+  }
+  ok_ = false;
+  return 0;
+}
+
+const void* FieldReader::elements(GQuark field, size_t size, size_t alignment, guint& count) {
+  const GValue* found = find(field, G_TYPE_BYTES);
+  auto* array = found != nullptr ? static_cast<GBytes*>(g_value_get_boxed(found)) : nullptr;
+  gsize length = 0;
+  const void* data = array != nullptr ? g_bytes_get_data(array, &length) : nullptr;
+  ok_ = array != nullptr && length % size == 0 && length / size <= G_MAXUINT &&
+        reinterpret_cast<uintptr_t>(data) % alignment == 0;
+  count = ok_ ? length / size : 0;
+  return count > 0 ? data : nullptr;
+}
+
+bool all_at_most(std::span<const guint8> values, guint8 most) {
+  guint8 largest = 0;
+  for (const guint8 value : values) largest = std::max(largest, value);
+  return largest <= most;
+}
+
+}  // namespace cllookahead

@@ -1,0 +1,118 @@
+// Moves values between a C struct and the structure of a custom meta. A meta lists its fields once,
+// in a function that takes either a FieldWriter or a FieldReader.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+
+namespace cllookahead {
+
+template <size_t N>
+struct FieldName {
+  constexpr FieldName(const char (&name)[N]) { std::copy_n(name, N, text); }
+  char text[N] = {};
+};
+
+/// `"name"_field` is the name's quark, looked up once: each lookup takes a process-wide lock.
+template <FieldName Name>
+GQuark operator""_field() {
+  static const GQuark quark = g_quark_from_static_string(Name.text);
+  return quark;
+}
+
+/// The strings that stand for an enumeration's values, from 0.
+using EnumNames = std::span<const char* const>;
+
+enum class MetaScope {
+  kFrame,    ///< True of the frame in any shape: every copy keeps it.
+  kPicture,  ///< Tied to positions: conversion and scaling keep it, a crop or flip drops it.
+};
+
+/// Registers a custom meta, unless the application has registered that name already.
+const GstMetaInfo* register_meta(const char* name, MetaScope scope);
+
+/// Attaches a new meta to a writable buffer, in place of any of its kind, and fills it.
+class FieldWriter {
+ public:
+  /// With an `owner`, arrays are shared and hold a reference to it; without, they are copied.
+  FieldWriter(GstBuffer* buffer, const GstMetaInfo* meta, GBytes* owner = nullptr);
+
+  void number(GQuark field, guint value);
+  void number(GQuark field, guint64 value);
+  void number(GQuark field, gdouble value);
+  void flag(GQuark field, gboolean value);
+
+  template <typename Enum>
+  void choice(GQuark field, Enum value, EnumNames names) {
+    const auto index = static_cast<size_t>(value);
+    text(field, index < names.size() ? names[index] : nullptr);
+  }
+
+  /// A null `data` gives an empty array.
+  template <typename T>
+  void array(GQuark field, const T* data, size_t count) {
+    bytes(field, data, data != nullptr ? count * sizeof(T) : 0);
+  }
+
+  /// An array whose length no other field gives.
+  template <typename T>
+  void counted_array(GQuark field, const T* data, guint count) {
+    array(field, data, count);
+  }
+
+ private:
+  void text(GQuark field, const char* static_text);
+  void bytes(GQuark field, const void* data, size_t size);
+
+  GstStructure* structure_;
+  GBytes* owner_;
+};
+
+/// Reads a meta that anyone may have written. A field that is missing, of another type, out of
+/// range or of the wrong length reads as zero or null, and makes `ok()` false.
+class FieldReader {
+ public:
+  FieldReader(GstBuffer* buffer, const GstMetaInfo* meta);
+
+  [[nodiscard]] bool ok() const { return ok_; }
+
+  void number(GQuark field, guint& value);
+  void number(GQuark field, guint64& value);
+  void number(GQuark field, gdouble& value);
+  void flag(GQuark field, gboolean& value);
+
+  template <typename Enum>
+  void choice(GQuark field, Enum& value, EnumNames names) {
+    value = static_cast<Enum>(index_in(field, names));
+  }
+
+  template <typename T>
+  void array(GQuark field, const T*& data, size_t count) {
+    guint found = 0;
+    counted_array(field, data, found);
+    if (found == count) return;
+    ok_ = false;
+    data = nullptr;
+  }
+
+  template <typename T>
+  void counted_array(GQuark field, const T*& data, guint& count) {
+    data = static_cast<const T*>(elements(field, sizeof(T), alignof(T), count));
+  }
+
+ private:
+  const GValue* find(GQuark field, GType type);
+  size_t index_in(GQuark field, EnumNames names);
+  const void* elements(GQuark field, size_t size, size_t alignment, guint& count);
+
+  const GstStructure* structure_ = nullptr;
+  bool ok_ = false;
+};
+
+/// Whether no entry of an array of enumeration values is above `most`.
+bool all_at_most(std::span<const guint8> values, guint8 most);
+
+}  // namespace cllookahead

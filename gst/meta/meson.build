@@ -1,0 +1,30 @@
+meta_headers = files(
+  'cllookahead.h',
+  'gstcllookaheadcontext.h',
+  'gstcllookaheadmeta.h',
+)
+
+meta_lib = shared_library('gstcllookahead-1.0',
+  'fields.cpp',
+  'gstcllookaheadcontext.cpp',
+  'gstcllookaheadmeta.cpp',
+  include_directories: root_inc,
+  dependencies: [gst_dep, gst_video_dep],
+  gnu_symbol_visibility: 'inlineshidden',
+  version: meson.project_version(),
+  install: true,
+)
+
+meta_dep = declare_dependency(
+  link_with: meta_lib,
+  include_directories: root_inc,
+  dependencies: [gst_dep, gst_video_dep],
+)
+
+install_headers(meta_headers, subdir: 'gstreamer-1.0/gst/cllookahead')
+
+import('pkgconfig').generate(meta_lib,
+  description: 'Reads the metas of the cllookahead GStreamer elements',
+  requires: ['gstreamer-1.0', 'gstreamer-video-1.0'],
+  subdirs: 'gstreamer-1.0',
+)
