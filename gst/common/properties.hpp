@@ -15,7 +15,7 @@ struct PropertyText {
   const char* name;
   const char* nick;
   const char* blurb;
-  GParamFlags mutability = GST_PARAM_MUTABLE_READY;
+  int mutability = GST_PARAM_MUTABLE_READY;
 };
 
 /// Fill one in `class_init`, and call `set` and `get` from the GObject's methods, under its lock.
