@@ -7,6 +7,8 @@ plugin_deps = [meta_dep, gst_base_dep]
 plugin_version_arg = '-DCLLOOKAHEAD_VERSION="@0@"'.format(meson.project_version())
 plugin_args = []
 
+subdir('log')
+
 cllookahead_plugin = shared_module('gstcllookahead', plugin_sources,
   cpp_args: [plugin_version_arg, plugin_args],
   dependencies: plugin_deps,

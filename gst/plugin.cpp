@@ -13,6 +13,7 @@
 extern "C" {
 static gboolean plugin_init([[maybe_unused]] GstPlugin* plugin) {
   gst_cl_lookahead_meta_init();
+  REGISTER_ELEMENT(cllookaheadlog);
   return TRUE;
 }
 }

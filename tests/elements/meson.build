@@ -12,6 +12,7 @@ element_test_env = test_env
 element_test_env.set('GST_TRACERS', 'leaks')
 
 element_tests = {
+  'log': files('log.cpp'),
   'meta': files('meta.cpp'),
 }
 

@@ -1,0 +1,49 @@
+// One line of CSV. Cells are numbers and fixed words, so none needs quoting.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <string>
+
+namespace cllookahead {
+
+/// Clock times that may be GST_CLOCK_TIME_NONE, by the unit to write them in.
+struct Nanoseconds {
+  GstClockTime time;
+};
+struct Seconds {
+  GstClockTime time;
+  [[nodiscard]] double value() const { return static_cast<double>(time) / GST_SECOND; }
+};
+
+class CsvLine {
+ public:
+  CsvLine& operator<<(const char* word) {
+    text_.append(word).push_back(',');
+    return *this;
+  }
+  CsvLine& operator<<(uint64_t number) { return *this << std::to_string(number).c_str(); }
+  CsvLine& operator<<(unsigned number) { return *this << uint64_t{number}; }
+  CsvLine& operator<<(bool flag) { return *this << (flag ? "1" : "0"); }
+  CsvLine& operator<<(double number) {
+    std::array<char, 32> digits{};
+    std::to_chars(digits.data(), &digits.back(), number);
+    return *this << digits.data();
+  }
+  CsvLine& operator<<(Nanoseconds cell) {
+    return GST_CLOCK_TIME_IS_VALID(cell.time) ? *this << cell.time : *this << "";
+  }
+  CsvLine& operator<<(Seconds cell) {
+    return GST_CLOCK_TIME_IS_VALID(cell.time) ? *this << cell.value() : *this << "";
+  }
+
+  [[nodiscard]] std::string str() const { return text_.substr(0, text_.size() - 1) + '\n'; }
+
+ private:
+  std::string text_;
+};
+
+}  // namespace cllookahead

@@ -1,0 +1,38 @@
+// The formats that cllookaheadlog writes. Each turns frames into whole lines, in no locale.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "gst/meta/gstcllookaheadmeta.h"
+
+namespace cllookahead {
+
+/// One buffer. Its arrays are borrowed.
+struct LogRecord {
+  uint64_t position = 0;  ///< How many buffers passed before it.
+  GstClockTime pts = GST_CLOCK_TIME_NONE;
+  GstClockTime duration = GST_CLOCK_TIME_NONE;
+  GstClockTime stream_time = GST_CLOCK_TIME_NONE;
+  uint64_t size = 0;
+  GstClLookaheadFrameInfo frame{};
+  std::optional<GstClLookaheadBlockInfo> blocks{};
+};
+
+class LogFormat {
+ public:
+  virtual ~LogFormat() = default;
+  virtual std::string header() { return {}; }
+  virtual std::string add(const LogRecord& record) = 0;
+  /// What was held back, at the end of a stream or a flush. More records may follow.
+  virtual std::string finish() { return {}; }
+};
+
+std::unique_ptr<LogFormat> make_jsonl_format();
+std::unique_ptr<LogFormat> make_csv_format();
+std::unique_ptr<LogFormat> make_qpfile_format();
+std::unique_ptr<LogFormat> make_shots_format();
+
+}  // namespace cllookahead
