@@ -1,0 +1,9 @@
+common_dep = declare_dependency(
+  link_with: static_library('common', 'mapped_frame.cpp',
+    include_directories: root_inc,
+    dependencies: gst_video_dep,
+    gnu_symbol_visibility: 'inlineshidden',
+  ),
+  include_directories: root_inc,
+  dependencies: gst_video_dep,
+)
