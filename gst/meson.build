@@ -9,6 +9,7 @@ plugin_version_arg = '-DCLLOOKAHEAD_VERSION="@0@"'.format(meson.project_version(
 plugin_args = []
 
 subdir('log')
+subdir('overlay')
 
 cllookahead_plugin = shared_module('gstcllookahead', plugin_sources,
   cpp_args: [plugin_version_arg, plugin_args],

@@ -14,6 +14,9 @@ extern "C" {
 static gboolean plugin_init([[maybe_unused]] GstPlugin* plugin) {
   gst_cl_lookahead_meta_init();
   REGISTER_ELEMENT(cllookaheadlog);
+#ifdef CLLOOKAHEAD_HAVE_OVERLAY
+  REGISTER_ELEMENT(cllookaheadoverlay);
+#endif
   return TRUE;
 }
 }

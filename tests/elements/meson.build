@@ -16,6 +16,10 @@ element_tests = {
   'meta': files('meta.cpp'),
 }
 
+if cairo_dep.found()
+  element_tests += {'overlay': files('overlay.cpp')}
+endif
+
 foreach name, sources : element_tests
   test(name, executable('test-' + name, sources, dependencies: element_test_dep),
     env: element_test_env, depends: plugins, suite: 'elements', timeout: 600)

@@ -1,0 +1,48 @@
+// Draws a buffer's lookahead results onto its pixels.
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <optional>
+
+#include "gst/overlay/panels.hpp"
+
+namespace cllookahead {
+
+enum class HeatMap { kNone, kIntraCost, kInterCost, kQpOffset, kAqOffset, kPropagationOffset };
+
+struct OverlaySettings {
+  HeatMap heat_map = HeatMap::kQpOffset;
+  double heat_opacity = 0.45;
+  double arrow_scale = 2;
+  bool show_motion = true;
+  bool show_frame_type = true;
+  bool show_cuts = true;
+  bool show_chart = true;
+};
+
+/// Those of a buffer's metas that are present and well-formed.
+struct Findings {
+  explicit Findings(GstBuffer* buffer);
+
+  std::optional<GstClLookaheadFrameInfo> frame;
+  std::optional<GstClLookaheadBlockInfo> blocks;
+  GstVideoRectangle shown{};  ///< The part of the analysed picture that the buffer shows.
+};
+
+class Painter {
+ public:
+  /// `target` is mapped for writing. Only `visible`, the part that a crop meta leaves, is drawn on.
+  void paint(GstVideoFrame& target, const GstVideoRectangle& visible, const Findings& findings,
+             const OverlaySettings& settings);
+
+  void forget_past_frames() { history_.clear(); }
+
+ private:
+  void draw_panels(Canvas& canvas, const GstClLookaheadFrameInfo& frame,
+                   const OverlaySettings& settings);
+
+  History history_;
+};
+
+}  // namespace cllookahead
