@@ -73,6 +73,17 @@ class PropertyTable {
         [](GValue* value, Value choice) { g_value_set_enum(value, static_cast<int>(choice)); });
   }
 
+  /// For an unsigned. `values` is static and ends with an empty entry.
+  template <typename Member>
+  void add_flags(const PropertyText& text, Member member, const char* type_name,
+                 const GFlagsValue* values) {
+    GType type = g_type_from_name(type_name);
+    if (type == G_TYPE_INVALID) type = g_flags_register_static(type_name, values);
+    bind(
+        g_param_spec_flags(text.name, text.nick, text.blurb, type, default_of(member), flags(text)),
+        member, g_value_get_flags, g_value_set_flags);
+  }
+
   void install(GObjectClass* object_class) const {
     guint id = 0;
     for (const Entry& entry : entries_)
