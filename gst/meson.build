@@ -22,3 +22,5 @@ cllookahead_plugin = shared_module('gstcllookahead', plugin_sources,
 
 # What a test that loads the plugins depends on.
 plugins = [cllookahead_plugin]
+
+subdir('x264')

@@ -15,6 +15,9 @@ element_tests = {
   'log': files('log.cpp'),
   'meta': files('meta.cpp'),
 }
+if x264_dep.found()
+  element_tests += {'x264': files('x264.cpp', '../../gst/x264/quant_offsets.cpp')}
+endif
 
 if cairo_dep.found()
   element_tests += {'overlay': files('overlay.cpp')}

@@ -1,0 +1,187 @@
+#include "gst/x264/caps.hpp"
+
+#include <gst/pbutils/codec-utils.h>
+
+#include <algorithm>
+#include <string>
+
+#include "gst/common/errors.hpp"
+#include "gst/x264/libx264.hpp"
+
+namespace cllookahead::x264 {
+
+namespace {
+
+struct Format {
+  GstVideoFormat id;
+  int colour_space;
+  int bits;
+  int chroma;  ///< 400, 420, 422 or 444.
+};
+
+constexpr Format kFormats[] = {
+    {GST_VIDEO_FORMAT_I420, X264_CSP_I420, 8, 420},
+    {GST_VIDEO_FORMAT_YV12, X264_CSP_YV12, 8, 420},
+    {GST_VIDEO_FORMAT_NV12, X264_CSP_NV12, 8, 420},
+    {GST_VIDEO_FORMAT_NV21, X264_CSP_NV21, 8, 420},
+    {GST_VIDEO_FORMAT_Y42B, X264_CSP_I422, 8, 422},
+    {GST_VIDEO_FORMAT_NV16, X264_CSP_NV16, 8, 422},
+    {GST_VIDEO_FORMAT_Y444, X264_CSP_I444, 8, 444},
+    {GST_VIDEO_FORMAT_GRAY8, X264_CSP_I400, 8, 400},
+    {GST_VIDEO_FORMAT_I420_10LE, X264_CSP_I420 | X264_CSP_HIGH_DEPTH, 10, 420},
+    {GST_VIDEO_FORMAT_I422_10LE, X264_CSP_I422 | X264_CSP_HIGH_DEPTH, 10, 422},
+    {GST_VIDEO_FORMAT_Y444_10LE, X264_CSP_I444 | X264_CSP_HIGH_DEPTH, 10, 444},
+};
+
+/// The least restrictive first. A profile only sets limits: the stream needs what it uses.
+constexpr Profile kProfiles[] = {
+    {"high-4:4:4", "high444", 10, 444, true, false},
+    {"high-4:2:2", "high422", 10, 422, true, false},
+    {"high-10", "high10", 10, 420, true, false},
+    {"high", "high", 8, 420, true, false},
+    {"main", "main", 8, 420, false, false},
+    {"constrained-baseline", "baseline", 8, 420, false, false},
+    {"baseline", "baseline", 8, 420, false, false},
+    {"high-4:4:4-intra", "high444", 10, 444, true, true},
+    {"high-4:2:2-intra", "high422", 10, 422, true, true},
+    {"high-10-intra", "high10", 10, 420, true, true},
+};
+
+constexpr char kSizes[] =
+    "width = (int) [ 1, 16384 ], height = (int) [ 1, 16384 ], framerate = (fraction) [ 0, max ]";
+
+const Format& format_of(const GstVideoInfo& video) {
+  return *std::ranges::find(kFormats, GST_VIDEO_INFO_FORMAT(&video), &Format::id);
+}
+
+bool carries(const Profile& profile, const Format& format) {
+  return format.bits <= profile.max_bits && format.chroma <= profile.max_chroma &&
+         (format.chroma != 400 || profile.has_grey);
+}
+
+template <typename Predicate>
+CapsPtr raw_caps(Predicate is_wanted) {
+  std::string names;
+  for (const Format& format : kFormats) {
+    if (!is_wanted(format)) continue;
+    names += std::string(names.empty() ? "" : ", ") + gst_video_format_to_string(format.id);
+  }
+  if (names.empty()) return CapsPtr(gst_caps_new_empty());
+  return CapsPtr(gst_caps_from_string(
+      ("video/x-raw, format = (string) { " + names + " }, " + kSizes).c_str()));
+}
+
+/// The part of `caps` in which `field` is `value`.
+CapsPtr narrowed(const CapsPtr& caps, const char* field, const char* value) {
+  const CapsPtr filter(gst_caps_new_simple("video/x-h264", field, G_TYPE_STRING, value, nullptr));
+  return CapsPtr(gst_caps_intersect_full(caps.get(), filter.get(), GST_CAPS_INTERSECT_FIRST));
+}
+
+bool allows(const CapsPtr& caps, const char* field, const char* value) {
+  return !gst_caps_is_empty(narrowed(caps, field, value).get());
+}
+
+std::vector<int> accepted_levels(const CapsPtr& caps) {
+  std::vector<int> levels;
+  if (!gst_structure_has_field(gst_caps_get_structure(caps.get(), 0), "level")) return levels;
+  for (const x264_level_t* level = x264_levels; level->level_idc != 0; ++level) {
+    const guint8 sps[] = {0, 0, level->level_idc};
+    const char* name = gst_codec_utils_h264_get_level(sps, sizeof sps);
+    if (name != nullptr && allows(caps, "level", name)) levels.push_back(level->level_idc);
+  }
+  if (levels.empty()) {
+    throw ElementError(GST_CORE_ERROR_NEGOTIATION, "Downstream asks for an unknown H.264 level.");
+  }
+  return levels;
+}
+
+/// The AVCDecoderConfigurationRecord of ISO/IEC 14496-15, for NAL lengths of four bytes.
+BufferPtr decoder_configuration(const ParameterSets& sets, const Format& format) {
+  std::vector<uint8_t> record{1, sets.sps[1], sets.sps[2], sets.sps[3], 0xff};
+  const auto append = [&](int count_byte, const std::vector<uint8_t>& nal) {
+    record.push_back(count_byte);
+    record.push_back(nal.size() >> 8);
+    record.push_back(nal.size() & 0xff);
+    record.insert(record.end(), nal.begin(), nal.end());
+  };
+  append(0xe1, sets.sps);
+  append(0x01, sets.pps);
+
+  constexpr int kHighProfileIdc = 100;
+  if (sets.sps[1] >= kHighProfileIdc) {
+    const int chroma_format_idc =
+        (format.chroma >= 420) + (format.chroma >= 422) + (format.chroma >= 444);
+    record.push_back(0xfc | chroma_format_idc);
+    record.insert(record.end(), 2, 0xf8 | (format.bits - 8));  // Luma and chroma.
+    record.push_back(0);                                       // No SPS extensions.
+  }
+  return BufferPtr(gst_buffer_new_memdup(record.data(), record.size()));
+}
+
+}  // namespace
+
+CapsPtr sink_template_caps() {
+  return raw_caps([](const Format&) { return true; });
+}
+
+CapsPtr source_template_caps() {
+  std::string text = std::string("video/x-h264, ") + kSizes +
+                     ", stream-format = (string) { avc, byte-stream }, alignment = (string) au" +
+                     ", profile = (string) { ";
+  for (const Profile& profile : kProfiles) text += std::string(profile.name) + ", ";
+  text.replace(text.size() - 2, 2, " }");
+  return CapsPtr(gst_caps_from_string(text.c_str()));
+}
+
+CapsPtr encodable_caps(GstPad* source_pad) {
+  const CapsPtr accepted(gst_pad_peer_query_caps(source_pad, nullptr));
+  std::vector<Profile> profiles;
+  std::ranges::copy_if(kProfiles, std::back_inserter(profiles), [&](const Profile& profile) {
+    return allows(accepted, "profile", profile.name);
+  });
+  return raw_caps([&](const Format& format) {
+    return std::ranges::any_of(profiles,
+                               [&](const Profile& profile) { return carries(profile, format); });
+  });
+}
+
+int colour_space(const GstVideoInfo& video) { return format_of(video).colour_space; }
+
+StreamFormat choose_stream_format(GstPad* source_pad, const GstVideoInfo& video) {
+  CapsPtr accepted(gst_pad_peer_query_caps(source_pad, nullptr));
+  for (const Profile& profile : kProfiles) {
+    if (!carries(profile, format_of(video))) continue;
+    const CapsPtr with_profile = narrowed(accepted, "profile", profile.name);
+    if (gst_caps_is_empty(with_profile.get())) continue;
+
+    // A peer that names no format, such as a file, has nowhere to keep avc's codec data.
+    const bool avc =
+        gst_structure_has_field(gst_caps_get_structure(with_profile.get(), 0), "stream-format") &&
+        allows(with_profile, "stream-format", "avc");
+    return {profile, accepted_levels(with_profile), !avc, std::move(accepted)};
+  }
+  throw ElementError(GST_CORE_ERROR_NEGOTIATION,
+                     std::string("Downstream accepts no H.264 profile that can carry ") +
+                         GST_VIDEO_INFO_NAME(&video) + " video.");
+}
+
+CapsPtr stream_caps(const StreamFormat& format, const ParameterSets& sets,
+                    const GstVideoInfo& video) {
+  CapsPtr caps(gst_caps_new_simple("video/x-h264", "stream-format", G_TYPE_STRING,
+                                   format.byte_stream ? "byte-stream" : "avc", "alignment",
+                                   G_TYPE_STRING, "au", nullptr));
+  gst_codec_utils_h264_caps_set_level_and_profile(caps.get(), &sets.sps[1], sets.sps.size() - 1);
+
+  // A stream that needs less than the profile asked for still conforms to it.
+  const char* needed = gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), "profile");
+  if (needed == nullptr || !allows(format.accepted, "profile", needed)) {
+    gst_caps_set_simple(caps.get(), "profile", G_TYPE_STRING, format.profile.name, nullptr);
+  }
+  if (!format.byte_stream) {
+    gst_caps_set_simple(caps.get(), "codec_data", GST_TYPE_BUFFER,
+                        decoder_configuration(sets, format_of(video)).get(), nullptr);
+  }
+  return caps;
+}
+
+}  // namespace cllookahead::x264

@@ -1,0 +1,28 @@
+# libx264 is GPL, so its element is a plugin of its own.
+x264_dep = dependency('x264', version: '>= 0.163', include_type: 'system', required: get_option('x264'))
+if not x264_dep.found()
+  subdir_done()
+endif
+
+plugins += shared_module('gstclx264',
+  'caps.cpp',
+  'clx264enc.cpp',
+  'codec.cpp',
+  'keyframe_requests.cpp',
+  'parameters.cpp',
+  'picture.cpp',
+  'plan_follower.cpp',
+  'quant_offsets.cpp',
+  'stream.cpp',
+  cpp_args: plugin_version_arg,
+  dependencies: [
+    common_dep,
+    meta_dep,
+    x264_dep,
+    dependency('gstreamer-pbutils-1.0', version: gst_version, include_type: 'system'),
+  ],
+  gnu_symbol_visibility: 'inlineshidden',
+  install: true,
+  install_dir: plugins_dir,
+  install_rpath: '$ORIGIN/..',
+)

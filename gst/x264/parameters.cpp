@@ -1,0 +1,263 @@
+#include "gst/x264/parameters.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <string>
+
+#include "gst/common/errors.hpp"
+
+namespace cllookahead::x264 {
+
+namespace {
+
+constexpr int kMaxBFrames = 16;
+constexpr double kMaxPlanStrength = 5;
+constexpr double kDefaultQcomp = 0.6;
+
+/// libx264 ignores offsets with AQ off, and takes a strength of 0 to mean off.
+constexpr float kNegligibleAqStrength = 1e-6F;
+
+/// VBV needs to see a cut coming, also at the presets that look no way ahead.
+constexpr int kLeastVbvLookahead = 10;
+
+[[noreturn]] void refuse(const std::string& text) {
+  throw ElementError(GST_LIBRARY_ERROR_SETTINGS, text);
+}
+
+void load_preset(x264_param_t& param, const Options& options) {
+  std::string tunes = options.psy_tune != 0 ? kPsyTunes[options.psy_tune] : "";
+  if (options.tune & kStillImage) {
+    if (!tunes.empty()) refuse("tune=stillimage cannot be combined with a psy-tune.");
+    tunes = "stillimage";
+  }
+  if (options.tune & kFastDecode) tunes += ",fastdecode";
+  if (options.tune & kZeroLatency) tunes += ",zerolatency";
+  const int preset = options.speed_preset != 0 ? options.speed_preset : kMediumPreset;
+  if (x264_param_default_preset(&param, x264_preset_names[preset - 1], tunes.c_str()) < 0) {
+    refuse("libx264 does not know this speed-preset, tune or psy-tune.");
+  }
+}
+
+/// Sets what the plan brings along, before `option-string` has its chance to ask for less.
+void offer_plan(x264_param_t& param, const PlanOutline& plan, const Options& options) {
+  if (!(options.tune & kZeroLatency)) {
+    param.i_bframe = kMaxBFrames;
+    param.rc.i_lookahead = std::max(param.rc.i_lookahead, kLeastVbvLookahead);
+  }
+  param.i_keyint_max = X264_KEYINT_MAX_INFINITE;
+  if (plan.has_blocks) param.rc.b_mb_tree = 1;
+}
+
+int chroma_location(GstVideoChromaSite site) {
+  switch (site) {
+    case GST_VIDEO_CHROMA_SITE_JPEG:
+      return 1;
+    case GST_VIDEO_CHROMA_SITE_COSITED:
+    case GST_VIDEO_CHROMA_SITE_DV:
+      return 2;
+    case GST_VIDEO_CHROMA_SITE_V_COSITED:
+      return 3;
+    default:
+      return 0;
+  }
+}
+
+void describe_colours(x264_param_t& param, const GstVideoCodecState& input) {
+  const GstVideoColorimetry& colours = input.info.colorimetry;
+  param.vui.i_colorprim = gst_video_color_primaries_to_iso(colours.primaries);
+  param.vui.i_transfer = gst_video_transfer_function_to_iso(colours.transfer);
+  param.vui.i_colmatrix = gst_video_color_matrix_to_iso(colours.matrix);
+  param.vui.b_fullrange = colours.range == GST_VIDEO_COLOR_RANGE_0_255;
+  param.vui.i_chroma_loc = chroma_location(input.info.chroma_site);
+
+  if (const GstVideoMasteringDisplayInfo* display = input.mastering_display_info) {
+    const auto& [red, green, blue] = display->display_primaries;
+    param.mastering_display = {1,
+                               green.x,
+                               green.y,
+                               blue.x,
+                               blue.y,
+                               red.x,
+                               red.y,
+                               display->white_point.x,
+                               display->white_point.y,
+                               display->max_display_mastering_luminance,
+                               display->min_display_mastering_luminance};
+  }
+  if (const GstVideoContentLightLevel* light = input.content_light_level) {
+    param.content_light_level = {1, light->max_content_light_level,
+                                 light->max_frame_average_light_level};
+  }
+}
+
+void describe_picture(x264_param_t& param, const GstVideoInfo& video) {
+  param.i_csp = colour_space(video) & X264_CSP_MASK;
+  param.i_bitdepth = GST_VIDEO_INFO_COMP_DEPTH(&video, 0);
+  if (GST_VIDEO_INFO_IS_INTERLACED(&video)) {
+    param.b_interlaced = 1;
+    param.b_tff = GST_VIDEO_INFO_FIELD_ORDER(&video) != GST_VIDEO_FIELD_ORDER_BOTTOM_FIELD_FIRST;
+  }
+  // H.264 sizes are whole chroma samples, in each field.
+  param.i_width = GST_ROUND_UP_N(video.width, 1 << video.finfo->w_sub[1]);
+  param.i_height =
+      GST_ROUND_UP_N(video.height, (param.b_interlaced ? 2 : 1) << video.finfo->h_sub[1]);
+
+  param.b_vfr_input = video.fps_n == 0 || (video.flags & GST_VIDEO_FLAG_VARIABLE_FPS) != 0;
+  if (video.fps_n != 0) {
+    param.i_fps_num = video.fps_n;
+    param.i_fps_den = video.fps_d;
+  }
+  param.i_timebase_num = 1;
+  param.i_timebase_den = GST_SECOND;
+}
+
+void apply_option_string(x264_param_t& param, const std::string& text) {
+  for (const auto part : std::views::split(text, ':')) {
+    const std::string option(part.begin(), part.end());
+    const Owned<gchar*, g_strfreev> pair(g_strsplit(option.c_str(), "=", 2));
+    char* name = pair.get()[0];
+    if (name == nullptr || *g_strstrip(name) == '\0') continue;
+    char* value = pair.get()[1];
+    const int result = x264_param_parse(&param, name, value ? g_strstrip(value) : nullptr);
+    if (result == X264_PARAM_BAD_NAME) {
+      refuse(std::string("option-string: x264 has no option \"") + name + "\".");
+    }
+    if (result != 0) refuse("option-string: \"" + option + "\" has no valid value.");
+  }
+}
+
+void apply_rate(x264_param_t& param, const RateOptions& rate) {
+  if (rate.crf >= 0) {
+    param.rc.i_rc_method = X264_RC_CRF;
+    param.rc.f_rf_constant = static_cast<float>(rate.crf);
+  }
+  if (rate.bitrate == 0) return;
+  if (rate.crf < 0) {
+    param.rc.i_rc_method = X264_RC_ABR;
+    param.rc.i_bitrate = static_cast<int>(rate.bitrate);
+  }
+  if (param.rc.i_vbv_buffer_size > 0 && param.rc.i_vbv_max_bitrate > 0) return;  // option-string's.
+  if (rate.vbv_buf_capacity > 0) {
+    param.rc.i_vbv_max_bitrate = static_cast<int>(rate.bitrate);
+    param.rc.i_vbv_buffer_size =
+        std::max<int64_t>(1, int64_t{rate.bitrate} * rate.vbv_buf_capacity / 1000);
+  } else if (rate.crf >= 0) {
+    refuse("With crf set, bitrate is a ceiling, which needs a vbv-buf-capacity above 0.");
+  }
+}
+
+void apply_properties(x264_param_t& param, const Options& options) {
+  apply_rate(param, options.rate);
+  if (options.threads != 0) param.i_threads = static_cast<int>(options.threads);
+  if (options.sliced_threads) param.b_sliced_threads = 1;
+  if (options.key_int_max != 0) param.i_keyint_max = static_cast<int>(options.key_int_max);
+  if (options.aud) param.b_aud = 1;
+}
+
+/// Takes the lowest of `levels` that holds the stream, or else cuts it down to the highest.
+void apply_level(x264_param_t& param, const std::vector<int>& levels) {
+  constexpr int kPyramidFrames = 4;
+  const int64_t columns = (param.i_width + 15) / 16;
+  const int64_t rows = (param.i_height + 15) / 16;
+  const int64_t longest_side = std::max(columns, rows);
+  const int64_t rate = columns * rows * param.i_fps_num / param.i_fps_den;
+  const bool pyramid = param.i_bframe > 1 && param.i_bframe_pyramid != X264_B_PYRAMID_NONE;
+  const int frames = std::max(param.i_frame_reference, pyramid ? kPyramidFrames : 2);
+
+  const x264_level_t* chosen = nullptr;
+  for (const x264_level_t* level = x264_levels; level->level_idc != 0; ++level) {
+    if (std::ranges::count(levels, level->level_idc) == 0 || columns * rows > level->frame_size ||
+        longest_side * longest_side > 8 * level->frame_size || rate > level->mbps ||
+        (param.b_interlaced && level->frame_only)) {
+      continue;
+    }
+    chosen = level;
+    if (frames * columns * rows <= level->dpb && param.rc.i_vbv_buffer_size <= level->cpb &&
+        std::max(param.rc.i_bitrate, param.rc.i_vbv_max_bitrate) <= level->bitrate) {
+      break;
+    }
+  }
+  if (chosen == nullptr) {
+    refuse("The level in the downstream caps does not allow " + std::to_string(param.i_width) +
+           "x" + std::to_string(param.i_height) + (param.b_interlaced ? " interlaced" : "") +
+           " video at this frame rate.");
+  }
+
+  const int stored_frames = static_cast<int>(chosen->dpb / (columns * rows));
+  param.i_level_idc = chosen->level_idc;
+  param.i_frame_reference = std::min(param.i_frame_reference, stored_frames);
+  if (stored_frames < kPyramidFrames) param.i_bframe_pyramid = X264_B_PYRAMID_NONE;
+  param.rc.i_bitrate = std::min(param.rc.i_bitrate, chosen->bitrate);
+  param.rc.i_vbv_max_bitrate = std::min(param.rc.i_vbv_max_bitrate, chosen->bitrate);
+  param.rc.i_vbv_buffer_size = std::min(param.rc.i_vbv_buffer_size, chosen->cpb);
+}
+
+void apply_stream_format(x264_param_t& param, const StreamFormat& format) {
+  param.b_annexb = format.byte_stream;
+  param.b_repeat_headers = format.byte_stream;
+  if (x264_param_apply_profile(&param, format.profile.x264_name) < 0) {
+    refuse(std::string("The profile in the downstream caps, ") + format.profile.name +
+           ", does not allow interlaced or lossless coding.");
+  }
+  if (!format.levels.empty()) apply_level(param, format.levels);
+}
+
+}  // namespace
+
+Parameters::Parameters(const Options& options, const GstVideoCodecState& input,
+                       const StreamFormat& format, const std::optional<PlanOutline>& plan) {
+  x264_param_t& param = native();
+  load_preset(param, options);
+  if (plan) offer_plan(param, *plan, options);
+  describe_colours(param, input);
+  param.vui.i_sar_width = input.info.par_n;
+  param.vui.i_sar_height = input.info.par_d;
+  apply_option_string(param, options.option_string);
+  apply_properties(param, options);
+  describe_picture(param, input.info);
+  if (format.profile.intra_only) param.i_keyint_max = 1;
+  if (plan) replace_lookahead(*plan);
+  apply_stream_format(param, format);
+}
+
+void Parameters::release(x264_param_t* native) {
+  x264_param_cleanup(native);
+  delete native;
+}
+
+void Parameters::replace_lookahead(const PlanOutline& plan) {
+  x264_param_t& param = native();
+  param.i_bframe = std::min<int64_t>(param.i_bframe, plan.bframes);
+  if (!plan.b_pyramid) param.i_bframe_pyramid = X264_B_PYRAMID_NONE;
+  param.i_bframe_adaptive = X264_B_ADAPT_NONE;
+  param.i_scenecut_threshold = 0;
+  param.i_keyint_min = X264_KEYINT_MAX_INFINITE;  // Or x264 turns I-frames into IDRs.
+  if (param.b_intra_refresh) {
+    // The interval is that of the refresh, and must be finite.
+    constexpr int kDefaultRefreshFrames = 250;
+    if (param.i_keyint_max == X264_KEYINT_MAX_INFINITE) param.i_keyint_max = kDefaultRefreshFrames;
+  } else {
+    key_int_max_ = std::max(param.i_keyint_max, 1);
+    if (key_int_max_ > 1) param.i_keyint_max = X264_KEYINT_MAX_INFINITE;
+  }
+
+  const bool wants_tree = param.rc.b_mb_tree && param.i_keyint_max > 1 && plan.depth > 0 &&
+                          plan.propagation_strength > 0;
+  if (wants_tree && !plan.has_blocks) return;  // x264 builds its own on the planned types.
+
+  param.rc.b_mb_tree = 0;
+  if (param.rc.i_vbv_buffer_size == 0 || plan.depth == 0) param.rc.i_lookahead = 0;
+  if (!wants_tree || param.rc.i_rc_method == X264_RC_CQP) return;
+
+  // The offsets now do what x264 otherwise does with these two, frame by frame.
+  scaling_ = {std::min(plan.propagation_strength, kMaxPlanStrength),
+              (1 - std::clamp<double>(param.rc.f_qcompress, 0, 1)) / (1 - kDefaultQcomp)};
+  param.rc.f_qcompress = 1;
+  param.rc.f_pb_factor = 1;
+  if (param.rc.i_aq_mode == X264_AQ_NONE || param.rc.f_aq_strength <= 0) {
+    param.rc.i_aq_mode = X264_AQ_VARIANCE;
+    param.rc.f_aq_strength = kNegligibleAqStrength;
+  }
+}
+
+}  // namespace cllookahead::x264

@@ -1,0 +1,82 @@
+#include "gst/x264/plan_follower.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace cllookahead::x264 {
+
+namespace {
+
+constexpr FrameType kIdr = GST_CL_LOOKAHEAD_FRAME_IDR;
+constexpr FrameType kP = GST_CL_LOOKAHEAD_FRAME_P;
+constexpr FrameType kBRef = GST_CL_LOOKAHEAD_FRAME_BREF;
+constexpr FrameType kB = GST_CL_LOOKAHEAD_FRAME_B;
+
+/// A pyramid has exactly one reference in a run of two or more.
+void place_reference(std::vector<FrameType>& run, bool pyramid) {
+  const bool needs_one = pyramid && run.size() >= 2;
+  if (needs_one && std::ranges::count(run, kBRef) == 1) return;
+  std::ranges::fill(run, kB);
+  if (needs_one) run[(run.size() - 1) / 2] = kBRef;
+}
+
+}  // namespace
+
+std::vector<FrameType> PlanFollower::push(const GstClLookaheadFrameInfo* plan,
+                                          bool forced_keyframe) {
+  FrameType type = kP;
+  if (plan != nullptr) {
+    type = wanted_type(*plan);
+    if (last_number_ == plan->frame_number) ++gop_repeats_;
+    last_number_ = plan->frame_number;
+    coming_types_.assign(plan->coming_types, plan->coming_types + plan->n_coming);
+    plan_key_int_max_ = plan->key_int_max;
+  }
+
+  if (type == kIdr || forced_keyframe || keyframe_is_due()) {
+    std::vector<FrameType> types = close_run();
+    types.push_back(kIdr);
+    gop_length_ = 1;
+    gop_repeats_ = 0;
+    return types;
+  }
+  ++gop_length_;
+  if (!is_b(type)) return end_run_with(type);
+  if (std::ssize(run_) >= limits_.bframes) return end_run_with(kP);
+  run_.push_back(type);
+  return {};
+}
+
+std::vector<FrameType> PlanFollower::close_run() {
+  if (run_.empty()) return {};
+  run_.pop_back();
+  return end_run_with(kP);
+}
+
+FrameType PlanFollower::wanted_type(const GstClLookaheadFrameInfo& plan) const {
+  if (last_number_ == plan.frame_number) return kB;  // A duplicate adds nothing to refer to.
+  if (!last_number_ || plan.frame_number < *last_number_) return plan.frame_type;
+
+  // A frame takes over the duties of those dropped before it. Lower values are the weightier types.
+  const guint64 dropped =
+      std::min<guint64>(plan.frame_number - *last_number_ - 1, coming_types_.size());
+  FrameType type = plan.frame_type;
+  for (guint64 i = 0; i < dropped; ++i) {
+    type = std::min(type, static_cast<FrameType>(coming_types_[i]));
+  }
+  return type;
+}
+
+bool PlanFollower::keyframe_is_due() const {
+  return gop_length_ == 0 || (limits_.key_int_max != 0 && gop_length_ >= limits_.key_int_max) ||
+         (plan_key_int_max_ != 0 && gop_length_ - gop_repeats_ >= plan_key_int_max_);
+}
+
+std::vector<FrameType> PlanFollower::end_run_with(FrameType anchor) {
+  std::vector<FrameType> types = std::exchange(run_, {});
+  place_reference(types, limits_.b_pyramid);
+  types.push_back(anchor);
+  return types;
+}
+
+}  // namespace cllookahead::x264

@@ -1,0 +1,51 @@
+// Turns the planned frame types into a sequence that libx264 takes unchanged.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "gst/meta/gstcllookaheadmeta.h"
+
+namespace cllookahead::x264 {
+
+using FrameType = GstClLookaheadFrameType;
+
+constexpr bool is_b(FrameType type) {
+  return type == GST_CL_LOOKAHEAD_FRAME_B || type == GST_CL_LOOKAHEAD_FRAME_BREF;
+}
+
+/// What the open encoder allows.
+struct GopLimits {
+  int bframes = 0;
+  bool b_pyramid = false;
+  unsigned key_int_max = 0;  ///< The encoder's own, beside the plan's. 0 is no limit.
+};
+
+/// An intact plan passes unchanged. One that forced keyframes, the encoder's limits, or dropped and
+/// duplicated frames have broken is repaired. B-frames wait until their run is complete, because
+/// only then is it known which of them the others can refer to.
+class PlanFollower {
+ public:
+  explicit PlanFollower(const GopLimits& limits) : limits_(limits) {}
+
+  /// `plan` is null for a frame without one. Returns the types of the oldest waiting frames: none,
+  /// or all up to this one.
+  std::vector<FrameType> push(const GstClLookaheadFrameInfo* plan, bool forced_keyframe);
+  /// Returns the types of all waiting frames, of which the last becomes a P-frame.
+  std::vector<FrameType> close_run();
+
+ private:
+  [[nodiscard]] FrameType wanted_type(const GstClLookaheadFrameInfo& plan) const;
+  [[nodiscard]] bool keyframe_is_due() const;
+  std::vector<FrameType> end_run_with(FrameType anchor);
+
+  GopLimits limits_;
+  std::vector<FrameType> run_;
+  std::optional<guint64> last_number_;
+  std::vector<guint8> coming_types_;  ///< As frame `last_number_` foresaw them.
+  guint64 plan_key_int_max_ = 0;
+  guint64 gop_length_ = 0;   ///< Frames in this GOP so far.
+  guint64 gop_repeats_ = 0;  ///< Those of them that are duplicates, which the plan did not count.
+};
+
+}  // namespace cllookahead::x264
