@@ -5,6 +5,9 @@ project('cllookahead', 'c', 'cpp',
   default_options: ['cpp_std=c++20', 'c_std=c11', 'warning_level=2', 'buildtype=release'],
 )
 
+# Parameter structs are made with designated initializers that leave most members at their defaults.
+add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
+
 root_inc = include_directories('.')
 plugins_dir = get_option('libdir') / 'gstreamer-1.0'
 

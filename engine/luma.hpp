@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <vector>
 
 namespace cllookahead {
 
@@ -34,5 +36,18 @@ struct LumaView {
 
 /// Writes row `y` to `out` as `size.width` 8-bit samples. Deeper samples keep their top 8 bits.
 void read_row(const LumaView& luma, int y, uint8_t* out);
+
+/// The same, but the last row repeats downward and the last pixel repeats to the end of `out`.
+void read_padded_row(const LumaView& luma, int y, std::span<uint8_t> out);
+
+/// Keeps a picture's luma beyond the life of its frame.
+class LumaCopy {
+ public:
+  /// Replaces the picture, and returns a view of the copy.
+  LumaView assign(const LumaView& luma);
+
+ private:
+  std::vector<uint8_t> pixels_;
+};
 
 }  // namespace cllookahead

@@ -1,1 +1,41 @@
-engine_dep = declare_dependency(include_directories: root_inc)
+opencl_dep = dependency('OpenCL', include_type: 'system')
+highway_dep = dependency('libhwy', include_type: 'system')
+threads_dep = dependency('threads')
+
+engine_sources = files(
+  'cpu/cpu_analyzer.cpp',
+  'cpu/routines.cpp',
+  'cpu/settling.cpp',
+  'decide/b_frames.cpp',
+  'decide/keyframes.cpp',
+  'decide/planner.cpp',
+  'decide/propagation.cpp',
+  'decide/scene_detector.cpp',
+  'failover.cpp',
+  'geometry.cpp',
+  'host_memory.cpp',
+  'ledger.cpp',
+  'lookahead.cpp',
+  'luma.cpp',
+  'opencl/completion.cpp',
+  'opencl/luma_stage.cpp',
+  'opencl/opencl_analyzer.cpp',
+  'opencl/program_cache.cpp',
+  'opencl/session.cpp',
+  'opencl/shared_device.cpp',
+  'opencl/stages.cpp',
+  'thread_pool.cpp',
+)
+
+engine_lib = static_library('engine', engine_sources, lookahead_program,
+  include_directories: root_inc,
+  dependencies: [opencl_dep, highway_dep, threads_dep],
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+
+engine_dep = declare_dependency(
+  link_with: engine_lib,
+  include_directories: root_inc,
+  dependencies: [opencl_dep, highway_dep, threads_dep],
+)

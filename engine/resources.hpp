@@ -7,6 +7,7 @@
 #include <string>
 
 #include "engine/device.hpp"
+#include "engine/profile.hpp"
 
 namespace cllookahead {
 
@@ -18,6 +19,7 @@ struct Resources {
   std::chrono::milliseconds device_timeout{30'000};  ///< The longest wait for the device.
   int threads = 0;                                   ///< For CPU work; 0 is one a core.
   bool live = false;                                 ///< Work frame by frame instead of in batches.
+  Profile* profile = nullptr;                        ///< Filled if given, which costs some speed.
 };
 
 }  // namespace cllookahead

@@ -1,0 +1,12 @@
+embed = find_program('embed.py')
+
+# OpenCL C has no includes here: a program is its files in this order.
+kernel_prelude = files('records.h', 'fixed_point.h', 'model.h', 'tile.cl', 'grid.cl')
+
+lookahead_program = custom_target(
+  input: kernel_prelude + files(
+    'pyramid.cl', 'intra.cl', 'fade.cl', 'search.cl', 'modes.cl', 'propagate.cl', 'export.cl',
+  ),
+  output: 'lookahead_program.inc',
+  command: [embed, '@OUTPUT@', '@INPUT@'],
+)

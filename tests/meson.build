@@ -8,4 +8,7 @@ test_env.set('XDG_CACHE_HOME', meson.current_build_dir() / 'cache')
 test_env.set('G_DEBUG', 'fatal-criticals')
 test_env.set('CLLOOKAHEAD_CLIPS', get_option('clips'))
 
+subdir('support')
+subdir('kernels')
+subdir('engine')
 subdir('elements')

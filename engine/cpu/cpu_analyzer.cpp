@@ -1,0 +1,310 @@
+#include "engine/cpu/cpu_analyzer.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <map>
+
+#include "engine/cpu/settling.hpp"
+#include "engine/geometry.hpp"
+#include "engine/host_memory.hpp"
+#include "engine/ledger.hpp"
+#include "engine/thread_pool.hpp"
+#include "kernels/model.h"
+
+namespace cllookahead::cpu {
+namespace {
+
+using namespace model;
+
+/// The rows of blocks in one task: enough to outweigh handing it out, and few enough that what a
+/// frame's searches read in common is still in the cache for the next.
+constexpr int kBandRows = 8;
+
+void pad_plane(uint8_t* plane, const Level& level) {
+  const int width = level.columns * kBlock;
+  const int height = level.rows * kBlock;
+  for (int y = 0; y < height; ++y) {
+    uint8_t* row = plane + y * level.stride;
+    std::memset(row - kPad, row[0], kPad);
+    std::memset(row + width, row[width - 1], kPad);
+  }
+  uint8_t* top = plane - kPad;
+  uint8_t* bottom = top + (height - 1) * level.stride;
+  for (int y = 1; y <= kPad; ++y) {
+    std::memcpy(top - y * level.stride, top, level.stride);
+    std::memcpy(bottom + y * level.stride, bottom, level.stride);
+  }
+}
+
+/// A search as far as the level above the last.
+struct CoarseSearch {
+  Fade fade = no_fade();
+  std::vector<Motion> field;
+};
+
+class CpuAnalyzer final : public Analyzer {
+ public:
+  CpuAnalyzer(const AnalyzerConfig& config, const Routines& routines)
+      : settings_(config.settings),
+        tuning_(config.settings),
+        geometry_(config.size),
+        routines_(routines),
+        profile_(config.profile),
+        ledger_(config),
+        bands_(divide_up(geometry_.base().rows, kBandRows)),
+        lumas_(ledger_.frame_slots()),
+        moments_(ledger_.frame_slots()),
+        totals_(ledger_.cost_slots()),
+        frames_(ledger_.frame_slots(), geometry_.frame_bytes),
+        stats_(ledger_.frame_slots(), geometry_.blocks()),
+        received_(ledger_.frame_slots(), geometry_.blocks()),
+        matches_(ledger_.search_slots(), geometry_.blocks()),
+        choices_(ledger_.cost_slots(), geometry_.blocks()),
+        pool_(config.threads) {}
+
+  void add_frame(int64_t frame, const LumaView& luma) override {
+    ledger_.add_frame(frame);
+    lumas_[ledger_.frame_slot(frame)] = luma;
+  }
+
+  // One thread gains nothing from batches, and so saves the costs that are never asked for.
+  void prefetch(std::span<const CostKey> keys) override {
+    if (pool_.threads() > 1) run(ledger_.claim(keys));
+  }
+
+  Totals cost(CostKey key) override {
+    run(ledger_.claim({&key, 1}));
+    return totals_[ledger_.cost_slot(key)];
+  }
+
+  std::span<const uint8_t> thumbnail(int64_t frame) override {
+    cost({frame});
+    const Level& base = geometry_.base();
+    const uint8_t* picture = frames_[ledger_.frame_slot(frame)] + geometry_.top().origin;
+    thumbnail_.resize(geometry_.blocks());
+    for (int y = 0; y < base.rows; ++y) {
+      std::memcpy(&thumbnail_[y * base.columns], picture + y * geometry_.top().stride,
+                  base.columns);
+    }
+    return thumbnail_;
+  }
+
+  void begin_settling(const Settlement& settlement) override {
+    const SettlementJobs jobs = ledger_.claim(settlement);
+    run(jobs.missing);
+    std::fill_n(received_[0], settlement.window * geometry_.blocks(), 0);
+    for (const auto& wave : jobs.waves) propagate_wave(wave);
+    settled_.push_back(export_frames(jobs.exports));
+  }
+
+  std::vector<BlockResults> finish_settling() override {
+    std::vector<BlockResults> results = std::move(settled_.front());
+    settled_.pop_front();
+    return results;
+  }
+
+ private:
+  void run(const Work& work) {
+    if (!work.frames.empty()) prepare(work.frames);
+    if (!work.searches.empty()) search(work.searches);
+    if (!work.costs.empty()) choose_modes(work.costs);
+  }
+
+  /// Calls `task(job, band, first row, end row)`. Jobs vary fastest, as neighbours share frames.
+  template <typename Task>
+  void for_each_band(size_t jobs, const Task& task) {
+    pool_.run(jobs * bands_, [&](size_t number) {
+      const int band = static_cast<int>(number / jobs);
+      task(number % jobs, band, band * kBandRows,
+           std::min((band + 1) * kBandRows, geometry_.base().rows));
+    });
+  }
+
+  void prepare(const std::vector<int64_t>& frames) {
+    const auto slot = [&](size_t job) { return ledger_.frame_slot(frames[job]); };
+    {
+      const StageTimer timer(profile_, "pyramid");
+      for_each_band(frames.size(),
+                    [&](size_t job, int, int first, int end) { halve(slot(job), first, end); });
+      pool_.run(frames.size(), [&](size_t job) { complete_pyramid(slot(job)); });
+    }
+    const StageTimer timer(profile_, "intra");
+    for_each_band(frames.size(), [&](size_t job, int, int first, int end) {
+      for (int y = first; y < end; ++y) {
+        routines_.intra_row(frames_[slot(job)], geometry_.base(), y, settings_.intra_modes,
+                            stats_[slot(job)]);
+      }
+    });
+  }
+
+  void halve(int slot, int first, int end) const {
+    const size_t stride = geometry_.staged_stride;
+    // One row more than is filled, for the vector loads that run past the last.
+    std::vector<uint8_t> source((kSourceBlock + 2) * stride);
+    for (int y = first; y < end; ++y) {
+      for (int row = 0; row <= kSourceBlock; ++row) {
+        read_padded_row(lumas_[slot], y * kSourceBlock + row, {&source[row * stride], stride});
+      }
+      routines_.halve_row(source.data(), geometry_.staged_stride, geometry_.base(), y,
+                          tuning_.aq_strength, frames_[slot], stats_[slot]);
+    }
+  }
+
+  void complete_pyramid(int slot) {
+    const auto& levels = geometry_.levels;
+    for (int phase = 0; phase < kPhases; ++phase) {
+      pad_plane(frames_[slot] + levels[0].origin + phase * levels[0].plane_bytes, levels[0]);
+    }
+    for (int level = 1; level < kLevels; ++level) {
+      routines_.shrink(levels[level - 1], levels[level], frames_[slot]);
+      pad_plane(frames_[slot] + levels[level].origin, levels[level]);
+    }
+    uint64_t sum = 0;
+    uint64_t squares = 0;
+    for (const BlockStats& block : std::span(stats_[slot], geometry_.blocks())) {
+      sum += block.luma_sum;
+      squares += block.luma_squares;
+    }
+    moments_[slot] = frame_moments(sum, squares, block_count(levels[0]));
+  }
+
+  [[nodiscard]] SearchPass pass_at(int level, const SearchJob& job, const Fade& fade) const {
+    return {frames_[job.frame], frames_[job.reference], geometry_.levels[level], fade,
+            settings_.lambda};
+  }
+
+  [[nodiscard]] CoarseSearch search_coarsely(const SearchJob& job) const {
+    constexpr int kTop = kLevels - 1;
+    CoarseSearch found{.field = std::vector<Motion>(block_count(geometry_.top()))};
+    routines_.scan(pass_at(kTop, job, found.fade), tuning_.scan_radius, found.field.data());
+    const Fade fade = estimate_fade(moments_[job.frame], moments_[job.reference]);
+    if (settings_.fade_weights && is_fade(fade) &&
+        routines_.fade_helps(pass_at(kTop, job, fade), found.field.data())) {
+      found.fade = fade;
+      routines_.scan(pass_at(kTop, job, fade), tuning_.scan_radius, found.field.data());
+    }
+    for (const auto [level, shift] : kRefiningPasses) {
+      std::vector<Motion> refined(block_count(geometry_.levels[level]));
+      routines_.refine(pass_at(level, job, found.fade),
+                       {found.field.data(), geometry_.levels[level + shift], shift},
+                       refined.data());
+      found.field = std::move(refined);
+    }
+    return found;
+  }
+
+  void search(const std::vector<SearchJob>& jobs) {
+    std::vector<CoarseSearch> coarse(jobs.size());
+    {
+      const StageTimer timer(profile_, "coarse search");
+      pool_.run(jobs.size(), [&](size_t job) { coarse[job] = search_coarsely(jobs[job]); });
+    }
+    const StageTimer timer(profile_, "fine search");
+    for_each_band(jobs.size(), [&](size_t job, int, int first, int end) {
+      for (int y = first; y < end; ++y) {
+        routines_.finish_row(pass_at(0, jobs[job], coarse[job].fade),
+                             {coarse[job].field.data(), geometry_.levels[1], 1}, y,
+                             matches_[jobs[job].matches]);
+      }
+    });
+    pool_.run(jobs.size(), [&](size_t job) {
+      for (int y = 0; y < geometry_.base().rows; ++y) {
+        routines_.price_row(geometry_.base(), y, matches_[jobs[job].matches]);
+      }
+    });
+  }
+
+  [[nodiscard]] const Match* matches_in(int slot) const {
+    return slot == kNoSlot ? nullptr : matches_[slot];
+  }
+
+  [[nodiscard]] CostInputs inputs_of(const CostJob& job) const {
+    return {.level = geometry_.base(),
+            .stats = stats_[job.frame],
+            .forward = matches_in(job.forward),
+            .backward = matches_in(job.backward),
+            .direct = matches_in(job.direct),
+            .frame = frames_[job.frame],
+            .past = frames_[job.past],
+            .future = frames_[job.future],
+            .past_weight = job.past_weight,
+            .direct_scale = job.direct_scale,
+            .lambda = settings_.lambda};
+  }
+
+  void choose_modes(const std::vector<CostJob>& jobs) {
+    const StageTimer timer(profile_, "modes");
+    std::vector<Totals> parts(jobs.size() * bands_);
+    for_each_band(jobs.size(), [&](size_t job, int band, int first, int end) {
+      const CostInputs inputs = inputs_of(jobs[job]);
+      Totals part{};
+      for (int y = first; y < end; ++y)
+        routines_.choose_row(inputs, y, choices_[jobs[job].choices], part);
+      parts[job * bands_ + band] = part;
+    });
+    for (size_t job = 0; job < jobs.size(); ++job) {
+      Totals sum{};
+      for (int band = 0; band < bands_; ++band) sum += parts[job * bands_ + band];
+      totals_[jobs[job].choices] = sum;
+    }
+  }
+
+  [[nodiscard]] PlannedBlocks planned(const CostJob& job, size_t position, int duration) const {
+    return {inputs_of(job), choices_[job.choices], received_[position], duration};
+  }
+
+  // One task a target frame, so that no two threads add to the same amounts.
+  void propagate_wave(const std::vector<PropagateJob>& wave) {
+    const StageTimer timer(profile_, "propagate");
+    std::map<int, std::vector<PropagateJob>> by_target;
+    for (const PropagateJob& job : wave) by_target[job.target].push_back(job);
+    pool_.run(by_target.size(), [&](size_t number) {
+      for (const PropagateJob& job : std::next(by_target.begin(), number)->second) {
+        propagate(planned(job.cost, job.source, job.duration), job.to_future != 0,
+                  received_[job.target]);
+      }
+    });
+  }
+
+  std::vector<BlockResults> export_frames(const std::vector<ExportJob>& jobs) {
+    const StageTimer timer(profile_, "export");
+    std::vector<BlockResults> results(jobs.size());
+    pool_.run(jobs.size(), [&](size_t position) {
+      const ExportJob& job = jobs[position];
+      auto bytes = geometry_.allocate_results();
+      export_blocks(planned(job.cost, position, job.duration), matches_in(job.previous),
+                    tuning_.propagation_strength, geometry_.results, bytes.get());
+      results[position] = geometry_.view_results(std::move(bytes));
+    });
+    return results;
+  }
+
+  const AnalysisSettings settings_;
+  const Tuning tuning_;
+  const Geometry geometry_;
+  const Routines& routines_;
+  Profile* const profile_;
+  Ledger ledger_;
+  const int bands_;
+  std::vector<LumaView> lumas_;
+  std::vector<Moments> moments_;
+  std::vector<Totals> totals_;
+  SlotArray<uint8_t> frames_;
+  SlotArray<BlockStats> stats_;
+  SlotArray<uint32_t> received_;
+  SlotArray<Match> matches_;
+  SlotArray<Choice> choices_;
+  std::vector<uint8_t> thumbnail_;
+  std::deque<std::vector<BlockResults>> settled_;
+  ThreadPool pool_;
+};
+
+}  // namespace
+
+std::unique_ptr<Analyzer> make_analyzer(const AnalyzerConfig& config, const Routines& routines) {
+  require_host_memory(held_frame_bytes(config) + analysis_bytes(config));
+  return std::make_unique<CpuAnalyzer>(config, routines);
+}
+
+}  // namespace cllookahead::cpu

@@ -1,0 +1,122 @@
+// An 8x8 tile of pixels in plain C++. This states what the vector forms and the kernels must give.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/model.h"
+
+namespace cllookahead::cpu {
+
+/// The SADs of one tile against two others.
+struct SadPair {
+  int first;
+  int second;
+};
+
+class PlainTile {
+ public:
+  static constexpr int kSide = model::kBlock;
+
+  static PlainTile load(const uint8_t* pixels, ptrdiff_t stride) {
+    return from([=](int x, int y) { return pixels[y * stride + x]; });
+  }
+
+  /// `edge` is the block's edge; `three_tap` and `two_tap` are the means that diagonal_tap names.
+  template <int Mode>
+  static PlainTile predict(const uint8_t* edge, const uint8_t* three_tap, const uint8_t* two_tap) {
+    using namespace model;
+    const int mean = edge_mean(edge);
+    const Ramp ramp = edge_ramp(edge);
+    return from([=](int x, int y) -> int {
+      if (Mode == kIntraDc) return mean;
+      if (Mode == kIntraHorizontal) return edge[kEdgeCorner - 1 - y];
+      if (Mode == kIntraVertical) return edge[kEdgeTop + x];
+      if (Mode == kIntraPlane)
+        return clamp((ramp.base + x * ramp.across + y * ramp.down) >> 5, 0, 255);
+      const int tap = diagonal_tap(Mode, x, y);
+      return tap < kEdgeLength ? three_tap[tap] : two_tap[tap - kEdgeLength];
+    });
+  }
+
+  [[nodiscard]] PlainTile average(const PlainTile& other) const { return blend(other, 32); }
+
+  /// `weight` is this tile's share, out of 64.
+  [[nodiscard]] PlainTile blend(const PlainTile& other, int weight) const {
+    return from([&](int x, int y) {
+      return (at(x, y) * weight + other.at(x, y) * (64 - weight) + 32) >> 6;
+    });
+  }
+
+  [[nodiscard]] PlainTile weighed(model::Weight weight) const {
+    return from([&](int x, int y) {
+      return model::clamp(((at(x, y) * weight.scale + 32) >> 6) + weight.offset, 0, 255);
+    });
+  }
+
+  [[nodiscard]] int sad(const PlainTile& other) const {
+    int sum = 0;
+    for (size_t i = 0; i < pixels_.size(); ++i) sum += std::abs(pixels_[i] - other.pixels_[i]);
+    return sum;
+  }
+
+  [[nodiscard]] SadPair sads(const PlainTile& a, const PlainTile& b) const {
+    return {sad(a), sad(b)};
+  }
+
+  /// Half the summed magnitudes of the four 4x4 Hadamard transforms of the difference.
+  [[nodiscard]] int satd(const PlainTile& other) const {
+    std::array<int, kSide * kSide> values;
+    for (size_t i = 0; i < values.size(); ++i) values[i] = pixels_[i] - other.pixels_[i];
+    for (const int distance : {1, 2, kSide, 2 * kSide}) {
+      for (int start = 0; start < kSide * kSide; start += 2 * distance) {
+        for (int i = start; i < start + distance; ++i) {
+          const int difference = values[i] - values[i + distance];
+          values[i] += values[i + distance];
+          values[i + distance] = difference;
+        }
+      }
+    }
+    int sum = 0;
+    for (const int value : values) sum += std::abs(value);
+    return sum / 2;
+  }
+
+  /// Writes `width` pixels each of a whole and a horizontal phase, from two rows of luma.
+  static void halve(const uint8_t* upper, const uint8_t* lower, int width, uint8_t* whole,
+                    uint8_t* horizontal) {
+    const auto column = [=](int x) { return (upper[x] + lower[x] + 1) >> 1; };
+    for (int x = 0; x < width; ++x) {
+      whole[x] = (column(2 * x) + column(2 * x + 1) + 1) >> 1;
+      horizontal[x] = (column(2 * x + 1) + column(2 * x + 2) + 1) >> 1;
+    }
+  }
+
+  /// The sum of a 16x16 block of luma, and the sum of its squares.
+  static std::array<uint32_t, 2> sums(const uint8_t* pixels, ptrdiff_t stride) {
+    std::array<uint32_t, 2> found{};
+    for (int y = 0; y < model::kSourceBlock; ++y) {
+      for (int x = 0; x < model::kSourceBlock; ++x) {
+        found[0] += pixels[y * stride + x];
+        found[1] += pixels[y * stride + x] * pixels[y * stride + x];
+      }
+    }
+    return found;
+  }
+
+ private:
+  template <typename Pixel>
+  static PlainTile from(Pixel pixel) {
+    PlainTile tile;
+    for (int y = 0; y < kSide; ++y) {
+      for (int x = 0; x < kSide; ++x) tile.pixels_[y * kSide + x] = pixel(x, y);
+    }
+    return tile;
+  }
+
+  [[nodiscard]] int at(int x, int y) const { return pixels_[y * kSide + x]; }
+
+  std::array<uint8_t, kSide * kSide> pixels_;
+};
+
+}  // namespace cllookahead::cpu

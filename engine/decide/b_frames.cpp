@@ -1,0 +1,116 @@
+#include "engine/decide/b_frames.hpp"
+
+#include <algorithm>
+
+namespace cllookahead {
+namespace {
+
+// B-frames are quantized more coarsely and skip more blocks, so a unit of their cost buys fewer
+// bits. They weigh kBWeight against kPWeight plus the bias.
+constexpr uint64_t kBWeight = 100;
+constexpr int kPWeight = 120;
+
+}  // namespace
+
+BFramePlanner::BFramePlanner(Analyzer& analyzer, const PlanSettings& settings)
+    : analyzer_(analyzer), settings_(settings), longest_(settings.longest_b_run() + 1) {}
+
+int BFramePlanner::middle_of(int length) const {
+  return settings_.b_pyramid && length > 2 ? length / 2 : 0;
+}
+
+CostKey BFramePlanner::key_in(int64_t anchor, int length, int position) const {
+  const int middle = middle_of(length);
+  const int past = position > middle && position < length ? middle : 0;
+  const int future = position < middle ? middle : length;
+  return {anchor + position, position - past, future - position};
+}
+
+void BFramePlanner::list_costs(int64_t frame, std::vector<CostKey>& keys) const {
+  for (int length = 1; length <= std::min<int64_t>(longest_, frame); ++length) {
+    for (int position = 1; position <= length; ++position) {
+      keys.push_back(key_in(frame - length, length, position));
+    }
+  }
+}
+
+uint64_t BFramePlanner::mini_gop_cost(int64_t anchor, int length, uint64_t limit) {
+  const int middle = middle_of(length);
+  uint64_t sum = 0;
+  const auto add = [&](int position, uint64_t weight) {
+    if (sum < limit) sum += weight * analyzer_.cost(key_in(anchor, length, position)).cost;
+  };
+  // The leaves come first, as shorter mini-GOPs have mostly paid for them already.
+  for (int position = 1; position < length; ++position) {
+    if (position != middle) add(position, kBWeight);
+  }
+  add(length, kPWeight + settings_.b_bias);
+  if (middle > 0) add(middle, kBWeight);
+  return sum;
+}
+
+// The Viterbi algorithm: the cheapest path to each frame extends one to an earlier frame.
+std::vector<int> BFramePlanner::cheapest_lengths(int64_t anchor, int frames) {
+  std::vector<uint64_t> path_costs(frames + 1, UINT64_MAX - 1);
+  std::vector<int> last_lengths(frames + 1);
+  path_costs[0] = 0;
+  for (int end = 1; end <= frames; ++end) {
+    for (int length = 1; length <= std::min(longest_, end); ++length) {
+      const uint64_t before = path_costs[end - length];
+      if (before > path_costs[end]) continue;
+      const uint64_t spare = path_costs[end] - before;
+      const uint64_t cost = mini_gop_cost(anchor + end - length, length, spare + 1);
+      if (cost > spare) continue;
+      path_costs[end] = before + cost;
+      last_lengths[end] = length;
+    }
+  }
+  std::vector<int> lengths;
+  for (int end = frames; end > 0; end -= last_lengths[end]) lengths.push_back(last_lengths[end]);
+  std::reverse(lengths.begin(), lengths.end());
+  return lengths;
+}
+
+// Grows the mini-GOP until it has twice in a row lost to ending it with P-frames. Once is not
+// enough, as the lengths that split evenly around a BREF do better than their neighbours.
+int BFramePlanner::greedy_length(int64_t anchor, int frames) {
+  int best = 1;
+  uint64_t best_cost = mini_gop_cost(anchor, 1);
+  for (int length = 2; length <= std::min({longest_, frames, best + 2}); ++length) {
+    const uint64_t cost = mini_gop_cost(anchor, length);
+    uint64_t filled = best_cost;
+    for (int more = best; more < length; ++more) filled += mini_gop_cost(anchor + more, 1);
+    if (cost > filled) continue;
+    best = length;
+    best_cost = cost;
+  }
+  return best;
+}
+
+void BFramePlanner::plan(std::span<PlannedFrame> run) {
+  if (run.empty()) return;
+  const int64_t start = run.front().key.frame - 1;
+  const int frames = static_cast<int>(run.size());
+  std::vector<int> lengths;
+  if (settings_.b_adapt == BAdapt::kTrellis) {
+    lengths = cheapest_lengths(start, frames);
+  } else {
+    for (int done = 0; done < frames; done += lengths.back()) {
+      lengths.push_back(settings_.b_adapt == BAdapt::kFast
+                            ? greedy_length(start + done, frames - done)
+                            : std::min(longest_, frames - done));
+    }
+  }
+  int done = 0;
+  for (const int length : lengths) {
+    for (int position = 1; position <= length; ++position) {
+      PlannedFrame& frame = run[done + position - 1];
+      frame.key = key_in(start + done, length, position);
+      frame.type = position == middle_of(length) ? FrameType::kBRef : FrameType::kB;
+      if (position == length) frame.type = FrameType::kP;
+    }
+    done += length;
+  }
+}
+
+}  // namespace cllookahead

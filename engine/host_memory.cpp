@@ -1,0 +1,70 @@
+#include "engine/host_memory.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "engine/errors.hpp"
+
+namespace cllookahead {
+namespace {
+
+constexpr size_t kMebibyte = 1 << 20;
+constexpr size_t kHugePage = 2 * kMebibyte;
+
+/// The tightest limit of this process's control group and its parents, or `limit` if that is less.
+size_t within_control_group(size_t limit) {
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::filesystem::path group = line.substr(4);; group = group.parent_path()) {
+      size_t bytes = 0;
+      if (std::ifstream("/sys/fs/cgroup" / group / "memory.max") >> bytes) {
+        limit = std::min(limit, bytes);
+      }
+      if (group.empty()) break;
+    }
+  }
+  return limit;
+}
+
+size_t host_memory_limit() {
+  size_t limit = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit cap{};
+    if (getrlimit(resource, &cap) == 0) limit = std::min<size_t>(limit, cap.rlim_cur);
+  }
+  return within_control_group(limit);
+}
+
+}  // namespace
+
+std::string in_mebibytes(size_t bytes) {
+  return std::to_string((bytes + kMebibyte - 1) / kMebibyte) + " MiB";
+}
+
+void require_host_memory(size_t bytes) {
+  const size_t limit = host_memory_limit();
+  if (bytes <= limit) return;
+  throw MemoryError("these settings need " + in_mebibytes(bytes) +
+                    " of host memory, and there are " + in_mebibytes(limit) +
+                    "; lower depth, bframes or the picture size");
+}
+
+void* allocate_large(size_t bytes) {
+  const bool huge = bytes >= 4 * kHugePage;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, huge ? kHugePage : 64, bytes) != 0) {
+    throw MemoryError("could not get " + in_mebibytes(bytes) +
+                      " of host memory; lower depth, bframes or the picture size");
+  }
+  // A block's rows lie on several small pages. This is only advice, so a refusal is no fault.
+  if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
+  return memory;
+}
+
+}  // namespace cllookahead

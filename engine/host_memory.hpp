@@ -1,0 +1,38 @@
+// Reserving the host's memory up front, so that a shortage is an error and not a killed process.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <string>
+
+namespace cllookahead {
+
+/// For messages: "1234 MiB".
+std::string in_mebibytes(size_t bytes);
+
+/// Throws MemoryError if the machine, or the limits on this process, cannot give `bytes`.
+void require_host_memory(size_t bytes);
+
+/// Throws MemoryError. Free the result with std::free.
+void* allocate_large(size_t bytes);
+
+/// Equal, uninitialised slots in one allocation. Pages that are never written cost nothing.
+template <typename Item>
+class SlotArray {
+ public:
+  SlotArray(size_t slots, size_t items_each)
+      : items_each_(items_each),
+        items_(static_cast<Item*>(allocate_large(slots * items_each * sizeof(Item)))) {}
+
+  Item* operator[](size_t slot) const { return items_.get() + slot * items_each_; }
+
+ private:
+  struct Free {
+    void operator()(Item* items) const { std::free(items); }
+  };
+  size_t items_each_;
+  std::unique_ptr<Item, Free> items_;
+};
+
+}  // namespace cllookahead

@@ -1,0 +1,187 @@
+#include "engine/lookahead.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <string>
+
+#include "engine/cpu/cpu_analyzer.hpp"
+#include "engine/decide/planner.hpp"
+#include "engine/failover.hpp"
+#include "engine/opencl/opencl_analyzer.hpp"
+#include "engine/queue_thread.hpp"
+#include "engine/thread_pool.hpp"
+
+namespace cllookahead {
+namespace {
+
+/// How frames are grouped on their way through. It changes speed and delay, never a result.
+struct Pacing {
+  Pacing(Size size, const Settings& settings, const Resources& resources) {
+    delay = Planner::delay(settings.plan);
+    if (resources.live || settings.plan.depth == 0) return;
+    // Eight 1080p frames fill a large GPU, and give sixteen cores enough to share.
+    constexpr int64_t kBatchPixels = 8 * 1920 * 1080;
+    const int64_t frames = kBatchPixels / std::max<int64_t>(int64_t{size.width} * size.height, 1);
+    batch = static_cast<int>(std::clamp<int64_t>(frames, 2, 8));
+    lag = resources.device ? batch : 0;
+    // One batch fills, one lets the caller run ahead, and each stage trails the one before.
+    delay += 2 * batch - 1 + 3 * lag;
+  }
+
+  int batch = 1;
+  /// Frames by which analysis trails copying, planning trails analysis, and collecting trails
+  /// planning, so that none of them waits for the one before.
+  int lag = 0;
+  int delay = 0;
+};
+
+template <typename Number>
+void require_range(const char* name, Number value, Number low, Number high) {
+  if (value >= low && value <= high) return;
+  throw SettingsError(std::string(name) + " is " + std::to_string(value) + ", and must be from " +
+                      std::to_string(low) + " to " + std::to_string(high));
+}
+
+void validate(Size size, const Settings& settings) {
+  const auto& [analysis, plan] = settings;
+  require_range("the width", size.width, kMinPictureSide, kMaxPictureSide);
+  require_range("the height", size.height, kMinPictureSide, kMaxPictureSide);
+  require_range("search-range", analysis.search_range, kMinSearchRange, kMaxSearchRange);
+  require_range("lambda", analysis.lambda, 0, kMaxLambda);
+  require_range("aq-strength", analysis.aq_strength, 0.0, kMaxAqStrength);
+  require_range("propagation-strength", analysis.propagation_strength, 0.0,
+                kMaxPropagationStrength);
+  require_range("depth", plan.depth, 0, kMaxDepth);
+  require_range("bframes", plan.bframes, 0, kMaxBFrames);
+  require_range("b-bias", plan.b_bias, -90, 100);
+  require_range("scenecut", plan.scenecut, 0, 100);
+  if (analysis.intra_modes != 8 && analysis.intra_modes != 10) {
+    throw SettingsError("intra-modes must be 8 or 10");
+  }
+}
+
+std::unique_ptr<Analyzer> make_analyzer(const AnalyzerConfig& config, const Resources& resources) {
+  if (!resources.device) return cpu::make_analyzer(config);
+  const auto on_device = [&] {
+    return opencl::make_analyzer(config, resources.device, resources.device_timeout);
+  };
+  if (!resources.on_fallback) return on_device();
+  const auto on_cpu = [config, report = resources.on_fallback](const DeviceError& fault) {
+    report(fault.what());
+    return cpu::make_analyzer(config);
+  };
+  try {
+    return with_failover(on_device(), on_cpu);
+  } catch (const DeviceError& fault) {
+    return on_cpu(fault);
+  }
+}
+
+}  // namespace
+
+class Lookahead::Worker {
+ public:
+  Worker(Size size, const Settings& settings, const Resources& resources)
+      : pacing_(size, settings, resources),
+        analyzer_(make_analyzer(
+            {.size = size,
+             .settings = settings.analysis,
+             .span = Planner::span(settings.plan),
+             .capacity = pacing_.delay + 2,  // With the newest frame and the last settled one.
+             .batch = pacing_.batch,
+             .threads = resources.threads > 0 ? resources.threads : usable_cores(),
+             .profile = resources.profile},
+            resources)),
+        planner_(*analyzer_, size, settings) {}
+
+  [[nodiscard]] int delay() const { return pacing_.delay; }
+  [[nodiscard]] int held() const { return held_; }
+
+  void push(const InputFrame& frame) {
+    thread_.post([this, frame] { add(frame); });
+    ++held_;
+  }
+
+  void drain() {
+    thread_.post([this] { finish_all(); });
+  }
+
+  FrameResult pop() {
+    FrameResult result = thread_.take();
+    --held_;
+    return result;
+  }
+
+ private:
+  // From here on, all runs on the queue thread.
+
+  void add(const InputFrame& frame) {
+    analyzer_->add_frame(added_++, frame.luma);
+    unplanned_.push_back({frame.duration_ns, frame.keyframe, frame.frames_to_keyframe});
+    if (++batched_ < pacing_.batch) return;
+    batched_ = 0;
+    prefetch_to(added_ - pacing_.lag);
+    collect();
+    plan_to(prefetched_ - pacing_.lag);
+    if (pacing_.lag == 0) collect();
+  }
+
+  void finish_all() {
+    batched_ = 0;
+    prefetch_to(added_);
+    plan_to(added_);
+    planner_.drain();
+    collect();
+  }
+
+  void prefetch_to(int64_t end) {
+    std::vector<CostKey> keys;
+    while (prefetched_ < end) planner_.list_costs(prefetched_++, keys);
+    analyzer_->prefetch(keys);
+  }
+
+  void plan_to(int64_t end) {
+    for (; planned_ < end; ++planned_) {
+      planner_.add_frame(unplanned_.front());
+      unplanned_.pop_front();
+    }
+  }
+
+  void collect() {
+    while (planner_.pending() > 0) thread_.publish(planner_.collect());
+  }
+
+  const Pacing pacing_;
+  std::unique_ptr<Analyzer> analyzer_;
+  Planner planner_;
+  std::deque<FrameFacts> unplanned_;
+  int batched_ = 0;
+  int64_t added_ = 0;
+  int64_t prefetched_ = 0;
+  int64_t planned_ = 0;
+  int held_ = 0;                     ///< The caller's.
+  QueueThread<FrameResult> thread_;  ///< Last, so that it stops before the rest is destroyed.
+};
+
+Lookahead::Lookahead(Size size, const Settings& settings, const Resources& resources) {
+  validate(size, settings);
+  worker_ = std::make_unique<Worker>(size, settings, resources);
+}
+
+Lookahead::~Lookahead() = default;
+
+int Lookahead::delay_for(Size size, const Settings& settings, const Resources& resources) {
+  return Pacing(size, settings, resources).delay;
+}
+
+int Lookahead::delay() const { return worker_->delay(); }
+
+int Lookahead::held() const { return worker_->held(); }
+
+void Lookahead::push(const InputFrame& frame) { worker_->push(frame); }
+
+void Lookahead::drain() { worker_->drain(); }
+
+FrameResult Lookahead::pop() { return worker_->pop(); }
+
+}  // namespace cllookahead

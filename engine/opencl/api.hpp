@@ -1,0 +1,28 @@
+// The OpenCL C++ bindings, set to version 1.2, and the translation of their errors.
+#pragma once
+
+#define CL_HPP_ENABLE_EXCEPTIONS
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#include <CL/opencl.hpp>
+
+#include <string>
+
+#include "engine/errors.hpp"
+
+namespace cllookahead::opencl {
+
+/// "CL_OUT_OF_RESOURCES (-5)".
+std::string describe_code(cl_int code);
+
+/// Runs `calls`, and turns a failed OpenCL call into a DeviceError that names it and its code.
+template <typename Calls>
+decltype(auto) checked(const Calls& calls) {
+  try {
+    return calls();
+  } catch (const cl::Error& error) {
+    throw DeviceError(std::string(error.what()) + " failed with " + describe_code(error.err()));
+  }
+}
+
+}  // namespace cllookahead::opencl

@@ -1,0 +1,178 @@
+#include "engine/opencl/opencl_analyzer.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+
+#include "engine/host_memory.hpp"
+#include "engine/opencl/luma_stage.hpp"
+#include "engine/opencl/stages.hpp"
+
+namespace cllookahead::opencl {
+namespace {
+
+constexpr std::string_view kProgram =
+#include "kernels/lookahead_program.inc"
+    ;
+
+/// Beyond this many threads, copying to pinned memory is bound by the memory itself.
+constexpr int kMostCopyThreads = 8;
+
+/// One batch is being copied, one waits to be sent, and one is on its way.
+constexpr int kStagedBatches = 3;
+
+/// Work that the device has been given, and where its results will be.
+struct Submission {
+  Work work;
+  Lease thumbnails;
+  Lease totals;
+  std::vector<Lease> in_use;
+  Session::Fence fence;
+};
+
+struct Settling {
+  size_t frames = 0;
+  std::vector<Lease> results;
+  std::vector<Lease> in_use;
+  Session::Fence fence;
+};
+
+class OpenclAnalyzer final : public Analyzer {
+ public:
+  OpenclAnalyzer(const AnalyzerConfig& config, const std::shared_ptr<SharedDevice>& device,
+                 std::chrono::milliseconds timeout)
+      : geometry_(config.size),
+        ledger_(config),
+        session_(device, timeout, config.profile),
+        stages_(with_room(session_, config), device->program(kProgram), config, ledger_),
+        pool_(std::min(config.threads, kMostCopyThreads)),
+        luma_(session_, pool_, config.size, geometry_.staged_stride,
+              std::min(kStagedBatches * config.batch, config.capacity)),
+        copy_parts_(std::max(pool_.threads() / config.batch / 2, 1)),
+        thumbnails_(ledger_.frame_slots(), geometry_.blocks()),
+        totals_(ledger_.cost_slots()),
+        submission_of_(ledger_.cost_slots()) {}
+
+  void add_frame(int64_t frame, const LumaView& luma) override {
+    // Once a frame has a cost, its place in the ring is free.
+    if (added_++ >= luma_.slots()) cost({frame - luma_.slots()});
+    ledger_.add_frame(frame);
+    luma_.stage(frame, luma, copy_parts_);
+  }
+
+  void prefetch(std::span<const CostKey> keys) override {
+    checked([&] { submit(ledger_.claim(keys)); });
+  }
+
+  Totals cost(CostKey key) override {
+    prefetch({&key, 1});
+    const int slot = ledger_.cost_slot(key);
+    while (retired_ < submission_of_[slot]) checked([&] { retire(); });
+    return totals_[slot];
+  }
+
+  std::span<const uint8_t> thumbnail(int64_t frame) override {
+    cost({frame});
+    return {thumbnails_[ledger_.frame_slot(frame)], geometry_.blocks()};
+  }
+
+  void begin_settling(const Settlement& settlement) override {
+    checked([&] {
+      SettlementJobs jobs = ledger_.claim(settlement);
+      submit(std::move(jobs.missing));
+      Settling& settling = settlings_.emplace_back();
+      settling.frames = jobs.exports.size();
+      stages_.propagate(jobs.waves, settlement.window, settling.in_use);
+      settling.results = stages_.export_frames(jobs.exports, settling.in_use);
+      settling.fence = session_.submit();
+    });
+  }
+
+  std::vector<BlockResults> finish_settling() override {
+    const Settling& settling = settlings_.front();
+    checked([&] { session_.wait(settling.fence); });
+    // Metas may be kept for any time, so they get ordinary memory and not the scarce pinned kind.
+    std::vector<BlockResults> results(settling.frames);
+    pool_.run(results.size(), [&](size_t frame) {
+      const size_t size = geometry_.results.bytes;
+      auto bytes = geometry_.allocate_results();
+      const Lease& run = settling.results[frame / Stages::kExportRun];
+      std::memcpy(bytes.get(), run->host + frame % Stages::kExportRun * size, size);
+      results[frame] = geometry_.view_results(std::move(bytes));
+    });
+    settlings_.pop_front();
+    return results;
+  }
+
+ private:
+  static Session& with_room(Session& session, const AnalyzerConfig& config) {
+    session.require_memory(analysis_bytes(config));
+    require_host_memory(held_frame_bytes(config));
+    return session;
+  }
+
+  void submit(Work claimed) {
+    if (claimed.empty()) return;
+    Submission& submission = submissions_.emplace_back();
+    const Work& work = submission.work = std::move(claimed);
+    if (!work.frames.empty()) {
+      std::vector<model::FrameJob> jobs;
+      for (const int64_t frame : work.frames)
+        jobs.push_back({ledger_.frame_slot(frame), luma_.slot(frame)});
+      luma_.upload(work.frames);
+      submission.thumbnails = stages_.prepare(jobs, luma_.buffer(), submission.in_use);
+    }
+    stages_.search(work.searches, submission.in_use);
+    submission.totals = stages_.choose_modes(work.costs, submission.in_use);
+    if (submission.thumbnails) {
+      session_.receive(*submission.thumbnails, work.frames.size() * geometry_.blocks());
+    }
+    session_.receive(*submission.totals, work.costs.size() * sizeof(Totals));
+    submission.fence = session_.submit();
+    for (const model::CostJob& job : work.costs) {
+      submission_of_[job.choices] = retired_ + submissions_.size();
+    }
+  }
+
+  /// Waits for the oldest submission and files its results.
+  void retire() {
+    const Submission& submission = submissions_.front();
+    const Work& work = submission.work;
+    session_.wait(submission.fence);
+    for (size_t job = 0; job < work.frames.size(); ++job) {
+      std::memcpy(thumbnails_[ledger_.frame_slot(work.frames[job])],
+                  submission.thumbnails->host + job * geometry_.blocks(), geometry_.blocks());
+    }
+    for (size_t job = 0; job < work.costs.size(); ++job) {
+      std::memcpy(&totals_[work.costs[job].choices], submission.totals->host + job * sizeof(Totals),
+                  sizeof(Totals));
+    }
+    submissions_.pop_front();
+    ++retired_;
+  }
+
+  const Geometry geometry_;
+  Ledger ledger_;
+  Session session_;
+  Stages stages_;
+  ThreadPool pool_;
+  LumaStage luma_;
+  const int copy_parts_;  ///< A lone frame is split among threads; a batch is not.
+  SlotArray<uint8_t> thumbnails_;
+  std::vector<Totals> totals_;
+  std::vector<uint64_t> submission_of_;  ///< By cost slot, counted from 1.
+  std::deque<Submission> submissions_;
+  std::deque<Settling> settlings_;
+  uint64_t retired_ = 0;
+  int64_t added_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Analyzer> make_analyzer(const AnalyzerConfig& config,
+                                        const std::shared_ptr<SharedDevice>& device,
+                                        std::chrono::milliseconds timeout) {
+  return checked([&] { return std::make_unique<OpenclAnalyzer>(config, device, timeout); });
+}
+
+}  // namespace cllookahead::opencl

@@ -1,0 +1,68 @@
+// The analysis on the device: its buffers, and the launches that make up each stage.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "engine/geometry.hpp"
+#include "engine/ledger.hpp"
+#include "engine/opencl/session.hpp"
+
+namespace cllookahead::opencl {
+
+/// Each call only enqueues. Its job tables are added to `in_use`, and what it returns will have its
+/// results.
+class Stages {
+ public:
+  /// Frames whose results come back in one mirror.
+  static constexpr size_t kExportRun = 8;
+
+  Stages(Session& session, const cl::Program& program, const AnalyzerConfig& config,
+         const Ledger& ledger);
+
+  /// Returns a thumbnail a job.
+  Lease prepare(const std::vector<model::FrameJob>& jobs, const cl::Buffer& staged,
+                std::vector<Lease>& in_use);
+  void search(const std::vector<model::SearchJob>& jobs, std::vector<Lease>& in_use);
+  /// Returns the totals of each job.
+  Lease choose_modes(const std::vector<model::CostJob>& jobs, std::vector<Lease>& in_use);
+  void propagate(const std::vector<std::vector<model::PropagateJob>>& waves, int window,
+                 std::vector<Lease>& in_use);
+  std::vector<Lease> export_frames(const std::vector<model::ExportJob>& jobs,
+                                   std::vector<Lease>& in_use);
+
+ private:
+  void search_run(const cl::Buffer& jobs, size_t count);
+
+  Session& session_;
+  const AnalysisSettings settings_;
+  const Tuning tuning_;
+  const Geometry geometry_;
+  const size_t search_run_;  ///< Searches that the fields have room for.
+
+  cl::Buffer frames_;
+  cl::Buffer stats_;
+  cl::Buffer moments_;
+  cl::Buffer matches_;
+  cl::Buffer choices_;
+  cl::Buffer received_;
+  cl::Buffer fades_;
+  std::array<cl::Buffer, 2> fields_;  ///< A pass reads one and writes the other.
+
+  Kernel halve_;
+  Kernel pad_;
+  Kernel shrink_;
+  Kernel summarize_;
+  Kernel intra_;
+  Kernel scan_;
+  Kernel choose_fade_;
+  Kernel refine_;
+  Kernel finish_;
+  Kernel price_;
+  Kernel choose_modes_;
+  Kernel sum_costs_;
+  Kernel propagate_;
+  Kernel export_blocks_;
+};
+
+}  // namespace cllookahead::opencl

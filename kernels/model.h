@@ -1,0 +1,288 @@
+// The cost model: each rule that works on single numbers, stated once for the kernels and the CPU
+// back end. Valid as OpenCL C and as C++.
+#ifndef CLLOOKAHEAD_KERNELS_MODEL_H
+#define CLLOOKAHEAD_KERNELS_MODEL_H
+
+#ifndef __OPENCL_VERSION__
+#include "kernels/fixed_point.h"
+
+namespace cllookahead::model {
+#endif
+
+// Adaptive quantization ---------------------------------------------------------------------------
+
+// The AC energy that gets no offset, as log2 x 256. H.264 encoders centre on about 2^14.4.
+enum { kNeutralEnergy = 3693 };
+
+// All of a block's statistics but its intra cost. `strength` is x 256.
+MODEL_FUNCTION BlockStats block_stats(uint sum, uint squares, int strength) {
+  const uint energy = squares - ((sum * sum) >> 8);
+  const int offset = (strength * (log2_q8(max(energy, 1U)) - kNeutralEnergy) + 128) >> 8;
+  const BlockStats stats = {squares, (ushort)sum, 0, (short)offset, (ushort)exp2_q8(-offset / 6)};
+  return stats;
+}
+
+MODEL_FUNCTION uint aq_weighted(uint cost, BlockStats stats) {
+  return (cost * stats.aq_factor + 128) >> 8;
+}
+
+// Intra prediction --------------------------------------------------------------------------------
+
+enum {
+  kIntraDc,
+  kIntraHorizontal,
+  kIntraVertical,
+  kIntraPlane,
+  kIntraDownLeft,
+  kIntraDownRight,
+  kIntraVerticalRight,
+  kIntraHorizontalDown,
+  kIntraVerticalLeft,
+  kIntraHorizontalUp,
+  kIntraModes,
+};
+
+// A block's edge runs up its left side, round the corner and along twice its top.
+enum { kEdgeCorner = 8, kEdgeTop = 9, kEdgeLength = 25 };
+
+// No block is free, and an intra block has its mode to signal.
+enum { kInterPenalty = 4, kIntraPenalty = 9 };
+
+// Where pixel (x, y) of a diagonal H.264 mode comes from. Below kEdgeLength it is the [1 2 1] mean
+// around that sample of the smoothed edge; from there on, the mean of that sample and the one
+// before.
+MODEL_FUNCTION int diagonal_tap(int mode, int x, int y) {
+  switch (mode) {
+    case kIntraDownLeft:
+      return kEdgeTop + x + y + 1;
+    case kIntraDownRight:
+      return kEdgeCorner + x - y;
+    case kIntraVerticalRight:
+      if (2 * x - y < -1) return kEdgeCorner + 1 + 2 * x - y;
+      return kEdgeCorner + x - y / 2 + (y % 2 == 0 ? kEdgeLength + 1 : 0);
+    case kIntraHorizontalDown:
+      if (2 * y - x < -1) return kEdgeCorner - 1 + x - 2 * y;
+      return kEdgeCorner - y + x / 2 + (x % 2 == 0 ? kEdgeLength : 0);
+    case kIntraVerticalLeft:
+      return kEdgeTop + 1 + x + y / 2 + (y % 2 == 0 ? kEdgeLength : 0);
+    default:
+      if (x + 2 * y > 13) return kEdgeLength;
+      return kEdgeCorner - 2 - y - x / 2 + (x % 2 == 0 ? kEdgeLength + 1 : 0);
+  }
+}
+
+// The plane mode predicts pixel (x, y) as (base + x x across + y x down) / 32.
+typedef struct {
+  int base;
+  int across;
+  int down;
+} Ramp;
+
+MODEL_FUNCTION Ramp edge_ramp(const uchar* edge) {
+  int across = 0;
+  int down = 0;
+  for (int i = 1; i <= 4; ++i) {
+    across += i * (edge[kEdgeCorner + 4 + i] - edge[kEdgeCorner + 4 - i]);
+    down += i * (edge[kEdgeCorner - 4 - i] - edge[kEdgeCorner - 4 + i]);
+  }
+  across = (17 * across + 16) >> 5;
+  down = (17 * down + 16) >> 5;
+  const Ramp ramp = {16 * (edge[0] + edge[kEdgeTop + 7] + 1) - 3 * (across + down), across, down};
+  return ramp;
+}
+
+MODEL_FUNCTION int edge_mean(const uchar* edge) {
+  int sum = kBlock;
+  for (int i = 0; i < kBlock; ++i) sum += edge[i] + edge[kEdgeTop + i];
+  return sum >> 4;
+}
+
+// Fade weights ------------------------------------------------------------------------------------
+
+MODEL_FUNCTION Moments frame_moments(ulong sum, ulong squares, int blocks) {
+  const ulong pixels = (ulong)blocks * kSourceBlock * kSourceBlock;
+  const ulong fine_mean = (sum << 16) / pixels;
+  const ulong mean_square = (squares << 16) / pixels;
+  const Moments moments = {mean_square - min(mean_square, (fine_mean * fine_mean) >> 16),
+                           fine_mean >> 8};
+  return moments;
+}
+
+// The weight that gives `from` the mean and variance of `to`. The scale stays within a factor of
+// four, so that a weighted pixel fits 16 bits.
+MODEL_FUNCTION Weight weight_between(Moments from, Moments to) {
+  const ulong noise = 4096;  // Keeps the ratio of two flat pictures at one.
+  const ulong ratio = ((to.variance + noise) << 14) / (from.variance + noise);
+  const int scale = clamp((square_root((int)min(ratio, (ulong)0xfffff)) + 1) >> 1, 16, 255);
+  const Weight weight = {scale, ((int)to.mean - (((int)from.mean * scale) >> 6) + 128) >> 8};
+  return weight;
+}
+
+MODEL_FUNCTION Fade estimate_fade(Moments frame, Moments reference) {
+  const Fade fade = {weight_between(reference, frame), weight_between(frame, reference)};
+  return fade;
+}
+
+MODEL_FUNCTION Fade no_fade(void) {
+  const Fade fade = {{64, 0}, {64, 0}};
+  return fade;
+}
+
+MODEL_FUNCTION bool is_fade(Fade fade) {
+  return fade.of_reference.scale != 64 || fade.of_reference.offset != 0;
+}
+
+// Objects that enter the picture change its moments too, so a weight must clearly win.
+MODEL_FUNCTION bool fade_pays(ulong weighted_sad, ulong plain_sad) {
+  return weighted_sad * 8 < plain_sad * 7;
+}
+
+// Motion search -----------------------------------------------------------------------------------
+
+enum {
+  kCandidates = 6,
+  kFinalCandidates = 4,  // Level 0 has three quarters of all blocks, and tries only the first ones.
+  kStepRounds = 4,       // At most this many whole-pixel steps along each axis in one pass.
+};
+
+MODEL_FUNCTION Motion make_motion(int x, int y) {
+  const Motion motion = {(short)x, (short)y};
+  return motion;
+}
+
+MODEL_FUNCTION bool same_motion(Motion a, Motion b) { return a.x == b.x && a.y == b.y; }
+
+MODEL_FUNCTION Motion median_motion(Motion a, Motion b, Motion c) {
+  return make_motion(median(a.x, b.x, c.x), median(a.y, b.y, c.y));
+}
+
+// The length of a signed Exp-Golomb code, less the bit that even zero takes.
+MODEL_FUNCTION int difference_bits(int difference) {
+  return 2 * (32 - (int)clz((uint)magnitude(difference)));
+}
+
+MODEL_FUNCTION int motion_bits(Motion motion, Motion predictor) {
+  return difference_bits(motion.x - predictor.x) + difference_bits(motion.y - predictor.y);
+}
+
+// Limits a vector of block (x, y) so that its match at least touches the picture.
+MODEL_FUNCTION Motion clamp_motion(Motion motion, Level level, int x, int y) {
+  const int unit = 4 * kBlock;
+  return make_motion(clamp((int)motion.x, -unit * (x + 1), unit * (level.columns - x)),
+                     clamp((int)motion.y, -unit * (y + 1), unit * (level.rows - y)));
+}
+
+typedef struct {
+  Motion vectors[kCandidates];
+} Candidates;
+
+// The starting points for block (x, y), from the pass before: its own or its parent's vector, the
+// two nearer neighbours, zero, and the two farther neighbours. `shift` is 1 if that pass was at the
+// coarser level.
+MODEL_FUNCTION Candidates gather_candidates(MODEL_MEMORY const Motion* field, Level field_level,
+                                            int shift, Level level, int x, int y) {
+  const int columns = field_level.columns;
+  const int column = x >> shift;
+  const int row = y >> shift;
+  const int left = max(column - 1, 0);
+  const int right = min(column + 1, columns - 1);
+  const int above = max(row - 1, 0);
+  const int below = min(row + 1, field_level.rows - 1);
+  Candidates found = {{
+      field[row * columns + column],
+      field[row * columns + (x & 1 ? right : left)],
+      field[(y & 1 ? below : above) * columns + column],
+      {0, 0},
+      field[row * columns + (x & 1 ? left : right)],
+      field[(y & 1 ? above : below) * columns + column],
+  }};
+  for (int i = 0; i < kCandidates; ++i) {  // NOLINT(modernize-loop-convert): OpenCL C has no other.
+    const Motion coarse = found.vectors[i];
+    found.vectors[i] =
+        clamp_motion(make_motion(coarse.x * (1 + shift), coarse.y * (1 + shift)), level, x, y);
+  }
+  return found;
+}
+
+// The bits of a finished vector against the median of its left, upper and upper right neighbours.
+MODEL_FUNCTION int coded_bits(MODEL_MEMORY const Match* matches, int columns, int x, int y) {
+  MODEL_MEMORY const Match* own = matches + y * columns + x;
+  const Motion left = x > 0 ? own[-1].motion : make_motion(0, 0);
+  if (y == 0) return motion_bits(own->motion, left);
+  const Motion beyond = own[-columns + (x + 1 < columns ? 1 : 0)].motion;
+  return motion_bits(own->motion, median_motion(left, own[-columns].motion, beyond));
+}
+
+// Mode choice and sums ----------------------------------------------------------------------------
+
+typedef struct {
+  Motion forward;
+  Motion backward;
+} MotionPair;
+
+// Splits the future reference's own vector at the frame's position, as H.264's temporal direct
+// does.
+MODEL_FUNCTION MotionPair direct_motion(Motion whole, int scale, Level level, int x, int y) {
+  const Motion part = make_motion((whole.x * scale + 128) >> 8, (whole.y * scale + 128) >> 8);
+  const MotionPair pair = {
+      clamp_motion(part, level, x, y),
+      clamp_motion(make_motion(part.x - whole.x, part.y - whole.y), level, x, y)};
+  return pair;
+}
+
+// On a tie, the choice tried first stays.
+MODEL_FUNCTION Choice cheaper_choice(Choice best, int mode, int satd, int vector_cost) {
+  const int cost = satd + vector_cost + kInterPenalty;
+  const Choice choice = {(ushort)min(cost, (int)best.cost),
+                         (ushort)(cost < best.cost ? mode : best.mode)};
+  return choice;
+}
+
+// Border blocks predict from padding, which says little about the picture.
+MODEL_FUNCTION int uncounted_border(Level level) { return level.columns > 2 && level.rows > 2; }
+
+// Propagation -------------------------------------------------------------------------------------
+
+// A frame of the window's mean duration. Amounts are in this fraction of a cost.
+enum { kUnitDuration = 8 };
+
+// Far above what 250 frames pass on to one block, and far enough below overflow for many to meet.
+enum { kMostReceived = 1 << 26 };
+
+MODEL_FUNCTION uint own_amount(BlockStats stats, int duration) {
+  return max(aq_weighted(stats.intra_cost, stats), 1U) * (uint)duration;
+}
+
+// What a block passes on to one of its references, whose `share` of its prediction is out of 64.
+MODEL_FUNCTION uint passed_amount(BlockStats stats, Choice choice, uint received, int duration,
+                                  int share) {
+  const uint predicted = ((uint)(stats.intra_cost - choice.cost) << 16) / stats.intra_cost;
+  const ulong held = own_amount(stats, duration) + min(received, (uint)kMostReceived);
+  return (uint)((held * (predicted * (uint)share) + (1 << 21)) >> 22);
+}
+
+// The share of a block's prediction that comes from one reference, out of 64.
+MODEL_FUNCTION int reference_share(int mode, int past_weight, int to_future) {
+  if (mode >= kModeBlend) return to_future ? 64 - past_weight : past_weight;
+  return mode == (to_future ? kModeBackward : kModeForward) ? 64 : 0;
+}
+
+// The part of `amount` for the block at (right, below), each 0 or 1, of the four that a match
+// covers.
+MODEL_FUNCTION uint covered_amount(uint amount, Motion motion, int right, int below) {
+  const int width = right ? motion.x & 31 : 32 - (motion.x & 31);
+  const int height = below ? motion.y & 31 : 32 - (motion.y & 31);
+  return (uint)(((ulong)amount * (uint)(width * height) + 512) >> 10);
+}
+
+// -strength x log2(1 + received / own), with the result and `strength` both x 256.
+MODEL_FUNCTION int propagation_offset(BlockStats stats, uint received, int duration, int strength) {
+  const uint own = own_amount(stats, duration);
+  const int gain = log2_q8(own + min(received, (uint)kMostReceived)) - log2_q8(own);
+  return -((strength * gain + 128) >> 8);
+}
+
+#ifndef __OPENCL_VERSION__
+}  // namespace cllookahead::model
+#endif
+#endif

@@ -1,0 +1,132 @@
+// The half-resolution planes with the AQ statistics, their padding, and the coarser levels.
+
+static inline uint2 even_bytes(uint4 words) { return as_uint2(as_uchar16(words).even); }
+
+static inline uint2 odd_bytes(uint4 words) { return as_uint2(as_uchar16(words).odd); }
+
+// Seventeen source pixels, as the first, second and third of each overlapping triple.
+typedef struct {
+  uint2 first;
+  uint2 second;
+  uint2 third;
+} SourceRow;
+
+static inline SourceRow load_source_row(__global const uchar* pixels) {
+  const uint4 words = *(__global const uint4*)pixels;
+  const uchar8 first = as_uchar8(even_bytes(words));
+  const SourceRow row = {as_uint2(first), odd_bytes(words),
+                         as_uint2((uchar8)(first.s1234, first.s567, pixels[kSourceBlock]))};
+  return row;
+}
+
+// Writes one row each of two phases, from the mean of two source rows.
+static inline void store_phases(__global uchar* out, int plane_bytes, SourceRow upper,
+                                SourceRow lower) {
+  const uint2 middle = average_bytes(upper.second, lower.second);
+  *(__global uint2*)out = average_bytes(average_bytes(upper.first, lower.first), middle);
+  *(__global uint2*)(out + plane_bytes) =
+      average_bytes(middle, average_bytes(upper.third, lower.third));
+}
+
+// Staged rows repeat their last pixel to the right; the last row is repeated here.
+__kernel void halve(__global const FrameJob* jobs, __global const uchar* staged, int staged_stride,
+                    int height, __global uchar* frames, int frame_bytes, Level level,
+                    __global BlockStats* stats, int aq_strength) {
+  const int block = get_global_id(0);
+  if (block >= block_count(level)) return;
+  const FrameJob job = jobs[get_global_id(1)];
+  const int x = block % level.columns, y = block / level.columns;
+  __global const uchar* source =
+      staged + (size_t)job.staged * staged_stride * height + x * kSourceBlock;
+  __global uchar* out = frames + block_offset(job.frame, frame_bytes, level, x, y);
+
+  int8 sums = 0, squares = 0;
+  SourceRow upper = load_source_row(source + y * kSourceBlock * staged_stride);
+#pragma unroll 4
+  for (int row = 0; row < kSourceBlock; ++row) {
+    const int next = min(y * kSourceBlock + row + 1, height - 1);
+    const SourceRow lower = load_source_row(source + next * staged_stride);
+    store_phases(out + (row >> 1) * level.stride + (row & 1) * 2 * level.plane_bytes,
+                 level.plane_bytes, upper, lower);
+    const int8 even = widen(upper.first), odd = widen(upper.second);
+    sums += even + odd;
+    squares += even * even + odd * odd;
+    upper = lower;
+  }
+  const int8 fours = (int8)(sums.lo + sums.hi, squares.lo + squares.hi);
+  const int4 twos = fours.even + fours.odd;
+  stats[slot_start(job.frame, level) + block] =
+      block_stats(twos.x + twos.y, twos.z + twos.w, aq_strength);
+}
+
+// Dimension 0 counts the 8-pixel cells of the padding of all phases: first those above and below
+// the picture, then those beside it.
+__kernel void pad(__global const FrameJob* jobs, __global uchar* frames, int frame_bytes,
+                  Level level) {
+  const int margin = kPad / kBlock;
+  const int across = level.columns + 2 * margin;
+  const int height = level.rows * kBlock;
+  const int phase = get_global_id(0) % kPhases;
+  const int cell = get_global_id(0) / kPhases;
+  const int side_cell = cell - 2 * kPad * across;
+  if (side_cell >= 2 * margin * height) return;
+
+  int x, y;
+  if (side_cell < 0) {
+    x = cell % across - margin;
+    y = cell / across - kPad;
+    if (y >= 0) y += height;
+  } else {
+    x = side_cell % (2 * margin) - margin;
+    y = side_cell / (2 * margin);
+    if (x >= 0) x += level.columns;
+  }
+  __global uchar* plane = frames +
+                          block_offset(jobs[get_global_id(1)].frame, frame_bytes, level, 0, 0) +
+                          phase * level.plane_bytes;
+  __global const uchar8* nearest_row =
+      (__global const uchar8*)(plane + clamp(y, 0, height - 1) * level.stride);
+  uchar8 pixels = nearest_row[clamp(x, 0, level.columns - 1)];
+  if (x < 0) pixels = (uchar8)(pixels.s0);
+  if (x >= level.columns) pixels = (uchar8)(pixels.s7);
+  ((__global uchar8*)(plane + y * level.stride))[x] = pixels;
+}
+
+// Dimension 0 counts the pixels of the padded coarser level. The [1 3 3 1] filter keeps fine
+// texture from aliasing into patterns that do not move with the picture.
+__kernel void shrink(__global const FrameJob* jobs, __global uchar* frames, int frame_bytes,
+                     Level finer, Level level) {
+  const int x = (int)get_global_id(0) % level.stride - kPad;
+  const int y = (int)get_global_id(0) / level.stride - kPad;
+  if (y >= level.rows * kBlock + kPad) return;
+  __global uchar* frame = frames + (size_t)jobs[get_global_id(1)].frame * frame_bytes;
+  __global const uchar* corner = frame + finer.origin +
+                                 (2 * clamp(y, 0, level.rows * kBlock - 1) - 1) * finer.stride +
+                                 2 * clamp(x, 0, level.columns * kBlock - 1) - 1;
+  const int4 columns = convert_int4(vload4(0, corner)) +
+                       3 * convert_int4(vload4(0, corner + finer.stride)) +
+                       3 * convert_int4(vload4(0, corner + 2 * finer.stride)) +
+                       convert_int4(vload4(0, corner + 3 * finer.stride));
+  frame[level.origin + y * level.stride + x] =
+      (columns.x + 3 * (columns.y + columns.z) + columns.w + 32) >> 6;
+}
+
+// One work-group a frame: its moments, and a copy for the host of its coarsest level, which has one
+// pixel a block.
+__kernel void summarize(__global const FrameJob* jobs, __global const uchar* frames,
+                        int frame_bytes, Level level, Level top, __global const BlockStats* stats,
+                        __global Moments* moments, __global uchar* thumbnails) {
+  __local ulong scratch[kLargestGroup];
+  const int frame = jobs[get_global_id(1)].frame;
+  __global const uchar* picture = frames + block_offset(frame, frame_bytes, top, 0, 0);
+  ulong sum = 0, squares = 0;
+  for (int block = get_local_id(0); block < block_count(level); block += get_local_size(0)) {
+    sum += stats[slot_start(frame, level) + block].luma_sum;
+    squares += stats[slot_start(frame, level) + block].luma_squares;
+    thumbnails[slot_start(get_global_id(1), level) + block] =
+        picture[block / level.columns * top.stride + block % level.columns];
+  }
+  sum = group_sum(sum, scratch);
+  squares = group_sum(squares, scratch);
+  if (get_local_id(0) == 0) moments[frame] = frame_moments(sum, squares, block_count(level));
+}

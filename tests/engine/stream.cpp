@@ -1,0 +1,172 @@
+// The engine as a whole: delay, drains, determinism and the take-over from a failed device.
+#include "engine/cpu/cpu_analyzer.hpp"
+#include "engine/decide/planner.hpp"
+#include "engine/failover.hpp"
+#include "tests/support/engine_test.hpp"
+
+using namespace cllookahead;
+using namespace cllookahead::test;
+
+namespace {
+
+constexpr Size kSize{97, 65};
+
+/// A slow pan, a cut, and a pan that stops and starts.
+Clip two_shots(int frames) {
+  return make_clip(frames, [](int frame) {
+    return frame < 31 ? moved_texture(kSize, 1.5 * frame, 0, 1)
+                      : moved_texture(kSize, 0, frame - frame % 5, 2);
+  });
+}
+
+/// Passes calls on until its fuse has burnt down, then fails as a device would.
+class FailingAnalyzer final : public Analyzer {
+ public:
+  FailingAnalyzer(const AnalyzerConfig& config, int fuse)
+      : working_(cpu::make_analyzer(config)), fuse_(fuse) {}
+  void add_frame(int64_t frame, const LumaView& luma) override { next().add_frame(frame, luma); }
+  void prefetch(std::span<const CostKey> keys) override { next().prefetch(keys); }
+  Totals cost(CostKey key) override { return next().cost(key); }
+  std::span<const uint8_t> thumbnail(int64_t frame) override { return next().thumbnail(frame); }
+  void begin_settling(const Settlement& settlement) override { next().begin_settling(settlement); }
+  std::vector<BlockResults> finish_settling() override { return next().finish_settling(); }
+
+ private:
+  Analyzer& next() {
+    if (fuse_-- == 0) throw DeviceError("burnt out");
+    return *working_;
+  }
+  std::unique_ptr<Analyzer> working_;
+  int fuse_;
+};
+
+template <typename Error>
+std::string message_of(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+}  // namespace
+
+ENGINE_TEST(stream, results_do_not_depend_on_threads_or_batches) {
+  const Clip clip = two_shots(90);
+  for (const int depth : {0, 1, 7, 30}) {
+    const Settings settings{.analysis = {}, .plan = {.depth = depth}};
+    const auto expected = run_engine(clip, settings, {.threads = 1});
+    g_assert_cmpuint(expected.size(), ==, clip.size());
+    assert_same(run_engine(clip, settings, {.threads = 4}), expected);
+    assert_same(run_engine(clip, settings, {.threads = 3, .live = true}), expected);
+  }
+}
+
+ENGINE_TEST(device, gives_the_results_of_the_cpu) {
+  const Clip clip = two_shots(130);
+  for (const PlanSettings& plan :
+       {PlanSettings{.depth = 0}, PlanSettings{.depth = 9}, PlanSettings{},
+        PlanSettings{.depth = 20, .bframes = 16, .b_pyramid = false}}) {
+    const Settings settings{.analysis = {}, .plan = plan};
+    const auto expected = run_engine(clip, settings);
+    assert_same(run_engine(clip, settings, {.device = test_device()}), expected);
+    assert_same(run_engine(clip, settings, {.device = test_device(), .live = true}), expected);
+  }
+}
+
+ENGINE_TEST(device, too_little_memory_is_an_error_that_says_so) {
+  const Settings settings{.analysis = {}, .plan = {.depth = kMaxDepth, .bframes = kMaxBFrames}};
+  const std::string message = message_of<DeviceError>([&] {
+    const Lookahead engine({kMaxPictureSide, kMaxPictureSide}, settings, {.device = test_device()});
+  });
+  g_assert_nonnull(g_strrstr(message.c_str(), "MiB of device memory"));
+}
+
+ENGINE_TEST(stream, depth_zero_has_no_delay) {
+  g_assert_cmpint(Lookahead::delay_for(kSize, {.analysis = {}, .plan = {.depth = 0}}, {}), ==, 0);
+}
+
+ENGINE_TEST(stream, a_drain_keeps_the_reference) {
+  const Clip clip = two_shots(30);
+  Lookahead engine(kSize, {}, {});
+  std::vector<FrameResult> results;
+  for (size_t frame = 0; frame < clip.size(); ++frame) {
+    engine.push({.luma = clip[frame].view()});
+    if (frame % 10 != 9) continue;
+    engine.drain();
+    while (engine.held() > 0) results.push_back(engine.pop());
+    g_assert_true(results.back().type == FrameType::kP);
+  }
+  g_assert_cmpint(results[10].forward_distance, ==, 1);
+  g_assert_cmpint(results[10].blocks.motion[2 * 7 + 3].x, ==, -6);
+}
+
+ENGINE_TEST(stream, an_engine_can_be_dropped_at_any_time) {
+  const Clip clip = two_shots(40);
+  for (int frames = 0; frames < 40; frames += 7) {
+    Lookahead engine(kSize, {.analysis = {}, .plan = {.depth = 30}}, {.threads = 3});
+    for (int frame = 0; frame < frames; ++frame) engine.push({.luma = clip[frame].view()});
+    g_assert_cmpint(engine.held(), ==, frames);
+  }
+}
+
+ENGINE_TEST(stream, every_layout_reads_as_the_same_luma) {
+  const Picture picture = moved_texture({33, 3}, 0, 0);
+  for (const SampleLayout layout :
+       {SampleLayout{2}, {4}, {2, 10}, {2, 10, 6}, {2, 12, 0, true}, {8, 16}}) {
+    const ptrdiff_t stride = 33 * layout.step + 5;
+    std::vector<uint8_t> bytes(3 * stride, 0xa5);
+    for (int i = 0; i < 33 * 3; ++i) {
+      uint8_t* sample = &bytes[i / 33 * stride + i % 33 * layout.step];
+      const int word =
+          picture.pixels[i] << (layout.bits - 8 + layout.shift) | (layout.bits > 8 ? 1 : 0);
+      sample[layout.big_endian ? 1 : 0] = word & 0xff;
+      if (layout.bits > 8) sample[layout.big_endian ? 0 : 1] = word >> 8;
+    }
+    LumaCopy copy;
+    const LumaView plain = copy.assign({bytes.data(), stride, picture.size, layout});
+    g_assert_cmpmem(plain.data, 33 * 3, picture.pixels.data(), 33 * 3);
+  }
+}
+
+ENGINE_TEST(stream, bad_settings_are_named) {
+  const std::string size = message_of<SettingsError>([] {
+    const Lookahead engine({8193, 16}, {}, {});
+  });
+  g_assert_cmpstr(size.c_str(), ==, "the width is 8193, and must be from 2 to 8192");
+  const std::string modes = message_of<SettingsError>(
+      [] { const Lookahead engine(kSize, {.analysis = {.intra_modes = 9}, .plan = {}}, {}); });
+  g_assert_nonnull(g_strrstr(modes.c_str(), "intra-modes"));
+}
+
+// Popped frames are wiped, so a take-over that still read them would give other results.
+ENGINE_TEST(stream, a_spare_takes_over_at_any_call) {
+  const Settings settings{.analysis = {}, .plan = {.depth = 9}};
+  const Clip original = two_shots(40);
+  const auto expected = run_engine(original, settings);
+  const AnalyzerConfig config{.size = kSize, .settings = {}, .span = 4, .capacity = 20};
+  int faults = 0;
+  for (int fuse = 0; faults == fuse / 19; fuse += 19) {
+    Clip clip = original;
+    const auto analyzer =
+        with_failover(std::make_unique<FailingAnalyzer>(config, fuse), [&](const DeviceError&) {
+          ++faults;
+          return cpu::make_analyzer(config);
+        });
+    Planner planner(*analyzer, kSize, settings);
+    std::vector<FrameResult> results;
+    for (int frame = 0; frame <= 40; ++frame) {
+      if (frame < 40) analyzer->add_frame(frame, clip[frame].view());
+      frame < 40 ? planner.add_frame({}) : planner.drain();
+      while (planner.pending() > (frame < 40 ? 1 : 0)) {
+        for (const FrameResult& result : planner.collect()) {
+          std::ranges::fill(clip[results.size()].pixels, 0);
+          results.push_back(result);
+        }
+      }
+    }
+    assert_same(results, expected);
+  }
+  g_assert_cmpint(faults, >, 20);
+}

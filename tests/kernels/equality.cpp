@@ -1,0 +1,138 @@
+// The kernels and each vector form give the same bytes as the plain CPU form.
+#include <algorithm>
+#include <cstring>
+
+#include "engine/decide/propagation.hpp"
+#include "tests/support/engine_test.hpp"
+
+using namespace cllookahead;
+using namespace cllookahead::test;
+
+namespace {
+
+/// Five frames as IDR, B, BREF, B, P: between them, every kind of cost and transfer.
+Settlement pyramid_of_five() {
+  const auto frame = [](FrameType type, CostKey key, int64_t duration) {
+    return PlannedFrame{.facts = {.duration_ns = duration}, .scene = {}, .type = type, .key = key};
+  };
+  const Window window{frame(FrameType::kIdr, {0}, 40), frame(FrameType::kB, {1, 1, 1}, 20),
+                      frame(FrameType::kBRef, {2, 2, 2}, 40), frame(FrameType::kB, {3, 1, 1}, 90),
+                      frame(FrameType::kP, {4, 4}, 40)};
+  return schedule_propagation(window, 5, true);
+}
+
+void assert_all_agree(const Clip& clip, const AnalysisSettings& settings = {}) {
+  const std::vector<CostKey> keys{{0}, {1, 1}, {1, 0, 1}, {1, 1, 3}, {2, 2, 2}, {4, 4}};
+  const auto expected = oracle().load(clip, settings);
+  expected->begin_settling(pyramid_of_five());
+  const std::vector<BlockResults> expected_blocks = expected->finish_settling();
+
+  for (const BackEnd& back_end : fast_back_ends()) {
+    const auto actual = back_end.load(clip, settings);
+    actual->prefetch(keys);
+    for (int frame = 0; frame < 5; ++frame) {
+      g_assert_true(std::ranges::equal(actual->thumbnail(frame), expected->thumbnail(frame)));
+    }
+    actual->begin_settling(pyramid_of_five());
+    const std::vector<BlockResults> blocks = actual->finish_settling();
+    for (int frame = 0; frame < 5; ++frame) assert_same(blocks[frame], expected_blocks[frame]);
+    for (const CostKey& key : keys) {
+      const Totals totals = actual->cost(key);
+      const Totals expected_totals = expected->cost(key);
+      g_assert_cmpmem(&totals, sizeof totals, &expected_totals, sizeof totals);
+    }
+  }
+}
+
+Clip painted(Size size, const std::function<double(int x, int y, int frame)>& luma) {
+  return make_clip(
+      5, [&](int frame) { return Picture(size, [&](int x, int y) { return luma(x, y, frame); }); });
+}
+
+/// Two layers that move apart and fade, with a little noise.
+Clip lifelike(Size size) {
+  return painted(size, [=](int x, int y, int frame) {
+    const bool front = x + y / 2 > size.width / 2 + 3 * frame;
+    const double scene = front ? texture(x - 5.25 * frame, y + 1.5 * frame, 1)
+                               : texture(x + 9.5 * frame, y - 0.75 * frame, 2);
+    return scene * (frame < 3 ? 1 : 1.6 - 0.25 * frame) + 4 * noise(x, y, frame);
+  });
+}
+
+Clip random(Size size) {
+  return painted(size, [](int x, int y, int frame) { return 256 * noise(x, y, frame); });
+}
+
+/// Black and white cells that survive halving: the largest differences and sums there can be.
+Clip extreme(Size size) {
+  return painted(size, [](int x, int y, int frame) {
+    if (frame < 2) return (x / 2 + y / 2 + frame) % 2 * 255;
+    return frame == 2 ? 255 : (noise(x / 2, y / 2, 1) < 0.5) == (frame == 3) ? 255 : 0;
+  });
+}
+
+constexpr Size kOddSizes[] = {{2, 2}, {17, 17}, {3, 131}, {1043, 35}, {321, 181}};
+
+}  // namespace
+
+// Small enough for an interpreter that checks every access.
+ENGINE_TEST(small, lifelike) { assert_all_agree(lifelike({67, 49}), {.search_range = 32}); }
+
+ENGINE_TEST(small, extreme) { assert_all_agree(extreme({17, 17}), {.search_range = 16}); }
+
+ENGINE_TEST(small, random) { assert_all_agree(random({2, 2})); }
+
+ENGINE_TEST(equality, lifelike) {
+  for (const Size size : kOddSizes) assert_all_agree(lifelike(size));
+}
+
+ENGINE_TEST(equality, random) {
+  for (const Size size : kOddSizes) assert_all_agree(random(size));
+}
+
+ENGINE_TEST(equality, extreme) {
+  for (const Size size : kOddSizes) assert_all_agree(extreme(size));
+}
+
+ENGINE_TEST(equality, flat) {
+  for (const Size size : kOddSizes) {
+    assert_all_agree(painted(size, [](int, int, int frame) { return frame / 2 * 128; }));
+  }
+}
+
+ENGINE_TEST(equality, settings_at_their_limits) {
+  const AnalysisSettings least{.search_range = kMinSearchRange,
+                               .lambda = 0,
+                               .intra_modes = 8,
+                               .aq_strength = 0,
+                               .fade_weights = false,
+                               .weighted_bipred = false,
+                               .propagation_strength = 0};
+  const AnalysisSettings most{.search_range = kMaxSearchRange,
+                              .lambda = kMaxLambda,
+                              .aq_strength = kMaxAqStrength,
+                              .propagation_strength = kMaxPropagationStrength};
+  for (const AnalysisSettings& settings : {least, most}) {
+    assert_all_agree(lifelike({643, 97}), settings);
+    assert_all_agree(extreme({97, 643}), settings);
+  }
+}
+
+ENGINE_TEST(equality, longest_sides) {
+  assert_all_agree(random({kMaxPictureSide, 18}));
+  assert_all_agree(random({18, kMaxPictureSide}));
+}
+
+ENGINE_TEST(equality, sixteen_b_frames_in_any_order) {
+  const Clip clip = make_clip(18, [](int frame) {
+    return moved_texture({75, 51}, 1.3 * frame, 0);
+  });
+  const auto expected = oracle().load(clip);
+  for (const BackEnd& back_end : fast_back_ends()) {
+    const auto actual = back_end.load(clip);
+    for (int frame = 16; frame > 0; --frame) {
+      const CostKey key{frame, frame, 17 - frame};
+      g_assert_cmpuint(actual->cost(key).cost, ==, expected->cost(key).cost);
+    }
+  }
+}

@@ -1,0 +1,132 @@
+#include "tests/support/engine_test.hpp"
+
+#include "engine/cpu/cpu_analyzer.hpp"
+#include "engine/opencl/opencl_analyzer.hpp"
+
+namespace cllookahead::test {
+namespace {
+
+// An interpreter such as Oclgrind, on a busy machine, is not a hung device.
+constexpr std::chrono::minutes kPatience{10};
+
+std::vector<std::pair<const char*, GTestFunc>>& all_tests() {
+  static std::vector<std::pair<const char*, GTestFunc>> tests;
+  return tests;
+}
+
+BackEnd on_cpu(const cpu::Routines* routines) {
+  return {routines->name,
+          [=](const AnalyzerConfig& config) { return cpu::make_analyzer(config, *routines); }};
+}
+
+template <typename Item>
+void assert_same_array(const char* name, std::span<const Item> actual,
+                       std::span<const Item> expected) {
+  g_assert_cmpuint(actual.size(), ==, expected.size());
+  for (size_t i = 0; i < actual.size(); ++i) {
+    if (actual[i] != expected[i]) g_error("%s differ at %zu of %zu", name, i, actual.size());
+  }
+}
+
+}  // namespace
+
+bool add_engine_test(const char* path, GTestFunc test) {
+  all_tests().emplace_back(path, test);
+  return true;
+}
+
+std::shared_ptr<SharedDevice> test_device() {
+  // Never released: a driver may be gone by the time static objects are destroyed.
+  static const auto* const device = new std::shared_ptr(open_device({}));
+  return *device;
+}
+
+std::unique_ptr<Analyzer> BackEnd::load(const Clip& clip, const AnalysisSettings& settings) const {
+  const int frames = static_cast<int>(clip.size());
+  g_test_message("%s, %dx%d", name.c_str(), clip[0].size.width, clip[0].size.height);
+  auto analyzer = make({.size = clip[0].size,
+                        .settings = settings,
+                        .span = std::min(frames, kMaxBFrames + 1),
+                        .capacity = frames,
+                        .batch = frames});
+  for (int frame = 0; frame < frames; ++frame) analyzer->add_frame(frame, clip[frame].view());
+  return analyzer;
+}
+
+BackEnd oracle() { return on_cpu(cpu::supported_routines().back()); }
+
+std::vector<BackEnd> fast_back_ends() {
+  std::vector<BackEnd> back_ends{{describe(*test_device()).name, [](const AnalyzerConfig& config) {
+                                    return opencl::make_analyzer(config, test_device(), kPatience);
+                                  }}};
+  for (const cpu::Routines* routines : cpu::supported_routines())
+    back_ends.push_back(on_cpu(routines));
+  back_ends.pop_back();
+  return back_ends;
+}
+
+BlockResults blocks_of(Analyzer& analyzer, CostKey key) {
+  analyzer.begin_settling({.frames = {{key, 8}}, .window = 1, .waves = {}});
+  return analyzer.finish_settling().at(0);
+}
+
+std::vector<FrameResult> run_engine(const Clip& clip, const Settings& settings,
+                                    const Resources& resources,
+                                    const std::function<void(int, InputFrame&)>& adjust) {
+  Resources patient = resources;
+  patient.device_timeout = kPatience;
+  Lookahead engine(clip[0].size, settings, patient);
+  std::vector<FrameResult> results;
+  for (size_t frame = 0; frame < clip.size(); ++frame) {
+    InputFrame input{.luma = clip[frame].view()};
+    if (adjust) adjust(static_cast<int>(frame), input);
+    engine.push(input);
+    if (engine.held() > engine.delay()) results.push_back(engine.pop());
+  }
+  engine.drain();
+  while (engine.held() > 0) results.push_back(engine.pop());
+  return results;
+}
+
+std::string plan_of(const std::vector<FrameResult>& results) {
+  std::string plan;
+  for (const FrameResult& result : results) plan += "KIPBb"[static_cast<int>(result.type)];
+  return plan;
+}
+
+void assert_same(const BlockResults& actual, const BlockResults& expected) {
+#define ASSERT_SAME_ARRAY(array) assert_same_array(#array, actual.array, expected.array)
+  ASSERT_SAME_ARRAY(aq_offsets);
+  ASSERT_SAME_ARRAY(intra_costs);
+  ASSERT_SAME_ARRAY(motion);
+  ASSERT_SAME_ARRAY(forward_motion);
+  ASSERT_SAME_ARRAY(backward_motion);
+  ASSERT_SAME_ARRAY(inter_costs);
+  ASSERT_SAME_ARRAY(modes);
+  ASSERT_SAME_ARRAY(row_costs);
+  ASSERT_SAME_ARRAY(propagation_offsets);
+#undef ASSERT_SAME_ARRAY
+}
+
+void assert_same(const std::vector<FrameResult>& actual, const std::vector<FrameResult>& expected) {
+  const std::string actual_plan = plan_of(actual);
+  const std::string expected_plan = plan_of(expected);
+  g_assert_cmpstr(actual_plan.c_str(), ==, expected_plan.c_str());
+  const auto fields = [](const FrameResult& result) {
+    return std::tie(result.scene, result.intra_cost, result.prev_cost, result.cost,
+                    result.weighted_cost, result.forward_distance, result.backward_distance,
+                    result.intra_blocks, result.coming_types, result.coming_costs);
+  };
+  for (size_t frame = 0; frame < actual.size(); ++frame) {
+    g_assert_true(fields(actual[frame]) == fields(expected[frame]));
+    assert_same(actual[frame].blocks, expected[frame].blocks);
+  }
+}
+
+}  // namespace cllookahead::test
+
+int main(int argc, char** argv) {
+  g_test_init(&argc, &argv, nullptr);
+  for (const auto& [path, test] : cllookahead::test::all_tests()) g_test_add_func(path, test);
+  return g_test_run();
+}

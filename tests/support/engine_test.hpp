@@ -1,0 +1,57 @@
+// What the tests of the kernels and the engine share. engine_test.cpp has `main`.
+#pragma once
+
+#include <glib.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/analyzer.hpp"
+#include "engine/lookahead.hpp"
+#include "tests/support/pictures.hpp"
+
+/// Defines a test. `-p /group/name` runs it alone.
+#define ENGINE_TEST(group, name)                                                  \
+  static void group##_##name();                                                   \
+  static const bool group##_##name##_added =                                      \
+      ::cllookahead::test::add_engine_test("/" #group "/" #name, group##_##name); \
+  static void group##_##name()
+
+namespace cllookahead::test {
+
+bool add_engine_test(const char* path, GTestFunc test);
+
+/// The best OpenCL device: a GPU if there is one.
+std::shared_ptr<SharedDevice> test_device();
+
+struct BackEnd {
+  std::string name;
+  std::function<std::unique_ptr<Analyzer>(const AnalyzerConfig&)> make;
+
+  /// An analyzer that has been given all of `clip`, and can compare any two of its frames.
+  [[nodiscard]] std::unique_ptr<Analyzer> load(const Clip& clip,
+                                               const AnalysisSettings& settings = {}) const;
+};
+
+/// The CPU's plain form.
+BackEnd oracle();
+/// OpenCL, and each vector form that this processor runs.
+std::vector<BackEnd> fast_back_ends();
+
+/// The block results of one frame coded as `key`, with nothing propagated to it.
+BlockResults blocks_of(Analyzer& analyzer, CostKey key);
+
+/// Runs a whole clip through an engine. `adjust` may change each frame on its way in.
+std::vector<FrameResult> run_engine(
+    const Clip& clip, const Settings& settings, const Resources& resources = {},
+    const std::function<void(int frame, InputFrame&)>& adjust = nullptr);
+
+/// One letter a frame: K for IDR, I, P, B for BREF and b.
+std::string plan_of(const std::vector<FrameResult>& results);
+
+void assert_same(const BlockResults& actual, const BlockResults& expected);
+void assert_same(const std::vector<FrameResult>& actual, const std::vector<FrameResult>& expected);
+
+}  // namespace cllookahead::test

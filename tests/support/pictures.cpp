@@ -1,0 +1,52 @@
+#include "tests/support/pictures.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cllookahead::test {
+
+Picture::Picture(Size size, const std::function<double(int, int)>& luma) : size(size) {
+  pixels.reserve(static_cast<size_t>(size.width) * size.height);
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) {
+      pixels.push_back(static_cast<uint8_t>(std::clamp(luma(x, y) + 0.5, 0.0, 255.0)));
+    }
+  }
+}
+
+double noise(int x, int y, int seed) {
+  uint32_t bits = x * 0x9e3779b1U + y * 0x85ebca77U + seed * 0xc2b2ae3dU;
+  bits = (bits ^ bits >> 15) * 0x2c1b3c6dU;
+  bits = (bits ^ bits >> 12) * 0x297a2d39U;
+  return (bits ^ bits >> 15) * 0x1p-32;
+}
+
+double texture(double x, double y, int seed) {
+  double sum = 0;
+  for (const int period : {3, 11, 47}) {
+    // The offset keeps the coordinates positive, so that truncation rounds down.
+    const double across = x / period + 0x10000;
+    const double down = y / period + 0x10000;
+    const int column = static_cast<int>(across);
+    const int row = static_cast<int>(down);
+    const auto along = [&](int at) {
+      const double left = noise(column, at, seed * 64 + period);
+      return left + (noise(column + 1, at, seed * 64 + period) - left) * (across - column);
+    };
+    const double upper = along(row);
+    sum += upper + (along(row + 1) - upper) * (down - row);
+  }
+  return 8 + 80 * sum;
+}
+
+Picture moved_texture(Size size, double right, double down, int seed) {
+  return {size, [=](int x, int y) { return texture(x - right, y - down, seed); }};
+}
+
+Clip make_clip(int frames, const std::function<Picture(int)>& picture) {
+  Clip clip;
+  for (int frame = 0; frame < frames; ++frame) clip.push_back(picture(frame));
+  return clip;
+}
+
+}  // namespace cllookahead::test

@@ -1,0 +1,36 @@
+// Generated pictures with known content.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "engine/luma.hpp"
+
+namespace cllookahead::test {
+
+struct Picture {
+  /// `luma` is clamped to 8 bits.
+  Picture(Size size, const std::function<double(int x, int y)>& luma);
+
+  [[nodiscard]] LumaView view() const { return {pixels.data(), size.width, size, {}}; }
+  [[nodiscard]] int at(int x, int y) const { return pixels[y * size.width + x]; }
+
+  Size size;
+  std::vector<uint8_t> pixels;
+};
+
+using Clip = std::vector<Picture>;
+
+/// From 0 to 1, the same for the same arguments.
+double noise(int x, int y, int seed);
+
+/// An endless picture with detail at every scale, as real ones have. About 30 to 225.
+double texture(double x, double y, int seed);
+
+/// That texture, moved right and down by fractions of a pixel.
+Picture moved_texture(Size size, double right, double down, int seed = 1);
+
+Clip make_clip(int frames, const std::function<Picture(int frame)>& picture);
+
+}  // namespace cllookahead::test
