@@ -8,9 +8,7 @@
 #define MODEL_TABLE __constant
 #define MODEL_MEMORY __global
 #else
-#include <algorithm>
 #include <bit>
-#include <cstdlib>
 
 #include "kernels/records.h"
 
@@ -19,8 +17,16 @@
 #define MODEL_MEMORY
 
 namespace cllookahead::model {
-using std::max;
-using std::min;
+// By value, unlike the standard ones, which compile to branches more often.
+template <typename Number>
+constexpr Number min(Number a, Number b) {
+  return b < a ? b : a;
+}
+template <typename Number>
+constexpr Number max(Number a, Number b) {
+  return a < b ? b : a;
+}
+constexpr int as_int(float value) { return std::bit_cast<int>(value); }
 constexpr int clamp(int value, int low, int high) { return min(max(value, low), high); }
 constexpr int clz(uint value) { return std::countl_zero(value); }
 #endif
@@ -37,6 +43,10 @@ MODEL_TABLE int kExp2Table[17] = {65536,  68438,  71468,  74632,  77936,  81386,
 MODEL_FUNCTION int magnitude(int value) { return value < 0 ? -value : value; }
 
 MODEL_FUNCTION int median(int a, int b, int c) { return max(min(a, b), min(max(a, b), c)); }
+
+// The binary digits of a value below 2^22. A float holds that exactly, and unlike a count of zeros,
+// the conversion is a vector instruction everywhere.
+MODEL_FUNCTION int bit_length(int value) { return (as_int((float)(2 * value + 1)) >> 23) - 127; }
 
 // log2(value) x 256, for value >= 1.
 MODEL_FUNCTION int log2_q8(uint value) {

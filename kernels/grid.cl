@@ -18,17 +18,11 @@ static inline Tile whole_pixel_match(__global const uchar* home, Level level, Mo
   return load_tile(home + (motion.y >> 2) * level.stride + (motion.x >> 2), level.stride);
 }
 
-static inline Tile half_pixel_match(__global const uchar* home, Level level, int x, int y) {
-  const int phase = (x & 1) + 2 * (y & 1);
-  return load_tile(home + phase * level.plane_bytes + (y >> 1) * level.stride + (x >> 1),
-                   level.stride);
-}
-
 static inline Tile quarter_pixel_match(__global const uchar* home, Level level, Motion motion) {
-  const Tile before = half_pixel_match(home, level, motion.x >> 1, motion.y >> 1);
+  const Tile before = load_tile(home + sample_offset(level, motion.x, motion.y, 0), level.stride);
   if (((motion.x | motion.y) & 1) == 0) return before;
   return average_tiles(before,
-                       half_pixel_match(home, level, (motion.x + 1) >> 1, (motion.y + 1) >> 1));
+                       load_tile(home + sample_offset(level, motion.x, motion.y, 1), level.stride));
 }
 
 // Every work-item gets the sum. The group's size is a power of two, at most kLargestGroup.

@@ -157,9 +157,7 @@ MODEL_FUNCTION Motion median_motion(Motion a, Motion b, Motion c) {
 }
 
 // The length of a signed Exp-Golomb code, less the bit that even zero takes.
-MODEL_FUNCTION int difference_bits(int difference) {
-  return 2 * (32 - (int)clz((uint)magnitude(difference)));
-}
+MODEL_FUNCTION int difference_bits(int difference) { return 2 * bit_length(magnitude(difference)); }
 
 MODEL_FUNCTION int motion_bits(Motion motion, Motion predictor) {
   return difference_bits(motion.x - predictor.x) + difference_bits(motion.y - predictor.y);
@@ -172,36 +170,46 @@ MODEL_FUNCTION Motion clamp_motion(Motion motion, Level level, int x, int y) {
                      clamp((int)motion.y, -unit * (y + 1), unit * (level.rows - y)));
 }
 
+// The costs a pixel to either side of a vector, along one axis.
 typedef struct {
-  Motion vectors[kCandidates];
-} Candidates;
+  int back;
+  int on;
+} Flanks;
 
-// The starting points for block (x, y), from the pass before: its own or its parent's vector, the
-// two nearer neighbours, zero, and the two farther neighbours. `shift` is 1 if that pass was at the
-// coarser level.
-MODEL_FUNCTION Candidates gather_candidates(MODEL_MEMORY const Motion* field, Level field_level,
-                                            int shift, Level level, int x, int y) {
-  const int columns = field_level.columns;
-  const int column = x >> shift;
-  const int row = y >> shift;
-  const int left = max(column - 1, 0);
-  const int right = min(column + 1, columns - 1);
-  const int above = max(row - 1, 0);
-  const int below = min(row + 1, field_level.rows - 1);
-  Candidates found = {{
-      field[row * columns + column],
-      field[row * columns + (x & 1 ? right : left)],
-      field[(y & 1 ? below : above) * columns + column],
-      {0, 0},
-      field[row * columns + (x & 1 ? left : right)],
-      field[(y & 1 ? above : below) * columns + column],
-  }};
-  for (int i = 0; i < kCandidates; ++i) {  // NOLINT(modernize-loop-convert): OpenCL C has no other.
-    const Motion coarse = found.vectors[i];
-    found.vectors[i] =
-        clamp_motion(make_motion(coarse.x * (1 + shift), coarse.y * (1 + shift)), level, x, y);
-  }
-  return found;
+// Near a match the cost is a V, so its tip lies toward the lower flank.
+MODEL_FUNCTION int downhill(Flanks flanks) { return flanks.back > flanks.on ? 1 : -1; }
+
+// That tip to the nearest half pixel, which is a whole pixel of the next level. It costs no SAD.
+MODEL_FUNCTION int estimated_fraction(Flanks flanks, int cost) {
+  const bool is_far = 2 * magnitude(flanks.back - flanks.on) > max(flanks.back, flanks.on) - cost;
+  return is_far ? 2 * downhill(flanks) : 0;
+}
+
+// Starting point `number` for block (x, y) comes from the pass before: the block's own or
+// its parent's vector, the two nearer neighbours, zero, and the two farther neighbours. `shift` is
+// 1 if that pass was at the coarser level. The median of the first three is the predictor.
+MODEL_FUNCTION Motion candidate_source(int number, MODEL_MEMORY const Motion* field, Level source,
+                                       int shift, int x, int y) {
+  if (number == 3) return make_motion(0, 0);
+  const int across = (2 * (x & 1) - 1) * ((number == 1) - (number == 4));
+  const int down = (2 * (y & 1) - 1) * ((number == 2) - (number == 5));
+  return field[clamp((y >> shift) + down, 0, source.rows - 1) * source.columns +
+               clamp((x >> shift) + across, 0, source.columns - 1)];
+}
+
+// That vector in whole pixels of this level.
+MODEL_FUNCTION Motion candidate_motion(Motion source, int shift, Level level, int x, int y) {
+  return clamp_motion(make_motion(source.x * (1 + shift) & ~3, source.y * (1 + shift) & ~3), level,
+                      x, y);
+}
+
+// From a block's own position to one of the two half-pixel samples whose mean is its match: the one
+// before (0) or after (1). They are the same unless the vector has a quarter.
+MODEL_FUNCTION int sample_offset(Level level, int x, int y, int after) {
+  const int half_x = (x + after) >> 1;
+  const int half_y = (y + after) >> 1;
+  return ((half_x & 1) + 2 * (half_y & 1)) * level.plane_bytes + (half_y >> 1) * level.stride +
+         (half_x >> 1);
 }
 
 // The bits of a finished vector against the median of its left, upper and upper right neighbours.

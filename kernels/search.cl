@@ -54,98 +54,142 @@ typedef struct {
   Motion predictor;
   Motion best;
   int cost;
+  Flanks across;
+  Flanks down;
 } Probe;
 
-static inline void offer(Probe* probe, Motion motion, Tile match) {
+static inline int offer(Probe* probe, Motion motion, Tile match) {
   const int cost =
       tile_sad(probe->own, match) + probe->lambda * motion_bits(motion, probe->predictor);
   if (cost < probe->cost) {
     probe->cost = cost;
     probe->best = motion;
   }
+  return cost;
 }
 
-// Tries both neighbours along x, then both along y from the winner: four SADs that also reach the
-// diagonals. `size` is 4, 2 or 1 quarter pixels.
-static inline void step_both_axes(Probe* probe, int size) {
-#pragma unroll 1
-  for (int axis = 0; axis < 2; ++axis) {
-    const Motion centre = probe->best;
+static inline int offer_whole_pixel(Probe* probe, Motion motion) {
+  return offer(probe, motion, whole_pixel_match(probe->home, probe->level, motion));
+}
+
+// Tries both neighbours along one axis. A step along x and then one along y reach the diagonals
+// too.
+static inline Flanks step_pixel(Probe* probe, int dx, int dy) {
+  const Motion centre = probe->best;
+  Flanks flanks;
+  flanks.back = offer_whole_pixel(probe, make_motion(centre.x - dx, centre.y - dy));
+  flanks.on = offer_whole_pixel(probe, make_motion(centre.x + dx, centre.y + dy));
+  return flanks;
+}
+
+// Tries half a pixel, then a quarter, in the direction (dx, dy).
+static inline void step_fraction(Probe* probe, int dx, int dy) {
+  const Motion centre = probe->best;
 #pragma unroll
-    for (int step = -size; step <= size; step += 2 * size) {
-      const Motion motion = make_motion(centre.x + (1 - axis) * step, centre.y + axis * step);
-      offer(probe, motion,
-            size == 4 ? whole_pixel_match(probe->home, probe->level, motion)
-                      : quarter_pixel_match(probe->home, probe->level, motion));
-    }
+  for (int size = 2; size > 0; --size) {
+    const Motion motion = make_motion(centre.x + size * dx, centre.y + size * dy);
+    offer(probe, motion, quarter_pixel_match(probe->home, probe->level, motion));
   }
 }
 
-static inline Probe search_whole_pixels(Tile own, Fade fade, __global const uchar* home,
-                                        Level level, int lambda, Candidates candidates, int count) {
-  const Motion* vectors = candidates.vectors;
-  Probe probe = {is_fade(fade) ? weigh_tile(own, fade.of_block) : own, home,       level,  lambda,
-                 median_motion(vectors[0], vectors[1], vectors[2]),    vectors[0], INT_MAX};
+// Searches this work-item's block. The pass before was at `source`: this level, or the next coarser
+// (`shift` 1).
+static inline Probe search_whole_pixels(SearchJob job, __global const uchar* frames,
+                                        int frame_bytes, Level level, Fade fade, int lambda,
+                                        __global const Motion* source_fields, Level source,
+                                        int shift, int count) {
+  const int x = (int)get_global_id(0) % level.columns, y = (int)get_global_id(0) / level.columns;
+  source_fields += slot_start(get_global_id(1), source);
+  Motion vectors[kCandidates];
 #pragma unroll
-  for (int i = 0; i < count; ++i) {
-    if (i == 0 || !same_motion(vectors[i], probe.best)) {
-      offer(&probe, vectors[i], whole_pixel_match(home, level, vectors[i]));
-    }
+  for (int i = 0; i < kCandidates; ++i) {
+    vectors[i] = candidate_motion(candidate_source(i, source_fields, source, shift, x, y), shift,
+                                  level, x, y);
+  }
+  Probe probe;
+  probe.own = load_block(frames + block_offset(job.frame, frame_bytes, level, x, y), level.stride);
+  if (is_fade(fade)) probe.own = weigh_tile(probe.own, fade.of_block);
+  probe.home = frames + block_offset(job.reference, frame_bytes, level, x, y);
+  probe.level = level;
+  probe.lambda = lambda;
+  probe.predictor = median_motion(vectors[0], vectors[1], vectors[2]);
+  probe.cost = INT_MAX;
+  offer_whole_pixel(&probe, vectors[0]);
+#pragma unroll
+  for (int i = 1; i < kCandidates; ++i) {
+    if (i < count && !same_motion(vectors[i], probe.best)) offer_whole_pixel(&probe, vectors[i]);
   }
 #pragma unroll 1
   for (int round = 0; round < kStepRounds; ++round) {
     const int before = probe.cost;
-    step_both_axes(&probe, 4);
+    probe.across = step_pixel(&probe, 4, 0);
+    probe.down = step_pixel(&probe, 0, 4);
     if (probe.cost == before) break;
   }
   return probe;
 }
 
-// A pass above level 0. The pass before was at `source`: this level, or the next coarser (`shift`
-// 1).
+// A pass above level 0.
 __kernel void refine(__global const SearchJob* jobs, __global const uchar* frames, int frame_bytes,
                      Level level, __global const Fade* fades, int lambda, Level source, int shift,
                      __global const Motion* source_fields, __global Motion* fields) {
   const int block = get_global_id(0);
   if (block >= block_count(level)) return;
-  const SearchJob job = jobs[get_global_id(1)];
-  const int x = block % level.columns, y = block / level.columns;
-  const Probe probe = search_whole_pixels(
-      load_block(frames + block_offset(job.frame, frame_bytes, level, x, y), level.stride),
-      job_fade(fades), frames + block_offset(job.reference, frame_bytes, level, x, y), level,
-      lambda,
-      gather_candidates(source_fields + slot_start(get_global_id(1), source), source, shift, level,
-                        x, y),
-      kCandidates);
+  const Probe probe =
+      search_whole_pixels(jobs[get_global_id(1)], frames, frame_bytes, level, job_fade(fades),
+                          lambda, source_fields, source, shift, kCandidates);
+  fields[slot_start(get_global_id(1), level) + block] =
+      make_motion(probe.best.x + estimated_fraction(probe.across, probe.cost),
+                  probe.best.y + estimated_fraction(probe.down, probe.cost));
+}
+
+// The pass at level 0: whole pixels, then halves and quarters.
+__kernel void refine_finely(__global const SearchJob* jobs, __global const uchar* frames,
+                            int frame_bytes, Level level, __global const Fade* fades, int lambda,
+                            Level source, __global const Motion* source_fields,
+                            __global Motion* fields) {
+  const int block = get_global_id(0);
+  if (block >= block_count(level)) return;
+  Probe probe =
+      search_whole_pixels(jobs[get_global_id(1)], frames, frame_bytes, level, job_fade(fades),
+                          lambda, source_fields, source, 1, kFinalCandidates);
+  step_fraction(&probe, downhill(probe.across), 0);
+  step_fraction(&probe, 0, downhill(probe.down));
   fields[slot_start(get_global_id(1), level) + block] = probe.best;
 }
 
-// The pass at level 0: whole, half and quarter pixels, then the winner's SATD.
-__kernel void finish(__global const SearchJob* jobs, __global const uchar* frames, int frame_bytes,
-                     Level level, __global const Fade* fades, int lambda, Level source,
-                     __global const Motion* source_fields, __global Match* matches) {
+// Scores each block's vector and its neighbours' consensus by SATD, and keeps the cheaper. That
+// mends lone errors, and keeps the field smooth where noise would scatter it.
+__kernel void score(__global const SearchJob* jobs, __global const uchar* frames, int frame_bytes,
+                    Level level, __global const Fade* fades, int lambda,
+                    __global const Motion* fields, __global Match* matches) {
   const int block = get_global_id(0);
   if (block >= block_count(level)) return;
   const SearchJob job = jobs[get_global_id(1)];
   const Fade fade = job_fade(fades);
   const int x = block % level.columns, y = block / level.columns;
-  __global const uchar* own = frames + block_offset(job.frame, frame_bytes, level, x, y);
-  Probe probe = search_whole_pixels(
-      load_block(own, level.stride), fade,
-      frames + block_offset(job.reference, frame_bytes, level, x, y), level, lambda,
-      gather_candidates(source_fields + slot_start(get_global_id(1), source), source, 1, level, x,
-                        y),
-      kFinalCandidates);
-  step_both_axes(&probe, 2);
-  step_both_axes(&probe, 1);
+  const Tile own =
+      load_block(frames + block_offset(job.frame, frame_bytes, level, x, y), level.stride);
+  __global const uchar* home = frames + block_offset(job.reference, frame_bytes, level, x, y);
+  fields += slot_start(get_global_id(1), level);
+  const Motion consensus = clamp_motion(
+      median_motion(fields[block - (x > 0)], fields[y > 0 ? block - level.columns : block],
+                    fields[block + (x + 1 < level.columns)]),
+      level, x, y);
 
-  Tile match = quarter_pixel_match(probe.home, level, probe.best);
-  if (is_fade(fade)) {
-    probe.own = load_block(own, level.stride);
-    match = weigh_tile(match, fade.of_reference);
+  Match best;
+  int least = INT_MAX;
+#pragma unroll 1
+  for (Motion motion = fields[block];; motion = consensus) {
+    Tile match = quarter_pixel_match(home, level, motion);
+    if (is_fade(fade)) match = weigh_tile(match, fade.of_reference);
+    const Match found = {motion, tile_satd(own, match), 0};
+    const int cost = found.satd + lambda * motion_bits(motion, consensus);
+    if (cost <= least) best = found;
+    least = cost;
+    if (same_motion(motion, consensus)) break;
   }
-  const Match found = {probe.best, tile_satd(probe.own, match), 0};
-  matches[slot_start(job.matches, level) + block] = found;
+  matches[slot_start(job.matches, level) + block] = best;
 }
 
 // What each vector costs to code, now that its neighbours are known.

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <deque>
 #include <map>
+#include <mutex>
 
 #include "engine/cpu/settling.hpp"
 #include "engine/geometry.hpp"
@@ -17,9 +18,10 @@ namespace {
 
 using namespace model;
 
-/// The rows of blocks in one task: enough to outweigh handing it out, and few enough that what a
-/// frame's searches read in common is still in the cache for the next.
-constexpr int kBandRows = 8;
+/// With this many tasks each, threads finish a stage close together.
+constexpr int kTasksPerThread = 6;
+/// Fewer rows of blocks than this are not worth handing to a thread.
+constexpr int kFewestRows = 4;
 
 void pad_plane(uint8_t* plane, const Level& level) {
   const int width = level.columns * kBlock;
@@ -52,7 +54,6 @@ class CpuAnalyzer final : public Analyzer {
         routines_(routines),
         profile_(config.profile),
         ledger_(config),
-        bands_(divide_up(geometry_.base().rows, kBandRows)),
         lumas_(ledger_.frame_slots()),
         moments_(ledger_.frame_slots()),
         totals_(ledger_.cost_slots()),
@@ -111,13 +112,16 @@ class CpuAnalyzer final : public Analyzer {
     if (!work.costs.empty()) choose_modes(work.costs);
   }
 
-  /// Calls `task(job, band, first row, end row)`. Jobs vary fastest, as neighbours share frames.
+  /// Calls `task(job, first row, end row)`, with the jobs cut into as few bands as keep all busy.
   template <typename Task>
   void for_each_band(size_t jobs, const Task& task) {
-    pool_.run(jobs * bands_, [&](size_t number) {
-      const int band = static_cast<int>(number / jobs);
-      task(number % jobs, band, band * kBandRows,
-           std::min((band + 1) * kBandRows, geometry_.base().rows));
+    const int rows = geometry_.base().rows;
+    const int wanted_tasks = pool_.threads() > 1 ? kTasksPerThread * pool_.threads() : 1;
+    const int bands =
+        std::min(divide_up(wanted_tasks, static_cast<int>(jobs)), divide_up(rows, kFewestRows));
+    pool_.run(jobs * bands, [&](size_t number) {
+      const int band = static_cast<int>(number % bands);
+      task(number / bands, rows * band / bands, rows * (band + 1) / bands);
     });
   }
 
@@ -126,11 +130,11 @@ class CpuAnalyzer final : public Analyzer {
     {
       const StageTimer timer(profile_, "pyramid");
       for_each_band(frames.size(),
-                    [&](size_t job, int, int first, int end) { halve(slot(job), first, end); });
+                    [&](size_t job, int first, int end) { halve(slot(job), first, end); });
       pool_.run(frames.size(), [&](size_t job) { complete_pyramid(slot(job)); });
     }
     const StageTimer timer(profile_, "intra");
-    for_each_band(frames.size(), [&](size_t job, int, int first, int end) {
+    for_each_band(frames.size(), [&](size_t job, int first, int end) {
       for (int y = first; y < end; ++y) {
         routines_.intra_row(frames_[slot(job)], geometry_.base(), y, settings_.intra_modes,
                             stats_[slot(job)]);
@@ -194,6 +198,18 @@ class CpuAnalyzer final : public Analyzer {
     return found;
   }
 
+  // A row is scored while its pixels are still in the cache. It needs only the row above, so tasks
+  // that do not start at the top search that row again.
+  void search_finely(const SearchJob& job, const CoarseSearch& coarse, int first, int end) const {
+    const SearchPass pass = pass_at(0, job, coarse.fade);
+    const auto field = std::make_unique_for_overwrite<Motion[]>(geometry_.blocks());
+    for (int y = std::max(first - 1, 0); y < end; ++y) {
+      routines_.refine_row_finely(pass, {coarse.field.data(), geometry_.levels[1], 1}, y,
+                                  field.get());
+      if (y >= first) routines_.score_row(pass, field.get(), y, matches_[job.matches]);
+    }
+  }
+
   void search(const std::vector<SearchJob>& jobs) {
     std::vector<CoarseSearch> coarse(jobs.size());
     {
@@ -201,12 +217,8 @@ class CpuAnalyzer final : public Analyzer {
       pool_.run(jobs.size(), [&](size_t job) { coarse[job] = search_coarsely(jobs[job]); });
     }
     const StageTimer timer(profile_, "fine search");
-    for_each_band(jobs.size(), [&](size_t job, int, int first, int end) {
-      for (int y = first; y < end; ++y) {
-        routines_.finish_row(pass_at(0, jobs[job], coarse[job].fade),
-                             {coarse[job].field.data(), geometry_.levels[1], 1}, y,
-                             matches_[jobs[job].matches]);
-      }
+    for_each_band(jobs.size(), [&](size_t job, int first, int end) {
+      search_finely(jobs[job], coarse[job], first, end);
     });
     pool_.run(jobs.size(), [&](size_t job) {
       for (int y = 0; y < geometry_.base().rows; ++y) {
@@ -235,19 +247,16 @@ class CpuAnalyzer final : public Analyzer {
 
   void choose_modes(const std::vector<CostJob>& jobs) {
     const StageTimer timer(profile_, "modes");
-    std::vector<Totals> parts(jobs.size() * bands_);
-    for_each_band(jobs.size(), [&](size_t job, int band, int first, int end) {
+    for (const CostJob& job : jobs) totals_[job.choices] = {};
+    std::mutex totals_mutex;
+    for_each_band(jobs.size(), [&](size_t job, int first, int end) {
       const CostInputs inputs = inputs_of(jobs[job]);
       Totals part{};
       for (int y = first; y < end; ++y)
         routines_.choose_row(inputs, y, choices_[jobs[job].choices], part);
-      parts[job * bands_ + band] = part;
+      const std::lock_guard lock(totals_mutex);
+      totals_[jobs[job].choices] += part;
     });
-    for (size_t job = 0; job < jobs.size(); ++job) {
-      Totals sum{};
-      for (int band = 0; band < bands_; ++band) sum += parts[job * bands_ + band];
-      totals_[jobs[job].choices] = sum;
-    }
   }
 
   [[nodiscard]] PlannedBlocks planned(const CostJob& job, size_t position, int duration) const {
@@ -286,7 +295,6 @@ class CpuAnalyzer final : public Analyzer {
   const Routines& routines_;
   Profile* const profile_;
   Ledger ledger_;
-  const int bands_;
   std::vector<LumaView> lumas_;
   std::vector<Moments> moments_;
   std::vector<Totals> totals_;

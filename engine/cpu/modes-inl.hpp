@@ -8,8 +8,7 @@
 
 #include <hwy/highway.h>
 
-#include "engine/cpu/grid.hpp"
-#include "engine/cpu/search-inl.hpp"
+#include "engine/cpu/block_run-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
@@ -26,30 +25,61 @@ inline void offer_matches(const CostInputs& inputs, const model::Match* matches,
 }
 
 template <typename Tile>
-void offer_blends(const CostInputs& shared_inputs, int y, model::Choice* choices) {
+void offer_blends(const CostInputs& shared_inputs, int first, int y, model::Choice* choices) {
   using namespace model;
   const CostInputs inputs = shared_inputs;  // A copy, which no store can alias.
-  const MatchOffsets offsets(inputs.level);
-  for (int x = 0; x < inputs.level.columns; ++x) {
-    const int block = y * inputs.level.columns + x;
-    const ptrdiff_t home = block_offset(inputs.level, x, y);
-    const Tile own = Tile::load(inputs.frame + home, offsets.stride());
-    Choice best = choices[block];
-    for (const int mode : {kModeBlend, kModeBlendDirect}) {
-      const auto [forward, backward] = mode_motion(mode, inputs, x, y);
-      const Tile past =
-          quarter_pixel_match<Tile>(inputs.past + home, offsets, forward.x, forward.y);
-      const Tile future =
-          quarter_pixel_match<Tile>(inputs.future + home, offsets, backward.x, backward.y);
-      const int bits =
-          mode == kModeBlend ? inputs.forward[block].bits + inputs.backward[block].bits : 0;
-      best = cheaper_choice(best, mode, own.satd(past.blend(future, inputs.past_weight)),
-                            inputs.lambda * bits);
-    }
-    const Tile still =
-        Tile::load(inputs.past + home, offsets.stride())
-            .blend(Tile::load(inputs.future + home, offsets.stride()), inputs.past_weight);
-    choices[block] = cheaper_choice(best, kModeBlendZero, own.satd(still), 0);
+  const Level level = inputs.level;
+  const BlockRun<Tile> run(inputs.frame, level, first, y);
+  const uint8_t* past = inputs.past + run.offset;
+  const uint8_t* future = inputs.future + run.offset;
+  const auto motion_of = [&](const Match* matches) {
+    return run.gather([&](int i) { return matches[run.block + i].motion; });
+  };
+  const auto measure = [&](const MotionLanes& forward, const MotionLanes& backward,
+                           const Lanes& wanted, Lanes& satds) {
+    const MatchLanes<Tile> before(past, level, forward);
+    const MatchLanes<Tile> after(future, level, backward);
+    run.for_each(wanted, [&](int i) {
+      satds[i] = run.own[i].satd(before[i].blend(after[i], inputs.past_weight));
+    });
+  };
+
+  const MotionLanes forward = motion_of(inputs.forward);
+  const MotionLanes backward = motion_of(inputs.backward);
+  Lanes searched{};
+  run.prefetch_next_row(inputs.past, level, kPhases, forward.y[run.count / 2] / 4 + 1);
+  measure(forward, backward, make_lanes([](int) { return 1; }), searched);
+
+  // Where a mode has the vectors of the one before, it has its SATD too.
+  const MotionLanes whole = motion_of(inputs.direct);
+  const auto direct_at = [&](int i) {
+    return direct_motion(whole[i], inputs.direct_scale, level, first + i, y);
+  };
+  const MotionLanes direct_forward = MotionLanes::make([&](int i) { return direct_at(i).forward; });
+  const MotionLanes direct_backward =
+      MotionLanes::make([&](int i) { return direct_at(i).backward; });
+  Lanes direct = searched;
+  run.prefetch_next_row(inputs.future, level, kPhases, backward.y[run.count / 2] / 4 + 1);
+  measure(direct_forward, direct_backward, make_lanes([&](int i) {
+            return direct_forward.differs(forward, i) | direct_backward.differs(backward, i);
+          }),
+          direct);
+
+  Lanes still = direct;
+  run.prefetch_next_row(inputs.frame, level, 1, 0);
+  run.for_each(
+      make_lanes([&](int i) { return (whole.x[i] | whole.y[i]) != 0 ? 1 : 0; }), [&](int i) {
+        const Tile before = Tile::load(past + kBlock * i, level.stride);
+        still[i] = run.own[i].satd(
+            before.blend(Tile::load(future + kBlock * i, level.stride), inputs.past_weight));
+      });
+
+  for (int i = 0; i < run.count; ++i) {
+    const int block = run.block + i;
+    const int bits = inputs.forward[block].bits + inputs.backward[block].bits;
+    Choice best = cheaper_choice(choices[block], kModeBlend, searched[i], inputs.lambda * bits);
+    best = cheaper_choice(best, kModeBlendDirect, direct[i], 0);
+    choices[block] = cheaper_choice(best, kModeBlendZero, still[i], 0);
   }
 }
 
@@ -87,7 +117,9 @@ void choose_row(const CostInputs& inputs, int y, model::Choice* choices, model::
   }
   offer_matches(inputs, inputs.forward, model::kModeForward, y, choices);
   offer_matches(inputs, inputs.backward, model::kModeBackward, y, choices);
-  if (inputs.direct != nullptr) offer_blends<Tile>(inputs, y, choices);
+  for (int first = 0; first < columns && inputs.direct != nullptr; first += kRunBlocks) {
+    offer_blends<Tile>(inputs, first, y, choices);
+  }
   add_row(inputs, y, choices, totals);
 }
 

@@ -8,6 +8,7 @@
 
 #include "engine/cpu/modes-inl.hpp"
 #include "engine/cpu/picture-inl.hpp"
+#include "engine/cpu/scan-inl.hpp"
 #include "engine/cpu/search-inl.hpp"
 #include "engine/cpu/vector_tile-inl.hpp"
 
@@ -15,8 +16,17 @@ namespace cllookahead::cpu::HWY_NAMESPACE {
 
 template <typename Tile>
 constexpr Routines routines_on(const char* name) {
-  return {name,         halve_row<Tile>,  shrink,    intra_row<Tile>, scan<Tile>, fade_helps<Tile>,
-          refine<Tile>, finish_row<Tile>, price_row, choose_row<Tile>};
+  return {name,
+          halve_row<Tile>,
+          shrink,
+          intra_row<Tile>,
+          scan<Tile>,
+          fade_helps<Tile>,
+          refine<Tile>,
+          refine_row_finely<Tile>,
+          score_row<Tile>,
+          price_row,
+          choose_row<Tile>};
 }
 
 const Routines* vector_routines() {

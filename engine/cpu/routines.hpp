@@ -55,8 +55,11 @@ struct Routines {
   /// Whether `pass.fade` helps, given the vectors found without it.
   bool (*fade_helps)(const SearchPass& pass, const model::Motion* field);
   void (*refine)(const SearchPass& pass, const SourceField& source, model::Motion* field);
-  void (*finish_row)(const SearchPass& pass, const SourceField& source, int y,
-                     model::Match* matches);
+  void (*refine_row_finely)(const SearchPass& pass, const SourceField& source, int y,
+                            model::Motion* field);
+  /// Reads `field` up to row `y`, as `price_row` does `matches`.
+  void (*score_row)(const SearchPass& pass, const model::Motion* field, int y,
+                    model::Match* matches);
   void (*price_row)(const model::Level& level, int y, model::Match* matches);
 
   /// Also adds the row to `totals`.

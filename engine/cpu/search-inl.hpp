@@ -1,4 +1,4 @@
-// The motion search: the exhaustive scan, the test of a fade weight, and the refining passes.
+// The refining passes of the motion search, and the scoring of what they find.
 #if defined(CLLOOKAHEAD_SEARCH_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef CLLOOKAHEAD_SEARCH_INL
 #undef CLLOOKAHEAD_SEARCH_INL
@@ -8,233 +8,284 @@
 
 #include <hwy/highway.h>
 
-#include <algorithm>
 #include <array>
 
-#include "engine/cpu/grid.hpp"
+#include "engine/cpu/block_run-inl.hpp"
 #include "engine/cpu/plain_tile.hpp"
+#include "engine/luma.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
 
-template <typename Tile>
-HWY_INLINE Tile quarter_pixel_match(const uint8_t* home, const MatchOffsets& offsets, int x,
-                                    int y) {
-  const uint8_t* whole = home + offsets.whole(x, y);
-  const auto& [before, after] = offsets.fraction(x, y);
-  return Tile::load(whole + before, offsets.stride())
-      .average(Tile::load(whole + after, offsets.stride()));
-}
-
-/// Block (x, y) as the search sees it.
-template <typename Tile>
-HWY_INLINE Tile searched_block(const SearchPass& pass, int x, int y) {
-  const Tile own = Tile::load(pass.frame + block_offset(pass.level, x, y), pass.level.stride);
-  return model::is_fade(pass.fade) ? own.weighed(pass.fade.of_block) : own;
-}
-
-template <typename Tile>
-void scan(const SearchPass& pass, int radius, model::Motion* field) {
-  using namespace model;
-  const Level level = pass.level;
-  const uint8_t* bits = bits_against(0);
-  for (int y = 0; y < level.rows; ++y) {
-    for (int x = 0; x < level.columns; ++x) {
-      const Tile own = searched_block<Tile>(pass, x, y);
-      const uint8_t* home = pass.reference + block_offset(level, x, y);
-      const Motion low = clamp_motion(make_motion(-4 * radius, -4 * radius), level, x, y);
-      const Motion high = clamp_motion(make_motion(4 * radius, 4 * radius), level, x, y);
-      // The cost, then the row and the column, so that the first of equals wins.
-      uint32_t least = UINT32_MAX;
-      for (int dy = low.y; dy <= high.y; dy += 4) {
-        for (int dx = low.x; dx <= high.x; dx += 4) {
-          const int sad =
-              own.sad(Tile::load(home + (dy >> 2) * level.stride + (dx >> 2), level.stride));
-          const uint32_t cost = sad + pass.lambda * (bits[dx] + bits[dy]);
-          least = std::min(least, cost << 16 | (dy - low.y) << 6 | (dx - low.x) >> 2);
-        }
-      }
-      *field++ = make_motion(low.x + 4 * (least & 0xff), low.y + 4 * (least >> 8 & 0xff));
-    }
-  }
-}
-
-template <typename Tile>
-bool fade_helps(const SearchPass& pass, const model::Motion* field) {
-  const MatchOffsets offsets(pass.level);
-  const model::Weight weight = pass.fade.of_reference;
-  uint64_t plain = 0;
-  uint64_t weighted = 0;
-  for (int y = 0; y < pass.level.rows; ++y) {
-    for (int x = 0; x < pass.level.columns; ++x, ++field) {
-      const Tile own = Tile::load(pass.frame + block_offset(pass.level, x, y), offsets.stride());
-      const uint8_t* home = pass.reference + block_offset(pass.level, x, y);
-      const Tile moved = Tile::load(home + offsets.whole(field->x, field->y), offsets.stride());
-      plain += own.sad(moved);
-      weighted += std::min(own.sad(moved.weighed(weight)),
-                           own.sad(Tile::load(home, offsets.stride()).weighed(weight)));
-    }
-  }
-  return model::fade_pays(weighted, plain);
-}
-
-/// Searches a run of blocks in one row. Each step is its own loop over the run and has no branch on
-/// the pixels, so the processor overlaps many blocks instead of waiting on one block's chain.
+/// One pass of the search for the run that starts at block (`first`, `y`).
 template <typename Tile>
 class RunSearch {
  public:
-  static constexpr int kMostBlocks = 64;
+  RunSearch(const SearchPass& pass, int first, int y)
+      : level_(pass.level),
+        lambda_(pass.lambda),
+        run_(pass.frame, pass.level, first, y),
+        home_(pass.reference + run_.offset) {
+    if (!model::is_fade(pass.fade)) return;
+    for (int i = 0; i < run_.count; ++i) run_.own[i] = run_.own[i].weighed(pass.fade.of_block);
+  }
 
-  RunSearch(const SearchPass& pass, const SourceField& source)
-      : pass_(pass), source_(source), offsets_(pass.level) {}
+  [[nodiscard]] const BlockRun<Tile>& run() const { return run_; }
+  [[nodiscard]] const MotionLanes& best() const { return best_; }
 
-  /// Starts on the blocks from (`first`, `y`) on, and returns how many those are.
   template <int CandidateCount>
-  int search_whole_pixels(int first, int y) {
-    count_ = std::min(kMostBlocks, pass_.level.columns - first);
-    std::array<Probe*, kMostBlocks> moving;
-    for (int i = 0; i < count_; ++i) {
-      start<CandidateCount>(probes_[i], first + i, y);
-      moving[i] = &probes_[i];
+  void search_whole_pixels(const SourceField& source) {
+    const std::array starts{candidate<0>(source), candidate<1>(source), candidate<2>(source)};
+    for (int i = 0; i < kRunBlocks; ++i) {
+      predictor_.x[i] = model::median(starts[0].x[i], starts[1].x[i], starts[2].x[i]);
+      predictor_.y[i] = model::median(starts[0].y[i], starts[1].y[i], starts[2].y[i]);
     }
-    int count = count_;
-    for (int round = 0; round < model::kStepRounds && count > 0; ++round) {
-      for (int i = 0; i < count; ++i) {
-        moving[i]->cost_before = moving[i]->cost;
-        step<4, 0>(*moving[i]);
-      }
-      int kept = 0;
-      for (int i = 0; i < count; ++i) {
-        Probe* probe = moving[i];
-        step<0, 4>(*probe);
-        moving[kept] = probe;
-        kept += probe->cost != probe->cost_before;
-      }
-      count = kept;
+    for (const MotionLanes& start : starts) offer_start(start);
+    offer_start(candidate<3>(source));
+    if constexpr (CandidateCount > 4) {
+      offer_start(candidate<4>(source));
+      offer_start(candidate<5>(source));
     }
-    return count_;
+    // A block that has not moved since it last looked along an axis would see the same again.
+    Lanes moved_across = make_lanes([](int) { return 1; });
+    Lanes moved_down = moved_across;
+    for (int round = 0; round < model::kStepRounds; ++round) {
+      if (!step_pixel<4, 0>(across_, moved_across, moved_down)) break;
+      if (round == 0) moved_across.fill(1);
+      step_pixel<0, 4>(down_, moved_down, moved_across);
+    }
   }
 
   void search_fractions() {
-    for (int i = 0; i < count_; ++i) step<2, 0>(probes_[i]);
-    for (int i = 0; i < count_; ++i) step<0, 2>(probes_[i]);
-    for (int i = 0; i < count_; ++i) step<1, 0>(probes_[i]);
-    for (int i = 0; i < count_; ++i) step<0, 1>(probes_[i]);
+    const ptrdiff_t stride = level_.stride;
+    const Lanes across = make_lanes([&](int i) { return model::downhill(across_[i]); });
+    const Lanes down = make_lanes([&](int i) { return model::downhill(down_[i]); });
+    const Lanes whole = offsets_of(best_);
+    const uint8_t* horizontal = home_ + level_.plane_bytes;
+    Lanes halves{};
+    Lanes quarters{};
+    for (int i = 0; i < run_.count; ++i) {
+      const Tile half = Tile::load(horizontal + whole[i] + (across[i] >> 1), stride);
+      const SadPair sads =
+          run_.own[i].sads(half, half.average(Tile::load(home_ + whole[i], stride)));
+      halves[i] = sads.first;
+      quarters[i] = sads.second;
+    }
+    const MotionLanes start = best_;
+    take_if_cheaper(moved(start, across, 2, 0), halves);
+    take_if_cheaper(moved(start, across, 1, 0), quarters);
+
+    const MotionLanes half_down = moved(best_, down, 0, 2);
+    const MotionLanes quarter_down = moved(best_, down, 0, 1);
+    const MatchLanes<Tile> half(home_, level_, half_down);
+    const MatchLanes<Tile> quarter(home_, level_, quarter_down);
+    for (int i = 0; i < run_.count; ++i) {
+      const SadPair sads = run_.own[i].sads(half[i], quarter[i]);
+      halves[i] = sads.first;
+      quarters[i] = sads.second;
+    }
+    take_if_cheaper(half_down, halves);
+    take_if_cheaper(quarter_down, quarters);
   }
 
-  [[nodiscard]] model::Motion motion(int i) const {
-    return model::make_motion(probes_[i].x, probes_[i].y);
+  void estimate_fractions() {
+    for (int i = 0; i < kRunBlocks; ++i) {
+      best_.x[i] += model::estimated_fraction(across_[i], cost_[i]);
+      best_.y[i] += model::estimated_fraction(down_[i], cost_[i]);
+    }
   }
 
-  [[nodiscard]] int satd(int i) const {
-    const Probe& probe = probes_[i];
-    const Tile match = quarter_pixel_match<Tile>(probe.home, offsets_, probe.x, probe.y);
-    if (!model::is_fade(pass_.fade)) return probe.own.satd(match);
-    return Tile::load(pass_.frame + (probe.home - pass_.reference), offsets_.stride())
-        .satd(match.weighed(pass_.fade.of_reference));
+  void store(model::Motion* field) const {
+    for (int i = 0; i < run_.count; ++i) field[run_.block + i] = best_[i];
   }
 
  private:
-  struct Probe {
-    Tile own;
-    const uint8_t* home;
-    const uint8_t* x_bits;
-    const uint8_t* y_bits;
-    int x;
-    int y;
-    int cost;
-    int cost_before;
+  /// More than any cost, for what has not been measured.
+  static constexpr int kUntried = 1 << 20;
+
+  struct FlankLanes {
+    HWY_INLINE model::Flanks operator[](int i) const { return {back[i], on[i]}; }
+    Lanes back{};
+    Lanes on{};
   };
 
-  /// `Unit` is the finest fraction that the vector may have, in quarter pixels.
-  template <int Unit>
-  [[nodiscard]] HWY_INLINE Tile match(const Probe& probe, int x, int y) const {
-    if constexpr (Unit == 1) return quarter_pixel_match<Tile>(probe.home, offsets_, x, y);
-    const ptrdiff_t phase = Unit == 2 ? offsets_.fraction(x, y)[0] : 0;
-    return Tile::load(probe.home + offsets_.whole(x, y) + phase, offsets_.stride());
+  template <int Number>
+  [[nodiscard]] MotionLanes candidate(const SourceField& shared_source) const {
+    const SourceField source = shared_source;
+    const MotionLanes raw = run_.gather([&](int i) {
+      return model::candidate_source(Number, source.motion, source.level, source.shift,
+                                     run_.first + i, run_.y);
+    });
+    return MotionLanes::make([&](int i) {
+      return model::candidate_motion(raw[i], source.shift, level_, run_.first + i, run_.y);
+    });
   }
 
-  [[nodiscard]] HWY_INLINE int price(const Probe& probe, int x, int y) const {
-    return pass_.lambda * (probe.x_bits[x] + probe.y_bits[y]);
+  static HWY_INLINE MotionLanes moved(const MotionLanes& from, const Lanes& signs, int dx, int dy) {
+    return {make_lanes([&](int i) { return from.x[i] + signs[i] * dx; }),
+            make_lanes([&](int i) { return from.y[i] + signs[i] * dy; })};
   }
 
-  template <int CandidateCount>
-  HWY_INLINE void start(Probe& probe, int x, int y) const {
-    using namespace model;
-    const Candidates candidates =
-        gather_candidates(source_.motion, source_.level, source_.shift, pass_.level, x, y);
-    const Motion* vectors = candidates.vectors;
-    const Motion predictor = median_motion(vectors[0], vectors[1], vectors[2]);
-    probe.own = searched_block<Tile>(pass_, x, y);
-    probe.home = pass_.reference + block_offset(pass_.level, x, y);
-    probe.x_bits = bits_against(predictor.x);
-    probe.y_bits = bits_against(predictor.y);
-    int least = INT32_MAX;  // The cost, then the candidate's number.
-    for (int i = 0; i < CandidateCount; i += 2) {
-      const Motion a = vectors[i];
-      const Motion b = vectors[i + 1];
-      const SadPair sads = probe.own.sads(match<4>(probe, a.x, a.y), match<4>(probe, b.x, b.y));
-      least = std::min(least, (sads.first + price(probe, a.x, a.y)) * 8 + i);
-      least = std::min(least, (sads.second + price(probe, b.x, b.y)) * 8 + i + 1);
+  [[nodiscard]] HWY_INLINE Lanes offsets_of(const MotionLanes& motion) const {
+    return make_lanes([&](int i) {
+      return model::kBlock * i + whole_pixel_offset(level_, motion.x[i], motion.y[i]);
+    });
+  }
+
+  [[nodiscard]] HWY_INLINE int price(int i, int x, int y) const {
+    return lambda_ * (model::difference_bits(x - predictor_.x[i]) +
+                      model::difference_bits(y - predictor_.y[i]));
+  }
+
+  void take_if_cheaper(const MotionLanes& __restrict motion, const Lanes& __restrict sads) {
+    for (int i = 0; i < kRunBlocks; ++i) {
+      const int cost = sads[i] + price(i, motion.x[i], motion.y[i]);
+      const int taken = cost < cost_[i] ? -1 : 0;
+      best_.x[i] += (motion.x[i] - best_.x[i]) & taken;
+      best_.y[i] += (motion.y[i] - best_.y[i]) & taken;
+      cost_[i] = model::min(cost, cost_[i]);
     }
-    probe.x = vectors[least & 7].x;
-    probe.y = vectors[least & 7].y;
-    probe.cost = least >> 3;
   }
 
-  /// Moves to the better of the two neighbours along one axis, if it beats staying.
+  void offer_start(const MotionLanes& start) {
+    const ptrdiff_t stride = level_.stride;
+    const uint8_t* home = home_;
+    const Lanes offsets = offsets_of(start);
+    Lanes sads = make_lanes([](int) { return kUntried; });
+    run_.for_each(make_lanes([&](int i) { return start.differs(best_, i); }),
+                  [&](int i) { sads[i] = run_.own[i].sad(Tile::load(home + offsets[i], stride)); });
+    take_if_cheaper(start, sads);
+  }
+
+  /// Tries both neighbours along one axis, for the blocks that have moved along either since they
+  /// last did. Returns whether there were any.
   template <int Dx, int Dy>
-  HWY_INLINE void step(Probe& probe) const {
-    const int x = probe.x;
-    const int y = probe.y;
-    const SadPair sads = probe.own.sads(match<Dx + Dy>(probe, x - Dx, y - Dy),
-                                        match<Dx + Dy>(probe, x + Dx, y + Dy));
-    // The low bits break ties in the order stay, back, on; and give the direction.
-    const int back = (sads.first + price(probe, x - Dx, y - Dy)) * 4 + 1;
-    const int on = (sads.second + price(probe, x + Dx, y + Dy)) * 4 + 2;
-    const int least = std::min(probe.cost * 4, std::min(back, on));
-    const int direction = (least >> 1 & 1) - (least & 1);
-    probe.x = x + direction * Dx;
-    probe.y = y + direction * Dy;
-    probe.cost = least >> 2;
+  bool step_pixel(FlankLanes& __restrict flanks, Lanes& __restrict moved_here,
+                  const Lanes& __restrict moved_there) {
+    const ptrdiff_t stride = level_.stride;
+    const uint8_t* back = home_ - whole_pixel_offset(level_, Dx, Dy);
+    const uint8_t* on = home_ + whole_pixel_offset(level_, Dx, Dy);
+    const Lanes offsets = offsets_of(best_);
+    const Lanes wanted = make_lanes([&](int i) { return moved_here[i] | moved_there[i]; });
+    FlankLanes sads;
+    const int count = run_.for_each(wanted, [&](int i) {
+      const SadPair pair = run_.own[i].sads(Tile::load(back + offsets[i], stride),
+                                            Tile::load(on + offsets[i], stride));
+      sads.back[i] = pair.first;
+      sads.on[i] = pair.second;
+    });
+    for (int i = 0; i < kRunBlocks; ++i) {
+      const int x = best_.x[i];
+      const int y = best_.y[i];
+      flanks.back[i] += (sads.back[i] + price(i, x - Dx, y - Dy) - flanks.back[i]) & -wanted[i];
+      flanks.on[i] += (sads.on[i] + price(i, x + Dx, y + Dy) - flanks.on[i]) & -wanted[i];
+      const int least = model::min(flanks.back[i], flanks.on[i]);
+      moved_here[i] = least < cost_[i] ? 1 : 0;
+      const int direction = model::downhill(flanks[i]) & -moved_here[i];
+      best_.x[i] = x + direction * Dx;
+      best_.y[i] = y + direction * Dy;
+      cost_[i] = model::min(least, cost_[i]);
+    }
+    return count > 0;
   }
 
-  const SearchPass pass_;
-  const SourceField source_;
-  const MatchOffsets offsets_;
-  int count_ = 0;
-  std::array<Probe, kMostBlocks> probes_;
+  const model::Level level_;
+  const int lambda_;
+  BlockRun<Tile> run_;
+  const uint8_t* const home_;
+  MotionLanes predictor_;
+  /// No start is a quarter of a pixel, so the first one is always measured.
+  MotionLanes best_{make_lanes([](int) { return 1; }), {}};
+  Lanes cost_ = make_lanes([](int) { return kUntried; });
+  FlankLanes across_;
+  FlankLanes down_;
 };
 
 template <typename Tile>
 void refine(const SearchPass& pass, const SourceField& source, model::Motion* field) {
-  RunSearch<Tile> search(pass, source);
   for (int y = 0; y < pass.level.rows; ++y) {
-    for (int first = 0; first < pass.level.columns; first += search.kMostBlocks) {
-      const int count = search.template search_whole_pixels<model::kCandidates>(first, y);
-      for (int i = 0; i < count; ++i) *field++ = search.motion(i);
+    for (int first = 0; first < pass.level.columns; first += kRunBlocks) {
+      RunSearch<Tile> search(pass, first, y);
+      search.template search_whole_pixels<model::kCandidates>(source);
+      search.estimate_fractions();
+      search.store(field);
     }
   }
 }
 
 template <typename Tile>
-void finish_row(const SearchPass& pass, const SourceField& source, int y, model::Match* matches) {
-  RunSearch<Tile> search(pass, source);
-  matches += y * pass.level.columns;
-  for (int first = 0; first < pass.level.columns; first += search.kMostBlocks) {
-    const int count = search.template search_whole_pixels<model::kFinalCandidates>(first, y);
+void refine_row_finely(const SearchPass& pass, const SourceField& source, int y,
+                       model::Motion* field) {
+  for (int first = 0; first < pass.level.columns; first += kRunBlocks) {
+    RunSearch<Tile> search(pass, first, y);
+    search.run().prefetch_next_row(pass.frame, pass.level, 1, 0);
+    search.template search_whole_pixels<model::kFinalCandidates>(source);
+    search.run().prefetch_next_row(pass.reference, pass.level, model::kPhases,
+                                   search.best().y[search.run().count / 2] / 4 + 1);
     search.search_fractions();
-    for (int i = 0; i < count; ++i) {
-      *matches++ = {search.motion(i), static_cast<uint16_t>(search.satd(i)), 0};
+    search.store(field);
+  }
+}
+
+/// Scores each block's vector and its neighbours' consensus by SATD, and keeps the cheaper.
+template <typename Tile>
+void score_row(const SearchPass& shared_pass, const model::Motion* field, int y,
+               model::Match* matches) {
+  using namespace model;
+  const SearchPass pass = shared_pass;  // A copy, which no store can alias.
+  const Level level = pass.level;
+  const Motion* row = field + y * level.columns;
+  const Motion* above = y > 0 ? row - level.columns : row;
+  for (int first = 0; first < level.columns; first += kRunBlocks) {
+    const BlockRun<Tile> run(pass.frame, level, first, y);
+    const MotionLanes own = run.gather([&](int i) { return row[first + i]; });
+    const MotionLanes left = run.gather([&](int i) { return row[max(first + i - 1, 0)]; });
+    const MotionLanes upper = run.gather([&](int i) { return above[first + i]; });
+    const MotionLanes right =
+        run.gather([&](int i) { return row[min(first + i + 1, level.columns - 1)]; });
+    const MotionLanes consensus = MotionLanes::make([&](int i) {
+      return clamp_motion(median_motion(left[i], upper[i], right[i]), level, first + i, y);
+    });
+
+    const auto measure = [&](const MotionLanes& motion, const Lanes& wanted, Lanes& satds) {
+      const MatchLanes<Tile> match(pass.reference + run.offset, level, motion);
+      run.for_each(wanted, [&](int i) {
+        satds[i] = run.own[i].satd(is_fade(pass.fade) ? match[i].weighed(pass.fade.of_reference)
+                                                      : match[i]);
+      });
+    };
+    Lanes own_satds{};
+    measure(own, make_lanes([](int) { return 1; }), own_satds);
+    Lanes consensus_satds = own_satds;
+    measure(consensus, make_lanes([&](int i) { return own.differs(consensus, i); }),
+            consensus_satds);
+    for (int i = 0; i < run.count; ++i) {
+      const int taken =
+          consensus_satds[i] <= own_satds[i] + pass.lambda * motion_bits(own[i], consensus[i]) ? -1
+                                                                                               : 0;
+      matches[run.block + i] = {
+          make_motion(own.x[i] + ((consensus.x[i] - own.x[i]) & taken),
+                      own.y[i] + ((consensus.y[i] - own.y[i]) & taken)),
+          static_cast<uint16_t>(own_satds[i] + ((consensus_satds[i] - own_satds[i]) & taken)), 0};
     }
   }
 }
 
 inline void price_row(const model::Level& level, int y, model::Match* matches) {
+  using namespace model;
   const int columns = level.columns;
-  for (int x = 0; x < columns; ++x) {
-    matches[y * columns + x].bits = model::coded_bits(matches, columns, x, y);
+  Match* row = matches + y * columns;
+  std::array<uint16_t, kMaxPictureSide / kSourceBlock> bits;
+  // The same as coded_bits, for the blocks that have all their neighbours, in a form that
+  // vectorizes.
+  const int inner_end = y > 0 ? columns - 1 : 1;
+  for (int x = 1; x < inner_end; ++x) {
+    bits[x] = motion_bits(row[x].motion, median_motion(row[x - 1].motion, row[x - columns].motion,
+                                                       row[x + 1 - columns].motion));
   }
+  bits[0] = coded_bits(matches, columns, 0, y);
+  for (int x = inner_end; x < columns; ++x) bits[x] = coded_bits(matches, columns, x, y);
+  for (int x = 0; x < columns; ++x) row[x].bits = bits[x];
 }
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE

@@ -38,14 +38,15 @@ Stages::Stages(Session& session, const cl::Program& program, const AnalyzerConfi
       scan_(session.kernel(program, "scan", kTileGroup, "coarse search")),
       choose_fade_(session.kernel(program, "choose_fade", kWholeJobGroup, "coarse search")),
       refine_(session.kernel(program, "refine", kTileGroup, "coarse search")),
-      finish_(session.kernel(program, "finish", kTileGroup, "fine search")),
+      refine_finely_(session.kernel(program, "refine_finely", kTileGroup, "fine search")),
+      score_(session.kernel(program, "score", kTileGroup, "fine search")),
       price_(session.kernel(program, "price", kLightGroup, "fine search")),
       choose_modes_(session.kernel(program, "choose_modes", kTileGroup, "modes")),
       sum_costs_(session.kernel(program, "sum_costs", kWholeJobGroup, "modes")),
       propagate_(session.kernel(program, "propagate", kLightGroup, "propagate")),
       export_blocks_(session.kernel(program, "export_blocks", kLightGroup, "export")) {
   for (cl::Buffer& field : fields_) {
-    field = session.allocate(search_run_ * block_count(geometry_.levels[1]) * sizeof(Motion));
+    field = session.allocate(search_run_ * geometry_.blocks() * sizeof(Motion));
   }
 }
 
@@ -102,8 +103,10 @@ void Stages::search_run(const cl::Buffer& jobs, size_t count) {
                     lambda, geometry_.levels[index + shift], shift, fields_[0], fields_[1]);
     std::swap(fields_[0], fields_[1]);
   }
-  session_.launch(finish_, geometry_.blocks(), count, jobs, frames_, frame_bytes, geometry_.base(),
-                  fades, lambda, geometry_.levels[1], fields_[0], matches_);
+  session_.launch(refine_finely_, geometry_.blocks(), count, jobs, frames_, frame_bytes,
+                  geometry_.base(), fades, lambda, geometry_.levels[1], fields_[0], fields_[1]);
+  session_.launch(score_, geometry_.blocks(), count, jobs, frames_, frame_bytes, geometry_.base(),
+                  fades, lambda, fields_[1], matches_);
   session_.launch(price_, geometry_.blocks(), count, jobs, geometry_.base(), matches_);
 }
 

@@ -57,7 +57,8 @@ class Stages {
   Kernel scan_;
   Kernel choose_fade_;
   Kernel refine_;
-  Kernel finish_;
+  Kernel refine_finely_;
+  Kernel score_;
   Kernel price_;
   Kernel choose_modes_;
   Kernel sum_costs_;

@@ -80,6 +80,17 @@ ENGINE_TEST(truth, fast_pans_at_1080p) {
   assert_texture_pans_found({1920, 1080}, {{128, 0}, {-103.5, 121}});
 }
 
+// The hardest texture for a pyramid: little of it is left at the coarse levels.
+ENGINE_TEST(truth, pans_of_fine_noise) {
+  const Size size{640, 360};
+  const auto moved = [=](double right, double down) {
+    return Picture(size, [=](int x, int y) {
+      return 256 * noise(x - static_cast<int>(right), y - static_cast<int>(down), 1);
+    });
+  };
+  assert_pans_found(size, moved, {{6, -2}, {1, 1}, {-13, 7}, {24, 8}, {-40, 24}, {77, 3}});
+}
+
 ENGINE_TEST(truth, vectors_resolve_half_a_pixel) {
   const Clip clip{moved_texture(kSmall, 0, 0), moved_texture(kSmall, 6.5, -2.5)};
   for (const BackEnd& back_end : fast_back_ends()) {
