@@ -98,9 +98,10 @@ cl::Program SharedDevice::program(std::string_view source) {
   if (program() == nullptr) {
     const bool takes_ptx =
         device_.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_compiler_options") != std::string::npos;
-    program =
-        opencl::build_program(context_, device_, std::string(source),
-                              takes_ptx ? "-cl-std=CL1.2 -DCLLOOKAHEAD_PTX" : "-cl-std=CL1.2");
+    // Without -w, some drivers print remarks on the application's standard error.
+    const std::string options = "-cl-std=CL1.2 -w";
+    program = opencl::build_program(context_, device_, std::string(source),
+                                    takes_ptx ? options + " -DCLLOOKAHEAD_PTX" : options);
   }
   return program;
 }
