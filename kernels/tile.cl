@@ -96,17 +96,24 @@ static inline int4 half_row_transform(int8 row) {
   return max(sizes.even, sizes.odd);
 }
 
-// Half the summed magnitudes of the four 4x4 Hadamard transforms of the difference.
-static inline int tile_satd(Tile a, Tile b) {
-  int4 sums = 0;
+// Half the summed magnitudes of the 4x4 Hadamard transform of the difference, in each quadrant.
+static inline int4 quadrant_satds(Tile a, Tile b) {
+  int2 sums[2];
 #pragma unroll
   for (int y = 0; y < kBlock; y += 4) {
     const int8 d0 = widen(a.rows[y]) - widen(b.rows[y]);
     const int8 d1 = widen(a.rows[y + 1]) - widen(b.rows[y + 1]);
     const int8 d2 = widen(a.rows[y + 2]) - widen(b.rows[y + 2]);
     const int8 d3 = widen(a.rows[y + 3]) - widen(b.rows[y + 3]);
-    sums += half_row_transform((d0 + d1) + (d2 + d3)) + half_row_transform((d0 + d1) - (d2 + d3)) +
-            half_row_transform((d0 - d1) + (d2 - d3)) + half_row_transform((d0 - d1) - (d2 - d3));
+    const int4 parts =
+        half_row_transform((d0 + d1) + (d2 + d3)) + half_row_transform((d0 + d1) - (d2 + d3)) +
+        half_row_transform((d0 - d1) + (d2 - d3)) + half_row_transform((d0 - d1) - (d2 - d3));
+    sums[y / 4] = parts.lo + parts.hi;
   }
+  return (int4)(sums[0], sums[1]);
+}
+
+static inline int tile_satd(Tile a, Tile b) {
+  const int4 sums = quadrant_satds(a, b);
   return sums.x + sums.y + sums.z + sums.w;
 }

@@ -15,6 +15,11 @@ struct SadPair {
   int second;
 };
 
+/// One number for each 4x4 quadrant of a tile, in raster order.
+struct Quad {
+  int of[4];
+};
+
 class PlainTile {
  public:
   static constexpr int kSide = model::kBlock;
@@ -65,10 +70,13 @@ class PlainTile {
     return {sad(a), sad(b)};
   }
 
-  /// Half the summed magnitudes of the four 4x4 Hadamard transforms of the difference.
-  [[nodiscard]] int satd(const PlainTile& other) const {
-    std::array<int, kSide * kSide> values;
-    for (size_t i = 0; i < values.size(); ++i) values[i] = pixels_[i] - other.pixels_[i];
+  [[nodiscard]] Quad quadrant_sads(const PlainTile& other) const {
+    return quadrant_magnitudes(minus(other));
+  }
+
+  /// Half the summed magnitudes of the 4x4 Hadamard transform of the difference, in each quadrant.
+  [[nodiscard]] Quad quadrant_satds(const PlainTile& other) const {
+    Values values = minus(other);
     for (const int distance : {1, 2, kSide, 2 * kSide}) {
       for (int start = 0; start < kSide * kSide; start += 2 * distance) {
         for (int i = start; i < start + distance; ++i) {
@@ -78,9 +86,14 @@ class PlainTile {
         }
       }
     }
-    int sum = 0;
-    for (const int value : values) sum += std::abs(value);
-    return sum / 2;
+    Quad sums = quadrant_magnitudes(values);
+    for (int& sum : sums.of) sum /= 2;
+    return sums;
+  }
+
+  [[nodiscard]] int satd(const PlainTile& other) const {
+    const Quad sums = quadrant_satds(other);
+    return sums.of[0] + sums.of[1] + sums.of[2] + sums.of[3];
   }
 
   /// Writes `width` pixels each of a whole and a horizontal phase, from two rows of luma.
@@ -106,6 +119,24 @@ class PlainTile {
   }
 
  private:
+  using Values = std::array<int, kSide * kSide>;
+
+  [[nodiscard]] Values minus(const PlainTile& other) const {
+    Values values;
+    for (size_t i = 0; i < values.size(); ++i) values[i] = pixels_[i] - other.pixels_[i];
+    return values;
+  }
+
+  static Quad quadrant_magnitudes(const Values& values) {
+    std::array<int, 2 * kSide> columns{};
+    for (int y = 0; y < kSide; ++y) {
+      for (int x = 0; x < kSide; ++x) columns[y / 4 * kSide + x] += std::abs(values[y * kSide + x]);
+    }
+    Quad sums{};
+    for (int i = 0; i < 2 * kSide; ++i) sums.of[i / 4] += columns[i];
+    return sums;
+  }
+
   template <typename Pixel>
   static PlainTile from(Pixel pixel) {
     PlainTile tile;

@@ -114,21 +114,34 @@ class VectorTile {
   }
 
   [[nodiscard]] HWY_INLINE int satd(const VectorTile& other) const {
-    WordVector sum = hn::Zero(Words());
-    for (int i = 0; i < kParts; i += 2) {
-      WordVector even_top = hn::Sub(even(parts_[i]), even(other.parts_[i]));
-      WordVector odd_top = hn::Sub(odd(parts_[i]), odd(other.parts_[i]));
-      WordVector even_bottom = hn::Sub(even(parts_[i + 1]), even(other.parts_[i + 1]));
-      WordVector odd_bottom = hn::Sub(odd(parts_[i + 1]), odd(other.parts_[i + 1]));
-      butterfly(even_top, odd_top);
-      butterfly(even_bottom, odd_bottom);
-      butterfly(even_top, even_bottom);
-      butterfly(odd_top, odd_bottom);
-      sum = hn::Add(sum, hn::Add(finish_transform(even_top, even_bottom),
-                                 finish_transform(odd_top, odd_bottom)));
-    }
+    WordVector sum = partial_satds(other, 0);
+    for (int i = 2; i < kParts; i += 2) sum = hn::Add(sum, partial_satds(other, i));
     // The whole sum fits 16 bits, so a multiplication adds the last four without a carry.
     return static_cast<int>((total(hn::BitCast(Rows(), sum)) * 0x0001000100010001) >> 48);
+  }
+
+  [[nodiscard]] HWY_INLINE Quad quadrant_sads(const VectorTile& other) const {
+    alignas(32) uint64_t sums[4];
+    for (int i = 0; i < kParts; i += 2) {
+      const auto [upper, lower] = sides_apart(i);
+      const auto [other_upper, other_lower] = other.sides_apart(i);
+      hn::Store(hn::Add(row_sads(upper, other_upper), row_sads(lower, other_lower)), Rows(),
+                sums + i);
+    }
+    Quad found;
+    for (int i = 0; i < 4; ++i) found.of[i] = static_cast<int>(sums[i]);
+    return found;
+  }
+
+  [[nodiscard]] HWY_INLINE Quad quadrant_satds(const VectorTile& other) const {
+    alignas(32) uint64_t rows[4];
+    for (int i = 0; i < kParts; i += 2) {
+      hn::Store(hn::BitCast(Rows(), partial_satds(other, i)), Rows(), rows + i);
+    }
+    const uint64_t top = rows[0] + rows[1];
+    const uint64_t bottom = rows[2] + rows[3];
+    const auto side = [](uint64_t words) { return static_cast<uint16_t>(words + (words >> 16)); };
+    return {{side(top), side(top >> 32), side(bottom), side(bottom >> 32)}};
   }
 
   /// Reads and writes up to a vector past `width`, into the padding.
@@ -223,6 +236,34 @@ class VectorTile {
     const auto partners = hn::Or(hn::ShiftRight<16>(hn::BitCast(pairs, upper)),
                                  hn::ShiftLeft<16>(hn::BitCast(pairs, lower)));
     return hn::Max(hn::OddEven(lower, upper), hn::BitCast(Words(), partners));
+  }
+
+  /// For parts `i` and `i + 1`. In each 8 bytes, two words are of a left quadrant and two of a
+  /// right.
+  [[nodiscard]] HWY_INLINE WordVector partial_satds(const VectorTile& other, int i) const {
+    WordVector even_top = hn::Sub(even(parts_[i]), even(other.parts_[i]));
+    WordVector odd_top = hn::Sub(odd(parts_[i]), odd(other.parts_[i]));
+    WordVector even_bottom = hn::Sub(even(parts_[i + 1]), even(other.parts_[i + 1]));
+    WordVector odd_bottom = hn::Sub(odd(parts_[i + 1]), odd(other.parts_[i + 1]));
+    butterfly(even_top, odd_top);
+    butterfly(even_bottom, odd_bottom);
+    butterfly(even_top, even_bottom);
+    butterfly(odd_top, odd_bottom);
+    return hn::Add(finish_transform(even_top, even_bottom), finish_transform(odd_top, odd_bottom));
+  }
+
+  struct VectorPair {
+    ByteVector first;
+    ByteVector second;
+  };
+
+  /// Parts `i` and `i + 1`, with each 8 bytes from a single quadrant.
+  [[nodiscard]] HWY_INLINE VectorPair sides_apart(int i) const {
+    const hn::Repartition<uint32_t, Bytes> sides;
+    const auto top = hn::BitCast(sides, parts_[i]);
+    const auto bottom = hn::BitCast(sides, parts_[i + 1]);
+    return {hn::BitCast(Bytes(), hn::InterleaveLower(sides, top, bottom)),
+            hn::BitCast(Bytes(), hn::InterleaveUpper(sides, top, bottom))};
   }
 
   static HWY_INLINE RowVector row_sads(ByteVector a, ByteVector b) {
