@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace cllookahead {
 
@@ -22,5 +23,13 @@ class MemoryError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// Throws SettingsError if `value` is out of range.
+template <typename Number>
+void require_range(const char* name, Number value, Number low, Number high) {
+  if (value >= low && value <= high) return;
+  throw SettingsError(std::string(name) + " is " + std::to_string(value) + ", and must be from " +
+                      std::to_string(low) + " to " + std::to_string(high));
+}
 
 }  // namespace cllookahead

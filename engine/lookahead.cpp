@@ -35,13 +35,6 @@ struct Pacing {
   int delay = 0;
 };
 
-template <typename Number>
-void require_range(const char* name, Number value, Number low, Number high) {
-  if (value >= low && value <= high) return;
-  throw SettingsError(std::string(name) + " is " + std::to_string(value) + ", and must be from " +
-                      std::to_string(low) + " to " + std::to_string(high));
-}
-
 void validate(Size size, const Settings& settings) {
   const auto& [analysis, plan] = settings;
   require_range("the width", size.width, kMinPictureSide, kMaxPictureSide);

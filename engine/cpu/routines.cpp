@@ -37,21 +37,13 @@ const Routines* vector_routines() {
 }  // namespace cllookahead::cpu::HWY_NAMESPACE
 
 #if HWY_ONCE
+#include "engine/cpu/forms.hpp"
+
 namespace cllookahead::cpu {
 
 std::vector<const Routines*> supported_routines() {
-  std::vector<const Routines*> supported;
-  const auto add = [&](int64_t target, const Routines* (*routines)()) {
-    if (routines != nullptr && (hwy::SupportedTargets() & target) != 0) {
-      supported.push_back(routines());
-    }
-  };
-  add(HWY_AVX2, HWY_CHOOSE_AVX2(vector_routines));
-  add(HWY_SSE4, HWY_CHOOSE_SSE4(vector_routines));
-  add(HWY_NEON, HWY_CHOOSE_NEON(vector_routines));
   static constexpr Routines kPlain = HWY_NAMESPACE::routines_on<PlainTile>("plain");
-  supported.push_back(&kPlain);
-  return supported;
+  return CLLOOKAHEAD_SUPPORTED_FORMS(vector_routines, kPlain);
 }
 
 }  // namespace cllookahead::cpu
