@@ -4,6 +4,8 @@ threads_dep = dependency('threads')
 
 engine_sources = files(
   'cpu/cpu_analyzer.cpp',
+  'cpu/motion_back_end.cpp',
+  'cpu/motion_routines.cpp',
   'cpu/routines.cpp',
   'cpu/settling.cpp',
   'decide/b_frames.cpp',
@@ -17,8 +19,12 @@ engine_sources = files(
   'ledger.cpp',
   'lookahead.cpp',
   'luma.cpp',
+  'motion/estimator.cpp',
+  'motion/layout.cpp',
+  'motion/task.cpp',
   'opencl/completion.cpp',
   'opencl/luma_stage.cpp',
+  'opencl/motion_back_end.cpp',
   'opencl/opencl_analyzer.cpp',
   'opencl/program_cache.cpp',
   'opencl/session.cpp',
@@ -27,7 +33,7 @@ engine_sources = files(
   'thread_pool.cpp',
 )
 
-engine_lib = static_library('engine', engine_sources, lookahead_program,
+engine_lib = static_library('engine', engine_sources, lookahead_program, motion_program,
   include_directories: root_inc,
   dependencies: [opencl_dep, highway_dep, threads_dep],
   gnu_symbol_visibility: 'inlineshidden',

@@ -10,3 +10,12 @@ lookahead_program = custom_target(
   output: 'lookahead_program.inc',
   command: [embed, '@OUTPUT@', '@INPUT@'],
 )
+
+motion_program = custom_target(
+  input: kernel_prelude + files(
+    'motion/records.h', 'motion/planes.cl', 'motion/quadrants.cl', 'motion/cell.inc',
+    'motion/search.inc', 'motion/check.inc', 'motion/intra.inc', 'motion/passes.cl',
+  ),
+  output: 'motion_program.inc',
+  command: [embed, '@OUTPUT@', '@INPUT@'],
+)

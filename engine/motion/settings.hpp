@@ -1,0 +1,69 @@
+// What the motion estimator is given. Its results depend on these, and on nothing else.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/luma.hpp"
+#include "engine/results.hpp"
+
+namespace cllookahead::motion {
+
+inline constexpr int kMaxRadius = 64;
+
+/// Each value is the log2 of its unit in quarter pixels.
+enum class Precision { kQuarter, kHalf, kWhole, kDouble };
+
+enum class Distortion { kSad, kHadamard };
+
+enum class Penalty { kNone, kLow, kNormal, kHigh };
+
+/// The share of the frame after in a blend.
+enum class BlendWeight { kQuarter, kThird, kHalf, kTwoThirds, kThreeQuarters };
+
+struct Region {
+  int x = 0;
+  int y = 0;
+  int width = 0;  ///< 0 reaches the picture's edge.
+  int height = 0;
+  bool operator==(const Region&) const = default;
+};
+
+struct Settings {
+  int block_size = 16;                        ///< 16, 8 or 4.
+  Precision precision = Precision::kQuarter;  ///< Not kDouble.
+  int radius = 4;                             ///< In whole pixels.
+  Distortion distortion = Distortion::kSad;
+  Penalty penalty = Penalty::kLow;
+  Precision cost_precision = Precision::kQuarter;
+  Region region;
+  bool bidirectional = false;
+  BlendWeight weight = BlendWeight::kHalf;
+  bool intra = false;
+  bool operator==(const Settings&) const = default;
+};
+
+/// The same room for each macroblock of the region, and how much of it each one uses. Both are
+/// empty if nothing is asked.
+struct VectorSets {
+  std::span<const uint8_t> counts;
+  std::span<const Vector> vectors;
+};
+
+struct Request {
+  VectorSets predictors;           ///< [macroblock][8]
+  VectorSets backward_predictors;  ///< [macroblock][8]
+  VectorSets skips;                ///< [macroblock][8][check block]
+  VectorSets pairs;                ///< [macroblock][4][check block][before, after]
+  int check_block_size = 16;       ///< 16 or 8.
+};
+
+/// The pixels and the request must stay valid until the frame's result is popped.
+struct Input {
+  LumaView luma;
+  std::vector<Vector> guide;  ///< Each macroblock's rough vector to the frame before, or empty.
+  Request request;
+};
+
+}  // namespace cllookahead::motion

@@ -1,0 +1,35 @@
+// Makes a frame's four planes. Each work-item writes eight pixels of a row.
+
+// A staged row ends with at least eight copies of its last pixel.
+__kernel void pad_picture(Planes planes, __global const uchar* staged, int staged_slot,
+                          int staged_stride, __global uchar* frames, int frame) {
+  const int at = get_global_id(0) * kBlock;
+  const int y = at / planes.stride - kMargin;
+  if (y >= planes.height + kMargin) return;
+  const int x = at % planes.stride - kMargin;
+  __global const uchar* row =
+      staged + (staged_slot * planes.height + clamp(y, 0, planes.height - 1)) * staged_stride;
+  *(__global uint2*)(frames + frame + at) =
+      x < 0 ? (uint2)(row[0] * 0x01010101U)
+            : *(__global const uint2*)(row + min(x, staged_stride - kBlock));
+}
+
+static inline int8 filter_across(short16 row) {
+  return SIX_TAPS(convert_int8(row.s01234567), convert_int8(row.s12345678),
+                  convert_int8(row.s23456789), convert_int8(row.s3456789a),
+                  convert_int8(row.s456789ab), convert_int8(row.s56789abc));
+}
+
+// The outermost columns take in the rows beside them. No block reaches that far.
+__kernel void interpolate(Planes planes, __global uchar* frames, int frame) {
+  const int at = kFilterReach * planes.stride + get_global_id(0) * kBlock;
+  if (at >= (planes.height + 2 * kMargin - kFilterReach - 1) * planes.stride) return;
+  __global uchar* pixels = frames + frame + at;
+#define ROW(y) convert_short16(vload16(0, pixels + (y)*planes.stride - 2))
+  const short16 level = ROW(0);
+  const short16 down = SIX_TAPS(ROW(-2), ROW(-1), level, ROW(1), ROW(2), ROW(3));
+#undef ROW
+  *(__global uint2*)(pixels + planes.bytes) = narrow((filter_across(level) + 16) >> 5);
+  *(__global uint2*)(pixels + 2 * planes.bytes) = narrow((convert_int8(down.s23456789) + 16) >> 5);
+  *(__global uint2*)(pixels + 3 * planes.bytes) = narrow((filter_across(down) + 512) >> 10);
+}

@@ -1,0 +1,402 @@
+// Motion estimation: all back ends give the same bytes, and those are the right ones.
+#include <cmath>
+
+#include "engine/cpu/motion_back_end.hpp"
+#include "engine/motion/estimator.hpp"
+#include "tests/kernels/motion_truth.hpp"
+#include "tests/support/engine_test.hpp"
+
+using namespace cllookahead;
+using namespace cllookahead::test;
+using motion::Distortion;
+using motion::Field;
+using motion::Penalty;
+using motion::Precision;
+
+namespace {
+
+constexpr int kBlockSizes[] = {16, 8, 4};
+constexpr Distortion kMeasures[] = {Distortion::kSad, Distortion::kHadamard};
+
+/// Random counts and vectors. One in sixteen components is as large as can be.
+struct RandomSets {
+  RandomSets(int macroblocks, int entries, int each, int seed) {
+    for (int i = 0; i < macroblocks; ++i) counts.push_back(noise(i, 0, seed) * (entries + 1));
+    const auto component = [=](int i, int axis) -> int16_t {
+      const int value = static_cast<int>(noise(i, axis, seed) * 192) - 96;
+      return value < -90 ? INT16_MIN : value >= 90 ? INT16_MAX : value;
+    };
+    for (int i = 0; i < macroblocks * entries * each; ++i) {
+      vectors.push_back({component(i, 1), component(i, 2)});
+    }
+  }
+  [[nodiscard]] motion::VectorSets view() const { return {counts, vectors}; }
+
+  std::vector<uint8_t> counts;
+  std::vector<Vector> vectors;
+};
+
+/// Asks for everything that a bidirectional engine can do.
+struct RandomRequest {
+  RandomRequest(int macroblocks, int check_size)
+      : predictors(macroblocks, 8, 1, 1),
+        backward(macroblocks, 8, 1, 2),
+        skips(macroblocks, 8, check_size == 16 ? 1 : 4, 3),
+        pairs(macroblocks, 4, check_size == 16 ? 2 : 8, 4),
+        request{predictors.view(), backward.view(), skips.view(), pairs.view(), check_size} {}
+
+  RandomSets predictors, backward, skips, pairs;
+  motion::Request request;
+};
+
+using Inputs = std::vector<motion::Input>;
+
+Inputs inputs_of(const Clip& clip, const motion::Request& request = {},
+                 const std::vector<Vector>& guide = {}) {
+  Inputs inputs;
+  for (const Picture& picture : clip) inputs.push_back({picture.view(), guide, request});
+  return inputs;
+}
+
+std::vector<Field> estimate(const Inputs& inputs, const motion::Settings& settings,
+                            Resources resources = {}) {
+  resources.device_timeout = std::chrono::minutes(10);
+  motion::Estimator engine(inputs[0].luma.size, settings, resources);
+  std::vector<Field> fields;
+  for (const motion::Input& input : inputs) {
+    engine.push(input);
+    if (engine.held() > engine.delay()) fields.push_back(engine.pop());
+  }
+  engine.drain();
+  while (engine.held() > 0) fields.push_back(engine.pop());
+  return fields;
+}
+
+std::vector<Field> estimate_with(const cpu::MotionRoutines& routines, const Inputs& inputs,
+                                 const motion::Layout& layout) {
+  cpu::MotionBackEnd back_end(layout, 1, routines);
+  std::vector<Field> fields;
+  for (size_t frame = 0; frame < inputs.size(); ++frame) {
+    const bool has_next = layout.settings.bidirectional && frame + 1 < inputs.size();
+    const motion::Task task =
+        make_task(layout, frame, inputs[frame], has_next ? &inputs[frame + 1] : nullptr);
+    back_end.run(task, [&](int64_t wanted) { return inputs[wanted].luma; });
+    fields.push_back(task.field);
+  }
+  return fields;
+}
+
+void assert_same_fields(const std::vector<Field>& actual, const std::vector<Field>& expected) {
+  g_assert_cmpuint(actual.size(), ==, expected.size());
+  for (size_t frame = 0; frame < actual.size(); ++frame) {
+#define ASSERT_SAME(array) \
+  g_assert_true(std::ranges::equal(actual[frame].array, expected[frame].array))
+    ASSERT_SAME(forward.motion);
+    ASSERT_SAME(forward.residuals);
+    ASSERT_SAME(backward.motion);
+    ASSERT_SAME(backward.residuals);
+    ASSERT_SAME(blend_residuals);
+    ASSERT_SAME(skip_residuals);
+    ASSERT_SAME(pair_residuals);
+    for (size_t size = 0; size < motion::kIntraSizes.size(); ++size) {
+      ASSERT_SAME(intra[size].modes);
+      ASSERT_SAME(intra[size].residuals);
+    }
+#undef ASSERT_SAME
+  }
+}
+
+/// With every kind of pass and of predictor.
+void assert_all_agree(const Clip& clip, motion::Settings settings) {
+  settings.bidirectional = settings.intra = true;
+  const motion::Layout layout(clip[0].size, settings);
+  g_test_message("%dx%d, blocks of %d", layout.size.width, layout.size.height, settings.block_size);
+  const RandomRequest random(layout.blocks(16), settings.block_size == 8 ? 16 : 8);
+  Inputs inputs = inputs_of(clip, random.request, RandomSets(layout.blocks(16), 1, 1, 5).vectors);
+  inputs.back() = {inputs.back().luma};
+
+  std::vector<const cpu::MotionRoutines*> forms = cpu::supported_motion_routines();
+  const std::vector<Field> expected = estimate_with(*forms.back(), inputs, layout);
+  forms.pop_back();
+  for (const auto* form : forms) assert_same_fields(estimate_with(*form, inputs, layout), expected);
+  assert_same_fields(estimate(inputs, settings, {.device = test_device()}), expected);
+}
+
+Clip painted(Size size, const std::function<double(int x, int y, int frame)>& luma) {
+  return make_clip(
+      3, [&](int frame) { return Picture(size, [&](int x, int y) { return luma(x, y, frame); }); });
+}
+
+Clip drifting(Size size) {
+  return painted(size, [](int x, int y, int frame) {
+    return texture(x - 1.25 * frame, y + 2.5 * frame, 1) + 6 * noise(x, y, frame);
+  });
+}
+
+/// Black and white: the largest sums, and half pixels that overshoot both ways.
+Clip extreme(Size size) {
+  return painted(size, [](int x, int y, int frame) {
+    return (x < 40 ? frame == 1 : (noise(x, y, 1) < 0.5) == (frame == 1)) ? 255 : 0;
+  });
+}
+
+/// Calls `visit` with each block of the layout's region and its index.
+void for_each_block(const Picture& picture, const motion::Layout& layout, int size,
+                    const std::function<void(const Block&, int)>& visit) {
+  const int columns = layout.grid(size).width;
+  for (int i = 0; i < layout.blocks(size); ++i) {
+    visit(
+        {picture, layout.region.x + i % columns * size, layout.region.y + i / columns * size, size},
+        i);
+  }
+}
+
+int macroblock_of(const Block& block, const motion::Layout& layout) {
+  return (block.y - layout.region.y) / 16 * layout.grid(16).width +
+         (block.x - layout.region.x) / 16;
+}
+
+}  // namespace
+
+// Small enough for an interpreter that checks every access.
+ENGINE_TEST(small, motion) {
+  assert_all_agree(drifting({19, 9}), {.block_size = 4, .radius = 1});
+  assert_all_agree(drifting({2, 2}), {.radius = 0, .distortion = Distortion::kHadamard});
+}
+
+ENGINE_TEST(motion, back_ends_agree) {
+  for (const int block_size : kBlockSizes) {
+    for (const Distortion measure : kMeasures) {
+      const motion::Settings settings{.block_size = block_size, .radius = 2, .distortion = measure};
+      assert_all_agree(drifting({83, 45}), settings);
+      assert_all_agree(extreme({81, 19}), settings);
+      assert_all_agree(painted({3, 67}, [](int x, int y, int t) { return 256 * noise(x, y, t); }),
+                       settings);
+      assert_all_agree(painted({17, 17}, [](int, int, int t) { return 128 * t; }), settings);
+    }
+  }
+}
+
+ENGINE_TEST(motion, back_ends_agree_at_the_limits) {
+  assert_all_agree(drifting({2, 2}), {.radius = motion::kMaxRadius, .penalty = Penalty::kNone});
+  assert_all_agree(drifting({90, 70}), {.block_size = 4,
+                                        .precision = Precision::kHalf,
+                                        .penalty = Penalty::kHigh,
+                                        .cost_precision = Precision::kDouble,
+                                        .region = {35, 21, 41, 0},
+                                        .weight = motion::BlendWeight::kThird});
+  const motion::Settings least{.block_size = 8, .precision = Precision::kWhole, .radius = 0};
+  assert_all_agree(extreme({kMaxPictureSide, 2}), least);
+  assert_all_agree(extreme({2, kMaxPictureSide}), least);
+}
+
+ENGINE_TEST(motion, pacing_and_threads_change_nothing) {
+  const Clip clip = make_clip(20, [](int t) { return moved_texture({70, 40}, t * t / 12.0, -t); });
+  for (const bool bidirectional : {false, true}) {
+    const motion::Settings settings{.block_size = 8, .bidirectional = bidirectional};
+    const auto expected = estimate(inputs_of(clip), settings, {.threads = 1, .live = true});
+    for (const Resources& resources : {Resources{.threads = 5}, Resources{.device = test_device()},
+                                       Resources{.device = test_device(), .live = true}}) {
+      assert_same_fields(estimate(inputs_of(clip), settings, resources), expected);
+    }
+  }
+}
+
+ENGINE_TEST(motion, two_objects_moving_apart) {
+  // A still background; the objects meet inside a column of macroblocks.
+  constexpr Vector kLeft{9, -6}, kRight{-13, 3};
+  const auto object_at = [](int x, int y) { return y < 24 || y >= 104 ? 0 : x < 88 ? 1 : 2; };
+  const Clip clip = painted({176, 128}, [&](int x, int y, int frame) {
+    const int object = object_at(x, y);
+    const Vector back = object == 0 ? Vector{} : object == 1 ? kLeft : kRight;
+    return 2 * texture(x + frame * back.x / 4.0, y + frame * back.y / 4.0, object) - 128;
+  });
+  for (const int size : kBlockSizes) {
+    for (const Distortion measure : kMeasures) {
+      const motion::Settings settings{
+          .block_size = size, .distortion = measure, .bidirectional = true};
+      const Field field = estimate(inputs_of(clip), settings)[1];
+      std::array<int, 3> blocks{}, found{};
+      for_each_block(clip[1], {clip[1].size, settings}, size, [&](const Block& block, int i) {
+        const int object = object_at(block.x - 4, block.y - 4);
+        if (object != object_at(block.x + size + 3, block.y + size + 3) || block.x < 4 ||
+            block.x + size > 172) {
+          return;
+        }
+        const Vector truth = object == 0 ? Vector{} : object == 1 ? kLeft : kRight;
+        const auto is_near = [&](Vector vector, int sign) {
+          const int error =
+              std::max(std::abs(vector.x - sign * truth.x), std::abs(vector.y - sign * truth.y));
+          return error <= (size == 16 ? 0 : 1);
+        };
+        ++blocks[object];
+        found[object] +=
+            is_near(field.forward.motion[i], 1) && is_near(field.backward.motion[i], -1);
+      });
+      for (int object = 0; object < 3; ++object) {
+        g_test_message("blocks of %d: %d of %d", size, found[object], blocks[object]);
+        g_assert_cmpint(found[object] * 100, >, blocks[object] * (size == 4 ? 80 : 95));
+      }
+    }
+  }
+}
+
+ENGINE_TEST(motion, whole_pixels_equal_an_exhaustive_search) {
+  const Clip clip = drifting({53, 37});
+  for (const int size : kBlockSizes) {
+    for (const Distortion measure : kMeasures) {
+      const motion::Settings settings{.block_size = size,
+                                      .precision = Precision::kWhole,
+                                      .radius = 3,
+                                      .distortion = measure,
+                                      .penalty = Penalty::kNone,
+                                      .region = {.x = 3, .y = size == 8 ? 0 : 5}};
+      const motion::Layout layout(clip[0].size, settings);
+      RandomSets given(layout.blocks(16), 8, 1, 1);
+      given.counts[0] = 0;
+      const Field field = estimate(inputs_of(clip, {given.view()}), settings)[1];
+      for_each_block(clip[1], layout, size, [&](const Block& block, int i) {
+        const int macroblock = macroblock_of(block, layout);
+        std::vector<Vector> centres(&given.vectors[8 * macroblock],
+                                    &given.vectors[8 * macroblock] + given.counts[macroblock]);
+        if (centres.empty()) centres.emplace_back();
+        uint32_t least = UINT32_MAX;
+        bool in_a_window = false;
+        for (const Vector centre : centres) {
+          for (int place = 0; place < 49; ++place) {
+            const auto along = [](int quarters, int offset) -> int16_t {
+              return 4 * (std::clamp<int>(std::floor(quarters / 4.0 + 0.5), -8188, 8188) + offset);
+            };
+            const Vector tried{along(centre.x, place % 7 - 3), along(centre.y, place / 7 - 3)};
+            least = std::min(least, block.distortion(measure, block.match(clip[0], tried)));
+            in_a_window |= tried == field.forward.motion[i];
+          }
+        }
+        g_assert_true(in_a_window);
+        g_assert_cmpuint(field.forward.residuals[i], ==, least);
+        g_assert_cmpuint(block.distortion(measure, block.match(clip[0], field.forward.motion[i])),
+                         ==, least);
+      });
+    }
+  }
+}
+
+ENGINE_TEST(motion, the_penalty_is_as_documented) {
+  const Clip clip = painted({48, 32}, [](int x, int y, int t) { return 40 * noise(x, y, t); });
+  for (const Penalty penalty : {Penalty::kLow, Penalty::kNormal, Penalty::kHigh}) {
+    for (const int shift : {0, 1, 2, 3}) {
+      const motion::Settings settings{.block_size = 4,
+                                      .precision = Precision::kWhole,
+                                      .penalty = penalty,
+                                      .cost_precision = static_cast<Precision>(shift)};
+      const Vector centre{5, -7};
+      const Field field = estimate(inputs_of(clip, {}, std::vector(6, centre)), settings)[1];
+      for_each_block(clip[1], {clip[1].size, settings}, 4, [&](const Block& block, int i) {
+        const auto cost = [&](Vector vector) {
+          const auto digits = [&](int offset) {
+            return std::bit_width(static_cast<unsigned>(std::abs(offset)) >> shift);
+          };
+          const int lambda = penalty == Penalty::kLow ? 1 : penalty == Penalty::kNormal ? 4 : 16;
+          return block.distortion(Distortion::kSad, block.match(clip[0], vector)) +
+                 2 * lambda * (digits(vector.x - centre.x) + digits(vector.y - centre.y));
+        };
+        uint32_t least = UINT32_MAX;
+        for (int16_t y = -24; y <= 8; y += 4) {
+          for (int16_t x = -12; x <= 20; x += 4) least = std::min<uint32_t>(least, cost({x, y}));
+        }
+        g_assert_cmpuint(cost(field.forward.motion[i]), ==, least);
+      });
+    }
+  }
+}
+
+ENGINE_TEST(motion, flat_pictures_have_no_motion_even_without_a_penalty) {
+  const Clip clip = painted({40, 40}, [](int, int, int frame) { return 100 + frame; });
+  const Field field = estimate(inputs_of(clip), {.penalty = Penalty::kNone})[1];
+  g_assert_cmpint(std::ranges::count(field.forward.motion, Vector{}), ==, 9);
+  g_assert_cmpint(std::ranges::count(field.forward.residuals, 256), ==, 9);
+}
+
+ENGINE_TEST(motion, residuals_are_those_of_h264_prediction) {
+  constexpr int kNextShares[] = {16, 21, 32, 43, 48};
+  for (int run = 0; run < 6; ++run) {
+    const Clip clip = run == 5 ? extreme({70, 21}) : drifting({45, 35});
+    const Distortion measure = kMeasures[run % 2];
+    const motion::Settings settings{.block_size = kBlockSizes[run % 3],
+                                    .distortion = measure,
+                                    .region = {.x = run},
+                                    .bidirectional = true,
+                                    .weight = static_cast<motion::BlendWeight>(run % 5)};
+    const motion::Layout layout(clip[0].size, settings);
+    const RandomRequest random(layout.blocks(16), run < 3 ? 16 : 8);
+    const Field field = estimate(inputs_of(clip, random.request), settings)[1];
+    const auto single = [&](const Block& block, int frame, Vector vector) {
+      return block.distortion(measure, block.match(clip[frame], vector));
+    };
+    const auto blended = [&](const Block& block, Vector before, Vector after) {
+      return block.distortion(measure, [&, share = kNextShares[run % 5]](int x, int y) {
+        return (block.match(clip[0], before)(x, y) * (64 - share) +
+                block.match(clip[2], after)(x, y) * share + 32) /
+               64;
+      });
+    };
+
+    for_each_block(clip[1], layout, settings.block_size, [&](const Block& block, int i) {
+      const Vector before = field.forward.motion[i], after = field.backward.motion[i];
+      g_assert_cmpuint(field.forward.residuals[i], ==, single(block, 0, before));
+      g_assert_cmpuint(field.backward.residuals[i], ==, single(block, 2, after));
+      g_assert_cmpuint(field.blend_residuals[i], ==, blended(block, before, after));
+    });
+    const int size = field.check_block_size, parts = size == 16 ? 1 : 4;
+    for_each_block(clip[1], layout, 16, [&](const Block& whole, int macroblock) {
+      for (int i = 0; i < 8 * parts; ++i) {
+        const int entry = i / parts, part = i % parts;
+        const Block block{clip[1], whole.x + part % 2 * 8, whole.y + part / 2 * 8, size};
+        const int skip = macroblock * 8 * parts + i, pair = macroblock * 4 * parts + i;
+        g_assert_cmpuint(field.skip_residuals[skip], ==,
+                         entry < random.skips.counts[macroblock]
+                             ? single(block, 0, random.skips.vectors[skip])
+                             : motion::kUnchecked);
+        if (entry >= 4) continue;
+        const Vector* vectors = &random.pairs.vectors[2 * pair];
+        g_assert_cmpuint(field.pair_residuals[pair], ==,
+                         entry < random.pairs.counts[macroblock]
+                             ? blended(block, vectors[0], vectors[1])
+                             : motion::kUnchecked);
+      }
+    });
+  }
+}
+
+ENGINE_TEST(motion, intra_modes_are_the_best_of_h264) {
+  // Rings have edges at every angle.
+  const Clip clip{Picture({101, 77}, [](int x, int y) {
+    return 128 + 150 * std::sin(std::hypot(x - 50, y - 35) / (x < 64 ? 2.5 : 14)) * (y < 60) +
+           8 * noise(x, y, 1);
+  })};
+  for (const Distortion measure : kMeasures) {
+    const int corner = measure == Distortion::kSad ? 0 : 5;
+    const motion::Settings settings{
+        .distortion = measure, .region = {corner, corner}, .intra = true};
+    const Field field = estimate(inputs_of(clip), settings)[0];
+    for (size_t level = 0; level < motion::kIntraSizes.size(); ++level) {
+      const int size = motion::kIntraSizes[level];
+      const int modes = size == 16 ? 4 : 9;
+      unsigned winners = 0;
+      for_each_block(clip[0], {clip[0].size, settings}, size, [&](const Block& block, int i) {
+        const Vector place{static_cast<int16_t>((block.x - corner) % 16),
+                           static_cast<int16_t>((block.y - corner) % 16)};
+        std::pair<uint32_t, int> best{UINT32_MAX, 0};
+        for (int mode = 0; mode < modes; ++mode) {
+          if (const Prediction prediction = block.intra(mode, place)) {
+            best = std::min(best, {block.distortion(measure, prediction), mode});
+          }
+        }
+        g_assert_cmpuint(field.intra[level].residuals[i], ==, best.first);
+        g_assert_cmpint(field.intra[level].modes[i], ==, best.second);
+        winners |= 1U << best.second;
+      });
+      g_assert_cmpint(std::popcount(winners), ==, modes);
+    }
+  }
+}
