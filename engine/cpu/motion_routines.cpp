@@ -1,6 +1,7 @@
 // Compiles the motion kernels' own source as C++, once for each instruction set.
 #include "engine/cpu/motion_routines.hpp"
 
+#include <algorithm>
 #include <climits>
 
 #include "engine/cpu/targets.hpp"
