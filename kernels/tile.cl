@@ -42,7 +42,9 @@ static inline uint2 average_bytes(uint2 a, uint2 b) {
 
 static inline int8 widen(uint2 row) { return convert_int8(as_uchar8(row)); }
 
-static inline uint2 narrow(int8 row) { return as_uint2(convert_uchar8(clamp(row, 0, 255))); }
+static inline uint2 narrow(int8 row) {
+  return as_uint2(convert_uchar8(clamp(row, (int8)0, (int8)255)));
+}
 
 static inline Tile load_tile(__global const uchar* pixels, int stride) {
   Tile tile;

@@ -35,7 +35,8 @@ void assert_all_agree(const Clip& clip, const AnalysisSettings& settings = {}) {
     }
     actual->begin_settling(pyramid_of_five());
     const std::vector<BlockResults> blocks = actual->finish_settling();
-    for (int frame = 0; frame < 5; ++frame) assert_same(blocks[frame], expected_blocks[frame]);
+    // Last first, so that a fault shows before what it propagates to.
+    for (int frame = 4; frame >= 0; --frame) assert_same(blocks[frame], expected_blocks[frame]);
     for (const CostKey& key : keys) {
       const Totals totals = actual->cost(key);
       const Totals expected_totals = expected->cost(key);
