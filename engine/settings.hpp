@@ -19,6 +19,8 @@ struct AnalysisSettings {
   bool fade_weights = true;
   bool weighted_bipred = true;  ///< Blend by distance; otherwise half and half.
   double propagation_strength = 2.0;
+
+  bool operator==(const AnalysisSettings&) const = default;
 };
 
 enum class BAdapt { kNone, kFast, kTrellis };
@@ -34,11 +36,14 @@ struct PlanSettings {
   int key_int_max = 250;  ///< 0 is no limit. Overrules the minimum.
 
   [[nodiscard]] int longest_b_run() const { return bframes < depth ? bframes : depth; }
+  bool operator==(const PlanSettings&) const = default;
 };
 
 struct Settings {
   AnalysisSettings analysis;
   PlanSettings plan;
+
+  bool operator==(const Settings&) const = default;
 };
 
 }  // namespace cllookahead

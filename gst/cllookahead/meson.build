@@ -1,5 +1,7 @@
 # Puts the public headers under their installed names, <gst/cllookahead/...>, in the build folder,
 # so that the examples compile unchanged before and after installation.
+header_copies = []
 foreach header : meta_headers
-  configure_file(input: header, output: '@PLAINNAME@', copy: true)
+  header_copies += import('fs').copyfile(header)
 endforeach
+meta_dep = declare_dependency(dependencies: meta_dep, sources: header_copies)
