@@ -30,8 +30,8 @@ struct DeviceInfo {
   DeviceHandles handles;  ///< Borrowed from the device.
 };
 
-/// Null if a GPU was asked for and there is none, which is no fault. Any other failure throws
-/// DeviceError; for a selector that matches nothing, its message lists the devices.
+/// Null if a GPU was asked for and there are only other devices, which is no fault. Any other
+/// failure throws DeviceError; for a selector that matches nothing, its message lists the devices.
 std::shared_ptr<SharedDevice> open_device(const DeviceRequest& request);
 
 /// Retains an application's own objects. Throws DeviceError if they are unusable.

@@ -111,7 +111,7 @@ std::shared_ptr<SharedDevice> open_device(const DeviceRequest& request) {
     const std::vector<cl::Device> devices = all_devices();
     const std::vector<cl::Device> allowed = allowed_devices(devices, request);
     if (allowed.empty()) {
-      if (request.gpu_only && request.selector.empty()) return nullptr;
+      if (request.gpu_only && request.selector.empty() && !devices.empty()) return nullptr;
       throw DeviceError(why_no_device(devices, request));
     }
     const cl::Device best = std::ranges::max(allowed, {}, rank);
