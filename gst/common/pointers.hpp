@@ -45,4 +45,11 @@ MiniObjectPtr<T> share(T* object) {
   return MiniObjectPtr<T>(reinterpret_cast<T*>(gst_mini_object_ref(GST_MINI_OBJECT_CAST(object))));
 }
 
+/// An empty GBytes that keeps `storage` alive, to be the owner of a meta's shared arrays.
+inline BytesPtr as_owner(const std::shared_ptr<const void>& storage) {
+  using Share = std::shared_ptr<const void>;
+  return BytesPtr(g_bytes_new_with_free_func(
+      nullptr, 0, [](gpointer share) { delete static_cast<Share*>(share); }, new Share(storage)));
+}
+
 }  // namespace cllookahead

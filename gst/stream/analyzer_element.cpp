@@ -1,0 +1,231 @@
+#include "gst/stream/analyzer_element.hpp"
+
+#include <utility>
+
+#include "gst/common/errors.hpp"
+#include "gst/common/formats.hpp"
+#include "gst/common/properties.hpp"
+#include "gst/stream/delay_line.hpp"
+
+G_DEFINE_ABSTRACT_TYPE(GstClAnalyzer, gst_cl_analyzer, GST_TYPE_BASE_TRANSFORM)
+
+namespace cllookahead {
+namespace {
+
+GstBaseTransformClass* base_class() {
+  return static_cast<GstBaseTransformClass*>(gst_cl_analyzer_parent_class);
+}
+
+}  // namespace
+
+struct AnalyzerState {
+  AnalyzerState(GstClAnalyzer* element, std::unique_ptr<Analysis> own_analysis)
+      : device(&element->parent.element),
+        analysis(std::move(own_analysis)),
+        line(&element->parent, base_class()->sink_event, *analysis, device) {}
+
+  DeviceSettings settings;  ///< Under the object lock.
+  DeviceChoice device;
+  std::unique_ptr<Analysis> analysis;
+  DelayLine line;
+};
+
+namespace {
+
+AnalyzerState& state_of(gpointer element) { return *static_cast<GstClAnalyzer*>(element)->state; }
+
+PropertyTable<DeviceSettings> make_properties() {
+  static constexpr GEnumValue kBackends[] = {
+      {static_cast<int>(Backend::kAuto), "A GPU if one works, else native code on the CPU", "auto"},
+      {static_cast<int>(Backend::kOpenCl), "Any OpenCL device, or an error", "opencl"},
+      {static_cast<int>(Backend::kCpu), "Native code on the CPU", "cpu"},
+      {}};
+  PropertyTable<DeviceSettings> table;
+  table.add_enum({"backend", "Back end", "Where the analysis runs; the results are the same"},
+                 &DeviceSettings::backend, "GstClLookaheadBackend", kBackends);
+  table.add({"device", "Device",
+             "The OpenCL device, as an index from 0 or part of its name in any letter case "
+             "(unset = the best one)"},
+            &DeviceSettings::device);
+  table.add({"threads", "Threads", "Threads for the work on the CPU (0 = one a core)"},
+            &DeviceSettings::threads, 0, 256);
+  table.add({"device-timeout", "Device time-out",
+             "How long the device may stay silent before it counts as failed, in nanoseconds"},
+            &DeviceSettings::timeout_ns, GST_MSECOND, 24 * 3600 * GST_SECOND);
+  return table;
+}
+
+const PropertyTable<DeviceSettings>& properties() {
+  static const auto table = make_properties();
+  return table;
+}
+
+void set_property(GObject* object, guint id, const GValue* value, GParamSpec*) {
+  const ObjectLock lock(object);
+  properties().set(state_of(object).settings, id, value);
+}
+
+void get_property(GObject* object, guint id, GValue* value, GParamSpec*) {
+  if (id == properties().next_id()) {
+    const std::string name = state_of(object).device.name();
+    g_value_set_string(value, name.empty() ? nullptr : name.c_str());
+    return;
+  }
+  const ObjectLock lock(object);
+  properties().get(state_of(object).settings, id, value);
+}
+
+void finalize(GObject* object) {
+  delete &state_of(object);
+  G_OBJECT_CLASS(base_class())->finalize(object);
+}
+
+void set_context(GstElement* element, GstContext* context) {
+  state_of(element).device.offer(context);
+  GST_ELEMENT_CLASS(base_class())->set_context(element, context);
+}
+
+bool is_taken_as_request(gpointer element, GstEvent* event) {
+  return guarded(element, false, [&] { return state_of(element).analysis->take_request(event); });
+}
+
+// The default goes through a pad, so it would fail before the start and block while paused.
+gboolean send_event(GstElement* element, GstEvent* sent) {
+  EventPtr event(sent);
+  return is_taken_as_request(element, sent) ||
+         GST_ELEMENT_CLASS(base_class())->send_event(element, event.release());
+}
+
+gboolean sink_event(GstBaseTransform* element, GstEvent* sent) {
+  EventPtr event(sent);
+  return is_taken_as_request(element, sent) || state_of(element).line.take_event(std::move(event));
+}
+
+// Bypasses the base class, which would drop late frames if `qos` were set.
+gboolean src_event(GstBaseTransform* element, GstEvent* sent) {
+  EventPtr event(sent);
+  return is_taken_as_request(element, sent) ||
+         gst_pad_push_event(element->sinkpad, event.release());
+}
+
+gboolean start(GstBaseTransform* element) {
+  return guarded(element, false, [&] {
+    const DeviceSettings settings = [&] {
+      const ObjectLock lock(element);
+      return state_of(element).settings;
+    }();
+    return state_of(element).line.start(settings);
+  });
+}
+
+gboolean stop(GstBaseTransform* element) {
+  state_of(element).line.stop();
+  return TRUE;
+}
+
+gboolean set_caps(GstBaseTransform* element, GstCaps* caps, GstCaps*) {
+  return state_of(element).line.set_caps(caps);
+}
+
+// A refusal surfaces only as "not-negotiated" at the source, so name a size that is the cause.
+gboolean accept_caps(GstBaseTransform* element, GstPadDirection direction, GstCaps* caps) {
+  if (base_class()->accept_caps(element, direction, caps)) return TRUE;
+  int width = 0;
+  int height = 0;
+  if (gst_caps_is_fixed(caps) &&
+      gst_structure_get(gst_caps_get_structure(caps, 0), "width", G_TYPE_INT, &width, "height",
+                        G_TYPE_INT, &height, nullptr) &&
+      (std::min(width, height) < kMinPictureSide || std::max(width, height) > kMaxPictureSide)) {
+    GST_ELEMENT_WARNING(element, STREAM, FORMAT,
+                        ("Cannot analyse %dx%d video: each side must be %d to %d pixels.", width,
+                         height, kMinPictureSide, kMaxPictureSide),
+                        (nullptr));
+  }
+  return FALSE;
+}
+
+// Pushes the frames itself: the base class would put an input's DISCONT on the next output.
+GstFlowReturn generate_output(GstBaseTransform* element, GstBuffer** output) {
+  *output = nullptr;
+  return state_of(element).line.take_frame(BufferPtr(std::exchange(element->queued_buf, nullptr)));
+}
+
+gboolean propose_allocation(GstBaseTransform* element, GstQuery*, GstQuery* query) {
+  gst_pad_peer_query(element->srcpad, query);  // Our own need stands even if this fails.
+  state_of(element).line.reserve(query);
+  return TRUE;
+}
+
+bool add_latency(GstBaseTransform* element, GstQuery* query) {
+  if (!gst_pad_peer_query(element->sinkpad, query)) return false;
+  gboolean live = FALSE;
+  GstClockTime least = 0;
+  GstClockTime most = 0;
+  gst_query_parse_latency(query, &live, &least, &most);
+  const GstClockTime own = state_of(element).line.latency();
+  gst_query_set_latency(query, live, least + own,
+                        GST_CLOCK_TIME_IS_VALID(most) ? most + own : most);
+  return true;
+}
+
+gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* query) {
+  AnalyzerState& state = state_of(element);
+  const GstQueryType type = GST_QUERY_TYPE(query);
+  if (type == GST_QUERY_LATENCY && direction == GST_PAD_SRC) return add_latency(element, query);
+  if (type == GST_QUERY_CONTEXT && state.device.answer(query)) return TRUE;
+  if (type == GST_QUERY_DRAIN && direction == GST_PAD_SINK) state.line.drain();
+  if (type == GST_QUERY_SCHEDULING) {
+    gst_query_add_scheduling_mode(query, GST_PAD_MODE_PUSH);
+    return TRUE;
+  }
+  return base_class()->query(element, direction, query);
+}
+
+}  // namespace
+}  // namespace cllookahead
+
+static void gst_cl_analyzer_class_init(GstClAnalyzerClass* type_class) {
+  using namespace cllookahead;
+  GObjectClass* object = G_OBJECT_CLASS(type_class);
+  object->set_property = set_property;
+  object->get_property = get_property;
+  object->finalize = finalize;
+  properties().install(object);
+  g_object_class_install_property(
+      object, properties().next_id(),
+      g_param_spec_string("device-name", "Device name",
+                          "The OpenCL device in use, or \"CPU\" for the native code (unset before "
+                          "the first start)",
+                          nullptr,
+                          static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
+
+  GstElementClass* element = GST_ELEMENT_CLASS(type_class);
+  element->set_context = set_context;
+  element->send_event = send_event;
+  const CapsPtr caps(gst_caps_from_string(CLLOOKAHEAD_VIDEO_CAPS));
+  GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  gst_element_class_add_pad_template(
+      element, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps.get()));
+  gst_element_class_add_pad_template(
+      element, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps.get()));
+
+  GstBaseTransformClass* transform = &type_class->parent_class;
+  transform->start = start;
+  transform->stop = stop;
+  transform->set_caps = set_caps;
+  transform->accept_caps = accept_caps;
+  transform->sink_event = sink_event;
+  transform->src_event = src_event;
+  transform->generate_output = generate_output;
+  transform->propose_allocation = propose_allocation;
+  transform->query = query;
+}
+
+static void gst_cl_analyzer_init(GstClAnalyzer* self) {
+  gst_base_transform_set_passthrough(&self->parent, TRUE);
+}
+
+void gst_cl_analyzer_set_analysis(GstClAnalyzer* self,
+                                  std::unique_ptr<cllookahead::Analysis> analysis) {
+  self->state = new cllookahead::AnalyzerState(self, std::move(analysis));
+}

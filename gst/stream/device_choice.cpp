@@ -1,0 +1,141 @@
+#include "gst/stream/device_choice.hpp"
+
+#include <gst/base/gstbasetransform.h>
+
+#include "engine/errors.hpp"
+#include "gst/common/errors.hpp"
+#include "gst/meta/gstcllookaheadcontext.h"
+
+namespace cllookahead {
+
+void DeviceChoice::open(const DeviceSettings& settings) {
+  settings_ = settings;
+  if (settings.backend == Backend::kCpu) {
+    if (!settings.device.empty()) {
+      throw ElementError(
+          GST_LIBRARY_ERROR_SETTINGS,
+          "device=" + settings.device + " contradicts backend=cpu, which uses no OpenCL device.");
+    }
+    use({});
+    return;
+  }
+
+  // OpenCL on a CPU is slower than the native code, so `auto` takes it only when it is named.
+  const bool automatic = settings.backend == Backend::kAuto;
+  try {
+    const OfferedDevice found = find({settings.device, automatic && settings.device.empty()});
+    use(found);
+    if (!found.device) {
+      post_report(element_, GST_MESSAGE_INFO, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
+                  "OpenCL has no GPU here; running on the CPU.");
+    }
+  } catch (const DeviceError& error) {
+    if (!automatic) throw;
+    fall_back(error.what());
+  }
+}
+
+void DeviceChoice::close() {
+  const std::lock_guard lock(mutex_);
+  chosen_ = {};
+  neighbours_ = {};
+}
+
+Resources DeviceChoice::resources(bool live) {
+  Resources resources;
+  if (settings_.backend == Backend::kAuto) {
+    resources.on_fallback = [this](const std::string& cause) { fall_back(cause); };
+  }
+  resources.device_timeout =
+      std::chrono::ceil<std::chrono::milliseconds>(std::chrono::nanoseconds(settings_.timeout_ns));
+  resources.threads = settings_.threads;
+  resources.live = live;
+  const std::lock_guard lock(mutex_);
+  resources.device = chosen_.device;
+  return resources;
+}
+
+std::string DeviceChoice::name() const {
+  const std::lock_guard lock(mutex_);
+  return name_;
+}
+
+void DeviceChoice::offer(const GstContext* context) noexcept {
+  if (!gst_context_has_context_type(context, GST_CL_LOOKAHEAD_CONTEXT_TYPE)) return;
+  const std::lock_guard lock(mutex_);
+  try {
+    const OfferedDevice offered = read_device_context(context);
+    (offered.from_application ? applications_ : neighbours_) = offered;
+    if (offered.from_application) applications_fault_.clear();
+  } catch (const std::exception& error) {
+    applications_ = {};
+    applications_fault_ = error.what();
+  }
+}
+
+bool DeviceChoice::answer(GstQuery* query) const {
+  const gchar* type = nullptr;
+  gst_query_parse_context_type(query, &type);
+  const std::lock_guard lock(mutex_);
+  if (g_strcmp0(type, GST_CL_LOOKAHEAD_CONTEXT_TYPE) != 0 || !chosen_.device) return false;
+  gst_query_set_context(query, make_device_context(chosen_).get());
+  return true;
+}
+
+// The order is that of GStreamer's other GPU plugins: a context already set, downstream, upstream,
+// the bin and the application, and only then a device of our own.
+OfferedDevice DeviceChoice::find(const DeviceRequest& request) {
+  for (GstPad* pad :
+       {GST_BASE_TRANSFORM_SRC_PAD(element_), GST_BASE_TRANSFORM_SINK_PAD(element_)}) {
+    if (!best_offer(request).device) ask_neighbour(pad);
+  }
+  if (!best_offer(request).device) {
+    gst_element_post_message(element_, gst_message_new_need_context(GST_OBJECT_CAST(element_),
+                                                                    GST_CL_LOOKAHEAD_CONTEXT_TYPE));
+  }
+  if (OfferedDevice offered = best_offer(request); offered.device) return offered;
+
+  OfferedDevice own{open_device(request)};
+  if (own.device) {
+    gst_element_post_message(element_,
+                             gst_message_new_have_context(GST_OBJECT_CAST(element_),
+                                                          make_device_context(own).release()));
+  }
+  return own;
+}
+
+OfferedDevice DeviceChoice::best_offer(const DeviceRequest& request) const {
+  const std::lock_guard lock(mutex_);
+  if (!applications_fault_.empty()) throw DeviceError(applications_fault_);
+  // An application that gives a context has named its device, GPU or not.
+  if (applications_.device && satisfies(*applications_.device, {request.selector, false})) {
+    return applications_;
+  }
+  if (neighbours_.device && satisfies(*neighbours_.device, request)) return neighbours_;
+  return {};
+}
+
+void DeviceChoice::ask_neighbour(GstPad* pad) {
+  const QueryPtr query(gst_query_new_context(GST_CL_LOOKAHEAD_CONTEXT_TYPE));
+  GstContext* context = nullptr;
+  if (gst_pad_peer_query(pad, query.get())) gst_query_parse_context(query.get(), &context);
+  if (context != nullptr) gst_element_set_context(element_, context);
+}
+
+void DeviceChoice::use(const OfferedDevice& choice) {
+  {
+    const std::lock_guard lock(mutex_);
+    chosen_ = choice;
+    name_ = choice.device ? describe(*choice.device).name : "CPU";
+  }
+  g_object_notify(G_OBJECT(element_), "device-name");
+}
+
+void DeviceChoice::fall_back(const std::string& cause) {
+  use({});
+  post_report(
+      element_, GST_MESSAGE_WARNING, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED,
+      ("OpenCL failed; running on the CPU, with the same results. The cause: " + cause).c_str());
+}
+
+}  // namespace cllookahead

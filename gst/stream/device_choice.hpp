@@ -1,0 +1,61 @@
+// Chooses where an element runs, and shares that device with its neighbours.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <mutex>
+#include <string>
+
+#include "engine/resources.hpp"
+#include "gst/stream/device_context.hpp"
+
+namespace cllookahead {
+
+enum class Backend { kAuto, kOpenCl, kCpu };
+
+struct DeviceSettings {
+  Backend backend = Backend::kAuto;
+  std::string device;
+  int threads = Resources().threads;
+  guint64 timeout_ns = std::chrono::nanoseconds(Resources().device_timeout).count();
+};
+
+/// Thread-safe, except that `open`, `close` and `resources` must not overlap.
+class DeviceChoice {
+ public:
+  explicit DeviceChoice(GstElement* element) : element_(element) {}
+
+  /// Finds a device as `settings` ask. If they insist on OpenCL, throws DeviceError for want of
+  /// one.
+  void open(const DeviceSettings& settings);
+  void close();
+
+  /// For a new engine, which must not outlive this object. After a fault they name no device.
+  Resources resources(bool live);
+
+  /// The device in use, or last used; empty before the first `open`.
+  [[nodiscard]] std::string name() const;
+
+  /// Keeps a context of our type for the next `open`.
+  void offer(const GstContext* context) noexcept;
+  /// Answers a CONTEXT query for our type, if a device is in use.
+  bool answer(GstQuery* query) const;
+
+ private:
+  OfferedDevice find(const DeviceRequest& request);
+  OfferedDevice best_offer(const DeviceRequest& request) const;
+  void ask_neighbour(GstPad* pad);
+  void use(const OfferedDevice& choice);
+  void fall_back(const std::string& cause);
+
+  GstElement* element_;
+  DeviceSettings settings_;
+  mutable std::mutex mutex_;  ///< Guards all below. Never held while posting or querying.
+  OfferedDevice applications_;
+  std::string applications_fault_;  ///< Why the application's context is unusable, if it is.
+  OfferedDevice neighbours_;
+  OfferedDevice chosen_;
+  std::string name_;
+};
+
+}  // namespace cllookahead
