@@ -8,6 +8,8 @@ plugin_deps = [common_dep, meta_dep, gst_base_dep]
 plugin_version_arg = '-DCLLOOKAHEAD_VERSION="@0@"'.format(meson.project_version())
 plugin_args = []
 
+subdir('stream')
+subdir('lookahead')
 subdir('log')
 subdir('overlay')
 

@@ -13,6 +13,7 @@
 extern "C" {
 static gboolean plugin_init([[maybe_unused]] GstPlugin* plugin) {
   gst_cl_lookahead_meta_init();
+  REGISTER_ELEMENT(cllookahead);
   REGISTER_ELEMENT(cllookaheadlog);
 #ifdef CLLOOKAHEAD_HAVE_OVERLAY
   REGISTER_ELEMENT(cllookaheadoverlay);

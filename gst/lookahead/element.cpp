@@ -1,0 +1,162 @@
+// cllookahead: analyses coming frames, plans their coding, and puts both on the buffers.
+//
+//   gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! cllookahead ! x264enc ! h264parse !
+//       matroskamux ! filesink location=out.mkv
+#include "gst/common/properties.hpp"
+#include "gst/lookahead/lookahead_analysis.hpp"
+#include "gst/stream/analyzer_element.hpp"
+
+struct GstClLookahead {
+  GstClAnalyzer parent;
+  cllookahead::LookaheadAnalysis* analysis;  ///< Owned by the parent.
+};
+
+struct GstClLookaheadClass {
+  GstClAnalyzerClass parent_class;
+};
+
+G_DEFINE_TYPE(GstClLookahead, gst_cl_lookahead, gst_cl_analyzer_get_type())
+GST_ELEMENT_REGISTER_DEFINE(cllookahead, "cllookahead", GST_RANK_NONE, gst_cl_lookahead_get_type())
+
+namespace cllookahead {
+namespace {
+
+using Table = PropertyTable<LookaheadProperties>;
+
+PropertyText text(const char* name, const char* nick, const char* blurb) {
+  return {name, nick, blurb, GST_PARAM_MUTABLE_PLAYING};
+}
+
+template <typename Value>
+auto in_plan(Value PlanSettings::*member) {
+  return [member](LookaheadProperties& all) -> Value& { return all.engine.plan.*member; };
+}
+
+template <typename Value>
+auto in_analysis(Value AnalysisSettings::*member) {
+  return [member](LookaheadProperties& all) -> Value& { return all.engine.analysis.*member; };
+}
+
+void add_frame_type_properties(Table& table) {
+  static constexpr GEnumValue kAdaptations[] = {
+      {static_cast<int>(BAdapt::kNone), "Always the most B-frames", "none"},
+      {static_cast<int>(BAdapt::kFast), "Decide one run at a time", "fast"},
+      {static_cast<int>(BAdapt::kTrellis), "The cheapest path through the window", "trellis"},
+      {}};
+  table.add(
+      text("depth", "Depth",
+           "Frames looked ahead (0 = no delay). Below 8 a flash may count as a cut; fades and "
+           "dissolves need 40"),
+      in_plan(&PlanSettings::depth), 0, kMaxDepth);
+  table.add(text("bframes", "B-frames", "The longest run of B-frames, in frames; clamped to depth"),
+            in_plan(&PlanSettings::bframes), 0, kMaxBFrames);
+  table.add_enum(text("b-adapt", "B-frame placement", "How the runs of B-frames are chosen"),
+                 in_plan(&PlanSettings::b_adapt), "GstClLookaheadBAdapt", kAdaptations);
+  table.add(
+      text("b-pyramid", "B-pyramid", "Make one B-frame in each run of two or more a reference"),
+      in_plan(&PlanSettings::b_pyramid));
+  table.add(text("b-bias", "B-frame bias",
+                 "Extra discount on the cost of B-frames, in percent; higher gives more of them"),
+            in_plan(&PlanSettings::b_bias), -90, 100);
+}
+
+void add_keyframe_properties(Table& table) {
+  table.add(text("scenecut", "Scene cut sensitivity",
+                 "Sensitivity to cuts, on a scale to 100; higher finds more (0 = report cuts, but "
+                 "give them no keyframe)"),
+            in_plan(&PlanSettings::scenecut), 0, 100);
+  table.add(text("key-int-min", "Minimum keyframe interval",
+                 "A cut gets no keyframe within this many frames of another; grid and forced "
+                 "keyframes overrule it"),
+            in_plan(&PlanSettings::key_int_min), 0, G_MAXINT);
+  table.add(text("key-int-max", "Maximum keyframe interval",
+                 "The longest distance between keyframes, in frames (0 = no limit)"),
+            in_plan(&PlanSettings::key_int_max), 0, G_MAXINT);
+  table.add(
+      text("segment-duration", "Segment duration",
+           "Put a keyframe on the first frame at or after each multiple of this running time, "
+           "in nanoseconds from the first frame (0 = off)"),
+      &LookaheadProperties::segment_duration, 0, G_MAXUINT64);
+  table.add(text("force-key-units", "Force key units",
+                 "Send a force-key-unit event before each keyframe, for stock encoders"),
+            &LookaheadProperties::force_key_units);
+}
+
+void add_cost_properties(Table& table) {
+  static constexpr GEnumValue kIntraModes[] = {
+      {8, "Eight predictions, faster", "8"}, {10, "Ten predictions", "10"}, {}};
+  table.add(
+      text("search-range", "Search range",
+           "The fastest motion that the search is sure to find, in pixels of the input a frame"),
+      in_analysis(&AnalysisSettings::search_range), kMinSearchRange, kMaxSearchRange);
+  table.add(
+      text("lambda", "Lambda",
+           "The cost of one bit of a motion vector, in SATD units; higher gives a smoother field"),
+      in_analysis(&AnalysisSettings::lambda), 0, kMaxLambda);
+  table.add_enum(
+      text("intra-modes", "Intra modes", "The number of intra predictions tried a block"),
+      in_analysis(&AnalysisSettings::intra_modes), "GstClLookaheadIntraModes", kIntraModes);
+  table.add(text("aq-strength", "AQ strength",
+                 "Adaptive quantization, in QP for each doubling of a block's energy (0 = off)"),
+            in_analysis(&AnalysisSettings::aq_strength), 0.0, kMaxAqStrength);
+  table.add(text("fade-weights", "Fade weights",
+                 "Correct a reference's brightness and contrast where that lowers the cost"),
+            in_analysis(&AnalysisSettings::fade_weights));
+  table.add(text("weighted-bipred", "Weighted bi-prediction",
+                 "Blend a B-frame's two references by their distance, not half and half"),
+            in_analysis(&AnalysisSettings::weighted_bipred));
+  table.add(
+      text("propagation-strength", "Propagation strength",
+           "How much a block's QP falls for each doubling of what later frames take from it, in "
+           "QP (0 = off)"),
+      in_analysis(&AnalysisSettings::propagation_strength), 0.0, kMaxPropagationStrength);
+}
+
+const Table& properties() {
+  static const Table table = [] {
+    Table all;
+    add_frame_type_properties(all);
+    add_keyframe_properties(all);
+    add_cost_properties(all);
+    return all;
+  }();
+  return table;
+}
+
+LookaheadAnalysis& analysis_of(GObject* object) {
+  return *reinterpret_cast<GstClLookahead*>(object)->analysis;
+}
+
+void set_property(GObject* object, guint id, const GValue* value, GParamSpec* spec) {
+  analysis_of(object).change_properties([&](LookaheadProperties& all) {
+    properties().set(all, id, value);
+    if (g_str_equal(spec->name, "key-int-min")) all.has_own_minimum = true;
+  });
+}
+
+void get_property(GObject* object, guint id, GValue* value, GParamSpec*) {
+  LookaheadProperties all = analysis_of(object).properties();
+  properties().get(all, id, value);
+}
+
+}  // namespace
+}  // namespace cllookahead
+
+static void gst_cl_lookahead_class_init(GstClLookaheadClass* type_class) {
+  GObjectClass* object = G_OBJECT_CLASS(type_class);
+  object->set_property = cllookahead::set_property;
+  object->get_property = cllookahead::get_property;
+  cllookahead::properties().install(object);
+  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(type_class), "OpenCL video lookahead",
+                                        "Filter/Analyzer/Video",
+                                        "Finds motion, costs and scene changes in coming frames, "
+                                        "and plans keyframes, frame types and "
+                                        "QP offsets for encoders",
+                                        "The cllookahead project");
+}
+
+static void gst_cl_lookahead_init(GstClLookahead* self) {
+  auto analysis = std::make_unique<cllookahead::LookaheadAnalysis>(GST_ELEMENT_CAST(self));
+  self->analysis = analysis.get();
+  gst_cl_analyzer_set_analysis(&self->parent, std::move(analysis));
+}

@@ -1,0 +1,127 @@
+// Before 1.24.13 and 1.26.1, GstVideoEncoder times an incoming frame with its *output* segment,
+// which it sets only when the first encoded frame leaves. Until then x264enc and x265enc, which
+// shift timestamps by 1000 hours, see every frame that far ahead. A keyframe forced in that period
+// is remembered at that time, and silences all later timed requests, a muxer's too.
+//
+// No mix of events avoids that, since any forced frame is remembered. So on those versions a probe
+// on each encoder downstream gives it, just before a request, the output segment that it is about
+// to set anyway. The stream then carries the same single event on every version.
+#include "gst/lookahead/key_unit_events.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "gst/common/pointers.hpp"
+
+namespace cllookahead {
+namespace {
+
+using CodecFramePtr = Owned<GstVideoCodecFrame, gst_video_codec_frame_unref>;
+
+bool encoders_mistime_requests() {
+  guint major = 0;
+  guint minor = 0;
+  guint micro = 0;
+  guint nano = 0;
+  gst_version(&major, &minor, &micro, &nano);
+  const std::tuple version(major, minor, micro);
+  return version < std::tuple(1U, minor == 24 ? 24U : 26U, minor == 24 ? 13U : 1U);
+}
+
+/// Gives the encoder its input segment, moved by as much as it moved the timestamp of `frame`,
+/// which it first clipped to `earliest`.
+void advance_output_segment(GstVideoEncoder* encoder, const GstVideoCodecFrame& frame,
+                            GstClockTime earliest) {
+  if (!GST_CLOCK_TIME_IS_VALID(frame.pts) || frame.input_buffer == nullptr) return;
+  const GstClockTime shift = frame.pts - std::max(GST_BUFFER_PTS(frame.input_buffer), earliest);
+  GstSegment& segment = encoder->output_segment = encoder->input_segment;
+  for (guint64* time : {&segment.start, &segment.stop, &segment.position}) {
+    if (GST_CLOCK_TIME_IS_VALID(*time)) *time += shift;
+  }
+}
+
+bool holds_forced_keyframe(GstVideoEncoder* encoder) {
+  const Owned<GList, g_list_free> frames(gst_video_encoder_get_frames(encoder));
+  bool found = false;
+  for (const GList* item = frames.get(); item != nullptr; item = item->next) {
+    const CodecFramePtr frame(static_cast<GstVideoCodecFrame*>(item->data));
+    found = found || GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get());
+  }
+  return found;
+}
+
+bool names_a_frame(GstEvent* request) {
+  GstClockTime timestamp = GST_CLOCK_TIME_NONE;
+  gst_structure_get_clock_time(gst_event_get_structure(request), "timestamp", &timestamp);
+  return GST_CLOCK_TIME_IS_VALID(timestamp);
+}
+
+void make_untimed(GstPadProbeInfo* info) {
+  GstEvent* event = gst_event_make_writable(GST_PAD_PROBE_INFO_EVENT(info));
+  gst_structure_set(gst_event_writable_structure(event), "running-time", G_TYPE_UINT64,
+                    GST_CLOCK_TIME_NONE, nullptr);
+  gst_event_set_running_time_offset(event, 0);
+  GST_PAD_PROBE_INFO_DATA(info) = event;
+}
+
+GstPadProbeReturn prepare_for_request(GstVideoEncoder* encoder, GstPadProbeInfo* info) {
+  const CodecFramePtr oldest(gst_video_encoder_get_oldest_frame(encoder));
+  const bool has_output =
+      EventPtr(gst_pad_get_sticky_event(encoder->srcpad, GST_EVENT_SEGMENT, 0)) != nullptr;
+  if (!has_output) {
+    if (oldest) advance_output_segment(encoder, *oldest, encoder->input_segment.start);
+    // An encoder's first frame is a keyframe anyway.
+    return !oldest && names_a_frame(GST_EVENT(info->data)) ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+  }
+  // The same lag follows a change of segment, as between two files. Advancing would then mistime a
+  // keyframe of the old segment. An untimed request is safe, but is lost behind another untimed
+  // one.
+  if (encoder->output_segment.base != encoder->input_segment.base) {
+    if (oldest && !holds_forced_keyframe(encoder)) {
+      advance_output_segment(encoder, *oldest, 0);
+    } else {
+      make_untimed(info);
+    }
+  }
+  return GST_PAD_PROBE_OK;
+}
+
+GstPadProbeReturn on_encoder_event(GstPad* pad, GstPadProbeInfo* info, gpointer) {
+  if (!gst_video_event_is_force_key_unit(GST_PAD_PROBE_INFO_EVENT(info))) return GST_PAD_PROBE_OK;
+  auto* encoder = reinterpret_cast<GstVideoEncoder*>(GST_PAD_PARENT(pad));
+  GST_VIDEO_ENCODER_STREAM_LOCK(encoder);
+  const GstPadProbeReturn verdict = prepare_for_request(encoder, info);
+  GST_VIDEO_ENCODER_STREAM_UNLOCK(encoder);
+  return verdict;
+}
+
+/// Follows the stream from a source pad, through tees, queues and bins, to each encoder.
+gboolean watch_encoders_after(GstPad* src_pad, gpointer hops_left) {
+  const ObjectPtr<GstPad> peer(gst_pad_get_peer(src_pad));
+  if (!peer || hops_left == nullptr) return FALSE;
+  const ObjectPtr<GstObject> parent(gst_pad_get_parent(peer.get()));
+  if (!GST_IS_VIDEO_ENCODER(parent.get())) {
+    return gst_pad_forward(peer.get(), watch_encoders_after,
+                           GINT_TO_POINTER(GPOINTER_TO_INT(hops_left) - 1));
+  }
+  // The probe has no state, so one serves every element upstream for as long as the pad lives.
+  if (g_object_replace_data(G_OBJECT(peer.get()), "cllookahead-watched", nullptr, peer.get(),
+                            nullptr, nullptr)) {
+    gst_pad_add_probe(peer.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_encoder_event, nullptr,
+                      nullptr);
+  }
+  return FALSE;  // Go on to the other branches.
+}
+
+}  // namespace
+
+void send_key_unit_event(GstPad* src_pad, const FrameTime& time, const KeyUnitRequest& request) {
+  constexpr int kMostHops = 64;  // Ends the walk in a pipeline with a loop.
+  static const bool needs_repair = encoders_mistime_requests();
+  if (needs_repair) watch_encoders_after(src_pad, GINT_TO_POINTER(kMostHops));
+  gst_pad_push_event(src_pad, gst_video_event_new_downstream_force_key_unit(
+                                  time.timestamp, time.stream_time, time.running_time,
+                                  request.all_headers, request.count));
+}
+
+}  // namespace cllookahead

@@ -1,0 +1,91 @@
+#include "gst/lookahead/lookahead_analysis.hpp"
+
+#include <gst/base/gstbasetransform.h>
+
+#include "gst/common/errors.hpp"
+#include "gst/common/properties.hpp"
+#include "gst/common/text.hpp"
+#include "gst/lookahead/key_unit_events.hpp"
+
+namespace cllookahead {
+namespace {
+
+/// Empty if there is none.
+std::string contradiction_in(const LookaheadProperties& properties) {
+  const PlanSettings& plan = properties.engine.plan;
+  if (!properties.has_own_minimum || plan.key_int_max == 0 ||
+      plan.key_int_min <= plan.key_int_max) {
+    return {};
+  }
+  return format_text("key-int-min=%d contradicts key-int-max=%d: the minimum is above the maximum.",
+                     plan.key_int_min, plan.key_int_max);
+}
+
+}  // namespace
+
+LookaheadProperties LookaheadAnalysis::properties() const {
+  const ObjectLock lock(element_);
+  return properties_;
+}
+
+void LookaheadAnalysis::change_properties(const std::function<void(LookaheadProperties&)>& change) {
+  const ObjectLock lock(element_);
+  change(properties_);
+  schedule_.set_grid(properties_.segment_duration);
+}
+
+void LookaheadAnalysis::check_settings() const {
+  const std::string contradiction = contradiction_in(properties());
+  if (!contradiction.empty()) throw ElementError(GST_LIBRARY_ERROR_SETTINGS, contradiction);
+}
+
+void LookaheadAnalysis::reset() noexcept { schedule_.reset(); }
+
+int LookaheadAnalysis::open(Size size, const Resources& resources) {
+  const LookaheadProperties current = properties();
+  // Only a change while running gets here. It may be the first of two, so the stream goes on.
+  if (const std::string contradiction = contradiction_in(current); !contradiction.empty()) {
+    post_report(element_, GST_MESSAGE_WARNING, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
+                (contradiction + " The maximum holds.").c_str());
+  }
+  settings_ = current.engine;
+  engine_ = std::make_unique<Lookahead>(size, settings_, resources);
+  return engine_->delay();
+}
+
+void LookaheadAnalysis::close() noexcept {
+  engine_.reset();
+  requests_.clear();
+  messages_ = {};
+}
+
+bool LookaheadAnalysis::is_stale() const { return properties().engine != settings_; }
+
+void LookaheadAnalysis::push(const HeldFrame& frame) {
+  const KeyframeDemand demand = schedule_.demand_for(frame.time);
+  requests_.push_back(demand.request);
+  InputFrame input;
+  input.luma = frame.luma;
+  input.duration_ns = static_cast<int64_t>(std::min<guint64>(frame.time.duration, G_MAXINT64));
+  input.keyframe = demand.keyframe;
+  input.frames_to_keyframe = demand.frames_to_next;
+  engine_->push(input);
+}
+
+void LookaheadAnalysis::pop(HeldFrame& frame) {
+  const FrameResult result = engine_->pop();
+  const std::optional<KeyUnitRequest> request = requests_.front();
+  requests_.pop_front();
+  attach_metas(frame, result, settings_);
+  messages_.post_for(element_, frame, result);
+
+  if (result.type != FrameType::kIdr || !GST_CLOCK_TIME_IS_VALID(frame.time.running_time)) return;
+  // An encoder makes its first frame a keyframe unasked.
+  const bool is_news = frame.number > 0 || request;
+  if ((is_news && properties().force_key_units) || (request && request->from_upstream)) {
+    send_key_unit_event(GST_BASE_TRANSFORM_SRC_PAD(element_), frame.time,
+                        request.value_or(KeyUnitRequest{}));
+  }
+}
+
+}  // namespace cllookahead

@@ -1,0 +1,51 @@
+// The cllookahead element's work: the engine, the keyframe schedule and the reports.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "engine/lookahead.hpp"
+#include "gst/lookahead/keyframe_schedule.hpp"
+#include "gst/lookahead/reports.hpp"
+#include "gst/stream/analysis.hpp"
+
+namespace cllookahead {
+
+struct LookaheadProperties {
+  Settings engine;
+  bool has_own_minimum =
+      false;  ///< Whether key-int-min was set, and so can contradict the maximum.
+  guint64 segment_duration = 0;
+  bool force_key_units = true;
+};
+
+class LookaheadAnalysis : public Analysis {
+ public:
+  explicit LookaheadAnalysis(GstElement* element) : element_(element) {}
+
+  /// Both may be called from any thread. A change holds from the next frame that comes in.
+  [[nodiscard]] LookaheadProperties properties() const;
+  void change_properties(const std::function<void(LookaheadProperties&)>& change);
+
+  void check_settings() const override;
+  void reset() noexcept override;
+  int open(Size size, const Resources& resources) override;
+  void close() noexcept override;
+  [[nodiscard]] bool is_stale() const override;
+  void push(const HeldFrame& frame) override;
+  void drain() override { engine_->drain(); }
+  void pop(HeldFrame& frame) override;
+  bool take_request(GstEvent* event) override { return schedule_.add_request(event); }
+
+ private:
+  GstElement* element_;
+  LookaheadProperties properties_;  ///< Under the element's object lock.
+  KeyframeSchedule schedule_;
+
+  Settings settings_;  ///< Those of the open engine.
+  std::unique_ptr<Lookahead> engine_;
+  std::deque<std::optional<KeyUnitRequest>> requests_;  ///< One for each frame in the engine.
+  SceneMessages messages_;
+};
+
+}  // namespace cllookahead

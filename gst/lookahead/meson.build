@@ -1,0 +1,7 @@
+plugin_sources += files(
+  'element.cpp',
+  'key_unit_events.cpp',
+  'keyframe_schedule.cpp',
+  'lookahead_analysis.cpp',
+  'reports.cpp',
+)

@@ -1,0 +1,116 @@
+#include "gst/lookahead/reports.hpp"
+
+#include <memory>
+
+#include "gst/meta/gstcllookaheadmeta.h"
+
+namespace cllookahead {
+namespace {
+
+// The engine's arrays go into the metas as they are.
+static_assert(sizeof(Vector) == sizeof(GstClLookaheadVector) && sizeof(FrameType) == 1 &&
+              sizeof(BlockMode) == 1);
+static_assert(static_cast<int>(FrameType::kBRef) == GST_CL_LOOKAHEAD_FRAME_BREF &&
+              static_cast<int>(FrameType::kB) == GST_CL_LOOKAHEAD_FRAME_B);
+static_assert(static_cast<int>(BlockMode::kBidirectional) == GST_CL_LOOKAHEAD_MODE_BIDIRECTIONAL);
+static_assert(static_cast<int>(Transition::kDissolve) == GST_CL_LOOKAHEAD_TRANSITION_DISSOLVE);
+
+const GstClLookaheadVector* public_vectors(std::span<const Vector> vectors) {
+  return reinterpret_cast<const GstClLookaheadVector*>(vectors.data());
+}
+
+GstClLookaheadFrameInfo frame_info(const HeldFrame& frame, const FrameResult& result,
+                                   const Settings& settings) {
+  GstClLookaheadFrameInfo info = {};
+  info.frame_number = frame.number;
+  info.frame_type = static_cast<GstClLookaheadFrameType>(result.type);
+  info.intra_cost = result.intra_cost;
+  info.prev_cost = result.prev_cost;
+  info.cost = result.cost;
+  info.weighted_cost = result.weighted_cost;
+  info.forward_distance = result.forward_distance;
+  info.backward_distance = result.backward_distance;
+  info.intra_blocks = result.intra_blocks;
+  info.scene_cut = result.scene.cut;
+  info.flash = result.scene.flash;
+  info.transition = static_cast<GstClLookaheadTransition>(result.scene.transition);
+  info.transition_start = result.scene.transition_start;
+  info.transition_end = result.scene.transition_end;
+  info.n_coming = result.coming_types.size();
+  info.coming_types = reinterpret_cast<const guint8*>(result.coming_types.data());
+  info.coming_costs = result.coming_costs.data();
+  info.bframes = settings.plan.longest_b_run();
+  info.b_pyramid = settings.plan.b_pyramid;
+  info.depth = settings.plan.depth;
+  info.key_int_max = settings.plan.key_int_max;
+  info.propagation_strength = settings.analysis.propagation_strength;
+  return info;
+}
+
+GstClLookaheadBlockInfo block_info(const HeldFrame& frame, const BlockResults& blocks) {
+  GstClLookaheadBlockInfo info = {};
+  info.columns = blocks.columns;
+  info.rows = blocks.rows;
+  info.width = frame.luma.size.width;
+  info.height = frame.luma.size.height;
+  info.motion = public_vectors(blocks.motion);
+  info.forward_motion = public_vectors(blocks.forward_motion);
+  info.backward_motion = public_vectors(blocks.backward_motion);
+  info.intra_costs = blocks.intra_costs.data();
+  info.inter_costs = blocks.inter_costs.data();
+  info.modes = reinterpret_cast<const guint8*>(blocks.modes.data());
+  info.row_costs = blocks.row_costs.data();
+  info.aq_offsets = blocks.aq_offsets.data();
+  info.propagation_offsets = blocks.propagation_offsets.data();
+  info.crop_x = frame.crop_x;
+  info.crop_y = frame.crop_y;
+  info.frame_width = frame.whole.width;
+  info.frame_height = frame.whole.height;
+  return info;
+}
+
+StructurePtr describe_frame(const char* name, const HeldFrame& frame) {
+  return StructurePtr(gst_structure_new(
+      name, "frame-number", G_TYPE_UINT64, frame.number, "timestamp", G_TYPE_UINT64,
+      frame.time.timestamp, "stream-time", G_TYPE_UINT64, frame.time.stream_time, "running-time",
+      G_TYPE_UINT64, frame.time.running_time, nullptr));
+}
+
+void post(GstElement* element, StructurePtr structure) {
+  gst_element_post_message(element,
+                           gst_message_new_element(GST_OBJECT_CAST(element), structure.release()));
+}
+
+}  // namespace
+
+void attach_metas(HeldFrame& frame, const FrameResult& result, const Settings& settings) {
+  GstBuffer* buffer = frame.make_writable();
+  const GstClLookaheadFrameInfo frame_fields = frame_info(frame, result, settings);
+  gst_buffer_set_cl_lookahead_frame_info(buffer, &frame_fields);
+  const GstClLookaheadBlockInfo block_fields = block_info(frame, result.blocks);
+  gst_buffer_set_cl_lookahead_block_info(buffer, &block_fields,
+                                         as_owner(result.blocks.owner).get());
+}
+
+void SceneMessages::post_for(GstElement* element, const HeldFrame& frame,
+                             const FrameResult& result) {
+  const SceneMarks& scene = result.scene;
+  if (scene.cut) {
+    StructurePtr cut = describe_frame("cllookahead-cut", frame);
+    gst_structure_set(cut.get(), "keyframe", G_TYPE_BOOLEAN,
+                      static_cast<gboolean>(result.type == FrameType::kIdr), nullptr);
+    post(element, std::move(cut));
+  }
+  if (scene.transition_start) open_transition_ = describe_frame("cllookahead-transition", frame);
+  if (scene.transition_end && open_transition_) {
+    const auto kind = static_cast<GstClLookaheadTransition>(scene.transition);
+    gst_structure_set(open_transition_.get(), "kind", G_TYPE_STRING,
+                      gst_cl_lookahead_transition_get_name(kind), "end-frame-number", G_TYPE_UINT64,
+                      frame.number, "end-timestamp", G_TYPE_UINT64, frame.time.timestamp,
+                      "end-stream-time", G_TYPE_UINT64, frame.time.stream_time, "end-running-time",
+                      G_TYPE_UINT64, frame.time.running_time, nullptr);
+    post(element, std::move(open_transition_));
+  }
+}
+
+}  // namespace cllookahead

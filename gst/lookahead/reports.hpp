@@ -1,0 +1,22 @@
+// Puts the engine's results on the buffers and on the bus.
+#pragma once
+
+#include "engine/results.hpp"
+#include "engine/settings.hpp"
+#include "gst/stream/held_frame.hpp"
+
+namespace cllookahead {
+
+/// Attaches both metas. The block arrays are shared with the engine, not copied.
+void attach_metas(HeldFrame& frame, const FrameResult& result, const Settings& settings);
+
+/// Posts one element message for each cut, and one for each transition when it ends.
+class SceneMessages {
+ public:
+  void post_for(GstElement* element, const HeldFrame& frame, const FrameResult& result);
+
+ private:
+  StructurePtr open_transition_;
+};
+
+}  // namespace cllookahead
