@@ -13,6 +13,7 @@ element_test_env.set('GST_TRACERS', 'leaks')
 
 element_tests = {
   'log': files('log.cpp'),
+  'lookahead': files('input.cpp', 'keyframes.cpp', 'stream.cpp'),
   'meta': files('meta.cpp'),
 }
 if x264_dep.found()

@@ -1,5 +1,6 @@
 #include "tests/elements/support.hpp"
 
+#include <cstring>
 #include <utility>
 
 namespace cllookahead::test {
@@ -48,11 +49,14 @@ MessagePtr pop_message(GstHarness* harness, GstMessageType types) {
   return MessagePtr(gst_bus_pop_filtered(GST_ELEMENT_BUS(harness->element), types));
 }
 
-std::string pop_report(GstHarness* harness, GstMessageType type) {
-  const MessagePtr message = pop_message(harness, type);
-  if (!message) return {};
-  const GValue* error = gst_structure_get_value(gst_message_get_structure(message.get()), "gerror");
+std::string report_text(GstMessage* message) {
+  const GValue* error = gst_structure_get_value(gst_message_get_structure(message), "gerror");
   return static_cast<const GError*>(g_value_get_boxed(error))->message;
+}
+
+std::string pop_report(GstBus* bus, GstMessageType type) {
+  const MessagePtr message(gst_bus_pop_filtered(bus, type));
+  return message ? report_text(message.get()) : "";
 }
 
 BufferPtr make_frame(const std::string& caps, int index, const Painter& luma) {
@@ -68,7 +72,11 @@ BufferPtr make_frame(const std::string& caps, int index, const Painter& luma) {
   const size_t bytes = gst_video_format_get_info(info.finfo->unpack_format)->bits / 8;
   std::vector<guint8> line((info.width + 4) * 4 * bytes, 128);
   for (int y = 0; y < info.height; ++y) {
-    for (int x = 0; x < info.width; ++x) std::fill_n(&line[(4 * x + 1) * bytes], bytes, luma(x, y));
+    for (int x = 0; x < info.width; ++x) {
+      const guint16 deep = luma(x, y) << 8 | 0x55;
+      if (bytes == 1) line[4 * x + 1] = deep >> 8;
+      if (bytes == 2) std::memcpy(&line[8 * x + 2], &deep, 2);
+    }
     info.finfo->pack_func(info.finfo, GST_VIDEO_PACK_FLAG_NONE, line.data(), 0, frame.data,
                           frame.info.stride, info.chroma_site, y, info.width);
   }

@@ -39,8 +39,13 @@ HarnessPtr make_harness(const std::string& launch, const std::string& caps);
 
 /// Takes the next message of `types` from a harness of `make_harness`; null if there is none.
 MessagePtr pop_message(GstHarness* harness, GstMessageType types);
+/// The text of an error, warning or info message.
+std::string report_text(GstMessage* message);
 /// The text of the next error or warning; empty if there is none.
-std::string pop_report(GstHarness* harness, GstMessageType type = GST_MESSAGE_ERROR);
+std::string pop_report(GstBus* bus, GstMessageType type = GST_MESSAGE_ERROR);
+inline std::string pop_report(GstHarness* harness, GstMessageType type = GST_MESSAGE_ERROR) {
+  return pop_report(GST_ELEMENT_BUS(harness->element), type);
+}
 
 /// The 8-bit luma at (x, y).
 using Painter = std::function<int(int x, int y)>;
