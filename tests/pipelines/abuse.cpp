@@ -1,0 +1,370 @@
+// Seeded random abuse of every element. $CLLOOKAHEAD_ABUSE_RUNS sets the number of runs of each
+// test for each element, and $CLLOOKAHEAD_ABUSE_SEED the first seed.
+#include <atomic>
+#include <mutex>
+#include <numeric>
+
+#include "tests/pipelines/pipeline.hpp"
+
+using namespace cllookahead;
+using namespace cllookahead::test;
+
+namespace {
+
+class Dice {
+ public:
+  explicit Dice(guint32 seed) : state_(g_rand_new_with_seed(seed)) {}
+  int below(int limit) { return g_rand_int_range(state_.get(), 0, limit); }
+  template <typename T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[below(choices.size())];
+  }
+
+ private:
+  Owned<GRand, g_rand_free> state_;
+};
+
+struct Subject {
+  const char* factory;
+  const char* settings;
+  bool encodes = false;  ///< Then frames leave in coding order, and those outside the segment go.
+};
+
+constexpr Subject kSubjects[] = {
+    {"cllookahead", "backend=cpu threads=2 depth=12"},
+    {"cllookaheadlog", "location=/dev/null"},
+    {"cllookaheadoverlay", ""},
+    {"clmotion", "backend=cpu threads=1"},
+    {"clx264enc", "speed-preset=superfast threads=1", true},
+};
+
+/// The subject, behind a cllookahead if it is not one.
+std::string launch_of(const Subject& subject) {
+  const bool reads_metas = !g_str_equal(subject.factory, "cllookahead");
+  return format_text("%s%s name=subject %s",
+                     reads_metas ? "cllookahead backend=cpu threads=1 depth=5 ! " : "",
+                     subject.factory, subject.settings);
+}
+
+int from_environment(const char* name, int otherwise) {
+  const char* text = g_getenv(name);
+  return text != nullptr ? static_cast<int>(g_ascii_strtoll(text, nullptr, 10)) : otherwise;
+}
+
+void for_each_run(const std::function<void(const Subject&, Dice&)>& run) {
+  const int first = from_environment("CLLOOKAHEAD_ABUSE_SEED", 1);
+  const int count = from_environment("CLLOOKAHEAD_ABUSE_RUNS", 8);
+  for (const Subject& subject : kSubjects) {
+    if (!ObjectPtr<GstElementFactory>(gst_element_factory_find(subject.factory))) continue;
+    g_print("%s, seeds", subject.factory);
+    for (int seed = first; seed < first + count; ++seed) {
+      g_print(" %d", seed);
+      Dice dice(seed);
+      run(subject, dice);
+    }
+    g_print("\n");
+  }
+}
+
+/// Sets one of the element's own numbers, switches or choices, whether or not it is meant to change
+/// while playing.
+void change_a_property(GstElement* element, Dice& dice) {
+  guint count = 0;
+  const Owned<GParamSpec*, g_free> all(
+      g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count));
+  const GParamSpec* spec = all.get()[dice.below(count)];
+  const bool is_ours = g_str_has_prefix(g_type_name(spec->owner_type), "GstCl");
+  const bool needs_device = g_str_equal(spec->name, "backend");
+  if (!is_ours || needs_device || (spec->flags & G_PARAM_WRITABLE) == 0) return;
+  GValue value = G_VALUE_INIT;
+  GValue typed = G_VALUE_INIT;
+  g_value_set_int(g_value_init(&value, G_TYPE_INT), dice.one_of({0, 1, 2, 3, 8, 16, 30}));
+  if (spec->value_type != G_TYPE_STRING &&
+      g_value_transform(&value, g_value_init(&typed, spec->value_type))) {
+    g_param_value_validate(const_cast<GParamSpec*>(spec), &typed);
+    g_object_set_property(G_OBJECT(element), spec->name, &typed);
+  }
+}
+
+std::string random_caps(Dice& dice, const char* other_rate = "0/1") {
+  const char* format = dice.one_of({"I420", "NV12", "Y444", "I420_10LE"});
+  const int width = 16 + 2 * dice.below(40);
+  const int height = 16 + 2 * dice.below(24);
+  return format_text("video/x-raw,format=%s,width=%d,height=%d,framerate=%s", format, width, height,
+                     dice.one_of({"25/1", "25/1", other_rate}));
+}
+
+/// Follows the frames through an element by a serial number, which every element keeps as a meta.
+class Ledger {
+ public:
+  Ledger() : kind_(gst_caps_new_empty_simple("timestamp/x-serial")) {}
+
+  void enter(GstBuffer* buffer) {
+    const std::lock_guard lock(mutex_);
+    gst_buffer_add_reference_timestamp_meta(buffer, kind_.get(), entered_++, GST_CLOCK_TIME_NONE);
+  }
+  void leave(GstBuffer* buffer) {
+    const GstReferenceTimestampMeta* serial =
+        gst_buffer_get_reference_timestamp_meta(buffer, kind_.get());
+    fail_unless(serial != nullptr);
+    const std::lock_guard lock(mutex_);
+    left_.push_back(serial->timestamp);
+  }
+
+  /// Checks what left since the last check: nothing stale, nothing twice, and all in order.
+  void settle(const Subject& subject, bool may_have_lost) {
+    const std::lock_guard lock(mutex_);
+    if (subject.encodes) std::ranges::sort(left_);
+    std::vector<int> expected(entered_ - first_);
+    std::iota(expected.begin(), expected.end(), first_);
+    if (may_have_lost)
+      std::erase_if(expected,
+                    [&](int serial) { return !std::ranges::binary_search(left_, serial); });
+    EXPECT_TEXT(listed(left_), listed(expected));
+    left_.clear();
+    first_ = entered_;
+  }
+
+ private:
+  CapsPtr kind_;
+  std::mutex mutex_;
+  int first_ = 0;
+  int entered_ = 0;
+  std::vector<int> left_;
+};
+
+/// Frames with every kind of timestamp and break between them, on one thread.
+void abuse_the_stream(const Subject& subject, Dice& dice) {
+  Feed feed(launch_of(subject), random_caps(dice));
+  GstElement* element =
+      GST_IS_BIN(feed.element())
+          ? ObjectPtr<GstElement>(gst_bin_get_by_name(GST_BIN(feed.element()), "subject")).get()
+          : feed.element();
+  Ledger ledger;
+  const auto settle = [&](bool flushed) {
+    for (const BufferPtr& buffer : std::exchange(feed.out, {})) ledger.leave(buffer.get());
+    ledger.settle(subject, flushed);
+  };
+  int shot = 0;
+  feed.film = [&](int index, int x, int y) { return texture(shot, x + index, y); };
+
+  for (int step = 0; step < 24; ++step) {
+    const int timing = dice.below(8);
+    for (int count = dice.one_of({0, 1, 2, 5, 20}); count > 0; --count) {
+      BufferPtr frame = feed.frame(feed.pushed);
+      if (timing == 0) GST_BUFFER_PTS(frame.get()) = GST_CLOCK_TIME_NONE;
+      if (timing <= 1) GST_BUFFER_DURATION(frame.get()) = GST_CLOCK_TIME_NONE;
+      if (timing == 2) GST_BUFFER_PTS(frame.get()) = dice.below(feed.pushed + 1) * kFrameDuration;
+      ledger.enter(frame.get());
+      feed.push(std::move(frame));
+    }
+    const std::function<void()> actions[] = {
+        [&] { ++shot; },
+        [&] { feed.flush(), settle(true); },
+        [&] { feed.send_caps(random_caps(dice)); },
+        [&] { feed.send(gst_event_new_gap(feed.pushed * kFrameDuration, kFrameDuration)); },
+        [&] { feed.send_segment(0, step * GST_SECOND); },
+        [&] { feed.send(gst_event_new_stream_start(std::to_string(step).c_str())); },
+        [&] { feed.send(gst_event_new_tag(gst_tag_list_new(GST_TAG_TITLE, "title", nullptr))); },
+        [&] { gst_pad_peer_query(feed.harness()->srcpad, QueryPtr(gst_query_new_drain()).get()); },
+        [&] { gst_harness_push_upstream_event(feed.harness(), gst_event_new_reconfigure()); },
+        [&] {
+          gst_harness_push_upstream_event(
+              feed.harness(),
+              gst_video_event_new_upstream_force_key_unit(GST_CLOCK_TIME_NONE, TRUE, 0));
+        },
+        [&] { change_a_property(element, dice); },
+        [&] { feed.finish(), settle(false), feed.flush(); }};
+    actions[dice.below(std::size(actions))]();
+  }
+  feed.finish();
+  settle(false);
+  EXPECT_TEXT(pop_report(feed.harness()), "");
+}
+
+/// A running pipeline, which the application's thread seeks, stops, relinks and breaks.
+class RunningPipeline {
+ public:
+  RunningPipeline(const Subject& subject, Dice& dice)
+      : subject_(subject),
+        dice_(dice),
+        pipeline_("videotestsrc name=source pattern=ball ! capsfilter name=caps ! " +
+                  launch_of(subject) +
+                  " ! queue name=queue max-size-buffers=2 ! fakesink name=sink") {
+    change_caps();
+    watch_subject();
+    refuse_on_demand();
+    set_state(GST_STATE_PAUSED);
+  }
+
+  void abuse() {
+    const std::function<void()> actions[] = {
+        [&] {
+          seek(dice_.one_of({1.0, 1.0, 2.0, -1.0}));
+        },
+        [&] {
+          set_state(dice_.one_of({GST_STATE_PAUSED, GST_STATE_PLAYING, GST_STATE_PLAYING}));
+        },
+        [&] {
+          stop(dice_.one_of({GST_STATE_READY, GST_STATE_NULL})), set_state(GST_STATE_PLAYING);
+        },
+        [&] { change_caps(); },
+        [&] { change_a_property(pipeline_.element("subject"), dice_); },
+        [&] { relink(); },
+        [&] {
+          troubled_ = true,
+          refusal_ = dice_.one_of({GST_FLOW_ERROR, GST_FLOW_EOS, GST_FLOW_NOT_NEGOTIATED});
+        },
+        [&] { end_early(); }};
+    for (int step = 0; step < 16; ++step) {
+      g_usleep(dice_.below(4000));
+      actions[dice_.below(std::size(actions))]();
+    }
+  }
+
+  /// Whatever happened, a restart must bring a whole stream through.
+  void play_to_the_end() {
+    stop(GST_STATE_NULL);
+    const int before = frames_out_;
+    g_object_set(pipeline_.element("source"), "num-buffers", 40, nullptr);
+    pipeline_.run();
+    fail_unless_equals_int(frames_out_ - before, 40);
+  }
+
+ private:
+  void watch_subject() {
+    Pipeline::probe(pipeline_.pad("subject", "sink"),
+                    GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_FLUSH,
+                    [this](GstPadProbeInfo* info) {
+                      if (GST_IS_BUFFER(info->data)) {
+                        info->data = gst_buffer_make_writable(GST_BUFFER(info->data));
+                        ledger_.enter(GST_BUFFER(info->data));
+                      } else if (GST_EVENT_TYPE(info->data) == GST_EVENT_FLUSH_STOP) {
+                        ledger_.settle(subject_, true);
+                      }
+                      return GST_PAD_PROBE_OK;
+                    });
+    Pipeline::probe(pipeline_.pad("subject", "src"), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
+                    [this](GstPadProbeInfo* info) {
+                      if (GST_IS_BUFFER(info->data)) {
+                        ledger_.leave(GST_BUFFER(info->data));
+                        ++frames_out_;
+                      } else if (GST_EVENT_TYPE(info->data) == GST_EVENT_EOS) {
+                        ledger_.settle(subject_, troubled_);
+                      }
+                      return GST_PAD_PROBE_OK;
+                    });
+  }
+
+  void refuse_on_demand() {
+    Pipeline::probe(pipeline_.pad("sink", "sink"), GST_PAD_PROBE_TYPE_BUFFER,
+                    [this](GstPadProbeInfo* info) {
+                      const GstFlowReturn refusal = refusal_.exchange(GST_FLOW_OK);
+                      if (refusal == GST_FLOW_OK) return GST_PAD_PROBE_OK;
+                      const BufferPtr refused(GST_BUFFER(info->data));
+                      GST_PAD_PROBE_INFO_FLOW_RETURN(info) = refusal;
+                      return GST_PAD_PROBE_HANDLED;
+                    });
+  }
+
+  void set_state(GstState state) { gst_element_set_state(pipeline_.get(), state); }
+
+  void stop(GstState state) {
+    troubled_ = true;
+    set_state(state);
+    ledger_.settle(subject_, true);
+    refusal_ = GST_FLOW_OK;
+    troubled_ = false;
+  }
+
+  void seek(double rate) {
+    const GstClockTime start = dice_.below(50) * kFrameDuration;
+    gst_element_seek(pipeline_.get(), rate, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET,
+                     start, GST_SEEK_TYPE_SET, start + (1 + dice_.below(60)) * kFrameDuration);
+  }
+
+  // Not through the pipeline, whose lock would keep a prerolled sink from ever going on.
+  void end_early() {
+    set_state(GST_STATE_PLAYING);
+    gst_element_send_event(pipeline_.element("source"), gst_event_new_eos());
+  }
+
+  void change_caps() {
+    gst_util_set_object_arg(G_OBJECT(pipeline_.element("caps")), "caps",
+                            random_caps(dice_, "25/1").c_str());
+  }
+
+  /// With no care for the frames under way, which may find the pad unlinked.
+  void relink() {
+    troubled_ = true;
+    gst_pad_unlink(pipeline_.pad("subject", "src"), pipeline_.pad("queue", "sink"));
+    gst_pad_link_full(pipeline_.pad("subject", "src"), pipeline_.pad("queue", "sink"),
+                      GST_PAD_LINK_CHECK_NOTHING);
+  }
+
+  const Subject& subject_;
+  Dice& dice_;
+  Ledger ledger_;
+  std::atomic<int> frames_out_ = 0;
+  std::atomic<bool> troubled_ = false;  ///< Whether downstream may have refused frames.
+  std::atomic<GstFlowReturn> refusal_ = GST_FLOW_OK;
+  Pipeline pipeline_;
+};
+
+}  // namespace
+
+ELEMENT_TEST(random_streams_lose_no_frame) { for_each_run(abuse_the_stream); }
+
+ELEMENT_TEST(random_seeks_stops_and_refusals_never_hang) {
+  for_each_run([](const Subject& subject, Dice& dice) {
+    RunningPipeline pipeline(subject, dice);
+    pipeline.abuse();
+    pipeline.play_to_the_end();
+  });
+}
+
+ELEMENT_TEST(reverse_playback_keeps_every_frame_and_the_grid) {
+  const Pipeline pipeline(
+      "videotestsrc pattern=ball ! " + video_caps(64, 48) +
+      " ! cllookahead backend=cpu scenecut=0 segment-duration=1000000000 ! fakesink name=sink");
+  gst_element_set_state(pipeline.get(), GST_STATE_PAUSED);
+  gst_element_get_state(pipeline.get(), nullptr, nullptr, GST_CLOCK_TIME_NONE);
+  std::vector<GstClockTime> times;
+  std::vector<int> keyframes;
+  Pipeline::probe(pipeline.pad("sink", "sink"), GST_PAD_PROBE_TYPE_BUFFER,
+                  [&](GstPadProbeInfo* info) {
+                    const BufferPtr frame = share(GST_BUFFER(info->data));
+                    if (frame_info(frame).frame_type == GST_CL_LOOKAHEAD_FRAME_IDR)
+                      keyframes.push_back(times.size());
+                    times.push_back(GST_BUFFER_PTS(frame.get()));
+                    return GST_PAD_PROBE_OK;
+                  });
+  fail_unless(gst_element_seek(pipeline.get(), -1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                               GST_SEEK_TYPE_SET, 0, GST_SEEK_TYPE_SET, 60 * kFrameDuration));
+  pipeline.run();
+  fail_unless(times.size() >= 60 && times.back() == 0);
+  for (size_t index = 1; index < times.size(); ++index)
+    fail_unless(times[index - 1] - times[index] == kFrameDuration);
+  EXPECT_TEXT(listed(keyframes), "0 25 50");
+}
+
+ELEMENT_TEST(many_instances_in_one_process_agree) {
+  constexpr int kInstances = 24;
+  std::string launch =
+      "videotestsrc pattern=ball num-buffers=40 ! " + video_caps(64, 48) + " ! tee name=tee";
+  for (int index = 0; index < kInstances; ++index) {
+    launch += format_text(" tee. ! queue ! cllookahead backend=cpu depth=10 ! fakesink name=sink%d",
+                          index);
+  }
+  const Pipeline pipeline(launch);
+  std::vector<std::vector<int>> costs(kInstances);
+  for (int index = 0; index < kInstances; ++index) {
+    Pipeline::probe(pipeline.pad(format_text("sink%d", index).c_str(), "sink"),
+                    GST_PAD_PROBE_TYPE_BUFFER, [&own = costs[index]](GstPadProbeInfo* info) {
+                      own.push_back(frame_info(share(GST_BUFFER(info->data))).cost);
+                      return GST_PAD_PROBE_OK;
+                    });
+  }
+  pipeline.run();
+  fail_unless(costs[0].size() == 40 && std::ranges::count(costs, costs[0]) == kInstances);
+}

@@ -1,0 +1,4 @@
+foreach name : ['abuse', 'encoders']
+  test(name, executable('test-' + name, name + '.cpp', dependencies: element_test_dep),
+    env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
+endforeach
