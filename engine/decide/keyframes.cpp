@@ -16,8 +16,13 @@ bool keyframe_within(std::span<const PlannedFrame> frames, int distance) {
   return forecast > 0 && arrived - 1 + forecast < distance;
 }
 
-/// A fade or dissolve gets its one keyframe where the new shot stands clear.
-bool starts_shot(const SceneMarks& scene) { return scene.cut || scene.transition_end; }
+/// A fade or dissolve gets its one keyframe at its end, where the new shot stands clear. It gets
+/// none if it runs into the end of the stream, or would take the keyframe from a cut soon after.
+bool starts_shot(std::span<const PlannedFrame> frames, int distance) {
+  if (!frames.front().scene.transition_end) return frames.front().scene.cut;
+  const auto near = frames.first(std::min<size_t>(frames.size(), distance));
+  return frames.size() > 1 && std::ranges::none_of(near, &SceneMarks::cut, &PlannedFrame::scene);
+}
 
 }  // namespace
 
@@ -31,7 +36,7 @@ void place_keyframes(std::span<PlannedFrame> window, int64_t last_idr,
     if (number == 0 || frame.facts.keyframe ||
         (settings.key_int_max > 0 && gop_length >= settings.key_int_max)) {
       frame.type = FrameType::kIdr;
-    } else if (settings.scenecut > 0 && starts_shot(frame.scene)) {
+    } else if (settings.scenecut > 0 && starts_shot(window.subspan(i), settings.key_int_min)) {
       if (gop_length >= settings.key_int_min &&
           !keyframe_within(window.subspan(i), settings.key_int_min)) {
         frame.type = FrameType::kIdr;

@@ -49,7 +49,7 @@ void Planner::drain() {
 }
 
 void Planner::plan_window() {
-  const auto marks = scenes_.mark(window_.front().key.frame, window_.back().key.frame);
+  const auto& marks = scenes_.mark(window_.front().key.frame, window_.back().key.frame);
   for (size_t i = 0; i < window_.size(); ++i) window_[i].scene = marks[i];
   place_keyframes(window_, last_idr_, settings_.plan);
   // GOPs are closed, so the B-frames between two intra frames are a problem of their own.

@@ -1,23 +1,60 @@
 #include "engine/decide/scene_detector.hpp"
 
+#include <algorithm>
+
+#include "engine/decide/scenes/cuts.hpp"
+
 namespace cllookahead {
 
-SceneDetector::SceneDetector(Analyzer& analyzer, Size /*size*/, const PlanSettings& settings)
-    : analyzer_(analyzer),
-      sensitivity_(settings.scenecut > 0 ? settings.scenecut : PlanSettings{}.scenecut) {}
+using namespace scenes;
+
+SceneDetector::SceneDetector(Analyzer& analyzer, Size size, const PlanSettings& settings)
+    : cut_threshold_(
+          cut_threshold(settings.scenecut > 0 ? settings.scenecut : PlanSettings{}.scenecut)),
+      longest_flash_(std::min(kLongestFlash, settings.depth)),
+      // With less to go by, a transition would seem to end as soon as it was seen.
+      finds_transitions_(settings.depth >= kCutReach),
+      history_(analyzer, size) {}
 
 void SceneDetector::list_costs(int64_t frame, std::vector<CostKey>& keys) {
   keys.push_back({frame});
-  if (frame > 0) keys.push_back({frame, 1});
+  if (frame > 0) keys.insert(keys.end(), {{frame, 1}, {frame - 1, 0, 1}});
 }
 
-std::vector<SceneMarks> SceneDetector::mark(int64_t first, int64_t last) {
-  std::vector<SceneMarks> marks(last - first + 1);
-  for (int64_t frame = std::max<int64_t>(first, 1); frame <= last; ++frame) {
-    marks[frame - first].cut =
-        analyzer_.cost({frame, 1}).cost * 400 > analyzer_.cost({frame}).cost * (400 - sensitivity_);
+void SceneDetector::judge_from(int64_t first) {
+  for (int64_t frame = first; frame <= history_.newest(); ++frame) {
+    // The frame on which the old picture returns starts no flash.
+    const int left = history_[frame - 1].flash_left;
+    history_[frame].flash_left =
+        left > 0 ? left - 1 : flash_length(history_, frame, longest_flash_);
   }
-  return marks;
+  for (int64_t frame = first; frame <= history_.newest(); ++frame) {
+    history_[frame].cut_strength =
+        history_.borders_flash(frame) ? 0 : cut_strength(history_, frame);
+  }
+}
+
+const std::vector<SceneMarks>& SceneDetector::mark(int64_t first, int64_t last) {
+  for (int64_t frame = first_; frame < first; ++frame) transitions_.settle(marks_[frame - first_]);
+  first_ = first;
+  history_.forget_before(first - RampFinder::kMemory);
+  ramps_.forget_before(first - RampFinder::kMemory);
+
+  // Only the verdicts within reach of the new frames can change.
+  const int64_t fresh = history_.newest() + 1;
+  history_.extend_to(last);
+  judge_from(std::max({fresh - kCutReach - kSpan, first, int64_t{1}}));
+  if (finds_transitions_) {
+    for (int64_t frame = fresh; frame <= last; ++frame) ramps_.add_frame(history_, frame);
+  }
+
+  marks_.clear();
+  for (int64_t frame = first; frame <= last; ++frame) {
+    const Observation& seen = history_[frame];
+    marks_.push_back({.cut = seen.cut_strength >= cut_threshold_, .flash = seen.flash_left > 0});
+  }
+  transitions_.mark(ramps_.ramps(), marks_);
+  return marks_;
 }
 
 }  // namespace cllookahead

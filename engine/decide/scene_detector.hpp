@@ -2,17 +2,20 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <vector>
 
 #include "engine/analyzer.hpp"
+#include "engine/decide/scenes/flashes.hpp"
+#include "engine/decide/scenes/history.hpp"
+#include "engine/decide/scenes/ramps.hpp"
+#include "engine/decide/scenes/transitions.hpp"
 
 namespace cllookahead {
 
 class SceneDetector {
  public:
-  /// The most frames apart that it compares: across a flash of three.
-  static constexpr int kSpan = 4;
+  /// The most frames apart that it compares: across a flash.
+  static constexpr int kSpan = scenes::kLongestFlash + 1;
 
   SceneDetector(Analyzer& analyzer, Size size, const PlanSettings& settings);
 
@@ -21,11 +24,19 @@ class SceneDetector {
 
   /// The marks of frames `first` to `last`. Those before `first` are settled, and the analyzer
   /// still has only the last of them. Neither bound ever moves back.
-  std::vector<SceneMarks> mark(int64_t first, int64_t last);
+  const std::vector<SceneMarks>& mark(int64_t first, int64_t last);
 
  private:
-  Analyzer& analyzer_;
-  int sensitivity_;
+  void judge_from(int64_t first);
+
+  int cut_threshold_;
+  int longest_flash_;
+  bool finds_transitions_;
+  scenes::History history_;
+  scenes::RampFinder ramps_;
+  scenes::TransitionMarker transitions_;
+  int64_t first_ = 0;
+  std::vector<SceneMarks> marks_;  ///< The last answer, from `first_` on.
 };
 
 }  // namespace cllookahead

@@ -1,0 +1,114 @@
+#include "engine/decide/scenes/cuts.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+
+#include <vector>
+
+namespace cllookahead::scenes {
+namespace {
+
+/// Chance matches between unrelated pictures stay below this.
+constexpr int kUnpredicted = kWhole * 35 / 1000;
+constexpr int kPredicted = kWhole / 4;
+/// Captions and logos that stay through a cut may hold up to this much of the detail.
+constexpr int kMostPredicted = kWhole * 7 / 10;
+constexpr int kScatteredBits = 6;
+constexpr int kLeastArea = kWhole / 8;
+
+// Added to both sides of a ratio, so that it means nothing where both are next to nothing.
+constexpr int kPredictedFloor = kWhole * 3 / 100;
+constexpr int kChangeFloor = 2 * kLevel;
+
+constexpr size_t kStepsPerSide = 3;
+/// A picture held for longer than this is a still, and not video at a low frame rate.
+constexpr int kLongestRepeat = 4;
+/// Stands in for the neighbours that a stream's first frames lack.
+constexpr Step kBusyStep{.predicted = kWhole / 10, .difference = 6 * kLevel};
+
+bool is_repeat(const Step& step) { return step.difference < kLevel / 4; }
+bool is_unpredicted(const Step& step) { return step.predicted < kUnpredicted; }
+bool shows_motion(const Step& step) {
+  return step.predicted > kPredicted && !(is_repeat(step) && step.predicted > kWhole * 9 / 10);
+}
+int change_of(const Step& step) { return step.difference + step.tone; }
+
+/// The nearest steps that show how the shot on one side of `frame` moves. Repeated frames do not,
+/// and neither do other cuts and flashes.
+std::vector<Step> side_of(const History& history, int64_t frame, int direction) {
+  const int64_t available = direction < 0 ? frame - 1 : history.newest() - frame;
+  const int reach = static_cast<int>(std::min<int64_t>(kCutReach, available));
+  int clear = 0;
+  for (int distance = 1; distance <= std::min(reach, kLongestRepeat + 1); ++distance) {
+    clear += shows_motion(history[frame + direction * distance].step);
+  }
+  // Among steps that are predicted well, one that is not predicted at all is no motion.
+  const bool calm = clear >= 2 && is_unpredicted(history[frame].step);
+  std::vector<Step> side;
+  for (int distance = 1; distance <= reach; ++distance) {
+    const int64_t other = frame + direction * distance;
+    if (calm && history.borders_flash(other)) continue;
+    const Step& step = history[other].step;
+    if (direction < 0 && is_plain_cut(history[other])) {
+      // The shot is too young to have shown its motion, which may be far livelier than the last's.
+      if (distance <= kLongestRepeat + 1 && std::ranges::all_of(side, is_repeat)) {
+        side = {{.predicted = kBusyStep.predicted, .difference = change_of(step) / 2}};
+      }
+      break;
+    }
+    if (!is_unpredicted(step) || (!calm && distance <= kLongestRepeat)) side.push_back(step);
+  }
+  std::ranges::stable_partition(side, std::not_fn(is_repeat));
+  side.resize(std::min(side.size(), kStepsPerSide));
+  return side;
+}
+
+/// Frame rate conversion and interlacing spread a cut over two steps, with a mixed frame between.
+bool is_mixed(const History& history, int64_t frame) {
+  const Signature& before = history[frame - 1].signature;
+  const Signature& after = history[frame + 1].signature;
+  return 6 * history[frame].signature.difference(before, after) < before.difference(after);
+}
+
+}  // namespace
+
+bool breaks_picture(const History& history, int64_t frame) {
+  const auto& now = history[frame];
+  const Signature& before = history[frame - 1].signature;
+  if (now.step.predicted > kMostPredicted || now.signature.changed_area(before) < kLeastArea) {
+    return false;
+  }
+  const int likeness = now.signature.likeness(before);
+  // With much predicted, scattered vectors tell a cut behind captions from a leap of the camera.
+  if (now.step.predicted > kPredicted && now.vector_bits < kScatteredBits &&
+      2 * now.step.tone < now.step.difference)
+    return false;
+  // The less detail carries over, the more alike the layouts may be.
+  return likeness < std::max(kWhole * 85 / 100 - 4 * now.step.predicted, kWhole * 43 / 100);
+}
+
+int cut_strength(const History& history, int64_t frame) {
+  if (!breaks_picture(history, frame)) return 0;
+  if (history[frame - 1].cut_strength > 0 && is_mixed(history, frame - 1)) return 0;
+  const Step& step = history[frame].step;
+  std::vector<Step> around = side_of(history, frame, -1);
+  const std::vector<Step> after = side_of(history, frame, 1);
+  around.insert(around.end(), after.begin(), after.end());
+  if (around.empty()) around = {kBusyStep};
+  // The worst of each measure is passed over, as it may be a coming cut.
+  const size_t rank = after.size() > 1 ? 1 : 0;
+  std::ranges::sort(around, std::less(), &Step::predicted);
+  int64_t drop =
+      kWhole * (around[rank].predicted + kPredictedFloor) / (step.predicted + kPredictedFloor);
+  std::ranges::sort(around, std::greater(), change_of);
+  const int jump =
+      kWhole * (change_of(step) + kChangeFloor) / (change_of(around[rank]) + kChangeFloor);
+  // Nothing predicts a flat picture, not even the step of a fade before it.
+  if (history[frame].signature.is_flat()) drop = std::min<int64_t>(drop, kWhole);
+  // With no frames to come, a step that is partly predicted may be the start of fast motion.
+  if (after.empty() && step.predicted > kBusyStep.predicted) drop /= 2;
+  return static_cast<int>(drop * jump / kWhole);
+}
+
+}  // namespace cllookahead::scenes
