@@ -4,5 +4,6 @@
 
 #include "gstcllookaheadcontext.h"
 #include "gstcllookaheadmeta.h"
+#include "gstclmotionmeta.h"
 
 #endif /* GST_CL_LOOKAHEAD_H */

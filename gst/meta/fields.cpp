@@ -89,6 +89,7 @@ FieldReader::FieldReader(GstBuffer* buffer, const GstMetaInfo* meta) {
 }
 
 const GValue* FieldReader::find(GQuark field, GType type) {
+  if (ok_) last_field_ = field;
   const GValue* value = ok_ ? gst_structure_id_get_value(structure_, field) : nullptr;
   ok_ = value != nullptr && G_VALUE_TYPE(value) == type;
   return ok_ ? value : nullptr;

@@ -26,6 +26,11 @@ GQuark operator""_field() {
 /// The strings that stand for an enumeration's values, from 0.
 using EnumNames = std::span<const char* const>;
 
+/// Null for a value out of range.
+inline const char* name_of(size_t value, EnumNames names) {
+  return value < names.size() ? names[value] : nullptr;
+}
+
 enum class MetaScope {
   kFrame,    ///< True of the frame in any shape: every copy keeps it.
   kPicture,  ///< Tied to positions: conversion and scaling keep it, a crop or flip drops it.
@@ -40,6 +45,9 @@ class FieldWriter {
   /// With an `owner`, arrays are shared and hold a reference to it; without, they are copied.
   FieldWriter(GstBuffer* buffer, const GstMetaInfo* meta, GBytes* owner = nullptr);
 
+  /// Whether to write an optional field: a null or zero value is left out.
+  static bool has(GQuark /*field*/, auto value) { return static_cast<bool>(value); }
+
   void number(GQuark field, guint value);
   void number(GQuark field, guint64 value);
   void number(GQuark field, gdouble value);
@@ -47,8 +55,7 @@ class FieldWriter {
 
   template <typename Enum>
   void choice(GQuark field, Enum value, EnumNames names) {
-    const auto index = static_cast<size_t>(value);
-    text(field, index < names.size() ? names[index] : nullptr);
+    text(field, name_of(value, names));
   }
 
   /// A null `data` gives an empty array.
@@ -78,6 +85,13 @@ class FieldReader {
   FieldReader(GstBuffer* buffer, const GstMetaInfo* meta);
 
   [[nodiscard]] bool ok() const { return ok_; }
+  /// The last field read while all was well, which is the one at fault if there is one.
+  [[nodiscard]] GQuark last_field() const { return last_field_; }
+
+  /// Whether to read an optional field.
+  [[nodiscard]] bool has(GQuark field, auto /*value*/) const {
+    return ok_ && gst_structure_id_has_field(structure_, field);
+  }
 
   void number(GQuark field, guint& value);
   void number(GQuark field, guint64& value);
@@ -109,6 +123,7 @@ class FieldReader {
   const void* elements(GQuark field, size_t size, size_t alignment, guint& count);
 
   const GstStructure* structure_ = nullptr;
+  GQuark last_field_ = 0;
   bool ok_ = false;
 };
 

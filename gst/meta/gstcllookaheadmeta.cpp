@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "gst/meta/fields.hpp"
+#include "gst/meta/picture_metas.hpp"
 
 namespace cllookahead {
 namespace {
@@ -11,9 +12,8 @@ namespace {
 constexpr std::array kFrameTypeNames = {"IDR", "I", "P", "BREF", "B"};
 constexpr std::array kTransitionNames = {"none", "fade", "dissolve"};
 
-// Bounds that readers may rely on. They keep sizes and products far from overflow.
+// Bounds that readers may rely on.
 constexpr guint kMostBFrames = 16;
-constexpr guint kLongestSide = 1 << 16;
 constexpr float kLargestQpOffset = 1000;
 
 const GstMetaInfo* frame_meta() {
@@ -67,10 +67,7 @@ void block_fields(auto& io, auto& info) {
   io.array("row-costs"_field, info.row_costs, info.rows);
   io.array("aq-offsets"_field, info.aq_offsets, blocks);
   io.array("propagation-offsets"_field, info.propagation_offsets, blocks);
-  io.number("crop-x"_field, info.crop_x);
-  io.number("crop-y"_field, info.crop_y);
-  io.number("frame-width"_field, info.frame_width);
-  io.number("frame-height"_field, info.frame_height);
+  crop_fields(io, info);
 }
 
 bool is_plausible(const GstClLookaheadFrameInfo& info) {
@@ -79,9 +76,8 @@ bool is_plausible(const GstClLookaheadFrameInfo& info) {
          info.propagation_strength >= 0;
 }
 
-bool axis_fits(guint blocks, guint pixels, guint corner, guint whole) {
-  return whole <= kLongestSide && pixels > 0 && pixels <= whole && corner <= whole - pixels &&
-         blocks == (pixels - 1) / GST_CL_LOOKAHEAD_BLOCK_SIZE + 1;
+bool covers(guint blocks, guint pixels) {
+  return blocks == (pixels - 1) / GST_CL_LOOKAHEAD_BLOCK_SIZE + 1;
 }
 
 bool are_qp_offsets(std::span<const gfloat> offsets) {
@@ -92,8 +88,8 @@ bool are_qp_offsets(std::span<const gfloat> offsets) {
 
 bool is_plausible(const GstClLookaheadBlockInfo& info) {
   const size_t blocks = size_t{info.columns} * info.rows;
-  return axis_fits(info.columns, info.width, info.crop_x, info.frame_width) &&
-         axis_fits(info.rows, info.height, info.crop_y, info.frame_height) &&
+  return lies_in_frame(info) && covers(info.columns, info.width) &&
+         covers(info.rows, info.height) &&
          all_at_most({info.modes, blocks}, GST_CL_LOOKAHEAD_MODE_BIDIRECTIONAL) &&
          are_qp_offsets({info.aq_offsets, blocks}) &&
          are_qp_offsets({info.propagation_offsets, blocks});
@@ -106,10 +102,6 @@ gboolean accept_or_clear(const FieldReader& reader, Info& info) {
   return FALSE;
 }
 
-const gchar* name_of(size_t value, EnumNames names) {
-  return value < names.size() ? names[value] : nullptr;
-}
-
 }  // namespace
 }  // namespace cllookahead
 
@@ -118,6 +110,7 @@ using namespace cllookahead;
 void gst_cl_lookahead_meta_init(void) {
   frame_meta();
   block_meta();
+  register_motion_metas();
 }
 
 gboolean gst_buffer_get_cl_lookahead_frame_info(GstBuffer* buffer, GstClLookaheadFrameInfo* info) {
@@ -144,9 +137,7 @@ void gst_buffer_set_cl_lookahead_frame_info(GstBuffer* buffer,
 void gst_buffer_set_cl_lookahead_block_info(GstBuffer* buffer, const GstClLookaheadBlockInfo* info,
                                             GBytes* owner) {
   g_return_if_fail(gst_buffer_is_writable(buffer) && info != nullptr);
-  GstClLookaheadBlockInfo complete = *info;
-  if (complete.frame_width == 0) complete.frame_width = info->width;
-  if (complete.frame_height == 0) complete.frame_height = info->height;
+  const GstClLookaheadBlockInfo complete = with_frame_size(*info);
   FieldWriter writer(buffer, block_meta(), owner);
   block_fields(writer, complete);
 }
@@ -154,25 +145,7 @@ void gst_buffer_set_cl_lookahead_block_info(GstBuffer* buffer, const GstClLookah
 void gst_cl_lookahead_block_info_get_visible_area(const GstClLookaheadBlockInfo* info,
                                                   GstBuffer* buffer, GstVideoRectangle* area) {
   g_return_if_fail(info != nullptr && GST_IS_BUFFER(buffer) && area != nullptr);
-  *area = {0, 0, static_cast<gint>(info->width), static_cast<gint>(info->height)};
-  const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);
-  if (crop == nullptr) return;
-
-  const GstVideoMeta* frame = gst_buffer_get_video_meta(buffer);
-  const auto map_axis = [](guint64 start, guint64 length, guint64 whole_now, guint64 whole_then,
-                           gint64 corner, gint& out_start, gint& out_length) {
-    if (whole_now == 0 || length == 0) return;
-    const auto analysed = [&](guint64 position) {
-      return static_cast<gint64>(position * whole_then / whole_now) - corner;
-    };
-    const gint64 first = std::clamp<gint64>(analysed(start), 0, out_length - 1);
-    out_length = std::clamp<gint64>(analysed(start + length), first + 1, out_length) - first;
-    out_start = first;
-  };
-  map_axis(crop->x, crop->width, frame != nullptr ? frame->width : info->frame_width,
-           info->frame_width, info->crop_x, area->x, area->w);
-  map_axis(crop->y, crop->height, frame != nullptr ? frame->height : info->frame_height,
-           info->frame_height, info->crop_y, area->y, area->h);
+  *area = visible_area(*info, buffer);
 }
 
 const gchar* gst_cl_lookahead_frame_type_get_name(GstClLookaheadFrameType type) {

@@ -110,7 +110,8 @@ typedef struct {
   gpointer _gst_reserved[GST_PADDING_LARGE];
 } GstClLookaheadBlockInfo;
 
-/* Registers the metas. Every function here does so itself; call this before deserializing one. */
+/* Registers all the library's metas. Each function does so itself; call this before
+ * deserializing one. */
 GST_API_EXPORT
 void gst_cl_lookahead_meta_init(void);
 

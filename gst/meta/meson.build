@@ -2,12 +2,14 @@ meta_headers = files(
   'cllookahead.h',
   'gstcllookaheadcontext.h',
   'gstcllookaheadmeta.h',
+  'gstclmotionmeta.h',
 )
 
 meta_lib = shared_library('gstcllookahead-1.0',
   'fields.cpp',
   'gstcllookaheadcontext.cpp',
   'gstcllookaheadmeta.cpp',
+  'gstclmotionmeta.cpp',
   include_directories: root_inc,
   dependencies: [gst_dep, gst_video_dep],
   gnu_symbol_visibility: 'inlineshidden',
