@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "gst/meta/gstcllookaheadmeta.h"
+#include "gst/meta/gstclmotionmeta.h"
 
 namespace cllookahead {
 
@@ -18,7 +18,10 @@ struct LogRecord {
   GstClockTime stream_time = GST_CLOCK_TIME_NONE;
   uint64_t size = 0;
   GstClLookaheadFrameInfo frame{};
+  bool has_frame = true;  ///< Only JSON Lines takes a record with `motion` alone.
   std::optional<GstClLookaheadBlockInfo> blocks{};
+  std::optional<GstClMotionInfo> motion{};
+  bool wants_arrays = false;
 };
 
 class LogFormat {

@@ -79,8 +79,14 @@ class Log {
     LogRecord record{.position = buffers_seen_++,
                      .pts = GST_BUFFER_PTS(buffer),
                      .duration = GST_BUFFER_DURATION(buffer),
-                     .size = gst_buffer_get_size(buffer)};
-    if (!gst_buffer_get_cl_lookahead_frame_info(buffer, &record.frame)) {
+                     .size = gst_buffer_get_size(buffer),
+                     .wants_arrays = settings_.blocks};
+    record.has_frame = gst_buffer_get_cl_lookahead_frame_info(buffer, &record.frame);
+    if (settings_.format == Format::kJsonl &&
+        !gst_buffer_get_cl_motion_info(buffer, &record.motion.emplace())) {
+      record.motion.reset();
+    }
+    if (!record.has_frame && !record.motion) {
       warn_once(warned_of_frame_meta_, "Buffers without a valid " GST_CL_LOOKAHEAD_FRAME_META_NAME
                                        " are left out of the log. Is cllookahead upstream?");
       return;
@@ -88,7 +94,7 @@ class Log {
     if (const GstSegment& segment = element_->segment; segment.format == GST_FORMAT_TIME) {
       record.stream_time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, record.pts);
     }
-    if (settings_.blocks &&
+    if (settings_.blocks && record.has_frame &&
         !gst_buffer_get_cl_lookahead_block_info(buffer, &record.blocks.emplace())) {
       record.blocks.reset();
       warn_once(warned_of_block_meta_,
@@ -208,8 +214,8 @@ static void gst_cl_lookahead_log_class_init(GstClLookaheadLogClass* klass) {
   properties.add_enum({"format", "Format", "What to write"}, &LogSettings::format,
                       "GstClLookaheadLogFormat", kFormats);
   properties.add({"blocks", "Block arrays",
-                  "Also write each block's vectors, costs and QP offsets (jsonl only; about 400 kB "
-                  "a frame at 1080p)"},
+                  "Also write each block's vectors, costs and QP offsets, and clmotion's arrays "
+                  "(jsonl only; about 400 kB a frame at 1080p)"},
                  &LogSettings::blocks);
   properties.install(object_class);
 

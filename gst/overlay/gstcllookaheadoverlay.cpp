@@ -29,6 +29,7 @@ constexpr GEnumValue kHeatMaps[] = {
     {3, "QP offset: AQ and propagation together", "qp-offset"},
     {4, "QP offset from adaptive quantization", "aq-offset"},
     {5, "QP offset from propagation", "propagation-offset"},
+    {6, "Residual of each block that clmotion matched", "residual"},
     {},
 };
 
@@ -65,16 +66,29 @@ namespace {
 
 OverlayState& state_of(gpointer element) { return GST_CL_LOOKAHEAD_OVERLAY(element)->state; }
 
+/// Null if all is there. clmotion's field alone is enough.
+const char* what_is_missing(const Findings& findings, const OverlaySettings& settings) {
+  if (findings.motion) return nullptr;
+  if (!findings.frame) {
+    return "Buffers without a valid " GST_CL_LOOKAHEAD_FRAME_META_NAME
+           " get no panels. Is cllookahead upstream?";
+  }
+  if (settings.heat_map == HeatMap::kResidual) {
+    return "Buffers without a valid " GST_CL_MOTION_META_NAME
+           " get no map of residuals. Is clmotion upstream?";
+  }
+  if (!findings.blocks && (settings.show_motion || settings.heat_map != HeatMap::kNone)) {
+    return "Buffers without a valid " GST_CL_LOOKAHEAD_BLOCK_META_NAME
+           " get no heat map or arrows. A crop or a flip drops it.";
+  }
+  return nullptr;
+}
+
 void warn_of_missing_metas(GstBaseTransform* element, const Findings& findings,
                            const OverlaySettings& settings) {
-  const bool wants_blocks = settings.show_motion || settings.heat_map != HeatMap::kNone;
-  if (findings.frame && (findings.blocks || !wants_blocks)) return;
-  if (std::exchange(state_of(element).warned, true)) return;
-  post_report(element, GST_MESSAGE_WARNING, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-              findings.frame ? "Buffers without a valid " GST_CL_LOOKAHEAD_BLOCK_META_NAME
-                               " get no heat map or arrows. A crop or a flip drops it."
-                             : "Buffers without a valid " GST_CL_LOOKAHEAD_FRAME_META_NAME
-                               " get no panels. Is cllookahead upstream?");
+  const char* missing = what_is_missing(findings, settings);
+  if (missing == nullptr || std::exchange(state_of(element).warned, true)) return;
+  post_report(element, GST_MESSAGE_WARNING, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, missing);
 }
 
 GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
@@ -83,7 +97,7 @@ GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
     const OverlaySettings settings = (ObjectLock(element), OverlaySettings(state.settings));
     const Findings findings(buffer);
     warn_of_missing_metas(element, findings, settings);
-    if (findings.frame || findings.blocks) {
+    if (findings.frame || findings.blocks || findings.motion) {
       MappedFrame frame(buffer, GST_VIDEO_FILTER(element)->in_info, GST_MAP_READWRITE);
       state.painter.paint(*frame.get(), frame.visible(), findings, settings);
     }

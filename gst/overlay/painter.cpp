@@ -16,6 +16,7 @@ constexpr HeatScale kHeatScales[] = {
     {"QP offset", 2, -14, false},
     {"AQ offset, QP", 6, -10, false},
     {"propagation offset, QP", 0, -12, false},
+    {"residual of 64 pixels", 16, 1024, true},
 };
 
 double block_value(const GstClLookaheadBlockInfo& blocks, HeatMap map, size_t index) {
@@ -33,37 +34,75 @@ double block_value(const GstClLookaheadBlockInfo& blocks, HeatMap map, size_t in
   }
 }
 
-/// Stretches the part of the analysed picture that the buffer shows over the canvas.
-BlockGrid place_blocks(const Canvas& canvas, const GstClLookaheadBlockInfo& blocks,
-                       const GstVideoRectangle& shown) {
+/// Stretches `shown`, the part of the analysed picture that the buffer shows, over the canvas. The
+/// blocks cover `region` of that picture.
+BlockGrid place_blocks(const Canvas& canvas, const auto& info, unsigned block_size,
+                       const GstVideoRectangle& region, const GstVideoRectangle& shown) {
   const double scale_x = canvas.bounds().width / shown.w;
   const double scale_y = canvas.bounds().height / shown.h;
-  return {.columns = blocks.columns,
-          .rows = blocks.rows,
-          .block_size = GST_CL_LOOKAHEAD_BLOCK_SIZE,
-          .width = blocks.width,
-          .height = blocks.height,
-          .area = {-shown.x * scale_x, -shown.y * scale_y, blocks.width * scale_x,
-                   blocks.height * scale_y}};
+  return {.columns = info.columns,
+          .rows = info.rows,
+          .block_size = block_size,
+          .width = static_cast<unsigned>(region.w),
+          .height = static_cast<unsigned>(region.h),
+          .area = {(region.x - shown.x) * scale_x, (region.y - shown.y) * scale_y,
+                   region.w * scale_x, region.h * scale_y}};
+}
+
+BlockGrid lookahead_grid(const Canvas& canvas, const GstClLookaheadBlockInfo& blocks,
+                         const GstVideoRectangle& shown) {
+  const GstVideoRectangle all{0, 0, static_cast<int>(blocks.width),
+                              static_cast<int>(blocks.height)};
+  return place_blocks(canvas, blocks, GST_CL_LOOKAHEAD_BLOCK_SIZE, all, shown);
+}
+
+BlockGrid motion_grid(const Canvas& canvas, const GstClMotionInfo& field,
+                      const GstVideoRectangle& shown) {
+  const GstVideoRectangle region{static_cast<int>(field.region_x), static_cast<int>(field.region_y),
+                                 static_cast<int>(field.region_width),
+                                 static_cast<int>(field.region_height)};
+  return place_blocks(canvas, field, field.block_size, region, shown);
+}
+
+/// False if the buffer lacks the meta that the map needs.
+bool draw_heat(Canvas& canvas, const Findings& findings, const OverlaySettings& settings,
+               const HeatScale& scale) {
+  const HeatMap map = settings.heat_map;
+  if (map == HeatMap::kResidual) {
+    if (!findings.motion) return false;
+    const GstClMotionInfo& field = *findings.motion;
+    const double to_64_pixels = 64.0 / (field.block_size * field.block_size);
+    draw_heat_map(canvas, motion_grid(canvas, field, findings.shown_of_motion), scale,
+                  settings.heat_opacity,
+                  [&](size_t index) { return field.residuals[index] * to_64_pixels; });
+    return true;
+  }
+  if (map == HeatMap::kNone || !findings.blocks) return false;
+  const GstClLookaheadBlockInfo& blocks = *findings.blocks;
+  draw_heat_map(canvas, lookahead_grid(canvas, blocks, findings.shown), scale,
+                settings.heat_opacity,
+                [&](size_t index) { return block_value(blocks, map, index); });
+  return true;
+}
+
+void draw_motion(Canvas& canvas, const Findings& findings, double arrow_scale) {
+  // Across a cut the best match is chance, and arrows would only hide the picture.
+  if (findings.frame && findings.frame->scene_cut) return;
+  const auto draw = [&](const BlockGrid& grid, const GstClLookaheadVector* vectors) {
+    draw_arrows(canvas, grid, {vectors, size_t{grid.columns} * grid.rows}, arrow_scale);
+  };
+  if (findings.motion) {
+    draw(motion_grid(canvas, *findings.motion, findings.shown_of_motion), findings.motion->motion);
+  } else if (findings.blocks) {
+    draw(lookahead_grid(canvas, *findings.blocks, findings.shown), findings.blocks->motion);
+  }
 }
 
 void draw_blocks(Canvas& canvas, const Findings& findings, const OverlaySettings& settings) {
-  const GstClLookaheadBlockInfo& blocks = *findings.blocks;
-  const BlockGrid grid = place_blocks(canvas, blocks, findings.shown);
   const HeatScale& scale = kHeatScales[static_cast<size_t>(settings.heat_map)];
-  const bool heat = settings.heat_map != HeatMap::kNone;
-  // Across a cut the best match is chance, and arrows would only hide the picture.
-  const bool cut = findings.frame && findings.frame->scene_cut;
-
-  if (heat) {
-    draw_heat_map(canvas, grid, scale, settings.heat_opacity,
-                  [&](size_t index) { return block_value(blocks, settings.heat_map, index); });
-  }
-  if (settings.show_motion && !cut) {
-    draw_arrows(canvas, grid, {blocks.motion, size_t{grid.columns} * grid.rows},
-                settings.arrow_scale);
-  }
-  if (heat) draw_legend(canvas, scale);
+  const bool has_heat = draw_heat(canvas, findings, settings, scale);
+  if (settings.show_motion) draw_motion(canvas, findings, settings.arrow_scale);
+  if (has_heat) draw_legend(canvas, scale);
 }
 
 void blend(std::vector<uint32_t>& pixels, const GstVideoRectangle& place, GstVideoFrame& target) {
@@ -92,13 +131,18 @@ Findings::Findings(GstBuffer* buffer) {
   } else {
     blocks.reset();
   }
+  if (gst_buffer_get_cl_motion_info(buffer, &motion.emplace())) {
+    gst_cl_motion_info_get_visible_area(&*motion, buffer, &shown_of_motion);
+  } else {
+    motion.reset();
+  }
 }
 
 void Painter::paint(GstVideoFrame& target, const GstVideoRectangle& visible,
                     const Findings& findings, const OverlaySettings& settings) {
   std::vector<uint32_t> pixels(static_cast<size_t>(visible.w) * visible.h);
   Canvas canvas(pixels.data(), visible.w, visible.h);
-  if (findings.blocks) draw_blocks(canvas, findings, settings);
+  draw_blocks(canvas, findings, settings);
   if (findings.frame) draw_panels(canvas, *findings.frame, settings);
 
   if (const cairo_status_t status = canvas.finish(); status != CAIRO_STATUS_SUCCESS) {

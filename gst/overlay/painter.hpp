@@ -5,11 +5,20 @@
 
 #include <optional>
 
+#include "gst/meta/gstclmotionmeta.h"
 #include "gst/overlay/panels.hpp"
 
 namespace cllookahead {
 
-enum class HeatMap { kNone, kIntraCost, kInterCost, kQpOffset, kAqOffset, kPropagationOffset };
+enum class HeatMap {
+  kNone,
+  kIntraCost,
+  kInterCost,
+  kQpOffset,
+  kAqOffset,
+  kPropagationOffset,
+  kResidual
+};
 
 struct OverlaySettings {
   HeatMap heat_map = HeatMap::kQpOffset;
@@ -28,6 +37,8 @@ struct Findings {
   std::optional<GstClLookaheadFrameInfo> frame;
   std::optional<GstClLookaheadBlockInfo> blocks;
   GstVideoRectangle shown{};  ///< The part of the analysed picture that the buffer shows.
+  std::optional<GstClMotionInfo> motion;
+  GstVideoRectangle shown_of_motion{};
 };
 
 class Painter {
