@@ -11,6 +11,7 @@ plugin_args = []
 subdir('stream')
 subdir('lookahead')
 subdir('log')
+subdir('motion')
 subdir('overlay')
 
 cllookahead_plugin = shared_module('gstcllookahead', plugin_sources,

@@ -15,6 +15,7 @@ static gboolean plugin_init([[maybe_unused]] GstPlugin* plugin) {
   gst_cl_lookahead_meta_init();
   REGISTER_ELEMENT(cllookahead);
   REGISTER_ELEMENT(cllookaheadlog);
+  REGISTER_ELEMENT(clmotion);
 #ifdef CLLOOKAHEAD_HAVE_OVERLAY
   REGISTER_ELEMENT(cllookaheadoverlay);
 #endif

@@ -3,21 +3,17 @@
 #include <memory>
 
 #include "gst/meta/gstcllookaheadmeta.h"
+#include "gst/stream/meta_parts.hpp"
 
 namespace cllookahead {
 namespace {
 
 // The engine's arrays go into the metas as they are.
-static_assert(sizeof(Vector) == sizeof(GstClLookaheadVector) && sizeof(FrameType) == 1 &&
-              sizeof(BlockMode) == 1);
+static_assert(sizeof(FrameType) == 1 && sizeof(BlockMode) == 1);
 static_assert(static_cast<int>(FrameType::kBRef) == GST_CL_LOOKAHEAD_FRAME_BREF &&
               static_cast<int>(FrameType::kB) == GST_CL_LOOKAHEAD_FRAME_B);
 static_assert(static_cast<int>(BlockMode::kBidirectional) == GST_CL_LOOKAHEAD_MODE_BIDIRECTIONAL);
 static_assert(static_cast<int>(Transition::kDissolve) == GST_CL_LOOKAHEAD_TRANSITION_DISSOLVE);
-
-const GstClLookaheadVector* public_vectors(std::span<const Vector> vectors) {
-  return reinterpret_cast<const GstClLookaheadVector*>(vectors.data());
-}
 
 GstClLookaheadFrameInfo frame_info(const HeldFrame& frame, const FrameResult& result,
                                    const Settings& settings) {
@@ -51,8 +47,7 @@ GstClLookaheadBlockInfo block_info(const HeldFrame& frame, const BlockResults& b
   GstClLookaheadBlockInfo info = {};
   info.columns = blocks.columns;
   info.rows = blocks.rows;
-  info.width = frame.luma.size.width;
-  info.height = frame.luma.size.height;
+  describe_picture(frame, info);
   info.motion = public_vectors(blocks.motion);
   info.forward_motion = public_vectors(blocks.forward_motion);
   info.backward_motion = public_vectors(blocks.backward_motion);
@@ -62,10 +57,6 @@ GstClLookaheadBlockInfo block_info(const HeldFrame& frame, const BlockResults& b
   info.row_costs = blocks.row_costs.data();
   info.aq_offsets = blocks.aq_offsets.data();
   info.propagation_offsets = blocks.propagation_offsets.data();
-  info.crop_x = frame.crop_x;
-  info.crop_y = frame.crop_y;
-  info.frame_width = frame.whole.width;
-  info.frame_height = frame.whole.height;
   return info;
 }
 

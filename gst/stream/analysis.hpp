@@ -25,6 +25,8 @@ class Analysis {
   /// Whether the settings changed since `open`. If so, the engine is drained and opened anew.
   [[nodiscard]] virtual bool is_stale() const = 0;
 
+  /// Throws if the open engine cannot take this frame. The frames before it still go out.
+  virtual void check_frame(const HeldFrame& /*frame*/) const {}
   /// The frame stays valid until it is popped or the engine is closed.
   virtual void push(const HeldFrame& frame) = 0;
   /// Lets all pushed frames be popped. Later frames continue the same run.

@@ -84,6 +84,12 @@ GstFlowReturn DelayLine::take_frame(BufferPtr buffer) {
       release_all();
       open(frame->luma.size);
     }
+    try {
+      analysis_.check_frame(*frame);
+    } catch (const std::runtime_error&) {
+      release_all();
+      throw;
+    }
     const HeldFrame& newest = *held_.emplace_back(std::move(frame));
     analysis_.push(newest);
     if (holding_time_.observe(held_.front()->time, newest.time, held_.size())) announce_latency();

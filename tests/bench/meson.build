@@ -11,3 +11,10 @@ if x264_dep.found()
   executable('speed', 'speed.cpp', 'x264_first_pass.cpp',
     dependencies: [throughput_dep, engine_dep, x264_dep], build_by_default: false)
 endif
+
+avfilter_deps = [
+  dependency('libavfilter', required: false, disabler: true, include_type: 'system'),
+  dependency('libavutil', required: false, disabler: true, include_type: 'system'),
+]
+executable('motion', 'motion.cpp', '../support/pictures.cpp', cpp_args: '-D__STDC_CONSTANT_MACROS',
+  dependencies: [throughput_dep, meta_dep, avfilter_deps], build_by_default: false)

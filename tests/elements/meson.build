@@ -15,6 +15,7 @@ element_tests = {
   'log': files('log.cpp'),
   'lookahead': files('input.cpp', 'keyframes.cpp', 'stream.cpp'),
   'meta': files('meta.cpp'),
+  'motion': files('motion.cpp'),
 }
 if x264_dep.found()
   element_tests += {'x264': files('x264.cpp', '../../gst/x264/quant_offsets.cpp')}

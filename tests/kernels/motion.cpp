@@ -3,8 +3,8 @@
 
 #include "engine/cpu/motion_back_end.hpp"
 #include "engine/motion/estimator.hpp"
-#include "tests/kernels/motion_truth.hpp"
 #include "tests/support/engine_test.hpp"
+#include "tests/support/motion_truth.hpp"
 
 using namespace cllookahead;
 using namespace cllookahead::test;

@@ -78,7 +78,11 @@ void change_a_property(GstElement* element, Dice& dice) {
   if (!is_ours || needs_device || (spec->flags & G_PARAM_WRITABLE) == 0) return;
   GValue value = G_VALUE_INIT;
   GValue typed = G_VALUE_INIT;
-  g_value_set_int(g_value_init(&value, G_TYPE_INT), dice.one_of({0, 1, 2, 3, 8, 16, 30}));
+  int number = dice.one_of({0, 1, 2, 3, 8, 16, 30});
+  // Other values of these two would rightly end a later start, or a smaller picture, with an error.
+  if (g_str_equal(spec->name, "block-size")) number = dice.one_of({16, 8, 4});
+  if (g_str_has_prefix(spec->name, "region-")) number %= 8;
+  g_value_set_int(g_value_init(&value, G_TYPE_INT), number);
   if (spec->value_type != G_TYPE_STRING &&
       g_value_transform(&value, g_value_init(&typed, spec->value_type))) {
     g_param_value_validate(const_cast<GParamSpec*>(spec), &typed);

@@ -32,10 +32,10 @@ inline int half_sample(const Picture& picture, int x, int y) {
   return std::clamp(sum >> 10, 0, 255);
 }
 
-/// At a position in quarter pixels.
-inline int quarter_sample(const Picture& picture, int x, int y) {
+/// At a position in quarter pixels, given the samples at half pixels.
+int quarter_sample(const auto& half, int x, int y) {
   const auto mean = [&](int ax, int ay, int bx, int by) {
-    return (half_sample(picture, ax, ay) + half_sample(picture, bx, by) + 1) / 2;
+    return (half(ax, ay) + half(bx, by) + 1) / 2;
   };
   if ((x & y & 1) == 0) return mean(x >> 1, y >> 1, (x + 1) >> 1, (y + 1) >> 1);
   // The nearest horizontal half pixel and the nearest vertical one.
@@ -51,7 +51,8 @@ struct Block {
 
   [[nodiscard]] Prediction match(const Picture& reference, Vector vector) const {
     return [&reference, left = 4 * x + vector.x, top = 4 * y + vector.y](int column, int row) {
-      return quarter_sample(reference, left + 4 * column, top + 4 * row);
+      return quarter_sample(std::bind_front(half_sample, std::cref(reference)), left + 4 * column,
+                            top + 4 * row);
     };
   }
 

@@ -1,0 +1,156 @@
+// clmotion: estimates each block's motion at full resolution, and puts the field on the buffers.
+//
+//   gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! cllookahead depth=0 !
+//       clmotion block-size=8 ! cllookaheadoverlay ! videoconvert ! autovideosink
+#include "gst/common/properties.hpp"
+#include "gst/motion/motion_analysis.hpp"
+#include "gst/stream/analyzer_element.hpp"
+
+struct GstClMotion {
+  GstClAnalyzer parent;
+  cllookahead::MotionAnalysis* analysis;  ///< Owned by the parent.
+};
+
+struct GstClMotionClass {
+  GstClAnalyzerClass parent_class;
+};
+
+G_DEFINE_TYPE(GstClMotion, gst_cl_motion, gst_cl_analyzer_get_type())
+GST_ELEMENT_REGISTER_DEFINE(clmotion, "clmotion", GST_RANK_NONE, gst_cl_motion_get_type())
+
+namespace cllookahead::motion {
+namespace {
+
+using Table = PropertyTable<Settings>;
+
+constexpr auto kLive = GST_PARAM_MUTABLE_PLAYING;
+
+template <typename Enum>
+constexpr GEnumValue named(Enum value, const char* nick, const char* description) {
+  return {static_cast<int>(value), description, nick};
+}
+
+constexpr GEnumValue kQuarter = named(Precision::kQuarter, "quarter", "Quarter pixels");
+constexpr GEnumValue kHalf = named(Precision::kHalf, "half", "Half pixels");
+constexpr GEnumValue kWhole = named(Precision::kWhole, "whole", "Whole pixels");
+
+void add_search_properties(Table& table) {
+  static constexpr GEnumValue kPrecisions[] = {kQuarter, kHalf, kWhole, {}};
+  static constexpr GEnumValue kDistortions[] = {
+      named(Distortion::kSad, "sad", "Sum of absolute differences"),
+      named(Distortion::kHadamard, "hadamard", "The same after a 4x4 Hadamard transform, halved"),
+      {}};
+  // GObject would only log a value out of range and go on with the old one. This way, any wrong
+  // size gets the error that lists the right ones.
+  table.add({"block-size", "Block size", "The side of a block, in pixels: 16, 8 or 4", kLive},
+            &Settings::block_size, 0, G_MAXINT);
+  table.add_enum(
+      {"precision", "Precision",
+       "The finest step of the search; vectors are in quarter pixels all the same", kLive},
+      &Settings::precision, "GstClMotionPrecision", kPrecisions);
+  table.add({"search-radius", "Search radius",
+             "How far the exhaustive search reaches from each predictor, in pixels", kLive},
+            &Settings::radius, 0, kMaxRadius);
+  table.add_enum(
+      {"distortion", "Distortion", "What the search minimizes and the residuals measure", kLive},
+      &Settings::distortion, "GstClMotionDistortionMeasure", kDistortions);
+}
+
+void add_penalty_properties(Table& table) {
+  static constexpr GEnumValue kPenalties[] = {named(Penalty::kNone, "none", "No penalty"),
+                                              named(Penalty::kLow, "low", "1 a bit"),
+                                              named(Penalty::kNormal, "normal", "4 a bit"),
+                                              named(Penalty::kHigh, "high", "16 a bit"),
+                                              {}};
+  static constexpr GEnumValue kPrecisions[] = {
+      kQuarter, kHalf, kWhole, named(Precision::kDouble, "double", "Steps of two pixels"), {}};
+  table.add_enum({"cost-penalty", "Cost penalty",
+                  "What a vector pays for its distance from the first predictor, in units of "
+                  "distortion; higher gives a smoother field",
+                  kLive},
+                 &Settings::penalty, "GstClMotionCostPenalty", kPenalties);
+  table.add_enum(
+      {"cost-precision", "Cost precision",
+       "The unit that the penalty measures distance in; less than one unit is free", kLive},
+      &Settings::cost_precision, "GstClMotionCostPrecision", kPrecisions);
+}
+
+void add_region_properties(Table& table) {
+  const auto add = [&](const char* name, const char* nick, const char* blurb, int Region::*member) {
+    table.add(
+        {name, nick, blurb, kLive},
+        [member](Settings& settings) -> int& { return settings.region.*member; }, 0,
+        kMaxPictureSide);
+  };
+  add("region-x", "Region x", "The left edge of the part to estimate, in pixels", &Region::x);
+  add("region-y", "Region y", "The top edge of the part to estimate, in pixels", &Region::y);
+  add("region-width", "Region width", "Its width in pixels (0 = to the picture's edge)",
+      &Region::width);
+  add("region-height", "Region height", "Its height in pixels (0 = to the picture's edge)",
+      &Region::height);
+}
+
+void add_mode_properties(Table& table) {
+  static constexpr GEnumValue kWeights[] = {
+      named(BlendWeight::kQuarter, "quarter", "1/4"),
+      named(BlendWeight::kThird, "third", "1/3"),
+      named(BlendWeight::kHalf, "half", "1/2"),
+      named(BlendWeight::kTwoThirds, "two-thirds", "2/3"),
+      named(BlendWeight::kThreeQuarters, "three-quarters", "3/4"),
+      {}};
+  table.add(
+      {"bidirectional", "Bidirectional",
+       "Also search the frame after, and check blends of both (one more frame of delay)", kLive},
+      &Settings::bidirectional);
+  table.add_enum({"bidirectional-weight", "Bidirectional weight",
+                  "The share of the frame after in a blend", kLive},
+                 &Settings::weight, "GstClMotionWeight", kWeights);
+  table.add({"intra", "Intra modes",
+             "Also find the best H.264 luma intra mode at 16x16, 8x8 and 4x4", kLive},
+            &Settings::intra);
+}
+
+const Table& properties() {
+  static const Table table = [] {
+    Table all;
+    add_search_properties(all);
+    add_penalty_properties(all);
+    add_region_properties(all);
+    add_mode_properties(all);
+    return all;
+  }();
+  return table;
+}
+
+MotionAnalysis& analysis_of(GObject* object) {
+  return *reinterpret_cast<GstClMotion*>(object)->analysis;
+}
+
+void set_property(GObject* object, guint id, const GValue* value, GParamSpec*) {
+  analysis_of(object).change_settings([&](Settings& all) { properties().set(all, id, value); });
+}
+
+void get_property(GObject* object, guint id, GValue* value, GParamSpec*) {
+  Settings all = analysis_of(object).settings();
+  properties().get(all, id, value);
+}
+
+}  // namespace
+}  // namespace cllookahead::motion
+
+static void gst_cl_motion_class_init(GstClMotionClass* type_class) {
+  GObjectClass* object = G_OBJECT_CLASS(type_class);
+  object->set_property = cllookahead::motion::set_property;
+  object->get_property = cllookahead::motion::get_property;
+  cllookahead::motion::properties().install(object);
+  gst_element_class_set_static_metadata(
+      GST_ELEMENT_CLASS(type_class), "OpenCL block motion estimation", "Filter/Analyzer/Video",
+      "Finds a motion vector and a residual for each block at full resolution",
+      "The cllookahead project");
+}
+
+static void gst_cl_motion_init(GstClMotion* self) {
+  auto analysis = std::make_unique<cllookahead::MotionAnalysis>(GST_ELEMENT_CAST(self));
+  self->analysis = analysis.get();
+  gst_cl_analyzer_set_analysis(&self->parent, std::move(analysis));
+}

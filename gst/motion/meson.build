@@ -1,0 +1,5 @@
+plugin_sources += files(
+  'element.cpp',
+  'metas.cpp',
+  'motion_analysis.cpp',
+)

@@ -1,0 +1,38 @@
+// The clmotion element's work: the engine, with the metas on both sides of it.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "engine/motion/estimator.hpp"
+#include "gst/stream/analysis.hpp"
+
+namespace cllookahead {
+
+class MotionAnalysis : public Analysis {
+ public:
+  explicit MotionAnalysis(GstElement* element) : element_(element) {}
+
+  /// Both may be called from any thread. A change holds from the next frame that comes in.
+  [[nodiscard]] motion::Settings settings() const;
+  void change_settings(const std::function<void(motion::Settings&)>& change);
+
+  void check_settings() const override { validate(settings()); }
+  void reset() noexcept override { last_used_.reset(); }
+  int open(Size size, const Resources& resources) override;
+  void close() noexcept override { engine_.reset(); }
+  [[nodiscard]] bool is_stale() const override { return settings() != opened_with_; }
+  void check_frame(const HeldFrame& frame) const override;
+  void push(const HeldFrame& frame) override;
+  void drain() override { engine_->drain(); }
+  void pop(HeldFrame& frame) override;
+
+ private:
+  GstElement* element_;
+  motion::Settings settings_;  ///< Under the element's object lock.
+  motion::Settings opened_with_;
+  std::optional<motion::Layout> last_used_;  ///< For a frame since the last start or flush.
+  std::optional<motion::Estimator> engine_;
+};
+
+}  // namespace cllookahead

@@ -1,0 +1,27 @@
+// Fills the parts that the metas of all analysing elements have in common.
+#pragma once
+
+#include <span>
+
+#include "engine/results.hpp"
+#include "gst/meta/gstcllookaheadmeta.h"
+#include "gst/stream/held_frame.hpp"
+
+namespace cllookahead {
+
+inline const GstClLookaheadVector* public_vectors(std::span<const Vector> vectors) {
+  static_assert(sizeof(Vector) == sizeof(GstClLookaheadVector));
+  return reinterpret_cast<const GstClLookaheadVector*>(vectors.data());
+}
+
+/// The analysed picture's size, and its place in the whole frame.
+void describe_picture(const HeldFrame& frame, auto& info) {
+  info.width = frame.luma.size.width;
+  info.height = frame.luma.size.height;
+  info.crop_x = frame.crop_x;
+  info.crop_y = frame.crop_y;
+  info.frame_width = frame.whole.width;
+  info.frame_height = frame.whole.height;
+}
+
+}  // namespace cllookahead
