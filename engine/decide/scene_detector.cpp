@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/decide/scenes/cuts.hpp"
+#include "engine/geometry.hpp"
 
 namespace cllookahead {
 
@@ -14,7 +15,7 @@ SceneDetector::SceneDetector(Analyzer& analyzer, Size size, const PlanSettings& 
       longest_flash_(std::min(kLongestFlash, settings.depth)),
       // With less to go by, a transition would seem to end as soon as it was seen.
       finds_transitions_(settings.depth >= kCutReach),
-      history_(analyzer, size) {}
+      history_(analyzer, Geometry(size).base()) {}
 
 void SceneDetector::list_costs(int64_t frame, std::vector<CostKey>& keys) {
   keys.push_back({frame});

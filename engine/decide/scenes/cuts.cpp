@@ -11,6 +11,7 @@ namespace {
 
 /// Chance matches between unrelated pictures stay below this.
 constexpr int kUnpredicted = kWhole * 35 / 1000;
+constexpr int kBarelyPredicted = kWhole / 10;
 constexpr int kPredicted = kWhole / 4;
 /// Captions and logos that stay through a cut may hold up to this much of the detail.
 constexpr int kMostPredicted = kWhole * 7 / 10;
@@ -24,8 +25,6 @@ constexpr int kChangeFloor = 2 * kLevel;
 constexpr size_t kStepsPerSide = 3;
 /// A picture held for longer than this is a still, and not video at a low frame rate.
 constexpr int kLongestRepeat = 4;
-/// Stands in for the neighbours that a stream's first frames lack.
-constexpr Step kBusyStep{.predicted = kWhole / 10, .difference = 6 * kLevel};
 
 bool is_repeat(const Step& step) { return step.difference < kLevel / 4; }
 bool is_unpredicted(const Step& step) { return step.predicted < kUnpredicted; }
@@ -53,7 +52,9 @@ std::vector<Step> side_of(const History& history, int64_t frame, int direction) 
     if (direction < 0 && is_plain_cut(history[other])) {
       // The shot is too young to have shown its motion, which may be far livelier than the last's.
       if (distance <= kLongestRepeat + 1 && std::ranges::all_of(side, is_repeat)) {
-        side = {{.predicted = kBusyStep.predicted, .difference = change_of(step) / 2}};
+        side = {side.empty()
+                    ? step
+                    : Step{.predicted = kBarelyPredicted, .difference = change_of(step) / 2}};
       }
       break;
     }
@@ -79,13 +80,16 @@ bool breaks_picture(const History& history, int64_t frame) {
   if (now.step.predicted > kMostPredicted || now.signature.changed_area(before) < kLeastArea) {
     return false;
   }
-  const int likeness = now.signature.likeness(before);
+  const bool keeps_tone = 4 * now.step.tone < 3 * now.step.difference;
   // With much predicted, scattered vectors tell a cut behind captions from a leap of the camera.
-  if (now.step.predicted > kPredicted && now.vector_bits < kScatteredBits &&
-      2 * now.step.tone < now.step.difference)
+  if (now.step.predicted > kPredicted && now.vector_bits < kScatteredBits && keeps_tone)
     return false;
+  // All detail is new, and neither light nor noise is the cause.
+  if (is_unpredicted(now.step) && keeps_tone && history[frame - 1].step.predicted > kPredicted)
+    return true;
   // The less detail carries over, the more alike the layouts may be.
-  return likeness < std::max(kWhole * 85 / 100 - 4 * now.step.predicted, kWhole * 43 / 100);
+  return now.signature.likeness(before) <
+         std::max(kWhole * 85 / 100 - 4 * now.step.predicted, kWhole * 43 / 100);
 }
 
 int cut_strength(const History& history, int64_t frame) {
@@ -95,7 +99,8 @@ int cut_strength(const History& history, int64_t frame) {
   std::vector<Step> around = side_of(history, frame, -1);
   const std::vector<Step> after = side_of(history, frame, 1);
   around.insert(around.end(), after.begin(), after.end());
-  if (around.empty()) around = {kBusyStep};
+  // With only two frames to go by, a change of tone is all that tells a cut from motion.
+  if (around.empty()) return 4 * kWhole * step.tone / (step.difference + kChangeFloor);
   // The worst of each measure is passed over, as it may be a coming cut.
   const size_t rank = after.size() > 1 ? 1 : 0;
   std::ranges::sort(around, std::less(), &Step::predicted);
@@ -105,9 +110,11 @@ int cut_strength(const History& history, int64_t frame) {
   const int jump =
       kWhole * (change_of(step) + kChangeFloor) / (change_of(around[rank]) + kChangeFloor);
   // Nothing predicts a flat picture, not even the step of a fade before it.
-  if (history[frame].signature.is_flat()) drop = std::min<int64_t>(drop, kWhole);
+  const Signature& now = history[frame].signature;
+  if (now.is_flat() && 2 * now.contrast() < history[frame - 1].signature.contrast())
+    drop = std::min<int64_t>(drop, kWhole);
   // With no frames to come, a step that is partly predicted may be the start of fast motion.
-  if (after.empty() && step.predicted > kBusyStep.predicted) drop /= 2;
+  if (after.empty() && step.predicted > kBarelyPredicted) drop /= 2;
   return static_cast<int>(drop * jump / kWhole);
 }
 

@@ -9,6 +9,8 @@ namespace cllookahead::scenes {
 namespace {
 
 constexpr int kFaintestFlash = 8 * kLevel;
+/// Safely above what chance matches between unrelated pictures predict.
+constexpr int kLeastFound = kWhole * 5 / 100;
 
 /// Whether `back` is far nearer to `before` than any frame between them is.
 template <typename Distance>
@@ -31,6 +33,16 @@ int light_distance(const Signature& one, const Signature& other) {
 
 int picture_distance(const Signature& one, const Signature& other) { return one.difference(other); }
 
+/// A moving picture comes back elsewhere, and only a search finds it.
+bool is_found(const History& history, int64_t before, int64_t back) {
+  // What carries over a break, as captions do, is no sign of the old picture.
+  const int carried =
+      breaks_picture(history, back)
+          ? std::max(history[before + 1].step.predicted, history.predicted_across(back - 1, back))
+          : 0;
+  return history.predicted_across(before, back) > carried * 5 / 4 + kLeastFound;
+}
+
 }  // namespace
 
 int flash_length(const History& history, int64_t frame, int longest) {
@@ -42,17 +54,17 @@ int flash_length(const History& history, int64_t frame, int longest) {
       light >= kFaintestFlash && (strobing || light > 3 * history[before].step.difference / 2);
   const bool broken = cut_strength(history, frame) >= cut_threshold(100);
   if (!lit && !broken) return 0;
-  for (int64_t back = frame + 1; back <= std::min(frame + longest, history.newest()); ++back) {
-    const int length = static_cast<int>(back - frame);
-    if (comes_back(history, before, back, picture_distance)) return length;
-    // A moving picture comes back elsewhere, and only a search finds it.
-    const bool unlit = lit && comes_back(history, before, back, light_distance);
-    const bool breaks_again = broken && breaks_picture(history, back);
-    if (!unlit && !breaks_again) continue;
-    const int chance = breaks_again ? std::max(history[frame].step.predicted,
-                                               history.predicted_across(back - 1, back))
-                                    : 0;
-    if (history.predicted_across(before, back) > chance * 5 / 4 + kWhole * 6 / 100) return length;
+  const int64_t last = std::min(frame + longest, history.newest());
+  for (int64_t back = frame + 1; back <= last; ++back) {
+    if (comes_back(history, before, back, picture_distance) ||
+        (lit && comes_back(history, before, back, light_distance) &&
+         is_found(history, before, back))) {
+      return static_cast<int>(back - frame);
+    }
+  }
+  for (int64_t back = frame + 1; broken && back <= last; ++back) {
+    if (breaks_picture(history, back) && is_found(history, before, back))
+      return static_cast<int>(back - frame);
   }
   return 0;
 }

@@ -16,10 +16,11 @@ int counted_blocks(const model::Level& level) {
 
 }  // namespace
 
-History::History(Analyzer& analyzer, Size size)
+History::History(Analyzer& analyzer, const model::Level& grid)
     : analyzer_(analyzer),
-      columns_(Geometry(size).base().columns),
-      counted_blocks_(counted_blocks(Geometry(size).base())) {}
+      columns_(grid.columns),
+      blocks_(block_count(grid)),
+      counted_blocks_(counted_blocks(grid)) {}
 
 void History::extend_to(int64_t frame) {
   for (int64_t next = newest() + 1; next <= frame; ++next) {

@@ -33,10 +33,11 @@ struct Observation {
 
 class History {
  public:
-  History(Analyzer& analyzer, Size size);
+  History(Analyzer& analyzer, const model::Level& grid);
 
   [[nodiscard]] int64_t oldest() const { return oldest_; }
   [[nodiscard]] int64_t newest() const { return oldest_ + std::ssize(frames_) - 1; }
+  [[nodiscard]] int blocks() const { return blocks_; }
   Observation& operator[](int64_t frame) { return frames_[frame - oldest_]; }
   const Observation& operator[](int64_t frame) const { return frames_[frame - oldest_]; }
 
@@ -56,6 +57,7 @@ class History {
 
   Analyzer& analyzer_;
   int columns_;
+  int blocks_;
   int counted_blocks_;
   int64_t oldest_ = 0;
   std::deque<Observation> frames_;

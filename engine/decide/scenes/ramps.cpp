@@ -9,8 +9,10 @@ namespace cllookahead::scenes {
 namespace {
 
 constexpr int kLeastChange = 6 * kLevel;
-constexpr int kMostEdgeError = kWhole * 36 / 100;
-constexpr int kMostExcused = kWhole * 15 / 100;
+/// In a smaller picture, too few blocks move for motion to look unlike a dissolve.
+constexpr int kLeastBlocks = 40;
+constexpr int kMostDoubt = kWhole * 33 / 100;
+constexpr int kMostExcused = kWhole / 5;
 /// A ramp may stall for this many frames, as it does over repeated ones, and then go on.
 constexpr int kLongestStall = 4;
 
@@ -34,14 +36,17 @@ bool is_double_exposure(const History& history, int64_t from, int64_t to) {
   const Observation& middle = history[(from + to) / 2];
   const Observation& last = history[to];
   const int likeness = std::max(first.signature.likeness(last.signature), 0);
-  if (likeness > kWhole / 2) return false;
+  const int area = first.signature.changed_area(last.signature);
+  if (likeness > kWhole / 2 || area < kWhole / 4 || history.blocks() < kLeastBlocks) return false;
   const int error = kWhole * middle.signature.edge_difference(first.signature, last.signature) /
                     (first.signature.edge_difference(last.signature, last.signature) + 1);
   // A blend has less detail than the mean of its pictures however they move, which excuses some
   // error.
   const int64_t details = first.detail + last.detail;
   const int64_t dip = kWhole * (details - 2 * middle.detail) / (details + 1);
-  return error + likeness / 2 - std::clamp<int64_t>(dip, 0, kMostExcused) <= kMostEdgeError;
+  const int64_t doubt = error + likeness / 2 - std::clamp<int64_t>(dip * 3 / 2, 0, kMostExcused);
+  // A change of less than half the picture is more often one moving object.
+  return doubt <= (area < kWhole / 2 ? kMostDoubt / 3 : kMostDoubt);
 }
 
 /// A ramp without its ends, if the frames between these two look like one.
@@ -66,7 +71,7 @@ std::optional<Ramp> blend_between(const History& history, int64_t from, int64_t 
     unpredicted += kWhole - history[frame].step.predicted;
   }
   // A dissolve brings in a whole new picture, which no vectors predict. Weights do predict a fade.
-  if (!fades && unpredicted < kWhole * 8 / 10) return {};
+  if (!fades && unpredicted < kWhole * 12 / 10) return {};
   return ramp;
 }
 

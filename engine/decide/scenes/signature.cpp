@@ -4,8 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/luma.hpp"
-#include "kernels/records.h"
+#include "engine/geometry.hpp"
 
 namespace cllookahead::scenes {
 namespace {
@@ -36,13 +35,17 @@ int16_t magnitude(int16_t value) { return std::max(value, static_cast<int16_t>(-
 }  // namespace
 
 Signature::Signature(std::span<const uint8_t> thumbnail, int columns) {
-  average_cells(thumbnail, columns);
+  const int rows = static_cast<int>(thumbnail.size()) / columns;
+  average_cells(thumbnail, columns, rows);
   brightness_ = std::accumulate(cells_.begin(), cells_.end(), 0) * kLevel / (kCells * kCellLevel);
-  find_edges();
+  edges_ = edges_of(cells_);
+  ignore_bars({kColumns, 1, kColumns, columns}, std::span(edges_).first(kCells));
+  ignore_bars({kRows, kColumns, 1, rows}, std::span(edges_).last(kCells));
+  weigh_edges();
 }
 
-void Signature::average_cells(std::span<const uint8_t> thumbnail, int columns) {
-  const int rows = static_cast<int>(thumbnail.size()) / columns;
+// A division for each cell would take longer than all the rest, so it multiplies by reciprocals.
+void Signature::average_cells(std::span<const uint8_t> thumbnail, int columns, int rows) {
   std::array<Range, kColumns> across{};
   std::array<uint32_t, kColumns> reciprocals{};
   for (int x = 0; x < kColumns; ++x) {
@@ -74,31 +77,33 @@ Signature::Edges Signature::edges_of(const Cells& cells) {
 }
 
 // The edges of letterbox or pillarbox bars would make any two pictures alike.
-void Signature::ignore_bars(int lines, int line_step, int cell_step,
-                            std::span<int16_t> edges_across) const {
-  const int length = kCells / lines;
+void Signature::ignore_bars(const Lines& lines, std::span<int16_t> edges_across) const {
+  const int length = kCells / lines.count;
+  const auto [darkest, brightest] = std::ranges::minmax(cells_);
+  const int tolerance = std::min(kBarNoise, (brightest - darkest) / 16);
   const auto is_bar = [&](int line) {
     for (int i = 0; i < length; ++i) {
-      if (std::abs(cells_[line * line_step + i * cell_step] - cells_[0]) > kBarNoise) return false;
+      if (std::abs(cells_[line * lines.step + i * lines.cell_step] - cells_[0]) > tolerance)
+        return false;
     }
     return true;
   };
-  const int widest = lines * 3 / 8;
+  const int widest = lines.count * 3 / 8;
+  const int last = lines.count - 1;
   int near = 0;
   int far = 0;
   while (near < widest && is_bar(near)) ++near;
-  while (far < widest && is_bar(lines - 1 - far)) ++far;
+  while (far < widest && is_bar(last - far)) ++far;
   if (near == 0 || far == 0) return;
-  // The line next to a bar may be part bar and part picture.
-  for (const int line : {near - 1, near, lines - 2 - far, lines - 1 - far}) {
-    for (int i = 0; i < length; ++i) edges_across[line * line_step + i * cell_step] = 0;
+  // The pixel next to a bar may be part bar and part picture.
+  const int mixed = divide_up(lines.count, lines.pixels);
+  for (int line = 0; line < last; ++line) {
+    if (line >= near + mixed && line < last - far - mixed) continue;
+    for (int i = 0; i < length; ++i) edges_across[line * lines.step + i * lines.cell_step] = 0;
   }
 }
 
-void Signature::find_edges() {
-  edges_ = edges_of(cells_);
-  ignore_bars(kColumns, 1, kColumns, std::span(edges_).first(kCells));
-  ignore_bars(kRows, kColumns, 1, std::span(edges_).last(kCells));
+void Signature::weigh_edges() {
   int sum = 0;
   int squares = 2 * kCells * kFaintEdge * kFaintEdge;
   for (int16_t& edge : edges_) {

@@ -45,10 +45,18 @@ class Signature {
   using Cells = std::array<int16_t, kCells>;
   using Edges = std::array<int16_t, 2 * kCells>;  ///< To the right, then downward.
 
+  /// The rows, or the columns.
+  struct Lines {
+    int count;
+    int step;       ///< Cells from one to the next.
+    int cell_step;  ///< Along one.
+    int pixels;     ///< Of the thumbnail, across all.
+  };
+
   static Edges edges_of(const Cells& cells);
-  void average_cells(std::span<const uint8_t> thumbnail, int columns);
-  void find_edges();
-  void ignore_bars(int lines, int line_step, int cell_step, std::span<int16_t> edges_across) const;
+  void average_cells(std::span<const uint8_t> thumbnail, int columns, int rows);
+  void ignore_bars(const Lines& lines, std::span<int16_t> edges_across) const;
+  void weigh_edges();
 
   Cells cells_;
   Edges edges_;
