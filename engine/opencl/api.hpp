@@ -1,4 +1,7 @@
 // The OpenCL C++ bindings, set to version 1.2, and the translation of their errors.
+//
+// Copy-construct their objects and then move; never copy-assign. If the retain in an assignment
+// fails, the target keeps a reference that it does not own.
 #pragma once
 
 #define CL_HPP_ENABLE_EXCEPTIONS

@@ -30,8 +30,9 @@ bool Completion::wait_for(std::chrono::milliseconds timeout) const {
   do {
     const bool called_back =
         status_.wait_for(std::min(timeout, kPollInterval)) == std::future_status::ready;
-    const cl_int status =
-        called_back ? status_.get() : event_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+    // PoCL calls back with CL_COMPLETE even for a failed command, so the event has the last word.
+    const cl_int status = std::min(called_back ? status_.get() : CL_QUEUED,
+                                   event_.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>());
     if (status < 0) {
       throw DeviceError(std::string(call_) + " failed on the device with " + describe_code(status));
     }

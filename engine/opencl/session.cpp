@@ -43,7 +43,7 @@ Session::Session(std::shared_ptr<SharedDevice> device, std::chrono::milliseconds
     return cl::CommandQueue(device->context(), device->device(),
                             profile_ != nullptr ? CL_QUEUE_PROFILING_ENABLE : 0);
   };
-  objects_->compute = device->application_queue();
+  objects_->compute = cl::CommandQueue(device->application_queue());
   if (objects_->compute() == nullptr) objects_->compute = new_queue();
   objects_->uploads = new_queue();
   objects_->device = std::move(device);
@@ -130,7 +130,7 @@ void Session::upload(const Mirror& mirror, size_t offset, size_t bytes, bool is_
   objects_->uploads.enqueueWriteBuffer(mirror.device, CL_FALSE, offset, bytes, mirror.host + offset,
                                        nullptr,
                                        is_last || profile_ != nullptr ? &written : nullptr);
-  if (cl::Event* event = timed("upload")) *event = written;
+  if (cl::Event* event = timed("upload")) *event = cl::Event(written);
   if (!is_last) return;
   objects_->uploads.flush();
   const std::vector<cl::Event> uploads{written};
@@ -151,7 +151,7 @@ void Session::clear(const cl::Buffer& buffer, size_t bytes) {
 void Session::receive(const Mirror& mirror, size_t bytes) {
   cl::Event read;
   queue().enqueueReadBuffer(mirror.device, CL_FALSE, 0, bytes, mirror.host, nullptr, &read);
-  if (cl::Event* event = timed("download")) *event = read;
+  if (cl::Event* event = timed("download")) *event = cl::Event(read);
   fence_.emplace_back(read, "clEnqueueReadBuffer");
 }
 

@@ -92,7 +92,7 @@ void Stages::search_run(const cl::Buffer& jobs, size_t count) {
   };
   scan();
   if (settings_.fade_weights) {
-    fades = fades_;
+    fades = cl::Buffer(fades_);
     session_.launch(choose_fade_, 1, count, jobs, frames_, frame_bytes, top, moments_, fields_[0],
                     fades);
     scan();
