@@ -32,7 +32,7 @@ bool encoders_mistime_requests() {
 /// which it first clipped to `earliest`.
 void advance_output_segment(GstVideoEncoder* encoder, const GstVideoCodecFrame& frame,
                             GstClockTime earliest) {
-  if (!GST_CLOCK_TIME_IS_VALID(frame.pts) || frame.input_buffer == nullptr) return;
+  if (frame.input_buffer == nullptr || !GST_BUFFER_PTS_IS_VALID(frame.input_buffer)) return;
   const GstClockTime shift = frame.pts - std::max(GST_BUFFER_PTS(frame.input_buffer), earliest);
   GstSegment& segment = encoder->output_segment = encoder->input_segment;
   for (guint64* time : {&segment.start, &segment.stop, &segment.position}) {
