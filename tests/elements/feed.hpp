@@ -71,6 +71,21 @@ inline std::string listed(const std::vector<int>& numbers) {
   }                                                                                                \
   G_STMT_END
 
+/// Starts and stops one element. Returns the error that kept it from starting, or nothing.
+inline std::string error_on_start(const std::string& launch) {
+  const ObjectPtr<GstElement> element(
+      GST_ELEMENT(gst_object_ref_sink(gst_parse_launch(launch.c_str(), nullptr))));
+  const ObjectPtr<GstBus> bus(gst_bus_new());
+  gst_element_set_bus(element.get(), bus.get());
+  const bool failed =
+      gst_element_set_state(element.get(), GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE;
+  const std::string text = pop_report(bus.get());
+  fail_unless(failed == !text.empty());
+  gst_bus_set_flushing(bus.get(), TRUE);
+  gst_element_set_state(element.get(), GST_STATE_NULL);
+  return text;
+}
+
 class Feed {
  public:
   explicit Feed(const std::string& launch, const std::string& first_caps = video_caps(64, 48))

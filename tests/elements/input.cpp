@@ -48,20 +48,6 @@ void add_crop(GstBuffer* buffer, guint x, guint y, guint width, guint height) {
   *crop = {crop->meta, x, y, width, height};
 }
 
-std::string error_on_start(const char* launch) {
-  const ObjectPtr<GstElement> element(
-      GST_ELEMENT(gst_object_ref_sink(gst_parse_launch(launch, nullptr))));
-  const ObjectPtr<GstBus> bus(gst_bus_new());
-  gst_element_set_bus(element.get(), bus.get());
-  const bool failed =
-      gst_element_set_state(element.get(), GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE;
-  const std::string text = pop_report(bus.get());
-  fail_unless(failed == !text.empty());
-  gst_bus_set_flushing(bus.get(), TRUE);
-  gst_element_set_state(element.get(), GST_STATE_NULL);
-  return text;
-}
-
 int pan_right_and_up(int index, int x, int y) { return texture(0, x - 6 * index, y + 2 * index); }
 
 void expect_pan_vectors(const GstClLookaheadBlockInfo& blocks, const GstClLookaheadVector* vectors,

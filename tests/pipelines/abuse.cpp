@@ -66,16 +66,24 @@ void for_each_run(const std::function<void(const Subject&, Dice&)>& run) {
   }
 }
 
-/// Sets one of the element's own numbers, switches or choices, whether or not it is meant to change
-/// while playing.
-void change_a_property(GstElement* element, Dice& dice) {
+/// The element's own numbers, switches and choices, whether or not they are meant to change while
+/// playing. The back end stays, so that no device is needed.
+std::vector<GParamSpec*> settings_of(GstElement* element) {
   guint count = 0;
   const Owned<GParamSpec*, g_free> all(
       g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count));
-  const GParamSpec* spec = all.get()[dice.below(count)];
-  const bool is_ours = g_str_has_prefix(g_type_name(spec->owner_type), "GstCl");
-  const bool needs_device = g_str_equal(spec->name, "backend");
-  if (!is_ours || needs_device || (spec->flags & G_PARAM_WRITABLE) == 0) return;
+  std::vector<GParamSpec*> settings(all.get(), all.get() + count);
+  std::erase_if(settings, [](const GParamSpec* spec) {
+    return !g_str_has_prefix(g_type_name(spec->owner_type), "GstCl") ||
+           g_str_equal(spec->name, "backend") || spec->value_type == G_TYPE_STRING ||
+           (spec->flags & G_PARAM_WRITABLE) == 0;
+  });
+  return settings;
+}
+
+void change_a_property(GstElement* element, Dice& dice) {
+  const std::vector<GParamSpec*> settings = settings_of(element);
+  GParamSpec* spec = settings[dice.below(settings.size())];
   GValue value = G_VALUE_INIT;
   GValue typed = G_VALUE_INIT;
   int number = dice.one_of({0, 1, 2, 3, 8, 16, 30});
@@ -83,11 +91,9 @@ void change_a_property(GstElement* element, Dice& dice) {
   if (g_str_equal(spec->name, "block-size")) number = dice.one_of({16, 8, 4});
   if (g_str_has_prefix(spec->name, "region-")) number %= 8;
   g_value_set_int(g_value_init(&value, G_TYPE_INT), number);
-  if (spec->value_type != G_TYPE_STRING &&
-      g_value_transform(&value, g_value_init(&typed, spec->value_type))) {
-    g_param_value_validate(const_cast<GParamSpec*>(spec), &typed);
-    g_object_set_property(G_OBJECT(element), spec->name, &typed);
-  }
+  if (!g_value_transform(&value, g_value_init(&typed, spec->value_type))) return;
+  g_param_value_validate(spec, &typed);
+  g_object_set_property(G_OBJECT(element), spec->name, &typed);
 }
 
 std::string random_caps(Dice& dice, const char* other_rate = "0/1") {
@@ -229,6 +235,11 @@ class RunningPipeline {
   /// Whatever happened, a restart must bring a whole stream through.
   void play_to_the_end() {
     stop(GST_STATE_NULL);
+    // The random settings may contradict each other.
+    for (GParamSpec* spec : settings_of(pipeline_.element("subject"))) {
+      g_object_set_property(G_OBJECT(pipeline_.element("subject")), spec->name,
+                            g_param_spec_get_default_value(spec));
+    }
     const int before = frames_out_;
     g_object_set(pipeline_.element("source"), "num-buffers", 40, nullptr);
     pipeline_.run();
@@ -243,6 +254,8 @@ class RunningPipeline {
                       if (GST_IS_BUFFER(info->data)) {
                         info->data = gst_buffer_make_writable(GST_BUFFER(info->data));
                         ledger_.enter(GST_BUFFER(info->data));
+                        if (subject_.encodes && !is_in_segment(GST_BUFFER(info->data)))
+                          troubled_ = true;
                       } else if (GST_EVENT_TYPE(info->data) == GST_EVENT_FLUSH_STOP) {
                         ledger_.settle(subject_, true);
                       }
@@ -258,6 +271,15 @@ class RunningPipeline {
                       }
                       return GST_PAD_PROBE_OK;
                     });
+  }
+
+  bool is_in_segment(const GstBuffer* frame) const {
+    const EventPtr event(
+        gst_pad_get_sticky_event(pipeline_.pad("subject", "sink"), GST_EVENT_SEGMENT, 0));
+    const GstSegment* segment = nullptr;
+    gst_event_parse_segment(event.get(), &segment);
+    return gst_segment_clip(segment, GST_FORMAT_TIME, frame->pts, frame->pts + frame->duration,
+                            nullptr, nullptr);
   }
 
   void refuse_on_demand() {
@@ -310,7 +332,7 @@ class RunningPipeline {
   Dice& dice_;
   Ledger ledger_;
   std::atomic<int> frames_out_ = 0;
-  std::atomic<bool> troubled_ = false;  ///< Whether downstream may have refused frames.
+  std::atomic<bool> troubled_ = false;  ///< Whether frames may rightly have been dropped.
   std::atomic<GstFlowReturn> refusal_ = GST_FLOW_OK;
   Pipeline pipeline_;
 };

@@ -87,16 +87,6 @@ bool is_installed(const char* factory) {
   return found;
 }
 
-class TemporaryFolder {
- public:
-  TemporaryFolder() : path(StringPtr(g_dir_make_tmp(nullptr, nullptr)).get()) {}
-  ~TemporaryFolder() { std::filesystem::remove_all(path); }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-
-  const std::string path;
-};
-
 /// The frame count and the IDRs of an MP4 file, as in "60: 0 20".
 std::string contents_of(const std::string& file) {
   const Pipeline reader("filesrc location=\"" + file + "\" ! qtdemux name=demux demux.video_0 ! " +

@@ -1,12 +1,23 @@
 // Runs a whole pipeline on generated video.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 
 #include "tests/elements/feed.hpp"
 
 namespace cllookahead::test {
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() : path(StringPtr(g_dir_make_tmp(nullptr, nullptr)).get()) {}
+  ~TemporaryFolder() { std::filesystem::remove_all(path); }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  const std::string path;
+};
 
 class Pipeline {
  public:

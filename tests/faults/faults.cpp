@@ -1,0 +1,241 @@
+// Device faults. Each OpenCL call fails at its first, middle and last use; with
+// $CLLOOKAHEAD_EVERY_FAULT set, at every use.
+#include <fstream>
+
+#include "tests/faults/device.hpp"
+
+using namespace cllookahead;
+using namespace cllookahead::test;
+using faults::Fault;
+
+namespace {
+
+constexpr const char* kLookahead = "cllookahead depth=4 threads=1";
+
+std::string on(const char* backend, const std::string& element = kLookahead) {
+  return element + " backend=" + backend;
+}
+
+faults::Behaviour failing(Fault fault, const std::string& call, int nth) {
+  faults::Behaviour behaviour;
+  behaviour.fault = fault;
+  behaviour.call = call;
+  behaviour.nth = nth;
+  return behaviour;
+}
+
+void expect_clean(const Run& run, const Run& reference) {
+  fail_unless(run.errors.empty(), "%s", run.errors.front().c_str());
+  fail_unless(same_metas(run.feed, reference.feed));
+}
+
+void expect_fallback(const Run& run, const Run& reference, const std::string& cause) {
+  expect_clean(run, reference);
+  fail_unless_equals_int(run.warnings.size(), 1);
+  EXPECT_MENTION(run.warnings[0], cause);
+  EXPECT_TEXT(run.last_device, "CPU");
+}
+
+void expect_error(const Run& run, const std::string& cause) {
+  fail_unless(run.errors.size() == 1 && run.warnings.empty());
+  EXPECT_MENTION(run.errors[0], cause);
+}
+
+/// Both back ends, with a fault that comes once the device is at work.
+void expect_midstream_fault(const faults::Behaviour& behaviour, const std::string& element,
+                            const Run& reference, const std::string& cause) {
+  for (const char* backend : {"auto", "opencl"}) {
+    faults::behave(behaviour);
+    const Run run(on(backend, element), reference.feed.pushed);
+    const faults::Record record = faults::record();
+    fail_unless(!record.faulted_call.empty() && record.kernels_before_fault > 0);
+    EXPECT_TEXT(run.first_device, faults::kDeviceName);
+    const std::string named = cause.empty() ? record.faulted_call : cause;
+    g_str_equal(backend, "auto") ? expect_fallback(run, reference, named)
+                                 : expect_error(run, named);
+  }
+}
+
+/// Whether the fault came. A few are harmless, as those in the program cache or while closing are.
+bool survives(const faults::Behaviour& behaviour, const std::string& launch, const Run& reference) {
+  faults::behave(behaviour);
+  const std::string where =
+      format_text("%s %d, %s", behaviour.call.c_str(), behaviour.nth, launch.c_str());
+  const bool insists = launch.ends_with("opencl");
+  if (const std::string refusal = insists ? error_on_start(launch) : ""; !refusal.empty()) {
+    EXPECT_MENTION(refusal, "CL_OUT_OF_RESOURCES (-5)");
+    return true;
+  }
+  faults::behave(behaviour);
+  {
+    const Run run(launch);
+    const std::vector<std::string>& reports = insists ? run.errors : run.warnings;
+    fail_unless(reports.size() <= 1 && reports.size() == run.errors.size() + run.warnings.size(),
+                "%s", where.c_str());
+    if (run.errors.empty()) fail_unless(same_metas(run.feed, reference.feed), "%s", where.c_str());
+    EXPECT_TEXT(run.last_device, run.warnings.empty() ? faults::kDeviceName : "CPU");
+    for (const std::string& report : reports) {
+      EXPECT_MENTION(report, "CL_OUT_OF_RESOURCES (-5)");
+      // The C++ bindings have one name for all calls that count references.
+      const std::string call = faults::record().faulted_call;
+      const bool counts = call.starts_with("clRetain") || call.starts_with("clRelease");
+      if (behaviour.fault == Fault::kFailedCall) EXPECT_MENTION(report, counts ? "Object" : call);
+    }
+  }
+  return !faults::record().faulted_call.empty();
+}
+
+void fail_each_call(const std::string& element) {
+  const Run reference(on("cpu", element));
+  const Run warm_up(on("auto", element));  // Fills the cache, and keeps the driver loaded.
+  faults::behave({});
+  expect_clean(Run(on("auto", element)), reference);
+  const faults::Record healthy = faults::record();
+  fail_unless(healthy.kernels_before_fault > 0);
+
+  const bool every = g_getenv("CLLOOKAHEAD_EVERY_FAULT") != nullptr;
+  int survived = 0;
+  for (const auto& [call, count] : healthy.calls) {
+    for (int nth = 1; nth <= count; ++nth) {
+      if (every || nth == 1 || nth == count) {
+        survived +=
+            survives(failing(Fault::kFailedCall, call, nth), on("auto", element), reference);
+      }
+      if (every || nth == (count + 1) / 2) {
+        survived +=
+            survives(failing(Fault::kLostDevice, call, nth), on("auto", element), reference);
+        survived +=
+            survives(failing(Fault::kFailedCall, call, nth), on("opencl", element), reference);
+      }
+    }
+  }
+  g_print("%s survived %d faults in %zu kinds of call.\n", element.c_str(), survived,
+          healthy.calls.size());
+  fail_unless(survived >= 3 * std::ssize(healthy.calls));
+}
+
+/// Gives the test an empty program cache. PoCL's own stays, or each build would take many seconds.
+class FreshCache : public TemporaryFolder {
+ public:
+  FreshCache() {
+    g_setenv("POCL_CACHE_DIR", format_text("%s/pocl/kcache", g_get_user_cache_dir()).c_str(),
+             FALSE);
+    g_setenv("XDG_CACHE_HOME", path.c_str(), TRUE);
+  }
+};
+
+}  // namespace
+
+ELEMENT_TEST(any_call_may_fail) { fail_each_call(kLookahead); }
+
+ELEMENT_TEST(the_fiftieth_enqueue_fails) {
+  const Run reference(on("cpu"), 100);
+  const auto behaviour = failing(Fault::kFailedCall, "clEnqueue", 50);
+  expect_midstream_fault(behaviour, kLookahead, reference, "");
+  expect_midstream_fault(behaviour, kLookahead, reference, "CL_OUT_OF_RESOURCES (-5)");
+}
+
+ELEMENT_TEST(a_command_fails_on_the_device) {
+  for (const char* element : {kLookahead, "cllookahead depth=0"}) {
+    const Run reference(on("cpu", element), 100);
+    for (const int nth : {1, 2, 9, 20}) {
+      expect_midstream_fault(failing(Fault::kFailedEvent, "clEnqueueReadBuffer", nth), element,
+                             reference,
+                             "clEnqueueReadBuffer failed on the device with CL_OUT_OF_RESOURCES");
+    }
+  }
+}
+
+ELEMENT_TEST(a_silent_device_is_timed_out) {
+  const Run reference(on("cpu"), 100);
+  // Holding the device back from its second kernel on makes any time-out the right outcome.
+  expect_midstream_fault(failing(Fault::kSilence, "clEnqueueNDRangeKernel", 2),
+                         std::string(kLookahead) + " device-timeout=1000000000", reference,
+                         "timed out");
+}
+
+ELEMENT_TEST(a_pipeline_stops_while_the_device_is_silent) {
+  faults::behave(failing(Fault::kSilence, "clEnqueueNDRangeKernel", 2));
+  const Pipeline pipeline("videotestsrc ! " + video_caps(64, 48) + " ! " + on("opencl") +
+                          " device-timeout=1000000000 ! fakesink");
+  gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
+  while (faults::record().faulted_call.empty()) {
+    EXPECT_TEXT(pop_report(pipeline.bus()), "");
+    g_usleep(10'000);
+  }
+  fail_unless(gst_element_set_state(pipeline.get(), GST_STATE_NULL) == GST_STATE_CHANGE_SUCCESS);
+}
+
+ELEMENT_TEST(after_a_fault_the_element_stays_on_the_cpu) {
+  faults::behave(failing(Fault::kFailedCall, "clEnqueueNDRangeKernel", 3));
+  Feed feed(on("auto"));
+  feed.finish(10);
+  EXPECT_MENTION(pop_report(feed.harness(), GST_MESSAGE_WARNING), "clEnqueueNDRangeKernel");
+  faults::behave({});
+  feed.flush();
+  feed.send_caps(video_caps(32, 32));
+  feed.finish(10);
+  fail_unless(feed.out.size() == 20 && faults::record().kernels_before_fault == 0);
+  EXPECT_TEXT(pop_report(feed.harness(), GST_MESSAGE_WARNING), "");
+}
+
+ELEMENT_TEST(the_compiler_rejects_the_kernels) {
+  const FreshCache cache;
+  faults::Behaviour behaviour;
+  behaviour.rejects_source = true;
+  faults::behave(behaviour);
+  expect_fallback(Run(on("auto")), Run(on("cpu")), faults::kBuildLogText);
+
+  const Feed before_any_buffer(on("opencl"));
+  EXPECT_MENTION(pop_report(before_any_buffer.harness()), faults::kBuildLogText);
+  fail_unless_equals_int(before_any_buffer.offer(before_any_buffer.frame(0)), GST_FLOW_ERROR);
+}
+
+ELEMENT_TEST(the_device_has_too_little_memory) {
+  faults::Behaviour behaviour;
+  behaviour.memory_bytes = 10'000;
+  faults::behave(behaviour);
+  expect_fallback(Run(on("auto")), Run(on("cpu")), "device memory");
+  expect_error(Run(on("opencl")), "device memory");
+}
+
+ELEMENT_TEST(no_platform_is_installed) {
+  const TemporaryFolder no_drivers;
+  g_setenv("OCL_ICD_VENDORS", no_drivers.path.c_str(), TRUE);
+  g_unsetenv("OCL_ICD_FILENAMES");
+  expect_fallback(Run(on("auto")), Run(on("cpu")), "no OpenCL platform");
+  EXPECT_MENTION(error_on_start(on("opencl")), "no OpenCL platform");
+}
+
+ELEMENT_TEST(a_bad_program_cache_is_rebuilt) {
+  namespace fs = std::filesystem;
+  const FreshCache cache;
+  const TemporaryFolder working_folder;
+  fs::current_path(working_folder.path);
+  const Run reference(on("cpu"));
+  const auto compiles = [&](const char* driver_version) {
+    faults::Behaviour behaviour;
+    behaviour.driver_version = driver_version;
+    faults::behave(behaviour);
+    const Run run(on("opencl"));
+    expect_clean(run, reference);
+    fail_unless(run.warnings.empty());
+    return faults::record().calls.contains("clCreateProgramWithSource");
+  };
+  fail_unless(compiles("1"));
+  fail_if(compiles("1"));
+  fail_unless(compiles("2"));
+
+  const fs::path folder = fs::path(cache.path) / "cllookahead";
+  for (const auto& file : fs::directory_iterator(folder))
+    fs::resize_file(file, file.file_size() / 2);
+  fail_unless(compiles("1"));
+  fail_if(compiles("1"));
+
+  // A file in the folder's place cannot be written to even by root, who ignores permissions.
+  fs::remove_all(folder);
+  std::ofstream(folder) << "in the way";
+  fail_unless(compiles("1"));
+  fail_unless(fs::is_empty(working_folder.path));
+  fs::current_path(cache.path + "/..");
+}

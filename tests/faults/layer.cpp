@@ -1,0 +1,226 @@
+#include "tests/faults/layer.hpp"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl_layer.h>
+
+#include <cstring>
+#include <mutex>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+namespace cllookahead::faults {
+namespace {
+
+cl_icd_dispatch driver;   // The next layer down.
+cl_icd_dispatch altered;  // With the changes below.
+cl_icd_dispatch exposed;  // With counting and failing on top.
+
+struct State {
+  std::mutex mutex;
+  Behaviour behaviour;
+  Record record;
+  int matching_calls = 0;
+  std::vector<cl_event> gates;  ///< What silenced queues wait for, for ever.
+};
+
+// Never destroyed: the driver's threads may still call in while the process exits.
+State& state() {
+  static auto* const instance = new State;
+  return *instance;
+}
+
+Behaviour behaviour() {
+  const std::lock_guard lock(state().mutex);
+  return state().behaviour;
+}
+
+/// The fault that the current call suffers; read by the altered calls.
+thread_local Fault current_fault = Fault::kNone;
+
+Fault count_call(std::string_view name) {
+  const std::lock_guard lock(state().mutex);
+  auto& [mutex, behaviour, record, matching_calls, gates] = state();
+  ++record.calls[std::string(name)];
+  if (!record.faulted_call.empty()) {
+    return behaviour.fault == Fault::kLostDevice ? behaviour.fault : Fault::kNone;
+  }
+  if (name.starts_with(behaviour.call) && ++matching_calls == behaviour.nth) {
+    record.faulted_call = name;
+    return behaviour.fault;
+  }
+  record.kernels_before_fault += name == "clEnqueueNDRangeKernel";
+  return Fault::kNone;
+}
+
+template <auto Entry, typename Result, typename... Arguments>
+void intercept(Result (*&slot)(Arguments...), const char* entry_name) {
+  static const std::string_view name = entry_name;
+  slot = [](Arguments... arguments) -> Result {
+    current_fault = count_call(name);
+    if (current_fault != Fault::kFailedCall && current_fault != Fault::kLostDevice) {
+      return (altered.*Entry)(arguments...);
+    }
+    if constexpr (std::is_same_v<Result, cl_int>) {
+      return CL_OUT_OF_RESOURCES;
+    } else {
+      cl_int* code = std::get<sizeof...(Arguments) - 1>(std::tuple(arguments...));
+      if (code != nullptr) *code = CL_OUT_OF_RESOURCES;
+      return nullptr;
+    }
+  };
+}
+
+cl_int answer(const void* data, size_t bytes, size_t room, void* out, size_t* needed) {
+  if (needed != nullptr) *needed = bytes;
+  if (out == nullptr) return CL_SUCCESS;
+  if (room < bytes) return CL_INVALID_VALUE;
+  std::memcpy(out, data, bytes);
+  return CL_SUCCESS;
+}
+
+cl_int get_device_info(cl_device_id device, cl_device_info what, size_t room, void* out,
+                       size_t* needed) {
+  const Behaviour wanted = behaviour();
+  const cl_device_type type = wanted.is_gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
+  if (what == CL_DEVICE_TYPE) return answer(&type, sizeof(type), room, out, needed);
+  if (what == CL_DEVICE_NAME || what == CL_DRIVER_VERSION) {
+    const std::string text = what == CL_DEVICE_NAME ? kDeviceName : wanted.driver_version;
+    return answer(text.c_str(), text.size() + 1, room, out, needed);
+  }
+  if (what == CL_DEVICE_GLOBAL_MEM_SIZE && wanted.memory_bytes > 0) {
+    return answer(&wanted.memory_bytes, sizeof(cl_ulong), room, out, needed);
+  }
+  return driver.clGetDeviceInfo(device, what, room, out, needed);
+}
+
+cl_program create_program(cl_context context, cl_uint count, const char** texts,
+                          const size_t* lengths, cl_int* code) {
+  if (!behaviour().rejects_source)
+    return driver.clCreateProgramWithSource(context, count, texts, lengths, code);
+  const std::string source = std::string("#error ") + kBuildLogText + "\n";
+  const char* text = source.c_str();
+  return driver.clCreateProgramWithSource(context, 1, &text, nullptr, code);
+}
+
+cl_event new_user_event(cl_command_queue queue) {
+  cl_context context = nullptr;
+  driver.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(context), &context, nullptr);
+  return driver.clCreateUserEvent(context, nullptr);
+}
+
+cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                   size_t bytes, void* out, cl_uint waits, const cl_event* wait_list,
+                   cl_event* event) {
+  if (current_fault != Fault::kFailedEvent) {
+    return driver.clEnqueueReadBuffer(queue, buffer, blocking, offset, bytes, out, waits, wait_list,
+                                      event);
+  }
+  if (event == nullptr) return CL_OUT_OF_RESOURCES;
+  *event = new_user_event(queue);
+  return driver.clSetUserEventStatus(*event, CL_OUT_OF_RESOURCES);
+}
+
+cl_int launch_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                     const size_t* offset, const size_t* items, const size_t* group, cl_uint waits,
+                     const cl_event* wait_list, cl_event* event) {
+  {
+    const std::lock_guard lock(state().mutex);
+    ++state().record.kernels_by_queue[queue];
+    if (current_fault == Fault::kSilence) {
+      const cl_event* gate = &state().gates.emplace_back(new_user_event(queue));
+      driver.clEnqueueBarrierWithWaitList(queue, 1, gate, nullptr);
+    }
+  }
+  return driver.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, items, group, waits,
+                                       wait_list, event);
+}
+
+void build_tables() {
+  altered = exposed = driver;
+  altered.clGetDeviceInfo = get_device_info;
+  altered.clCreateProgramWithSource = create_program;
+  altered.clEnqueueReadBuffer = read_buffer;
+  altered.clEnqueueNDRangeKernel = launch_kernel;
+
+#define INTERCEPT(entry) intercept<&cl_icd_dispatch::entry>(exposed.entry, #entry)
+  INTERCEPT(clBuildProgram);
+  INTERCEPT(clCreateBuffer);
+  INTERCEPT(clCreateCommandQueue);
+  INTERCEPT(clCreateContext);
+  INTERCEPT(clCreateKernel);
+  INTERCEPT(clCreateProgramWithBinary);
+  INTERCEPT(clCreateProgramWithSource);
+  INTERCEPT(clEnqueueBarrierWithWaitList);
+  INTERCEPT(clEnqueueFillBuffer);
+  INTERCEPT(clEnqueueMapBuffer);
+  INTERCEPT(clEnqueueMarkerWithWaitList);
+  INTERCEPT(clEnqueueNDRangeKernel);
+  INTERCEPT(clEnqueueReadBuffer);
+  INTERCEPT(clEnqueueUnmapMemObject);
+  INTERCEPT(clEnqueueWriteBuffer);
+  INTERCEPT(clFlush);
+  INTERCEPT(clGetCommandQueueInfo);
+  INTERCEPT(clGetContextInfo);
+  INTERCEPT(clGetDeviceIDs);
+  INTERCEPT(clGetDeviceInfo);
+  INTERCEPT(clGetEventInfo);
+  INTERCEPT(clGetEventProfilingInfo);
+  INTERCEPT(clGetKernelWorkGroupInfo);
+  INTERCEPT(clGetPlatformIDs);
+  INTERCEPT(clGetPlatformInfo);
+  INTERCEPT(clGetProgramBuildInfo);
+  INTERCEPT(clGetProgramInfo);
+  INTERCEPT(clReleaseCommandQueue);
+  INTERCEPT(clReleaseContext);
+  INTERCEPT(clReleaseDevice);
+  INTERCEPT(clReleaseEvent);
+  INTERCEPT(clReleaseKernel);
+  INTERCEPT(clReleaseMemObject);
+  INTERCEPT(clReleaseProgram);
+  INTERCEPT(clRetainCommandQueue);
+  INTERCEPT(clRetainContext);
+  INTERCEPT(clRetainDevice);
+  INTERCEPT(clRetainEvent);
+  INTERCEPT(clRetainKernel);
+  INTERCEPT(clRetainMemObject);
+  INTERCEPT(clRetainProgram);
+  INTERCEPT(clSetEventCallback);
+  INTERCEPT(clSetKernelArg);
+#undef INTERCEPT
+}
+
+}  // namespace
+
+void behave(const Behaviour& behaviour) {
+  const std::lock_guard lock(state().mutex);
+  state().behaviour = behaviour;
+  state().record = {};
+  state().matching_calls = 0;
+}
+
+Record record() {
+  const std::lock_guard lock(state().mutex);
+  return state().record;
+}
+
+}  // namespace cllookahead::faults
+
+using namespace cllookahead::faults;
+
+cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
+                      size_t* param_value_size_ret) {
+  const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+  if (param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
+  return answer(&version, sizeof(version), param_value_size, param_value, param_value_size_ret);
+}
+
+cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                   cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
+  *num_entries_ret = std::min<cl_uint>(num_entries, sizeof(driver) / sizeof(void*));
+  std::memcpy(&driver, target_dispatch, *num_entries_ret * sizeof(void*));
+  build_tables();
+  *layer_dispatch_ret = &exposed;
+  return CL_SUCCESS;
+}

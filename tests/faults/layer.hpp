@@ -1,0 +1,44 @@
+// An OpenCL layer that passes the real device off as a GPU, and makes it fail on demand. The ICD
+// loader takes it from $OPENCL_LAYERS; a test links to the same library to steer it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace cllookahead::faults {
+
+inline constexpr const char* kDeviceName = "Faulty device";
+inline constexpr const char* kBuildLogText = "the_layer_rejects_this_program";
+
+enum class Fault {
+  kNone,
+  kFailedCall,   ///< That one call returns CL_OUT_OF_RESOURCES.
+  kLostDevice,   ///< So does every call after it.
+  kFailedEvent,  ///< That clEnqueueReadBuffer is accepted, but reads nothing and its event fails.
+  kSilence,      ///< That clEnqueueNDRangeKernel never starts, nor anything queued behind it.
+};
+
+struct Behaviour {
+  Fault fault = Fault::kNone;
+  std::string call;  ///< The fault comes with the `nth` call, from 1, whose name starts like this.
+  int nth = 0;
+
+  bool is_gpu = true;
+  bool rejects_source = false;
+  std::string driver_version = "1";
+  uint64_t memory_bytes = 0;  ///< 0 leaves the real size.
+};
+
+struct Record {
+  std::map<std::string, int> calls;
+  std::string faulted_call;      ///< Empty until the fault has come.
+  int kernels_before_fault = 0;  ///< All so far, if it has not.
+  std::map<void*, int> kernels_by_queue;
+};
+
+/// Also clears the record.
+void behave(const Behaviour& behaviour);
+Record record();
+
+}  // namespace cllookahead::faults

@@ -1,0 +1,15 @@
+fault_layer = shared_library('fault-layer', 'layer.cpp',
+  include_directories: root_inc,
+  dependencies: opencl_dep.partial_dependency(compile_args: true, includes: true),
+)
+
+fault_env = element_test_env
+fault_env.set('OPENCL_LAYERS', fault_layer.full_path())
+
+test('faults',
+  executable('test-faults', 'faults.cpp', 'sharing.cpp',
+    link_with: fault_layer,
+    dependencies: [element_test_dep, opencl_dep],
+  ),
+  env: fault_env, depends: plugins, suite: 'elements', timeout: 900,
+)
