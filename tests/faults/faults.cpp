@@ -11,6 +11,7 @@ using faults::Fault;
 namespace {
 
 constexpr const char* kLookahead = "cllookahead depth=4 threads=1";
+constexpr const char* kMotion = "clmotion threads=1";
 
 std::string on(const char* backend, const std::string& element = kLookahead) {
   return element + " backend=" + backend;
@@ -126,7 +127,9 @@ class FreshCache : public TemporaryFolder {
 
 }  // namespace
 
-ELEMENT_TEST(any_call_may_fail) { fail_each_call(kLookahead); }
+ELEMENT_TEST(any_call_may_fail_in_cllookahead) { fail_each_call(kLookahead); }
+
+ELEMENT_TEST(any_call_may_fail_in_clmotion) { fail_each_call(kMotion); }
 
 ELEMENT_TEST(the_fiftieth_enqueue_fails) {
   const Run reference(on("cpu"), 100);
@@ -136,7 +139,7 @@ ELEMENT_TEST(the_fiftieth_enqueue_fails) {
 }
 
 ELEMENT_TEST(a_command_fails_on_the_device) {
-  for (const char* element : {kLookahead, "cllookahead depth=0"}) {
+  for (const char* element : {kLookahead, "cllookahead depth=0", kMotion}) {
     const Run reference(on("cpu", element), 100);
     for (const int nth : {1, 2, 9, 20}) {
       expect_midstream_fault(failing(Fault::kFailedEvent, "clEnqueueReadBuffer", nth), element,
@@ -147,11 +150,12 @@ ELEMENT_TEST(a_command_fails_on_the_device) {
 }
 
 ELEMENT_TEST(a_silent_device_is_timed_out) {
-  const Run reference(on("cpu"), 100);
-  // Holding the device back from its second kernel on makes any time-out the right outcome.
-  expect_midstream_fault(failing(Fault::kSilence, "clEnqueueNDRangeKernel", 2),
-                         std::string(kLookahead) + " device-timeout=1000000000", reference,
-                         "timed out");
+  // The silence starts before the first wait for a kernel, so a slow machine cannot time out early.
+  for (const std::string element : {kLookahead, kMotion}) {
+    expect_midstream_fault(failing(Fault::kSilence, "clEnqueueNDRangeKernel", 2),
+                           element + " device-timeout=1000000000", Run(on("cpu", element), 100),
+                           "timed out");
+  }
 }
 
 ELEMENT_TEST(a_pipeline_stops_while_the_device_is_silent) {
