@@ -12,7 +12,7 @@ namespace {
 using Point = std::complex<double>;
 
 constexpr double kArrowSpacing = 18;  ///< The least, in layout units.
-constexpr double kShortestArrow = 2;
+constexpr double kShortestArrow = 3;
 constexpr double kArrowHead = 4.5;
 
 uint32_t premultiplied_argb(const Color& color) {
@@ -64,7 +64,8 @@ void draw_heat_map(Canvas& canvas, const BlockGrid& grid, const HeatScale& scale
                    const std::function<double(size_t)>& value_of) {
   std::vector<uint32_t> pixels(size_t{grid.columns} * grid.rows);
   for (size_t i = 0; i < pixels.size(); ++i) {
-    pixels[i] = premultiplied_argb(heat_color(scale.heat(value_of(i))).faded(opacity));
+    const double heat = scale.heat(value_of(i));
+    pixels[i] = premultiplied_argb(heat_color(heat).faded(opacity * heat));
   }
   const SurfacePtr map = wrap_pixels(pixels.data(), grid.columns, grid.rows);
 

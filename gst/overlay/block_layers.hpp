@@ -35,7 +35,8 @@ struct HeatScale {
 
 Color heat_color(double heat);
 
-/// `value_of` takes a block's index.
+/// The hottest blocks have `opacity`, and the coldest leave the picture clear. `value_of` takes a
+/// block's index.
 void draw_heat_map(Canvas& canvas, const BlockGrid& grid, const HeatScale& scale, double opacity,
                    const std::function<double(size_t)>& value_of);
 

@@ -59,8 +59,7 @@ class Canvas {
         bounds_{0, 0, width / unit_, height / unit_} {
     cairo_scale(cairo(), unit_, unit_);
     cairo_select_font_face(cairo(), "sans-serif", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_BOLD);
-    cairo_set_line_cap(cairo(), CAIRO_LINE_CAP_ROUND);
-    cairo_set_line_join(cairo(), CAIRO_LINE_JOIN_ROUND);
+    cairo_set_antialias(cairo(), CAIRO_ANTIALIAS_FAST);
   }
 
   [[nodiscard]] cairo_t* cairo() const { return context_.get(); }

@@ -125,7 +125,7 @@ void add_properties() {
                       &OverlaySettings::heat_map, "GstClLookaheadOverlayHeatMap", kHeatMaps);
   properties.add(
       {"heat-opacity", "Heat map opacity",
-       "How far the heat map hides the picture, from 0 (not at all) to 1 (fully)", kLive},
+       "How far the hottest blocks hide the picture, from 0 (not at all) to 1 (fully)", kLive},
       &OverlaySettings::heat_opacity, 0, 1);
   properties.add({"show-motion", "Show motion",
                   "Draw arrows the way that the content moved since the frame before", kLive},

@@ -11,8 +11,8 @@ namespace {
 /// By HeatMap. For offsets, hot is where the encoder is told to spend bits.
 constexpr HeatScale kHeatScales[] = {
     {},
-    {"intra cost a block", 16, 1024, true},
-    {"inter cost a block", 16, 1024, true},
+    {"intra cost a block", 32, 2048, true},
+    {"inter cost a block", 32, 2048, true},
     {"QP offset", 2, -14, false},
     {"AQ offset, QP", 6, -10, false},
     {"propagation offset, QP", 0, -12, false},

@@ -21,8 +21,8 @@ enum class HeatMap {
 };
 
 struct OverlaySettings {
-  HeatMap heat_map = HeatMap::kQpOffset;
-  double heat_opacity = 0.45;
+  HeatMap heat_map = HeatMap::kInterCost;
+  double heat_opacity = 0.7;
   double arrow_scale = 2;
   bool show_motion = true;
   bool show_frame_type = true;

@@ -94,8 +94,8 @@ SampleMetas one_hot_block() {
 void expect_hot_square(const Luma& luma, int x, int y, int side) {
   for (const int offset : {0, side - 1}) ck_assert_int_gt(luma.at(x + offset, y + offset), 200);
   for (const int offset : {-1, side}) {
-    ck_assert_int_lt(luma.at(x + offset, y), 60);
-    ck_assert_int_lt(luma.at(x, y + offset), 60);
+    ck_assert_int_eq(luma.at(x + offset, y), kGrey);
+    ck_assert_int_eq(luma.at(x, y + offset), kGrey);
   }
 }
 
@@ -151,10 +151,13 @@ ELEMENT_TEST(blocks_follow_the_picture_through_a_scaler) {
 
 ELEMENT_TEST(only_what_a_crop_meta_leaves_is_drawn_on) {
   const std::string caps = video_caps(kWidth, kHeight);
-  BufferPtr frame = grey_frame(caps, one_hot_block());
+  SampleMetas metas = one_hot_block();
+  metas.frame.scene_cut = TRUE;
+  BufferPtr frame = grey_frame(caps, metas);
   GstVideoCropMeta* crop = gst_buffer_add_video_crop_meta(frame.get());
   std::tie(crop->x, crop->y, crop->width, crop->height) = std::tuple(20, 30, 200, 220);
-  const Luma luma = pass(make_harness(kHeatOnly + "intra-cost", caps).get(), std::move(frame));
+  const Luma luma =
+      pass(make_harness(kHeatOnly + "intra-cost show-cuts=1", caps).get(), std::move(frame));
   const GstVideoRectangle box = luma.changed();
   fail_unless(box.x == 20 && box.y == 30 && box.w == 200 && box.h == 220);
   expect_hot_square(luma, 80, 160, 16);
@@ -220,7 +223,7 @@ ELEMENT_TEST(a_buffer_that_another_branch_holds_stays_clean) {
   const std::string caps = video_caps(kWidth, kHeight);
   const BufferPtr held = grey_frame(caps, one_hot_block());
   const Luma drawn = pass(make_harness("cllookaheadoverlay", caps).get(), share(held.get()));
-  ck_assert_int_eq(drawn.changed().w, kWidth);
+  ck_assert_int_gt(drawn.changed().w, 0);
   ck_assert_int_eq(Luma(caps, held.get()).changed().w, 0);
 }
 
