@@ -20,6 +20,10 @@ subdir('kernels')
 subdir('engine')
 subdir('gst')
 
+if get_option('examples').allowed()
+  subdir('examples')
+endif
+
 if get_option('tests').allowed()
   subdir('tests')
 endif

@@ -1,0 +1,121 @@
+#!/usr/bin/python3
+"""Turns a video file into one HTML page: its cost over time with the cuts, and its shots."""
+
+import argparse
+import base64
+import csv
+import io
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+from tqdm import tqdm
+
+from video_pipeline import FRAME_META, Gst, VideoPipeline, field
+
+Table = list[dict[str, str]]
+
+# A shot's middle is known only when it ends, so candidates are kept this many frames apart.
+THUMBNAIL_INTERVAL = 12
+
+LAUNCH = """
+    cllookahead ! cllookaheadlog name=frames format=csv ! cllookaheadlog name=shots format=shots
+    ! videoscale name=thumbnails ! video/x-raw,width=320,pixel-aspect-ratio=1/1
+    ! videoconvert ! video/x-raw,format=I420 ! videoflip video-direction=auto
+    ! jpegenc ! fakesink name=sink"""
+
+
+def analyse(video: Path, folder: Path) -> tuple[Table, Table, dict[int, bytes]]:
+    """The log of frames, the log of shots, and JPEG thumbnails by frame number."""
+    pipeline = VideoPipeline(video, LAUNCH)
+    logs = [folder / "frames", folder / "shots"]
+    for log in logs:
+        pipeline[log.name].props.location = str(log)
+    thumbnails = {}
+    seconds_done = 0.0
+
+    def wants_thumbnail(buffer: Any) -> bool:
+        nonlocal seconds_done
+        if buffer.duration != Gst.CLOCK_TIME_NONE:
+            seconds_done += buffer.duration / Gst.SECOND
+        opens_shot = any(field(buffer, FRAME_META, m) for m in ("scene-cut", "transition-end"))
+        return opens_shot or field(buffer, FRAME_META, "frame-number") % THUMBNAIL_INTERVAL == 0
+
+    def keep_thumbnail(buffer: Any) -> None:
+        number = field(buffer, FRAME_META, "frame-number")
+        thumbnails[number] = buffer.extract_dup(0, buffer.get_size())
+
+    pipeline.on_buffer("thumbnails", "sink", wants_thumbnail)
+    pipeline.on_buffer("sink", "sink", keep_thumbnail)
+    with tqdm(desc="Analysing", bar_format="{l_bar}{bar}| {n:.0f} s, {remaining} left") as bar:
+
+        def show_progress() -> None:
+            known, duration = pipeline.bin.query_duration(Gst.Format.TIME)
+            bar.total = max(duration / Gst.SECOND, seconds_done) if known else None
+            bar.update(seconds_done - bar.n)
+
+        pipeline.run(show_progress)
+        bar.total = bar.n
+
+    frames, shots = (list(csv.DictReader(log.read_text().splitlines())) for log in logs)
+    return frames, shots, thumbnails
+
+
+def draw_chart(frames: Table, shots: Table) -> bytes:
+    timed = all(frame["time"] for frame in frames)
+    times = [float(frame["time" if timed else "frame-number"]) for frame in frames]
+    figure = Figure(figsize=(12, 3.4), layout="constrained")
+    axes = figure.subplots()
+    for column, label, color in (("intra-cost", "without a reference", "#a8b3c4"),
+                                 ("prev-cost", "from the frame before", "#1d6fd1")):
+        costs = [int(frame[column]) / 1000 for frame in frames]
+        axes.plot(times, costs, label=label, color=color, linewidth=1)
+    for kind, color in (("cut", "#e5384b"), ("fade", "#c77c02"), ("dissolve", "#8d4fe0")):
+        starts = [times[int(shot["start-frame"])] for shot in shots if shot["transition"] == kind]
+        if starts:
+            axes.vlines(starts, 0, 1, transform=axes.get_xaxis_transform(), label=kind,
+                        color=color, linewidth=0.8, linestyle="dashed")
+    axes.set(xlabel="seconds" if timed else "frame", ylabel="frame cost, thousands", xmargin=0)
+    axes.set_ylim(bottom=0)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=5, frameon=False)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="svg")
+    return picture.getvalue()
+
+
+def middle_thumbnail(shot: dict[str, str], thumbnails: dict[int, bytes]) -> bytes:
+    first, last = int(shot["start-frame"]), int(shot["end-frame"])
+    inside = [number for number in range(first, last + 1) if number in thumbnails]
+    return thumbnails[min(inside, key=lambda number: abs(2 * number - first - last))]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("video", type=Path)
+    parser.add_argument("-o", "--output", type=Path, default="report.html")
+    args = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as folder:
+        frames, shots, thumbnails = analyse(args.video, Path(folder))
+    if not frames:
+        sys.exit(f"{args.video}: It has no frames.")
+
+    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent),
+                                   autoescape=True)
+    templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    page = templates.get_template("report.html.j2").render(
+        name=args.video.name, frames=frames, chart=draw_chart(frames, shots),
+        shots=[(shot, middle_thumbnail(shot, thumbnails)) for shot in shots])
+    try:
+        args.output.write_text(page, encoding="utf-8", errors="replace")
+    except OSError as error:
+        sys.exit(f"{args.output}: {error.strerror}")
+    print(args.output)
+
+
+if __name__ == "__main__":
+    main()
