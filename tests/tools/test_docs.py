@@ -1,0 +1,51 @@
+"""Runs the launch lines of the README, the docs and the elements' own comments.
+
+A launch line is a command that starts with gst-launch-1.0, in an `sh` block of a page or between
+|[ and ]| in a comment. It reads input.mp4 or videotestsrc.
+"""
+
+import re
+import unittest
+
+from support import ROOT, FolderTest, has_element
+
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+OPTIONAL_ELEMENTS = "cllookaheadoverlay", "clx264enc"
+
+
+def launch_lines(path):
+    text = path.read_text()
+    blocks = re.findall(r"^```sh\n(.*?)^```", text, re.M | re.S)
+    blocks += [re.sub(r"(?m)^ *(\*|//)", "", block)
+               for block in re.findall(r"\|\[(.*?)\]\|", text, re.S)]
+    commands = "\n".join(blocks).replace("\\\n", " ").splitlines()
+    return [" ".join(command.split()) for command in commands
+            if re.match(r" *(\w+=\S+ +)*gst-launch-1\.0 ", command)]
+
+
+def unattended(line):
+    """The same line with no window, no sound and an end."""
+    line = re.sub(r"\bauto(video|audio)sink\b", "fakesink", line)
+    return re.sub(r"\b((video|audio)testsrc)\b(?![^!]*num-buffers)", r"\1 num-buffers=30", line)
+
+
+class DocsTest(FolderTest):
+    # The fewer frames a second, the longer the audio waits for held frames.
+    rate = 10, 1
+
+    def test_launch_lines_run(self):
+        sources = PAGES + sorted(ROOT.glob("gst/**/*.cpp"))
+        lines = {line: path.name for path in sources for line in launch_lines(path)}
+        self.assertGreater(len(lines), 5)
+        missing = [name for name in OPTIONAL_ELEMENTS if not has_element(name)]
+        for line, page in lines.items():
+            with self.subTest(page=page, line=line):
+                self.assertRegex(line, r"input\.mp4|videotestsrc")
+                if any(name in line for name in missing):
+                    self.skipTest("it needs an element that is not built")
+                result = self.shell(unattended(line))
+                self.assertNotIn("WARNING", result.stdout + result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
