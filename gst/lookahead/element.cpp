@@ -1,7 +1,8 @@
 // cllookahead: analyses coming frames, plans their coding, and puts both on the buffers.
 //
-//   gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! cllookahead ! x264enc ! h264parse !
-//       matroskamux ! filesink location=out.mkv
+// |[
+// gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! cllookahead ! x264enc ! fakesink
+// ]|
 #include "gst/common/properties.hpp"
 #include "gst/lookahead/lookahead_analysis.hpp"
 #include "gst/stream/analyzer_element.hpp"
@@ -55,9 +56,10 @@ void add_frame_type_properties(Table& table) {
   table.add(
       text("b-pyramid", "B-pyramid", "Make one B-frame in each run of two or more a reference"),
       in_plan(&PlanSettings::b_pyramid));
-  table.add(text("b-bias", "B-frame bias",
-                 "Extra discount on the cost of B-frames, in percent; higher gives more of them"),
-            in_plan(&PlanSettings::b_bias), -90, 100);
+  table.add(
+      text("b-bias", "B-frame bias",
+           "A B-frame's cost counts as 100 / (120 + b-bias) of itself; higher gives more B-frames"),
+      in_plan(&PlanSettings::b_bias), -90, 100);
 }
 
 void add_keyframe_properties(Table& table) {

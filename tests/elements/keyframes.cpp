@@ -172,3 +172,26 @@ ELEMENT_TEST(cuts_are_posted_on_the_bus) {
   }
   fail_if(pop_message(feed.harness(), GST_MESSAGE_ELEMENT));
 }
+
+ELEMENT_TEST(a_transition_is_one_message_and_a_flash_is_none) {
+  Feed feed(element(""), video_caps(160, 96));
+  // A flash at 20 and 21; then 15 frames down to black from 50, and 15 up into another shot.
+  feed.film = [](int index, int x, int y) {
+    if (index == 20 || index == 21) return 235 - texture(0, x, y) / 16;
+    const int light = std::min(std::abs(index - 65), 15);
+    return 16 + (texture(index < 65 ? 0 : 1, x, y) - 16) * light / 15;
+  };
+  feed.finish(130);
+  EXPECT_TEXT(feed.frames_where([](const auto& info) { return info.flash; }), "20 21");
+  const MessagePtr message = pop_message(feed.harness(), GST_MESSAGE_ELEMENT);
+  fail_unless(message && gst_message_has_name(message.get(), "cllookahead-transition"));
+  fail_unless_equals_string(
+      gst_structure_get_string(gst_message_get_structure(message.get()), "kind"), "fade");
+  const guint64 first = number_in(message, "frame-number");
+  const guint64 last = number_in(message, "end-frame-number");
+  fail_unless(48 <= first && first <= 54 && 76 <= last && last <= 82);
+  fail_unless(frame_info(feed.out[first]).transition_start &&
+              frame_info(feed.out[last]).transition_end);
+  fail_unless_equals_uint64(number_in(message, "end-running-time"), last * kFrameDuration);
+  fail_if(pop_message(feed.harness(), GST_MESSAGE_ELEMENT));
+}
