@@ -80,8 +80,11 @@ static inline int window_centre(int predictor, int radius) {
   return clamp((predictor + 2) >> 2, radius - 8191, 8191 - radius);
 }
 
+// A later window leaves out what the first one covered.
 static inline void search_window(Setup setup, const Cell* cell, MODEL_MEMORY const uchar* reference,
-                                 Motion predictor, Contest* contest) {
+                                 Motion predictor, bool is_first, Contest* contest) {
+  const int first_x = window_centre(contest->centre.x, setup.radius);
+  const int first_y = window_centre(contest->centre.y, setup.radius);
   const int centre_x = window_centre(predictor.x, setup.radius);
   const int centre_y = window_centre(predictor.y, setup.radius);
   // Rows go outward from the middle, so that a good match is known early.
@@ -94,7 +97,12 @@ static inline void search_window(Setup setup, const Cell* cell, MODEL_MEMORY con
       }
     }
     if (!can_win) continue;
-    for (int x = centre_x - setup.radius; x <= centre_x + setup.radius; ++x) {
+    int left = centre_x - setup.radius, right = centre_x + setup.radius;
+    if (!is_first && magnitude(y - first_y) <= setup.radius) {
+      if (centre_x >= first_x) left = max(left, first_x + setup.radius + 1);
+      if (centre_x < first_x) right = min(right, first_x - setup.radius - 1);
+    }
+    for (int x = left; x <= right; ++x) {
       Quad distortions = {{0, 0, 0, 0}};
       for (int tile = 0; tile < cell->tiles; ++tile) {
         add_distortions(cell, tile, whole_pixel_tile(cell, reference, tile, x, y), &distortions);
@@ -143,7 +151,7 @@ static inline void search_item(Setup setup, Pass pass, Buffers buffers, int item
     contest.centre = predictors.of[0];
     contest.ranks = unbeaten;
     for (int i = 0; i < predictors.count; ++i) {
-      search_window(setup, &cell, reference, predictors.of[i], &contest);
+      search_window(setup, &cell, reference, predictors.of[i], i == 0, &contest);
     }
     for (int step = 2; step >= setup.finest_step; step /= 2) {
       search_around(setup, &cell, reference, step, &contest);
