@@ -139,13 +139,38 @@ ELEMENT_TEST(the_fiftieth_enqueue_fails) {
 }
 
 ELEMENT_TEST(a_command_fails_on_the_device) {
-  for (const char* element : {kLookahead, "cllookahead depth=0", kMotion}) {
+  for (const char* element :
+       {kLookahead, "cllookahead depth=0", kMotion, "clmotion bidirectional=true"}) {
     const Run reference(on("cpu", element), 100);
     for (const int nth : {1, 2, 9, 20}) {
       expect_midstream_fault(failing(Fault::kFailedEvent, "clEnqueueReadBuffer", nth), element,
                              reference,
                              "clEnqueueReadBuffer failed on the device with CL_OUT_OF_RESOURCES");
     }
+  }
+}
+
+// Live, or after a drain, the frame before has already gone downstream.
+ELEMENT_TEST(clmotion_keeps_its_reference_through_a_fault) {
+  const auto run = [](Feed& feed, bool live) {
+    gst_harness_set_live(feed.harness(), live);
+    feed.send_caps(video_caps(48, 32));
+    for (int part = 0; part < 2; ++part) {
+      feed.push(3);
+      if (!live) feed.send(gst_event_new_gap(feed.pushed * kFrameDuration, 0));
+      for (const BufferPtr& gone : feed.out) gst_buffer_memset(gone.get(), 0, 0, 48 * 32);
+    }
+    feed.finish();
+  };
+  for (const bool live : {false, true}) {
+    Feed reference(on("cpu", "clmotion"));
+    run(reference, live);
+    faults::behave(failing(Fault::kFailedEvent, "clEnqueueReadBuffer", 4));
+    Feed feed(on("auto", "clmotion"));
+    run(feed, live);
+    fail_unless(faults::record().kernels_before_fault > 0);
+    EXPECT_MENTION(pop_report(feed.harness(), GST_MESSAGE_WARNING), "clEnqueueReadBuffer");
+    fail_unless(feed.out.size() == 6 && same_metas(feed, reference));
   }
 }
 
