@@ -1,7 +1,8 @@
 // clmotion: estimates each block's motion at full resolution, and puts the field on the buffers.
 //
-//   gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! cllookahead depth=0 !
-//       clmotion block-size=8 ! cllookaheadoverlay ! videoconvert ! autovideosink
+// |[
+// gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! clmotion block-size=8 ! fakesink
+// ]|
 #include "gst/common/properties.hpp"
 #include "gst/motion/motion_analysis.hpp"
 #include "gst/stream/analyzer_element.hpp"

@@ -16,7 +16,7 @@ constexpr HeatScale kHeatScales[] = {
     {"QP offset", 2, -14, false},
     {"AQ offset, QP", 6, -10, false},
     {"propagation offset, QP", 0, -12, false},
-    {"residual of 64 pixels", 16, 1024, true},
+    {"residual of 64 pixels", 32, 2048, true},
 };
 
 double block_value(const GstClLookaheadBlockInfo& blocks, HeatMap map, size_t index) {
