@@ -3,6 +3,8 @@
 #include <deque>
 #include <utility>
 
+#include "engine/thread_pool.hpp"
+
 namespace cllookahead {
 namespace {
 
@@ -30,22 +32,35 @@ class FailoverAnalyzer final : public Analyzer {
 
   void begin_settling(const Settlement& settlement) override {
     attempt([&] { active_->begin_settling(settlement); });
-    if (make_spare_) settlements_.push_back(settlement);
+    if (!make_spare_) return;
+    // The last settled frame is the next one's reference, but its pixels go back to the caller.
+    const int64_t last = settlement.frames.back().key.frame;
+    Open& open = settlements_.emplace_back(Open{settlement, std::exchange(spare_copy_, {}), {}});
+    open.copying = copier_.start(
+        1, [&copy = open.reference, luma = frames_[last - frames_.front().first].second](size_t) {
+          copy.assign(luma);
+        });
   }
 
   std::vector<BlockResults> finish_settling() override {
     std::vector<BlockResults> results = attempt([&] { return active_->finish_settling(); });
-    if (make_spare_) {
-      // The last settled frame is the next one's reference, but its pixels go back to the caller.
-      const int64_t last = settlements_.front().frames.back().key.frame;
-      settlements_.pop_front();
-      while (frames_.front().first < last) frames_.pop_front();
-      frames_.front().second = reference_.assign(frames_.front().second);
-    }
+    if (!make_spare_) return results;
+    Open& open = settlements_.front();
+    open.copying.wait();
+    spare_copy_ = std::exchange(reference_, std::move(open.reference));
+    while (frames_.front().first < open.settlement.frames.back().key.frame) frames_.pop_front();
+    frames_.front().second = reference_.view();
+    settlements_.pop_front();
     return results;
   }
 
  private:
+  struct Open {
+    Settlement settlement;
+    LumaCopy reference;
+    ThreadPool::Tasks copying;
+  };
+
   template <typename Call>
   std::invoke_result_t<Call> attempt(const Call& call) {
     try {
@@ -56,16 +71,17 @@ class FailoverAnalyzer final : public Analyzer {
       active_ = std::exchange(make_spare_, nullptr)(fault);
     }
     for (const auto& [frame, luma] : std::exchange(frames_, {})) active_->add_frame(frame, luma);
-    for (const Settlement& settlement : std::exchange(settlements_, {})) {
-      active_->begin_settling(settlement);
-    }
+    for (const Open& open : settlements_) active_->begin_settling(open.settlement);
+    settlements_.clear();
     return call();
   }
 
   SpareFactory make_spare_;  ///< Empty once the spare is at work.
   std::deque<std::pair<int64_t, LumaView>> frames_;
-  std::deque<Settlement> settlements_;
+  ThreadPool copier_{2};
+  std::deque<Open> settlements_;
   LumaCopy reference_;
+  LumaCopy spare_copy_;  ///< Only its memory is reused.
   std::unique_ptr<Analyzer> active_;
 };
 

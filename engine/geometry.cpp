@@ -52,10 +52,6 @@ Geometry::Geometry(Size picture) : size(picture) {
   results = lay_out_results(base());
 }
 
-std::shared_ptr<std::byte[]> Geometry::allocate_results() const {
-  return std::make_unique_for_overwrite<std::byte[]>(results.bytes);
-}
-
 BlockResults Geometry::view_results(std::shared_ptr<const std::byte[]> bytes) const {
   const std::byte* start = bytes.get();
   return {.columns = base().columns,

@@ -31,8 +31,7 @@ struct Geometry {
   [[nodiscard]] const model::Level& top() const { return levels.back(); }
   [[nodiscard]] size_t blocks() const { return block_count(base()); }
 
-  /// Uninitialised room for one frame's exported results, and the names of the arrays in it.
-  [[nodiscard]] std::shared_ptr<std::byte[]> allocate_results() const;
+  /// Names the arrays in one frame's exported results.
   [[nodiscard]] BlockResults view_results(std::shared_ptr<const std::byte[]> bytes) const;
 
   Size size;

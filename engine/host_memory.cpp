@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
+#include <vector>
 
 #include "engine/errors.hpp"
 
@@ -65,6 +67,33 @@ void* allocate_large(size_t bytes) {
   // A block's rows lie on several small pages. This is only advice, so a refusal is no fault.
   if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
   return memory;
+}
+
+struct BlockRecycler::Spares {
+  static constexpr size_t kMost = 128;
+  Spares() { blocks.reserve(kMost); }
+  std::mutex mutex;
+  std::vector<std::unique_ptr<std::byte[]>> blocks;
+};
+
+BlockRecycler::BlockRecycler(size_t block_bytes)
+    : block_bytes_(block_bytes), spares_(std::make_shared<Spares>()) {}
+
+std::shared_ptr<std::byte[]> BlockRecycler::take() const {
+  std::unique_ptr<std::byte[]> block;
+  if (const std::lock_guard lock(spares_->mutex); !spares_->blocks.empty()) {
+    block = std::move(spares_->blocks.back());
+    spares_->blocks.pop_back();
+  }
+  if (!block) block = std::make_unique_for_overwrite<std::byte[]>(block_bytes_);
+  return {block.release(), [home = std::weak_ptr(spares_)](std::byte* bytes) {
+            std::unique_ptr<std::byte[]> returned(bytes);
+            const auto spares = home.lock();
+            if (!spares) return;
+            const std::lock_guard lock(spares->mutex);
+            if (spares->blocks.size() < Spares::kMost)
+              spares->blocks.push_back(std::move(returned));
+          }};
 }
 
 }  // namespace cllookahead

@@ -17,6 +17,20 @@ void require_host_memory(size_t bytes);
 /// Throws MemoryError. Free the result with std::free.
 void* allocate_large(size_t bytes);
 
+/// Hands out equal, uninitialised blocks that may outlive it, and reuses those that come back. The
+/// allocator would return blocks of this size to the system, and fault each page in again.
+/// Thread-safe.
+class BlockRecycler {
+ public:
+  explicit BlockRecycler(size_t block_bytes);
+  [[nodiscard]] std::shared_ptr<std::byte[]> take() const;
+
+ private:
+  struct Spares;
+  size_t block_bytes_;
+  std::shared_ptr<Spares> spares_;
+};
+
 /// Equal, uninitialised slots in one allocation. Pages that are never written cost nothing.
 template <typename Item>
 class SlotArray {

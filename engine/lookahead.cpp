@@ -24,13 +24,13 @@ struct Pacing {
     const int64_t frames = kBatchPixels / std::max<int64_t>(int64_t{size.width} * size.height, 1);
     batch = static_cast<int>(std::clamp<int64_t>(frames, 2, 8));
     lag = resources.device ? batch : 0;
-    // One batch fills, one lets the caller run ahead, and each stage trails the one before.
-    delay += 2 * batch - 1 + 3 * lag;
+    // One batch fills, one is settling, and one lets the caller run ahead.
+    delay += 3 * batch - 1 + 2 * lag;
   }
 
   int batch = 1;
-  /// Frames by which analysis trails copying, planning trails analysis, and collecting trails
-  /// planning, so that none of them waits for the one before.
+  /// Frames by which a device's analysis trails the copying, and planning trails the analysis, so
+  /// that none of them waits for the one before.
   int lag = 0;
   int delay = 0;
 };
@@ -116,7 +116,7 @@ class Lookahead::Worker {
     prefetch_to(added_ - pacing_.lag);
     collect();
     plan_to(prefetched_ - pacing_.lag);
-    if (pacing_.lag == 0) collect();
+    if (pacing_.batch == 1) collect();
   }
 
   void finish_all() {

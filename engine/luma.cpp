@@ -45,7 +45,8 @@ LumaView LumaCopy::assign(const LumaView& luma) {
   const ptrdiff_t width = luma.size.width;
   pixels_.resize(width * luma.size.height);
   for (int y = 0; y < luma.size.height; ++y) read_row(luma, y, &pixels_[y * width]);
-  return {pixels_.data(), width, luma.size, {}};
+  size_ = luma.size;
+  return view();
 }
 
 }  // namespace cllookahead

@@ -45,9 +45,11 @@ class LumaCopy {
  public:
   /// Replaces the picture, and returns a view of the copy.
   LumaView assign(const LumaView& luma);
+  [[nodiscard]] LumaView view() const { return {pixels_.data(), size_.width, size_, {}}; }
 
  private:
   std::vector<uint8_t> pixels_;
+  Size size_;
 };
 
 }  // namespace cllookahead

@@ -39,8 +39,12 @@ engine_sources = files(
   'thread_pool.cpp',
 )
 
+# GCC clears and copies arrays of a few hundred bytes with string instructions, which start slowly.
+engine_args = meson.get_compiler('cpp').get_supported_arguments('-mstringop-strategy=libcall')
+
 engine_lib = static_library('engine', engine_sources, lookahead_program, motion_program,
   include_directories: root_inc,
+  cpp_args: engine_args,
   dependencies: [opencl_dep, highway_dep, threads_dep],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,

@@ -94,7 +94,8 @@ static inline int tile_sad(Tile a, Tile b) {
 // |a + b| + |a - b| is twice the larger magnitude.
 static inline int4 half_row_transform(int8 row) {
   const int8 pairs = (int8)(row.even + row.odd, row.even - row.odd);
-  const int8 sizes = max(pairs, -pairs);
+  // Not max(pairs, -pairs): NVIDIA's optimizer loses a sign when it fuses that with the next max.
+  const int8 sizes = as_int8(abs(pairs));
   return max(sizes.even, sizes.odd);
 }
 

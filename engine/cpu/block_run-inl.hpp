@@ -14,7 +14,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <bit>
 
 #include "engine/cpu/grid.hpp"
 
@@ -99,17 +99,20 @@ struct BlockRun {
     return MotionLanes::make([&](int i) { return motions[i]; });
   }
 
-  /// Calls `action(i)` for each block whose lane in `wanted` is 1, and returns how many those are.
+  /// Calls `action(i)` for each block whose lane in `wanted` is 1, and returns whether there are
+  /// any.
   template <typename Action>
-  HWY_INLINE int for_each(const Lanes& wanted, const Action& action) const {
-    std::array<uint8_t, kRunBlocks> chosen;
-    int total = 0;
-    for (int i = 0; i < count; ++i) {
-      chosen[total] = i;
-      total += wanted[i];
+  HWY_INLINE bool for_each(const Lanes& wanted, const Action& action) const {
+    const hwy::HWY_NAMESPACE::CappedTag<int32_t, 8> lanes;
+    uint64_t chosen = 0;
+    for (size_t i = 0; i < kRunBlocks; i += MaxLanes(lanes)) {
+      std::array<uint8_t, 8> bits{};
+      StoreMaskBits(lanes, Gt(LoadU(lanes, &wanted[i]), Zero(lanes)), bits.data());
+      chosen |= uint64_t{bits[0]} << i;
     }
-    for (int i = 0; i < total; ++i) action(chosen[i]);
-    return total;
+    chosen &= UINT64_MAX >> (kRunBlocks - count);
+    for (uint64_t rest = chosen; rest != 0; rest &= rest - 1) action(std::countr_zero(rest));
+    return chosen != 0;
   }
 
   /// Asks the cache for the next row of blocks in `planes` planes. The hardware does not foresee

@@ -52,7 +52,7 @@ class CpuAnalyzer final : public Analyzer {
         tuning_(config.settings),
         geometry_(config.size),
         routines_(routines),
-        profile_(config.profile),
+        profile_(config.threads == 1 ? config.profile : nullptr),
         ledger_(config),
         lumas_(ledger_.frame_slots()),
         moments_(ledger_.frame_slots()),
@@ -91,15 +91,21 @@ class CpuAnalyzer final : public Analyzer {
     return thumbnail_;
   }
 
+  // Much of propagation is one chain, so it runs beside the analysis of later frames.
   void begin_settling(const Settlement& settlement) override {
-    const SettlementJobs jobs = ledger_.claim(settlement);
+    SettlementJobs jobs = ledger_.claim(settlement);
     run(jobs.missing);
-    std::fill_n(received_[0], settlement.window * geometry_.blocks(), 0);
-    for (const auto& wave : jobs.waves) propagate_wave(wave);
-    settled_.push_back(export_frames(jobs.exports));
+    settling_.wait();
+    settling_ = pool_.start(1, [this, jobs = std::move(jobs), window = settlement.window,
+                                &results = settled_.emplace_back()](size_t) {
+      std::fill_n(received_[0], window * geometry_.blocks(), 0);
+      for (const auto& wave : jobs.waves) propagate_wave(wave);
+      results = export_frames(jobs.exports);
+    });
   }
 
   std::vector<BlockResults> finish_settling() override {
+    if (settled_.size() == 1) settling_.wait();
     std::vector<BlockResults> results = std::move(settled_.front());
     settled_.pop_front();
     return results;
@@ -281,7 +287,7 @@ class CpuAnalyzer final : public Analyzer {
     std::vector<BlockResults> results(jobs.size());
     pool_.run(jobs.size(), [&](size_t position) {
       const ExportJob& job = jobs[position];
-      auto bytes = geometry_.allocate_results();
+      auto bytes = results_.take();
       export_blocks(planned(job.cost, position, job.duration), matches_in(job.previous),
                     tuning_.propagation_strength, geometry_.results, bytes.get());
       results[position] = geometry_.view_results(std::move(bytes));
@@ -293,7 +299,7 @@ class CpuAnalyzer final : public Analyzer {
   const Tuning tuning_;
   const Geometry geometry_;
   const Routines& routines_;
-  Profile* const profile_;
+  Profile* const profile_;  ///< Only on one thread, where stages do not overlap.
   Ledger ledger_;
   std::vector<LumaView> lumas_;
   std::vector<Moments> moments_;
@@ -303,9 +309,11 @@ class CpuAnalyzer final : public Analyzer {
   SlotArray<uint32_t> received_;
   SlotArray<Match> matches_;
   SlotArray<Choice> choices_;
+  BlockRecycler results_{static_cast<size_t>(geometry_.results.bytes)};
   std::vector<uint8_t> thumbnail_;
   std::deque<std::vector<BlockResults>> settled_;
   ThreadPool pool_;
+  ThreadPool::Tasks settling_;  ///< Of the newest settlement.
 };
 
 }  // namespace

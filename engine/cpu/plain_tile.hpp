@@ -20,6 +20,10 @@ struct Quad {
   int of[4];
 };
 
+constexpr int weighed_pixel(int pixel, model::Weight weight) {
+  return model::clamp(((pixel * weight.scale + 32) >> 6) + weight.offset, 0, 255);
+}
+
 class PlainTile {
  public:
   static constexpr int kSide = model::kBlock;
@@ -55,9 +59,7 @@ class PlainTile {
   }
 
   [[nodiscard]] PlainTile weighed(model::Weight weight) const {
-    return from([&](int x, int y) {
-      return model::clamp(((at(x, y) * weight.scale + 32) >> 6) + weight.offset, 0, 255);
-    });
+    return from([&](int x, int y) { return weighed_pixel(at(x, y), weight); });
   }
 
   [[nodiscard]] int sad(const PlainTile& other) const {
@@ -72,6 +74,24 @@ class PlainTile {
 
   [[nodiscard]] Quad quadrant_sads(const PlainTile& other) const {
     return quadrant_magnitudes(minus(other));
+  }
+
+  /// Against the tiles a pixel to the left and right of `centre`.
+  [[nodiscard]] SadPair sads_across(const uint8_t* centre, ptrdiff_t stride) const {
+    return sads(load(centre - 1, stride), load(centre + 1, stride));
+  }
+
+  /// Against the tiles a pixel above and below `centre`.
+  [[nodiscard]] SadPair sads_down(const uint8_t* centre, ptrdiff_t stride) const {
+    return sads(load(centre - stride, stride), load(centre + stride, stride));
+  }
+
+  /// The SADs of `count` tiles that lie side by side, in `a` and in `b`. Other forms may go on to a
+  /// multiple of four.
+  static void strip_sads(const uint8_t* a, const uint8_t* b, ptrdiff_t stride, int count,
+                         uint64_t* sads) {
+    for (int i = 0; i < count; ++i)
+      sads[i] = load(a + kSide * i, stride).sad(load(b + kSide * i, stride));
   }
 
   /// Half the summed magnitudes of the 4x4 Hadamard transform of the difference, in each quadrant.

@@ -17,6 +17,7 @@ namespace cllookahead::cpu::HWY_NAMESPACE {
 template <typename Tile>
 constexpr Routines routines_on(const char* name) {
   return {name,
+          stream_rows,
           halve_row<Tile>,
           shrink,
           intra_row<Tile>,

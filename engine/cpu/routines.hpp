@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "engine/luma.hpp"
 #include "kernels/records.h"
 
 namespace cllookahead::cpu {
@@ -42,6 +43,10 @@ struct CostInputs {
 /// `y` is a row of blocks. Arrays of blocks are those of the whole level.
 struct Routines {
   const char* name;
+
+  /// Writes padded rows `first` up to `end` to memory that this core will not read. `out` is row 0;
+  /// it and `stride` are aligned to 64 bytes.
+  void (*stream_rows)(const LumaView& luma, int first, int end, uint8_t* out, size_t stride);
 
   /// `source` has the 17 padded rows of luma that the row reaches.
   void (*halve_row)(const uint8_t* source, int source_stride, const model::Level& level, int y,

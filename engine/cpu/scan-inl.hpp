@@ -9,47 +9,52 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 
 #include "engine/cpu/grid.hpp"
 #include "engine/cpu/plain_tile.hpp"
-#include "engine/settings.hpp"
+#include "engine/luma.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
 
+/// All blocks of a row try each vector together, as they then lie side by side in both frames.
 template <typename Tile>
 void scan(const SearchPass& pass, int radius, model::Motion* field) {
   using namespace model;
   const Level level = pass.level;
+  const int lambda = pass.lambda;
   const ptrdiff_t stride = level.stride;
-  // Each is a cost, then a position, so that the least of them is also the first of equals.
-  constexpr int kWidest = kMaxSearchRange >> kLevels;
-  std::array<uint32_t, 2 * kWidest + 1> prices;
-  for (int d = -radius; d <= radius; ++d)
-    prices[radius + d] = pass.lambda * difference_bits(4 * d) << 16;
+  constexpr int kMostColumns = kMaxPictureSide / (kSourceBlock << (kLevels - 1));
+  std::array<uint8_t, (kBlock + 1) * (kBlock * kMostColumns + 2 * kPad)> own;
+  std::array<uint64_t, kMostColumns> sads{};
 
   for (int y = 0; y < level.rows; ++y) {
-    for (int x = 0; x < level.columns; ++x) {
-      Tile own = Tile::load(pass.frame + block_offset(level, x, y), stride);
-      if (is_fade(pass.fade)) own = own.weighed(pass.fade.of_block);
-      const uint8_t* corner = pass.reference + block_offset(level, x, y) - radius * (stride + 1);
-      const Motion low = clamp_motion(make_motion(-4 * radius, -4 * radius), level, x, y);
-      const Motion high = clamp_motion(make_motion(4 * radius, 4 * radius), level, x, y);
-      const int last = radius + high.x / 4;
-      uint32_t least = UINT32_MAX;
-      for (int row = radius + low.y / 4; row <= radius + high.y / 4; ++row) {
-        uint32_t in_row = UINT32_MAX;
-        for (int column = radius + low.x / 4; column <= last; column += 2) {
-          const int next = std::min(column + 1, last);
-          const SadPair sads = own.sads(Tile::load(corner + row * stride + column, stride),
-                                        Tile::load(corner + row * stride + next, stride));
-          in_row = min<uint32_t>(in_row, (sads.first << 16) + prices[column] + column);
-          in_row = min<uint32_t>(in_row, (sads.second << 16) + prices[next] + next);
+    const ptrdiff_t home = block_offset(level, 0, y);
+    const Weight weight = pass.fade.of_block;
+    for (int i = 0; i < (kBlock + 1) * stride; ++i)
+      own[i] = weighed_pixel(pass.frame[home + i], weight);
+    // Each is a cost, then a position, so that the least of them is also the first of equals.
+    std::array<int, kMostColumns> least;
+    least.fill(INT32_MAX);
+    for (int dy = max(-radius, -kBlock * (y + 1)); dy <= min(radius, kBlock * (level.rows - y));
+         ++dy) {
+      for (int dx = -radius; dx <= radius; ++dx) {
+        Tile::strip_sads(own.data(), pass.reference + home + dy * stride + dx, stride,
+                         level.columns, sads.data());
+        const int price = lambda * (difference_bits(4 * dx) + difference_bits(4 * dy));
+        const int key = price << 16 | (dy + radius) << 8 | (dx + radius);
+        for (int x = 0; x < ((level.columns + 7) & ~7); ++x) {
+          const bool touches = static_cast<unsigned>(kBlock * (x + 1) + dx) <=
+                               static_cast<unsigned>(kBlock * (level.columns + 1));
+          least[x] =
+              min(least[x], ((static_cast<int>(sads[x]) << 16) + key) | (touches ? 0 : INT32_MAX));
         }
-        least = min<uint32_t>(least, in_row + prices[row] + (row << 8));
       }
-      *field++ = make_motion(4 * (static_cast<int>(least & 0xff) - radius),
-                             4 * (static_cast<int>(least >> 8 & 0xff) - radius));
+    }
+    for (int x = 0; x < level.columns; ++x) {
+      *field++ =
+          make_motion(4 * ((least[x] & 0xff) - radius), 4 * ((least[x] >> 8 & 0xff) - radius));
     }
   }
 }

@@ -163,17 +163,17 @@ class RunSearch {
   bool step_pixel(FlankLanes& __restrict flanks, Lanes& __restrict moved_here,
                   const Lanes& __restrict moved_there) {
     const ptrdiff_t stride = level_.stride;
-    const uint8_t* back = home_ - whole_pixel_offset(level_, Dx, Dy);
-    const uint8_t* on = home_ + whole_pixel_offset(level_, Dx, Dy);
+    const uint8_t* home = home_;
     const Lanes offsets = offsets_of(best_);
     const Lanes wanted = make_lanes([&](int i) { return moved_here[i] | moved_there[i]; });
     FlankLanes sads;
-    const int count = run_.for_each(wanted, [&](int i) {
-      const SadPair pair = run_.own[i].sads(Tile::load(back + offsets[i], stride),
-                                            Tile::load(on + offsets[i], stride));
+    const bool any = run_.for_each(wanted, [&](int i) {
+      const SadPair pair = Dx != 0 ? run_.own[i].sads_across(home + offsets[i], stride)
+                                   : run_.own[i].sads_down(home + offsets[i], stride);
       sads.back[i] = pair.first;
       sads.on[i] = pair.second;
     });
+    if (!any) return false;
     for (int i = 0; i < kRunBlocks; ++i) {
       const int x = best_.x[i];
       const int y = best_.y[i];
@@ -186,7 +186,7 @@ class RunSearch {
       best_.y[i] = y + direction * Dy;
       cost_[i] = model::min(least, cost_[i]);
     }
-    return count > 0;
+    return true;
   }
 
   const model::Level level_;

@@ -113,6 +113,49 @@ class VectorTile {
     return {static_cast<int>(both & 0xffffffff), static_cast<int>(both >> 32)};
   }
 
+  /// One load of 16 bytes has a row of both tiles.
+  [[nodiscard]] HWY_INLINE SadPair sads_across(const uint8_t* centre, ptrdiff_t stride) const {
+    alignas(16) static constexpr uint8_t kBoth[16] = {0, 1, 2, 3, 4, 5, 6, 7,
+                                                      2, 3, 4, 5, 6, 7, 8, 9};
+    const ByteVector both = hn::LoadDup128(Bytes(), kBoth);
+    const auto rows_at = [&](int y) HWY_ATTR {
+      ByteVector rows = hn::LoadDup128(Bytes(), centre - 1 + y * stride);
+      if constexpr (kParts == 2) {
+        rows = hn::ConcatUpperLower(Bytes(), hn::LoadDup128(Bytes(), centre - 1 + (y + 4) * stride),
+                                    rows);
+      }
+      return hn::TableLookupBytes(rows, both);
+    };
+    RowVector sum = hn::Zero(Rows());
+    for (int i = 0; i < kParts; ++i) {
+      const RowVector own = hn::BitCast(Rows(), parts_[i]);
+      sum = hn::Add(sum, row_sads(rows_at(2 * i), hn::BitCast(Bytes(), hn::DupEven(own))));
+      sum = hn::Add(sum, row_sads(rows_at(2 * i + 1), hn::BitCast(Bytes(), hn::DupOdd(own))));
+    }
+    if constexpr (kParts == 2) sum = hn::Add(sum, hn::SwapAdjacentBlocks(sum));
+    return {static_cast<int>(hn::GetLane(sum)), static_cast<int>(hn::GetLane(hn::DupOdd(sum)))};
+  }
+
+  /// The lower tile is the upper one moved by a whole vector, so they share all loads but one.
+  [[nodiscard]] HWY_INLINE SadPair sads_down(const uint8_t* centre, ptrdiff_t stride) const {
+    const VectorTile upper = load(centre - stride, stride);
+    VectorTile lower = load(centre + stride, stride);
+    for (int i = 0; i + 1 < kParts; ++i) lower.parts_[i] = upper.parts_[i + 1];
+    return sads(upper, lower);
+  }
+
+  static HWY_INLINE void strip_sads(const uint8_t* a, const uint8_t* b, ptrdiff_t stride, int count,
+                                    uint64_t* sads) {
+    for (int x = 0; x < count * model::kBlock; x += kLanes) {
+      RowVector sum = hn::Zero(Rows());
+      for (int y = 0; y < model::kBlock; ++y) {
+        sum = hn::Add(sum, row_sads(hn::LoadU(Bytes(), a + y * stride + x),
+                                    hn::LoadU(Bytes(), b + y * stride + x)));
+      }
+      hn::StoreU(sum, Rows(), sads + x / model::kBlock);
+    }
+  }
+
   [[nodiscard]] HWY_INLINE int satd(const VectorTile& other) const {
     WordVector sum = partial_satds(other, 0);
     for (int i = 2; i < kParts; i += 2) sum = hn::Add(sum, partial_satds(other, i));

@@ -5,6 +5,7 @@ namespace cllookahead::opencl {
 LumaStage::LumaStage(Session& session, ThreadPool& pool, Size size, int stride, int slots)
     : session_(session),
       pool_(pool),
+      routines_(*cpu::supported_routines().front()),
       stride_(stride),
       frame_bytes_(stride_ * size.height),
       ring_(session.lease(frame_bytes_ * slots)),
@@ -12,19 +13,24 @@ LumaStage::LumaStage(Session& session, ThreadPool& pool, Size size, int stride, 
 
 void LumaStage::stage(int64_t frame, const LumaView& luma, int parts) {
   auto* out = reinterpret_cast<uint8_t*>(ring_->host) + slot(frame) * frame_bytes_;
-  copies_[slot(frame)] = pool_.start(parts, [luma, out, parts, stride = stride_](size_t part) {
+  copies_[slot(frame)] = pool_.start(parts, [this, luma, out, parts](size_t part) {
     const int height = luma.size.height;
-    const int end = static_cast<int>(height * (part + 1) / parts);
-    for (int y = static_cast<int>(height * part / parts); y < end; ++y) {
-      read_padded_row(luma, y, {out + y * stride, stride});
-    }
+    routines_.stream_rows(luma, static_cast<int>(height * part / parts),
+                          static_cast<int>(height * (part + 1) / parts), out, stride_);
   });
 }
 
 void LumaStage::upload(std::span<const int64_t> frames) {
-  for (const int64_t frame : frames) {
-    copies_[slot(frame)].wait();
-    session_.upload(*ring_, slot(frame) * frame_bytes_, frame_bytes_, frame == frames.back());
+  // Neighbours in the ring go in one command.
+  size_t run = 0;
+  for (size_t i = 0; i < frames.size(); ++i) {
+    const int last = slot(frames[i]);
+    copies_[last].wait();
+    ++run;
+    const bool is_last = i + 1 == frames.size();
+    if (!is_last && slot(frames[i + 1]) == last + 1) continue;
+    session_.upload(*ring_, (last + 1 - run) * frame_bytes_, run * frame_bytes_, is_last);
+    run = 0;
   }
 }
 

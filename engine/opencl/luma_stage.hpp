@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/cpu/routines.hpp"
 #include "engine/luma.hpp"
 #include "engine/opencl/session.hpp"
 #include "engine/thread_pool.hpp"
@@ -14,6 +15,7 @@ namespace cllookahead::opencl {
 /// On the device, frame n is `size.height` padded rows of `stride` bytes, at `slot(n)`.
 class LumaStage {
  public:
+  /// `stride` is a multiple of 64.
   LumaStage(Session& session, ThreadPool& pool, Size size, int stride, int slots);
 
   [[nodiscard]] int slots() const { return static_cast<int>(copies_.size()); }
@@ -29,6 +31,7 @@ class LumaStage {
  private:
   Session& session_;
   ThreadPool& pool_;
+  const cpu::Routines& routines_;
   size_t stride_;
   size_t frame_bytes_;
   Lease ring_;

@@ -30,7 +30,7 @@ class DeviceBackEnd final : public MotionBackEnd {
  public:
   DeviceBackEnd(const motion::Layout& layout, const Resources& resources, int threads, int capacity)
       : layout_(layout),
-        staged_stride_(round_up(layout.size.width, kBlock) + kBlock),
+        staged_stride_(round_up(layout.size.width + 2 * kBlock - 1, 64)),
         session_(resources.device, resources.device_timeout, resources.profile),
         frames_(allocate_frames(capacity)),
         pool_(std::min(threads, kMostCopyThreads)),

@@ -95,7 +95,7 @@ class OpenclAnalyzer final : public Analyzer {
     std::vector<BlockResults> results(settling.frames);
     pool_.run(results.size(), [&](size_t frame) {
       const size_t size = geometry_.results.bytes;
-      auto bytes = geometry_.allocate_results();
+      auto bytes = results_.take();
       const Lease& run = settling.results[frame / Stages::kExportRun];
       std::memcpy(bytes.get(), run->host + frame % Stages::kExportRun * size, size);
       results[frame] = geometry_.view_results(std::move(bytes));
@@ -161,6 +161,7 @@ class OpenclAnalyzer final : public Analyzer {
   SlotArray<uint8_t> thumbnails_;
   std::vector<Totals> totals_;
   std::vector<uint64_t> submission_of_;  ///< By cost slot, counted from 1.
+  BlockRecycler results_{static_cast<size_t>(geometry_.results.bytes)};
   std::deque<Submission> submissions_;
   std::deque<Settling> settlings_;
   uint64_t retired_ = 0;
