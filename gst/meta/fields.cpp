@@ -3,6 +3,9 @@
 #include <gst/video/video.h>
 
 #include <cstdint>
+#include <cstring>
+
+#include "gst/common/pointers.hpp"
 
 namespace cllookahead {
 namespace {
@@ -32,6 +35,23 @@ gboolean transform_picture_meta(GstBuffer* target, GstCustomMeta* meta, GstBuffe
       replace_meta(target, meta->meta.info));
 }
 
+#if GST_CHECK_VERSION(1, 24, 0)
+// GStreamer writes a GBytes as bare base64, and then cannot parse it if it is empty or ends in "=".
+// This writes the same text with those values in quotes, which the stock parser reads.
+gboolean serialize_meta(const GstMeta* meta, GstByteArrayInterface* data, guint8* /*version*/) {
+  const StringPtr bare(gst_structure_serialize_full(structure_of(const_cast<GstMeta*>(meta)),
+                                                    GST_SERIALIZE_FLAG_STRICT));
+  if (!bare) return FALSE;
+  const Owned<GRegex, g_regex_unref> array(
+      g_regex_new(R"(\(GBytes\)([\w+/=]*+)(?=[,;]))", G_REGEX_RAW, GRegexMatchFlags{}, nullptr));
+  const StringPtr text(g_regex_replace(array.get(), bare.get(), -1, 0, R"((GBytes)"\1 ")",
+                                       GRegexMatchFlags{}, nullptr));
+  return text &&
+         gst_byte_array_interface_append_data(data, reinterpret_cast<const guint8*>(text.get()),
+                                              std::strlen(text.get()) + 1);
+}
+#endif
+
 template <typename T>
 void put(GstStructure* structure, GQuark field, GType type, void (*store)(GValue*, T), T content) {
   GValue value = G_VALUE_INIT;
@@ -43,13 +63,17 @@ void put(GstStructure* structure, GQuark field, GType type, void (*store)(GValue
 
 const GstMetaInfo* register_meta(const char* name, MetaScope scope) {
   if (const GstMetaInfo* known = gst_meta_get_info(name)) return known;
-  if (scope == MetaScope::kFrame) {
-    const char* no_tags[] = {nullptr};
-    return gst_meta_register_custom(name, no_tags, nullptr, nullptr, nullptr);
-  }
-  const char* tags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
-                        GST_META_TAG_VIDEO_ORIENTATION_STR, nullptr};
-  return gst_meta_register_custom(name, tags, transform_picture_meta, nullptr, nullptr);
+  const char* no_tags[] = {nullptr};
+  const char* picture_tags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+                                GST_META_TAG_VIDEO_ORIENTATION_STR, nullptr};
+  const GstMetaInfo* info =
+      scope == MetaScope::kFrame
+          ? gst_meta_register_custom(name, no_tags, nullptr, nullptr, nullptr)
+          : gst_meta_register_custom(name, picture_tags, transform_picture_meta, nullptr, nullptr);
+#if GST_CHECK_VERSION(1, 24, 0)
+  const_cast<GstMetaInfo*>(info)->serialize_func = serialize_meta;
+#endif
+  return info;
 }
 
 FieldWriter::FieldWriter(GstBuffer* buffer, const GstMetaInfo* meta, GBytes* owner)

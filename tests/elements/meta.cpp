@@ -237,10 +237,12 @@ ELEMENT_TEST(metas_survive_serialization) {
   const BufferPtr copy = round_trip(frame_with_metas());
   fail_unless(has_frame_meta(copy.get()) && has_block_meta(copy.get()));
 
-  // The last frame of a stream has empty arrays of coming frames.
+  // The longest arrays, and the empty ones of a stream's last frame.
   const BufferPtr last(gst_buffer_new());
-  SampleMetas(kWidth, kHeight).attach_to(last.get());
+  SampleMetas(8192, 8192).attach_to(last.get());
   GstClLookaheadFrameInfo info;
   fail_unless(gst_buffer_get_cl_lookahead_frame_info(round_trip(last).get(), &info));
+  GstClLookaheadBlockInfo blocks;
+  fail_unless(gst_buffer_get_cl_lookahead_block_info(round_trip(last).get(), &blocks));
 }
 #endif
