@@ -44,7 +44,7 @@ gboolean serialize_meta(const GstMeta* meta, GstByteArrayInterface* data, guint8
   if (!bare) return FALSE;
   const Owned<GRegex, g_regex_unref> array(
       g_regex_new(R"(\(GBytes\)([\w+/=]*+)(?=[,;]))", G_REGEX_RAW, GRegexMatchFlags{}, nullptr));
-  const StringPtr text(g_regex_replace(array.get(), bare.get(), -1, 0, R"((GBytes)"\1 ")",
+  const StringPtr text(g_regex_replace(array.get(), bare.get(), -1, 0, "(GBytes)\"\\1\"",
                                        GRegexMatchFlags{}, nullptr));
   return text &&
          gst_byte_array_interface_append_data(data, reinterpret_cast<const guint8*>(text.get()),
