@@ -85,6 +85,10 @@ double chain_offset(double intra_cost, int later) {
   return -2 * std::log2(1 + received);
 }
 
+double predicted_fraction(const BlockResults& blocks, int block) {
+  return 1 - static_cast<double>(blocks.inter_costs[block]) / blocks.intra_costs[block];
+}
+
 void for_each_back_end(const std::function<void(const Resources&)>& test) {
   test({});
   test({.device = test_device()});
@@ -226,11 +230,10 @@ ENGINE_TEST(propagation, is_shared_among_the_blocks_a_match_covers) {
     const auto results = run_engine(clip, {.analysis = {.aq_strength = 0}}, resources);
     const BlockResults& later = results[1].blocks;
     for (int block = 2 * 20 + 3; block < 2 * 20 + 17; ++block) {
-      const auto saved = [&](int at) { return later.intra_costs[at] - later.inter_costs[at]; };
+      const auto saved = [&](int at) { return predicted_fraction(later, at); };
       const double received = (saved(block - 1) + saved(block)) / 2.0;
-      g_assert_cmpfloat_with_epsilon(
-          results[0].blocks.propagation_offsets[block],
-          -2 * std::log2(1 + received / results[0].blocks.intra_costs[block]), 0.02);
+      g_assert_cmpfloat_with_epsilon(results[0].blocks.propagation_offsets[block],
+                                     -2 * std::log2(1 + received), 0.02);
     }
   });
 }
@@ -277,10 +280,9 @@ ENGINE_TEST(propagation, splits_a_b_frame_between_its_references) {
     const auto results =
         run_engine(clip, {.analysis = {.aq_strength = 0}, .plan = {.scenecut = 0}}, resources);
     assert_equal(plan_of(results), "KbP");
-    const double saved = results[1].blocks.intra_costs[25] - results[1].blocks.inter_costs[25];
+    const double saved = predicted_fraction(results[1].blocks, 25);
     g_assert_cmpfloat(results[1].blocks.propagation_offsets[25], ==, 0);
-    g_assert_cmpfloat_with_epsilon(
-        results[2].blocks.propagation_offsets[25],
-        -2 * std::log2(1 + saved / 2 / results[2].blocks.intra_costs[25]), 0.02);
+    g_assert_cmpfloat_with_epsilon(results[2].blocks.propagation_offsets[25],
+                                   -2 * std::log2(1 + saved / 2), 0.02);
   });
 }
