@@ -5,10 +5,19 @@
 namespace cllookahead {
 namespace {
 
-// B-frames are quantized more coarsely and skip more blocks, so a unit of their cost buys fewer
-// bits. They weigh kBWeight against kPWeight plus the bias.
-constexpr uint64_t kBWeight = 100;
-constexpr int kPWeight = 120;
+// What a frame adds to a path, in hundredths of a cost. The weights are fitted to real encodes.
+
+// A B-frame is quantized coarsely, so its vectors are much of its size. Long ones also go unfound
+// in an encoder's short search.
+uint64_t b_frame_price(const Totals& inter) {
+  return 100 * inter.cost + 300 * inter.vector_bits + 30 * inter.motion;
+}
+
+// A P-frame is quantized finely, so however well it is predicted it skips fewer blocks. In return
+// its residual also serves the frames after it.
+uint64_t p_frame_price(const Totals& inter, uint64_t blocks, int b_bias) {
+  return (95 * inter.cost + 3300 * blocks) * (100 + b_bias) / 100;
+}
 
 }  // namespace
 
@@ -36,16 +45,21 @@ void BFramePlanner::list_costs(int64_t frame, std::vector<CostKey>& keys) const 
 
 uint64_t BFramePlanner::mini_gop_cost(int64_t anchor, int length, uint64_t limit) {
   const int middle = middle_of(length);
+  const uint64_t blocks = analyzer_.cost({anchor + length}).intra_blocks;  // All that count.
   uint64_t sum = 0;
-  const auto add = [&](int position, uint64_t weight) {
-    if (sum < limit) sum += weight * analyzer_.cost(key_in(anchor, length, position)).cost;
+  const auto add = [&](int position) {
+    if (sum >= limit) return;
+    const CostKey key = key_in(anchor, length, position);
+    const Totals totals = analyzer_.cost(key);
+    sum +=
+        position < length ? b_frame_price(totals) : p_frame_price(totals, blocks, settings_.b_bias);
   };
   // The leaves come first, as shorter mini-GOPs have mostly paid for them already.
   for (int position = 1; position < length; ++position) {
-    if (position != middle) add(position, kBWeight);
+    if (position != middle) add(position);
   }
-  add(length, kPWeight + settings_.b_bias);
-  if (middle > 0) add(middle, kBWeight);
+  add(length);
+  if (middle > 0) add(middle);
   return sum;
 }
 

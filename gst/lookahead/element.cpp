@@ -56,10 +56,9 @@ void add_frame_type_properties(Table& table) {
   table.add(
       text("b-pyramid", "B-pyramid", "Make one B-frame in each run of two or more a reference"),
       in_plan(&PlanSettings::b_pyramid));
-  table.add(
-      text("b-bias", "B-frame bias",
-           "A B-frame's cost counts as 100 / (120 + b-bias) of itself; higher gives more B-frames"),
-      in_plan(&PlanSettings::b_bias), -90, 100);
+  table.add(text("b-bias", "B-frame bias",
+                 "Percentage added to a P-frame's price; higher gives more B-frames"),
+            in_plan(&PlanSettings::b_bias), -90, 100);
 }
 
 void add_keyframe_properties(Table& table) {
