@@ -8,12 +8,13 @@ namespace cllookahead::x264 {
 
 namespace {
 
-bool has_vbv(const x264_param_t& param) {
-  return param.rc.i_vbv_buffer_size > 0 && param.rc.i_vbv_max_bitrate > 0;
+bool limits_rate(const x264_param_t& param) {
+  return param.rc.i_vbv_buffer_size > 0 && param.rc.i_vbv_max_bitrate > 0 &&
+         param.rc.i_vbv_max_bitrate < kBoundlessVbv;
 }
 
 bool is_constant_bitrate(const x264_param_t& param) {
-  return has_vbv(param) && param.rc.i_vbv_max_bitrate <= param.rc.i_bitrate;
+  return limits_rate(param) && param.rc.i_vbv_max_bitrate <= param.rc.i_bitrate;
 }
 
 }  // namespace
@@ -63,13 +64,16 @@ bool Codec::change_rate(const x264_param_t& wanted) {
                               ? wanted.rc.f_rf_constant >= 1
                               : is_constant_bitrate(wanted) && is_constant_bitrate(parameters_);
   if (!can_follow || wanted.rc.i_rc_method != parameters_.rc.i_rc_method ||
-      has_vbv(wanted) != has_vbv(parameters_) || parameters_.i_nal_hrd != X264_NAL_HRD_NONE) {
+      limits_rate(wanted) != limits_rate(parameters_) ||
+      parameters_.i_nal_hrd != X264_NAL_HRD_NONE) {
     return false;
   }
   parameters_.rc.f_rf_constant = wanted.rc.f_rf_constant;
   parameters_.rc.i_bitrate = wanted.rc.i_bitrate;
-  parameters_.rc.i_vbv_max_bitrate = wanted.rc.i_vbv_max_bitrate;
-  parameters_.rc.i_vbv_buffer_size = wanted.rc.i_vbv_buffer_size;
+  if (limits_rate(wanted)) {
+    parameters_.rc.i_vbv_max_bitrate = wanted.rc.i_vbv_max_bitrate;
+    parameters_.rc.i_vbv_buffer_size = wanted.rc.i_vbv_buffer_size;
+  }
   return x264_encoder_reconfig(handle_.get(), &parameters_) == 0;
 }
 

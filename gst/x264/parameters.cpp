@@ -11,8 +11,13 @@ namespace cllookahead::x264 {
 namespace {
 
 constexpr int kMaxBFrames = 16;
+constexpr int kPyramidFrames = 4;  ///< That a decoder must store.
 constexpr double kMaxPlanStrength = 5;
 constexpr double kDefaultQcomp = 0.6;
+constexpr float kDefaultIpRatio = 1.4F;
+
+/// From this `subme` on, x264 chooses modes by rate and distortion.
+constexpr int kRateDistortionSubme = 6;
 
 /// libx264 ignores offsets with AQ off, and takes a strength of 0 to mean off.
 constexpr float kNegligibleAqStrength = 1e-6F;
@@ -154,11 +159,13 @@ void apply_properties(x264_param_t& param, const Options& options) {
   if (options.aud) param.b_aud = 1;
 }
 
-/// Takes the lowest of `levels` that holds the stream, or else cuts it down to the highest.
-void apply_level(x264_param_t& param, const std::vector<int>& levels) {
-  constexpr int kPyramidFrames = 4;
-  const int64_t columns = (param.i_width + 15) / 16;
-  const int64_t rows = (param.i_height + 15) / 16;
+int64_t macroblocks_in(int pixels) { return (pixels + 15) / 16; }
+
+/// The lowest of `levels` that holds the stream, or else the highest that holds its pictures. Null
+/// if there is none. An empty list allows all.
+const x264_level_t* find_level(const x264_param_t& param, const std::vector<int>& levels) {
+  const int64_t columns = macroblocks_in(param.i_width);
+  const int64_t rows = macroblocks_in(param.i_height);
   const int64_t longest_side = std::max(columns, rows);
   const int64_t rate = columns * rows * param.i_fps_num / param.i_fps_den;
   const bool pyramid = param.i_bframe > 1 && param.i_bframe_pyramid != X264_B_PYRAMID_NONE;
@@ -166,7 +173,8 @@ void apply_level(x264_param_t& param, const std::vector<int>& levels) {
 
   const x264_level_t* chosen = nullptr;
   for (const x264_level_t* level = x264_levels; level->level_idc != 0; ++level) {
-    if (std::ranges::count(levels, level->level_idc) == 0 || columns * rows > level->frame_size ||
+    const bool allowed = levels.empty() || std::ranges::count(levels, level->level_idc) != 0;
+    if (!allowed || columns * rows > level->frame_size ||
         longest_side * longest_side > 8 * level->frame_size || rate > level->mbps ||
         (param.b_interlaced && level->frame_only)) {
       continue;
@@ -177,13 +185,19 @@ void apply_level(x264_param_t& param, const std::vector<int>& levels) {
       break;
     }
   }
+  return chosen;
+}
+
+void apply_level(x264_param_t& param, const std::vector<int>& levels) {
+  const x264_level_t* chosen = find_level(param, levels);
   if (chosen == nullptr) {
     refuse("The level in the downstream caps does not allow " + std::to_string(param.i_width) +
            "x" + std::to_string(param.i_height) + (param.b_interlaced ? " interlaced" : "") +
            " video at this frame rate.");
   }
 
-  const int stored_frames = static_cast<int>(chosen->dpb / (columns * rows));
+  const int stored_frames = static_cast<int>(
+      chosen->dpb / (macroblocks_in(param.i_width) * macroblocks_in(param.i_height)));
   param.i_level_idc = chosen->level_idc;
   param.i_frame_reference = std::min(param.i_frame_reference, stored_frames);
   if (stored_frames < kPyramidFrames) param.i_bframe_pyramid = X264_B_PYRAMID_NONE;
@@ -202,12 +216,41 @@ void apply_stream_format(x264_param_t& param, const StreamFormat& format) {
   if (!format.levels.empty()) apply_level(param, format.levels);
 }
 
+/// Seeds take a quarter of veryfast's time, which pays only at coarse quantizers: there the search
+/// gives up soonest. Faster presets have no time for them, and slower ones hardly notice.
+bool seeds_pay(const x264_param_t& param) {
+  constexpr int kVeryfastSubme = 2;
+  constexpr float kCoarseCrf = 30;
+  // VBV also enforces the level's limit on a frame's size, which the finest qualities can pass.
+  constexpr float kFinestCrf = 12;
+  const int subme = param.analyse.i_subpel_refine;
+  if (param.rc.i_rc_method != X264_RC_CRF) return subme > kVeryfastSubme;
+  return subme >= kVeryfastSubme &&
+         param.rc.f_rf_constant >= (subme == kVeryfastSubme ? kCoarseCrf : kFinestCrf);
+}
+
+/// x264's lookahead also seeds its motion search with a vector for each block, without which
+/// B-frames lose track of fast motion. With the lookahead off, it finds them only if VBV is on.
+void seed_b_frame_search(x264_param_t& param) {
+  if (param.i_bframe == 0 || param.rc.i_vbv_buffer_size != 0 ||
+      param.i_nal_hrd != X264_NAL_HRD_NONE || !seeds_pay(param)) {
+    return;
+  }
+  if (param.i_level_idc <= 0) {  // Or x264 would declare one to match the VBV.
+    const x264_level_t* level = find_level(param, {});
+    if (level == nullptr) return;
+    param.i_level_idc = level->level_idc;
+  }
+  param.rc.i_vbv_buffer_size = param.rc.i_vbv_max_bitrate = kBoundlessVbv;
+}
+
 }  // namespace
 
 Parameters::Parameters(const Options& options, const GstVideoCodecState& input,
                        const StreamFormat& format, const std::optional<PlanOutline>& plan) {
   x264_param_t& param = native();
   load_preset(param, options);
+  const bool preset_has_tree = param.rc.b_mb_tree != 0;
   if (plan) offer_plan(param, *plan, options);
   describe_colours(param, input);
   param.vui.i_sar_width = input.info.par_n;
@@ -216,8 +259,11 @@ Parameters::Parameters(const Options& options, const GstVideoCodecState& input,
   apply_properties(param, options);
   describe_picture(param, input.info);
   if (format.profile.intra_only) param.i_keyint_max = 1;
-  if (plan) replace_lookahead(*plan);
+  if (plan) replace_lookahead(*plan, preset_has_tree);
   apply_stream_format(param, format);
+  if (!context_) return;
+  context_->has_b_frames = param.i_bframe > 0;
+  seed_b_frame_search(param);
 }
 
 void Parameters::release(x264_param_t* native) {
@@ -225,7 +271,7 @@ void Parameters::release(x264_param_t* native) {
   delete native;
 }
 
-void Parameters::replace_lookahead(const PlanOutline& plan) {
+void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_tree) {
   x264_param_t& param = native();
   param.i_bframe = std::min<int64_t>(param.i_bframe, plan.bframes);
   if (!plan.b_pyramid) param.i_bframe_pyramid = X264_B_PYRAMID_NONE;
@@ -249,9 +295,14 @@ void Parameters::replace_lookahead(const PlanOutline& plan) {
   if (param.rc.i_vbv_buffer_size == 0 || plan.depth == 0) param.rc.i_lookahead = 0;
   if (!wants_tree || param.rc.i_rc_method == X264_RC_CQP) return;
 
-  // The offsets now do what x264 otherwise does with these two, frame by frame.
-  scaling_ = {std::min(plan.propagation_strength, kMaxPlanStrength),
-              (1 - std::clamp<double>(param.rc.f_qcompress, 0, 1)) / (1 - kDefaultQcomp)};
+  context_ = {
+      .plan_strength = std::min(plan.propagation_strength, kMaxPlanStrength),
+      .plan_depth = plan.depth,
+      .qcomp_gain = (1 - std::clamp<double>(param.rc.f_qcompress, 0, 1)) / (1 - kDefaultQcomp),
+      .weighs_rate = param.analyse.i_subpel_refine >= kRateDistortionSubme,
+      .preset_has_tree = preset_has_tree};
+  // The offsets now do what x264 otherwise does with these three, frame by frame.
+  param.rc.f_ip_factor /= kDefaultIpRatio;
   param.rc.f_qcompress = 1;
   param.rc.f_pb_factor = 1;
   if (param.rc.i_aq_mode == X264_AQ_NONE || param.rc.f_aq_strength <= 0) {

@@ -33,15 +33,15 @@ class Parameters {
   /// The longest GOP that the user allows when x264 is told to keep no limit itself; 0 for any.
   [[nodiscard]] unsigned key_int_max() const { return key_int_max_; }
   /// Empty if the plan's offsets are not to be used.
-  [[nodiscard]] const std::optional<OffsetScaling>& offset_scaling() const { return scaling_; }
+  [[nodiscard]] const std::optional<OffsetContext>& offset_context() const { return context_; }
 
  private:
   static void release(x264_param_t* native);
-  void replace_lookahead(const PlanOutline& plan);
+  void replace_lookahead(const PlanOutline& plan, bool preset_has_tree);
 
   Owned<x264_param_t, release> native_{new x264_param_t{}};
   unsigned key_int_max_ = 0;
-  std::optional<OffsetScaling> scaling_;
+  std::optional<OffsetContext> context_;
 };
 
 }  // namespace cllookahead::x264

@@ -11,9 +11,36 @@ namespace {
 constexpr double kBlockSize = GST_CL_LOOKAHEAD_BLOCK_SIZE;
 constexpr float kLargestOffset = 51;
 
-/// Propagation only ever lowers QPs. This much for each unit of strength is added back, so that a
-/// CRF value gives the quality that it gives in x264.
-constexpr double kShiftPerStrength = 2.7;
+/// Fitted to encodes of real video. QP values are for a plan of kFittedStrength, and scale with it.
+struct Tuning {
+  /// On the plan's offsets. In theory a step of 3 QP halves a block's error, which makes it 1.5.
+  double gain;
+  /// How far a B-frame's offsets move toward those of the P-frame before.
+  double b_frame_share;
+  /// Noise makes prediction look worse than it is, so the propagation undervalues what lasts.
+  double intra_offset;
+  double p_offset;
+  /// Propagation only lowers QPs. Adding this back gives a CRF value the quality it has in x264.
+  double shift;
+};
+
+constexpr double kFittedStrength = 2;
+constexpr Tuning kRateDistortionTuning{1.45, 0, -2.5, -0.5, 8.1};
+/// The fast presets skip any block whose residual quantizes to nothing, without weighing the error.
+/// Coarse B-frames then throw away what their fine references were paid for.
+constexpr Tuning kFastTuning{1.3, 0.35, -2, 0, 8.2};
+
+/// Where no B-frames are allowed, the frames planned as such stay somewhat coarser than the others.
+constexpr float kShareWithoutBFrames = 0.6F;
+
+/// Without its tree, x264 gives a higher quality for the same CRF value.
+constexpr double kShiftWithoutTree = -3.2;
+
+/// A shallower window finds less depending on a block, so less is to be added back.
+double share_of_shift(unsigned depth) {
+  constexpr double kFullDepth = 60;
+  return std::min(1.0, std::log1p(depth) / std::log1p(kFullDepth));
+}
 
 /// The analysed blocks that one macroblock covers, along one axis.
 struct Footprint {
@@ -76,27 +103,37 @@ std::vector<float> resample_offsets(GstBuffer* buffer, const MacroblockGrid& gri
   return result;
 }
 
-QuantOffsets::QuantOffsets(const MacroblockGrid& grid, const OffsetScaling& scaling)
-    : grid_(grid), scaling_(scaling), last_anchor_(static_cast<size_t>(grid.columns) * grid.rows) {}
+QuantOffsets::QuantOffsets(const MacroblockGrid& grid, const OffsetContext& context)
+    : grid_(grid), context_(context), last_anchor_(static_cast<size_t>(grid.columns) * grid.rows) {}
 
 std::span<float> QuantOffsets::next(GstBuffer* buffer, FrameType type, FrameType planned,
                                     double seconds) {
+  const Tuning& tuning = context_.weighs_rate ? kRateDistortionTuning : kFastTuning;
   offsets_ = resample_offsets(buffer, grid_);
-  // A frame that a repair has made a reference was planned with little depending on it. The last
-  // I- or P-frame is the best guess at what now does.
+  if (!offsets_.empty() && !is_b(planned)) last_anchor_ = offsets_;
+
+  // A repair may have changed what depends on the frame. The last I- or P-frame is the best guess.
   const bool promoted = is_b(planned) && type < planned;
-  double share = 1;
-  if (offsets_.empty() || promoted) {
+  const bool demoted = type == GST_CL_LOOKAHEAD_FRAME_B && planned != type;
+  if (offsets_.empty() || promoted || demoted) {
+    constexpr float kShares[] = {1, 1, 1, 0.4F, 0};  // By type.
+    const float share = type == GST_CL_LOOKAHEAD_FRAME_P && !context_.has_b_frames
+                            ? kShareWithoutBFrames
+                            : kShares[type];
     offsets_ = last_anchor_;
-    share = type == GST_CL_LOOKAHEAD_FRAME_B ? 0 : type == GST_CL_LOOKAHEAD_FRAME_BREF ? 0.4 : 1;
-  } else {
-    if (!is_b(planned)) last_anchor_ = offsets_;
-    if (type == GST_CL_LOOKAHEAD_FRAME_B && type != planned) share = 0;
+    for (float& offset : offsets_) offset *= share;
   }
 
-  const double shift = kShiftPerStrength * scaling_.plan_strength + duration_shift(seconds);
-  for (float& offset : offsets_) {
-    offset = static_cast<float>(scaling_.gain * (share * offset + shift));
+  double level = tuning.shift * share_of_shift(context_.plan_depth);
+  if (!context_.preset_has_tree) level += kShiftWithoutTree;
+  if (!is_b(type))
+    level += type == GST_CL_LOOKAHEAD_FRAME_P ? tuning.p_offset : tuning.intra_offset;
+  level = level * context_.plan_strength / kFittedStrength + duration_shift(seconds);
+
+  const double toward_anchor = is_b(type) ? tuning.b_frame_share : 0;
+  for (size_t i = 0; i < offsets_.size(); ++i) {
+    const double offset = offsets_[i] + toward_anchor * (last_anchor_[i] - offsets_[i]);
+    offsets_[i] = static_cast<float>(context_.qcomp_gain * (tuning.gain * offset + level));
   }
   return offsets_;
 }

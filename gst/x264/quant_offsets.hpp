@@ -21,14 +21,19 @@ struct MacroblockGrid {
 /// harmless. Empty if there is no well-formed block meta.
 std::vector<float> resample_offsets(GstBuffer* buffer, const MacroblockGrid& grid);
 
-struct OffsetScaling {
+/// What decides how far the offsets are followed.
+struct OffsetContext {
   double plan_strength = 0;  ///< The propagation strength that the plan was made with.
-  double gain = 1;           ///< What x264's `qcomp` asks for, against its default.
+  unsigned plan_depth = 0;
+  double qcomp_gain = 1;         ///< What x264's `qcomp` asks for, against its default.
+  bool weighs_rate = false;      ///< x264 chooses modes by rate and distortion.
+  bool preset_has_tree = false;  ///< Stock x264 would propagate too, at this preset and tune.
+  bool has_b_frames = false;
 };
 
 class QuantOffsets {
  public:
-  QuantOffsets(const MacroblockGrid& grid, const OffsetScaling& scaling);
+  QuantOffsets(const MacroblockGrid& grid, const OffsetContext& context);
 
   /// For the next frame in display order, which is encoded as `type`. The result lasts
   /// until the next call.
@@ -36,7 +41,7 @@ class QuantOffsets {
 
  private:
   MacroblockGrid grid_;
-  OffsetScaling scaling_;
+  OffsetContext context_;
   std::vector<float> last_anchor_;  ///< Of the last frame planned as I or P.
   std::vector<float> offsets_;
 };

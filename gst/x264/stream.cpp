@@ -166,11 +166,11 @@ void Stream::open(const Options& options, const std::optional<PlanOutline>& plan
     session_->follower.emplace(GopLimits{
         actual.i_bframe, actual.i_bframe_pyramid != X264_B_PYRAMID_NONE, parameters.key_int_max()});
   }
-  if (const auto& scaling = parameters.offset_scaling()) {
+  if (const auto& context = parameters.offset_context()) {
     const int rows = GST_ROUND_UP_N(actual.i_height, actual.b_interlaced ? 32 : 16) / 16;
     session_->offsets.emplace(
         MacroblockGrid{video.width, video.height, GST_ROUND_UP_16(actual.i_width) / 16, rows},
-        *scaling);
+        *context);
   }
   announce(format);
 }
@@ -193,7 +193,8 @@ void Stream::announce(const StreamFormat& format) {
   for (const auto& [tag, kbit] :
        {std::pair{GST_TAG_NOMINAL_BITRATE, actual.rc.i_bitrate},
         std::pair{GST_TAG_MAXIMUM_BITRATE, actual.rc.i_vbv_max_bitrate}}) {
-    if (kbit > 0) gst_tag_list_add(tags.get(), GST_TAG_MERGE_REPLACE, tag, kbit * 1000U, nullptr);
+    if (kbit > 0 && kbit < kBoundlessVbv)
+      gst_tag_list_add(tags.get(), GST_TAG_MERGE_REPLACE, tag, kbit * 1000U, nullptr);
   }
   gst_video_encoder_merge_tags(element_, tags.get(), GST_TAG_MERGE_REPLACE);
 

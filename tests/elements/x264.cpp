@@ -542,6 +542,18 @@ ELEMENT_TEST(profile_and_level_come_from_the_caps) {
   }
 }
 
+ELEMENT_TEST(seeding_the_search_leaves_level_and_tags_alone) {
+  Encoding encoding("speed-preset=medium");
+  fail_unless(encoding.play(kPlan).bitstream().find("vbv_maxrate") != std::string::npos);
+  fail_unless(encoding.has_caps("level=(string)1"));
+  while (const EventPtr event{gst_harness_try_pull_event(encoding.harness.get())}) {
+    if (GST_EVENT_TYPE(event.get()) != GST_EVENT_TAG) continue;
+    GstTagList* tags = nullptr;
+    gst_event_parse_tag(event.get(), &tags);
+    fail_unless_equals_int(gst_tag_list_get_tag_size(tags, GST_TAG_MAXIMUM_BITRATE), 0);
+  }
+}
+
 ELEMENT_TEST(offers_only_formats_that_the_profile_carries) {
   const Encoding encoding("", ",profile=main");
   const CapsPtr offered(gst_pad_peer_query_caps(encoding.harness->srcpad, nullptr));

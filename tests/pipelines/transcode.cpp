@@ -1,0 +1,180 @@
+// cllookahead ! clx264enc between real muxers, parsers and decoders.
+#include <cmath>
+#include <map>
+
+#include "tests/pipelines/pipeline.hpp"
+
+using namespace cllookahead;
+using namespace cllookahead::test;
+
+namespace {
+
+constexpr char kLookahead[] = "cllookahead backend=cpu threads=1";
+
+std::string source(int frames, const std::string& caps = video_caps(128, 96)) {
+  return format_text("videotestsrc name=source pattern=black num-buffers=%d ! %s ! ", frames,
+                     caps.c_str());
+}
+
+/// Keeps the buffers that leave an element, and their caps.
+class Tap {
+ public:
+  Tap(const Pipeline& pipeline, const char* name) {
+    GstPad* pad = pipeline.pad(name, "src");
+    Pipeline::probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [this, pad](GstPadProbeInfo* info) {
+      buffers.emplace_back(gst_buffer_copy_deep(GST_PAD_PROBE_INFO_BUFFER(info)));
+      caps.reset(gst_pad_get_current_caps(pad));
+      return GST_PAD_PROBE_OK;
+    });
+  }
+
+  [[nodiscard]] double bits() const {
+    double sum = 0;
+    for (const BufferPtr& buffer : buffers) sum += 8.0 * gst_buffer_get_size(buffer.get());
+    return sum;
+  }
+
+  /// In milliseconds from the first frame.
+  [[nodiscard]] std::string keyframe_times() const {
+    std::vector<int> times;
+    for (const BufferPtr& buffer : buffers) {
+      if (GST_BUFFER_FLAG_IS_SET(buffer.get(), GST_BUFFER_FLAG_DELTA_UNIT)) continue;
+      times.push_back(static_cast<int>(GST_TIME_AS_MSECONDS(buffer->pts - buffers[0]->pts)));
+    }
+    return listed(times);
+  }
+
+  std::vector<BufferPtr> buffers;
+  CapsPtr caps;
+};
+
+/// Of 8-bit frames against the film that they show.
+double luma_psnr(const Tap& decoded, const Film& film) {
+  GstVideoInfo video;
+  fail_unless(gst_video_info_from_caps(&video, decoded.caps.get()));
+  double squares = 0;
+  for (int index = 0; const BufferPtr& buffer : decoded.buffers) {
+    GstVideoFrame frame;
+    fail_unless(gst_video_frame_map(&frame, &video, buffer.get(), GST_MAP_READ));
+    for (int y = 0; y < video.height; ++y) {
+      const guint8* row = GST_VIDEO_FRAME_COMP_DATA(&frame, 0) + y * frame.info.stride[0];
+      for (int x = 0; x < video.width; ++x) squares += std::pow(row[x] - film(index, x, y), 2);
+    }
+    gst_video_frame_unmap(&frame);
+    ++index;
+  }
+  const double samples = 1.0 * decoded.buffers.size() * video.width * video.height;
+  return 10 * std::log10(255 * 255 * samples / squares);
+}
+
+constexpr char kDecoder[] =
+    "avdec_h264 max-threads=1 ! videoconvert dither=none name=decoded ! video/x-raw,format=I420 "
+    "! fakesink";
+
+}  // namespace
+
+ELEMENT_TEST(every_format_survives_a_container_and_a_decoder) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"I420", ""}, {"YV12", ""},      {"NV21", ""},      {"Y42B", ""},
+      {"Y444", ""}, {"I420_10LE", ""}, {"I422_10LE", ""}, {"NV12", ",interlace-mode=interleaved"}};
+  for (const auto& [format, more] : cases) {
+    const Pipeline pipeline(source(30, video_caps(72, 36, format) + more) + kLookahead +
+                            " ! clx264enc crf=16 threads=2 ! matroskamux streamable=true "
+                            "! matroskademux ! " +
+                            kDecoder);
+    const Film film = shots({14});
+    pipeline.show("source", film);
+    const Tap decoded(pipeline, "decoded");
+    pipeline.run();
+    fail_unless_equals_int(decoded.buffers.size(), 30);
+    for (size_t i = 0; i < 30; ++i) {
+      fail_unless_equals_uint64(decoded.buffers[i]->pts, i * kFrameDuration);
+    }
+    const double psnr = luma_psnr(decoded, film);
+    fail_unless(psnr > 35, "%s comes back at %.1f dB", format, psnr);
+  }
+}
+
+ELEMENT_TEST(colours_and_aspect_ratio_are_in_the_bitstream) {
+  const std::string fields =
+      "pixel-aspect-ratio=4/3,colorimetry=bt2100-pq,content-light-level=(string)1000:400,"
+      "mastering-display-info=(string)34000:16000:13250:34500:7500:3000:15635:16450:10000000:1";
+  // The parser gets bare caps, so what it reports it has read.
+  const Pipeline pipeline(
+      source(3) + "videoconvert ! video/x-raw,format=I420_10LE ! capssetter caps=\"video/x-raw," +
+      fields + "\" ! " + kLookahead +
+      " ! clx264enc ! video/x-h264,stream-format=byte-stream ! capssetter replace=true "
+      "caps=video/x-h264,stream-format=byte-stream ! h264parse name=parser ! fakesink");
+  const Tap parsed(pipeline, "parser");
+  pipeline.run();
+  const CapsPtr expected(gst_caps_from_string(("video/x-h264,framerate=25/1," + fields).c_str()));
+  fail_unless(gst_caps_is_subset(parsed.caps.get(), expected.get()), "%s",
+              gst_caps_to_string(parsed.caps.get()));
+}
+
+ELEMENT_TEST(a_ladder_has_the_same_keyframes_on_every_rung) {
+  const char* const rungs[][2] = {{"top", "identity"},
+                                  {"small", "videoscale ! video/x-raw,width=50,height=38"},
+                                  {"doubled", "videorate ! video/x-raw,framerate=50/1"}};
+  std::string launch = source(70) + kLookahead + " segment-duration=2000000000 ! tee name=frames ";
+  for (const auto& [name, filter] : rungs) {
+    launch += format_text(
+        "frames. ! queue ! %s ! clx264enc threads=1 speed-preset=veryfast name=%s "
+        "! fakesink async=false ",
+        filter, name);
+  }
+  const Pipeline pipeline(launch);
+  pipeline.show("source", shots({17, 33}));
+  std::map<std::string, Tap> taps;
+  for (const auto& [name, filter] : rungs) taps.try_emplace(name, pipeline, name);
+  pipeline.run();
+  for (const auto& [name, tap] : taps) EXPECT_TEXT(tap.keyframe_times(), "0 680 1320 2000");
+}
+
+ELEMENT_TEST(keeps_the_bitrate_and_the_buffer_across_cuts) {
+  constexpr int kFrames = 500;
+  constexpr double kBitrate = 60'000;
+  constexpr double kCapacity = 0.6 * kBitrate;
+  const Pipeline pipeline(source(kFrames) + kLookahead +
+                          " ! clx264enc name=encoder threads=1 speed-preset=superfast bitrate=60 "
+                          "! video/x-h264,stream-format=avc ! fakesink");
+  const Film cuts = shots({40, 60, 150, 163, 300, 420});
+  pipeline.show("source", [&](int index, int x, int y) {
+    return cuts(index, x, y) + texture(index, 3 * x, 3 * y) / 12;
+  });
+  const Tap encoded(pipeline, "encoder");
+  pipeline.run();
+
+  double fill = 0.9 * kCapacity;
+  for (const BufferPtr& frame : encoded.buffers) {
+    fill -= 8.0 * gst_buffer_get_size(frame.get());
+    fail_unless(fill >= 0);
+    fill = std::min(fill + kBitrate / 25, kCapacity);
+  }
+  const double share = encoded.bits() / (kBitrate * kFrames / 25);
+  fail_unless(std::abs(share - 1) < 0.05, "%.3f of the bitrate", share);
+}
+
+// A patch that never repeats crosses a still background: bits pay only in the background.
+ELEMENT_TEST(gives_the_quality_of_x264enc_in_fewer_bits) {
+  const Film film = [](int index, int x, int y) {
+    const bool in_patch = std::abs(x - 2 * index) < 12 && y > 48;
+    return texture(in_patch ? index + 1 : 0, x, y);
+  };
+  const auto encode = [&](const std::string& encoder) {
+    const Pipeline pipeline(source(60) + encoder +
+                            " name=encoder threads=1 speed-preset=superfast "
+                            "! video/x-h264,stream-format=avc ! " +
+                            kDecoder);
+    pipeline.show("source", film);
+    const Tap encoded(pipeline, "encoder");
+    const Tap decoded(pipeline, "decoded");
+    pipeline.run();
+    return std::pair(encoded.bits(), luma_psnr(decoded, film));
+  };
+  const auto [our_bits, our_psnr] = encode(std::string(kLookahead) + " ! clx264enc crf=26");
+  const auto [stock_bits, stock_psnr] = encode("x264enc pass=qual quantizer=26 aud=false");
+  fail_unless(our_bits < 0.85 * stock_bits && std::abs(our_psnr - stock_psnr) < 1,
+              "%.0f bits at %.2f dB, against %.0f at %.2f", our_bits, our_psnr, stock_bits,
+              stock_psnr);
+}
