@@ -10,6 +10,8 @@ throughput_dep = declare_dependency(
 if x264_dep.found()
   executable('speed', 'speed.cpp', 'x264_first_pass.cpp',
     dependencies: [throughput_dep, engine_dep, x264_dep], build_by_default: false)
+  # For compression.py, ladder.py and rate_control.py.
+  executable('encoder-time', 'encoder_time.cpp', dependencies: common_dep, build_by_default: false)
 endif
 
 avfilter_deps = [
