@@ -71,8 +71,9 @@ std::vector<Step> side_of(const History& history, int64_t frame, int direction) 
   }
   // Noise or a lossy encoder makes repeats differ a little.
   const int least_motion = std::min(own.difference / 10, kLevel);
-  std::ranges::stable_partition(
-      side, [&](const Step& step) { return !is_repeat(step) && step.difference >= least_motion; });
+  std::stable_partition(side.begin(), side.end(), [&](const Step& step) {
+    return !is_repeat(step) && step.difference >= least_motion;
+  });
   side.resize(std::min(side.size(), kStepsPerSide));
   return side;
 }
