@@ -40,9 +40,11 @@ def main() -> None:
     args = parser.parse_args()
 
     launch = f"cllookahead segment-duration={SEGMENT_SECONDS * SECOND} ! tee name=rungs"
+    # A larger rung has more encoder threads, so it holds more frames; the queues bridge the gap.
     for index, (height, kilobits) in enumerate(args.rungs):
         launch += f"""
-            rungs. ! queue ! videoscale add-borders=false ! videoconvert
+            rungs. ! queue max-size-buffers=64 max-size-bytes=0 max-size-time=0
+            ! videoscale add-borders=false ! videoconvert
             ! video/x-raw,format=I420,width=[2,8192,2],height={height},pixel-aspect-ratio=1/1
             ! {ENCODERS[args.encoder]} name=encoder{index} speed-preset=veryfast bitrate={kilobits}
             ! h264parse ! hlssink2 name=sink{index} target-duration={SEGMENT_SECONDS}
