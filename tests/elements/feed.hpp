@@ -56,20 +56,16 @@ inline std::string listed(const std::vector<int>& numbers) {
   return text;
 }
 
-#define EXPECT_TEXT(actual, expected)                                                          \
-  G_STMT_START {                                                                               \
-    const std::string got = (actual), wanted = (expected);                                     \
-    fail_unless(got == wanted, "got \"%.900s\", not \"%.900s\"", got.c_str(), wanted.c_str()); \
-  }                                                                                            \
-  G_STMT_END
+/// Fails the test unless `text` is `other`, or if not `whole`, contains it.
+inline void expect_texts(const std::string& text, const std::string& other, bool whole,
+                         const char* file, int line) {
+  if (whole ? text == other : text.find(other) != std::string::npos) return;
+  _ck_assert_failed(file, line, "", "got \"%.900s\", %s \"%.900s\"", text.c_str(),
+                    whole ? "not" : "which lacks", other.c_str(), nullptr);
+}
 
-#define EXPECT_MENTION(text, part)                                                                 \
-  G_STMT_START {                                                                                   \
-    const std::string whole = (text), wanted = (part);                                             \
-    fail_unless(whole.find(wanted) != std::string::npos, "\"%.900s\" lacks \"%s\"", whole.c_str(), \
-                wanted.c_str());                                                                   \
-  }                                                                                                \
-  G_STMT_END
+#define EXPECT_TEXT(actual, expected) expect_texts(actual, expected, true, __FILE__, __LINE__)
+#define EXPECT_MENTION(text, part) expect_texts(text, part, false, __FILE__, __LINE__)
 
 /// Starts and stops one element. Returns the error that kept it from starting, or nothing.
 inline std::string error_on_start(const std::string& launch) {
@@ -79,7 +75,7 @@ inline std::string error_on_start(const std::string& launch) {
   gst_element_set_bus(element.get(), bus.get());
   const bool failed =
       gst_element_set_state(element.get(), GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE;
-  const std::string text = pop_report(bus.get());
+  std::string text = pop_report(bus.get());
   fail_unless(failed == !text.empty());
   gst_bus_set_flushing(bus.get(), TRUE);
   gst_element_set_state(element.get(), GST_STATE_NULL);
