@@ -27,9 +27,8 @@ void LumaStage::upload(std::span<const int64_t> frames) {
     const int last = slot(frames[i]);
     copies_[last].wait();
     ++run;
-    const bool is_last = i + 1 == frames.size();
-    if (!is_last && slot(frames[i + 1]) == last + 1) continue;
-    session_.upload(*ring_, (last + 1 - run) * frame_bytes_, run * frame_bytes_, is_last);
+    if (i + 1 < frames.size() && slot(frames[i + 1]) == last + 1) continue;
+    session_.upload(*ring_, (last + 1 - run) * frame_bytes_, run * frame_bytes_);
     run = 0;
   }
 }

@@ -125,23 +125,21 @@ cl::Event* Session::timed(const char* stage) {
   return profile_ != nullptr ? &timed_.emplace_back(stage, cl::Event()).second : nullptr;
 }
 
-void Session::upload(const Mirror& mirror, size_t offset, size_t bytes, bool is_last) {
+void Session::upload(const Mirror& mirror, size_t offset, size_t bytes) {
   cl::Event written;
   objects_->uploads.enqueueWriteBuffer(mirror.device, CL_FALSE, offset, bytes, mirror.host + offset,
-                                       nullptr,
-                                       is_last || profile_ != nullptr ? &written : nullptr);
+                                       nullptr, &written);
   if (cl::Event* event = timed("upload")) *event = cl::Event(written);
-  if (!is_last) return;
-  objects_->uploads.flush();
-  const std::vector<cl::Event> uploads{written};
-  queue().enqueueBarrierWithWaitList(&uploads);
   fence_.emplace_back(written, "clEnqueueWriteBuffer");
+  unawaited_uploads_.push_back(std::move(written));
 }
 
 void Session::enqueue(const Kernel& kernel, size_t items, size_t jobs) {
+  const std::vector<cl::Event> uploads = std::exchange(unawaited_uploads_, {});
+  if (!uploads.empty()) objects_->uploads.flush();
   const size_t groups = (items + kernel.group - 1) / kernel.group;
   queue().enqueueNDRangeKernel(kernel.handle, cl::NullRange, {groups * kernel.group, jobs},
-                               {kernel.group, 1}, nullptr, timed(kernel.stage));
+                               {kernel.group, 1}, &uploads, timed(kernel.stage));
 }
 
 void Session::clear(const cl::Buffer& buffer, size_t bytes) {

@@ -48,19 +48,20 @@ class Session {
   [[nodiscard]] Kernel kernel(const cl::Program& program, const char* name, size_t wanted_group,
                               const char* stage) const;
 
-  /// Copies to the device on a queue of its own, beside the kernels.
-  void upload(const Mirror& mirror, size_t offset, size_t bytes, bool is_last);
+  /// Copies to the device on a queue of its own, beside the kernels launched so far and before all
+  /// later ones.
+  void upload(const Mirror& mirror, size_t offset, size_t bytes);
 
-  // The rest run in order, and after the uploads up to one marked as the last.
-
+  /// Uploads a table. On the kernels' queue it would wait for the copy engine, and they with it.
   template <typename Item>
   Lease send(const std::vector<Item>& items) {
     Lease mirror = lease(items.size() * sizeof(Item));
     std::memcpy(mirror->host, items.data(), items.size() * sizeof(Item));
-    queue().enqueueWriteBuffer(mirror->device, CL_FALSE, 0, items.size() * sizeof(Item),
-                               mirror->host);
+    upload(*mirror, 0, items.size() * sizeof(Item));
     return mirror;
   }
+
+  // The rest run in order.
 
   /// Runs `items` x `jobs` work-items, with `items` rounded up to whole groups.
   template <typename... Arguments>
@@ -93,6 +94,7 @@ class Session {
   Profile* profile_;
   std::deque<std::pair<const char*, cl::Event>> timed_;
   Fence fence_;
+  std::vector<cl::Event> unawaited_uploads_;
   bool unresponsive_ = false;
 };
 
