@@ -19,10 +19,10 @@ struct Pacing {
   Pacing(Size size, const Settings& settings, const Resources& resources) {
     delay = Planner::delay(settings.plan);
     if (resources.live || settings.plan.depth == 0) return;
-    // Eight 1080p frames fill a large GPU, and give sixteen cores enough to share.
-    constexpr int64_t kBatchPixels = 8 * 1920 * 1080;
-    const int64_t frames = kBatchPixels / std::max<int64_t>(int64_t{size.width} * size.height, 1);
-    batch = static_cast<int>(std::clamp<int64_t>(frames, 2, 8));
+    // Twelve 1080p frames fill a large GPU, and give sixteen cores enough to share.
+    constexpr int64_t kFullBatch = 12;
+    const int64_t pixels = std::max<int64_t>(int64_t{size.width} * size.height, 1);
+    batch = static_cast<int>(std::clamp<int64_t>(kFullBatch * 1920 * 1080 / pixels, 2, kFullBatch));
     lag = resources.device ? batch : 0;
     // One batch fills, one is settling, and one lets the caller run ahead.
     delay += 3 * batch - 1 + 2 * lag;

@@ -2,27 +2,26 @@
 #pragma once
 
 #include <chrono>
-#include <future>
+#include <utility>
 
 #include "engine/opencl/api.hpp"
 
 namespace cllookahead::opencl {
 
-/// NVIDIA's clWaitForEvents keeps a core busy and has no time-out, so this sleeps until a callback.
+/// Sleeps between looks at the event. NVIDIA's clWaitForEvents keeps a core busy and has no
+/// time-out, and a pending callback makes its driver spin too, and slows every other call.
 class Completion {
  public:
   /// `call` names the command in messages. Its queue must be flushed before the wait.
-  Completion(cl::Event event, const char* call);
+  Completion(cl::Event event, const char* call) : event_(std::move(event)), call_(call) {}
 
   /// False if the time ran out. Throws DeviceError if the command failed.
   [[nodiscard]] bool wait_for(std::chrono::milliseconds timeout) const;
-  [[nodiscard]] const cl::Event& event() const { return event_; }
   [[nodiscard]] const char* call() const { return call_; }
 
  private:
   cl::Event event_;
   const char* call_;
-  std::shared_future<cl_int> status_;
 };
 
 }  // namespace cllookahead::opencl

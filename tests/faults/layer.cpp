@@ -186,7 +186,6 @@ void build_tables() {
   INTERCEPT(clRetainKernel);
   INTERCEPT(clRetainMemObject);
   INTERCEPT(clRetainProgram);
-  INTERCEPT(clSetEventCallback);
   INTERCEPT(clSetKernelArg);
 #undef INTERCEPT
 }
