@@ -13,6 +13,9 @@ namespace {
 /// Small mirrors are all of one size, so that any of them can serve any table of jobs.
 constexpr size_t kSmallestMirror = 64 << 10;
 
+/// Streaming stores need it, and not every driver maps memory so aligned.
+constexpr size_t kMirrorAlignment = 64;
+
 [[noreturn]] void throw_too_large(size_t needed, const char* what, size_t limit) {
   throw DeviceError("these settings need " + in_mebibytes(needed) + " of device memory" + what +
                     ", and the device allows " + in_mebibytes(limit) +
@@ -24,6 +27,7 @@ constexpr size_t kSmallestMirror = 64 << 10;
 struct Session::Objects {
   struct Pinned {
     cl::Buffer buffer;
+    void* mapping;
     std::shared_ptr<Mirror> mirror;
   };
 
@@ -53,8 +57,8 @@ Session::~Session() {
   try {
     if (!unresponsive_) {
       wait_until_idle();
-      for (const auto& [buffer, mirror] : objects_->pinned) {
-        objects_->uploads.enqueueUnmapMemObject(buffer, mirror->host);
+      for (const auto& [buffer, mapping, mirror] : objects_->pinned) {
+        objects_->uploads.enqueueUnmapMemObject(buffer, mapping);
       }
       wait_until_idle();
       return;
@@ -93,18 +97,20 @@ cl::Buffer Session::allocate(size_t bytes) {
 
 Lease Session::lease(size_t bytes) {
   bytes = bytes <= 64 * kSmallestMirror ? std::bit_ceil(std::max(bytes, kSmallestMirror)) : bytes;
-  for (const auto& [buffer, mirror] : objects_->pinned) {
+  for (const auto& [buffer, mapping, mirror] : objects_->pinned) {
     if (mirror.use_count() == 1 && mirror->bytes >= bytes && mirror->bytes <= 2 * bytes)
       return mirror;
   }
   auto mirror = std::make_shared<Mirror>(Mirror{nullptr, allocate(bytes), bytes});
   // Mapping such a buffer is how OpenCL 1.2 gives memory that the device can reach directly.
+  size_t room = bytes + kMirrorAlignment;
   const cl::Buffer pinned(objects_->device->context(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
-                          bytes);
+                          room);
   cl::Event mapped;
-  mirror->host = static_cast<std::byte*>(objects_->uploads.enqueueMapBuffer(
-      pinned, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, nullptr, &mapped));
-  objects_->pinned.push_back({pinned, mirror});
+  void* mapping = objects_->uploads.enqueueMapBuffer(pinned, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE,
+                                                     0, room, nullptr, &mapped);
+  objects_->pinned.push_back({pinned, mapping, mirror});
+  mirror->host = static_cast<std::byte*>(std::align(kMirrorAlignment, bytes, mapping, room));
   objects_->uploads.flush();
   wait({{mapped, "clEnqueueMapBuffer"}});
   if (profile_ != nullptr) profile_->pinned_bytes += bytes;
