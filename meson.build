@@ -8,6 +8,12 @@ project('cllookahead', 'c', 'cpp',
 # Parameter structs are made with designated initializers that leave most members at their defaults.
 add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
 
+if get_option('unity') == 'on'
+  # GCC takes the joined files for headers.
+  add_project_arguments(meson.get_compiler('cpp').get_supported_arguments('-Wno-subobject-linkage'),
+    language: 'cpp')
+endif
+
 root_inc = include_directories('.')
 plugins_dir = get_option('libdir') / 'gstreamer-1.0'
 
@@ -27,3 +33,6 @@ endif
 if get_option('tests').allowed()
   subdir('tests')
 endif
+
+# What a linter needs before it can read the sources.
+alias_target('generated', lookahead_program, motion_program, header_copies)

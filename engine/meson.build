@@ -5,8 +5,6 @@ threads_dep = dependency('threads')
 engine_sources = files(
   'cpu/cpu_analyzer.cpp',
   'cpu/motion_back_end.cpp',
-  'cpu/motion_routines.cpp',
-  'cpu/routines.cpp',
   'cpu/settling.cpp',
   'decide/b_frames.cpp',
   'decide/keyframes.cpp',
@@ -40,11 +38,21 @@ engine_sources = files(
 )
 
 # GCC clears and copies arrays of a few hundred bytes with string instructions, which start slowly.
-engine_args = meson.get_compiler('cpp').get_supported_arguments('-mstringop-strategy=libcall')
+routines_args = meson.get_compiler('cpp').get_supported_arguments('-mstringop-strategy=libcall')
+
+# Highway includes each of these once a target, so they cannot join a unity build.
+routines_lib = static_library('routines', 'cpu/motion_routines.cpp', 'cpu/routines.cpp',
+  include_directories: root_inc,
+  cpp_args: routines_args,
+  dependencies: highway_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: ['unity=off'],
+  pic: true,
+)
 
 engine_lib = static_library('engine', engine_sources, lookahead_program, motion_program,
   include_directories: root_inc,
-  cpp_args: engine_args,
+  link_whole: routines_lib,
   dependencies: [opencl_dep, highway_dep, threads_dep],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,

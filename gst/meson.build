@@ -3,7 +3,7 @@ subdir('meta')
 subdir('cllookahead')
 
 # Each element's folder adds to these, and has its line in plugin.cpp.
-plugin_sources = files('plugin.cpp')
+plugin_parts = {}
 plugin_deps = [common_dep, meta_dep, gst_base_dep]
 plugin_version_arg = '-DCLLOOKAHEAD_VERSION="@0@"'.format(meson.project_version())
 plugin_args = []
@@ -14,7 +14,15 @@ subdir('log')
 subdir('motion')
 subdir('overlay')
 
-cllookahead_plugin = shared_module('gstcllookahead', plugin_sources,
+# A library a folder, so that a unity build joins only files that belong together.
+part_libs = []
+foreach name, sources : plugin_parts
+  part_libs += static_library(name, sources, dependencies: plugin_deps,
+    gnu_symbol_visibility: 'inlineshidden')
+endforeach
+
+cllookahead_plugin = shared_module('gstcllookahead', 'plugin.cpp',
+  link_whole: part_libs,
   cpp_args: [plugin_version_arg, plugin_args],
   dependencies: plugin_deps,
   gnu_symbol_visibility: 'inlineshidden',

@@ -12,7 +12,7 @@ namespace {
 
 using namespace model;
 
-constexpr std::string_view kProgram =
+constexpr std::string_view kMotionProgram =
 #include "kernels/motion_program.inc"
     ;
 
@@ -24,7 +24,7 @@ constexpr std::array<const char*, motion::kPassKinds> kPassKernels = {
 constexpr size_t kGroup = 64;
 
 /// Enough to copy a frame in less time than the device takes over it.
-constexpr int kMostCopyThreads = 4;
+constexpr int kCopyThreads = 4;
 
 class DeviceBackEnd final : public MotionBackEnd {
  public:
@@ -33,9 +33,9 @@ class DeviceBackEnd final : public MotionBackEnd {
         staged_stride_(round_up(layout.size.width + 2 * kBlock - 1, 64)),
         session_(resources.device, resources.device_timeout, resources.profile),
         frames_(allocate_frames(capacity)),
-        pool_(std::min(threads, kMostCopyThreads)),
+        pool_(std::min(threads, kCopyThreads)),
         luma_(session_, pool_, layout.size, staged_stride_, capacity) {
-    const cl::Program program = resources.device->program(kProgram);
+    const cl::Program program = resources.device->program(kMotionProgram);
     pad_ = session_.kernel(program, "pad_picture", kGroup, "planes");
     interpolate_ = session_.kernel(program, "interpolate", kGroup, "planes");
     for (const char* name : kPassKernels) {

@@ -11,7 +11,7 @@
 namespace cllookahead::opencl {
 namespace {
 
-constexpr std::string_view kProgram =
+constexpr std::string_view kLookaheadProgram =
 #include "kernels/lookahead_program.inc"
     ;
 
@@ -44,7 +44,7 @@ class OpenclAnalyzer final : public Analyzer {
       : geometry_(config.size),
         ledger_(config),
         session_(device, timeout, config.profile),
-        stages_(with_room(session_, config), device->program(kProgram), config, ledger_),
+        stages_(with_room(session_, config), device->program(kLookaheadProgram), config, ledger_),
         pool_(std::min(config.threads, kMostCopyThreads)),
         luma_(session_, pool_, config.size, geometry_.staged_stride,
               std::min(kStagedBatches * config.batch, config.capacity)),

@@ -1,7 +1,7 @@
-plugin_sources += files(
+plugin_parts += {'lookahead': files(
   'element.cpp',
   'key_unit_events.cpp',
   'keyframe_schedule.cpp',
   'lookahead_analysis.cpp',
   'reports.cpp',
-)
+)}

@@ -1,5 +1,5 @@
-plugin_sources += files(
+plugin_parts += {'motion': files(
   'element.cpp',
   'metas.cpp',
   'motion_analysis.cpp',
-)
+)}

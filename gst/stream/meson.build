@@ -1,4 +1,4 @@
-plugin_sources += files(
+plugin_parts += {'stream': files(
   'analyzer_element.cpp',
   'delay_line.cpp',
   'device_choice.cpp',
@@ -6,5 +6,5 @@ plugin_sources += files(
   'frame_clock.cpp',
   'held_frame.cpp',
   'pools.cpp',
-)
+)}
 plugin_deps += [engine_dep]

@@ -8,7 +8,7 @@ using namespace cllookahead::test;
 
 namespace {
 
-constexpr const char* kElement = "cllookahead backend=cpu threads=1 depth=4";
+constexpr const char* kShallowElement = "cllookahead backend=cpu threads=1 depth=4";
 
 GstVideoInfo info_of(const std::string& caps) {
   GstVideoInfo info;
@@ -67,7 +67,7 @@ void expect_pan_vectors(const GstClLookaheadBlockInfo& blocks, const GstClLookah
 }  // namespace
 
 ELEMENT_TEST(every_format_gives_the_metas_of_its_luma) {
-  Feed grey(kElement, video_caps(54, 38, "GRAY8"));
+  Feed grey(kShallowElement, video_caps(54, 38, "GRAY8"));
   grey.finish(4);
   const CapsPtr accepted(gst_pad_get_pad_template_caps(GST_PAD_PEER(grey.harness()->srcpad)));
   const GValue* formats =
@@ -76,7 +76,7 @@ ELEMENT_TEST(every_format_gives_the_metas_of_its_luma) {
   std::string different;
   for (guint index = 0; index < gst_value_list_get_size(formats); ++index) {
     const char* format = g_value_get_string(gst_value_list_get_value(formats, index));
-    Feed feed(kElement, video_caps(54, 38, format));
+    Feed feed(kShallowElement, video_caps(54, 38, format));
     feed.finish(4);
     if (!same_metas(grey, feed)) different += std::string(format) + " ";
   }
@@ -86,8 +86,8 @@ ELEMENT_TEST(every_format_gives_the_metas_of_its_luma) {
 ELEMENT_TEST(padding_does_not_change_the_metas) {
   for (const auto& [width, height] : {std::pair{321, 181}, {2, 2}, {17, 17}}) {
     for (const char* format : {"I420", "NV12", "UYVY", "P010_10LE"}) {
-      Feed tight(kElement, video_caps(width, height, format));
-      Feed wide(kElement, tight.caps);
+      Feed tight(kShallowElement, video_caps(width, height, format));
+      Feed wide(kShallowElement, tight.caps);
       for (int index = 0; index < 4; ++index) {
         BufferPtr frame = tight.frame(index);
         wide.push(padded(frame, tight.caps));
@@ -102,8 +102,8 @@ ELEMENT_TEST(padding_does_not_change_the_metas) {
 }
 
 ELEMENT_TEST(interlacing_and_missing_times_do_not_change_the_metas) {
-  Feed clean(kElement);
-  Feed odd(kElement, clean.caps + ",interlace-mode=interleaved");
+  Feed clean(kShallowElement);
+  Feed odd(kShallowElement, clean.caps + ",interlace-mode=interleaved");
   clean.finish(12);
   for (int index = 0; index < 12; ++index) {
     BufferPtr frame = clean.frame(index);
@@ -116,7 +116,7 @@ ELEMENT_TEST(interlacing_and_missing_times_do_not_change_the_metas) {
 
 ELEMENT_TEST(the_longest_sides_are_taken) {
   for (const auto& [width, height] : {std::pair{8192, 2}, {2, 8192}}) {
-    Feed feed(kElement, video_caps(width, height, "GRAY8"));
+    Feed feed(kShallowElement, video_caps(width, height, "GRAY8"));
     feed.finish(2);
     const GstClLookaheadBlockInfo blocks = block_info(feed.out.at(1));
     fail_unless_equals_int(blocks.columns * blocks.rows, 512);
@@ -124,8 +124,8 @@ ELEMENT_TEST(the_longest_sides_are_taken) {
 }
 
 ELEMENT_TEST(only_the_part_inside_a_crop_meta_is_analysed) {
-  Feed cut_out(kElement);
-  Feed cropped(kElement);
+  Feed cut_out(kShallowElement);
+  Feed cropped(kShallowElement);
   cut_out.film = [](int index, int x, int y) { return shots()(index, x + 10, y + 6); };
   cut_out.finish(3);
   const std::string whole = video_caps(100, 60);
@@ -175,7 +175,7 @@ ELEMENT_TEST(other_caps_fail_negotiation) {
         video_caps(1, 16),
         std::string(
             "video/x-raw(memory:GLMemory),format=I420,width=64,height=48,framerate=25/1")}) {
-    Feed feed(kElement, "");
+    Feed feed(kShallowElement, "");
     gst_harness_push_event(feed.harness(),
                            gst_event_new_caps(CapsPtr(gst_caps_from_string(caps.c_str())).get()));
     GstSegment segment;
@@ -206,7 +206,7 @@ ELEMENT_TEST(a_bad_buffer_is_an_error_after_the_good_ones) {
       {"crop meta", [](GstBuffer* buffer) { add_crop(buffer, 0, G_MAXUINT, 16, 16); }},
       {"crop meta", [](GstBuffer* buffer) { add_crop(buffer, 0, 0, 1, 1); }}};
   for (const auto& [cause, spoil] : faults) {
-    Feed feed(kElement);
+    Feed feed(kShallowElement);
     feed.push(2);
     BufferPtr bad = feed.frame(2);
     spoil(bad.get());

@@ -12,14 +12,14 @@ using namespace cllookahead::test;
 
 namespace {
 
-constexpr Size kSize{192, 112};
+constexpr Size kSceneSize{192, 112};
 constexpr double kBlack = 16;
 constexpr double kWhite = 235;
 
 using Film = std::function<double(int frame, int x, int y)>;
 using Results = std::vector<FrameResult>;
 
-Clip shoot(int frames, const Film& film, Size size = kSize) {
+Clip shoot(int frames, const Film& film, Size size = kSceneSize) {
   return make_clip(frames, [&](int frame) {
     return Picture(size, [&](int x, int y) { return film(frame, x, y); });
   });
@@ -56,7 +56,7 @@ Film fade(double luma, int rest = 0) {
 
 Film letterboxed(const Film& film) {
   return [=](int frame, int x, int y) {
-    return y < 22 || y >= kSize.height - 22 ? kBlack : film(frame, x, y);
+    return y < 22 || y >= kSceneSize.height - 22 ? kBlack : film(frame, x, y);
   };
 }
 
@@ -232,7 +232,7 @@ ENGINE_TEST(cuts, with_a_mixed_frame_count_once) {
 ENGINE_TEST(cuts, are_found_between_test_patterns) {
   const Film snow = noisy(flat(128), 127);
   const Film bars = [](int frame, int x, int y) {
-    const int bar = x * 7 / kSize.width;
+    const int bar = x * 7 / kSceneSize.width;
     return x > 144 && y > 84 ? 255 * noise(x, y, frame) : kWhite - 30 * bar;
   };
   const Film ball = [](int frame, int x, int y) {
@@ -392,7 +392,8 @@ ENGINE_TEST(transitions, stay_well_formed_at_any_depth_and_drain) {
   const Clip clip = shoot(70, fade(kBlack));
   for (const int depth : {8, 16, 25, 60}) {
     for (const int drain_every : {1, 7, 28, 36, 70}) {
-      Lookahead engine(kSize, {.analysis = {}, .plan = {.depth = depth, .b_adapt = BAdapt::kNone}},
+      Lookahead engine(kSceneSize,
+                       {.analysis = {}, .plan = {.depth = depth, .b_adapt = BAdapt::kNone}},
                        {.threads = 1});
       Results results;
       for (int pushed = 1; pushed <= 70; ++pushed) {

@@ -9,13 +9,13 @@ using namespace cllookahead::test;
 
 namespace {
 
-constexpr Size kSize{97, 65};
+constexpr Size kOddSize{97, 65};
 
 /// A slow pan, a cut, and a pan that stops and starts.
 Clip two_shots(int frames) {
   return make_clip(frames, [](int frame) {
-    return frame < 31 ? moved_texture(kSize, 1.5 * frame, 0, 1)
-                      : moved_texture(kSize, 0, frame - frame % 5, 2);
+    return frame < 31 ? moved_texture(kOddSize, 1.5 * frame, 0, 1)
+                      : moved_texture(kOddSize, 0, frame - frame % 5, 2);
   });
 }
 
@@ -84,12 +84,13 @@ ENGINE_TEST(device, too_little_memory_is_an_error_that_says_so) {
 }
 
 ENGINE_TEST(stream, depth_zero_has_no_delay) {
-  g_assert_cmpint(Lookahead::delay_for(kSize, {.analysis = {}, .plan = {.depth = 0}}, {}), ==, 0);
+  g_assert_cmpint(Lookahead::delay_for(kOddSize, {.analysis = {}, .plan = {.depth = 0}}, {}), ==,
+                  0);
 }
 
 ENGINE_TEST(stream, a_drain_keeps_the_reference) {
   const Clip clip = two_shots(30);
-  Lookahead engine(kSize, {}, {});
+  Lookahead engine(kOddSize, {}, {});
   std::vector<FrameResult> results;
   for (size_t frame = 0; frame < clip.size(); ++frame) {
     engine.push({.luma = clip[frame].view()});
@@ -105,7 +106,7 @@ ENGINE_TEST(stream, a_drain_keeps_the_reference) {
 ENGINE_TEST(stream, an_engine_can_be_dropped_at_any_time) {
   const Clip clip = two_shots(40);
   for (int frames = 0; frames < 40; frames += 7) {
-    Lookahead engine(kSize, {.analysis = {}, .plan = {.depth = 30}}, {.threads = 3});
+    Lookahead engine(kOddSize, {.analysis = {}, .plan = {.depth = 30}}, {.threads = 3});
     for (int frame = 0; frame < frames; ++frame) engine.push({.luma = clip[frame].view()});
     g_assert_cmpint(engine.held(), ==, frames);
   }
@@ -136,7 +137,7 @@ ENGINE_TEST(stream, bad_settings_are_named) {
   });
   g_assert_cmpstr(size.c_str(), ==, "the width is 8193, and must be from 2 to 8192");
   const std::string modes = message_of<SettingsError>(
-      [] { const Lookahead engine(kSize, {.analysis = {.intra_modes = 9}, .plan = {}}, {}); });
+      [] { const Lookahead engine(kOddSize, {.analysis = {.intra_modes = 9}, .plan = {}}, {}); });
   g_assert_nonnull(g_strrstr(modes.c_str(), "intra-modes"));
 }
 
@@ -145,7 +146,7 @@ ENGINE_TEST(stream, a_spare_takes_over_at_any_call) {
   const Settings settings{.analysis = {}, .plan = {.depth = 9}};
   const Clip original = two_shots(40);
   const auto expected = run_engine(original, settings);
-  const AnalyzerConfig config{.size = kSize, .settings = {}, .span = 4, .capacity = 20};
+  const AnalyzerConfig config{.size = kOddSize, .settings = {}, .span = 4, .capacity = 20};
   int faults = 0;
   for (int fuse = 0; faults == fuse / 19; fuse += 19) {
     Clip clip = original;
@@ -154,7 +155,7 @@ ENGINE_TEST(stream, a_spare_takes_over_at_any_call) {
           ++faults;
           return cpu::make_analyzer(config);
         });
-    Planner planner(*analyzer, kSize, settings);
+    Planner planner(*analyzer, kOddSize, settings);
     std::vector<FrameResult> results;
     for (int frame = 0; frame <= 40; ++frame) {
       if (frame < 40) analyzer->add_frame(frame, clip[frame].view());

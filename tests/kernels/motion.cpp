@@ -122,20 +122,20 @@ void assert_all_agree(const Clip& clip, motion::Settings settings) {
   assert_same_fields(estimate(inputs, settings, {.device = test_device()}), expected);
 }
 
-Clip painted(Size size, const std::function<double(int x, int y, int frame)>& luma) {
+Clip painted_frames(Size size, const std::function<double(int x, int y, int frame)>& luma) {
   return make_clip(
       3, [&](int frame) { return Picture(size, [&](int x, int y) { return luma(x, y, frame); }); });
 }
 
 Clip drifting(Size size) {
-  return painted(size, [](int x, int y, int frame) {
+  return painted_frames(size, [](int x, int y, int frame) {
     return texture(x - 1.25 * frame, y + 2.5 * frame, 1) + 6 * noise(x, y, frame);
   });
 }
 
 /// Black and white: the largest sums, and half pixels that overshoot both ways.
-Clip extreme(Size size) {
-  return painted(size, [](int x, int y, int frame) {
+Clip worst_case(Size size) {
+  return painted_frames(size, [](int x, int y, int frame) {
     return (x < 40 ? frame == 1 : (noise(x, y, 1) < 0.5) == (frame == 1)) ? 255 : 0;
   });
 }
@@ -169,10 +169,11 @@ ENGINE_TEST(motion, back_ends_agree) {
     for (const Distortion measure : kMeasures) {
       const motion::Settings settings{.block_size = block_size, .radius = 2, .distortion = measure};
       assert_all_agree(drifting({83, 45}), settings);
-      assert_all_agree(extreme({81, 19}), settings);
-      assert_all_agree(painted({3, 67}, [](int x, int y, int t) { return 256 * noise(x, y, t); }),
-                       settings);
-      assert_all_agree(painted({17, 17}, [](int, int, int t) { return 128 * t; }), settings);
+      assert_all_agree(worst_case({81, 19}), settings);
+      assert_all_agree(
+          painted_frames({3, 67}, [](int x, int y, int t) { return 256 * noise(x, y, t); }),
+          settings);
+      assert_all_agree(painted_frames({17, 17}, [](int, int, int t) { return 128 * t; }), settings);
     }
   }
 }
@@ -186,8 +187,8 @@ ENGINE_TEST(motion, back_ends_agree_at_the_limits) {
                                         .region = {35, 21, 41, 0},
                                         .weight = motion::BlendWeight::kThird});
   const motion::Settings least{.block_size = 8, .precision = Precision::kWhole, .radius = 0};
-  assert_all_agree(extreme({kMaxPictureSide, 2}), least);
-  assert_all_agree(extreme({2, kMaxPictureSide}), least);
+  assert_all_agree(worst_case({kMaxPictureSide, 2}), least);
+  assert_all_agree(worst_case({2, kMaxPictureSide}), least);
 }
 
 ENGINE_TEST(motion, pacing_and_threads_change_nothing) {
@@ -206,7 +207,7 @@ ENGINE_TEST(motion, two_objects_moving_apart) {
   // A still background; the objects meet inside a column of macroblocks.
   constexpr Vector kLeft{9, -6}, kRight{-13, 3};
   const auto object_at = [](int x, int y) { return y < 24 || y >= 104 ? 0 : x < 88 ? 1 : 2; };
-  const Clip clip = painted({176, 128}, [&](int x, int y, int frame) {
+  const Clip clip = painted_frames({176, 128}, [&](int x, int y, int frame) {
     const int object = object_at(x, y);
     const Vector back = object == 0 ? Vector{} : object == 1 ? kLeft : kRight;
     return 2 * texture(x + frame * back.x / 4.0, y + frame * back.y / 4.0, object) - 128;
@@ -282,7 +283,8 @@ ENGINE_TEST(motion, whole_pixels_equal_an_exhaustive_search) {
 }
 
 ENGINE_TEST(motion, the_penalty_is_as_documented) {
-  const Clip clip = painted({48, 32}, [](int x, int y, int t) { return 40 * noise(x, y, t); });
+  const Clip clip =
+      painted_frames({48, 32}, [](int x, int y, int t) { return 40 * noise(x, y, t); });
   for (const Penalty penalty : {Penalty::kLow, Penalty::kNormal, Penalty::kHigh}) {
     for (const int shift : {0, 1, 2, 3}) {
       const motion::Settings settings{.block_size = 4,
@@ -311,7 +313,7 @@ ENGINE_TEST(motion, the_penalty_is_as_documented) {
 }
 
 ENGINE_TEST(motion, flat_pictures_have_no_motion_even_without_a_penalty) {
-  const Clip clip = painted({40, 40}, [](int, int, int frame) { return 100 + frame; });
+  const Clip clip = painted_frames({40, 40}, [](int, int, int frame) { return 100 + frame; });
   const Field field = estimate(inputs_of(clip), {.penalty = Penalty::kNone})[1];
   g_assert_cmpint(std::ranges::count(field.forward.motion, Vector{}), ==, 9);
   g_assert_cmpint(std::ranges::count(field.forward.residuals, 256), ==, 9);
@@ -320,7 +322,7 @@ ENGINE_TEST(motion, flat_pictures_have_no_motion_even_without_a_penalty) {
 ENGINE_TEST(motion, residuals_are_those_of_h264_prediction) {
   constexpr int kNextShares[] = {16, 21, 32, 43, 48};
   for (int run = 0; run < 6; ++run) {
-    const Clip clip = run == 5 ? extreme({70, 21}) : drifting({45, 35});
+    const Clip clip = run == 5 ? worst_case({70, 21}) : drifting({45, 35});
     const Distortion measure = kMeasures[run % 2];
     const motion::Settings settings{.block_size = kBlockSizes[run % 3],
                                     .distortion = measure,
