@@ -73,7 +73,9 @@ void LookaheadAnalysis::push(const HeldFrame& frame) {
 }
 
 void LookaheadAnalysis::pop(HeldFrame& frame) {
-  const FrameResult result = engine_->pop();
+  FrameResult result = engine_->pop();
+  // The engine saw nothing before this frame, but for a viewer another shot begins.
+  result.scene.cut = result.scene.cut || frame.starts_new_stream;
   const std::optional<KeyUnitRequest> request = requests_.front();
   requests_.pop_front();
   attach_metas(frame, result, settings_);

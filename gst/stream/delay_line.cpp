@@ -108,6 +108,7 @@ std::unique_ptr<HeldFrame> DelayLine::hold(BufferPtr buffer) {
   try {
     auto frame = std::make_unique<HeldFrame>(std::move(buffer), info_);
     frame->number = next_number_++;
+    frame->starts_new_stream = std::exchange(stream_changed_, false);
     frame->time = clock_.time_of(frame->buffer(), info_, element_->segment);
     return frame;
   } catch (const ElementError&) {
@@ -181,7 +182,8 @@ bool DelayLine::take_event(EventPtr event) {
     case GST_EVENT_STREAM_START:
       if (repeats_current(event.get())) break;
       drain();
-      if (next_number_ > 0) close();  // No frame refers to another stream's.
+      stream_changed_ = next_number_ > 0;
+      if (stream_changed_) close();  // No frame refers to another stream's.
       break;
     case GST_EVENT_CAPS:
       if (!repeats_current(event.get())) drain();
@@ -247,6 +249,7 @@ void DelayLine::reset() {
   analysis_.reset();
   clock_ = {};
   next_number_ = 0;
+  stream_changed_ = false;
   flow_ = GST_FLOW_OK;
   failed_ = false;
 }

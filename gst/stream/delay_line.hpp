@@ -66,6 +66,7 @@ class DelayLine {
   FrameClock clock_;
   guint64 next_number_ = 0;
   GstFlowReturn flow_ = GST_FLOW_OK;  ///< Downstream's worst answer that upstream has not heard.
+  bool stream_changed_ = false;       ///< Since the last frame.
   bool failed_ = false;
 };
 

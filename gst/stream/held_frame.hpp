@@ -25,7 +25,8 @@ class HeldFrame {
   int crop_x = 0;  ///< Where that part lies in the whole frame.
   int crop_y = 0;
   Size whole;
-  guint64 number = 0;  ///< From 0 at a start or flush.
+  guint64 number = 0;              ///< From 0 at a start or flush.
+  bool starts_new_stream = false;  ///< Without a flush, as at a join of `concat`.
   FrameTime time;
   /// The serialized events that arrived between this frame and the next.
   std::vector<EventPtr> events_after;

@@ -203,6 +203,7 @@ ELEMENT_TEST(new_caps_or_a_new_stream_drain_and_forget_references) {
   EXPECT_TEXT(feed.places_of("stream-start"), "15");
   expect_no_reference_into(feed.out[10]);
   expect_no_reference_into(feed.out[15]);
+  fail_unless(!frame_info(feed.out[10]).scene_cut && frame_info(feed.out[15]).scene_cut);
   fail_unless(block_info(feed.out[9]).width == 64 && block_info(feed.out[10]).width == 96);
 }
 
