@@ -38,7 +38,10 @@ engine_sources = files(
 )
 
 # GCC clears and copies arrays of a few hundred bytes with string instructions, which start slowly.
-routines_args = meson.get_compiler('cpp').get_supported_arguments('-mstringop-strategy=libcall')
+routines_args = []
+if get_option('optimization') != '0'
+  routines_args = meson.get_compiler('cpp').get_supported_arguments('-mstringop-strategy=libcall')
+endif
 
 # Highway includes each of these once a target, so they cannot join a unity build.
 routines_lib = static_library('routines', 'cpu/motion_routines.cpp', 'cpu/routines.cpp',

@@ -1,8 +1,8 @@
 #include "engine/opencl/session.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
-#include <mutex>
 #include <utility>
 
 #include "engine/host_memory.hpp"
@@ -36,6 +36,7 @@ struct Session::Objects {
   cl::CommandQueue uploads;
   std::vector<cl::Buffer> buffers;
   std::vector<Pinned> pinned;
+  Objects* abandoned_before = nullptr;
 };
 
 Session::Session(std::shared_ptr<SharedDevice> device, std::chrono::milliseconds timeout,
@@ -66,10 +67,10 @@ Session::~Session() {
   } catch (const std::exception&) {
     // What is still running cannot be known, which is as bad as no answer.
   }
-  static std::mutex mutex;
-  static auto* const abandoned = new std::vector<std::unique_ptr<Objects>>;
-  const std::lock_guard lock(mutex);
-  abandoned->push_back(std::move(objects_));
+  // The list keeps them reachable, so that leak checkers do not report what is kept on purpose.
+  static std::atomic<Objects*> abandoned;
+  objects_->abandoned_before = abandoned.exchange(objects_.get());
+  std::ignore = objects_.release();
 }
 
 void Session::wait_until_idle() {

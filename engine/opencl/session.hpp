@@ -14,6 +14,7 @@
 
 namespace cllookahead::opencl {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the bindings' own move assignment is what may throw.
 struct Kernel {
   cl::Kernel handle;
   size_t group;       ///< Work-items in a group: a power of two that the device allows.

@@ -1,7 +1,7 @@
 #include "gst/x264/parameters.hpp"
 
 #include <algorithm>
-#include <ranges>
+#include <sstream>
 #include <string>
 
 #include "gst/common/errors.hpp"
@@ -117,8 +117,8 @@ void describe_picture(x264_param_t& param, const GstVideoInfo& video) {
 }
 
 void apply_option_string(x264_param_t& param, const std::string& text) {
-  for (const auto part : std::views::split(text, ':')) {
-    const std::string option(part.begin(), part.end());
+  std::istringstream options(text);
+  for (std::string option; std::getline(options, option, ':');) {
     const Owned<gchar*, g_strfreev> pair(g_strsplit(option.c_str(), "=", 2));
     char* name = pair.get()[0];
     if (name == nullptr || *g_strstrip(name) == '\0') continue;

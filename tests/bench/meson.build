@@ -18,5 +18,5 @@ avfilter_deps = [
   dependency('libavfilter', required: false, disabler: true, include_type: 'system'),
   dependency('libavutil', required: false, disabler: true, include_type: 'system'),
 ]
-executable('motion', 'motion.cpp', '../support/pictures.cpp', cpp_args: '-D__STDC_CONSTANT_MACROS',
+executable('motion', 'motion.cpp', link_with: pictures_lib, cpp_args: '-D__STDC_CONSTANT_MACROS',
   dependencies: [throughput_dep, meta_dep, avfilter_deps], build_by_default: false)

@@ -200,11 +200,10 @@ ELEMENT_TEST(shots_divide_at_cuts_and_in_the_middle_of_transitions) {
   Logger log("format=shots");
   log.push_scenes("...C..DDDD..C");
   log.end();
-  log.expect_lines(
-      {"shot,start-frame,end-frame,start-time,end-time,transition,transition-frames,"
-       "mean-complexity",
-       "0,0,2,0,0.12,none,0,100", "1,3,7,0.12,0.32,cut,0,500", "2,8,11,0.32,0.48,dissolve,4,950",
-       "3,12,12,0.48,0.52,cut,0,1200"});
+  log.expect_lines({("shot,start-frame,end-frame,start-time,end-time,transition,transition-frames,"
+                     "mean-complexity"),
+                    "0,0,2,0,0.12,none,0,100", "1,3,7,0.12,0.32,cut,0,500",
+                    "2,8,11,0.32,0.48,dissolve,4,950", "3,12,12,0.48,0.52,cut,0,1200"});
 }
 
 ELEMENT_TEST(opening_and_closing_fades_make_no_shot_of_their_own) {

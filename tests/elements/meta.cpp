@@ -143,7 +143,10 @@ ELEMENT_TEST(meta_with_impossible_values_is_refused) {
   const std::function<void(SampleMetas&)> changes[] = {
       [](SampleMetas& metas) { metas.blocks.width = 200; },
       [](SampleMetas& metas) { metas.blocks.height = 0; },
-      [](SampleMetas& metas) { std::swap(metas.blocks.columns, metas.blocks.rows); },
+      [](SampleMetas& metas) {
+        std::swap(metas.blocks.columns, metas.blocks.rows);
+        metas.row_costs.resize(metas.blocks.rows);
+      },
       [](SampleMetas& metas) { metas.blocks.crop_x = G_MAXUINT; },
       [](SampleMetas& metas) { metas.blocks.frame_height = G_MAXUINT; },
       [](SampleMetas& metas) { metas.modes.back() = 4; },

@@ -132,8 +132,19 @@ GstStructure* meta_structure(GstBuffer* buffer, const char* name) {
 
 }  // namespace cllookahead::test
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+// GLib abandons its first table of quarks on purpose, and its stack is too short to suppress. So
+// nothing counts as a leak from before the libraries' constructors until GStreamer has started.
+[[gnu::section(".preinit_array"), gnu::used]] static void (*const ignore_leaks)() = __lsan_disable;
+#endif
+
 int main(int argc, char** argv) {
   gst_check_init(&argc, &argv);
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_enable();
+#endif
   gst_cl_lookahead_meta_init();
   const cllookahead::StringPtr name(g_path_get_basename(argv[0]));
   Suite* suite = suite_create(name.get());

@@ -44,7 +44,7 @@ guint32 read_exp_golomb(GstBitReader& reader) {
 char coded_type(GstBuffer* buffer) {
   const std::string bytes = bytes_of(buffer);
   for (size_t at = 0; (at = bytes.find(std::string_view("\0\0\1", 3), at)) != bytes.npos; at += 3) {
-    const int header = bytes[at + 3];
+    const int header = static_cast<guint8>(bytes[at + 3]);
     if ((header & 0x1f) == 5) return 'I';
     if ((header & 0x1f) != 1) continue;
     GstBitReader reader;
