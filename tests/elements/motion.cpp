@@ -357,7 +357,8 @@ ELEMENT_TEST(the_overlay_draws_the_field_where_its_region_is) {
     Feed feed(kMotion + "block-size=4 region-x=64 region-y=128 region-width=96 region-height=64 " +
                   "! cllookaheadoverlay " + layer,
               video_caps(kWidth, kHeight, "GRAY8"));
-    feed.film = pan(3, 0);
+    // The brighter frame leaves a residual to draw.
+    feed.film = [](int index, int x, int y) { return pan(3, 0)(index, x, y) + 3 * index; };
     feed.finish(2);
     EXPECT_TEXT(pop_report(feed.harness(), GST_MESSAGE_WARNING), "");
     std::vector<guint8> pixels(kWidth * kHeight);
