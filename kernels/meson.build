@@ -13,8 +13,8 @@ lookahead_program = custom_target(
 
 motion_program = custom_target(
   input: kernel_prelude + files(
-    'motion/records.h', 'motion/planes.cl', 'motion/quadrants.cl', 'motion/cell.inc',
-    'motion/search.inc', 'motion/check.inc', 'motion/intra.inc', 'motion/passes.cl',
+    'motion/records.h', 'motion/planes.cl', 'motion/quadrants.cl', 'motion/team.cl',
+    'motion/cell.inc', 'motion/search.inc', 'motion/check.inc', 'motion/intra.inc', 'motion/passes.cl',
   ),
   output: 'motion_program.inc',
   command: [embed, '@OUTPUT@', '@INPUT@'],

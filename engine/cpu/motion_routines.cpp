@@ -16,11 +16,12 @@ namespace cllookahead::cpu::HWY_NAMESPACE {
 
 using namespace model;
 
-/// The kernels' source, over the tile operations that it finds in tile.cl and quadrants.cl.
+/// The kernels' source, over the operations that it finds in tile.cl, quadrants.cl and team.cl.
 template <typename Tile>
 struct MotionKernels {
   static Tile load_tile(const uchar* pixels, int stride) { return Tile::load(pixels, stride); }
   static Tile tile_from(const uchar* pixels, int stride) { return Tile::load(pixels, stride); }
+  static Tile slide_tile(const Tile& tile, const uchar* row) { return tile.slid(row); }
   static Tile average_tiles(const Tile& a, const Tile& b) { return a.average(b); }
   static Tile blend_tiles(const Tile& a, const Tile& b, int weight) { return a.blend(b, weight); }
 
@@ -47,6 +48,13 @@ struct MotionKernels {
     return {{hadamard ? a.satd(b) : a.sad(b)}};
   }
 
+  /// A thread searches a cell alone.
+  struct Team {
+    int member = 0;
+    int size = 1;
+  };
+  static void share_least(Team /*team*/, ulong* /*keys*/, bool /*split*/) {}
+
   // NOLINTBEGIN(modernize-loop-convert): OpenCL C has no other loop.
 #include "kernels/motion/cell.inc"
 #include "kernels/motion/check.inc"
@@ -65,7 +73,7 @@ struct MotionKernels {
   template <int Size>
   [[gnu::flatten]] static void search_sized(Setup setup, Pass pass, Buffers buffers, int item) {
     pass.size = Size;
-    search_item(setup, pass, buffers, item);
+    search_item(setup, pass, buffers, item, Team());
   }
 
   static void search_any(Setup setup, Pass pass, Buffers buffers, int item) {

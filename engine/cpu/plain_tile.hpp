@@ -49,6 +49,11 @@ class PlainTile {
     });
   }
 
+  /// Without its first row, and with `row` at the bottom.
+  [[nodiscard]] PlainTile slid(const uint8_t* row) const {
+    return from([&](int x, int y) { return y + 1 < kSide ? at(x, y + 1) : row[x]; });
+  }
+
   [[nodiscard]] PlainTile average(const PlainTile& other) const { return blend(other, 32); }
 
   /// `weight` is this tile's share, out of 64.

@@ -78,6 +78,17 @@ class VectorTile {
     }
   }
 
+  [[nodiscard]] HWY_INLINE VectorTile slid(const uint8_t* row) const {
+    ByteVector beyond = hn::BitCast(Bytes(), two_rows(row, 0));
+    if constexpr (kParts == 2) beyond = hn::ConcatLowerUpper(Bytes(), beyond, parts_[0]);
+    VectorTile tile;
+    for (int i = 0; i < kParts; ++i) {
+      tile.parts_[i] = hn::CombineShiftRightBytes<8>(
+          Bytes(), i + 1 < kParts ? parts_[i + 1] : beyond, parts_[i]);
+    }
+    return tile;
+  }
+
   [[nodiscard]] HWY_INLINE VectorTile average(const VectorTile& other) const {
     VectorTile tile;
     for (int i = 0; i < kParts; ++i) tile.parts_[i] = hn::AverageRound(parts_[i], other.parts_[i]);

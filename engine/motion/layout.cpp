@@ -10,6 +10,8 @@ namespace {
 
 using namespace model;
 
+static_assert(kMaxRadius == kLargestRadius);
+
 /// By Penalty: the cost of a bit, as H.264 encoders set it near QP 12, 24 and 36.
 constexpr int kLambdas[] = {0, 1, 4, 16};
 

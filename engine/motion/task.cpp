@@ -108,7 +108,7 @@ class TaskBuilder {
 
   [[nodiscard]] Pass pass_over(int block_size) const {
     const Size grid = layout_.grid(block_size);
-    return {.items = layout_.blocks(std::max<int>(block_size, kBlock)),
+    return {.items = layout_.blocks(kMacroblock) * (block_size == kMacroblock ? 1 : 4),
             .size = block_size,
             .columns = grid.width,
             .rows = grid.height,

@@ -20,9 +20,6 @@ constexpr std::string_view kMotionProgram =
 constexpr std::array<const char*, motion::kPassKinds> kPassKernels = {
     "search_pass", "blend_pass", "check_pass", "small_intra_pass", "large_intra_pass"};
 
-/// One frame has too few cells to fill a large GPU with larger groups.
-constexpr size_t kGroup = 64;
-
 /// Enough to copy a frame in less time than the device takes over it.
 constexpr int kCopyThreads = 4;
 
@@ -36,10 +33,10 @@ class DeviceBackEnd final : public MotionBackEnd {
         pool_(std::min(threads, kCopyThreads)),
         luma_(session_, pool_, layout.size, staged_stride_, capacity) {
     const cl::Program program = resources.device->program(kMotionProgram);
-    pad_ = session_.kernel(program, "pad_picture", kGroup, "planes");
-    interpolate_ = session_.kernel(program, "interpolate", kGroup, "planes");
+    pad_ = session_.kernel(program, "pad_picture", kMotionGroup, "planes");
+    interpolate_ = session_.kernel(program, "interpolate", kMotionGroup, "planes");
     for (const char* name : kPassKernels) {
-      passes_.push_back(session_.kernel(program, name, kGroup, name));
+      passes_.push_back(session_.kernel(program, name, kMotionGroup, name));
     }
   }
 
@@ -54,7 +51,9 @@ class DeviceBackEnd final : public MotionBackEnd {
       running.results = session_.lease(task.results.size());
       if (!task.inputs.empty()) running.inputs = session_.send(task.inputs);
       for (const auto& [kind, pass] : task.passes) {
-        session_.launch(passes_[kind], pass.items, 1, layout_.setup, pass, frames_,
+        const size_t team =
+            kind == motion::kSearchPass ? std::min<size_t>(passes_[kind].group, kTeamSize) : 1;
+        session_.launch(passes_[kind], pass.items * team, 1, layout_.setup, pass, frames_,
                         running.inputs ? running.inputs->device : frames_, running.results->device);
       }
       session_.receive(*running.results, task.results.size());

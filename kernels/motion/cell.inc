@@ -7,7 +7,7 @@ typedef struct {
   MODEL_MEMORY uchar* results;
 } Buffers;
 
-// What one work-item compares: a block of 16x16 or 8x8, or four of 4x4 in one tile.
+// What is compared in one go: a block of 16x16 or 8x8, or four of 4x4 in one tile.
 typedef struct {
   Tile own;  // The first tile.
   Planes planes;
@@ -31,8 +31,6 @@ static inline MODEL_MEMORY const uchar* tile_at(Planes planes, MODEL_MEMORY cons
          clamp(x, -12, planes.width + 2);
 }
 
-static inline int cell_side(int block_size) { return max(block_size, (int)kBlock); }
-
 // `x` and `y` are in pixels from the region's corner.
 static inline Cell make_cell(Setup setup, Pass pass, Buffers buffers, int x, int y) {
   Cell cell;
@@ -49,11 +47,11 @@ static inline Cell make_cell(Setup setup, Pass pass, Buffers buffers, int x, int
 
 static inline bool has_block(const Cell* cell, int block) { return block == 0 || cell->split; }
 
-static inline Tile whole_pixel_tile(const Cell* cell, MODEL_MEMORY const uchar* frame, int tile,
-                                    int right, int down) {
-  return load_tile(tile_at(cell->planes, frame, cell->x + tile % 2 * kBlock + right,
-                           cell->y + tile / 2 * kBlock + down),
-                   cell->planes.stride);
+static inline Tile own_tile(const Cell* cell, int tile) {
+  if (tile == 0) return cell->own;
+  return load_tile(
+      tile_at(cell->planes, cell->frame, cell->x + tile % 2 * kBlock, cell->y + tile / 2 * kBlock),
+      cell->planes.stride);
 }
 
 // One of the two half-pixel samples whose mean H.264 takes for a quarter pixel. Off the axes, they
@@ -95,9 +93,8 @@ static inline Tile predicted_tile(const Cell* cell, MODEL_MEMORY const uchar* fr
 
 // Adds the distortions of one tile to those of the tiles before it.
 static inline void add_distortions(const Cell* cell, int tile, Tile prediction, Quad* sums) {
-  const Tile own = tile == 0 ? cell->own : whole_pixel_tile(cell, cell->frame, tile, 0, 0);
   const int before = sums->of[0];
-  *sums = compare_tiles(own, prediction, cell->hadamard, cell->split);
+  *sums = compare_tiles(own_tile(cell, tile), prediction, cell->hadamard, cell->split);
   sums->of[0] += before;
 }
 
@@ -109,11 +106,13 @@ static inline int block_index(Pass pass, int x, int y, int block) {
   return exists ? row * pass.columns + column : kAbsent;
 }
 
-// The corner of a work-item's cell, in pixels from the region's.
-static inline Motion cell_corner(Pass pass, int item) {
-  const int side = cell_side(pass.size);
-  const int columns = (pass.columns * pass.size + side - 1) / side;
-  return make_motion(item % columns * side, item / columns * side);
+// The corner of a cell, in pixels from the region's. Those of a macroblock are numbered together,
+// since they search the same windows.
+static inline Motion cell_corner(Setup setup, Pass pass, int item) {
+  const int macroblock = pass.size == kMacroblock ? item : item / 4;
+  const int part = pass.size == kMacroblock ? 0 : item % 4;
+  return make_motion(macroblock % setup.macroblock_columns * kMacroblock + part % 2 * kBlock,
+                     macroblock / setup.macroblock_columns * kMacroblock + part / 2 * kBlock);
 }
 
 static inline MODEL_MEMORY uint* residuals_of(Pass pass, Buffers buffers) {

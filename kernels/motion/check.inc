@@ -27,10 +27,8 @@ static inline void check_item(Setup setup, Pass pass, Buffers buffers, int item)
   if (pass.reference != kAbsent && entry < buffers.inputs[pass.counts + macroblock]) {
     // Only whole tiles are checked. Saying so lets the compiler drop the code for quadrants.
     pass.size = blocks == 1 ? kMacroblock : kMacroblock / 2;
-    const Cell cell =
-        make_cell(setup, pass, buffers,
-                  macroblock % setup.macroblock_columns * kMacroblock + block % 2 * kBlock,
-                  macroblock / setup.macroblock_columns * kMacroblock + block / 2 * kBlock);
+    const Motion corner = cell_corner(setup, pass, macroblock * blocks + block);
+    const Cell cell = make_cell(setup, pass, buffers, corner.x, corner.y);
     MODEL_MEMORY const Motion* given = input_vectors(buffers, pass.vectors) + item * vectors_each;
     CellMotion first, second;
     for (int i = 0; i < 4; ++i) {
@@ -44,7 +42,7 @@ static inline void check_item(Setup setup, Pass pass, Buffers buffers, int item)
 
 // An item is a cell. Without a reference, residuals are zero.
 static inline void blend_item(Setup setup, Pass pass, Buffers buffers, int item) {
-  const Motion corner = cell_corner(pass, item);
+  const Motion corner = cell_corner(setup, pass, item);
   Quad distortions = {{0, 0, 0, 0}};
   if (pass.reference != kAbsent) {
     CellMotion first, second;

@@ -82,7 +82,7 @@ static inline void small_intra_item(Setup setup, Pass pass, Buffers buffers, int
 // An item is a macroblock.
 static inline void large_intra_item(Setup setup, Pass pass, Buffers buffers, int item) {
   pass.size = kMacroblock;
-  const Motion place = cell_corner(pass, item);
+  const Motion place = cell_corner(setup, pass, item);
   const Cell cell = make_cell(setup, pass, buffers, place.x, place.y);
   const int stride = cell.planes.stride;
   MODEL_MEMORY const uchar* corner = tile_at(cell.planes, cell.frame, cell.x, cell.y) - stride - 1;

@@ -14,6 +14,12 @@ static inline Tile load_quadrants(__global const uchar* const* corners, int stri
   return tile;
 }
 
+// Drops the first row, and adds `row` at the bottom.
+static inline Tile slide_tile(Tile tile, __global const uchar* row) {
+  FOR_EACH_ROW (y) tile.rows[y] = y + 1 < kBlock ? tile.rows[(y + 1) % kBlock] : load_row(row);
+  return tile;
+}
+
 static inline Tile tile_from(const uchar* pixels, int stride) {
   Tile tile;
   FOR_EACH_ROW (y) tile.rows[y] = as_uint2(vload8(0, pixels + y * stride));

@@ -14,7 +14,10 @@ enum {
   kMostPredictors = 8,
   kMostSkips = 8,
   kMostPairs = 4,
-  kAbsent = -1,  // In place of an offset.
+  kLargestRadius = 64,
+  kTeamSize = 8,       // Work-items that search one cell, if a group has that many.
+  kMotionGroup = 128,  // The most work-items in a group.
+  kAbsent = -1,        // In place of an offset.
 };
 
 // A frame is four planes: the picture, then its horizontal, vertical and diagonal half pixels.

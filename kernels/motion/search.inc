@@ -49,30 +49,30 @@ static inline Predictors gather_predictors(Setup setup, Pass pass, Buffers buffe
   return found;
 }
 
-// The best vectors so far. A rank is distortion plus penalty, x 256, plus the distance from the
-// first predictor, which breaks ties.
+// A rank is distortion plus penalty, x 256, plus the distance from the first predictor. A key is a
+// rank followed by its vector, so the least key is the same in whatever order they are tried.
 typedef struct {
   Motion centre;
-  CellMotion best;
-  Quad ranks;
+  ulong keys[4];
 } Contest;
+
+static inline int rank_of(ulong key) { return (int)(key >> 32); }
+
+static inline Motion motion_of(ulong key) {
+  return make_motion((int)(key & 0xffff) - 0x8000, (int)(key >> 16 & 0xffff) - 0x8000);
+}
 
 static inline int axis_rank(Setup setup, int offset) {
   const int distance = magnitude(offset);
   return setup.lambda * difference_bits(distance >> setup.cost_shift) * 256 + min(distance, 127);
 }
 
-static inline int motion_rank(Setup setup, const Contest* contest, Motion motion) {
-  return axis_rank(setup, motion.x - contest->centre.x) +
-         axis_rank(setup, motion.y - contest->centre.y);
-}
-
-static inline void enter(Setup setup, Contest* contest, int block, Motion motion, int distortion) {
-  if (distortion * 256 >= contest->ranks.of[block]) return;  // Most lose without their penalty.
-  const int rank = distortion * 256 + motion_rank(setup, contest, motion);
-  if (rank >= contest->ranks.of[block]) return;
-  contest->ranks.of[block] = rank;
-  contest->best.of[block] = motion;
+// `rank` lacks only the part for `y`.
+static inline void enter(Setup setup, Contest* contest, int block, int x, int y, int rank) {
+  if (rank > rank_of(contest->keys[block])) return;
+  const ulong key = (ulong)(rank + axis_rank(setup, y - contest->centre.y)) << 32 |
+                    (uint)(y + 0x8000) << 16 | (uint)(x + 0x8000);
+  contest->keys[block] = min(contest->keys[block], key);
 }
 
 // The nearest whole pixel, held where a vector of the window cannot overflow.
@@ -80,51 +80,68 @@ static inline int window_centre(int predictor, int radius) {
   return clamp((predictor + 2) >> 2, radius - 8191, 8191 - radius);
 }
 
-// A later window leaves out what the first one covered.
-static inline void search_window(Setup setup, const Cell* cell, MODEL_MEMORY const uchar* reference,
-                                 Motion predictor, bool is_first, Contest* contest) {
-  const int first_x = window_centre(contest->centre.x, setup.radius);
-  const int first_y = window_centre(contest->centre.y, setup.radius);
-  const int centre_x = window_centre(predictor.x, setup.radius);
-  const int centre_y = window_centre(predictor.y, setup.radius);
-  // Rows go outward from the middle, so that a good match is known early.
-  for (int row = 0; row <= 2 * setup.radius; ++row) {
-    const int y = centre_y + (row % 2 == 0 ? row / 2 : -(row + 1) / 2);
-    bool can_win = false;
-    for (int i = 0; i < 4; ++i) {
-      if (has_block(cell, i)) {
-        can_win |= axis_rank(setup, 4 * y - contest->centre.y) < contest->ranks.of[i];
-      }
-    }
-    if (!can_win) continue;
-    int left = centre_x - setup.radius, right = centre_x + setup.radius;
-    if (!is_first && magnitude(y - first_y) <= setup.radius) {
-      if (centre_x >= first_x) left = max(left, first_x + setup.radius + 1);
-      if (centre_x < first_x) right = min(right, first_x - setup.radius - 1);
-    }
-    for (int x = left; x <= right; ++x) {
-      Quad distortions = {{0, 0, 0, 0}};
-      for (int tile = 0; tile < cell->tiles; ++tile) {
-        add_distortions(cell, tile, whole_pixel_tile(cell, reference, tile, x, y), &distortions);
+// Tries the whole-pixel vectors from (x, top) to (x, bottom). Each takes only one more row of
+// pixels.
+static inline void search_column(Setup setup, const Cell* cell, MODEL_MEMORY const uchar* reference,
+                                 int x, int top, int bottom, Contest* contest) {
+  const int column_rank = axis_rank(setup, 4 * x - contest->centre.x);
+  bool can_win = false;
+  for (int i = 0; i < 4; ++i)
+    can_win |= has_block(cell, i) && column_rank <= rank_of(contest->keys[i]);
+  if (!can_win) return;
+
+  int sums[2 * kLargestRadius + 1];  // Of the tiles so far.
+  for (int tile = 0; tile < cell->tiles; ++tile) {
+    const int left = cell->x + tile % 2 * kBlock + x, upper = cell->y + tile / 2 * kBlock;
+    const Tile own = own_tile(cell, tile);
+    Tile match =
+        load_tile(tile_at(cell->planes, reference, left, upper + top), cell->planes.stride);
+    for (int y = top; y <= bottom; ++y) {
+      Quad distortions = compare_tiles(own, match, cell->hadamard, cell->split);
+      match = slide_tile(match, tile_at(cell->planes, reference, left, upper + y + kBlock));
+      if (tile > 0) distortions.of[0] += sums[y - top];
+      if (tile + 1 < cell->tiles) {
+        sums[y - top] = distortions.of[0];
+        continue;
       }
       for (int i = 0; i < 4; ++i) {
         if (has_block(cell, i)) {
-          enter(setup, contest, i, make_motion(4 * x, 4 * y), distortions.of[i]);
+          enter(setup, contest, i, 4 * x, 4 * y, distortions.of[i] * 256 + column_rank);
         }
       }
     }
   }
 }
 
+// The team's members take turns at the columns, which go outward from each window's middle so that
+// a good match is known early. A later window leaves out what the first one covered.
+static inline void search_windows(Setup setup, const Cell* cell,
+                                  MODEL_MEMORY const uchar* reference, const Predictors* predictors,
+                                  Team team, Contest* contest) {
+  const int radius = setup.radius, side = 2 * radius + 1;
+  const int first_x = window_centre(contest->centre.x, radius);
+  const int first_y = window_centre(contest->centre.y, radius);
+  for (int turn = team.member; turn < predictors->count * side; turn += team.size) {
+    const int window = turn / side, column = turn % side;
+    const int x = window_centre(predictors->of[window].x, radius) +
+                  (column % 2 == 0 ? column / 2 : -(column + 1) / 2);
+    const int y = window_centre(predictors->of[window].y, radius);
+    const bool overlaps = window > 0 && magnitude(x - first_x) <= radius;
+    const int top = overlaps && y >= first_y ? max(y, first_y + side) - radius : y - radius;
+    const int bottom = overlaps && y < first_y ? min(y, first_y - side) + radius : y + radius;
+    search_column(setup, cell, reference, x, top, bottom, contest);
+  }
+}
+
 // Tries the eight vectors at `step` quarter pixels around each block's best.
 static inline void search_around(Setup setup, const Cell* cell, MODEL_MEMORY const uchar* reference,
-                                 int step, Contest* contest) {
-  const CellMotion start = contest->best;
-  for (int place = 0; place < 9; ++place) {
-    if (place == 4) continue;
-    CellMotion tried = start;
+                                 int step, Team team, Contest* contest) {
+  CellMotion start;
+  for (int i = 0; i < 4; ++i) start.of[i] = motion_of(contest->keys[i]);
+  for (int turn = team.member; turn < 8; turn += team.size) {
+    const int place = turn + turn / 4;  // In a 3x3 square, without its middle.
+    CellMotion tried;
     for (int i = 0; i < 4; ++i) {
-      if (!has_block(cell, i)) continue;
       tried.of[i] = make_motion(start.of[i].x + (place % 3 - 1) * step,
                                 start.of[i].y + (place / 3 - 1) * step);
     }
@@ -133,36 +150,38 @@ static inline void search_around(Setup setup, const Cell* cell, MODEL_MEMORY con
       add_distortions(cell, tile, predicted_tile(cell, reference, tile, &tried), &distortions);
     }
     for (int i = 0; i < 4; ++i) {
-      if (has_block(cell, i)) enter(setup, contest, i, tried.of[i], distortions.of[i]);
+      if (!has_block(cell, i)) continue;
+      enter(setup, contest, i, tried.of[i].x, tried.of[i].y,
+            distortions.of[i] * 256 + axis_rank(setup, tried.of[i].x - contest->centre.x));
     }
   }
 }
 
-// An item is a cell. Without a reference, vectors and residuals are zero.
-static inline void search_item(Setup setup, Pass pass, Buffers buffers, int item) {
-  const Motion corner = cell_corner(pass, item);
-  Contest contest = {{0, 0}, {{{0, 0}, {0, 0}, {0, 0}, {0, 0}}}, {{0, 0, 0, 0}}};
-  if (pass.reference != kAbsent) {
-    MODEL_MEMORY const uchar* reference = buffers.frames + pass.reference;
-    const Cell cell = make_cell(setup, pass, buffers, corner.x, corner.y);
-    const Predictors predictors =
-        gather_predictors(setup, pass, buffers, corner.x / kMacroblock, corner.y / kMacroblock);
-    const Quad unbeaten = {{INT_MAX, INT_MAX, INT_MAX, INT_MAX}};
-    contest.centre = predictors.of[0];
-    contest.ranks = unbeaten;
-    for (int i = 0; i < predictors.count; ++i) {
-      search_window(setup, &cell, reference, predictors.of[i], i == 0, &contest);
-    }
-    for (int step = 2; step >= setup.finest_step; step /= 2) {
-      search_around(setup, &cell, reference, step, &contest);
-    }
+// An item is a cell, and a team works on it together. Without a reference, its results are zero.
+static inline void search_item(Setup setup, Pass pass, Buffers buffers, int item, Team team) {
+  const Motion corner = cell_corner(setup, pass, min(item, pass.items - 1));
+  const bool has_reference = pass.reference != kAbsent;
+  MODEL_MEMORY const uchar* reference = buffers.frames + max(pass.reference, 0);
+  const Cell cell = make_cell(setup, pass, buffers, corner.x, corner.y);
+  const Predictors predictors =
+      gather_predictors(setup, pass, buffers, corner.x / kMacroblock, corner.y / kMacroblock);
+  const ulong unbeaten = (ulong)INT_MAX << 32;
+  Contest contest = {predictors.of[0], {unbeaten, unbeaten, unbeaten, unbeaten}};
+
+  if (has_reference) search_windows(setup, &cell, reference, &predictors, team, &contest);
+  share_least(team, contest.keys, cell.split);
+  for (int step = 2; step >= setup.finest_step; step /= 2) {
+    if (has_reference) search_around(setup, &cell, reference, step, team, &contest);
+    share_least(team, contest.keys, cell.split);
   }
+
   for (int i = 0; i < 4; ++i) {
     const int index = block_index(pass, corner.x, corner.y, i);
-    if (index == kAbsent) continue;
-    const Motion best = contest.best.of[i];
-    found_vectors(buffers, pass.found)[index] = best;
-    residuals_of(pass, buffers)[index] =
-        (contest.ranks.of[i] - motion_rank(setup, &contest, best)) / 256;
+    if (index == kAbsent || team.member > 0 || item >= pass.items) continue;
+    const Motion best = motion_of(contest.keys[i]);
+    const int rank = rank_of(contest.keys[i]) - axis_rank(setup, best.x - contest.centre.x) -
+                     axis_rank(setup, best.y - contest.centre.y);
+    found_vectors(buffers, pass.found)[index] = has_reference ? best : make_motion(0, 0);
+    residuals_of(pass, buffers)[index] = has_reference ? rank / 256 : 0;
   }
 }
