@@ -1,5 +1,6 @@
 #include "engine/motion/estimator.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 
@@ -13,19 +14,27 @@ namespace {
 
 /// How far each step trails the one before, in frames. It changes speed and delay, never a result.
 struct Pacing {
-  Pacing(const Settings& settings, const Resources& resources)
-      : ahead(settings.bidirectional ? 1 : 0),
-        lag(resources.device && !resources.live ? 2 : 0),
-        keeps_reference(lag > 0),
-        // The last term lets the caller run ahead.
-        delay(ahead + 2 * lag + (keeps_reference ? 1 : 0) + (resources.live ? 0 : 1 + lag)) {}
+  Pacing(const Layout& layout, const Resources& resources)
+      : ahead(layout.settings.bidirectional ? 1 : 0) {
+    if (resources.device && !resources.live) {
+      // A lookahead on the same device has it for a whole batch at a time.
+      constexpr int kMostRunning = 6;
+      const int pixels = layout.size.width * layout.size.height;
+      copying = 2;
+      running = std::clamp(kMostRunning * 1920 * 1080 / pixels, 2, kMostRunning);
+      keeps_reference = true;
+    }
+    const int callers_lead = resources.live ? 0 : 1 + copying;
+    delay = ahead + copying + running + (keeps_reference ? 1 : 0) + callers_lead;
+  }
 
-  int ahead;  ///< A task needs this many frames after its own.
-  int lag;    ///< From copying to launching, and from launching to collecting.
+  int ahead;        ///< A task needs this many frames after its own.
+  int copying = 0;  ///< From copying to launching,
+  int running = 0;  ///< and from launching to collecting.
   /// Whether a field waits for the next one, so that its pixels stay with us in case the CPU has to
   /// take over. That saves copying every frame.
-  bool keeps_reference;
-  int delay;
+  bool keeps_reference = false;
+  int delay = 0;
 };
 
 }  // namespace
@@ -34,7 +43,7 @@ class Estimator::Worker {
  public:
   Worker(Size size, const Settings& settings, const Resources& resources)
       : layout_(size, settings),
-        pacing_(settings, resources),
+        pacing_(layout_, resources),
         threads_(resources.threads > 0 ? resources.threads : usable_cores()),
         on_fallback_(resources.on_fallback) {
     require_host_memory((pacing_.delay + 1) * result_bytes(layout_, {}));
@@ -44,7 +53,7 @@ class Estimator::Worker {
     }
     attempt([&] {
       device_ = opencl::make_motion_back_end(layout_, resources, threads_,
-                                             pacing_.ahead + 2 * pacing_.lag + 1);
+                                             pacing_.ahead + pacing_.copying + pacing_.running + 1);
     });
   }
 
@@ -93,8 +102,8 @@ class Estimator::Worker {
     const int64_t frame = collected_ + std::ssize(inputs_);
     attempt([&] { device_->add_frame(frame, input.luma); });
     inputs_.push_back(std::move(input));
-    if (std::ssize(inputs_) - std::ssize(tasks_) > pacing_.ahead + pacing_.lag) launch();
-    if (std::ssize(tasks_) > pacing_.lag) collect();
+    if (std::ssize(inputs_) - std::ssize(tasks_) > pacing_.ahead + pacing_.copying) launch();
+    if (std::ssize(tasks_) > pacing_.running) collect();
   }
 
   void launch() {
