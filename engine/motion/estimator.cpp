@@ -110,7 +110,7 @@ class Estimator::Worker {
     const size_t index = tasks_.size();
     const bool has_next = pacing_.ahead > 0 && index + 1 < inputs_.size();
     tasks_.push_back(make_task(layout_, collected_ + std::ssize(tasks_), inputs_[index],
-                               has_next ? &inputs_[index + 1] : nullptr));
+                               has_next ? &inputs_[index + 1] : nullptr, results_));
     attempt([&] { device_->begin(tasks_.back()); });
   }
 
@@ -143,6 +143,7 @@ class Estimator::Worker {
   const Pacing pacing_;
   const int threads_;
   const std::function<void(const std::string&)> on_fallback_;
+  const BlockRecycler results_{result_bytes(layout_, {})};
   std::unique_ptr<opencl::MotionBackEnd> device_;
   std::optional<cpu::MotionBackEnd> cpu_;
 

@@ -50,16 +50,20 @@ void validate(const Layout& layout, const VectorSets& sets, const SetsShape& sha
 
 class TaskBuilder {
  public:
-  TaskBuilder(const Layout& layout, int64_t frame, const Input& input, const Input* next)
+  TaskBuilder(const Layout& layout, int64_t frame, const Input& input, const Input* next,
+              const BlockRecycler& usual)
       : layout_(layout), input_(input), next_(next) {
     const size_t bytes = result_bytes(layout, input.request);
-    auto results = std::make_unique_for_overwrite<uint8_t[]>(bytes);
+    auto results =
+        bytes == result_bytes(layout, {})
+            ? usual.take()
+            : std::shared_ptr<std::byte[]>(std::make_unique_for_overwrite<std::byte[]>(bytes));
     task_.frame = frame;
-    task_.results = {results.get(), bytes};
+    task_.results = {reinterpret_cast<uint8_t*>(results.get()), bytes};
     task_.field.has_previous = frame > 0;
     task_.field.has_next = next != nullptr;
     task_.field.check_block_size = input.request.check_block_size;
-    task_.field.owner = std::shared_ptr<uint8_t[]>(std::move(results));
+    task_.field.owner = std::move(results);
     if (frame > 0) previous_frame_ = layout.frame_offset(frame - 1);
     if (next != nullptr) next_frame_ = layout.frame_offset(frame + 1);
   }
@@ -192,8 +196,9 @@ void validate(const Layout& layout, const Request& request) {
   validate(layout, request.pairs, {"pair-counts", "pair-vectors", kMostPairs, 2 * blocks, true});
 }
 
-Task make_task(const Layout& layout, int64_t frame, const Input& input, const Input* next) {
-  return TaskBuilder(layout, frame, input, next).build();
+Task make_task(const Layout& layout, int64_t frame, const Input& input, const Input* next,
+               const BlockRecycler& usual) {
+  return TaskBuilder(layout, frame, input, next, usual).build();
 }
 
 size_t result_bytes(const Layout& layout, const Request& request) {

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/host_memory.hpp"
 #include "engine/motion/field.hpp"
 #include "engine/motion/layout.hpp"
 
@@ -28,8 +29,10 @@ struct Task {
 /// Throws SettingsError, which names the array at fault and what was expected of it.
 void validate(const Layout& layout, const Request& request);
 
-/// `next` is the frame after, or null where there is none or the settings do not want it.
-Task make_task(const Layout& layout, int64_t frame, const Input& input, const Input* next);
+/// `next` is the frame after, or null where there is none or the settings do not want it. `usual`
+/// has blocks for the results of a frame without a request.
+Task make_task(const Layout& layout, int64_t frame, const Input& input, const Input* next,
+               const BlockRecycler& usual);
 
 /// The size of a task's results.
 size_t result_bytes(const Layout& layout, const Request& request);

@@ -75,11 +75,12 @@ std::vector<Field> estimate(const Inputs& inputs, const motion::Settings& settin
 std::vector<Field> estimate_with(const cpu::MotionRoutines& routines, const Inputs& inputs,
                                  const motion::Layout& layout) {
   cpu::MotionBackEnd back_end(layout, 1, routines);
+  const BlockRecycler results(result_bytes(layout, {}));
   std::vector<Field> fields;
   for (size_t frame = 0; frame < inputs.size(); ++frame) {
     const bool has_next = layout.settings.bidirectional && frame + 1 < inputs.size();
     const motion::Task task =
-        make_task(layout, frame, inputs[frame], has_next ? &inputs[frame + 1] : nullptr);
+        make_task(layout, frame, inputs[frame], has_next ? &inputs[frame + 1] : nullptr, results);
     back_end.run(task, [&](int64_t wanted) { return inputs[wanted].luma; });
     fields.push_back(task.field);
   }
