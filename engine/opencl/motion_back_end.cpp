@@ -46,10 +46,10 @@ class DeviceBackEnd final : public MotionBackEnd {
 
   void begin(const motion::Task& task) override {
     checked([&] {
-      for (; prepared_ <= task.last_frame(); ++prepared_) prepare(prepared_);
       Running& running = running_.emplace_back();
       running.results = session_.lease(task.results.size());
       if (!task.inputs.empty()) running.inputs = session_.send(task.inputs);
+      for (; prepared_ <= task.last_frame(); ++prepared_) prepare(prepared_);
       for (const auto& [kind, pass] : task.passes) {
         const size_t team =
             kind == motion::kSearchPass ? std::min<size_t>(passes_[kind].group, kTeamSize) : 1;
