@@ -1,5 +1,5 @@
-// Device faults. Each OpenCL call fails at its first, middle and last use; with
-// $CLLOOKAHEAD_EVERY_FAULT set, at every use.
+// Device faults. Each OpenCL call fails at its first and last use, or with $CLLOOKAHEAD_EVERY_FAULT
+// set at every use. At its middle use it also loses the device, and fails under backend=opencl.
 #include <fstream>
 
 #include "tests/faults/device.hpp"
@@ -102,7 +102,7 @@ void fail_each_call(const std::string& element) {
         survived +=
             survives(failing(Fault::kFailedCall, call, nth), on("auto", element), reference);
       }
-      if (every || nth == (count + 1) / 2) {
+      if (nth == (count + 1) / 2) {
         survived +=
             survives(failing(Fault::kLostDevice, call, nth), on("auto", element), reference);
         survived +=

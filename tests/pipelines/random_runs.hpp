@@ -66,7 +66,8 @@ inline void for_each_run(const std::function<void(const Subject&, Dice&)>& run) 
 }
 
 /// The element's own numbers, switches and choices, whether or not they are meant to change while
-/// playing. The back end stays, so that no device is needed.
+/// playing. The back end stays, so that no device is needed, and so does psy-tune, which may
+/// contradict tune.
 inline std::vector<GParamSpec*> settings_of(GstElement* element) {
   guint count = 0;
   const Owned<GParamSpec*, g_free> all(
@@ -74,8 +75,8 @@ inline std::vector<GParamSpec*> settings_of(GstElement* element) {
   std::vector<GParamSpec*> settings(all.get(), all.get() + count);
   std::erase_if(settings, [](const GParamSpec* spec) {
     return !g_str_has_prefix(g_type_name(spec->owner_type), "GstCl") ||
-           g_str_equal(spec->name, "backend") || spec->value_type == G_TYPE_STRING ||
-           (spec->flags & G_PARAM_WRITABLE) == 0;
+           g_str_equal(spec->name, "backend") || g_str_equal(spec->name, "psy-tune") ||
+           spec->value_type == G_TYPE_STRING || (spec->flags & G_PARAM_WRITABLE) == 0;
   });
   return settings;
 }
