@@ -8,6 +8,11 @@
 namespace cllookahead {
 namespace {
 
+/// Enough to keep up with a device at any picture size.
+constexpr int kCopyThreads = 3;
+
+int64_t last_of(const Settlement& settlement) { return settlement.frames.back().key.frame; }
+
 class FailoverAnalyzer final : public Analyzer {
  public:
   FailoverAnalyzer(std::unique_ptr<Analyzer> first, SpareFactory make_spare)
@@ -15,7 +20,10 @@ class FailoverAnalyzer final : public Analyzer {
 
   void add_frame(int64_t frame, const LumaView& luma) override {
     attempt([&] { active_->add_frame(frame, luma); });
-    if (make_spare_) frames_.emplace_back(frame, luma);
+    if (!make_spare_) return;
+    frames_.push_back({.number = frame, .luma = luma});
+    // With no frame waiting before it, this one may be settled at once. A late copy would delay it.
+    if (frames_.size() == 2) start_copy(frames_.back());
   }
 
   void prefetch(std::span<const CostKey> keys) override {
@@ -30,36 +38,47 @@ class FailoverAnalyzer final : public Analyzer {
     return attempt([&] { return active_->thumbnail(frame); });
   }
 
+  // The last settled frame is the next one's reference, but its pixels go back to the caller.
   void begin_settling(const Settlement& settlement) override {
     attempt([&] { active_->begin_settling(settlement); });
     if (!make_spare_) return;
-    // The last settled frame is the next one's reference, but its pixels go back to the caller.
-    const int64_t last = settlement.frames.back().key.frame;
-    Open& open = settlements_.emplace_back(Open{settlement, std::exchange(spare_copy_, {}), {}});
-    open.copying = copier_.start(
-        1, [&copy = open.reference, luma = frames_[last - frames_.front().first].second](size_t) {
-          copy.assign(luma);
-        });
+    settlements_.push_back(settlement);
+    start_copy(frames_[last_of(settlement) - frames_.front().number]);
   }
 
   std::vector<BlockResults> finish_settling() override {
     std::vector<BlockResults> results = attempt([&] { return active_->finish_settling(); });
     if (!make_spare_) return results;
-    Open& open = settlements_.front();
-    open.copying.wait();
-    spare_copy_ = std::exchange(reference_, std::move(open.reference));
-    while (frames_.front().first < open.settlement.frames.back().key.frame) frames_.pop_front();
-    frames_.front().second = reference_.view();
+    for (; frames_.front().number < last_of(settlements_.front()); frames_.pop_front()) {
+      frames_.front().copying.wait();
+      if (frames_.front().copy) unused_copies_.push_back(std::move(frames_.front().copy));
+    }
+    Frame& reference = frames_.front();
+    reference.copying.wait();
+    reference.luma = reference.copy->view();
     settlements_.pop_front();
     return results;
   }
 
  private:
-  struct Open {
-    Settlement settlement;
-    LumaCopy reference;
+  struct Frame {
+    int64_t number;
+    LumaView luma;
+    std::unique_ptr<LumaCopy> copy;
     ThreadPool::Tasks copying;
   };
+
+  void start_copy(Frame& frame) {
+    if (frame.copy) return;
+    if (unused_copies_.empty())
+      unused_copies_.push_back(std::make_unique<LumaCopy>(frame.luma.size));
+    frame.copy = std::move(unused_copies_.back());
+    unused_copies_.pop_back();
+    frame.copying =
+        copier_.start(kCopyThreads, [copy = frame.copy.get(), luma = frame.luma](size_t part) {
+          copy->assign_part(luma, static_cast<int>(part), kCopyThreads);
+        });
+  }
 
   template <typename Call>
   std::invoke_result_t<Call> attempt(const Call& call) {
@@ -70,18 +89,19 @@ class FailoverAnalyzer final : public Analyzer {
       active_.reset();
       active_ = std::exchange(make_spare_, nullptr)(fault);
     }
-    for (const auto& [frame, luma] : std::exchange(frames_, {})) active_->add_frame(frame, luma);
-    for (const Open& open : settlements_) active_->begin_settling(open.settlement);
-    settlements_.clear();
+    for (Frame& frame : frames_) {
+      frame.copying.wait();
+      active_->add_frame(frame.number, frame.luma);
+    }
+    for (const Settlement& settlement : settlements_) active_->begin_settling(settlement);
     return call();
   }
 
   SpareFactory make_spare_;  ///< Empty once the spare is at work.
-  std::deque<std::pair<int64_t, LumaView>> frames_;
-  ThreadPool copier_{2};
-  std::deque<Open> settlements_;
-  LumaCopy reference_;
-  LumaCopy spare_copy_;  ///< Only its memory is reused.
+  ThreadPool copier_{kCopyThreads + 1};
+  std::deque<Frame> frames_;  ///< From the last settled one on.
+  std::deque<Settlement> settlements_;
+  std::vector<std::unique_ptr<LumaCopy>> unused_copies_;
   std::unique_ptr<Analyzer> active_;
 };
 

@@ -48,7 +48,7 @@ class OpenclAnalyzer final : public Analyzer {
         pool_(std::min(config.threads, kMostCopyThreads)),
         luma_(session_, pool_, config.size, geometry_.staged_stride,
               std::min(kStagedBatches * config.batch, config.capacity)),
-        copy_parts_(std::max(pool_.threads() / config.batch / 2, 1)),
+        copy_parts_(std::min(divide_up(pool_.threads(), config.batch), 4)),
         thumbnails_(ledger_.frame_slots(), geometry_.blocks()),
         totals_(ledger_.cost_slots()),
         submission_of_(ledger_.cost_slots()) {}
@@ -157,7 +157,7 @@ class OpenclAnalyzer final : public Analyzer {
   Stages stages_;
   ThreadPool pool_;
   LumaStage luma_;
-  const int copy_parts_;  ///< A lone frame is split among threads; a batch is not.
+  const int copy_parts_;  ///< In a short batch, each frame is split among threads.
   SlotArray<uint8_t> thumbnails_;
   std::vector<Totals> totals_;
   std::vector<uint64_t> submission_of_;  ///< By cost slot, counted from 1.
