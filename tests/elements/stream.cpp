@@ -100,6 +100,8 @@ ELEMENT_TEST(every_frame_comes_out_whatever_the_length) {
   }
 }
 
+// AddressSanitizer has an allocator of its own, which mallinfo2 does not see.
+#ifndef __SANITIZE_ADDRESS__
 ELEMENT_TEST(a_long_stream_keeps_memory_flat) {
   Feed feed(kElement, video_caps(16, 16, "GRAY8"));
   const BufferPtr pictures[] = {feed.frame(0), feed.frame(1)};
@@ -119,6 +121,7 @@ ELEMENT_TEST(a_long_stream_keeps_memory_flat) {
   feed.finish();
   fail_unless_equals_int(frames_out + feed.out.size(), 100'000);
 }
+#endif
 
 ELEMENT_TEST(depth_zero_adds_no_delay) {
   Feed feed("cllookahead backend=cpu depth=0");
