@@ -21,7 +21,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
 
-inline constexpr int kRunBlocks = 64;
+inline constexpr int kRunBlocks = 32;
 
 /// Lanes past the end of a short run hold harmless values, and no pixels are read for them.
 using Lanes = std::array<int, kRunBlocks>;
@@ -110,7 +110,7 @@ struct BlockRun {
       StoreMaskBits(lanes, Gt(LoadU(lanes, &wanted[i]), Zero(lanes)), bits.data());
       chosen |= uint64_t{bits[0]} << i;
     }
-    chosen &= UINT64_MAX >> (kRunBlocks - count);
+    chosen &= (uint64_t{1} << count) - 1;
     for (uint64_t rest = chosen; rest != 0; rest &= rest - 1) action(std::countr_zero(rest));
     return chosen != 0;
   }
