@@ -65,7 +65,15 @@ class Benchmark {
     }
   }
 
-  void streams() { row("16 streams, standard", lookahead(kStandard), k1080p, 16); }
+  // Longer, as sixteen engines also take sixteen times as long to fill and to drain.
+  void streams() {
+    for (const int count : {1, 16}) {
+      attempt(format_text("%d at once, standard", count), [&] {
+        return measure_launch(footage(), lookahead(kStandard) + kSink,
+                              {4 * length_.seconds, length_.frames}, count);
+      });
+    }
+  }
 
   void pipelines() {
     for (const char* preset : {"veryfast", "medium"}) {
