@@ -5,6 +5,7 @@
 
 #include "engine/decide/keyframes.hpp"
 #include "engine/decide/propagation.hpp"
+#include "engine/decide/scenes/cuts.hpp"
 
 namespace cllookahead {
 namespace {
@@ -12,6 +13,13 @@ namespace {
 /// Frames from one pass over the window to the next. Each frame is then in about four passes at any
 /// depth, and the delay is a third longer than the depth.
 int cadence(const PlanSettings& settings) { return std::max(settings.depth / 3, 1); }
+
+/// The frames that must follow one before it is due. Its whole mini-GOP is settled with it, and at
+/// a depth that promises to tell flashes from cuts, the last of those too must see past a flash.
+int frames_ahead(const PlanSettings& settings) {
+  if (settings.depth < scenes::kCutReach) return settings.depth;
+  return std::max(settings.depth, settings.longest_b_run() + SceneDetector::kSpan);
+}
 
 }  // namespace
 
@@ -21,7 +29,9 @@ Planner::Planner(Analyzer& analyzer, Size size, const Settings& settings)
       scenes_(analyzer, size, settings.plan),
       b_frames_(analyzer, settings.plan) {}
 
-int Planner::delay(const PlanSettings& settings) { return settings.depth + cadence(settings) - 1; }
+int Planner::delay(const PlanSettings& settings) {
+  return frames_ahead(settings) + cadence(settings) - 1;
+}
 
 int Planner::span(const PlanSettings& settings) {
   return std::max(settings.longest_b_run() + 1, std::min(SceneDetector::kSpan, settings.depth + 1));
@@ -36,7 +46,7 @@ void Planner::list_costs(int64_t frame, std::vector<CostKey>& keys) const {
 
 void Planner::add_frame(const FrameFacts& facts) {
   window_.push_back({.facts = facts, .scene = {}, .key = {next_frame_++}});
-  const int due = static_cast<int>(window_.size()) - settings_.plan.depth;
+  const int due = static_cast<int>(window_.size()) - frames_ahead(settings_.plan);
   if (due < cadence(settings_.plan)) return;
   plan_window();
   settle_through(due - 1);

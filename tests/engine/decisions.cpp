@@ -286,3 +286,15 @@ ENGINE_TEST(propagation, splits_a_b_frame_between_its_references) {
                                    -2 * std::log2(1 + saved / 2), 0.02);
   });
 }
+
+ENGINE_TEST(b_frames, a_long_run_at_a_small_depth_hides_no_flash) {
+  for (int start = 12; start < 24; ++start) {
+    Clip clip = still(40);
+    clip[start] = clip[start + 1] = moved_texture(kSize, 0, 0, 2);
+    const auto results = run_engine(clip, {.plan = {.depth = 8, .bframes = 8, .scenecut = 0}});
+    for (int frame = 0; frame < 40; ++frame) {
+      g_assert_false(results[frame].scene.cut);
+      g_assert_cmpint(results[frame].scene.flash, ==, frame == start || frame == start + 1);
+    }
+  }
+}
