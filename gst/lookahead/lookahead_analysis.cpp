@@ -10,6 +10,13 @@
 namespace cllookahead {
 namespace {
 
+/// With only keyframes, no frame takes anything from another. The meta must say so too, as an
+/// encoder makes up for the offsets' mean.
+Settings effective(Settings settings) {
+  if (settings.plan.key_int_max == 1) settings.analysis.propagation_strength = 0;
+  return settings;
+}
+
 /// Empty if there is none.
 std::string contradiction_in(const LookaheadProperties& properties) {
   const PlanSettings& plan = properties.engine.plan;
@@ -48,7 +55,7 @@ int LookaheadAnalysis::open(Size size, const Resources& resources) {
     post_report(element_, GST_MESSAGE_WARNING, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
                 (contradiction + " The maximum holds.").c_str());
   }
-  settings_ = current.engine;
+  settings_ = effective(current.engine);
   engine_ = std::make_unique<Lookahead>(size, settings_, resources);
   return engine_->delay();
 }
@@ -59,7 +66,7 @@ void LookaheadAnalysis::close() noexcept {
   messages_ = {};
 }
 
-bool LookaheadAnalysis::is_stale() const { return properties().engine != settings_; }
+bool LookaheadAnalysis::is_stale() const { return effective(properties().engine) != settings_; }
 
 void LookaheadAnalysis::push(const HeldFrame& frame) {
   const KeyframeDemand demand = schedule_.demand_for(frame.time);

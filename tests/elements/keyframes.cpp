@@ -195,3 +195,12 @@ ELEMENT_TEST(a_transition_is_one_message_and_a_flash_is_none) {
   fail_unless_equals_uint64(number_in(message, "end-running-time"), last * kFrameDuration);
   fail_if(pop_message(feed.harness(), GST_MESSAGE_ELEMENT));
 }
+
+ELEMENT_TEST(with_only_keyframes_nothing_propagates) {
+  Feed feed("cllookahead backend=cpu threads=1 depth=8 key-int-max=1");
+  feed.finish(12);
+  const GstClLookaheadBlockInfo blocks = block_info(feed.out[0]);
+  fail_unless(frame_info(feed.out[0]).propagation_strength == 0);
+  for (guint i = 0; i < blocks.columns * blocks.rows; ++i)
+    fail_unless(blocks.propagation_offsets[i] == 0);
+}
