@@ -97,9 +97,8 @@ class Log {
     if (settings_.blocks && record.has_frame &&
         !gst_buffer_get_cl_lookahead_block_info(buffer, &record.blocks.emplace())) {
       record.blocks.reset();
-      warn_once(warned_of_block_meta_,
-                "Buffers without a valid " GST_CL_LOOKAHEAD_BLOCK_META_NAME
-                " are logged without blocks. A crop, a flip or an encoder drops it.");
+      warn_once(warned_of_block_meta_, "Buffers without a valid " GST_CL_LOOKAHEAD_BLOCK_META_NAME
+                                       " are logged without blocks. A crop or a flip drops it.");
     }
     file_.append(format_->add(record));
   }
