@@ -25,10 +25,10 @@ struct Tuning {
 };
 
 constexpr double kFittedStrength = 2;
-constexpr Tuning kRateDistortionTuning{1.45, 0, -2.5, -0.5, 8.1};
+constexpr Tuning kRateDistortionTuning{1.45, 0, -2.5, -0.5, 8.2};
 /// The fast presets skip any block whose residual quantizes to nothing, without weighing the error.
 /// Coarse B-frames then throw away what their fine references were paid for.
-constexpr Tuning kFastTuning{1.3, 0.35, -2, 0, 8.2};
+constexpr Tuning kFastTuning{1.3, 0.35, -2, 0, 8.4};
 
 /// Where no B-frames are allowed, the frames planned as such stay somewhat coarser than the others.
 constexpr float kShareWithoutBFrames = 0.6F;
@@ -37,10 +37,7 @@ constexpr float kShareWithoutBFrames = 0.6F;
 constexpr double kShiftWithoutTree = -3.2;
 
 /// A shallower window finds less depending on a block, so less is to be added back.
-double share_of_shift(unsigned depth) {
-  constexpr double kFullDepth = 60;
-  return std::min(1.0, std::log1p(depth) / std::log1p(kFullDepth));
-}
+double share_of_shift(unsigned depth) { return depth / (depth + 2.0); }
 
 /// The analysed blocks that one macroblock covers, along one axis.
 struct Footprint {
