@@ -251,16 +251,17 @@ MODEL_FUNCTION int uncounted_border(Level level) { return level.columns > 2 && l
 
 // Propagation -------------------------------------------------------------------------------------
 
-// A frame of the window's mean duration. Amounts are in this fraction of an AQ factor.
+// A frame of the window's mean duration. Amounts are in this fraction of a weight.
 enum { kUnitDuration = 8 };
 
 // Far above what 250 frames pass on to one block, and far enough below overflow for many to meet.
 enum { kMostReceived = 1 << 26 };
 
-// What an error in the block itself weighs. Its cost plays no part: a quantizer leaves about the
-// same error in a busy block as in a plain one.
+// What a squared error in the block itself weighs. Its cost plays no part: a quantizer leaves about
+// the same error in a busy block as in a plain one.
 MODEL_FUNCTION uint own_amount(BlockStats stats, int duration) {
-  return max((uint)stats.aq_factor, 1U) * (uint)duration;
+  const uint weight = ((uint)stats.aq_factor * stats.aq_factor + 128) >> 8;
+  return (uint)clamp((int)weight, 1, 0xffff) * (uint)duration;
 }
 
 // What a block passes on to one of its references, whose `share` of its prediction is out of 64.
