@@ -13,10 +13,9 @@ uint64_t b_frame_price(const Totals& inter) {
   return 100 * inter.cost + 300 * inter.vector_bits + 30 * inter.motion;
 }
 
-// A P-frame is quantized finely, so however well it is predicted it skips fewer blocks. In return
-// its residual also serves the frames after it.
+// A P-frame is quantized finely, so however well it is predicted it skips fewer blocks.
 uint64_t p_frame_price(const Totals& inter, uint64_t blocks, int b_bias) {
-  return (95 * inter.cost + 3300 * blocks) * (100 + b_bias) / 100;
+  return (100 * inter.cost + 3400 * blocks) * (100 + b_bias) / 100;
 }
 
 }  // namespace
