@@ -220,13 +220,15 @@ void apply_stream_format(x264_param_t& param, const StreamFormat& format) {
 /// gives up soonest. Faster presets have no time for them, and slower ones hardly notice.
 bool seeds_pay(const x264_param_t& param) {
   constexpr int kVeryfastSubme = 2;
-  constexpr float kCoarseCrf = 30;
+  constexpr float kCoarseCrf = 33;
   // VBV also enforces the level's limit on a frame's size, which the finest qualities can pass.
   constexpr float kFinestCrf = 12;
   const int subme = param.analyse.i_subpel_refine;
   if (param.rc.i_rc_method != X264_RC_CRF) return subme > kVeryfastSubme;
-  return subme >= kVeryfastSubme &&
-         param.rc.f_rf_constant >= (subme == kVeryfastSubme ? kCoarseCrf : kFinestCrf);
+  if (subme != kVeryfastSubme)
+    return subme > kVeryfastSubme && param.rc.f_rf_constant >= kFinestCrf;
+  const double seconds = static_cast<double>(param.i_fps_den) / param.i_fps_num;
+  return param.rc.f_rf_constant + duration_shift(seconds) >= kCoarseCrf;
 }
 
 /// x264's lookahead also seeds its motion search with a vector for each block, without which

@@ -33,8 +33,9 @@ constexpr Tuning kFastTuning{1.3, 0.35, -2, 0, 8.4};
 /// Where no B-frames are allowed, the frames planned as such stay somewhat coarser than the others.
 constexpr float kShareWithoutBFrames = 0.6F;
 
-/// Without its tree, x264 gives a higher quality for the same CRF value.
-constexpr double kShiftWithoutTree = -3.2;
+/// Without its tree, x264 gives about 3 QP more quality for the same CRF value. Those presets are
+/// chosen for speed, which finer quantizers cost, so this meets it halfway.
+constexpr double kShiftWithoutTree = -1.5;
 
 /// A shallower window finds less depending on a block, so less is to be added back.
 double share_of_shift(unsigned depth) { return depth / (depth + 2.0); }
@@ -68,13 +69,12 @@ float harmless(float offset) {
   return std::isnan(offset) ? 0 : std::clamp(offset, -kLargestOffset, kLargestOffset);
 }
 
-/// x264's CRF lowers the quality of frames that are seen for less time than at 25 a second.
+}  // namespace
+
 double duration_shift(double seconds) {
   constexpr double kQpPerHalving = 2.4;
   return kQpPerHalving * std::log2(0.04 / std::clamp(seconds, 0.01, 1.0));
 }
-
-}  // namespace
 
 std::vector<float> resample_offsets(GstBuffer* buffer, const MacroblockGrid& grid) {
   GstClLookaheadBlockInfo blocks;

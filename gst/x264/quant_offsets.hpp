@@ -21,6 +21,9 @@ struct MacroblockGrid {
 /// harmless. Empty if there is no well-formed block meta.
 std::vector<float> resample_offsets(GstBuffer* buffer, const MacroblockGrid& grid);
 
+/// The QP by which x264's CRF coarsens a frame that is seen for less time than at 25 a second.
+double duration_shift(double seconds);
+
 /// What decides how far the offsets are followed.
 struct OffsetContext {
   double plan_strength = 0;  ///< The propagation strength that the plan was made with.
