@@ -4,7 +4,9 @@
 Each cell is the BD-rate in PSNR-Y / in SSIM, then the encoder's CPU time as a ratio.
 """
 
+import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from statistics import mean
@@ -17,14 +19,14 @@ from encoding import CRFS, Clip, Point
 
 CLIP_SETS = {
     "main": (
+        Clip("tears_of_steel_battle.webm", 800, 332, 600),
         Clip("croatia_1080p.mp4", 960, 540),
+        Clip("carpark_static.mp4", 768, 432, 300),
         Clip("arena_dark_1080p50.mov", 960, 540),
         Clip("parkour_994p.mp4", 884, 496),
         Clip("butterfly_720p.mp4", 640, 360),
         Clip("sintel_cave_4k.ts", 1024, 436),
         Clip("rooftop_portrait_10bit.mp4", 360, 640),
-        Clip("tears_of_steel_battle.webm", 800, 332, 600),
-        Clip("carpark_static.mp4", 768, 432, 300),
     ),
     # Nothing was fitted to these.
     "check": (
@@ -77,7 +79,7 @@ class Score:
 
 
 def encode(build: Path, raw: Path, contender: Contender, preset: str) -> Curve:
-    streams = [raw.with_name(f"crf{crf}.h264") for crf in CRFS]
+    streams = [raw.with_name(f"{raw.stem}-{crf}.h264") for crf in CRFS]
     line = encoding.source(raw, contender.lookahead)
     for crf, stream in zip(CRFS, streams):
         encoder = f"{contender.encoder_at(crf)} speed-preset={preset}"
@@ -97,13 +99,15 @@ def score(stock: Curve, curve: Curve) -> Score:
     )
 
 
-def print_table(build: Path, raws: Sequence[Path], preset: str) -> None:
+def compare(build: Path, raw: Path, preset: str) -> list[Score]:
+    stock = encode(build, raw, STOCK, preset)
+    return [score(stock, encode(build, raw, contender, preset)) for contender in CONTENDERS]
+
+
+def print_table(names: Sequence[str], rows: Sequence[Sequence[Score]], preset: str) -> None:
     encoding.print_header(preset, *(contender.title for contender in CONTENDERS))
-    rows = []
-    for raw in raws:
-        stock = encode(build, raw, STOCK, preset)
-        rows.append([score(stock, encode(build, raw, each, preset)) for each in CONTENDERS])
-        encoding.print_row(raw.stem, *map(str, rows[-1]))
+    for name, row in zip(names, rows):
+        encoding.print_row(name, *map(str, row))
     means = [Score(*numpy.mean([astuple(each) for each in column], 0)) for column in zip(*rows)]
     encoding.print_row("**Mean**", *(f"**{each}**" for each in means))
     encoding.print_row("Quality at the same CRF",
@@ -115,11 +119,14 @@ def main() -> None:
     parser.add_argument("--set", choices=CLIP_SETS, default="main", help="which clips")
     parser.add_argument("--presets", nargs="+", default=["superfast", "veryfast", "medium"])
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        raws = [encoding.decode(clip, arguments.clips, Path(scratch))
-                for clip in CLIP_SETS[arguments.set]]
+    clips = CLIP_SETS[arguments.set]
+    at_once = max(1, (os.cpu_count() or 1) // len(CRFS))  # A core for each encoder.
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(at_once) as pool:
+        raws = list(pool.map(lambda clip: encoding.decode(clip, arguments.clips, Path(scratch)),
+                             clips))
         for preset in arguments.presets:
-            print_table(arguments.build, raws, preset)
+            rows = list(pool.map(lambda raw: compare(arguments.build, raw, preset), raws))
+            print_table([clip.name for clip in clips], rows, preset)
 
 
 if __name__ == "__main__":

@@ -69,8 +69,10 @@ def decode(clip: Clip, folder: Path, scratch: Path) -> Path:
     """Writes the clip as 8-bit 4:2:0 at its benchmark size."""
     raw = scratch / f"{clip.name}.y4m"
     limit = ["-frames:v", str(clip.frames)] if clip.frames else []
+    # With the colour range, the header can pass the 80 bytes that y4mdec reads.
+    filters = f"scale={clip.width}:{clip.height},format=yuv420p,setsar=1,setparams=range=unknown"
     run(["ffmpeg", "-y", "-i", folder / clip.file, "-an", "-fps_mode", "passthrough", *limit,
-         "-vf", f"scale={clip.width}:{clip.height},setsar=1", "-pix_fmt", "yuv420p", raw])
+         "-vf", filters, raw])
     return raw
 
 
