@@ -13,7 +13,7 @@ inline constexpr double kMaxPropagationStrength = 5.0;
 
 struct AnalysisSettings {
   int search_range = 128;  ///< Full-size pixels that the exhaustive coarse search covers.
-  int lambda = 1;          ///< Cost of one bit of vector; 0 to kMaxLambda.
+  int lambda = 3;          ///< Cost of one bit of vector; 0 to kMaxLambda.
   int intra_modes = 10;    ///< 10 or 8.
   double aq_strength = 1.0;
   bool fade_weights = true;
