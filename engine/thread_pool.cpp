@@ -29,7 +29,7 @@ struct ThreadPool::Job {
       }
     }
     const std::lock_guard lock(mutex);
-    if (!error) error = std::move(failure);
+    if (failure) error = std::move(failure);
     done += ran;
     if (done == count) all_done.notify_one();
   }

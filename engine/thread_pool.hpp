@@ -25,7 +25,7 @@ class ThreadPool {
     Tasks(Tasks&&) = default;
     Tasks& operator=(Tasks&& other) noexcept;
     ~Tasks();
-    /// Helps with the tasks until all are done, and rethrows the first exception from one.
+    /// Helps with the tasks until all are done, and rethrows an exception from one.
     void wait();
 
    private:
