@@ -129,7 +129,11 @@ class RunningPipeline {
                   " ! queue name=queue max-size-buffers=2 ! fakesink name=sink") {
     change_caps();
     watch_subject();
-    refuse_on_demand();
+    // Before the queue, which after an EOS refusal drops a waiting query and never wakes its
+    // sender.
+    refuse_on_demand(pipeline_.pad("queue", "sink"), refusal_);
+    // This makes the source end by itself. Sending it EOS would block while the sink is paused.
+    refuse_on_demand(pipeline_.pad("source", "src"), early_end_);
     set_state(GST_STATE_PAUSED);
   }
 
@@ -151,7 +155,7 @@ class RunningPipeline {
           troubled_ = true,
           refusal_ = dice_.one_of({GST_FLOW_ERROR, GST_FLOW_EOS, GST_FLOW_NOT_NEGOTIATED});
         },
-        [&] { end_early(); }};
+        [&] { early_end_ = GST_FLOW_EOS; }};
     for (int step = 0; step < 16; ++step) {
       g_usleep(dice_.below(4000));
       actions[dice_.below(std::size(actions))]();
@@ -208,15 +212,15 @@ class RunningPipeline {
                             nullptr, nullptr);
   }
 
-  void refuse_on_demand() {
-    Pipeline::probe(pipeline_.pad("sink", "sink"), GST_PAD_PROBE_TYPE_BUFFER,
-                    [this](GstPadProbeInfo* info) {
-                      const GstFlowReturn refusal = refusal_.exchange(GST_FLOW_OK);
-                      if (refusal == GST_FLOW_OK) return GST_PAD_PROBE_OK;
-                      const BufferPtr refused(GST_BUFFER(info->data));
-                      GST_PAD_PROBE_INFO_FLOW_RETURN(info) = refusal;
-                      return GST_PAD_PROBE_HANDLED;
-                    });
+  /// Answers the next frame on `pad` with `flow`, whenever that is not OK.
+  static void refuse_on_demand(GstPad* pad, std::atomic<GstFlowReturn>& flow) {
+    Pipeline::probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [&flow](GstPadProbeInfo* info) {
+      const GstFlowReturn refusal = flow.exchange(GST_FLOW_OK);
+      if (refusal == GST_FLOW_OK) return GST_PAD_PROBE_OK;
+      const BufferPtr refused(GST_BUFFER(info->data));
+      GST_PAD_PROBE_INFO_FLOW_RETURN(info) = refusal;
+      return GST_PAD_PROBE_HANDLED;
+    });
   }
 
   void set_state(GstState state) { gst_element_set_state(pipeline_.get(), state); }
@@ -225,7 +229,7 @@ class RunningPipeline {
     troubled_ = true;
     set_state(state);
     ledger_.settle(subject_, true);
-    refusal_ = GST_FLOW_OK;
+    refusal_ = early_end_ = GST_FLOW_OK;
     troubled_ = false;
   }
 
@@ -233,12 +237,6 @@ class RunningPipeline {
     const GstClockTime start = dice_.below(50) * kFrameDuration;
     gst_element_seek(pipeline_.get(), rate, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, GST_SEEK_TYPE_SET,
                      start, GST_SEEK_TYPE_SET, start + (1 + dice_.below(60)) * kFrameDuration);
-  }
-
-  // Not through the pipeline, whose lock would keep a prerolled sink from ever going on.
-  void end_early() {
-    set_state(GST_STATE_PLAYING);
-    gst_element_send_event(pipeline_.element("source"), gst_event_new_eos());
   }
 
   void change_caps() {
@@ -260,6 +258,7 @@ class RunningPipeline {
   std::atomic<int> frames_out_ = 0;
   std::atomic<bool> troubled_ = false;  ///< Whether frames may rightly have been dropped.
   std::atomic<GstFlowReturn> refusal_ = GST_FLOW_OK;
+  std::atomic<GstFlowReturn> early_end_ = GST_FLOW_OK;
   Pipeline pipeline_;
 };
 
