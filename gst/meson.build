@@ -2,9 +2,11 @@ subdir('common')
 subdir('meta')
 subdir('cllookahead')
 
+subdir('plan')
+
 # Each element's folder adds to these, and has its line in plugin.cpp.
 plugin_parts = {}
-plugin_deps = [common_dep, meta_dep, gst_base_dep]
+plugin_deps = [common_dep, meta_dep, plan_dep, gst_base_dep]
 plugin_version_arg = '-DCLLOOKAHEAD_VERSION="@0@"'.format(meson.project_version())
 plugin_args = []
 

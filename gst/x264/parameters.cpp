@@ -5,6 +5,7 @@
 #include <string>
 
 #include "gst/common/errors.hpp"
+#include "gst/plan/x264_tuning.hpp"
 
 namespace cllookahead::x264 {
 
@@ -298,11 +299,10 @@ void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_tree
   if (!wants_tree || param.rc.i_rc_method == X264_RC_CQP) return;
 
   context_ = {
+      .tuning = x264_tuning(param.analyse.i_subpel_refine >= kRateDistortionSubme, preset_has_tree),
       .plan_strength = std::min(plan.propagation_strength, kMaxPlanStrength),
       .plan_depth = plan.depth,
-      .qcomp_gain = (1 - std::clamp<double>(param.rc.f_qcompress, 0, 1)) / (1 - kDefaultQcomp),
-      .weighs_rate = param.analyse.i_subpel_refine >= kRateDistortionSubme,
-      .preset_has_tree = preset_has_tree};
+      .qcomp_gain = (1 - std::clamp<double>(param.rc.f_qcompress, 0, 1)) / (1 - kDefaultQcomp)};
   // The offsets now do what x264 otherwise does with these three, frame by frame.
   param.rc.f_ip_factor /= kDefaultIpRatio;
   param.rc.f_qcompress = 1;

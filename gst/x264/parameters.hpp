@@ -5,10 +5,10 @@
 
 #include <optional>
 
+#include "gst/plan/quant_offsets.hpp"
 #include "gst/x264/caps.hpp"
 #include "gst/x264/libx264.hpp"
 #include "gst/x264/options.hpp"
-#include "gst/x264/quant_offsets.hpp"
 
 namespace cllookahead::x264 {
 

@@ -173,7 +173,7 @@ void Stream::open(const Options& options, const std::optional<PlanOutline>& plan
   if (const auto& context = parameters.offset_context()) {
     const int rows = GST_ROUND_UP_N(actual.i_height, actual.b_interlaced ? 32 : 16) / 16;
     session_->offsets.emplace(
-        MacroblockGrid{video.width, video.height, GST_ROUND_UP_16(actual.i_width) / 16, rows},
+        OffsetGrid{video.width, video.height, GST_ROUND_UP_16(actual.i_width) / 16, rows},
         *context);
   }
   announce(format);

@@ -8,11 +8,11 @@
 #include <memory>
 #include <optional>
 
+#include "gst/plan/keyframe_requests.hpp"
+#include "gst/plan/timeline.hpp"
 #include "gst/x264/codec.hpp"
-#include "gst/x264/keyframe_requests.hpp"
 #include "gst/x264/parameters.hpp"
 #include "gst/x264/picture.hpp"
-#include "gst/x264/timeline.hpp"
 
 namespace cllookahead::x264 {
 

@@ -4,7 +4,7 @@ gst_check_dep = dependency('gstreamer-check-1.0', version: gst_version, include_
 # Gives an executable its main() and the helpers of support.hpp.
 element_test_dep = declare_dependency(
   link_whole: static_library('element-test', 'support.cpp', dependencies: [gst_check_dep, meta_dep]),
-  dependencies: [gst_check_dep, meta_dep],
+  dependencies: [gst_check_dep, meta_dep, plan_dep],
 )
 
 # A test fails if GStreamer's leak tracer finds an object alive at its end.
@@ -19,7 +19,7 @@ element_tests = {
 }
 if x264_dep.found()
   element_tests += {
-    'x264': files('x264_plan.cpp', 'x264_stream.cpp', '../../gst/x264/quant_offsets.cpp'),
+    'x264': files('x264_plan.cpp', 'x264_stream.cpp'),
   }
 endif
 

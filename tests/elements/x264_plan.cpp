@@ -2,7 +2,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "gst/x264/quant_offsets.hpp"
+#include "gst/plan/quant_offsets.hpp"
 #include "tests/elements/encoding.hpp"
 
 using namespace cllookahead;
@@ -59,8 +59,8 @@ ELEMENT_TEST(resampling_takes_the_mean_of_the_covered_area) {
   metas.propagation_offsets = {-8, -4, -2, -1};
   const BufferPtr buffer(gst_buffer_new());
   metas.attach_to(buffer.get());
-  const auto check = [&](const x264::MacroblockGrid& grid, const std::vector<float>& expected) {
-    fail_unless(std::ranges::equal(x264::resample_offsets(buffer.get(), grid), expected,
+  const auto check = [&](const OffsetGrid& grid, const std::vector<float>& expected) {
+    fail_unless(std::ranges::equal(resample_offsets(buffer.get(), grid), expected,
                                    [](float a, float b) { return std::abs(a - b) < 1e-5; }));
   };
   check({56, 16, 4, 1}, {-8, -4, -2, -1});

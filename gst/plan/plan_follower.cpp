@@ -1,9 +1,9 @@
-#include "gst/x264/plan_follower.hpp"
+#include "gst/plan/plan_follower.hpp"
 
 #include <algorithm>
 #include <utility>
 
-namespace cllookahead::x264 {
+namespace cllookahead {
 
 namespace {
 
@@ -79,4 +79,4 @@ std::vector<FrameType> PlanFollower::end_run_with(FrameType anchor) {
   return types;
 }
 
-}  // namespace cllookahead::x264
+}  // namespace cllookahead

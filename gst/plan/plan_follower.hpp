@@ -1,4 +1,4 @@
-// Turns the planned frame types into a sequence that libx264 takes unchanged.
+// Turns the planned frame types into a sequence that an encoder takes unchanged.
 #pragma once
 
 #include <optional>
@@ -6,7 +6,7 @@
 
 #include "gst/meta/gstcllookaheadmeta.h"
 
-namespace cllookahead::x264 {
+namespace cllookahead {
 
 using FrameType = GstClLookaheadFrameType;
 
@@ -48,4 +48,4 @@ class PlanFollower {
   guint64 gop_repeats_ = 0;  ///< Those of them that are duplicates, which the plan did not count.
 };
 
-}  // namespace cllookahead::x264
+}  // namespace cllookahead

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace cllookahead::x264 {
+namespace cllookahead {
 
 /// In nanoseconds. It keeps the distances between timestamps wherever they increase, so that the
 /// distance from a frame's decoding time to its display time carries over to the stream.
@@ -37,4 +37,4 @@ class Timeline {
   int64_t last_decoded_ = INT64_MIN;
 };
 
-}  // namespace cllookahead::x264
+}  // namespace cllookahead

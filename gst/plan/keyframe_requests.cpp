@@ -1,8 +1,8 @@
-#include "gst/x264/keyframe_requests.hpp"
+#include "gst/plan/keyframe_requests.hpp"
 
 #include <gst/video/video.h>
 
-namespace cllookahead::x264 {
+namespace cllookahead {
 
 bool KeyframeRequests::add(GstEvent* event) {
   if (!gst_video_event_is_force_key_unit(event)) return false;
@@ -52,4 +52,4 @@ void KeyframeRequests::clear() {
   last_keyframe_ = GST_CLOCK_TIME_NONE;
 }
 
-}  // namespace cllookahead::x264
+}  // namespace cllookahead

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-namespace cllookahead::x264 {
+namespace cllookahead {
 
 struct KeyframeRequest {
   GstClockTime running_time = GST_CLOCK_TIME_NONE;  ///< None asks for the next frame.
@@ -37,4 +37,4 @@ class KeyframeRequests {
   GstClockTime last_keyframe_ = GST_CLOCK_TIME_NONE;
 };
 
-}  // namespace cllookahead::x264
+}  // namespace cllookahead
