@@ -9,8 +9,8 @@
 namespace cllookahead {
 namespace {
 
-[[noreturn]] void refuse(const std::string& cause) {
-  throw ElementError(GST_STREAM_ERROR_FORMAT, cause);
+[[noreturn]] void refuse(const std::string& cause, Origin origin = Origin::current()) {
+  throw ElementError(GST_STREAM_ERROR_FORMAT, cause, origin);
 }
 
 struct PlaneSize {
