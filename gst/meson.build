@@ -1,6 +1,5 @@
 subdir('common')
 subdir('meta')
-subdir('cllookahead')
 
 subdir('plan')
 

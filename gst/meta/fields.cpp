@@ -79,6 +79,8 @@ const GstMetaInfo* register_meta(const char* name, MetaScope scope) {
 FieldWriter::FieldWriter(GstBuffer* buffer, const GstMetaInfo* meta, GBytes* owner)
     : structure_(replace_meta(buffer, meta)), owner_(owner) {}
 
+FieldWriter::FieldWriter(GstMeta* meta) : structure_(structure_of(meta)) {}
+
 void FieldWriter::number(GQuark field, guint value) {
   put(structure_, field, G_TYPE_UINT, g_value_set_uint, value);
 }

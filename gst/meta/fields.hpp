@@ -39,11 +39,14 @@ enum class MetaScope {
 /// Registers a custom meta, unless the application has registered that name already.
 const GstMetaInfo* register_meta(const char* name, MetaScope scope);
 
-/// Attaches a new meta to a writable buffer, in place of any of its kind, and fills it.
+/// Fills a meta of a writable buffer.
 class FieldWriter {
  public:
-  /// With an `owner`, arrays are shared and hold a reference to it; without, they are copied.
+  /// Attaches a new meta, in place of any of its kind. With an `owner`, arrays are shared and hold
+  /// a reference to it; without, they are copied.
   FieldWriter(GstBuffer* buffer, const GstMetaInfo* meta, GBytes* owner = nullptr);
+  /// Adds to a meta that is there.
+  explicit FieldWriter(GstMeta* meta);
 
   /// Whether to write an optional field: a null or zero value is left out.
   static bool has(GQuark /*field*/, auto value) { return static_cast<bool>(value); }
@@ -75,7 +78,7 @@ class FieldWriter {
   void bytes(GQuark field, const void* data, size_t size);
 
   GstStructure* structure_;
-  GBytes* owner_;
+  GBytes* owner_ = nullptr;
 };
 
 /// Reads a meta that anyone may have written. A field that is missing, of another type, out of
@@ -89,9 +92,10 @@ class FieldReader {
   [[nodiscard]] GQuark last_field() const { return last_field_; }
 
   /// Whether to read an optional field.
-  [[nodiscard]] bool has(GQuark field, auto /*value*/) const {
+  [[nodiscard]] bool has(GQuark field) const {
     return ok_ && gst_structure_id_has_field(structure_, field);
   }
+  [[nodiscard]] bool has(GQuark field, auto /*value*/) const { return has(field); }
 
   void number(GQuark field, guint& value);
   void number(GQuark field, guint64& value);

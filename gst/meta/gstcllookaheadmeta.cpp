@@ -28,6 +28,7 @@ const GstMetaInfo* block_meta() {
   return info;
 }
 
+// These two lists are closed: a new entry would make every older meta malformed.
 void frame_fields(auto& io, auto& info) {
   io.number("frame-number"_field, info.frame_number);
   io.choice("frame-type"_field, info.frame_type, kFrameTypeNames);
@@ -68,6 +69,12 @@ void block_fields(auto& io, auto& info) {
   io.array("aq-offsets"_field, info.aq_offsets, blocks);
   io.array("propagation-offsets"_field, info.propagation_offsets, blocks);
   crop_fields(io, info);
+}
+
+void read_later_fields(FieldReader& reader, GstClLookaheadFrameInfo& info) {
+  info.has_coded_type = reader.has("coded-type"_field);
+  info.coded_type = info.frame_type;
+  if (info.has_coded_type) reader.choice("coded-type"_field, info.coded_type, kFrameTypeNames);
 }
 
 bool is_plausible(const GstClLookaheadFrameInfo& info) {
@@ -115,13 +122,16 @@ void gst_cl_lookahead_meta_init(void) {
 
 gboolean gst_buffer_get_cl_lookahead_frame_info(GstBuffer* buffer, GstClLookaheadFrameInfo* info) {
   g_return_val_if_fail(GST_IS_BUFFER(buffer) && info != nullptr, FALSE);
+  *info = {};
   FieldReader reader(buffer, frame_meta());
   frame_fields(reader, *info);
+  read_later_fields(reader, *info);
   return accept_or_clear(reader, *info);
 }
 
 gboolean gst_buffer_get_cl_lookahead_block_info(GstBuffer* buffer, GstClLookaheadBlockInfo* info) {
   g_return_val_if_fail(GST_IS_BUFFER(buffer) && info != nullptr, FALSE);
+  *info = {};
   FieldReader reader(buffer, block_meta());
   block_fields(reader, *info);
   return accept_or_clear(reader, *info);
@@ -140,6 +150,15 @@ void gst_buffer_set_cl_lookahead_block_info(GstBuffer* buffer, const GstClLookah
   const GstClLookaheadBlockInfo complete = with_frame_size(*info);
   FieldWriter writer(buffer, block_meta(), owner);
   block_fields(writer, complete);
+}
+
+gboolean gst_buffer_set_cl_lookahead_coded_type(GstBuffer* buffer, GstClLookaheadFrameType type) {
+  g_return_val_if_fail(gst_buffer_is_writable(buffer), FALSE);
+  g_return_val_if_fail(name_of(type, kFrameTypeNames) != nullptr, FALSE);
+  GstMeta* meta = gst_buffer_get_meta(buffer, frame_meta()->api);
+  if (meta == nullptr) return FALSE;
+  FieldWriter(meta).choice("coded-type"_field, type, kFrameTypeNames);
+  return TRUE;
 }
 
 void gst_cl_lookahead_block_info_get_visible_area(const GstClLookaheadBlockInfo* info,

@@ -2,7 +2,11 @@
  *
  * Both are GstCustomMetas. A struct member below is the structure field of the same name, with
  * dashes for underscores; arrays are GBytes there, in host byte order. All functions are
- * thread-safe. */
+ * thread-safe.
+ *
+ * A field that is newer than version 0.1 may be missing from a meta, and then reads as its default.
+ * Its member takes the place of padding, which older programs may leave uninitialized. So it is
+ * only ever filled in by the library, and a function of its own sets the field. */
 #ifndef GST_CL_LOOKAHEAD_META_H
 #define GST_CL_LOOKAHEAD_META_H
 
@@ -77,8 +81,13 @@ typedef struct {
   guint key_int_max; /* 0 is no limit. */
   gdouble propagation_strength;
 
+  /* What an encoder really made of the frame; by default `frame_type`. Set it with
+   * gst_buffer_set_cl_lookahead_coded_type(). */
+  gboolean has_coded_type; /* Not a field: whether the meta has the next. */
+  GstClLookaheadFrameType coded_type;
+
   /*< private >*/
-  gpointer _gst_reserved[GST_PADDING_LARGE];
+  gpointer _gst_reserved[GST_PADDING_LARGE - 8 / sizeof(gpointer)];
 } GstClLookaheadFrameInfo;
 
 /* Arrays have `columns` x `rows` entries, row-major. Vectors are zero where their reference does
@@ -132,6 +141,11 @@ void gst_buffer_set_cl_lookahead_frame_info(GstBuffer* buffer, const GstClLookah
 GST_API_EXPORT
 void gst_buffer_set_cl_lookahead_block_info(GstBuffer* buffer, const GstClLookaheadBlockInfo* info,
                                             GBytes* owner);
+
+/* For encoders: adds "coded-type" to the frame meta of a writable buffer. Returns FALSE, and
+ * changes nothing, if it has no such meta. */
+GST_API_EXPORT
+gboolean gst_buffer_set_cl_lookahead_coded_type(GstBuffer* buffer, GstClLookaheadFrameType type);
 
 /* The part of the analysed picture, in its pixels, that `buffer` shows: all of it, unless a crop
  * meta was added or changed since. Never empty. Stretch it over the visible frame to map blocks. */

@@ -17,9 +17,12 @@ meta_lib = shared_library('gstcllookahead-1.0',
   install: true,
 )
 
+subdir('include/gst/cllookahead')
+
 meta_dep = declare_dependency(
   link_with: meta_lib,
-  include_directories: root_inc,
+  sources: header_copies,
+  include_directories: [root_inc, include_directories('include')],
   dependencies: [gst_dep, gst_video_dep],
 )
 

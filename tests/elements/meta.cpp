@@ -1,5 +1,6 @@
 // The meta library: round trips, forged metas, and survival through stock filters.
 #include <cmath>
+#include <cstring>
 
 #include "gst/meta/gstcllookaheadcontext.h"
 #include "tests/elements/support.hpp"
@@ -101,6 +102,34 @@ ELEMENT_TEST(meta_fields_have_their_public_names) {
   fail_unless(gst_structure_has_field_typed(frame, "scene-cut", G_TYPE_BOOLEAN));
   const GstStructure* blocks = meta_structure(buffer.get(), "GstClLookaheadBlockMeta");
   fail_unless(gst_structure_has_field_typed(blocks, "motion", G_TYPE_BYTES));
+}
+
+ELEMENT_TEST(coded_type_is_optional_and_belongs_to_one_buffer) {
+  const BufferPtr raw = frame_with_metas();
+  const BufferPtr coded(gst_buffer_copy(raw.get()));
+  fail_unless(gst_buffer_set_cl_lookahead_coded_type(coded.get(), GST_CL_LOOKAHEAD_FRAME_P));
+  GstClLookaheadFrameInfo info;
+  fail_unless(gst_buffer_get_cl_lookahead_frame_info(coded.get(), &info));
+  fail_unless(info.has_coded_type && info.coded_type == GST_CL_LOOKAHEAD_FRAME_P);
+  fail_unless(has_frame_meta(coded.get()));
+  fail_unless(gst_buffer_get_cl_lookahead_frame_info(raw.get(), &info));
+  fail_unless(!info.has_coded_type && info.coded_type == GST_CL_LOOKAHEAD_FRAME_BREF);
+
+  GstStructure* fields = meta_structure(coded.get(), GST_CL_LOOKAHEAD_FRAME_META_NAME);
+  fail_unless_equals_string(gst_structure_get_string(fields, "coded-type"), "P");
+  gst_structure_set(fields, "coded-type", G_TYPE_STRING, "sideways", nullptr);
+  fail_if(has_frame_meta(coded.get()));
+  fail_if(gst_buffer_set_cl_lookahead_coded_type(BufferPtr(gst_buffer_new()).get(),
+                                                 GST_CL_LOOKAHEAD_FRAME_P));
+}
+
+ELEMENT_TEST(padding_that_an_older_program_left_unset_is_not_read) {
+  constexpr size_t kPadding = offsetof(GstClLookaheadFrameInfo, has_coded_type);
+  GstClLookaheadFrameInfo info = {};
+  std::memset(reinterpret_cast<char*>(&info) + kPadding, 0xAB, sizeof(info) - kPadding);
+  const BufferPtr buffer(gst_buffer_new());
+  gst_buffer_set_cl_lookahead_frame_info(buffer.get(), &info);
+  fail_unless(gst_buffer_get_cl_lookahead_frame_info(buffer.get(), &info) && !info.has_coded_type);
 }
 
 ELEMENT_TEST(meta_replaces_its_kind_and_copies_share_arrays) {

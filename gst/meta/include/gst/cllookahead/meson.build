@@ -4,4 +4,3 @@ header_copies = []
 foreach header : meta_headers
   header_copies += import('fs').copyfile(header)
 endforeach
-meta_dep = declare_dependency(dependencies: meta_dep, sources: header_copies)
