@@ -42,8 +42,10 @@ class LineFile {
   }
 
  private:
-  [[noreturn]] void fail(GstResourceError code, const std::string& action, int error) const {
-    throw ElementError(code, "Could not " + action + " \"" + path_ + "\": " + g_strerror(error));
+  [[noreturn]] void fail(GstResourceError code, const std::string& action, int error,
+                         Origin origin = Origin::current()) const {
+    throw ElementError(code, "Could not " + action + " \"" + path_ + "\": " + g_strerror(error),
+                       origin);
   }
 
   std::string path_;

@@ -1,2 +1,7 @@
-plugin_parts += {'log': files('frame_formats.cpp', 'gstcllookaheadlog.cpp', 'shots_format.cpp')}
+plugin_parts += {'log': files(
+  'frame_formats.cpp',
+  'gstcllookaheadlog.cpp',
+  'log_writer.cpp',
+  'shots_format.cpp',
+)}
 plugin_deps += dependency('RapidJSON', include_type: 'system')

@@ -1,0 +1,90 @@
+#include "gst/log/log_writer.hpp"
+
+#include <array>
+
+#include "gst/common/element.hpp"
+
+namespace cllookahead {
+namespace {
+
+std::unique_ptr<LogFormat> make_format(Format format) {
+  constexpr std::array kMakers = {make_jsonl_format, make_csv_format, make_qpfile_format,
+                                  make_shots_format};
+  return kMakers[static_cast<size_t>(format)]();
+}
+
+const LogSettings& checked(const LogSettings& settings) {
+  if (settings.location.empty()) {
+    throw ElementError(GST_RESOURCE_ERROR_NOT_FOUND, "Set \"location\" to the file to write.");
+  }
+  if (settings.blocks && settings.format != Format::kJsonl) {
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
+                       "\"blocks\" needs \"format\" to be jsonl: no other format holds arrays.");
+  }
+  return settings;
+}
+
+}  // namespace
+
+LogWriter::LogWriter(GstBaseTransform* element, const LogSettings& settings)
+    : element_(element),
+      settings_(checked(settings)),
+      format_(make_format(settings.format)),
+      file_(settings.location) {
+  CL_INFO(element_, "writing %s%s to \"%s\"",
+          kFormats[static_cast<size_t>(settings.format)].value_nick,
+          settings.blocks ? " with blocks" : "", settings.location.c_str());
+  file_.append(format_->header());
+}
+
+void LogWriter::check_caps(const GstCaps* caps) const {
+  const bool needs_order =
+      settings_.format == Format::kQpfile || settings_.format == Format::kShots;
+  if (needs_order && !gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw")) {
+    throw ElementError(GST_STREAM_ERROR_FORMAT,
+                       "The qpfile and shots formats need raw video in display order. Put "
+                       "cllookaheadlog before the encoder.");
+  }
+}
+
+void LogWriter::add(GstBuffer* buffer) {
+  LogRecord record{.position = buffers_seen_++,
+                   .pts = GST_BUFFER_PTS(buffer),
+                   .duration = GST_BUFFER_DURATION(buffer),
+                   .size = gst_buffer_get_size(buffer),
+                   .wants_arrays = settings_.blocks};
+  record.has_frame = gst_buffer_get_cl_lookahead_frame_info(buffer, &record.frame);
+  if (settings_.format == Format::kJsonl &&
+      !gst_buffer_get_cl_motion_info(buffer, &record.motion.emplace())) {
+    record.motion.reset();
+  }
+  if (!record.has_frame && !record.motion) {
+    CL_LOG(element_, "buffer %" G_GUINT64_FORMAT " has no meta and gets no line", record.position);
+    no_frame_meta_.post(element_, GST_STREAM_ERROR_FORMAT,
+                        "Buffers without a valid " GST_CL_LOOKAHEAD_FRAME_META_NAME
+                        " are left out of the log. Is cllookahead upstream?");
+    return;
+  }
+  if (const GstSegment& segment = element_->segment; segment.format == GST_FORMAT_TIME) {
+    record.stream_time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, record.pts);
+  }
+  if (settings_.blocks && record.has_frame &&
+      !gst_buffer_get_cl_lookahead_block_info(buffer, &record.blocks.emplace())) {
+    record.blocks.reset();
+    no_block_meta_.post(element_, GST_STREAM_ERROR_FORMAT,
+                        "Buffers without a valid " GST_CL_LOOKAHEAD_BLOCK_META_NAME
+                        " are logged without blocks. A crop or a flip drops it.");
+  }
+  const std::string lines = format_->add(record);
+  CL_LOG(element_, "buffer %" G_GUINT64_FORMAT " adds %zu bytes", record.position, lines.size());
+  file_.append(lines);
+}
+
+void LogWriter::finish() {
+  const std::string lines = format_->finish();
+  CL_DEBUG(element_, "finishing after %" G_GUINT64_FORMAT " buffers, with %zu bytes held back",
+           buffers_seen_, lines.size());
+  file_.append(lines);
+}
+
+}  // namespace cllookahead

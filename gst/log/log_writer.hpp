@@ -1,0 +1,52 @@
+// The cllookaheadlog element's work: from a buffer's metas to the lines of a file.
+#pragma once
+
+#include <gst/base/gstbasetransform.h>
+
+#include <memory>
+#include <string>
+
+#include "gst/common/errors.hpp"
+#include "gst/log/formats.hpp"
+#include "gst/log/line_file.hpp"
+
+namespace cllookahead {
+
+enum class Format { kJsonl, kCsv, kQpfile, kShots };
+
+/// The values of the "format" property, in the order of `Format`.
+inline constexpr GEnumValue kFormats[] = {
+    {0, "JSON Lines, one object a frame", "jsonl"},
+    {1, "CSV, one row a frame", "csv"},
+    {2, "Frame types for the --qpfile option of x264 and x265", "qpfile"},
+    {3, "CSV, one row a shot", "shots"},
+    {},
+};
+
+struct LogSettings {
+  std::string location;
+  Format format = Format::kJsonl;
+  bool blocks = false;
+};
+
+/// One file, from a start to the next stop. Failures throw ElementError.
+class LogWriter {
+ public:
+  LogWriter(GstBaseTransform* element, const LogSettings& settings);
+
+  void check_caps(const GstCaps* caps) const;
+  void add(GstBuffer* buffer);
+  /// Writes what the format held back. More buffers may follow.
+  void finish();
+
+ private:
+  GstBaseTransform* element_;
+  LogSettings settings_;
+  std::unique_ptr<LogFormat> format_;
+  LineFile file_;
+  uint64_t buffers_seen_ = 0;
+  WarnOnce no_frame_meta_;
+  WarnOnce no_block_meta_;
+};
+
+}  // namespace cllookahead
