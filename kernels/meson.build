@@ -1,11 +1,13 @@
 embed = find_program('embed.py')
 
 # OpenCL C has no includes here: a program is its files in this order.
-kernel_prelude = files('records.h', 'fixed_point.h', 'model.h', 'tile.cl', 'grid.cl')
+kernel_prelude = files('records.h', 'fixed_point.h', 'prediction.h', 'tile.cl')
 
 lookahead_program = custom_target(
   input: kernel_prelude + files(
-    'pyramid.cl', 'intra.cl', 'fade.cl', 'search.cl', 'modes.cl', 'propagate.cl', 'export.cl',
+    'lookahead/records.h', 'lookahead/model.h', 'lookahead/grid.cl', 'lookahead/pyramid.cl',
+    'lookahead/intra.cl', 'lookahead/fade.cl', 'lookahead/search.cl', 'lookahead/modes.cl',
+    'lookahead/propagate.cl', 'lookahead/export.cl',
   ),
   output: 'lookahead_program.inc',
   command: [embed, '@OUTPUT@', '@INPUT@'],

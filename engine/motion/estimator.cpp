@@ -4,10 +4,10 @@
 #include <deque>
 #include <optional>
 
-#include "engine/cpu/motion_back_end.hpp"
-#include "engine/host_memory.hpp"
-#include "engine/opencl/motion_back_end.hpp"
-#include "engine/queue_thread.hpp"
+#include "engine/core/host_memory.hpp"
+#include "engine/core/queue_thread.hpp"
+#include "engine/motion/cpu/back_end.hpp"
+#include "engine/motion/opencl/back_end.hpp"
 
 namespace cllookahead::motion {
 namespace {

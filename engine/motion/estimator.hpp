@@ -3,9 +3,9 @@
 
 #include <memory>
 
+#include "engine/core/resources.hpp"
 #include "engine/motion/field.hpp"
 #include "engine/motion/layout.hpp"
-#include "engine/resources.hpp"
 
 namespace cllookahead::motion {
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <span>
 
-#include "engine/results.hpp"
+#include "engine/core/vector.hpp"
 
 namespace cllookahead::motion {
 

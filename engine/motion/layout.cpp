@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "engine/errors.hpp"
-#include "engine/geometry.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/core/rounding.hpp"
 
 namespace cllookahead::motion {
 namespace {

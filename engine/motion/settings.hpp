@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "engine/luma.hpp"
-#include "engine/results.hpp"
+#include "engine/core/luma.hpp"
+#include "engine/core/vector.hpp"
 
 namespace cllookahead::motion {
 

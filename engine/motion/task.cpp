@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
-#include "engine/errors.hpp"
-#include "engine/geometry.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/core/rounding.hpp"
 
 namespace cllookahead::motion {
 namespace {

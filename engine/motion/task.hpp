@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/host_memory.hpp"
+#include "engine/core/host_memory.hpp"
 #include "engine/motion/field.hpp"
 #include "engine/motion/layout.hpp"
 

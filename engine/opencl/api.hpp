@@ -11,7 +11,7 @@
 
 #include <string>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 
 namespace cllookahead::opencl {
 

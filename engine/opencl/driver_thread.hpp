@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "engine/device.hpp"
+#include "engine/opencl/device.hpp"
 
 namespace cllookahead::opencl {
 

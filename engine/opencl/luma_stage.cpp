@@ -1,11 +1,12 @@
 #include "engine/opencl/luma_stage.hpp"
 
+#include "engine/simd/stream_rows.hpp"
+
 namespace cllookahead::opencl {
 
-LumaStage::LumaStage(Session& session, ThreadPool& pool, Size size, int stride, int slots)
+LumaStage::LumaStage(DeviceSession& session, ThreadPool& pool, Size size, int stride, int slots)
     : session_(session),
       pool_(pool),
-      routines_(*cpu::supported_routines().front()),
       stride_(stride),
       frame_bytes_(stride_ * size.height),
       ring_(session.lease(frame_bytes_ * slots)),
@@ -15,8 +16,8 @@ void LumaStage::stage(int64_t frame, const LumaView& luma, int parts) {
   auto* out = reinterpret_cast<uint8_t*>(ring_->host) + slot(frame) * frame_bytes_;
   copies_[slot(frame)] = pool_.start(parts, [this, luma, out, parts](size_t part) {
     const int height = luma.size.height;
-    routines_.stream_rows(luma, static_cast<int>(height * part / parts),
-                          static_cast<int>(height * (part + 1) / parts), out, stride_);
+    cpu::stream_rows(luma, static_cast<int>(height * part / parts),
+                     static_cast<int>(height * (part + 1) / parts), out, stride_);
   });
 }
 

@@ -5,10 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "engine/cpu/routines.hpp"
-#include "engine/luma.hpp"
-#include "engine/opencl/session.hpp"
-#include "engine/thread_pool.hpp"
+#include "engine/core/luma.hpp"
+#include "engine/core/thread_pool.hpp"
+#include "engine/opencl/device_session.hpp"
 
 namespace cllookahead::opencl {
 
@@ -16,7 +15,7 @@ namespace cllookahead::opencl {
 class LumaStage {
  public:
   /// `stride` is a multiple of 64.
-  LumaStage(Session& session, ThreadPool& pool, Size size, int stride, int slots);
+  LumaStage(DeviceSession& session, ThreadPool& pool, Size size, int stride, int slots);
 
   [[nodiscard]] int slots() const { return static_cast<int>(copies_.size()); }
   [[nodiscard]] int slot(int64_t frame) const { return static_cast<int>(frame % slots()); }
@@ -29,9 +28,8 @@ class LumaStage {
   void upload(std::span<const int64_t> frames);
 
  private:
-  Session& session_;
+  DeviceSession& session_;
   ThreadPool& pool_;
-  const cpu::Routines& routines_;
   size_t stride_;
   size_t frame_bytes_;
   Lease ring_;

@@ -4,13 +4,13 @@
 #include <bit>
 #include <utility>
 
-#include "engine/host_memory.hpp"
+#include "engine/core/host_memory.hpp"
 
 namespace cllookahead::opencl {
 namespace {
 
 /// Streaming stores need it, and not every driver maps memory so aligned.
-constexpr size_t kMirrorAlignment = 64;
+constexpr size_t kStagingAlignment = 64;
 
 [[noreturn]] void throw_too_large(size_t needed, const char* what, size_t limit) {
   throw DeviceError("these settings need " + in_mebibytes(needed) + " of device memory" + what +
@@ -47,10 +47,10 @@ Buffer Queues::allocate(size_t bytes) {
   return &buffers_.emplace_back(device_->context(), CL_MEM_READ_WRITE, bytes);
 }
 
-Mirror Queues::allocate_mirror(size_t bytes) {
+StagingBuffer Queues::allocate_staging(size_t bytes) {
   const Buffer device = allocate(bytes);
   // Mapping such a buffer is how OpenCL 1.2 gives memory that the device can reach directly.
-  size_t room = bytes + kMirrorAlignment;
+  size_t room = bytes + kStagingAlignment;
   cl::Buffer pinned(device_->context(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, room);
   Command map{{}, "clEnqueueMapBuffer", nullptr};
   watch_.begin_setup(map.call);
@@ -60,7 +60,7 @@ Mirror Queues::allocate_mirror(size_t bytes) {
   uploads_.flush();
   await(map);
   profile_.pinned_bytes += bytes;
-  return {static_cast<std::byte*>(std::align(kMirrorAlignment, bytes, mapping, room)), device,
+  return {static_cast<std::byte*>(std::align(kStagingAlignment, bytes, mapping, room)), device,
           bytes};
 }
 
@@ -74,10 +74,10 @@ Kernel Queues::kernel(std::string_view program, const char* name, size_t wanted_
   return {&handle, std::bit_floor(std::min(wanted_group, allowed)), stage};
 }
 
-void Queues::upload(const Mirror& mirror, size_t offset, size_t bytes) {
+void Queues::upload(const StagingBuffer& staging, size_t offset, size_t bytes) {
   Command write{{}, "clEnqueueWriteBuffer", "upload"};
   watch_.begin_work(write.call);
-  uploads_.enqueueWriteBuffer(*mirror.device, CL_FALSE, offset, bytes, mirror.host + offset,
+  uploads_.enqueueWriteBuffer(*staging.device, CL_FALSE, offset, bytes, staging.host + offset,
                               nullptr, &write.event);
   unawaited_uploads_.push_back(write.event);
   running_.push_back(std::move(write));
@@ -112,10 +112,11 @@ void Queues::clear(Buffer buffer, size_t bytes) {
   running_.push_back(std::move(fill));
 }
 
-void Queues::receive(const Mirror& mirror, size_t bytes) {
+void Queues::receive(const StagingBuffer& staging, size_t bytes) {
   Command read{{}, "clEnqueueReadBuffer", "download"};
   watch_.begin_work(read.call);
-  compute_.enqueueReadBuffer(*mirror.device, CL_FALSE, 0, bytes, mirror.host, nullptr, &read.event);
+  compute_.enqueueReadBuffer(*staging.device, CL_FALSE, 0, bytes, staging.host, nullptr,
+                             &read.event);
   running_.push_back(std::move(read));
 }
 

@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/core/profile.hpp"
 #include "engine/opencl/driver_thread.hpp"
 #include "engine/opencl/shared_device.hpp"
-#include "engine/profile.hpp"
 
 namespace cllookahead::opencl {
 
@@ -24,26 +24,26 @@ struct Kernel {
 };
 
 /// Pinned host memory, and a device buffer of the same size.
-struct Mirror {
+struct StagingBuffer {
   std::byte* host = nullptr;
   Buffer device = nullptr;
   size_t bytes = 0;
 };
 
 /// Only the driver thread that `watch` belongs to may use or destroy it, unless a method says
-/// otherwise. Session explains the methods that it shares.
+/// otherwise. DeviceSession explains the methods that it shares.
 class Queues {
  public:
   Queues(Watch& watch, std::shared_ptr<SharedDevice> device, bool wants_profile);
 
   void require_memory(size_t bytes) const;
   Buffer allocate(size_t bytes);
-  Mirror allocate_mirror(size_t bytes);
+  StagingBuffer allocate_staging(size_t bytes);
   Kernel kernel(std::string_view program, const char* name, size_t wanted_group, const char* stage);
 
   // Each of these four is one command.
 
-  void upload(const Mirror& mirror, size_t offset, size_t bytes);
+  void upload(const StagingBuffer& staging, size_t offset, size_t bytes);
   template <typename... Arguments>
   void launch(const Kernel& kernel, size_t items, size_t jobs, const Arguments&... arguments) {
     watch_.begin_work("clEnqueueNDRangeKernel");
@@ -52,7 +52,7 @@ class Queues {
     enqueue(kernel, items, jobs);
   }
   void clear(Buffer buffer, size_t bytes);
-  void receive(const Mirror& mirror, size_t bytes);
+  void receive(const StagingBuffer& staging, size_t bytes);
 
   /// Starts the commands so far, and looks how far the device has come.
   void flush();

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <string_view>
 
-#include "engine/device.hpp"
 #include "engine/opencl/api.hpp"
+#include "engine/opencl/device.hpp"
 
 namespace cllookahead {
 

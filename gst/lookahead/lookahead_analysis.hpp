@@ -4,7 +4,7 @@
 #include <deque>
 #include <optional>
 
-#include "engine/lookahead.hpp"
+#include "engine/lookahead/lookahead.hpp"
 #include "gst/lookahead/keyframe_schedule.hpp"
 #include "gst/lookahead/reports.hpp"
 #include "gst/stream/analysis.hpp"

@@ -1,8 +1,8 @@
 // Puts the engine's results on the buffers and on the bus.
 #pragma once
 
-#include "engine/results.hpp"
-#include "engine/settings.hpp"
+#include "engine/lookahead/results.hpp"
+#include "engine/lookahead/settings.hpp"
 #include "gst/stream/held_frame.hpp"
 
 namespace cllookahead {

@@ -1,6 +1,6 @@
 #include "gst/motion/motion_analysis.hpp"
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "engine/motion/task.hpp"
 #include "gst/common/errors.hpp"
 #include "gst/common/properties.hpp"

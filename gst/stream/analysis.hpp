@@ -1,7 +1,7 @@
 // What an analysing element adds to the shared stream handling: its engine and its metas.
 #pragma once
 
-#include "engine/resources.hpp"
+#include "engine/core/resources.hpp"
 #include "gst/stream/held_frame.hpp"
 
 namespace cllookahead {

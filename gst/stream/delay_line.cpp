@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/errors.hpp"
-#include "engine/host_memory.hpp"
+#include "engine/core/errors.hpp"
+#include "engine/core/host_memory.hpp"
 #include "gst/common/errors.hpp"
 #include "gst/common/segment_end.hpp"
 #include "gst/stream/pools.hpp"

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "gst/common/errors.hpp"
 #include "gst/meta/gstcllookaheadcontext.h"
 

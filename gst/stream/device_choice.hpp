@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "engine/resources.hpp"
+#include "engine/core/resources.hpp"
 #include "gst/stream/device_context.hpp"
 
 namespace cllookahead {

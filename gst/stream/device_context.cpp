@@ -1,6 +1,6 @@
 #include "gst/stream/device_context.hpp"
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "gst/meta/gstcllookaheadcontext.h"
 
 namespace cllookahead {

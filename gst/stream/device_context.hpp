@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/device.hpp"
+#include "engine/opencl/device.hpp"
 #include "gst/common/pointers.hpp"
 
 namespace cllookahead {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/luma.hpp"
+#include "engine/core/luma.hpp"
 #include "gst/common/mapped_frame.hpp"
 #include "gst/common/pointers.hpp"
 #include "gst/stream/frame_clock.hpp"

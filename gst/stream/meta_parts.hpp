@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "engine/results.hpp"
+#include "engine/core/vector.hpp"
 #include "gst/meta/gstcllookaheadmeta.h"
 #include "gst/stream/held_frame.hpp"
 

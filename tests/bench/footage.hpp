@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/luma.hpp"
+#include "engine/core/luma.hpp"
 #include "gst/common/pointers.hpp"
 
 namespace cllookahead::bench {

@@ -5,7 +5,8 @@
 #include <thread>
 #include <utility>
 
-#include "engine/lookahead.hpp"
+#include "engine/lookahead/lookahead.hpp"
+#include "engine/opencl/device.hpp"
 #include "gst/common/text.hpp"
 #include "tests/bench/throughput.hpp"
 #include "tests/bench/x264_first_pass.hpp"

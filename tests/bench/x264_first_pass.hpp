@@ -1,7 +1,7 @@
 // The peer: libx264's fast first pass, which is its lookahead and the least encoding around it.
 #pragma once
 
-#include "engine/settings.hpp"
+#include "engine/lookahead/settings.hpp"
 #include "tests/bench/throughput.hpp"
 
 namespace cllookahead::bench {

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "engine/decide/b_frames.hpp"
-#include "engine/decide/keyframes.hpp"
-#include "engine/decide/propagation.hpp"
-#include "kernels/model.h"
+#include "engine/lookahead/b_frames.hpp"
+#include "engine/lookahead/keyframes.hpp"
+#include "engine/lookahead/propagation.hpp"
+#include "kernels/lookahead/model.h"
 #include "tests/support/engine_test.hpp"
 
 using namespace cllookahead;
@@ -18,7 +18,7 @@ namespace {
 constexpr Size kSize{160, 96};
 
 /// Gives each key an arbitrary cost; an odd seed makes many of them equal.
-class RandomCosts final : public Analyzer {
+class RandomCosts final : public LookaheadBackEnd {
  public:
   explicit RandomCosts(int seed) : seed_(seed) {}
   Totals cost(CostKey key) override {
@@ -29,8 +29,8 @@ class RandomCosts final : public Analyzer {
   void add_frame(int64_t /*frame*/, const LumaView& /*luma*/) override {}
   void prefetch(std::span<const CostKey> /*keys*/) override {}
   std::span<const uint8_t> thumbnail(int64_t /*frame*/) override { return {}; }
-  void begin_settling(const Settlement& /*settlement*/) override {}
-  std::vector<BlockResults> finish_settling() override { return {}; }
+  void begin_finalizing(const Finalization& /*finalization*/) override {}
+  std::vector<BlockResults> finish_finalizing() override { return {}; }
 
  private:
   int seed_;

@@ -5,7 +5,7 @@
 
 #include <future>
 
-#include "engine/errors.hpp"
+#include "engine/core/errors.hpp"
 #include "tests/support/engine_test.hpp"
 
 using namespace cllookahead;

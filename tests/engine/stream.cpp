@@ -1,7 +1,7 @@
 // The engine as a whole: delay, drains, determinism and the take-over from a failed device.
-#include "engine/cpu/cpu_analyzer.hpp"
-#include "engine/decide/planner.hpp"
-#include "engine/failover.hpp"
+#include "engine/lookahead/cpu/back_end.hpp"
+#include "engine/lookahead/planner.hpp"
+#include "engine/lookahead/replay.hpp"
 #include "tests/support/engine_test.hpp"
 
 using namespace cllookahead;
@@ -20,23 +20,25 @@ Clip two_shots(int frames) {
 }
 
 /// Passes calls on until its fuse has burnt down, then fails as a device would.
-class FailingAnalyzer final : public Analyzer {
+class FailingBackEnd final : public LookaheadBackEnd {
  public:
-  FailingAnalyzer(const AnalyzerConfig& config, int fuse)
-      : working_(cpu::make_analyzer(config)), fuse_(fuse) {}
+  FailingBackEnd(const BackEndConfig& config, int fuse)
+      : working_(cpu::make_lookahead_back_end(config)), fuse_(fuse) {}
   void add_frame(int64_t frame, const LumaView& luma) override { next().add_frame(frame, luma); }
   void prefetch(std::span<const CostKey> keys) override { next().prefetch(keys); }
   Totals cost(CostKey key) override { return next().cost(key); }
   std::span<const uint8_t> thumbnail(int64_t frame) override { return next().thumbnail(frame); }
-  void begin_settling(const Settlement& settlement) override { next().begin_settling(settlement); }
-  std::vector<BlockResults> finish_settling() override { return next().finish_settling(); }
+  void begin_finalizing(const Finalization& finalization) override {
+    next().begin_finalizing(finalization);
+  }
+  std::vector<BlockResults> finish_finalizing() override { return next().finish_finalizing(); }
 
  private:
-  Analyzer& next() {
+  LookaheadBackEnd& next() {
     if (fuse_-- == 0) throw DeviceError("burnt out");
     return *working_;
   }
-  std::unique_ptr<Analyzer> working_;
+  std::unique_ptr<LookaheadBackEnd> working_;
   int fuse_;
 };
 
@@ -136,19 +138,19 @@ ENGINE_TEST(stream, a_spare_takes_over_at_any_call) {
   const Settings settings{.analysis = {}, .plan = {.depth = 9}};
   const Clip original = two_shots(40);
   const auto expected = run_engine(original, settings);
-  const AnalyzerConfig config{.size = kOddSize, .settings = {}, .span = 4, .capacity = 20};
+  const BackEndConfig config{.size = kOddSize, .settings = {}, .span = 4, .capacity = 20};
   int faults = 0;
   for (int fuse = 0; faults == fuse / 19; fuse += 19) {
     Clip clip = original;
-    const auto analyzer =
-        with_failover(std::make_unique<FailingAnalyzer>(config, fuse), [&](const DeviceError&) {
+    const auto back_end =
+        with_failover(std::make_unique<FailingBackEnd>(config, fuse), [&](const DeviceError&) {
           ++faults;
-          return cpu::make_analyzer(config);
+          return cpu::make_lookahead_back_end(config);
         });
-    Planner planner(*analyzer, kOddSize, settings);
+    Planner planner(*back_end, kOddSize, settings);
     std::vector<FrameResult> results;
     for (int frame = 0; frame <= 40; ++frame) {
-      if (frame < 40) analyzer->add_frame(frame, clip[frame].view());
+      if (frame < 40) back_end->add_frame(frame, clip[frame].view());
       frame < 40 ? planner.add_frame({}) : planner.drain();
       while (planner.pending() > (frame < 40 ? 1 : 0)) {
         for (const FrameResult& result : planner.collect()) {

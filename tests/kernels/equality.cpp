@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/decide/propagation.hpp"
+#include "engine/lookahead/propagation.hpp"
 #include "tests/support/engine_test.hpp"
 
 using namespace cllookahead;
@@ -11,7 +11,7 @@ using namespace cllookahead::test;
 namespace {
 
 /// Five frames as IDR, B, BREF, B, P: between them, every kind of cost and transfer.
-Settlement pyramid_of_five() {
+Finalization pyramid_of_five() {
   const auto frame = [](FrameType type, CostKey key, int64_t duration) {
     return PlannedFrame{.facts = {.duration_ns = duration}, .scene = {}, .type = type, .key = key};
   };
@@ -24,17 +24,17 @@ Settlement pyramid_of_five() {
 void assert_all_agree(const Clip& clip, const AnalysisSettings& settings = {}) {
   const std::vector<CostKey> keys{{0}, {1, 1}, {1, 0, 1}, {1, 1, 3}, {2, 2, 2}, {4, 4}};
   const auto expected = oracle().load(clip, settings);
-  expected->begin_settling(pyramid_of_five());
-  const std::vector<BlockResults> expected_blocks = expected->finish_settling();
+  expected->begin_finalizing(pyramid_of_five());
+  const std::vector<BlockResults> expected_blocks = expected->finish_finalizing();
 
-  for (const BackEnd& back_end : fast_back_ends()) {
-    const auto actual = back_end.load(clip, settings);
+  for (const BackEnd& form : fast_back_ends()) {
+    const auto actual = form.load(clip, settings);
     actual->prefetch(keys);
     for (int frame = 0; frame < 5; ++frame) {
       g_assert_true(std::ranges::equal(actual->thumbnail(frame), expected->thumbnail(frame)));
     }
-    actual->begin_settling(pyramid_of_five());
-    const std::vector<BlockResults> blocks = actual->finish_settling();
+    actual->begin_finalizing(pyramid_of_five());
+    const std::vector<BlockResults> blocks = actual->finish_finalizing();
     // Last first, so that a fault shows before what it propagates to.
     for (int frame = 4; frame >= 0; --frame) assert_same(blocks[frame], expected_blocks[frame]);
     for (const CostKey& key : keys) {
@@ -129,8 +129,8 @@ ENGINE_TEST(equality, sixteen_b_frames_in_any_order) {
     return moved_texture({75, 51}, 1.3 * frame, 0);
   });
   const auto expected = oracle().load(clip);
-  for (const BackEnd& back_end : fast_back_ends()) {
-    const auto actual = back_end.load(clip);
+  for (const BackEnd& form : fast_back_ends()) {
+    const auto actual = form.load(clip);
     for (int frame = 16; frame > 0; --frame) {
       const CostKey key{frame, frame, 17 - frame};
       g_assert_cmpuint(actual->cost(key).cost, ==, expected->cost(key).cost);

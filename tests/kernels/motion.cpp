@@ -1,7 +1,7 @@
 // Motion estimation: all back ends give the same bytes, and those are the right ones.
 #include <cmath>
 
-#include "engine/cpu/motion_back_end.hpp"
+#include "engine/motion/cpu/back_end.hpp"
 #include "engine/motion/estimator.hpp"
 #include "tests/support/engine_test.hpp"
 #include "tests/support/motion_truth.hpp"

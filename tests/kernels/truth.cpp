@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/ledger.hpp"
-#include "kernels/model.h"
+#include "engine/lookahead/slot_table.hpp"
+#include "kernels/lookahead/model.h"
 #include "tests/support/engine_test.hpp"
 
 using namespace cllookahead;
@@ -41,9 +41,8 @@ void assert_pans_found(Size size, const std::function<Picture(double, double)>& 
   const Picture first = moved(0, 0);
   for (const auto& [right, down] : pans) {
     const Clip clip{first, moved(right, down)};
-    for (const BackEnd& back_end : fast_back_ends()) {
-      const double share =
-          share_found(blocks_of(*back_end.load(clip), {1, 1}), size, right, down, 1);
+    for (const BackEnd& form : fast_back_ends()) {
+      const double share = share_found(blocks_of(*form.load(clip), {1, 1}), size, right, down, 1);
       g_test_message("pan %g, %g: %.3f", right, down, share);
       g_assert_cmpfloat(share, >=, 0.95);
     }
@@ -60,9 +59,9 @@ Picture doubled(Size size, const std::function<double(int, int)>& half) {
   return {size, [&](int x, int y) { return half(x / 2, y / 2); }};
 }
 
-uint64_t inner_intra_cost(const BackEnd& back_end, const Picture& picture, int modes = 10) {
+uint64_t inner_intra_cost(const BackEnd& form, const Picture& picture, int modes = 10) {
   const Clip clip{picture};
-  return back_end.load(clip, {.intra_modes = modes})->cost({0}).cost;
+  return form.load(clip, {.intra_modes = modes})->cost({0}).cost;
 }
 
 }  // namespace
@@ -93,8 +92,8 @@ ENGINE_TEST(truth, pans_of_fine_noise) {
 
 ENGINE_TEST(truth, vectors_resolve_half_a_pixel) {
   const Clip clip{moved_texture(kSmall, 0, 0), moved_texture(kSmall, 6.5, -2.5)};
-  for (const BackEnd& back_end : fast_back_ends()) {
-    g_assert_cmpfloat(share_found(blocks_of(*back_end.load(clip), {1, 1}), kSmall, 6.5, -2.5, 0), >,
+  for (const BackEnd& form : fast_back_ends()) {
+    g_assert_cmpfloat(share_found(blocks_of(*form.load(clip), {1, 1}), kSmall, 6.5, -2.5, 0), >,
                       0.9);
   }
 }
@@ -104,9 +103,9 @@ ENGINE_TEST(truth, weights_make_a_fade_cheap) {
     const Clip clip{moved_texture(kSmall, 0, 0), Picture(kSmall, [=](int x, int y) {
                       return 16 + 0.7 * (texture(x - pan, y, 1) - 16);
                     })};
-    for (const BackEnd& back_end : fast_back_ends()) {
-      const uint64_t plain = back_end.load(clip, {.fade_weights = false})->cost({1, 1}).cost;
-      const auto weighted = back_end.load(clip);
+    for (const BackEnd& form : fast_back_ends()) {
+      const uint64_t plain = form.load(clip, {.fade_weights = false})->cost({1, 1}).cost;
+      const auto weighted = form.load(clip);
       g_assert_cmpuint(weighted->cost({1, 1}).cost * 4, <, plain);
       g_assert_cmpfloat(share_found(blocks_of(*weighted, {1, 1}), kSmall, pan, 0, 1), >=, 0.95);
     }
@@ -119,14 +118,14 @@ ENGINE_TEST(truth, a_blend_is_cheap_from_both_sides) {
       return std::lerp(texture(x, y, 1), texture(x, y, 2), frame / 4.0);
     });
   });
-  for (const BackEnd& back_end : fast_back_ends()) {
-    const auto analyzer = back_end.load(clip);
-    const uint64_t blended = analyzer->cost({1, 1, 3}).cost;
-    g_assert_cmpuint(blended * 4, <, analyzer->cost({1, 1}).cost);
-    g_assert_cmpuint(blended * 4, <, analyzer->cost({1, 0, 3}).cost);
+  for (const BackEnd& form : fast_back_ends()) {
+    const auto back_end = form.load(clip);
+    const uint64_t blended = back_end->cost({1, 1, 3}).cost;
+    g_assert_cmpuint(blended * 4, <, back_end->cost({1, 1}).cost);
+    g_assert_cmpuint(blended * 4, <, back_end->cost({1, 0, 3}).cost);
     g_assert_cmpuint(blended * 4, <,
-                     back_end.load(clip, {.weighted_bipred = false})->cost({1, 1, 3}).cost);
-    for (const BlockMode mode : blocks_of(*analyzer, {1, 1, 3}).modes) {
+                     form.load(clip, {.weighted_bipred = false})->cost({1, 1, 3}).cost);
+    for (const BlockMode mode : blocks_of(*back_end, {1, 1, 3}).modes) {
       g_assert_true(mode == BlockMode::kBidirectional);
     }
   }
@@ -153,8 +152,8 @@ ENGINE_TEST(truth, satd_is_a_matrix_product) {
     }
     return sum;
   };
-  for (const BackEnd& back_end : fast_back_ends()) {
-    const BlockResults blocks = blocks_of(*back_end.load(clip, {.fade_weights = false}), {1, 1});
+  for (const BackEnd& form : fast_back_ends()) {
+    const BlockResults blocks = blocks_of(*form.load(clip, {.fade_weights = false}), {1, 1});
     for (int y = 1; y < blocks.rows; ++y) {
       for (int x = 1; x < blocks.columns; ++x) {
         int sum = 0;
@@ -175,20 +174,20 @@ ENGINE_TEST(truth, intra_modes_follow_their_directions) {
     });
   };
   const Picture ramp = doubled({128, 128}, [](int x, int y) { return x + 2 * y; });
-  for (const BackEnd& back_end : fast_back_ends()) {
+  for (const BackEnd& form : fast_back_ends()) {
     const uint64_t free_blocks = 18 * 10 * model::kIntraPenalty;
-    g_assert_cmpuint(inner_intra_cost(back_end, stripes(1, 0)), ==, free_blocks);
-    g_assert_cmpuint(inner_intra_cost(back_end, stripes(0, 1)), ==, free_blocks);
-    g_assert_cmpuint(inner_intra_cost(back_end, ramp), ==, 6 * 6 * model::kIntraPenalty);
+    g_assert_cmpuint(inner_intra_cost(form, stripes(1, 0)), ==, free_blocks);
+    g_assert_cmpuint(inner_intra_cost(form, stripes(0, 1)), ==, free_blocks);
+    g_assert_cmpuint(inner_intra_cost(form, ramp), ==, 6 * 6 * model::kIntraPenalty);
     // No mode runs at this angle.
-    const uint64_t unmatched = inner_intra_cost(back_end, stripes(1, 4));
+    const uint64_t unmatched = inner_intra_cost(form, stripes(1, 4));
     for (const auto& [across, down] : {std::pair{1, 1}, {1, -1}, {2, -1}, {1, -2}, {2, 1}}) {
-      g_assert_cmpuint(inner_intra_cost(back_end, stripes(across, down)) * 3, <, unmatched);
+      g_assert_cmpuint(inner_intra_cost(form, stripes(across, down)) * 3, <, unmatched);
     }
     // The last two modes are those that the faster setting leaves out.
     for (const Picture& picture : {stripes(2, 1), stripes(1, 2)}) {
-      g_assert_cmpuint(inner_intra_cost(back_end, picture) * 3, <,
-                       inner_intra_cost(back_end, picture, 8) * 2);
+      g_assert_cmpuint(inner_intra_cost(form, picture) * 3, <,
+                       inner_intra_cost(form, picture, 8) * 2);
     }
   }
 }
@@ -197,25 +196,25 @@ ENGINE_TEST(truth, aq_follows_the_log_of_the_energy) {
   const auto amplitude = [](int block) { return 1 + 9 * block; };
   const Clip clip{
       Picture({160, 16}, [&](int x, int y) { return 128 + amplitude(x / 16) * (y % 2 * 2 - 1); })};
-  for (const BackEnd& back_end : fast_back_ends()) {
-    const auto analyzer = back_end.load(clip, {.aq_strength = 1.5});
-    const BlockResults blocks = blocks_of(*analyzer, {0});
+  for (const BackEnd& form : fast_back_ends()) {
+    const auto back_end = form.load(clip, {.aq_strength = 1.5});
+    const BlockResults blocks = blocks_of(*back_end, {0});
     double weighted = 0;
     for (int block = 0; block < 10; ++block) {
       const double offset = 1.5 * (std::log2(256.0 * amplitude(block) * amplitude(block)) - 14.427);
       g_assert_cmpfloat_with_epsilon(blocks.aq_offsets[block], offset, 0.01);
       weighted += blocks.intra_costs[block] * std::exp2(-offset / 6);
     }
-    g_assert_cmpfloat_with_epsilon(analyzer->cost({0}).weighted_cost, weighted, 5);
+    g_assert_cmpfloat_with_epsilon(back_end->cost({0}).weighted_cost, weighted, 5);
   }
 }
 
 ENGINE_TEST(truth, totals_leave_out_the_border_and_rows_do_not) {
   const Clip clip{moved_texture({90, 70}, 0, 0), moved_texture({90, 70}, 20, 3)};
-  for (const BackEnd& back_end : fast_back_ends()) {
-    const auto analyzer = back_end.load(clip);
-    const Totals totals = analyzer->cost({1, 1});
-    const BlockResults blocks = blocks_of(*analyzer, {1, 1});
+  for (const BackEnd& form : fast_back_ends()) {
+    const auto back_end = form.load(clip);
+    const Totals totals = back_end->cost({1, 1});
+    const BlockResults blocks = blocks_of(*back_end, {1, 1});
     uint64_t inner = 0;
     uint64_t intra_blocks = 0;
     for (int y = 0; y < 5; ++y) {
@@ -232,15 +231,15 @@ ENGINE_TEST(truth, totals_leave_out_the_border_and_rows_do_not) {
 }
 
 ENGINE_TEST(truth, nothing_is_computed_twice) {
-  Ledger ledger({.size = kSmall, .settings = {}, .span = 4, .capacity = 5});
-  for (int frame = 0; frame < 5; ++frame) ledger.add_frame(frame);
+  SlotTable slots({.size = kSmall, .settings = {}, .span = 4, .capacity = 5});
+  for (int frame = 0; frame < 5; ++frame) slots.add_frame(frame);
   const auto claim = [&](const std::vector<CostKey>& keys) {
-    const Work work = ledger.claim(keys);
+    const Work work = slots.claim(keys);
     return std::tuple(work.frames.size(), work.searches.size(), work.costs.size());
   };
   g_assert_true(claim({{2, 2, 2}, {2, 2, 2}}) == std::tuple(5, 3, 1));
   g_assert_true(claim({{2, 2, 2}}) == std::tuple(0, 0, 0));
   g_assert_true(claim({{4, 4}, {2, 2}, {2, 0, 2}}) == std::tuple(0, 0, 3));
-  for (int frame = 5; frame < 10; ++frame) ledger.add_frame(frame);
+  for (int frame = 5; frame < 10; ++frame) slots.add_frame(frame);
   g_assert_true(claim({{7, 2, 2}}) == std::tuple(5, 3, 1));
 }

@@ -1,7 +1,8 @@
 #include "tests/support/engine_test.hpp"
 
-#include "engine/cpu/cpu_analyzer.hpp"
-#include "engine/opencl/opencl_analyzer.hpp"
+#include "engine/lookahead/cpu/back_end.hpp"
+#include "engine/lookahead/opencl/back_end.hpp"
+#include "engine/opencl/device.hpp"
 
 namespace cllookahead::test {
 namespace {
@@ -12,8 +13,9 @@ std::vector<std::pair<const char*, GTestFunc>>& all_tests() {
 }
 
 BackEnd on_cpu(const cpu::Routines* routines) {
-  return {routines->name,
-          [=](const AnalyzerConfig& config) { return cpu::make_analyzer(config, *routines); }};
+  return {routines->name, [=](const BackEndConfig& config) {
+            return cpu::make_lookahead_back_end(config, *routines);
+          }};
 }
 
 template <typename Item>
@@ -38,23 +40,24 @@ std::shared_ptr<SharedDevice> test_device() {
   return *device;
 }
 
-std::unique_ptr<Analyzer> BackEnd::load(const Clip& clip, const AnalysisSettings& settings) const {
+std::unique_ptr<LookaheadBackEnd> BackEnd::load(const Clip& clip,
+                                                const AnalysisSettings& settings) const {
   const int frames = static_cast<int>(clip.size());
   g_test_message("%s, %dx%d", name.c_str(), clip[0].size.width, clip[0].size.height);
-  auto analyzer = make({.size = clip[0].size,
+  auto back_end = make({.size = clip[0].size,
                         .settings = settings,
                         .span = std::min(frames, kMaxBFrames + 1),
                         .capacity = frames,
                         .batch = frames});
-  for (int frame = 0; frame < frames; ++frame) analyzer->add_frame(frame, clip[frame].view());
-  return analyzer;
+  for (int frame = 0; frame < frames; ++frame) back_end->add_frame(frame, clip[frame].view());
+  return back_end;
 }
 
 BackEnd oracle() { return on_cpu(cpu::supported_routines().back()); }
 
 std::vector<BackEnd> fast_back_ends() {
-  std::vector<BackEnd> back_ends{{describe(*test_device()).name, [](const AnalyzerConfig& config) {
-                                    return opencl::make_analyzer(
+  std::vector<BackEnd> back_ends{{describe(*test_device()).name, [](const BackEndConfig& config) {
+                                    return opencl::make_lookahead_back_end(
                                         config, {.device = test_device(), .timeouts = kPatience});
                                   }}};
   for (const cpu::Routines* routines : cpu::supported_routines())
@@ -63,9 +66,9 @@ std::vector<BackEnd> fast_back_ends() {
   return back_ends;
 }
 
-BlockResults blocks_of(Analyzer& analyzer, CostKey key) {
-  analyzer.begin_settling({.frames = {{key, 8}}, .window = 1, .waves = {}});
-  return analyzer.finish_settling().at(0);
+BlockResults blocks_of(LookaheadBackEnd& back_end, CostKey key) {
+  back_end.begin_finalizing({.frames = {{key, 8}}, .window = 1, .waves = {}});
+  return back_end.finish_finalizing().at(0);
 }
 
 std::vector<FrameResult> run_engine(const Clip& clip, const Settings& settings,

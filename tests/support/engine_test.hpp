@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/analyzer.hpp"
-#include "engine/lookahead.hpp"
+#include "engine/lookahead/back_end.hpp"
+#include "engine/lookahead/lookahead.hpp"
 #include "tests/support/pictures.hpp"
 
 /// Defines a test. `-p /group/name` runs it alone.
@@ -31,11 +31,11 @@ std::shared_ptr<SharedDevice> test_device();
 
 struct BackEnd {
   std::string name;
-  std::function<std::unique_ptr<Analyzer>(const AnalyzerConfig&)> make;
+  std::function<std::unique_ptr<LookaheadBackEnd>(const BackEndConfig&)> make;
 
-  /// An analyzer that has been given all of `clip`, and can compare any two of its frames.
-  [[nodiscard]] std::unique_ptr<Analyzer> load(const Clip& clip,
-                                               const AnalysisSettings& settings = {}) const;
+  /// A back end that has been given all of `clip`, and can compare any two of its frames.
+  [[nodiscard]] std::unique_ptr<LookaheadBackEnd> load(const Clip& clip,
+                                                       const AnalysisSettings& settings = {}) const;
 };
 
 /// The CPU's plain form.
@@ -44,7 +44,7 @@ BackEnd oracle();
 std::vector<BackEnd> fast_back_ends();
 
 /// The block results of one frame coded as `key`, with nothing propagated to it.
-BlockResults blocks_of(Analyzer& analyzer, CostKey key);
+BlockResults blocks_of(LookaheadBackEnd& back_end, CostKey key);
 
 /// Runs a whole clip through an engine. `adjust` may change each frame on its way in.
 std::vector<FrameResult> run_engine(

@@ -154,7 +154,7 @@ struct Block {
   }
 
   static int diagonal(const Prediction& p, int mode, int n, int x, int y) {
-    // Down-right, horizontal-down and horizontal-up mirror others across the main diagonal.
+    // Down-right, horizontal-down and horizontal-up staging buffer others across the main diagonal.
     const bool mirrored = mode == 6 || mode == 8 || (mode == 4 && x < y);
     if (mirrored) std::swap(x, y);
     const int last = mode == 8 ? n - 1 : 2 * n - 1;

@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "engine/luma.hpp"
+#include "engine/core/luma.hpp"
 
 namespace cllookahead::test {
 

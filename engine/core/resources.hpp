@@ -1,0 +1,42 @@
+// Where and how an engine runs. None of this changes its results.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "engine/core/log.hpp"
+#include "engine/core/profile.hpp"
+#include "engine/core/thread_pool.hpp"
+
+namespace cllookahead {
+
+/// An OpenCL context and the programs built on it. Any number of engines, on any threads, may share
+/// one. Defined in opencl/shared_device.hpp.
+class SharedDevice;
+
+/// How long a device or its driver may stay silent before it counts as failed.
+struct Timeouts {
+  std::chrono::milliseconds work = std::chrono::seconds(30);
+  /// For opening, compiling, allocating and freeing.
+  std::chrono::milliseconds setup = std::chrono::minutes(2);
+};
+
+struct Resources {
+  std::shared_ptr<SharedDevice> device;  ///< Null runs on the CPU.
+  /// If set, a device fault moves the work to the CPU, and this is called once with the cause, from
+  /// any thread. If not, the fault is thrown as DeviceError.
+  std::function<void(const std::string& cause)> on_fallback;
+  /// If set, it is called as an engine closes, with the cause, if the device fails to wind down.
+  std::function<void(const std::string& cause)> on_closing_fault;
+  Timeouts timeouts;
+  int threads = 0;             ///< For CPU work; 0 is one a core.
+  bool live = false;           ///< Work frame by frame instead of in batches.
+  Profile* profile = nullptr;  ///< Filled if given, which costs some speed.
+  Log log;
+
+  [[nodiscard]] int thread_count() const { return threads > 0 ? threads : usable_cores(); }
+};
+
+}  // namespace cllookahead

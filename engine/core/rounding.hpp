@@ -1,0 +1,9 @@
+// Whole numbers of blocks.
+#pragma once
+
+namespace cllookahead {
+
+constexpr int divide_up(int value, int divisor) { return (value + divisor - 1) / divisor; }
+constexpr int round_up(int value, int multiple) { return divide_up(value, multiple) * multiple; }
+
+}  // namespace cllookahead

@@ -1,0 +1,129 @@
+#include "engine/lookahead/b_frames.hpp"
+
+#include <algorithm>
+
+namespace cllookahead {
+namespace {
+
+// What a frame adds to a path, in hundredths of a cost. The weights are fitted to real encodes.
+
+// A B-frame is quantized coarsely, so its vectors are much of its size. Long ones also go unfound
+// in an encoder's short search.
+uint64_t b_frame_price(const Totals& inter) {
+  return 100 * inter.cost + 300 * inter.vector_bits + 30 * inter.motion;
+}
+
+// A P-frame is quantized finely, so however well it is predicted it skips fewer blocks.
+uint64_t p_frame_price(const Totals& inter, uint64_t blocks, int b_bias) {
+  return (100 * inter.cost + 3400 * blocks) * (100 + b_bias) / 100;
+}
+
+}  // namespace
+
+BFramePlanner::BFramePlanner(LookaheadBackEnd& back_end, const PlanSettings& settings)
+    : back_end_(back_end), settings_(settings), longest_(settings.longest_b_run() + 1) {}
+
+int BFramePlanner::middle_of(int length) const {
+  return settings_.b_pyramid && length > 2 ? length / 2 : 0;
+}
+
+CostKey BFramePlanner::key_in(int64_t anchor, int length, int position) const {
+  const int middle = middle_of(length);
+  const int past = position > middle && position < length ? middle : 0;
+  const int future = position < middle ? middle : length;
+  return {anchor + position, position - past, future - position};
+}
+
+void BFramePlanner::list_costs(int64_t frame, std::vector<CostKey>& keys) const {
+  for (int length = 1; length <= std::min<int64_t>(longest_, frame); ++length) {
+    for (int position = 1; position <= length; ++position) {
+      keys.push_back(key_in(frame - length, length, position));
+    }
+  }
+}
+
+uint64_t BFramePlanner::mini_gop_cost(int64_t anchor, int length, uint64_t limit) {
+  const int middle = middle_of(length);
+  const uint64_t blocks = back_end_.cost({anchor + length}).intra_blocks;  // All that count.
+  uint64_t sum = 0;
+  const auto add = [&](int position) {
+    if (sum >= limit) return;
+    const CostKey key = key_in(anchor, length, position);
+    const Totals totals = back_end_.cost(key);
+    sum +=
+        position < length ? b_frame_price(totals) : p_frame_price(totals, blocks, settings_.b_bias);
+  };
+  // The leaves come first, as shorter mini-GOPs have mostly paid for them already.
+  for (int position = 1; position < length; ++position) {
+    if (position != middle) add(position);
+  }
+  add(length);
+  if (middle > 0) add(middle);
+  return sum;
+}
+
+// The Viterbi algorithm: the cheapest path to each frame extends one to an earlier frame.
+std::vector<int> BFramePlanner::cheapest_lengths(int64_t anchor, int frames) {
+  std::vector<uint64_t> path_costs(frames + 1, UINT64_MAX - 1);
+  std::vector<int> last_lengths(frames + 1);
+  path_costs[0] = 0;
+  for (int end = 1; end <= frames; ++end) {
+    for (int length = 1; length <= std::min(longest_, end); ++length) {
+      const uint64_t before = path_costs[end - length];
+      if (before > path_costs[end]) continue;
+      const uint64_t spare = path_costs[end] - before;
+      const uint64_t cost = mini_gop_cost(anchor + end - length, length, spare + 1);
+      if (cost > spare) continue;
+      path_costs[end] = before + cost;
+      last_lengths[end] = length;
+    }
+  }
+  std::vector<int> lengths;
+  for (int end = frames; end > 0; end -= last_lengths[end]) lengths.push_back(last_lengths[end]);
+  std::reverse(lengths.begin(), lengths.end());
+  return lengths;
+}
+
+// Grows the mini-GOP until it has twice in a row lost to ending it with P-frames. Once is not
+// enough, as the lengths that split evenly around a BREF do better than their neighbours.
+int BFramePlanner::greedy_length(int64_t anchor, int frames) {
+  int best = 1;
+  uint64_t best_cost = mini_gop_cost(anchor, 1);
+  for (int length = 2; length <= std::min({longest_, frames, best + 2}); ++length) {
+    const uint64_t cost = mini_gop_cost(anchor, length);
+    uint64_t filled = best_cost;
+    for (int more = best; more < length; ++more) filled += mini_gop_cost(anchor + more, 1);
+    if (cost > filled) continue;
+    best = length;
+    best_cost = cost;
+  }
+  return best;
+}
+
+void BFramePlanner::plan(std::span<PlannedFrame> run) {
+  if (run.empty()) return;
+  const int64_t start = run.front().key.frame - 1;
+  const int frames = static_cast<int>(run.size());
+  std::vector<int> lengths;
+  if (settings_.b_adapt == BAdapt::kTrellis) {
+    lengths = cheapest_lengths(start, frames);
+  } else {
+    for (int done = 0; done < frames; done += lengths.back()) {
+      lengths.push_back(settings_.b_adapt == BAdapt::kFast
+                            ? greedy_length(start + done, frames - done)
+                            : std::min(longest_, frames - done));
+    }
+  }
+  int done = 0;
+  for (const int length : lengths) {
+    for (int position = 1; position <= length; ++position) {
+      PlannedFrame& frame = run[done + position - 1];
+      frame.key = key_in(start + done, length, position);
+      frame.type = position == middle_of(length) ? FrameType::kBRef : FrameType::kB;
+      if (position == length) frame.type = FrameType::kP;
+    }
+    done += length;
+  }
+}
+
+}  // namespace cllookahead

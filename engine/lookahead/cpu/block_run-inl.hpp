@@ -1,0 +1,143 @@
+// A run of neighbouring blocks in one row, worked on together.
+//
+// Vectors, costs and addresses are kept one array a quantity, with a lane for each block, so that
+// the compiler vectorizes all the bookkeeping. The loops over pixels then hold nothing else, and
+// have no branch that depends on the picture.
+#if defined(CLLOOKAHEAD_BLOCK_RUN_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef CLLOOKAHEAD_BLOCK_RUN_INL
+#undef CLLOOKAHEAD_BLOCK_RUN_INL
+#else
+#define CLLOOKAHEAD_BLOCK_RUN_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "engine/lookahead/cpu/grid.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cllookahead::cpu::HWY_NAMESPACE {
+
+inline constexpr int kRunBlocks = 32;
+
+/// Lanes past the end of a short run hold harmless values, and no pixels are read for them.
+using Lanes = std::array<int, kRunBlocks>;
+
+template <typename Value>
+HWY_INLINE Lanes make_lanes(const Value& value) {
+  Lanes lanes;
+  for (int i = 0; i < kRunBlocks; ++i) lanes[i] = value(i);
+  return lanes;
+}
+
+struct MotionLanes {
+  template <typename Value>
+  static HWY_INLINE MotionLanes make(const Value& value) {
+    MotionLanes lanes;
+    for (int i = 0; i < kRunBlocks; ++i) {
+      const model::Motion motion = value(i);
+      lanes.x[i] = motion.x;
+      lanes.y[i] = motion.y;
+    }
+    return lanes;
+  }
+
+  HWY_INLINE model::Motion operator[](int i) const { return model::make_motion(x[i], y[i]); }
+  [[nodiscard]] HWY_INLINE int differs(const MotionLanes& other, int i) const {
+    return ((x[i] ^ other.x[i]) | (y[i] ^ other.y[i])) != 0 ? 1 : 0;
+  }
+
+  Lanes x;
+  Lanes y;
+};
+
+/// Where a run's matches lie in a reference.
+template <typename Tile>
+class MatchLanes {
+ public:
+  HWY_INLINE MatchLanes(const uint8_t* home, const model::Level& level, const MotionLanes& motion)
+      : home_(home), stride_(level.stride) {
+    const model::Level own_level = level;
+    for (int i = 0; i < kRunBlocks; ++i) {
+      before_[i] = model::kBlock * i + model::sample_offset(own_level, motion.x[i], motion.y[i], 0);
+      after_[i] = model::kBlock * i + model::sample_offset(own_level, motion.x[i], motion.y[i], 1);
+    }
+  }
+
+  HWY_INLINE Tile operator[](int i) const {
+    return Tile::load(home_ + before_[i], stride_).average(Tile::load(home_ + after_[i], stride_));
+  }
+
+ private:
+  const uint8_t* home_;
+  ptrdiff_t stride_;
+  Lanes before_;
+  Lanes after_;
+};
+
+template <typename Tile>
+struct BlockRun {
+  HWY_INLINE BlockRun(const uint8_t* frame, const model::Level& level, int first, int y)
+      : first(first),
+        y(y),
+        count(std::min(kRunBlocks, level.columns - first)),
+        block(y * level.columns + first),
+        offset(block_offset(level, first, y)) {
+    const ptrdiff_t stride = level.stride;
+    const uint8_t* pixels = frame + offset;
+    for (int i = 0; i < count; ++i) own[i] = Tile::load(pixels + model::kBlock * i, stride);
+  }
+
+  /// `value(i)` is asked only for the blocks that exist.
+  template <typename Value>
+  [[nodiscard]] HWY_INLINE MotionLanes gather(const Value& value) const {
+    std::array<model::Motion, kRunBlocks> motions{};
+    for (int i = 0; i < count; ++i) motions[i] = value(i);
+    return MotionLanes::make([&](int i) { return motions[i]; });
+  }
+
+  /// Calls `action(i)` for each block whose lane in `wanted` is 1, and returns whether there are
+  /// any.
+  template <typename Action>
+  HWY_INLINE bool for_each(const Lanes& wanted, const Action& action) const {
+    const hwy::HWY_NAMESPACE::CappedTag<int32_t, 8> lanes;
+    uint64_t chosen = 0;
+    for (size_t i = 0; i < kRunBlocks; i += MaxLanes(lanes)) {
+      std::array<uint8_t, 8> bits{};
+      StoreMaskBits(lanes, Gt(LoadU(lanes, &wanted[i]), Zero(lanes)), bits.data());
+      chosen |= uint64_t{bits[0]} << i;
+    }
+    chosen &= (uint64_t{1} << count) - 1;
+    for (uint64_t rest = chosen; rest != 0; rest &= rest - 1) action(std::countr_zero(rest));
+    return chosen != 0;
+  }
+
+  /// Asks the cache for the next row of blocks in `planes` planes. The hardware does not foresee
+  /// reads that hop between eight rows, though those rows are one stretch of memory.
+  HWY_INLINE void prefetch_next_row(const uint8_t* frame, const model::Level& level, int planes,
+                                    int rows_down) const {
+    const int row =
+        model::clamp(model::kBlock * (y + 1) + rows_down, 0, model::kBlock * level.rows);
+    const uint8_t* start = frame + level.origin + row * level.stride + 64 * first;
+    const int lines =
+        first + count < level.columns ? count : count + 2 * model::kPad / model::kBlock;
+    for (int plane = 0; plane < planes; ++plane) {
+      for (int line = 0; line < lines; ++line)
+        __builtin_prefetch(start + plane * level.plane_bytes + 64 * line, 0, 2);
+    }
+  }
+
+  const int first;
+  const int y;
+  const int count;
+  const int block;         ///< The first one's index in the level.
+  const ptrdiff_t offset;  ///< The first one's position in any frame.
+  std::array<Tile, kRunBlocks> own;
+};
+
+}  // namespace cllookahead::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif

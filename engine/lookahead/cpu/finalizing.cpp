@@ -1,0 +1,79 @@
+#include "engine/lookahead/cpu/finalizing.hpp"
+
+#include <algorithm>
+
+#include "engine/lookahead/cpu/grid.hpp"
+#include "engine/lookahead/geometry.hpp"
+
+namespace cllookahead::cpu {
+namespace {
+
+using namespace model;
+
+template <typename Item, typename Value>
+void write_array(std::byte* start, int count, Value value) {
+  auto* items = reinterpret_cast<Item*>(start);
+  for (int i = 0; i < count; ++i) items[i] = value(i);
+}
+
+void write_motion(std::byte* start, int count, const Match* matches) {
+  write_array<Motion>(start, count, [=](int block) {
+    if (matches == nullptr) return Motion{};
+    return make_motion(2 * matches[block].motion.x, 2 * matches[block].motion.y);
+  });
+}
+
+}  // namespace
+
+void propagate(const PlannedBlocks& source, bool to_future, uint32_t* target) {
+  const CostInputs inputs = source.inputs;
+  const Level level = inputs.level;
+  for (int y = 0, block = 0; y < level.rows; ++y) {
+    for (int x = 0; x < level.columns; ++x, ++block) {
+      const Choice choice = source.choices[block];
+      const int share = reference_share(choice.mode, inputs.past_weight, to_future);
+      if (share == 0) continue;
+      const MotionPair pair = mode_motion(choice.mode, inputs, x, y);
+      const Motion motion = to_future ? pair.backward : pair.forward;
+      const uint32_t amount = passed_amount(inputs.stats[block], choice, source.received[block],
+                                            source.duration, share);
+      for (int corner = 0; corner < 4; ++corner) {
+        const int column = x + (motion.x >> 5) + (corner & 1);
+        const int row = y + (motion.y >> 5) + (corner >> 1);
+        if (column < 0 || column >= level.columns || row < 0 || row >= level.rows) continue;
+        target[row * level.columns + column] +=
+            covered_amount(amount, motion, corner & 1, corner >> 1);
+      }
+    }
+  }
+}
+
+void export_blocks(const PlannedBlocks& frame, const Match* previous, int strength,
+                   const ExportLayout& layout, std::byte* results) {
+  const Level& level = frame.inputs.level;
+  const int blocks = block_count(level);
+  const BlockStats* stats = frame.inputs.stats;
+  const Choice* choices = frame.choices;
+  write_motion(results + layout.motion, blocks, previous);
+  write_motion(results + layout.forward_motion, blocks, frame.inputs.forward);
+  write_motion(results + layout.backward_motion, blocks, frame.inputs.backward);
+  write_array<float>(results + layout.aq_offsets, blocks,
+                     [&](int block) { return stats[block].aq_offset * 0x1p-8F; });
+  write_array<float>(results + layout.propagation_offsets, blocks, [&](int block) {
+    return propagation_offset(stats[block], frame.received[block], frame.duration, strength) *
+           0x1p-8F;
+  });
+  write_array<uint16_t>(results + layout.intra_costs, blocks,
+                        [&](int block) { return stats[block].intra_cost; });
+  write_array<uint16_t>(results + layout.inter_costs, blocks,
+                        [&](int block) { return choices[block].cost; });
+  write_array<uint8_t>(results + layout.modes, blocks,
+                       [&](int block) { return std::min<int>(choices[block].mode, kModeBlend); });
+  write_array<uint32_t>(results + layout.row_costs, level.rows, [&](int y) {
+    uint32_t sum = 0;
+    for (int x = 0; x < level.columns; ++x) sum += choices[y * level.columns + x].cost;
+    return sum;
+  });
+}
+
+}  // namespace cllookahead::cpu

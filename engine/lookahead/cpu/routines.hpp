@@ -1,0 +1,74 @@
+// The CPU back end's inner loops, in a plain form and in one for each instruction set.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/core/luma.hpp"
+#include "kernels/lookahead/records.h"
+
+namespace cllookahead::cpu {
+
+/// One search at one level. The frames are whole pyramids.
+struct SearchPass {
+  const uint8_t* frame;
+  const uint8_t* reference;
+  model::Level level;
+  model::Fade fade;
+  int lambda;
+};
+
+/// The vectors that a pass starts from. `shift` is 1 if they are from the next coarser level.
+struct SourceField {
+  const model::Motion* motion;
+  model::Level level;
+  int shift;
+};
+
+/// A cost job with its slots looked up. What the frame does not have is null.
+struct CostInputs {
+  model::Level level;
+  const model::BlockStats* stats;
+  const model::Match* forward;
+  const model::Match* backward;
+  const model::Match* direct;
+  const uint8_t* frame;
+  const uint8_t* past;
+  const uint8_t* future;
+  int past_weight;
+  int direct_scale;
+  int lambda;
+};
+
+/// `y` is a row of blocks. Arrays of blocks are those of the whole level.
+struct Routines {
+  const char* name;
+
+  /// `source` has the 17 padded rows of luma that the row reaches.
+  void (*halve_row)(const uint8_t* source, int source_stride, const model::Level& level, int y,
+                    int aq_strength, uint8_t* frame, model::BlockStats* stats);
+  /// Fills `level`, but for its padding.
+  void (*shrink)(const model::Level& finer, const model::Level& level, uint8_t* frame);
+  void (*intra_row)(const uint8_t* frame, const model::Level& level, int y, int modes,
+                    model::BlockStats* stats);
+
+  void (*scan)(const SearchPass& pass, int radius, model::Motion* field);
+  /// Whether `pass.fade` helps, given the vectors found without it.
+  bool (*fade_helps)(const SearchPass& pass, const model::Motion* field);
+  void (*refine)(const SearchPass& pass, const SourceField& source, model::Motion* field);
+  void (*refine_row_finely)(const SearchPass& pass, const SourceField& source, int y,
+                            model::Motion* field);
+  /// Reads `field` up to row `y`, as `price_row` does `matches`.
+  void (*score_row)(const SearchPass& pass, const model::Motion* field, int y,
+                    model::Match* matches);
+  void (*price_row)(const model::Level& level, int y, model::Match* matches);
+
+  /// Also adds the row to `totals`.
+  void (*choose_row)(const CostInputs& inputs, int y, model::Choice* choices,
+                     model::Totals& totals);
+};
+
+/// All that this processor can run: the fastest first, and the plain form last.
+std::vector<const Routines*> supported_routines();
+
+}  // namespace cllookahead::cpu

@@ -1,0 +1,293 @@
+// The refining passes of the motion search, and the scoring of what they find.
+#if defined(CLLOOKAHEAD_SEARCH_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef CLLOOKAHEAD_SEARCH_INL
+#undef CLLOOKAHEAD_SEARCH_INL
+#else
+#define CLLOOKAHEAD_SEARCH_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+
+#include "engine/core/luma.hpp"
+#include "engine/lookahead/cpu/block_run-inl.hpp"
+#include "engine/simd/plain_tile.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cllookahead::cpu::HWY_NAMESPACE {
+
+/// One pass of the search for the run that starts at block (`first`, `y`).
+template <typename Tile>
+class RunSearch {
+ public:
+  RunSearch(const SearchPass& pass, int first, int y)
+      : level_(pass.level),
+        lambda_(pass.lambda),
+        run_(pass.frame, pass.level, first, y),
+        home_(pass.reference + run_.offset) {
+    if (!model::is_fade(pass.fade)) return;
+    for (int i = 0; i < run_.count; ++i) run_.own[i] = run_.own[i].weighed(pass.fade.of_block);
+  }
+
+  [[nodiscard]] const BlockRun<Tile>& run() const { return run_; }
+  [[nodiscard]] const MotionLanes& best() const { return best_; }
+
+  template <int CandidateCount>
+  void search_whole_pixels(const SourceField& source) {
+    const std::array starts{candidate<0>(source), candidate<1>(source), candidate<2>(source)};
+    for (int i = 0; i < kRunBlocks; ++i) {
+      predictor_.x[i] = model::median(starts[0].x[i], starts[1].x[i], starts[2].x[i]);
+      predictor_.y[i] = model::median(starts[0].y[i], starts[1].y[i], starts[2].y[i]);
+    }
+    for (const MotionLanes& start : starts) offer_start(start);
+    offer_start(candidate<3>(source));
+    if constexpr (CandidateCount > 4) {
+      offer_start(candidate<4>(source));
+      offer_start(candidate<5>(source));
+    }
+    // A block that has not moved since it last looked along an axis would see the same again.
+    Lanes moved_across = make_lanes([](int) { return 1; });
+    Lanes moved_down = moved_across;
+    for (int round = 0; round < model::kStepRounds; ++round) {
+      if (!step_pixel<4, 0>(across_, moved_across, moved_down)) break;
+      if (round == 0) moved_across.fill(1);
+      step_pixel<0, 4>(down_, moved_down, moved_across);
+    }
+  }
+
+  void search_fractions() {
+    const ptrdiff_t stride = level_.stride;
+    const Lanes across = make_lanes([&](int i) { return model::downhill(across_[i]); });
+    const Lanes down = make_lanes([&](int i) { return model::downhill(down_[i]); });
+    const Lanes whole = offsets_of(best_);
+    const uint8_t* horizontal = home_ + level_.plane_bytes;
+    Lanes halves{};
+    Lanes quarters{};
+    for (int i = 0; i < run_.count; ++i) {
+      const Tile half = Tile::load(horizontal + whole[i] + (across[i] >> 1), stride);
+      const SadPair sads =
+          run_.own[i].sads(half, half.average(Tile::load(home_ + whole[i], stride)));
+      halves[i] = sads.first;
+      quarters[i] = sads.second;
+    }
+    const MotionLanes start = best_;
+    take_if_cheaper(moved(start, across, 2, 0), halves);
+    take_if_cheaper(moved(start, across, 1, 0), quarters);
+
+    const MotionLanes half_down = moved(best_, down, 0, 2);
+    const MotionLanes quarter_down = moved(best_, down, 0, 1);
+    const MatchLanes<Tile> half(home_, level_, half_down);
+    const MatchLanes<Tile> quarter(home_, level_, quarter_down);
+    for (int i = 0; i < run_.count; ++i) {
+      const SadPair sads = run_.own[i].sads(half[i], quarter[i]);
+      halves[i] = sads.first;
+      quarters[i] = sads.second;
+    }
+    take_if_cheaper(half_down, halves);
+    take_if_cheaper(quarter_down, quarters);
+  }
+
+  void estimate_fractions() {
+    for (int i = 0; i < kRunBlocks; ++i) {
+      best_.x[i] += model::estimated_fraction(across_[i], cost_[i]);
+      best_.y[i] += model::estimated_fraction(down_[i], cost_[i]);
+    }
+  }
+
+  void store(model::Motion* field) const {
+    for (int i = 0; i < run_.count; ++i) field[run_.block + i] = best_[i];
+  }
+
+ private:
+  /// More than any cost, for what has not been measured.
+  static constexpr int kUntried = 1 << 20;
+
+  struct FlankLanes {
+    HWY_INLINE model::Flanks operator[](int i) const { return {back[i], on[i]}; }
+    Lanes back{};
+    Lanes on{};
+  };
+
+  template <int Number>
+  [[nodiscard]] MotionLanes candidate(const SourceField& shared_source) const {
+    const SourceField source = shared_source;
+    const MotionLanes raw = run_.gather([&](int i) {
+      return model::candidate_source(Number, source.motion, source.level, source.shift,
+                                     run_.first + i, run_.y);
+    });
+    return MotionLanes::make([&](int i) {
+      return model::candidate_motion(raw[i], source.shift, level_, run_.first + i, run_.y);
+    });
+  }
+
+  static HWY_INLINE MotionLanes moved(const MotionLanes& from, const Lanes& signs, int dx, int dy) {
+    return {make_lanes([&](int i) { return from.x[i] + signs[i] * dx; }),
+            make_lanes([&](int i) { return from.y[i] + signs[i] * dy; })};
+  }
+
+  [[nodiscard]] HWY_INLINE Lanes offsets_of(const MotionLanes& motion) const {
+    return make_lanes([&](int i) {
+      return model::kBlock * i + whole_pixel_offset(level_, motion.x[i], motion.y[i]);
+    });
+  }
+
+  [[nodiscard]] HWY_INLINE int price(int i, int x, int y) const {
+    return lambda_ * (model::difference_bits(x - predictor_.x[i]) +
+                      model::difference_bits(y - predictor_.y[i]));
+  }
+
+  void take_if_cheaper(const MotionLanes& __restrict motion, const Lanes& __restrict sads) {
+    for (int i = 0; i < kRunBlocks; ++i) {
+      const int cost = sads[i] + price(i, motion.x[i], motion.y[i]);
+      const int taken = cost < cost_[i] ? -1 : 0;
+      best_.x[i] += (motion.x[i] - best_.x[i]) & taken;
+      best_.y[i] += (motion.y[i] - best_.y[i]) & taken;
+      cost_[i] = model::min(cost, cost_[i]);
+    }
+  }
+
+  void offer_start(const MotionLanes& start) {
+    const ptrdiff_t stride = level_.stride;
+    const uint8_t* home = home_;
+    const Lanes offsets = offsets_of(start);
+    Lanes sads = make_lanes([](int) { return kUntried; });
+    run_.for_each(make_lanes([&](int i) { return start.differs(best_, i); }),
+                  [&](int i) { sads[i] = run_.own[i].sad(Tile::load(home + offsets[i], stride)); });
+    take_if_cheaper(start, sads);
+  }
+
+  /// Tries both neighbours along one axis, for the blocks that have moved along either since they
+  /// last did. Returns whether there were any.
+  template <int Dx, int Dy>
+  bool step_pixel(FlankLanes& __restrict flanks, Lanes& __restrict moved_here,
+                  const Lanes& __restrict moved_there) {
+    const ptrdiff_t stride = level_.stride;
+    const uint8_t* home = home_;
+    const Lanes offsets = offsets_of(best_);
+    const Lanes wanted = make_lanes([&](int i) { return moved_here[i] | moved_there[i]; });
+    FlankLanes sads;
+    const bool any = run_.for_each(wanted, [&](int i) {
+      const SadPair pair = Dx != 0 ? run_.own[i].sads_across(home + offsets[i], stride)
+                                   : run_.own[i].sads_down(home + offsets[i], stride);
+      sads.back[i] = pair.first;
+      sads.on[i] = pair.second;
+    });
+    if (!any) return false;
+    for (int i = 0; i < kRunBlocks; ++i) {
+      const int x = best_.x[i];
+      const int y = best_.y[i];
+      flanks.back[i] += (sads.back[i] + price(i, x - Dx, y - Dy) - flanks.back[i]) & -wanted[i];
+      flanks.on[i] += (sads.on[i] + price(i, x + Dx, y + Dy) - flanks.on[i]) & -wanted[i];
+      const int least = model::min(flanks.back[i], flanks.on[i]);
+      moved_here[i] = least < cost_[i] ? 1 : 0;
+      const int direction = model::downhill(flanks[i]) & -moved_here[i];
+      best_.x[i] = x + direction * Dx;
+      best_.y[i] = y + direction * Dy;
+      cost_[i] = model::min(least, cost_[i]);
+    }
+    return true;
+  }
+
+  const model::Level level_;
+  const int lambda_;
+  BlockRun<Tile> run_;
+  const uint8_t* const home_;
+  MotionLanes predictor_;
+  /// No start is a quarter of a pixel, so the first one is always measured.
+  MotionLanes best_{make_lanes([](int) { return 1; }), {}};
+  Lanes cost_ = make_lanes([](int) { return kUntried; });
+  FlankLanes across_;
+  FlankLanes down_;
+};
+
+template <typename Tile>
+void refine(const SearchPass& pass, const SourceField& source, model::Motion* field) {
+  for (int y = 0; y < pass.level.rows; ++y) {
+    for (int first = 0; first < pass.level.columns; first += kRunBlocks) {
+      RunSearch<Tile> search(pass, first, y);
+      search.template search_whole_pixels<model::kCandidates>(source);
+      search.estimate_fractions();
+      search.store(field);
+    }
+  }
+}
+
+template <typename Tile>
+void refine_row_finely(const SearchPass& pass, const SourceField& source, int y,
+                       model::Motion* field) {
+  for (int first = 0; first < pass.level.columns; first += kRunBlocks) {
+    RunSearch<Tile> search(pass, first, y);
+    search.run().prefetch_next_row(pass.frame, pass.level, 1, 0);
+    search.template search_whole_pixels<model::kFinalCandidates>(source);
+    search.run().prefetch_next_row(pass.reference, pass.level, model::kPhases,
+                                   search.best().y[search.run().count / 2] / 4 + 1);
+    search.search_fractions();
+    search.store(field);
+  }
+}
+
+/// Scores each block's vector and its neighbours' consensus by SATD, and keeps the cheaper.
+template <typename Tile>
+void score_row(const SearchPass& shared_pass, const model::Motion* field, int y,
+               model::Match* matches) {
+  using namespace model;
+  const SearchPass pass = shared_pass;  // A copy, which no store can alias.
+  const Level level = pass.level;
+  const Motion* row = field + y * level.columns;
+  const Motion* above = y > 0 ? row - level.columns : row;
+  for (int first = 0; first < level.columns; first += kRunBlocks) {
+    const BlockRun<Tile> run(pass.frame, level, first, y);
+    const MotionLanes own = run.gather([&](int i) { return row[first + i]; });
+    const MotionLanes left = run.gather([&](int i) { return row[max(first + i - 1, 0)]; });
+    const MotionLanes upper = run.gather([&](int i) { return above[first + i]; });
+    const MotionLanes right =
+        run.gather([&](int i) { return row[min(first + i + 1, level.columns - 1)]; });
+    const MotionLanes consensus = MotionLanes::make([&](int i) {
+      return clamp_motion(median_motion(left[i], upper[i], right[i]), level, first + i, y);
+    });
+
+    const auto measure = [&](const MotionLanes& motion, const Lanes& wanted, Lanes& satds) {
+      const MatchLanes<Tile> match(pass.reference + run.offset, level, motion);
+      run.for_each(wanted, [&](int i) {
+        satds[i] = run.own[i].satd(is_fade(pass.fade) ? match[i].weighed(pass.fade.of_reference)
+                                                      : match[i]);
+      });
+    };
+    Lanes own_satds{};
+    measure(own, make_lanes([](int) { return 1; }), own_satds);
+    Lanes consensus_satds = own_satds;
+    measure(consensus, make_lanes([&](int i) { return own.differs(consensus, i); }),
+            consensus_satds);
+    for (int i = 0; i < run.count; ++i) {
+      const int taken =
+          consensus_satds[i] <= own_satds[i] + pass.lambda * motion_bits(own[i], consensus[i]) ? -1
+                                                                                               : 0;
+      matches[run.block + i] = {
+          make_motion(own.x[i] + ((consensus.x[i] - own.x[i]) & taken),
+                      own.y[i] + ((consensus.y[i] - own.y[i]) & taken)),
+          static_cast<uint16_t>(own_satds[i] + ((consensus_satds[i] - own_satds[i]) & taken)), 0};
+    }
+  }
+}
+
+inline void price_row(const model::Level& level, int y, model::Match* matches) {
+  using namespace model;
+  const int columns = level.columns;
+  Match* row = matches + y * columns;
+  std::array<uint16_t, kMaxPictureSide / kSourceBlock> bits;
+  // The same as coded_bits, for the blocks that have all their neighbours, in a form that
+  // vectorizes.
+  const int inner_end = y > 0 ? columns - 1 : 1;
+  for (int x = 1; x < inner_end; ++x) {
+    bits[x] = motion_bits(row[x].motion, median_motion(row[x - 1].motion, row[x - columns].motion,
+                                                       row[x + 1 - columns].motion));
+  }
+  bits[0] = coded_bits(matches, columns, 0, y);
+  for (int x = inner_end; x < columns; ++x) bits[x] = coded_bits(matches, columns, x, y);
+  for (int x = 0; x < columns; ++x) row[x].bits = bits[x];
+}
+
+}  // namespace cllookahead::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif

@@ -1,0 +1,53 @@
+// Where things lie in a frame's pyramid and in its exported results. All back ends use one layout.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+
+#include "engine/core/luma.hpp"
+#include "engine/core/rounding.hpp"
+#include "engine/lookahead/results.hpp"
+#include "engine/lookahead/settings.hpp"
+#include "kernels/lookahead/records.h"
+
+namespace cllookahead {
+
+constexpr int block_count(const model::Level& level) { return level.columns * level.rows; }
+
+struct RefiningPass {
+  int level;
+  int shift;  ///< 1 comes down from the coarser level; 0 spreads good vectors to their neighbours.
+};
+
+/// The search's passes between the scan and level 0. Coarse ones are cheap, so they get more.
+inline constexpr std::array<RefiningPass, 4> kRefiningPasses{{{3, 0}, {2, 1}, {2, 0}, {1, 1}}};
+
+struct Geometry {
+  explicit Geometry(Size picture);
+
+  [[nodiscard]] const model::Level& base() const { return levels.front(); }
+  [[nodiscard]] const model::Level& top() const { return levels.back(); }
+  [[nodiscard]] size_t blocks() const { return block_count(base()); }
+
+  /// Names the arrays in one frame's exported results.
+  [[nodiscard]] BlockResults view_results(std::shared_ptr<const std::byte[]> bytes) const;
+
+  Size size;
+  std::array<model::Level, model::kLevels> levels{};
+  int frame_bytes = 0;
+  /// Of luma on its way in: whole blocks, and one more for the pixel that the half phases reach.
+  int staged_stride = 0;
+  model::ExportLayout results{};
+};
+
+/// The analysis settings in the units that the model computes with.
+struct Tuning {
+  explicit Tuning(const AnalysisSettings& settings);
+
+  int scan_radius;
+  int aq_strength;
+  int propagation_strength;
+};
+
+}  // namespace cllookahead

@@ -1,0 +1,154 @@
+#include "engine/lookahead/opencl/stages.hpp"
+
+#include <algorithm>
+
+namespace cllookahead::opencl {
+namespace {
+
+using namespace model;
+
+// Kernels that hold tiles need many registers, and small groups pack better around those. Kernels
+// with one group a job take the most that their local memory is sized for.
+constexpr size_t kTileGroup = 64;
+constexpr size_t kLightGroup = 128;
+constexpr size_t kWholeJobGroup = 256;
+
+}  // namespace
+
+Stages::Stages(DeviceSession& session, std::string_view program, const BackEndConfig& config,
+               const SlotTable& slots)
+    : session_(session),
+      settings_(config.settings),
+      tuning_(config.settings),
+      geometry_(config.size),
+      search_run_(static_cast<size_t>(config.batch) * 2 * config.span),
+      // The last rows of the last frame are read in whole words, which may end just past it.
+      frames_(session.allocate(slots.frame_slots() * geometry_.frame_bytes + sizeof(cl_uint4))),
+      stats_(session.allocate(slots.frame_slots() * geometry_.blocks() * sizeof(BlockStats))),
+      moments_(session.allocate(slots.frame_slots() * sizeof(Moments))),
+      matches_(session.allocate(slots.search_slots() * geometry_.blocks() * sizeof(Match))),
+      choices_(session.allocate(slots.cost_slots() * geometry_.blocks() * sizeof(Choice))),
+      received_(session.allocate(slots.frame_slots() * geometry_.blocks() * sizeof(cl_uint))),
+      fades_(session.allocate(search_run_ * sizeof(Fade))),
+      halve_(session.kernel(program, "halve", kTileGroup, "pyramid")),
+      pad_(session.kernel(program, "pad", kLightGroup, "pyramid")),
+      shrink_(session.kernel(program, "shrink", kLightGroup, "pyramid")),
+      summarize_(session.kernel(program, "summarize", kWholeJobGroup, "pyramid")),
+      intra_(session.kernel(program, "intra", kTileGroup, "intra")),
+      scan_(session.kernel(program, "scan", kTileGroup, "coarse search")),
+      choose_fade_(session.kernel(program, "choose_fade", kWholeJobGroup, "coarse search")),
+      refine_(session.kernel(program, "refine", kTileGroup, "coarse search")),
+      refine_finely_(session.kernel(program, "refine_finely", kTileGroup, "fine search")),
+      score_(session.kernel(program, "score", kTileGroup, "fine search")),
+      price_(session.kernel(program, "price", kLightGroup, "fine search")),
+      choose_modes_(session.kernel(program, "choose_modes", kTileGroup, "modes")),
+      sum_costs_(session.kernel(program, "sum_costs", kWholeJobGroup, "modes")),
+      propagate_(session.kernel(program, "propagate", kLightGroup, "propagate")),
+      export_blocks_(session.kernel(program, "export_blocks", kLightGroup, "export")) {
+  for (Buffer& field : fields_) {
+    field = session.allocate(search_run_ * geometry_.blocks() * sizeof(Motion));
+  }
+}
+
+Lease Stages::prepare(const std::vector<FrameJob>& jobs, Buffer staged,
+                      std::vector<Lease>& in_use) {
+  const Buffer table = in_use.emplace_back(session_.send(jobs))->device;
+  const size_t count = jobs.size();
+  const Level& base = geometry_.base();
+  const int frame_bytes = geometry_.frame_bytes;
+  session_.launch(halve_, geometry_.blocks(), count, table, staged, geometry_.staged_stride,
+                  geometry_.size.height, frames_, frame_bytes, base, stats_, tuning_.aq_strength);
+  const int padding = base.stride * 2 * kPad + base.rows * kBlock * 2 * kPad;
+  session_.launch(pad_, kPhases * padding / kBlock, count, table, frames_, frame_bytes, base);
+  for (int index = 1; index < kLevels; ++index) {
+    const Level& level = geometry_.levels[index];
+    session_.launch(shrink_, level.plane_bytes, count, table, frames_, frame_bytes,
+                    geometry_.levels[index - 1], level);
+  }
+  session_.launch(intra_, geometry_.blocks(), count, table, frames_, frame_bytes, base, stats_,
+                  settings_.intra_modes);
+  Lease thumbnails = session_.lease(count * geometry_.blocks());
+  session_.launch(summarize_, 1, count, table, frames_, frame_bytes, base, geometry_.top(), stats_,
+                  moments_, thumbnails->device);
+  return thumbnails;
+}
+
+void Stages::search(const std::vector<SearchJob>& jobs, std::vector<Lease>& in_use) {
+  for (size_t first = 0; first < jobs.size(); first += search_run_) {
+    const size_t count = std::min(search_run_, jobs.size() - first);
+    const std::vector<SearchJob> run(&jobs[first], &jobs[first] + count);
+    search_run(in_use.emplace_back(session_.send(run))->device, count);
+  }
+}
+
+void Stages::search_run(Buffer jobs, size_t count) {
+  const Level& top = geometry_.top();
+  const int frame_bytes = geometry_.frame_bytes;
+  const int lambda = settings_.lambda;
+  Buffer fades = nullptr;
+  const auto scan = [&] {
+    session_.launch(scan_, block_count(top) * scan_.group, count, jobs, frames_, frame_bytes, top,
+                    fades, lambda, tuning_.scan_radius, fields_[0]);
+  };
+  scan();
+  if (settings_.fade_weights) {
+    fades = fades_;
+    session_.launch(choose_fade_, 1, count, jobs, frames_, frame_bytes, top, moments_, fields_[0],
+                    fades);
+    scan();
+  }
+  for (const auto [index, shift] : kRefiningPasses) {
+    const Level& level = geometry_.levels[index];
+    session_.launch(refine_, block_count(level), count, jobs, frames_, frame_bytes, level, fades,
+                    lambda, geometry_.levels[index + shift], shift, fields_[0], fields_[1]);
+    std::swap(fields_[0], fields_[1]);
+  }
+  session_.launch(refine_finely_, geometry_.blocks(), count, jobs, frames_, frame_bytes,
+                  geometry_.base(), fades, lambda, geometry_.levels[1], fields_[0], fields_[1]);
+  session_.launch(score_, geometry_.blocks(), count, jobs, frames_, frame_bytes, geometry_.base(),
+                  fades, lambda, fields_[1], matches_);
+  session_.launch(price_, geometry_.blocks(), count, jobs, geometry_.base(), matches_);
+}
+
+Lease Stages::choose_modes(const std::vector<CostJob>& jobs, std::vector<Lease>& in_use) {
+  const Buffer table = in_use.emplace_back(session_.send(jobs))->device;
+  session_.launch(choose_modes_, geometry_.blocks(), jobs.size(), table, frames_,
+                  geometry_.frame_bytes, geometry_.base(), stats_, matches_, settings_.lambda,
+                  choices_);
+  Lease totals = session_.lease(jobs.size() * sizeof(Totals));
+  session_.launch(sum_costs_, 1, jobs.size(), table, geometry_.base(), stats_, matches_, choices_,
+                  totals->device);
+  return totals;
+}
+
+void Stages::propagate(const std::vector<std::vector<PropagateJob>>& waves, int window,
+                       std::vector<Lease>& in_use) {
+  session_.clear(received_, window * geometry_.blocks() * sizeof(cl_uint));
+  if (waves.empty()) return;
+  std::vector<PropagateJob> jobs;
+  for (const auto& wave : waves) jobs.insert(jobs.end(), wave.begin(), wave.end());
+  const Buffer table = in_use.emplace_back(session_.send(jobs))->device;
+  int first = 0;
+  for (const auto& wave : waves) {
+    session_.launch(propagate_, geometry_.blocks(), wave.size(), table, first, geometry_.base(),
+                    stats_, matches_, choices_, received_);
+    first += static_cast<int>(wave.size());
+  }
+}
+
+std::vector<Lease> Stages::export_frames(const std::vector<ExportJob>& jobs,
+                                         std::vector<Lease>& in_use) {
+  const Buffer table = in_use.emplace_back(session_.send(jobs))->device;
+  std::vector<Lease> runs;
+  for (size_t first = 0; first < jobs.size(); first += kExportRun) {
+    const size_t count = std::min(kExportRun, jobs.size() - first);
+    const Lease& results = runs.emplace_back(session_.lease(kExportRun * geometry_.results.bytes));
+    session_.launch(export_blocks_, geometry_.blocks(), count, table, static_cast<int>(first),
+                    geometry_.base(), stats_, matches_, choices_, received_,
+                    tuning_.propagation_strength, geometry_.results, results->device);
+    session_.receive(*results, count * geometry_.results.bytes);
+  }
+  return runs;
+}
+
+}  // namespace cllookahead::opencl

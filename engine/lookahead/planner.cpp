@@ -1,0 +1,117 @@
+#include "engine/lookahead/planner.hpp"
+
+#include <algorithm>
+#include <functional>
+
+#include "engine/lookahead/keyframes.hpp"
+#include "engine/lookahead/propagation.hpp"
+#include "engine/lookahead/scenes/cuts.hpp"
+
+namespace cllookahead {
+namespace {
+
+/// Frames from one pass over the window to the next. Each frame is then in about four passes at any
+/// depth, and the delay is a third longer than the depth.
+int cadence(const PlanSettings& settings) { return std::max(settings.depth / 3, 1); }
+
+/// The frames that must follow one before it is due. Its whole mini-GOP is finalized with it, and
+/// at a depth that promises to tell flashes from cuts, the last of those too must see past a flash.
+int frames_ahead(const PlanSettings& settings) {
+  if (settings.depth < scenes::kCutReach) return settings.depth;
+  return std::max(settings.depth, settings.longest_b_run() + SceneDetector::kSpan);
+}
+
+}  // namespace
+
+Planner::Planner(LookaheadBackEnd& back_end, Size size, const Settings& settings)
+    : back_end_(back_end),
+      settings_(settings),
+      scenes_(back_end, size, settings.plan),
+      b_frames_(back_end, settings.plan) {}
+
+int Planner::delay(const PlanSettings& settings) {
+  return frames_ahead(settings) + cadence(settings) - 1;
+}
+
+int Planner::span(const PlanSettings& settings) {
+  return std::max(settings.longest_b_run() + 1, std::min(SceneDetector::kSpan, settings.depth + 1));
+}
+
+void Planner::list_costs(int64_t frame, std::vector<CostKey>& keys) const {
+  SceneDetector::list_costs(frame, keys);
+  b_frames_.list_costs(frame, keys);
+  const int64_t last_finalized = next_frame_ - std::ssize(window_) - 1;
+  std::erase_if(keys, [&](const CostKey& key) { return key.frame - key.past < last_finalized; });
+}
+
+void Planner::add_frame(const FrameFacts& facts) {
+  window_.push_back({.facts = facts, .scene = {}, .key = {next_frame_++}});
+  const int due = static_cast<int>(window_.size()) - frames_ahead(settings_.plan);
+  if (due < cadence(settings_.plan)) return;
+  plan_window();
+  finalize_through(due - 1);
+}
+
+void Planner::drain() {
+  if (window_.empty()) return;
+  plan_window();
+  finalize_through(static_cast<int>(window_.size()) - 1);
+}
+
+void Planner::plan_window() {
+  const auto& marks = scenes_.mark(window_.front().key.frame, window_.back().key.frame);
+  for (size_t i = 0; i < window_.size(); ++i) window_[i].scene = marks[i];
+  place_keyframes(window_, last_idr_, settings_.plan);
+  // GOPs are closed, so the B-frames between two intra frames are a problem of their own.
+  for (auto first = window_.begin(); first != window_.end();) {
+    const auto intra = std::find_if(first, window_.end(), std::mem_fn(&PlannedFrame::is_intra));
+    b_frames_.plan({first, intra});
+    first = intra == window_.end() ? intra : intra + 1;
+  }
+}
+
+void Planner::finalize_through(int position) {
+  while (window_[position].is_b()) ++position;
+  const int finalized = position + 1;
+  std::vector<uint64_t> costs;
+  for (const PlannedFrame& frame : window_) costs.push_back(back_end_.cost(frame.key).cost);
+  std::vector<FrameResult> results;
+  for (int i = 0; i < finalized; ++i) {
+    results.push_back(result_of(i, costs));
+    if (window_[i].type == FrameType::kIdr) last_idr_ = window_[i].key.frame;
+  }
+  back_end_.begin_finalizing(
+      schedule_propagation(window_, finalized, settings_.analysis.propagation_strength > 0));
+  pending_.push_back(std::move(results));
+  window_.erase(window_.begin(), window_.begin() + finalized);
+}
+
+FrameResult Planner::result_of(int position, const std::vector<uint64_t>& costs) {
+  const PlannedFrame& frame = window_[position];
+  const int64_t number = frame.key.frame;
+  const Totals planned = back_end_.cost(frame.key);
+  FrameResult result;
+  result.type = frame.type;
+  result.scene = frame.scene;
+  result.intra_cost = back_end_.cost({number}).cost;
+  result.prev_cost = back_end_.cost({number, number > 0 ? 1 : 0}).cost;
+  result.cost = planned.cost;
+  result.weighted_cost = planned.weighted_cost;
+  result.forward_distance = frame.key.past;
+  result.backward_distance = frame.key.future;
+  result.intra_blocks = static_cast<int>(planned.intra_blocks);
+  const int end = std::min(position + 1 + settings_.plan.depth, static_cast<int>(window_.size()));
+  result.coming_costs.assign(costs.begin() + position + 1, costs.begin() + end);
+  for (int i = position + 1; i < end; ++i) result.coming_types.push_back(window_[i].type);
+  return result;
+}
+
+std::vector<FrameResult> Planner::collect() {
+  std::vector<BlockResults> blocks = back_end_.finish_finalizing();
+  std::vector<FrameResult> results = std::move(pending_.front());
+  pending_.pop_front();
+  for (size_t i = 0; i < results.size(); ++i) results[i].blocks = std::move(blocks[i]);
+  return results;
+}
+
+}  // namespace cllookahead

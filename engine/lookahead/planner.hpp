@@ -1,0 +1,54 @@
+// Turns a back end's costs into the plan. The plan depends only on the frames, their facts, the
+// drains between them and the settings.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "engine/lookahead/b_frames.hpp"
+#include "engine/lookahead/scenes/scene_detector.hpp"
+#include "engine/lookahead/window.hpp"
+
+namespace cllookahead {
+
+class Planner {
+ public:
+  Planner(LookaheadBackEnd& back_end, Size size, const Settings& settings);
+
+  /// The most frames that must follow one before it is finalized.
+  static int delay(const PlanSettings& settings);
+  /// The most frames apart that it asks the back end to compare.
+  static int span(const PlanSettings& settings);
+
+  /// Appends the costs that may be asked for, as far as they end at `frame`, which is not yet
+  /// added.
+  void list_costs(int64_t frame, std::vector<CostKey>& keys) const;
+
+  /// Takes the next frame, which the back end must have, and begins to finalize those that are due.
+  void add_frame(const FrameFacts& facts);
+  /// Begins to finalize all frames.
+  void drain();
+
+  /// Finalizations begun and not yet collected.
+  [[nodiscard]] size_t pending() const { return pending_.size(); }
+  /// Waits for the oldest of them.
+  std::vector<FrameResult> collect();
+
+ private:
+  void plan_window();
+  /// Finalizes through `position` in the window, and on to the end of its mini-GOP.
+  void finalize_through(int position);
+  FrameResult result_of(int position, const std::vector<uint64_t>& costs);
+
+  LookaheadBackEnd& back_end_;
+  Settings settings_;
+  SceneDetector scenes_;
+  BFramePlanner b_frames_;
+  Window window_;
+  int64_t next_frame_ = 0;
+  int64_t last_idr_ = 0;
+  std::deque<std::vector<FrameResult>> pending_;
+};
+
+}  // namespace cllookahead

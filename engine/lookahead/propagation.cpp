@@ -1,0 +1,65 @@
+#include "engine/lookahead/propagation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/lookahead/model.h"
+
+namespace cllookahead {
+namespace {
+
+constexpr int kLongestDuration = 8 * model::kUnitDuration;
+
+/// The unit is coarse on purpose: a container's rounded timestamps then count as a constant rate.
+std::vector<WindowFrame> with_durations(std::span<const PlannedFrame> window) {
+  double sum = 0;
+  int known = 0;
+  for (const PlannedFrame& frame : window) {
+    sum += static_cast<double>(std::max<int64_t>(frame.facts.duration_ns, 0));
+    known += frame.facts.duration_ns > 0 ? 1 : 0;
+  }
+  std::vector<WindowFrame> frames;
+  for (const PlannedFrame& frame : window) {
+    const int64_t duration = frame.facts.duration_ns;
+    const double relative = duration > 0 ? static_cast<double>(duration) * known / sum : 1.0;
+    const int units = static_cast<int>(std::lround(relative * int{model::kUnitDuration}));
+    frames.push_back({frame.key, std::clamp(units, 1, kLongestDuration)});
+  }
+  return frames;
+}
+
+/// Where the window is cut off from the finalized frames: at the first cut after them that is
+/// planned as an intra frame. Nothing from there on can reach them.
+size_t reach_of(std::span<const PlannedFrame> window, size_t finalized) {
+  size_t end = finalized;
+  while (end < window.size() && !(window[end].is_intra() && window[end].scene.cut)) ++end;
+  return end;
+}
+
+}  // namespace
+
+Finalization schedule_propagation(std::span<const PlannedFrame> window, int finalized,
+                                  bool propagates) {
+  const std::vector<WindowFrame> frames = with_durations(window);
+  Finalization finalization{.frames = {frames.begin(), frames.begin() + finalized},
+                            .window = static_cast<int>(reach_of(window, finalized)),
+                            .waves = {}};
+  if (!propagates) return finalization;
+
+  // All leaves can go at once, then all BREFs; but each P-frame must wait for the next.
+  auto& waves = finalization.waves;
+  waves.resize(2);
+  for (int i = finalization.window - 1; i >= 0; --i) {
+    const PlannedFrame& frame = window[i];
+    WindowFrame source = frames[i];
+    // A keyframe within a shot passes on as a P-frame would, or quality would sink before it.
+    if (frame.is_intra() && !frame.scene.cut) source.key.past = 1;
+    auto& wave = frame.is_b() ? waves[frame.type == FrameType::kB ? 0 : 1] : waves.emplace_back();
+    if (source.key.past > 0 && source.key.past <= i) wave.push_back({source, false});
+    if (source.key.future > 0) wave.push_back({source, true});
+  }
+  std::erase_if(waves, [](const auto& wave) { return wave.empty(); });
+  return finalization;
+}
+
+}  // namespace cllookahead

@@ -1,0 +1,15 @@
+// The order in which frames pass their worth back to their references.
+#pragma once
+
+#include <span>
+
+#include "engine/lookahead/window.hpp"
+
+namespace cllookahead {
+
+/// Finalizes the first `finalized` frames of a planned window. With `propagates` off, it has no
+/// waves.
+Finalization schedule_propagation(std::span<const PlannedFrame> window, int finalized,
+                                  bool propagates);
+
+}  // namespace cllookahead

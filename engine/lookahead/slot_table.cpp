@@ -1,0 +1,121 @@
+#include "engine/lookahead/slot_table.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "engine/lookahead/geometry.hpp"
+
+namespace cllookahead {
+namespace {
+
+using model::kNoSlot;
+
+/// How many pairs of distances add up to less than `span`.
+constexpr int pairs_below(int span) { return span * (span + 1) / 2; }
+
+}  // namespace
+
+SlotTable::SlotTable(const BackEndConfig& config)
+    : capacity_(config.capacity),
+      span_(config.span),
+      weighted_bipred_(config.settings.weighted_bipred),
+      searched_(frame_slots() * 2 * span_),
+      costed_(frame_slots() * pairs_below(span_ + 1)) {}
+
+// Slots of one kind lie together, so the memory of a kind that is never asked for stays untouched.
+int SlotTable::cost_slot(CostKey key) const {
+  if (key.past < 0 || key.future < 0 || key.past + key.future > span_ ||
+      key.frame - key.past < oldest_ || key.frame + key.future >= end_) {
+    throw std::logic_error("a cost was asked for outside the back end's window");
+  }
+  return (pairs_below(key.past + key.future) + key.future) * capacity_ + frame_slot(key.frame);
+}
+
+int SlotTable::search_slot(int64_t frame, int distance) const {
+  if (distance == 0) return kNoSlot;
+  return (distance < 0 ? -distance - 1 : span_ + distance - 1) * capacity_ + frame_slot(frame);
+}
+
+void SlotTable::add_frame(int64_t frame) {
+  if (end_ == 0) oldest_ = prepared_end_ = frame;
+  end_ = frame + 1;
+  oldest_ = std::max(oldest_, end_ - capacity_);
+  prepared_end_ = std::max(prepared_end_, oldest_);
+  for (auto* done : {&searched_, &costed_}) {
+    for (size_t slot = frame_slot(frame); slot < done->size(); slot += capacity_) (*done)[slot] = 0;
+  }
+}
+
+model::CostJob SlotTable::cost_job(CostKey key) const {
+  const int span = key.past + key.future;
+  const bool blends = key.past > 0 && key.future > 0;
+  const int position = blends ? (256 * key.past + span / 2) / span : 0;
+  return {.frame = frame_slot(key.frame),
+          .past = frame_slot(key.frame - key.past),
+          .future = frame_slot(key.frame + key.future),
+          .forward = search_slot(key.frame, -key.past),
+          .backward = search_slot(key.frame, key.future),
+          .direct = blends ? search_slot(key.frame + key.future, -span) : kNoSlot,
+          .choices = cost_slot(key),
+          .past_weight = weighted_bipred_ ? 64 - (position + 2) / 4 : 32,
+          .direct_scale = position};
+}
+
+void SlotTable::claim_search(int64_t frame, int distance, Work& work) {
+  const int slot = search_slot(frame, distance);
+  if (slot == kNoSlot || std::exchange(searched_[slot], 1) != 0) return;
+  work.searches.push_back({frame_slot(frame), frame_slot(frame + distance), slot});
+}
+
+void SlotTable::claim_cost(CostKey key, Work& work) {
+  if (std::exchange(costed_[cost_slot(key)], 1) != 0) return;
+  while (prepared_end_ <= key.frame + key.future) work.frames.push_back(prepared_end_++);
+  claim_search(key.frame, -key.past, work);
+  claim_search(key.frame, key.future, work);
+  if (key.past > 0) claim_search(key.frame + key.future, -key.past - key.future, work);
+  work.costs.push_back(cost_job(key));
+}
+
+Work SlotTable::claim(std::span<const CostKey> keys) {
+  Work work;
+  for (const CostKey& key : keys) claim_cost(key, work);
+  return work;
+}
+
+FinalizationJobs SlotTable::claim(const Finalization& finalization) {
+  FinalizationJobs jobs;
+  for (const auto& wave : finalization.waves) {
+    auto& wave_jobs = jobs.waves.emplace_back();
+    for (const Transfer& transfer : wave) {
+      const auto& [key, duration] = transfer.source;
+      claim_cost(key, jobs.missing);
+      wave_jobs.push_back({.cost = cost_job(key),
+                           .source = static_cast<int>(key.frame - finalization.first()),
+                           .target = static_cast<int>(transfer.target() - finalization.first()),
+                           .to_future = transfer.to_future,
+                           .duration = duration});
+    }
+  }
+  for (const auto& [key, duration] : finalization.frames) {
+    const int previous = key.frame > 0 ? 1 : 0;
+    claim_cost(key, jobs.missing);
+    claim_cost({key.frame, previous}, jobs.missing);
+    jobs.exports.push_back({cost_job(key), search_slot(key.frame, -previous), duration});
+  }
+  return jobs;
+}
+
+size_t analysis_bytes(const BackEndConfig& config) {
+  const Geometry geometry(config.size);
+  const size_t block_bytes = sizeof(model::BlockStats) + sizeof(uint32_t) +
+                             2 * config.span * sizeof(model::Match) +
+                             pairs_below(config.span + 1) * sizeof(model::Choice);
+  return config.capacity * (geometry.frame_bytes + geometry.blocks() * block_bytes);
+}
+
+size_t held_frame_bytes(const BackEndConfig& config) {
+  return static_cast<size_t>(config.capacity) * config.size.width * config.size.height * 3 / 2;
+}
+
+}  // namespace cllookahead

@@ -1,0 +1,67 @@
+// Gives every frame, search and cost a slot, and turns questions into the jobs not yet done.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/lookahead/back_end.hpp"
+
+namespace cllookahead {
+
+/// Jobs to run in this order: frames, searches, costs.
+struct Work {
+  std::vector<int64_t> frames;
+  std::vector<model::SearchJob> searches;
+  std::vector<model::CostJob> costs;
+
+  [[nodiscard]] bool empty() const { return frames.empty() && costs.empty(); }
+};
+
+/// A finalization in terms of slots.
+struct FinalizationJobs {
+  Work missing;  ///< Must run first.
+  std::vector<std::vector<model::PropagateJob>> waves;
+  std::vector<model::ExportJob> exports;
+};
+
+class SlotTable {
+ public:
+  explicit SlotTable(const BackEndConfig& config);
+
+  [[nodiscard]] size_t frame_slots() const { return capacity_; }
+  [[nodiscard]] size_t search_slots() const { return searched_.size(); }
+  [[nodiscard]] size_t cost_slots() const { return costed_.size(); }
+  [[nodiscard]] int frame_slot(int64_t frame) const { return static_cast<int>(frame % capacity_); }
+  /// Throws std::logic_error if the key reaches a frame that is not held, or spans too many.
+  [[nodiscard]] int cost_slot(CostKey key) const;
+
+  /// Forgets the frame whose slot this one takes.
+  void add_frame(int64_t frame);
+  /// The caller must run what these return: it counts as done from here on.
+  Work claim(std::span<const CostKey> keys);
+  FinalizationJobs claim(const Finalization& finalization);
+
+ private:
+  void claim_cost(CostKey key, Work& work);
+  void claim_search(int64_t frame, int distance, Work& work);
+  [[nodiscard]] int search_slot(int64_t frame, int distance) const;
+  [[nodiscard]] model::CostJob cost_job(CostKey key) const;
+
+  int capacity_;
+  int span_;
+  bool weighted_bipred_;
+  int64_t oldest_ = 0;
+  int64_t end_ = 0;
+  int64_t prepared_end_ = 0;
+  std::vector<uint8_t> searched_;
+  std::vector<uint8_t> costed_;
+};
+
+/// The memory for all slots: pyramids, block statistics, received amounts, searches and choices.
+size_t analysis_bytes(const BackEndConfig& config);
+
+/// The least that the caller's frames take while they are held: 8-bit 4:2:0.
+size_t held_frame_bytes(const BackEndConfig& config);
+
+}  // namespace cllookahead

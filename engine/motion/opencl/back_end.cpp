@@ -1,0 +1,111 @@
+#include "engine/motion/opencl/back_end.hpp"
+
+#include <array>
+#include <cstring>
+#include <deque>
+
+#include "engine/core/rounding.hpp"
+#include "engine/opencl/luma_stage.hpp"
+
+namespace cllookahead::opencl {
+namespace {
+
+using namespace model;
+
+constexpr std::string_view kMotionProgram =
+#include "kernels/motion_program.inc"
+    ;
+
+/// By PassKind.
+constexpr std::array<const char*, motion::kPassKinds> kPassKernels = {
+    "search_pass", "blend_pass", "check_pass", "small_intra_pass", "large_intra_pass"};
+
+/// Enough to copy a frame in less time than the device takes over it.
+constexpr int kCopyThreads = 4;
+
+class DeviceBackEnd final : public MotionBackEnd {
+ public:
+  DeviceBackEnd(const motion::Layout& layout, const Resources& resources, int capacity)
+      : layout_(layout),
+        staged_stride_(round_up(layout.size.width + 2 * kBlock - 1, 64)),
+        session_(resources),
+        frames_(allocate_frames(capacity)),
+        pool_(std::min(resources.thread_count(), kCopyThreads)),
+        luma_(session_, pool_, layout.size, staged_stride_, capacity) {
+    pad_ = session_.kernel(kMotionProgram, "pad_picture", kMotionGroup, "planes");
+    interpolate_ = session_.kernel(kMotionProgram, "interpolate", kMotionGroup, "planes");
+    for (const char* name : kPassKernels) {
+      passes_.push_back(session_.kernel(kMotionProgram, name, kMotionGroup, name));
+    }
+  }
+
+  void add_frame(int64_t frame, const LumaView& luma) override {
+    luma_.stage(frame, luma, pool_.threads());
+  }
+
+  void begin(const motion::Task& task) override {
+    Running& running = running_.emplace_back();
+    running.results = session_.lease(task.results.size());
+    if (!task.inputs.empty()) running.inputs = session_.send(task.inputs);
+    for (; prepared_ <= task.last_frame(); ++prepared_) prepare(prepared_);
+    for (const auto& [kind, pass] : task.passes) {
+      const size_t team =
+          kind == motion::kSearchPass ? std::min<size_t>(passes_[kind].group, kTeamSize) : 1;
+      session_.launch(passes_[kind], pass.items * team, 1, layout_.setup, pass, frames_,
+                      running.inputs ? running.inputs->device : frames_, running.results->device);
+    }
+    session_.receive(*running.results, task.results.size());
+    running.fence = session_.submit();
+  }
+
+  void finish(const motion::Task& task) override {
+    session_.wait(running_.front().fence);
+    // Metas may be kept for any time, so they get ordinary memory and not the scarce pinned kind.
+    std::memcpy(task.results.data(), running_.front().results->host, task.results.size());
+    running_.pop_front();
+  }
+
+ private:
+  struct Running {
+    Lease inputs;
+    Lease results;
+    DeviceSession::Fence fence = 0;
+  };
+
+  Buffer allocate_frames(int capacity) {
+    const size_t each =
+        size_t{1} * staged_stride_ * layout_.size.height + result_bytes(layout_, {});
+    session_.require_memory(layout_.frames_bytes() + capacity * each);
+    return session_.allocate(layout_.frames_bytes());
+  }
+
+  void prepare(int64_t frame) {
+    const Planes& planes = layout_.setup.planes;
+    const int offset = layout_.frame_offset(frame);
+    luma_.upload({&frame, 1});
+    session_.launch(pad_, planes.bytes / kBlock, 1, planes, luma_.buffer(), luma_.slot(frame),
+                    staged_stride_, frames_, offset);
+    session_.launch(interpolate_, planes.bytes / kBlock, 1, planes, frames_, offset);
+  }
+
+  const motion::Layout layout_;
+  const int staged_stride_;
+  DeviceSession session_;
+  Buffer frames_;
+  ThreadPool pool_;
+  LumaStage luma_;
+  Kernel pad_;
+  Kernel interpolate_;
+  std::vector<Kernel> passes_;
+  std::deque<Running> running_;
+  int64_t prepared_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<MotionBackEnd> make_motion_back_end(const motion::Layout& layout,
+                                                    const Resources& resources, int capacity) {
+  return std::make_unique<DeviceBackEnd>(layout, resources, capacity);
+}
+
+}  // namespace cllookahead::opencl

@@ -1,0 +1,84 @@
+// One engine's use of a device: its memory and its launches.
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "engine/core/resources.hpp"
+#include "engine/opencl/driver_thread.hpp"
+#include "engine/opencl/queues.hpp"
+
+namespace cllookahead::opencl {
+
+/// A staging buffer on loan. Keep it until the commands that use it are complete.
+using Lease = std::shared_ptr<const StagingBuffer>;
+
+/// Hands all OpenCL calls to a driver thread, so no method blocks for longer than a time-out. A
+/// fault is thrown as DeviceError by a later method that waits, and then the session can only be
+/// destroyed. One thread at a time may use it.
+class DeviceSession {
+ public:
+  /// Their profile, if any, is filled at the end. DriverThread explains `eager`.
+  explicit DeviceSession(const Resources& resources, bool eager = false);
+  /// Waits for the commands in flight. If the device does not answer, all that they might touch is
+  /// kept for the life of the process.
+  ~DeviceSession();
+  DeviceSession(const DeviceSession&) = delete;
+  DeviceSession& operator=(const DeviceSession&) = delete;
+
+  /// Throws DeviceError if the device has less memory than `bytes`.
+  void require_memory(size_t bytes);
+  Buffer allocate(size_t bytes);
+  Lease lease(size_t bytes);
+  /// `program` is source text, and like the other texts a constant.
+  Kernel kernel(std::string_view program, const char* name, size_t wanted_group, const char* stage);
+
+  /// Copies to the device on a queue of its own, beside the kernels launched so far and before all
+  /// later ones.
+  void upload(const StagingBuffer& staging, size_t offset, size_t bytes);
+
+  /// Uploads a table. On the kernels' queue it would wait for the copy engine, and they with it.
+  template <typename Item>
+  Lease send(const std::vector<Item>& items) {
+    Lease staging = lease(items.size() * sizeof(Item));
+    std::memcpy(staging->host, items.data(), items.size() * sizeof(Item));
+    upload(*staging, 0, items.size() * sizeof(Item));
+    return staging;
+  }
+
+  // The rest run in order.
+
+  /// Runs `items` x `jobs` work-items, with `items` rounded up to whole groups.
+  template <typename... Arguments>
+  void launch(const Kernel& kernel, size_t items, size_t jobs, const Arguments&... arguments) {
+    record([=](Queues& queues) { queues.launch(kernel, items, jobs, arguments...); });
+  }
+
+  void clear(Buffer buffer, size_t bytes);
+  void receive(const StagingBuffer& staging, size_t bytes);
+
+  /// A number of commands, counted from the session's first.
+  using Fence = uint64_t;
+  /// Starts the commands so far, and does not wait. The last of them must be a `receive`.
+  Fence submit();
+  void wait(Fence fence);
+
+ private:
+  template <typename Command>
+  void record(Command command) {
+    recorded_.push_back([queues = queues_, command](Watch&) { command(*queues); });
+    ++commands_;
+  }
+
+  DriverThread driver_;
+  Queues* queues_ = nullptr;  ///< Ours, but only the driver thread may destroy it.
+  Profile* profile_;
+  std::function<void(const std::string&)> on_closing_fault_;
+  std::vector<Lease> staging_;
+  std::vector<DriverThread::Task> recorded_;
+  Fence commands_ = 0;
+};
+
+}  // namespace cllookahead::opencl

@@ -1,0 +1,179 @@
+// An 8x8 tile of pixels in plain C++. This states what the vector forms and the kernels must give.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+
+#include "kernels/prediction.h"
+
+namespace cllookahead::cpu {
+
+/// The SADs of one tile against two others.
+struct SadPair {
+  int first;
+  int second;
+};
+
+/// One number for each 4x4 quadrant of a tile, in raster order.
+struct Quad {
+  int of[4];
+};
+
+constexpr int weighed_pixel(int pixel, model::Weight weight) {
+  return model::clamp(((pixel * weight.scale + 32) >> 6) + weight.offset, 0, 255);
+}
+
+class PlainTile {
+ public:
+  static constexpr int kSide = model::kBlock;
+
+  static PlainTile load(const uint8_t* pixels, ptrdiff_t stride) {
+    return from([=](int x, int y) { return pixels[y * stride + x]; });
+  }
+
+  /// `edge` is the block's edge; `three_tap` and `two_tap` are the means that diagonal_tap names.
+  template <int Mode>
+  static PlainTile predict(const uint8_t* edge, const uint8_t* three_tap, const uint8_t* two_tap) {
+    using namespace model;
+    const int mean = edge_mean(edge);
+    const Ramp ramp = edge_ramp(edge);
+    return from([=](int x, int y) -> int {
+      if (Mode == kIntraDc) return mean;
+      if (Mode == kIntraHorizontal) return edge[kEdgeCorner - 1 - y];
+      if (Mode == kIntraVertical) return edge[kEdgeTop + x];
+      if (Mode == kIntraPlane)
+        return clamp((ramp.base + x * ramp.across + y * ramp.down) >> 5, 0, 255);
+      const int tap = diagonal_tap(Mode, x, y);
+      return tap < kEdgeLength ? three_tap[tap] : two_tap[tap - kEdgeLength];
+    });
+  }
+
+  /// Without its first row, and with `row` at the bottom.
+  [[nodiscard]] PlainTile slid(const uint8_t* row) const {
+    return from([&](int x, int y) { return y + 1 < kSide ? at(x, y + 1) : row[x]; });
+  }
+
+  [[nodiscard]] PlainTile average(const PlainTile& other) const { return blend(other, 32); }
+
+  /// `weight` is this tile's share, out of 64.
+  [[nodiscard]] PlainTile blend(const PlainTile& other, int weight) const {
+    return from([&](int x, int y) {
+      return (at(x, y) * weight + other.at(x, y) * (64 - weight) + 32) >> 6;
+    });
+  }
+
+  [[nodiscard]] PlainTile weighed(model::Weight weight) const {
+    return from([&](int x, int y) { return weighed_pixel(at(x, y), weight); });
+  }
+
+  [[nodiscard]] int sad(const PlainTile& other) const {
+    int sum = 0;
+    for (size_t i = 0; i < pixels_.size(); ++i) sum += std::abs(pixels_[i] - other.pixels_[i]);
+    return sum;
+  }
+
+  [[nodiscard]] SadPair sads(const PlainTile& a, const PlainTile& b) const {
+    return {sad(a), sad(b)};
+  }
+
+  [[nodiscard]] Quad quadrant_sads(const PlainTile& other) const {
+    return quadrant_magnitudes(minus(other));
+  }
+
+  /// Against the tiles a pixel to the left and right of `centre`.
+  [[nodiscard]] SadPair sads_across(const uint8_t* centre, ptrdiff_t stride) const {
+    return sads(load(centre - 1, stride), load(centre + 1, stride));
+  }
+
+  /// Against the tiles a pixel above and below `centre`.
+  [[nodiscard]] SadPair sads_down(const uint8_t* centre, ptrdiff_t stride) const {
+    return sads(load(centre - stride, stride), load(centre + stride, stride));
+  }
+
+  /// The SADs of `count` tiles that lie side by side, in `a` and in `b`. Other forms may go on to a
+  /// multiple of four.
+  static void strip_sads(const uint8_t* a, const uint8_t* b, ptrdiff_t stride, int count,
+                         uint64_t* sads) {
+    for (int i = 0; i < count; ++i)
+      sads[i] = load(a + kSide * i, stride).sad(load(b + kSide * i, stride));
+  }
+
+  /// Half the summed magnitudes of the 4x4 Hadamard transform of the difference, in each quadrant.
+  [[nodiscard]] Quad quadrant_satds(const PlainTile& other) const {
+    Values values = minus(other);
+    for (const int distance : {1, 2, kSide, 2 * kSide}) {
+      for (int start = 0; start < kSide * kSide; start += 2 * distance) {
+        for (int i = start; i < start + distance; ++i) {
+          const int difference = values[i] - values[i + distance];
+          values[i] += values[i + distance];
+          values[i + distance] = difference;
+        }
+      }
+    }
+    Quad sums = quadrant_magnitudes(values);
+    for (int& sum : sums.of) sum /= 2;
+    return sums;
+  }
+
+  [[nodiscard]] int satd(const PlainTile& other) const {
+    const Quad sums = quadrant_satds(other);
+    return sums.of[0] + sums.of[1] + sums.of[2] + sums.of[3];
+  }
+
+  /// Writes `width` pixels each of a whole and a horizontal phase, from two rows of luma.
+  static void halve(const uint8_t* upper, const uint8_t* lower, int width, uint8_t* whole,
+                    uint8_t* horizontal) {
+    const auto column = [=](int x) { return (upper[x] + lower[x] + 1) >> 1; };
+    for (int x = 0; x < width; ++x) {
+      whole[x] = (column(2 * x) + column(2 * x + 1) + 1) >> 1;
+      horizontal[x] = (column(2 * x + 1) + column(2 * x + 2) + 1) >> 1;
+    }
+  }
+
+  /// The sum of a 16x16 block of luma, and the sum of its squares.
+  static std::array<uint32_t, 2> sums(const uint8_t* pixels, ptrdiff_t stride) {
+    std::array<uint32_t, 2> found{};
+    for (int y = 0; y < model::kSourceBlock; ++y) {
+      for (int x = 0; x < model::kSourceBlock; ++x) {
+        found[0] += pixels[y * stride + x];
+        found[1] += pixels[y * stride + x] * pixels[y * stride + x];
+      }
+    }
+    return found;
+  }
+
+ private:
+  using Values = std::array<int, kSide * kSide>;
+
+  [[nodiscard]] Values minus(const PlainTile& other) const {
+    Values values;
+    for (size_t i = 0; i < values.size(); ++i) values[i] = pixels_[i] - other.pixels_[i];
+    return values;
+  }
+
+  static Quad quadrant_magnitudes(const Values& values) {
+    std::array<int, 2 * kSide> columns{};
+    for (int y = 0; y < kSide; ++y) {
+      for (int x = 0; x < kSide; ++x) columns[y / 4 * kSide + x] += std::abs(values[y * kSide + x]);
+    }
+    Quad sums{};
+    for (int i = 0; i < 2 * kSide; ++i) sums.of[i / 4] += columns[i];
+    return sums;
+  }
+
+  template <typename Pixel>
+  static PlainTile from(Pixel pixel) {
+    PlainTile tile;
+    for (int y = 0; y < kSide; ++y) {
+      for (int x = 0; x < kSide; ++x) tile.pixels_[y * kSide + x] = pixel(x, y);
+    }
+    return tile;
+  }
+
+  [[nodiscard]] int at(int x, int y) const { return pixels_[y * kSide + x]; }
+
+  std::array<uint8_t, kSide * kSide> pixels_;
+};
+
+}  // namespace cllookahead::cpu

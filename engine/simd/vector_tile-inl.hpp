@@ -1,0 +1,405 @@
+// PlainTile's operations in vector registers, for 128- and 256-bit instruction sets.
+//
+// Like every -inl file, this is compiled once for each Highway target, hence the toggled guard.
+#if defined(CLLOOKAHEAD_VECTOR_TILE_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef CLLOOKAHEAD_VECTOR_TILE_INL
+#undef CLLOOKAHEAD_VECTOR_TILE_INL
+#else
+#define CLLOOKAHEAD_VECTOR_TILE_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <array>
+#include <cstring>
+
+#include "engine/simd/plain_tile.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cllookahead::cpu::HWY_NAMESPACE {
+
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
+using VectorTile = PlainTile;
+#else
+namespace hn = hwy::HWY_NAMESPACE;
+
+class VectorTile {
+  using Bytes = hn::CappedTag<uint8_t, 32>;
+  using Words = hn::Repartition<int16_t, Bytes>;
+  using UnsignedWords = hn::Repartition<uint16_t, Bytes>;
+  using Rows = hn::Repartition<uint64_t, Bytes>;
+  using ByteVector = hn::Vec<Bytes>;
+  using WordVector = hn::Vec<Words>;
+  using RowVector = hn::Vec<Rows>;
+
+  static constexpr int kLanes = hn::MaxLanes(Bytes());
+  static constexpr int kParts = 64 / kLanes;
+
+  /// The row in each 8 bytes of the tile. Every 16 bytes hold two neighbouring rows, and the same
+  /// place in the next vector holds the next two, so that the transform never crosses 16 bytes.
+  static constexpr int row_at(int position) {
+    return kParts == 2 && position >= 2 && position < 6 ? position ^ 6 : position;
+  }
+
+ public:
+  // An implicit one would be compiled for no target, and could not inline NEON's vectors.
+  VectorTile() = default;
+
+  static HWY_INLINE VectorTile load(const uint8_t* pixels, ptrdiff_t stride) {
+    VectorTile tile;
+    for (int i = 0; i < kParts; ++i) {
+      // Broadcasts run on the load ports alone, and blends on any: faster than inserting rows.
+      RowVector rows = two_rows(pixels + 2 * i * stride, stride);
+      if constexpr (kParts == 2) {
+        rows = hn::ConcatUpperLower(Rows(), two_rows(pixels + (2 * i + 4) * stride, stride), rows);
+      }
+      tile.parts_[i] = hn::BitCast(Bytes(), rows);
+    }
+    return tile;
+  }
+
+  /// Reads up to 32 bytes of each array.
+  template <int Mode>
+  static HWY_INLINE VectorTile predict(const uint8_t* edge, const uint8_t* three_tap,
+                                       const uint8_t* two_tap) {
+    using namespace model;
+    if constexpr (Mode == kIntraDc) {
+      VectorTile tile;
+      for (auto& part : tile.parts_) part = hn::Set(Bytes(), edge_mean(edge));
+      return tile;
+    } else if constexpr (Mode == kIntraPlane) {
+      return ramp(edge_ramp(edge));
+    } else if constexpr (Mode == kIntraHorizontal || Mode == kIntraVertical) {
+      return gather<Mode, 0>(edge);
+    } else if constexpr (Mode == kIntraDownLeft || Mode == kIntraDownRight) {
+      return gather<Mode, 0>(three_tap);
+    } else {
+      VectorTile tile = gather<Mode, 0>(three_tap);
+      const VectorTile rest = gather<Mode, kEdgeLength>(two_tap);
+      for (int i = 0; i < kParts; ++i) tile.parts_[i] = hn::Or(tile.parts_[i], rest.parts_[i]);
+      return tile;
+    }
+  }
+
+  [[nodiscard]] HWY_INLINE VectorTile slid(const uint8_t* row) const {
+    ByteVector beyond = hn::BitCast(Bytes(), two_rows(row, 0));
+    if constexpr (kParts == 2) beyond = hn::ConcatLowerUpper(Bytes(), beyond, parts_[0]);
+    VectorTile tile;
+    for (int i = 0; i < kParts; ++i) {
+      tile.parts_[i] = hn::CombineShiftRightBytes<8>(
+          Bytes(), i + 1 < kParts ? parts_[i + 1] : beyond, parts_[i]);
+    }
+    return tile;
+  }
+
+  [[nodiscard]] HWY_INLINE VectorTile average(const VectorTile& other) const {
+    VectorTile tile;
+    for (int i = 0; i < kParts; ++i) tile.parts_[i] = hn::AverageRound(parts_[i], other.parts_[i]);
+    return tile;
+  }
+
+  [[nodiscard]] HWY_INLINE VectorTile blend(const VectorTile& other, int weight) const {
+    if (weight == 32) return average(other);
+    const WordVector share = hn::Set(Words(), weight);
+    VectorTile tile;
+    for (int i = 0; i < kParts; ++i) {
+      tile.parts_[i] = interleave(mix(even(parts_[i]), even(other.parts_[i]), share),
+                                  mix(odd(parts_[i]), odd(other.parts_[i]), share));
+    }
+    return tile;
+  }
+
+  [[nodiscard]] HWY_INLINE VectorTile weighed(model::Weight weight) const {
+    VectorTile tile;
+    for (int i = 0; i < kParts; ++i) {
+      tile.parts_[i] = interleave(weigh(even(parts_[i]), weight), weigh(odd(parts_[i]), weight));
+    }
+    return tile;
+  }
+
+  [[nodiscard]] HWY_INLINE int sad(const VectorTile& other) const {
+    return static_cast<int>(total(partial_sads(other)));
+  }
+
+  /// One sum across the vector serves both.
+  [[nodiscard]] HWY_INLINE SadPair sads(const VectorTile& a, const VectorTile& b) const {
+    const uint64_t both = total(hn::Or(partial_sads(a), hn::ShiftLeft<32>(partial_sads(b))));
+    return {static_cast<int>(both & 0xffffffff), static_cast<int>(both >> 32)};
+  }
+
+  /// One load of 16 bytes has a row of both tiles.
+  [[nodiscard]] HWY_INLINE SadPair sads_across(const uint8_t* centre, ptrdiff_t stride) const {
+    alignas(16) static constexpr uint8_t kBoth[16] = {0, 1, 2, 3, 4, 5, 6, 7,
+                                                      2, 3, 4, 5, 6, 7, 8, 9};
+    const ByteVector both = hn::LoadDup128(Bytes(), kBoth);
+    const auto rows_at = [&](int y) HWY_ATTR {
+      ByteVector rows = hn::LoadDup128(Bytes(), centre - 1 + y * stride);
+      if constexpr (kParts == 2) {
+        rows = hn::ConcatUpperLower(Bytes(), hn::LoadDup128(Bytes(), centre - 1 + (y + 4) * stride),
+                                    rows);
+      }
+      return hn::TableLookupBytes(rows, both);
+    };
+    RowVector sum = hn::Zero(Rows());
+    for (int i = 0; i < kParts; ++i) {
+      const RowVector own = hn::BitCast(Rows(), parts_[i]);
+      sum = hn::Add(sum, row_sads(rows_at(2 * i), hn::BitCast(Bytes(), hn::DupEven(own))));
+      sum = hn::Add(sum, row_sads(rows_at(2 * i + 1), hn::BitCast(Bytes(), hn::DupOdd(own))));
+    }
+    if constexpr (kParts == 2) sum = hn::Add(sum, hn::SwapAdjacentBlocks(sum));
+    return {static_cast<int>(hn::GetLane(sum)), static_cast<int>(hn::GetLane(hn::DupOdd(sum)))};
+  }
+
+  /// The lower tile is the upper one moved by a whole vector, so they share all loads but one.
+  [[nodiscard]] HWY_INLINE SadPair sads_down(const uint8_t* centre, ptrdiff_t stride) const {
+    const VectorTile upper = load(centre - stride, stride);
+    VectorTile lower = load(centre + stride, stride);
+    for (int i = 0; i + 1 < kParts; ++i) lower.parts_[i] = upper.parts_[i + 1];
+    return sads(upper, lower);
+  }
+
+  static HWY_INLINE void strip_sads(const uint8_t* a, const uint8_t* b, ptrdiff_t stride, int count,
+                                    uint64_t* sads) {
+    for (int x = 0; x < count * model::kBlock; x += kLanes) {
+      RowVector sum = hn::Zero(Rows());
+      for (int y = 0; y < model::kBlock; ++y) {
+        sum = hn::Add(sum, row_sads(hn::LoadU(Bytes(), a + y * stride + x),
+                                    hn::LoadU(Bytes(), b + y * stride + x)));
+      }
+      hn::StoreU(sum, Rows(), sads + x / model::kBlock);
+    }
+  }
+
+  [[nodiscard]] HWY_INLINE int satd(const VectorTile& other) const {
+    WordVector sum = partial_satds(other, 0);
+    for (int i = 2; i < kParts; i += 2) sum = hn::Add(sum, partial_satds(other, i));
+    // The whole sum fits 16 bits, so a multiplication adds the last four without a carry.
+    return static_cast<int>((total(hn::BitCast(Rows(), sum)) * 0x0001000100010001) >> 48);
+  }
+
+  [[nodiscard]] HWY_INLINE Quad quadrant_sads(const VectorTile& other) const {
+    alignas(32) uint64_t sums[4];
+    for (int i = 0; i < kParts; i += 2) {
+      const auto [upper, lower] = sides_apart(i);
+      const auto [other_upper, other_lower] = other.sides_apart(i);
+      hn::Store(hn::Add(row_sads(upper, other_upper), row_sads(lower, other_lower)), Rows(),
+                sums + i);
+    }
+    Quad found;
+    for (int i = 0; i < 4; ++i) found.of[i] = static_cast<int>(sums[i]);
+    return found;
+  }
+
+  [[nodiscard]] HWY_INLINE Quad quadrant_satds(const VectorTile& other) const {
+    alignas(32) uint64_t rows[4];
+    for (int i = 0; i < kParts; i += 2) {
+      hn::Store(hn::BitCast(Rows(), partial_satds(other, i)), Rows(), rows + i);
+    }
+    const uint64_t top = rows[0] + rows[1];
+    const uint64_t bottom = rows[2] + rows[3];
+    const auto side = [](uint64_t words) { return static_cast<uint16_t>(words + (words >> 16)); };
+    return {{side(top), side(top >> 32), side(bottom), side(bottom >> 32)}};
+  }
+
+  /// Reads and writes up to a vector past `width`, into the padding.
+  static HWY_INLINE void halve(const uint8_t* upper, const uint8_t* lower, int width,
+                               uint8_t* whole, uint8_t* horizontal) {
+    const hn::Rebind<uint8_t, Words> half;
+    for (int x = 0; x < width; x += kLanes / 2) {
+      const ByteVector here = average_at(upper + 2 * x, lower + 2 * x);
+      const ByteVector next = average_at(upper + 2 * x + 1, lower + 2 * x + 1);
+      const ByteVector means = hn::AverageRound(here, next);
+      hn::StoreU(hn::DemoteTo(half, even(means)), half, whole + x);
+      hn::StoreU(hn::DemoteTo(half, odd(means)), half, horizontal + x);
+    }
+  }
+
+  static HWY_INLINE std::array<uint32_t, 2> sums(const uint8_t* pixels, ptrdiff_t stride) {
+    const hn::Rebind<uint8_t, Words> half;
+    const hn::Repartition<int32_t, Bytes> wide;
+    WordVector sum = hn::Zero(Words());
+    auto squares = hn::Zero(wide);
+    auto more_squares = hn::Zero(wide);
+    for (int y = 0; y < model::kSourceBlock; ++y) {
+      for (int x = 0; x < model::kSourceBlock; x += kLanes / 2) {
+        const WordVector row = hn::PromoteTo(Words(), hn::LoadU(half, pixels + y * stride + x));
+        sum = hn::Add(sum, row);
+        squares = hn::ReorderWidenMulAccumulate(wide, row, row, squares, more_squares);
+      }
+    }
+    const uint64_t two_squares = total(hn::BitCast(Rows(), hn::Add(squares, more_squares)));
+    return {static_cast<uint32_t>((total(hn::BitCast(Rows(), sum)) * 0x0001000100010001) >> 48),
+            static_cast<uint32_t>(two_squares + (two_squares >> 32))};
+  }
+
+ private:
+  static HWY_INLINE RowVector two_rows(const uint8_t* pixels, ptrdiff_t stride) {
+    uint64_t first = 0;
+    uint64_t second = 0;
+    std::memcpy(&first, pixels, sizeof first);
+    std::memcpy(&second, pixels + stride, sizeof second);
+    return hn::OddEven(hn::Set(Rows(), second), hn::Set(Rows(), first));
+  }
+
+  static HWY_INLINE ByteVector average_at(const uint8_t* a, const uint8_t* b) {
+    return hn::AverageRound(hn::LoadU(Bytes(), a), hn::LoadU(Bytes(), b));
+  }
+
+  static HWY_INLINE WordVector even(ByteVector bytes) {
+    return hn::And(hn::BitCast(Words(), bytes), hn::Set(Words(), 0xff));
+  }
+
+  static HWY_INLINE WordVector odd(ByteVector bytes) {
+    return hn::BitCast(Words(), hn::ShiftRight<8>(hn::BitCast(UnsignedWords(), bytes)));
+  }
+
+  static HWY_INLINE ByteVector interleave(WordVector evens, WordVector odds) {
+    return hn::BitCast(Bytes(), hn::Or(evens, hn::ShiftLeft<8>(odds)));
+  }
+
+  static HWY_INLINE WordVector saturate(WordVector words) {
+    return hn::Min(hn::Max(words, hn::Zero(Words())), hn::Set(Words(), 255));
+  }
+
+  static HWY_INLINE WordVector mix(WordVector a, WordVector b, WordVector share) {
+    const WordVector scaled = hn::Add(hn::Mul(hn::Sub(a, b), share), hn::Set(Words(), 32));
+    return hn::Add(b, hn::ShiftRight<6>(scaled));
+  }
+
+  static HWY_INLINE WordVector weigh(WordVector pixels, model::Weight weight) {
+    const auto product =
+        hn::Mul(hn::BitCast(UnsignedWords(), pixels), hn::Set(UnsignedWords(), weight.scale));
+    const auto scaled = hn::ShiftRight<6>(hn::Add(product, hn::Set(UnsignedWords(), 32)));
+    return saturate(hn::Add(hn::BitCast(Words(), scaled), hn::Set(Words(), weight.offset)));
+  }
+
+  static HWY_INLINE void butterfly(WordVector& a, WordVector& b) {
+    const WordVector difference = hn::Sub(a, b);
+    a = hn::Add(a, b);
+    b = difference;
+  }
+
+  /// The two stages that pair values within a vector. The last is never computed, as
+  /// |a + b| + |a - b| is twice the larger magnitude.
+  static HWY_INLINE WordVector finish_transform(WordVector a, WordVector b) {
+    const RowVector a_rows = hn::BitCast(Rows(), a);
+    const RowVector b_rows = hn::BitCast(Rows(), b);
+    WordVector upper = hn::BitCast(Words(), hn::InterleaveLower(Rows(), a_rows, b_rows));
+    WordVector lower = hn::BitCast(Words(), hn::InterleaveUpper(Rows(), a_rows, b_rows));
+    butterfly(upper, lower);
+    upper = hn::Abs(upper);
+    lower = hn::Abs(lower);
+    const hn::Repartition<uint32_t, Bytes> pairs;
+    const auto partners = hn::Or(hn::ShiftRight<16>(hn::BitCast(pairs, upper)),
+                                 hn::ShiftLeft<16>(hn::BitCast(pairs, lower)));
+    return hn::Max(hn::OddEven(lower, upper), hn::BitCast(Words(), partners));
+  }
+
+  /// For parts `i` and `i + 1`. In each 8 bytes, two words are of a left quadrant and two of a
+  /// right.
+  [[nodiscard]] HWY_INLINE WordVector partial_satds(const VectorTile& other, int i) const {
+    WordVector even_top = hn::Sub(even(parts_[i]), even(other.parts_[i]));
+    WordVector odd_top = hn::Sub(odd(parts_[i]), odd(other.parts_[i]));
+    WordVector even_bottom = hn::Sub(even(parts_[i + 1]), even(other.parts_[i + 1]));
+    WordVector odd_bottom = hn::Sub(odd(parts_[i + 1]), odd(other.parts_[i + 1]));
+    butterfly(even_top, odd_top);
+    butterfly(even_bottom, odd_bottom);
+    butterfly(even_top, even_bottom);
+    butterfly(odd_top, odd_bottom);
+    return hn::Add(finish_transform(even_top, even_bottom), finish_transform(odd_top, odd_bottom));
+  }
+
+  struct VectorPair {
+    ByteVector first;
+    ByteVector second;
+  };
+
+  /// Parts `i` and `i + 1`, with each 8 bytes from a single quadrant.
+  [[nodiscard]] HWY_INLINE VectorPair sides_apart(int i) const {
+    const hn::Repartition<uint32_t, Bytes> sides;
+    const auto top = hn::BitCast(sides, parts_[i]);
+    const auto bottom = hn::BitCast(sides, parts_[i + 1]);
+    return {hn::BitCast(Bytes(), hn::InterleaveLower(sides, top, bottom)),
+            hn::BitCast(Bytes(), hn::InterleaveUpper(sides, top, bottom))};
+  }
+
+  static HWY_INLINE RowVector row_sads(ByteVector a, ByteVector b) {
+    // Highway 1.0 has no name for the one x86 instruction that does all of this.
+#if HWY_TARGET == HWY_AVX2
+    return RowVector{_mm256_sad_epu8(a.raw, b.raw)};
+#elif HWY_TARGET == HWY_SSE4
+    return RowVector{_mm_sad_epu8(a.raw, b.raw)};
+#else
+    return hn::SumsOf8(hn::Or(hn::SaturatedSub(a, b), hn::SaturatedSub(b, a)));
+#endif
+  }
+
+  [[nodiscard]] HWY_INLINE RowVector partial_sads(const VectorTile& other) const {
+    RowVector sum = row_sads(parts_[0], other.parts_[0]);
+    for (int i = 1; i < kParts; ++i) sum = hn::Add(sum, row_sads(parts_[i], other.parts_[i]));
+    return sum;
+  }
+
+  static HWY_INLINE uint64_t total(RowVector values) {
+    return hn::GetLane(hn::SumOfLanes(Rows(), values));
+  }
+
+  /// Which byte of a 16-byte window each pixel of a mode takes; the top bit leaves it zero.
+  struct Shuffle {
+    int window = model::kEdgeLength;
+    alignas(32) std::array<uint8_t, 64> bytes{};
+  };
+
+  static constexpr Shuffle make_shuffle(int mode, int first_tap) {
+    using namespace model;
+    std::array<int, 64> taps{};
+    Shuffle shuffle;
+    for (int i = 0; i < 64; ++i) {
+      const int x = i % kBlock;
+      const int y = row_at(i / kBlock);
+      taps[i] = diagonal_tap(mode, x, y) - first_tap;
+      if (mode == kIntraHorizontal) taps[i] = kEdgeCorner - 1 - y;
+      if (mode == kIntraVertical) taps[i] = kEdgeTop + x;
+      if (taps[i] >= 0) shuffle.window = min(shuffle.window, taps[i]);
+    }
+    for (int i = 0; i < 64; ++i) {
+      shuffle.bytes[i] = taps[i] >= 0 && taps[i] < kEdgeLength ? taps[i] - shuffle.window : 0x80;
+    }
+    return shuffle;
+  }
+
+  template <int Mode, int FirstTap>
+  static HWY_INLINE VectorTile gather(const uint8_t* taps) {
+    static constexpr Shuffle kShuffle = make_shuffle(Mode, FirstTap);
+    const ByteVector window = hn::LoadDup128(Bytes(), taps + kShuffle.window);
+    VectorTile tile;
+    for (int i = 0; i < kParts; ++i) {
+      tile.parts_[i] =
+          hn::TableLookupBytesOr0(window, hn::Load(Bytes(), kShuffle.bytes.data() + i * kLanes));
+    }
+    return tile;
+  }
+
+  static HWY_INLINE VectorTile ramp(model::Ramp ramp) {
+    const WordVector lanes = hn::Iota(Words(), 0);
+    const WordVector x = hn::ShiftLeft<1>(hn::And(lanes, hn::Set(Words(), 3)));
+    const WordVector y =
+        hn::Add(hn::ShiftRight<2>(lanes), hn::ShiftRight<2>(hn::And(lanes, hn::Set(Words(), 8))));
+    const WordVector across = hn::Set(Words(), ramp.across);
+    const WordVector slope = hn::Add(hn::Mul(x, across), hn::Mul(y, hn::Set(Words(), ramp.down)));
+    VectorTile tile;
+    for (int i = 0; i < kParts; ++i) {
+      const WordVector evens = hn::Add(slope, hn::Set(Words(), ramp.base + 2 * i * ramp.down));
+      tile.parts_[i] = interleave(saturate(hn::ShiftRight<5>(evens)),
+                                  saturate(hn::ShiftRight<5>(hn::Add(evens, across))));
+    }
+    return tile;
+  }
+
+  ByteVector parts_[kParts];
+};
+#endif
+
+}  // namespace cllookahead::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif

@@ -1,0 +1,214 @@
+// The cost model: each rule that works on single numbers, stated once for the kernels and the CPU
+// back end. Valid as OpenCL C and as C++.
+#ifndef CLLOOKAHEAD_KERNELS_LOOKAHEAD_MODEL_H
+#define CLLOOKAHEAD_KERNELS_LOOKAHEAD_MODEL_H
+
+#ifndef __OPENCL_VERSION__
+#include "kernels/lookahead/records.h"
+#include "kernels/prediction.h"
+
+namespace cllookahead::model {
+#endif
+
+// Adaptive quantization ---------------------------------------------------------------------------
+
+// The AC energy that gets no offset, as log2 x 256. H.264 encoders centre on about 2^14.4.
+enum { kNeutralEnergy = 3693 };
+
+// All of a block's statistics but its intra cost. `strength` is x 256.
+MODEL_FUNCTION BlockStats block_stats(uint sum, uint squares, int strength) {
+  const uint energy = squares - ((sum * sum) >> 8);
+  const int offset = (strength * (log2_q8(max(energy, 1U)) - kNeutralEnergy) + 128) >> 8;
+  const BlockStats stats = {squares, (ushort)sum, 0, (short)offset, (ushort)exp2_q8(-offset / 6)};
+  return stats;
+}
+
+MODEL_FUNCTION uint aq_weighted(uint cost, BlockStats stats) {
+  return (cost * stats.aq_factor + 128) >> 8;
+}
+
+// Fade weights ------------------------------------------------------------------------------------
+
+MODEL_FUNCTION Moments frame_moments(ulong sum, ulong squares, int blocks) {
+  const ulong pixels = (ulong)blocks * kSourceBlock * kSourceBlock;
+  const ulong fine_mean = (sum << 16) / pixels;
+  const ulong mean_square = (squares << 16) / pixels;
+  const Moments moments = {mean_square - min(mean_square, (fine_mean * fine_mean) >> 16),
+                           fine_mean >> 8};
+  return moments;
+}
+
+// The weight that gives `from` the mean and variance of `to`. The scale stays within a factor of
+// four, so that a weighted pixel fits 16 bits.
+MODEL_FUNCTION Weight weight_between(Moments from, Moments to) {
+  const ulong noise = 4096;  // Keeps the ratio of two flat pictures at one.
+  const ulong ratio = ((to.variance + noise) << 14) / (from.variance + noise);
+  const int scale = clamp((square_root((int)min(ratio, (ulong)0xfffff)) + 1) >> 1, 16, 255);
+  const Weight weight = {scale, ((int)to.mean - (((int)from.mean * scale) >> 6) + 128) >> 8};
+  return weight;
+}
+
+MODEL_FUNCTION Fade estimate_fade(Moments frame, Moments reference) {
+  const Fade fade = {weight_between(reference, frame), weight_between(frame, reference)};
+  return fade;
+}
+
+MODEL_FUNCTION Fade no_fade(void) {
+  const Fade fade = {{64, 0}, {64, 0}};
+  return fade;
+}
+
+MODEL_FUNCTION bool is_fade(Fade fade) {
+  return fade.of_reference.scale != 64 || fade.of_reference.offset != 0;
+}
+
+// Objects that enter the picture change its moments too, so a weight must clearly win.
+MODEL_FUNCTION bool fade_pays(ulong weighted_sad, ulong plain_sad) {
+  return weighted_sad * 8 < plain_sad * 7;
+}
+
+// Motion search -----------------------------------------------------------------------------------
+
+enum {
+  kCandidates = 6,
+  kFinalCandidates = 4,  // Level 0 has three quarters of all blocks, and tries only the first ones.
+  kStepRounds = 4,       // At most this many whole-pixel steps along each axis in one pass.
+};
+
+// Limits a vector of block (x, y) so that its match at least touches the picture.
+MODEL_FUNCTION Motion clamp_motion(Motion motion, Level level, int x, int y) {
+  const int unit = 4 * kBlock;
+  return make_motion(clamp((int)motion.x, -unit * (x + 1), unit * (level.columns - x)),
+                     clamp((int)motion.y, -unit * (y + 1), unit * (level.rows - y)));
+}
+
+// The costs a pixel to either side of a vector, along one axis.
+typedef struct {
+  int back;
+  int on;
+} Flanks;
+
+// Near a match the cost is a V, so its tip lies toward the lower flank.
+MODEL_FUNCTION int downhill(Flanks flanks) { return flanks.back > flanks.on ? 1 : -1; }
+
+// That tip to the nearest half pixel, which is a whole pixel of the next level. It costs no SAD.
+MODEL_FUNCTION int estimated_fraction(Flanks flanks, int cost) {
+  const bool is_far = 2 * magnitude(flanks.back - flanks.on) > max(flanks.back, flanks.on) - cost;
+  return is_far ? 2 * downhill(flanks) : 0;
+}
+
+// Starting point `number` for block (x, y) comes from the pass before: the block's own or
+// its parent's vector, the two nearer neighbours, zero, and the two farther neighbours. `shift` is
+// 1 if that pass was at the coarser level. The median of the first three is the predictor.
+MODEL_FUNCTION Motion candidate_source(int number, MODEL_MEMORY const Motion* field, Level source,
+                                       int shift, int x, int y) {
+  if (number == 3) return make_motion(0, 0);
+  const int across = (2 * (x & 1) - 1) * ((number == 1) - (number == 4));
+  const int down = (2 * (y & 1) - 1) * ((number == 2) - (number == 5));
+  return field[clamp((y >> shift) + down, 0, source.rows - 1) * source.columns +
+               clamp((x >> shift) + across, 0, source.columns - 1)];
+}
+
+// That vector in whole pixels of this level.
+MODEL_FUNCTION Motion candidate_motion(Motion source, int shift, Level level, int x, int y) {
+  return clamp_motion(make_motion(source.x * (1 + shift) & ~3, source.y * (1 + shift) & ~3), level,
+                      x, y);
+}
+
+// From a block's own position to one of the two half-pixel samples whose mean is its match: the one
+// before (0) or after (1). They are the same unless the vector has a quarter.
+MODEL_FUNCTION int sample_offset(Level level, int x, int y, int after) {
+  const int half_x = (x + after) >> 1;
+  const int half_y = (y + after) >> 1;
+  return ((half_x & 1) + 2 * (half_y & 1)) * level.plane_bytes + (half_y >> 1) * level.stride +
+         (half_x >> 1);
+}
+
+// The bits of a finished vector against the median of its left, upper and upper right neighbours.
+MODEL_FUNCTION int coded_bits(MODEL_MEMORY const Match* matches, int columns, int x, int y) {
+  MODEL_MEMORY const Match* own = matches + y * columns + x;
+  const Motion left = x > 0 ? own[-1].motion : make_motion(0, 0);
+  if (y == 0) return motion_bits(own->motion, left);
+  const Motion beyond = own[-columns + (x + 1 < columns ? 1 : 0)].motion;
+  return motion_bits(own->motion, median_motion(left, own[-columns].motion, beyond));
+}
+
+// Mode choice and sums ----------------------------------------------------------------------------
+
+// No block is free, and an intra block has its mode to signal.
+enum { kInterPenalty = 4, kIntraPenalty = 9 };
+
+typedef struct {
+  Motion forward;
+  Motion backward;
+} MotionPair;
+
+// Splits the future reference's own vector at the frame's position, as H.264's temporal direct
+// does.
+MODEL_FUNCTION MotionPair direct_motion(Motion whole, int scale, Level level, int x, int y) {
+  const Motion part = make_motion((whole.x * scale + 128) >> 8, (whole.y * scale + 128) >> 8);
+  const MotionPair pair = {
+      clamp_motion(part, level, x, y),
+      clamp_motion(make_motion(part.x - whole.x, part.y - whole.y), level, x, y)};
+  return pair;
+}
+
+// On a tie, the choice tried first stays.
+MODEL_FUNCTION Choice cheaper_choice(Choice best, int mode, int satd, int vector_cost) {
+  const int cost = satd + vector_cost + kInterPenalty;
+  const Choice choice = {(ushort)min(cost, (int)best.cost),
+                         (ushort)(cost < best.cost ? mode : best.mode)};
+  return choice;
+}
+
+// Border blocks predict from padding, which says little about the picture.
+MODEL_FUNCTION int uncounted_border(Level level) { return level.columns > 2 && level.rows > 2; }
+
+// Propagation -------------------------------------------------------------------------------------
+
+// A frame of the window's mean duration. Amounts are in this fraction of a weight.
+enum { kUnitDuration = 8 };
+
+// Far above what 250 frames pass on to one block, and far enough below overflow for many to meet.
+enum { kMostReceived = 1 << 26 };
+
+// What a squared error in the block itself weighs. Its cost plays no part: a quantizer leaves about
+// the same error in a busy block as in a plain one.
+MODEL_FUNCTION uint own_amount(BlockStats stats, int duration) {
+  const uint weight = ((uint)stats.aq_factor * stats.aq_factor + 128) >> 8;
+  return (uint)clamp((int)weight, 1, 0xffff) * (uint)duration;
+}
+
+// What a block passes on to one of its references, whose `share` of its prediction is out of 64.
+MODEL_FUNCTION uint passed_amount(BlockStats stats, Choice choice, uint received, int duration,
+                                  int share) {
+  const uint predicted = ((uint)(stats.intra_cost - choice.cost) << 16) / stats.intra_cost;
+  const ulong held = own_amount(stats, duration) + min(received, (uint)kMostReceived);
+  return (uint)((held * (predicted * (uint)share) + (1 << 21)) >> 22);
+}
+
+// The share of a block's prediction that comes from one reference, out of 64.
+MODEL_FUNCTION int reference_share(int mode, int past_weight, int to_future) {
+  if (mode >= kModeBlend) return to_future ? 64 - past_weight : past_weight;
+  return mode == (to_future ? kModeBackward : kModeForward) ? 64 : 0;
+}
+
+// The part of `amount` for the block at (right, below), each 0 or 1, of the four that a match
+// covers.
+MODEL_FUNCTION uint covered_amount(uint amount, Motion motion, int right, int below) {
+  const int width = right ? motion.x & 31 : 32 - (motion.x & 31);
+  const int height = below ? motion.y & 31 : 32 - (motion.y & 31);
+  return (uint)(((ulong)amount * (uint)(width * height) + 512) >> 10);
+}
+
+// -strength x log2(1 + received / own), with the result and `strength` both x 256.
+MODEL_FUNCTION int propagation_offset(BlockStats stats, uint received, int duration, int strength) {
+  const uint own = own_amount(stats, duration);
+  const int gain = log2_q8(own + min(received, (uint)kMostReceived)) - log2_q8(own);
+  return -((strength * gain + 128) >> 8);
+}
+
+#ifndef __OPENCL_VERSION__
+}  // namespace cllookahead::model
+#endif
+#endif

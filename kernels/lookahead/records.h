@@ -1,0 +1,132 @@
+// The records that the lookahead's kernels and the host share. Valid as OpenCL C and as C++.
+#ifndef CLLOOKAHEAD_KERNELS_LOOKAHEAD_RECORDS_H
+#define CLLOOKAHEAD_KERNELS_LOOKAHEAD_RECORDS_H
+
+#ifndef __OPENCL_VERSION__
+#include "kernels/records.h"
+
+namespace cllookahead::model {
+#endif
+
+enum {
+  kLevels = 4,  // Level 0 is half resolution, and each further one halves it again.
+  kPad = 16,    // A block wholly outside the picture, plus the steps taken from there.
+  kNoSlot = -1,
+};
+
+// One level of a frame's pyramid. Offsets are in bytes from the start of the frame.
+typedef struct {
+  int columns;
+  int rows;
+  int stride;
+  int origin;       // The top-left pixel inside the padding.
+  int plane_bytes;  // From one phase to the next.
+} Level;
+
+typedef struct {
+  uint luma_squares;
+  ushort luma_sum;
+  ushort intra_cost;
+  short aq_offset;   // QP x 256.
+  ushort aq_factor;  // 2^(-offset / 6) x 256.
+} BlockStats;
+
+typedef struct {
+  ulong variance;  // x 65536.
+  ulong mean;      // x 256.
+} Moments;
+
+// The search weighs its own block once, backwards, instead of every candidate forwards.
+typedef struct {
+  Weight of_reference;
+  Weight of_block;
+} Fade;
+
+typedef struct {
+  Motion motion;
+  ushort satd;
+  ushort bits;  // To code `motion`, given its neighbours.
+} Match;
+
+enum { kModeIntra, kModeForward, kModeBackward, kModeBlend, kModeBlendDirect, kModeBlendZero };
+
+typedef struct {
+  ushort cost;
+  ushort mode;
+} Choice;
+
+// Sums over the blocks that count: all but the border.
+typedef struct {
+  ulong cost;
+  ulong weighted_cost;
+  ulong intra_blocks;
+  ulong motion;       // |x| + |y| of the vectors to the past reference, or else to the future one.
+  ulong vector_bits;  // Of the same vectors: high where the field is incoherent.
+} Totals;
+
+// Jobs name frames, searches and choices by their slots.
+
+typedef struct {
+  int frame;
+  int staged;  // Where the uploaded luma is.
+} FrameJob;
+
+typedef struct {
+  int frame;
+  int reference;
+  int matches;
+} SearchJob;
+
+typedef struct {
+  int frame;
+  int past;
+  int future;
+  int forward;   // Matches in the past reference.
+  int backward;  // Matches in the future reference.
+  int direct;    // The future reference's own matches in the past one.
+  int choices;
+  int past_weight;   // The past reference's share of a blend, of 64.
+  int direct_scale;  // The frame's position between the references, of 256.
+} CostJob;
+
+// `source` and `target` count frames from the start of the window.
+typedef struct {
+  CostJob cost;
+  int source;
+  int target;
+  int to_future;
+  int duration;
+} PropagateJob;
+
+typedef struct {
+  CostJob cost;
+  int previous;  // Matches in the frame before.
+  int duration;
+} ExportJob;
+
+// Byte offsets of the arrays in one frame's exported results.
+typedef struct {
+  int motion;
+  int forward_motion;
+  int backward_motion;
+  int aq_offsets;
+  int propagation_offsets;
+  int row_costs;
+  int intra_costs;
+  int inter_costs;
+  int modes;
+  int bytes;
+} ExportLayout;
+
+#ifndef __OPENCL_VERSION__
+constexpr void operator+=(Totals& sum, const Totals& more) {
+  sum.cost += more.cost;
+  sum.weighted_cost += more.weighted_cost;
+  sum.intra_blocks += more.intra_blocks;
+  sum.motion += more.motion;
+  sum.vector_bits += more.vector_bits;
+}
+
+}  // namespace cllookahead::model
+#endif
+#endif
