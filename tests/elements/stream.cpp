@@ -102,6 +102,12 @@ ELEMENT_TEST(every_frame_comes_out_whatever_the_length) {
 
 // AddressSanitizer has an allocator of its own, which mallinfo2 does not see.
 #ifndef __SANITIZE_ADDRESS__
+/// With the blocks that are mapped one by one, as a growing array soon is.
+static size_t heap_in_use() {
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
 ELEMENT_TEST(a_long_stream_keeps_memory_flat) {
   Feed feed(kElement, video_caps(16, 16, "GRAY8"));
   const BufferPtr pictures[] = {feed.frame(0), feed.frame(1)};
@@ -115,9 +121,9 @@ ELEMENT_TEST(a_long_stream_keeps_memory_flat) {
     feed.events.clear();
     while (EventPtr(gst_harness_try_pull_event(feed.harness()))) continue;
     while (pop_message(feed.harness(), GST_MESSAGE_ANY)) continue;
-    if (index == 5'000) early_use = mallinfo2().uordblks;
+    if (index == 5'000) early_use = heap_in_use();
   }
-  fail_unless(mallinfo2().uordblks < early_use + 500'000);  // Less than 6 bytes a frame.
+  fail_unless(heap_in_use() < early_use + 500'000);  // Less than 6 bytes a frame.
   feed.finish();
   fail_unless_equals_int(frames_out + feed.out.size(), 100'000);
 }
