@@ -31,6 +31,7 @@ engine_sources = files(
   'motion/opencl/back_end.cpp',
   'motion/task.cpp',
   'opencl/api.cpp',
+  'opencl/device_list.cpp',
   'opencl/device_session.cpp',
   'opencl/driver_thread.cpp',
   'opencl/luma_stage.cpp',

@@ -6,6 +6,8 @@ test_env.set('GST_PLUGIN_PATH', meson.project_build_root() / 'gst')
 test_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
 test_env.set('XDG_CACHE_HOME', meson.current_build_dir() / 'cache')
 test_env.set('G_DEBUG', 'fatal-criticals')
+# Whatever other drivers are installed, the device is PoCL's.
+test_env.set('OCL_ICD_VENDORS', 'pocl.icd')
 test_env.set('CLLOOKAHEAD_CLIPS', get_option('clips'))
 
 subdir('support')

@@ -4,32 +4,44 @@
 #include <stdexcept>
 #include <string>
 
+#include "engine/core/source_place.hpp"
+
 namespace cllookahead {
 
-/// No usable OpenCL device, a failed call or build, too little device memory, or a time-out.
-class DeviceError : public std::runtime_error {
+class EngineError : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit EngineError(const std::string& text, const SourcePlace& origin = SourcePlace::here())
+      : std::runtime_error(text), origin(origin) {}
+
+  SourcePlace origin;
+};
+
+/// No usable OpenCL device, a failed call or build, too little device memory, or a time-out.
+class DeviceError : public EngineError {
+ public:
+  using EngineError::EngineError;
 };
 
 /// The picture size or a setting is out of range.
-class SettingsError : public std::runtime_error {
+class SettingsError : public EngineError {
  public:
-  using std::runtime_error::runtime_error;
+  using EngineError::EngineError;
 };
 
 /// The settings need more host memory than there is.
-class MemoryError : public std::runtime_error {
+class MemoryError : public EngineError {
  public:
-  using std::runtime_error::runtime_error;
+  using EngineError::EngineError;
 };
 
 /// Throws SettingsError if `value` is out of range.
 template <typename Number>
-void require_range(const char* name, Number value, Number low, Number high) {
+void require_range(const char* name, Number value, Number low, Number high,
+                   const SourcePlace& origin = SourcePlace::here()) {
   if (value >= low && value <= high) return;
   throw SettingsError(std::string(name) + " is " + std::to_string(value) + ", and must be from " +
-                      std::to_string(low) + " to " + std::to_string(high));
+                          std::to_string(low) + " to " + std::to_string(high),
+                      origin);
 }
 
 }  // namespace cllookahead

@@ -4,25 +4,13 @@
 #include <functional>
 #include <string>
 
+#include "engine/core/source_place.hpp"
+
 namespace cllookahead {
 
 enum class LogLevel {
   kInfo,   ///< Choices made once a run: the device, the pacing, the memory.
   kDebug,  ///< What recurs: batches, drains, resets.
-};
-
-/// Stands in for std::source_location, which Clang 14 lacks.
-struct SourcePlace {
-  const char* file;
-  const char* function;
-  int line;
-
-  /// As a default argument, it is the caller's place.
-  static SourcePlace here(const char* file = __builtin_FILE(),
-                          const char* function = __builtin_FUNCTION(),
-                          int line = __builtin_LINE()) {
-    return {file, function, line};
-  }
 };
 
 /// Silent if empty. The functions are called from any thread, but never after the engine or the
@@ -38,5 +26,10 @@ struct Log {
     if (write && (!wants || wants(level))) write(level, make_text(), where);
   }
 };
+
+/// `form` is the instruction set.
+inline std::string describe_cpu(const char* form, int threads) {
+  return std::string("the CPU's ") + form + " code runs with threads=" + std::to_string(threads);
+}
 
 }  // namespace cllookahead

@@ -39,6 +39,23 @@ class QueueThread {
     return result;
   }
 
+  /// Drops the commands not yet begun, runs `command`, and drops the results so far.
+  void restart(const std::function<void()>& command) {
+    std::unique_lock lock(mutex_);
+    bool done = false;
+    commands_.clear();
+    commands_.emplace_back([&] {
+      command();
+      const std::lock_guard done_lock(mutex_);
+      done = true;
+      has_result_.notify_one();
+    });
+    has_command_.notify_one();
+    has_result_.wait(lock, [&] { return done || error_; });
+    results_.clear();
+    if (!done) std::rethrow_exception(error_);
+  }
+
   /// For commands.
   void publish(std::vector<Result> results) {
     {

@@ -13,7 +13,7 @@
 namespace cllookahead {
 
 /// An OpenCL context and the programs built on it. Any number of engines, on any threads, may share
-/// one. Defined in opencl/shared_device.hpp.
+/// one. Defined in engine/opencl/shared_device.hpp.
 class SharedDevice;
 
 /// How long a device or its driver may stay silent before it counts as failed.
@@ -36,6 +36,7 @@ struct Resources {
   Profile* profile = nullptr;  ///< Filled if given, which costs some speed.
   Log log;
 
+  [[nodiscard]] bool may_fall_back() const { return device && on_fallback; }
   [[nodiscard]] int thread_count() const { return threads > 0 ? threads : usable_cores(); }
 };
 

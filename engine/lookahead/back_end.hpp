@@ -16,8 +16,7 @@ namespace cllookahead {
 using model::Totals;
 
 /// A frame, coded from the frames `past` before it and `future` after it. 0 is no such reference,
-/// so
-/// `{frame}` is the intra cost.
+/// so `{frame}` is the intra cost.
 struct CostKey {
   int64_t frame = 0;
   int past = 0;
@@ -84,6 +83,9 @@ class LookaheadBackEnd {
   virtual void begin_finalizing(const Finalization& finalization) = 0;
   /// The results of the oldest finalization begun and not yet finished.
   virtual std::vector<BlockResults> finish_finalizing() = 0;
+
+  /// Forgets all frames and finalizations, and returns once none of their pixels is in use.
+  virtual void reset() = 0;
 };
 
 }  // namespace cllookahead

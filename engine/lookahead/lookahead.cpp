@@ -1,38 +1,27 @@
 #include "engine/lookahead/lookahead.hpp"
 
-#include <algorithm>
 #include <deque>
 #include <string>
 
-#include "engine/core/queue_thread.hpp"
+#include "engine/core/host_memory.hpp"
 #include "engine/lookahead/cpu/back_end.hpp"
 #include "engine/lookahead/opencl/back_end.hpp"
 #include "engine/lookahead/planner.hpp"
 #include "engine/lookahead/replay.hpp"
+#include "engine/lookahead/slot_table.hpp"
 
 namespace cllookahead {
 namespace {
 
-/// How frames are grouped on their way through. It changes speed and delay, never a result.
-struct Pacing {
-  Pacing(Size size, const Settings& settings, const Resources& resources) {
-    delay = Planner::delay(settings.plan);
-    if (resources.live || settings.plan.depth == 0) return;
-    // Twelve 1080p frames fill a large GPU, and give sixteen cores enough to share.
-    constexpr int64_t kFullBatch = 12;
-    const int64_t pixels = std::max<int64_t>(int64_t{size.width} * size.height, 1);
-    batch = static_cast<int>(std::clamp<int64_t>(kFullBatch * 1920 * 1080 / pixels, 2, kFullBatch));
-    lag = resources.device ? batch : 0;
-    // One batch fills, one is finalizing, and one lets the caller run ahead.
-    delay += 3 * batch - 1 + 2 * lag;
-  }
-
-  int batch = 1;
-  /// Frames by which a device's analysis trails the copying, and planning trails the analysis, so
-  /// that none of them waits for the one before.
-  int lag = 0;
-  int delay = 0;
-};
+Pacing pacing_for(Size size, const Settings& settings, const Resources& resources) {
+  const int undecided = Planner::delay(settings.plan);
+  if (resources.live || settings.plan.depth == 0) return {.kept = undecided};
+  // Twelve 1080p frames fill a large GPU, and give sixteen cores enough to share.
+  const int batch = frames_like_1080p(12, size);
+  const int lag = resources.device ? batch : 0;
+  // While one batch is planned, the one before is being finalized.
+  return {.batch = batch, .copying = lag, .running = lag, .kept = undecided + batch, .lead = batch};
+}
 
 void validate(Size size, const Settings& settings) {
   const auto& [analysis, plan] = settings;
@@ -52,128 +41,104 @@ void validate(Size size, const Settings& settings) {
   }
 }
 
-std::unique_ptr<LookaheadBackEnd> make_lookahead_back_end(const BackEndConfig& config,
-                                                          const Resources& resources) {
-  if (!resources.device) return cpu::make_lookahead_back_end(config);
-  if (!resources.on_fallback) return opencl::make_lookahead_back_end(config, resources);
-  const auto on_cpu = [config, report = resources.on_fallback](const DeviceError& fault) {
-    report(fault.what());
-    return cpu::make_lookahead_back_end(config);
+std::unique_ptr<LookaheadBackEnd> make_back_end(const BackEndConfig& config,
+                                                const Resources& resources) {
+  resources.log(LogLevel::kInfo, [&] {
+    return "the analysis has room for " + std::to_string(config.capacity) + " frames in " +
+           in_mebibytes(analysis_bytes(config));
+  });
+  const auto on_cpu = [config, log = resources.log] {
+    const cpu::Routines& routines = *cpu::supported_routines().front();
+    log(LogLevel::kInfo, [&] { return describe_cpu(routines.name, config.threads); });
+    return cpu::make_lookahead_back_end(config, routines);
   };
-  try {
-    return with_failover(opencl::make_lookahead_back_end(config, resources), on_cpu);
-  } catch (const DeviceError& fault) {
-    return on_cpu(fault);
-  }
+  return with_replay(
+      resources, [&] { return opencl::make_lookahead_back_end(config, resources); }, on_cpu);
 }
 
-}  // namespace
-
-class Lookahead::Worker {
+class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
  public:
-  Worker(Size size, const Settings& settings, const Resources& resources)
-      : pacing_(size, settings, resources),
-        back_end_(make_lookahead_back_end(
-            {.size = size,
-             .settings = settings.analysis,
-             .span = Planner::span(settings.plan),
-             .capacity = pacing_.delay + 2,  // With the newest frame and the last finalized one.
-             .batch = pacing_.batch,
-             .eager = pacing_.delay == 0,
-             .threads = resources.thread_count(),
-             .profile = resources.profile},
-            resources)),
-        planner_(*back_end_, size, settings) {}
-
-  [[nodiscard]] int delay() const { return pacing_.delay; }
-  [[nodiscard]] int held() const { return held_; }
-
-  void push(const InputFrame& frame) {
-    thread_.post([this, frame] { add(frame); });
-    ++held_;
+  LookaheadSteps(Size size, const Settings& settings, const Resources& resources)
+      : size_(size), settings_(settings), pacing_(pacing_for(size, settings, resources)) {
+    validate(size, settings);
+    back_end_ = make_back_end(
+        {.size = size,
+         .settings = settings.analysis,
+         .span = Planner::span(settings.plan),
+         .capacity = pacing_.delay() + 2,  // With the newest frame and the last finalized one.
+         .batch = pacing_.batch,
+         .eager = pacing_.delay() == 0,
+         .threads = resources.thread_count(),
+         .profile = resources.profile},
+        resources);
+    start_planning();
   }
 
-  void drain() {
-    thread_.post([this] { finish_all(); });
+  void add(int64_t frame, InputFrame input) override {
+    back_end_->add_frame(frame, input.luma);
+    unplanned_.push_back({input.duration_ns, input.keyframe, input.frames_to_keyframe});
   }
 
-  FrameResult pop() {
-    FrameResult result = thread_.take();
-    --held_;
-    return result;
+  void launch_to(int64_t end) override {
+    std::vector<CostKey> keys;
+    while (prefetched_ < end) planner_->list_costs(prefetched_++, keys);
+    back_end_->prefetch(keys);
+  }
+
+  // The device gets its next work before the last is waited for, so that it never runs dry.
+  void collect_to(int64_t end, const Publish& publish) override {
+    const size_t begun_before = planner_->pending();
+    plan_to(end);
+    collect(pacing_.batch == 1 ? planner_->pending() : begun_before, publish);
+  }
+
+  void drain(const Publish& publish) override {
+    plan_to(prefetched_);
+    planner_->drain();
+    collect(planner_->pending(), publish);
+  }
+
+  void reset() override {
+    back_end_->reset();
+    start_planning();
   }
 
  private:
-  // From here on, all runs on the queue thread.
-
-  void add(const InputFrame& frame) {
-    back_end_->add_frame(added_++, frame.luma);
-    unplanned_.push_back({frame.duration_ns, frame.keyframe, frame.frames_to_keyframe});
-    if (++batched_ < pacing_.batch) return;
-    batched_ = 0;
-    prefetch_to(added_ - pacing_.lag);
-    // The device gets its next work before the last is waited for, so that it never runs dry.
-    const size_t begun_before = planner_.pending();
-    plan_to(prefetched_ - pacing_.lag);
-    collect(pacing_.batch == 1 ? planner_.pending() : begun_before);
-  }
-
-  void finish_all() {
-    batched_ = 0;
-    prefetch_to(added_);
-    plan_to(added_);
-    planner_.drain();
-    collect(planner_.pending());
-  }
-
-  void prefetch_to(int64_t end) {
-    std::vector<CostKey> keys;
-    while (prefetched_ < end) planner_.list_costs(prefetched_++, keys);
-    back_end_->prefetch(keys);
+  void start_planning() {
+    planner_ = std::make_unique<Planner>(*back_end_, size_, settings_);
+    unplanned_.clear();
+    prefetched_ = planned_ = 0;
   }
 
   void plan_to(int64_t end) {
     for (; planned_ < end; ++planned_) {
-      planner_.add_frame(unplanned_.front());
+      planner_->add_frame(unplanned_.front());
       unplanned_.pop_front();
     }
   }
 
-  void collect(size_t finalizations) {
-    for (size_t i = 0; i < finalizations; ++i) thread_.publish(planner_.collect());
+  void collect(size_t finalizations, const Publish& publish) {
+    for (size_t i = 0; i < finalizations; ++i) publish(planner_->collect());
   }
 
+  const Size size_;
+  const Settings settings_;
   const Pacing pacing_;
   std::unique_ptr<LookaheadBackEnd> back_end_;
-  Planner planner_;
+  std::unique_ptr<Planner> planner_;
   std::deque<FrameFacts> unplanned_;
-  int batched_ = 0;
-  int64_t added_ = 0;
   int64_t prefetched_ = 0;
   int64_t planned_ = 0;
-  int held_ = 0;                     ///< The caller's.
-  QueueThread<FrameResult> thread_;  ///< Last, so that it stops before the rest is destroyed.
 };
 
-Lookahead::Lookahead(Size size, const Settings& settings, const Resources& resources) {
-  validate(size, settings);
-  worker_ = std::make_unique<Worker>(size, settings, resources);
-}
+}  // namespace
 
-Lookahead::~Lookahead() = default;
+Lookahead::Lookahead(Size size, const Settings& settings, const Resources& resources)
+    : Worker(pacing_for(size, settings, resources),
+             std::make_unique<LookaheadSteps>(size, settings, resources), resources.log) {}
 
 int Lookahead::delay_for(Size size, const Settings& settings, const Resources& resources) {
-  return Pacing(size, settings, resources).delay;
+  return pacing_for(size, settings, resources).delay();
 }
-
-int Lookahead::delay() const { return worker_->delay(); }
-
-int Lookahead::held() const { return worker_->held(); }
-
-void Lookahead::push(const InputFrame& frame) { worker_->push(frame); }
-
-void Lookahead::drain() { worker_->drain(); }
-
-FrameResult Lookahead::pop() { return worker_->pop(); }
 
 }  // namespace cllookahead

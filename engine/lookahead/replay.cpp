@@ -13,51 +13,58 @@ constexpr int kCopyThreads = 3;
 
 int64_t last_of(const Finalization& finalization) { return finalization.frames.back().key.frame; }
 
-class FailoverBackEnd final : public LookaheadBackEnd {
+class ReplayingBackEnd final : public LookaheadBackEnd {
  public:
-  FailoverBackEnd(std::unique_ptr<LookaheadBackEnd> first, SpareFactory make_spare)
-      : make_spare_(std::move(make_spare)), active_(std::move(first)) {}
+  ReplayingBackEnd(const Resources& resources, const MakeLookaheadBackEnd& on_device,
+                   MakeLookaheadBackEnd on_cpu)
+      : copier_(resources.may_fall_back() ? kCopyThreads + 1 : 1),
+        failover_(resources, on_device, std::move(on_cpu),
+                  [this](LookaheadBackEnd& fresh) { replay(fresh); }) {}
 
   void add_frame(int64_t frame, const LumaView& luma) override {
-    attempt([&] { active_->add_frame(frame, luma); });
-    if (make_spare_) frames_.push_back({.number = frame, .luma = luma});
+    failover_.attempt([&](auto& active) { active.add_frame(frame, luma); });
+    if (failover_.may_switch()) frames_.push_back({.number = frame, .luma = luma});
   }
 
   void prefetch(std::span<const CostKey> keys) override {
-    attempt([&] { active_->prefetch(keys); });
+    failover_.attempt([&](auto& active) { active.prefetch(keys); });
     // With no frame waiting before it, the newest may be finalized at once. Its copy is made while
     // the device works, as both an earlier and a later one would delay it.
-    if (make_spare_ && frames_.size() == 2) start_copy(frames_.back());
+    if (failover_.may_switch() && frames_.size() == 2) start_copy(frames_.back());
   }
 
   Totals cost(CostKey key) override {
-    return attempt([&] { return active_->cost(key); });
+    return failover_.attempt([&](auto& active) { return active.cost(key); });
   }
 
   std::span<const uint8_t> thumbnail(int64_t frame) override {
-    return attempt([&] { return active_->thumbnail(frame); });
+    return failover_.attempt([&](auto& active) { return active.thumbnail(frame); });
   }
 
   // The last finalized frame is the next one's reference, but its pixels go back to the caller.
   void begin_finalizing(const Finalization& finalization) override {
-    attempt([&] { active_->begin_finalizing(finalization); });
-    if (!make_spare_) return;
+    failover_.attempt([&](auto& active) { active.begin_finalizing(finalization); });
+    if (!failover_.may_switch()) return;
     finalizations_.push_back(finalization);
     start_copy(frames_[last_of(finalization) - frames_.front().number]);
   }
 
   std::vector<BlockResults> finish_finalizing() override {
-    std::vector<BlockResults> results = attempt([&] { return active_->finish_finalizing(); });
-    if (!make_spare_) return results;
-    for (; frames_.front().number < last_of(finalizations_.front()); frames_.pop_front()) {
-      frames_.front().copying.wait();
-      if (frames_.front().copy) unused_copies_.push_back(std::move(frames_.front().copy));
-    }
+    std::vector<BlockResults> results =
+        failover_.attempt([&](auto& active) { return active.finish_finalizing(); });
+    if (!failover_.may_switch()) return results;
+    while (frames_.front().number < last_of(finalizations_.front())) forget_oldest();
     Frame& reference = frames_.front();
     reference.copying.wait();
     reference.luma = reference.copy->view();
     finalizations_.pop_front();
     return results;
+  }
+
+  void reset() override {
+    while (!frames_.empty()) forget_oldest();
+    finalizations_.clear();
+    failover_.attempt([](auto& active) { active.reset(); });
   }
 
  private:
@@ -80,36 +87,33 @@ class FailoverBackEnd final : public LookaheadBackEnd {
         });
   }
 
-  template <typename Call>
-  std::invoke_result_t<Call> attempt(const Call& call) {
-    try {
-      return call();
-    } catch (const DeviceError& fault) {
-      if (!make_spare_) throw;
-      active_.reset();
-      active_ = std::exchange(make_spare_, nullptr)(fault);
-    }
-    for (Frame& frame : frames_) {
-      frame.copying.wait();
-      active_->add_frame(frame.number, frame.luma);
-    }
-    for (const Finalization& finalization : finalizations_) active_->begin_finalizing(finalization);
-    return call();
+  void forget_oldest() {
+    frames_.front().copying.wait();
+    if (frames_.front().copy) unused_copies_.push_back(std::move(frames_.front().copy));
+    frames_.pop_front();
   }
 
-  SpareFactory make_spare_;  ///< Empty once the spare is at work.
-  ThreadPool copier_{kCopyThreads + 1};
+  void replay(LookaheadBackEnd& fresh) {
+    for (Frame& frame : frames_) {
+      frame.copying.wait();
+      fresh.add_frame(frame.number, frame.luma);
+    }
+    for (const Finalization& finalization : finalizations_) fresh.begin_finalizing(finalization);
+  }
+
+  ThreadPool copier_;
   std::deque<Frame> frames_;  ///< From the last finalized one on.
   std::deque<Finalization> finalizations_;
   std::vector<std::unique_ptr<LumaCopy>> unused_copies_;
-  std::unique_ptr<LookaheadBackEnd> active_;
+  Failover<LookaheadBackEnd> failover_;  ///< Last, as its back end may be reading the copies.
 };
 
 }  // namespace
 
-std::unique_ptr<LookaheadBackEnd> with_failover(std::unique_ptr<LookaheadBackEnd> first,
-                                                SpareFactory make_spare) {
-  return std::make_unique<FailoverBackEnd>(std::move(first), std::move(make_spare));
+std::unique_ptr<LookaheadBackEnd> with_replay(const Resources& resources,
+                                              const MakeLookaheadBackEnd& on_device,
+                                              MakeLookaheadBackEnd on_cpu) {
+  return std::make_unique<ReplayingBackEnd>(resources, on_device, std::move(on_cpu));
 }
 
 }  // namespace cllookahead

@@ -1,19 +1,18 @@
-// Lets the CPU take over from a failed device in mid-stream, with the same results.
+// Keeps what the CPU needs to take a lookahead over from a failed device.
 #pragma once
 
-#include <functional>
 #include <memory>
 
-#include "engine/core/errors.hpp"
+#include "engine/core/failover.hpp"
 #include "engine/lookahead/back_end.hpp"
 
 namespace cllookahead {
 
-using SpareFactory = std::function<std::unique_ptr<LookaheadBackEnd>(const DeviceError& fault)>;
+using MakeLookaheadBackEnd = Failover<LookaheadBackEnd>::Make;
 
-/// Passes every call to `first` until one throws DeviceError. Then it makes a spare, gives that the
-/// frames and finalizations still open, and repeats the call.
-std::unique_ptr<LookaheadBackEnd> with_failover(std::unique_ptr<LookaheadBackEnd> first,
-                                                SpareFactory make_spare);
+/// A Failover whose replay is the frames that can still be referenced, and the open finalizations.
+std::unique_ptr<LookaheadBackEnd> with_replay(const Resources& resources,
+                                              const MakeLookaheadBackEnd& on_device,
+                                              MakeLookaheadBackEnd on_cpu);
 
 }  // namespace cllookahead

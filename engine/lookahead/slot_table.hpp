@@ -38,6 +38,8 @@ class SlotTable {
 
   /// Forgets the frame whose slot this one takes.
   void add_frame(int64_t frame);
+  /// Forgets all frames.
+  void reset() { oldest_ = end_ = prepared_end_ = 0; }
   /// The caller must run what these return: it counts as done from here on.
   Work claim(std::span<const CostKey> keys);
   FinalizationJobs claim(const Finalization& finalization);

@@ -29,8 +29,9 @@ struct DeviceInfo {
   DeviceHandles handles;  ///< Borrowed from the device.
 };
 
-/// Null if a GPU was asked for and there are only other devices, which is no fault. Any other
-/// failure throws DeviceError; for a selector that matches nothing, its message lists the devices.
+/// Passes over devices below OpenCL 1.2 or without a compiler. Null if a GPU was asked for and only
+/// other devices are left, which is no fault. Any other failure throws DeviceError; if no device
+/// will do, its message lists them with the reasons.
 std::shared_ptr<SharedDevice> open_device(const DeviceRequest& request, const Timeouts& timeouts);
 
 /// Retains an application's own objects. Throws DeviceError if they are unusable.

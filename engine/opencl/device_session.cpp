@@ -62,14 +62,20 @@ Buffer DeviceSession::allocate(size_t bytes) {
   return driver_.run([queues = queues_, bytes](Watch&) { return queues->allocate(bytes); });
 }
 
+std::byte* DeviceSession::pin(size_t bytes) {
+  return driver_.run([queues = queues_, bytes](Watch&) { return queues->pin(bytes); });
+}
+
 Lease DeviceSession::lease(size_t bytes) {
   bytes = bytes <= 64 * kSmallestStaging ? std::bit_ceil(std::max(bytes, kSmallestStaging)) : bytes;
   for (const Lease& staging : staging_) {
     if (staging.use_count() == 1 && staging->bytes >= bytes && staging->bytes <= 2 * bytes)
       return staging;
   }
-  return staging_.emplace_back(std::make_shared<StagingBuffer>(
-      driver_.run([queues = queues_, bytes](Watch&) { return queues->allocate_staging(bytes); })));
+  return staging_.emplace_back(
+      std::make_shared<StagingBuffer>(driver_.run([queues = queues_, bytes](Watch&) {
+        return StagingBuffer{queues->pin(bytes), queues->allocate(bytes), bytes};
+      })));
 }
 
 Kernel DeviceSession::kernel(std::string_view program, const char* name, size_t wanted_group,
@@ -78,8 +84,8 @@ Kernel DeviceSession::kernel(std::string_view program, const char* name, size_t 
       [=, queues = queues_](Watch&) { return queues->kernel(program, name, wanted_group, stage); });
 }
 
-void DeviceSession::upload(const StagingBuffer& staging, size_t offset, size_t bytes) {
-  record([=](Queues& queues) { queues.upload(staging, offset, bytes); });
+void DeviceSession::upload(std::span<const std::byte> pinned, Buffer target, size_t offset) {
+  record([=](Queues& queues) { queues.upload(pinned, target, offset); });
 }
 
 void DeviceSession::clear(Buffer buffer, size_t bytes) {
@@ -99,6 +105,13 @@ DeviceSession::Fence DeviceSession::submit() {
 void DeviceSession::wait(Fence fence) {
   if (queues_->succeeded() >= fence) return;
   driver_.run([queues = queues_, fence](Watch&) { queues->wait_for(fence); });
+}
+
+void DeviceSession::wait_until_idle() {
+  driver_.run([queues = queues_, fence = commands_](Watch&) {
+    queues->wait_for(fence);
+    queues->await_idle();
+  });
 }
 
 }  // namespace cllookahead::opencl

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -31,20 +32,22 @@ class DeviceSession {
   /// Throws DeviceError if the device has less memory than `bytes`.
   void require_memory(size_t bytes);
   Buffer allocate(size_t bytes);
+  /// Host memory that the device can reach directly, aligned to 64 bytes.
+  std::byte* pin(size_t bytes);
   Lease lease(size_t bytes);
   /// `program` is source text, and like the other texts a constant.
   Kernel kernel(std::string_view program, const char* name, size_t wanted_group, const char* stage);
 
   /// Copies to the device on a queue of its own, beside the kernels launched so far and before all
-  /// later ones.
-  void upload(const StagingBuffer& staging, size_t offset, size_t bytes);
+  /// later ones. No unfinished kernel may use any part of `target`.
+  void upload(std::span<const std::byte> pinned, Buffer target, size_t offset);
 
   /// Uploads a table. On the kernels' queue it would wait for the copy engine, and they with it.
   template <typename Item>
   Lease send(const std::vector<Item>& items) {
     Lease staging = lease(items.size() * sizeof(Item));
     std::memcpy(staging->host, items.data(), items.size() * sizeof(Item));
-    upload(*staging, 0, items.size() * sizeof(Item));
+    upload({staging->host, items.size() * sizeof(Item)}, staging->device, 0);
     return staging;
   }
 
@@ -64,6 +67,8 @@ class DeviceSession {
   /// Starts the commands so far, and does not wait. The last of them must be a `receive`.
   Fence submit();
   void wait(Fence fence);
+  /// Waits for all that is submitted, and for the device to answer even if nothing is.
+  void wait_until_idle();
 
  private:
   template <typename Command>

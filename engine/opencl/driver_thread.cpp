@@ -46,6 +46,9 @@ class DriverThread::Shared final : public Watch {
 
   void begin_work(const char* step) override { begin({step, timeouts_.work, "device-timeout"}); }
   void begin_setup(const char* step) override { begin({step, timeouts_.setup, "setup-timeout"}); }
+  void begin_work_with_setup(const char* step) override {
+    timeouts_.setup > timeouts_.work ? begin_setup(step) : begin_work(step);
+  }
 
   // An eighth of the wait so far bounds both the lateness and the wake-ups.
   void pause(std::chrono::nanoseconds waited) const override {

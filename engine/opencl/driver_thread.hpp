@@ -19,6 +19,8 @@ class Watch {
   virtual void begin_work(const char* step) = 0;
   /// For opening, compiling, allocating and freeing, which are slow on a healthy device too.
   virtual void begin_setup(const char* step) = 0;
+  /// For work that may include compiling: the longer of the two.
+  virtual void begin_work_with_setup(const char* step) = 0;
   /// Pauses between two looks at something that has been waited for this long.
   virtual void pause(std::chrono::nanoseconds waited) const = 0;
 

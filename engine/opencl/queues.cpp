@@ -39,18 +39,22 @@ void Queues::require_memory(size_t bytes) const {
   if (bytes > limit) throw_too_large(bytes, "", limit);
 }
 
-Buffer Queues::allocate(size_t bytes) {
+void Queues::require_one_piece(size_t bytes) const {
   watch_.begin_setup("clCreateBuffer");
   const size_t limit = device_->device().getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>();
   if (bytes > limit) throw_too_large(bytes, " in one piece", limit);
+}
+
+Buffer Queues::allocate(size_t bytes) {
+  require_one_piece(bytes);
   profile_.device_bytes += bytes;
   return &buffers_.emplace_back(device_->context(), CL_MEM_READ_WRITE, bytes);
 }
 
-StagingBuffer Queues::allocate_staging(size_t bytes) {
-  const Buffer device = allocate(bytes);
+std::byte* Queues::pin(size_t bytes) {
   // Mapping such a buffer is how OpenCL 1.2 gives memory that the device can reach directly.
   size_t room = bytes + kStagingAlignment;
+  require_one_piece(room);
   cl::Buffer pinned(device_->context(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, room);
   Command map{{}, "clEnqueueMapBuffer", nullptr};
   watch_.begin_setup(map.call);
@@ -60,8 +64,7 @@ StagingBuffer Queues::allocate_staging(size_t bytes) {
   uploads_.flush();
   await(map);
   profile_.pinned_bytes += bytes;
-  return {static_cast<std::byte*>(std::align(kStagingAlignment, bytes, mapping, room)), device,
-          bytes};
+  return static_cast<std::byte*>(std::align(kStagingAlignment, bytes, mapping, room));
 }
 
 Kernel Queues::kernel(std::string_view program, const char* name, size_t wanted_group,
@@ -74,11 +77,18 @@ Kernel Queues::kernel(std::string_view program, const char* name, size_t wanted_
   return {&handle, std::bit_floor(std::min(wanted_group, allowed)), stage};
 }
 
-void Queues::upload(const StagingBuffer& staging, size_t offset, size_t bytes) {
+// Drivers for CPUs, such as PoCL and Rusticl, compile a kernel at its first launch, and may report
+// the commands before it only afterwards.
+void Queues::begin_work(const char* step) const {
+  const bool may_compile = !device_->info().is_gpu && succeeded_ < first_launches_end_;
+  may_compile ? watch_.begin_work_with_setup(step) : watch_.begin_work(step);
+}
+
+void Queues::upload(std::span<const std::byte> pinned, Buffer target, size_t offset) {
   Command write{{}, "clEnqueueWriteBuffer", "upload"};
-  watch_.begin_work(write.call);
-  uploads_.enqueueWriteBuffer(*staging.device, CL_FALSE, offset, bytes, staging.host + offset,
-                              nullptr, &write.event);
+  begin_work(write.call);
+  uploads_.enqueueWriteBuffer(*target, CL_FALSE, offset, pinned.size(), pinned.data(), nullptr,
+                              &write.event);
   unawaited_uploads_.push_back(write.event);
   running_.push_back(std::move(write));
 }
@@ -107,21 +117,21 @@ void Queues::enqueue(const Kernel& kernel, size_t items, size_t jobs) {
 
 void Queues::clear(Buffer buffer, size_t bytes) {
   Command fill{{}, "clEnqueueFillBuffer", nullptr};
-  watch_.begin_work(fill.call);
+  begin_work(fill.call);
   compute_.enqueueFillBuffer(*buffer, cl_uint{0}, 0, bytes, nullptr, event_for(fill));
   running_.push_back(std::move(fill));
 }
 
 void Queues::receive(const StagingBuffer& staging, size_t bytes) {
   Command read{{}, "clEnqueueReadBuffer", "download"};
-  watch_.begin_work(read.call);
+  begin_work(read.call);
   compute_.enqueueReadBuffer(*staging.device, CL_FALSE, 0, bytes, staging.host, nullptr,
                              &read.event);
   running_.push_back(std::move(read));
 }
 
 void Queues::flush() {
-  watch_.begin_work("clFlush");
+  begin_work("clFlush");
   if (!unawaited_uploads_.empty()) uploads_.flush();
   compute_.flush();
   while (!running_.empty() && has_succeeded(running_.front())) retire_oldest();
@@ -129,7 +139,7 @@ void Queues::flush() {
 
 void Queues::wait_for(uint64_t commands) {
   while (succeeded_ < commands) {
-    watch_.begin_work(running_.front().call);
+    begin_work(running_.front().call);
     await(running_.front());
     retire_oldest();
   }
@@ -175,7 +185,7 @@ Profile Queues::close() {
 void Queues::await_idle() {
   for (const cl::CommandQueue* queue : {&uploads_, &compute_}) {
     Command marker{{}, "clEnqueueMarkerWithWaitList", nullptr};
-    watch_.begin_work(marker.call);
+    begin_work(marker.call);
     queue->enqueueMarkerWithWaitList(nullptr, &marker.event);
     queue->flush();
     await(marker);

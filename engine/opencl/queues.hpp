@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <set>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -38,15 +40,16 @@ class Queues {
 
   void require_memory(size_t bytes) const;
   Buffer allocate(size_t bytes);
-  StagingBuffer allocate_staging(size_t bytes);
+  std::byte* pin(size_t bytes);
   Kernel kernel(std::string_view program, const char* name, size_t wanted_group, const char* stage);
 
   // Each of these four is one command.
 
-  void upload(const StagingBuffer& staging, size_t offset, size_t bytes);
+  void upload(std::span<const std::byte> pinned, Buffer target, size_t offset);
   template <typename... Arguments>
   void launch(const Kernel& kernel, size_t items, size_t jobs, const Arguments&... arguments) {
-    watch_.begin_work("clEnqueueNDRangeKernel");
+    if (launched_.insert(kernel.handle).second) first_launches_end_ = enqueued() + 1;
+    begin_work("clEnqueueNDRangeKernel");
     cl_uint index = 0;
     (set_argument(*kernel.handle, index++, arguments), ...);
     enqueue(kernel, items, jobs);
@@ -58,6 +61,8 @@ class Queues {
   void flush();
   /// Waits until that many commands have succeeded, or throws for the one that did not.
   void wait_for(uint64_t commands);
+  /// Waits for a marker on each queue.
+  void await_idle();
   /// How many commands are known to have succeeded. Any thread may ask.
   [[nodiscard]] uint64_t succeeded() const { return succeeded_; }
 
@@ -82,12 +87,14 @@ class Queues {
   }
   static void set_argument(cl::Kernel& kernel, cl_uint index, Buffer buffer);
 
+  [[nodiscard]] uint64_t enqueued() const { return succeeded_ + running_.size(); }
+  void begin_work(const char* step) const;
+  void require_one_piece(size_t bytes) const;
   cl::Event* event_for(Command& command) const;
   void enqueue(const Kernel& kernel, size_t items, size_t jobs);
   static bool has_succeeded(const Command& command);
   void await(const Command& command);
   void retire_oldest();
-  void await_idle();
 
   Watch& watch_;
   std::shared_ptr<SharedDevice> device_;
@@ -98,6 +105,8 @@ class Queues {
   std::deque<cl::Buffer> buffers_;
   std::vector<Pinned> pinned_;
   std::deque<cl::Kernel> kernels_;
+  std::set<const cl::Kernel*> launched_;
+  uint64_t first_launches_end_ = 1;  ///< No later command is the first launch of its kernel.
   std::deque<Command> running_;
   std::vector<cl::Event> unawaited_uploads_;
   std::atomic<uint64_t> succeeded_ = 0;

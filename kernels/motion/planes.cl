@@ -1,14 +1,13 @@
 // Makes a frame's four planes. Each work-item writes eight pixels of a row.
 
 // A staged row ends with at least eight copies of its last pixel.
-__kernel void pad_picture(Planes planes, __global const uchar* staged, int staged_slot,
-                          int staged_stride, __global uchar* frames, int frame) {
+__kernel void pad_picture(Planes planes, __global const uchar* staged, int staged_stride,
+                          __global uchar* frames, int frame) {
   const int at = get_global_id(0) * kBlock;
   const int y = at / planes.stride - kMargin;
   if (y >= planes.height + kMargin) return;
   const int x = at % planes.stride - kMargin;
-  __global const uchar* row =
-      staged + (staged_slot * planes.height + clamp(y, 0, planes.height - 1)) * staged_stride;
+  __global const uchar* row = staged + clamp(y, 0, planes.height - 1) * staged_stride;
   *(__global uint2*)(frames + frame + at) =
       x < 0 ? (uint2)(row[0] * 0x01010101U)
             : *(__global const uint2*)(row + min(x, staged_stride - kBlock));

@@ -165,7 +165,7 @@ static inline void search_item(Setup setup, Pass pass, Buffers buffers, int item
   const Cell cell = make_cell(setup, pass, buffers, corner.x, corner.y);
   const Predictors predictors =
       gather_predictors(setup, pass, buffers, corner.x / kMacroblock, corner.y / kMacroblock);
-  const ulong unbeaten = (ulong)INT_MAX << 32;
+  ulong unbeaten = (ulong)INT_MAX << 32;  // If const, Mesa 22.3's Rusticl crashes on the kernel.
   Contest contest = {predictors.of[0], {unbeaten, unbeaten, unbeaten, unbeaten}};
 
   if (has_reference) search_windows(setup, &cell, reference, &predictors, team, &contest);

@@ -31,6 +31,7 @@ class RandomCosts final : public LookaheadBackEnd {
   std::span<const uint8_t> thumbnail(int64_t /*frame*/) override { return {}; }
   void begin_finalizing(const Finalization& /*finalization*/) override {}
   std::vector<BlockResults> finish_finalizing() override { return {}; }
+  void reset() override {}
 
  private:
   int seed_;

@@ -1,7 +1,8 @@
-// The engine as a whole: delay, drains, determinism and the take-over from a failed device.
+// The engine as a whole: delay, drains, resets, determinism and the take-over from a failed device.
 #include "engine/lookahead/cpu/back_end.hpp"
 #include "engine/lookahead/planner.hpp"
 #include "engine/lookahead/replay.hpp"
+#include "engine/opencl/device.hpp"
 #include "tests/support/engine_test.hpp"
 
 using namespace cllookahead;
@@ -32,6 +33,7 @@ class FailingBackEnd final : public LookaheadBackEnd {
     next().begin_finalizing(finalization);
   }
   std::vector<BlockResults> finish_finalizing() override { return next().finish_finalizing(); }
+  void reset() override { next().reset(); }
 
  private:
   LookaheadBackEnd& next() {
@@ -65,6 +67,47 @@ ENGINE_TEST(device, gives_the_results_of_the_cpu) {
     assert_same(run_engine(clip, settings, {.device = test_device()}), expected);
     assert_same(run_engine(clip, settings, {.device = test_device(), .live = true}), expected);
   }
+}
+
+ENGINE_TEST(device, a_reset_engine_equals_a_new_one) {
+  const Clip clip = two_shots(36);
+  std::vector<InputFrame> inputs;
+  for (const Picture& picture : clip) inputs.push_back({.luma = picture.view()});
+  for (const int depth : {0, 9}) {
+    const Settings settings{.analysis = {}, .plan = {.depth = depth}};
+    const auto expected = run_engine(clip, settings);
+    for (const Resources& resources : every_pacing()) {
+      Lookahead engine(kOddSize, settings, resources);
+      for (const int frames : {5, 29, 80}) {
+        abandon_run(engine, kOddSize, frames);
+        assert_same(run_all(engine, inputs), expected);
+      }
+    }
+  }
+}
+
+ENGINE_TEST(device, the_log_has_the_choice_and_the_batches) {
+  std::mutex mutex;
+  std::string lines;
+  const Log log{.write = [&](LogLevel level, const std::string& text, const SourcePlace&) {
+    const std::lock_guard lock(mutex);
+    lines += (level == LogLevel::kInfo ? "INFO " : "DEBUG ") + text + "\n";
+  }};
+  const std::string name = describe(*open_device({.log = log}, kPatience)).name;
+  run_engine(two_shots(13), {}, {.threads = 2, .log = log});
+  for (const std::string& part : std::vector<std::string>{
+           "INFO OpenCL device ", name + " is chosen", "code runs with threads=2",
+           "INFO the engine works in batches of 12, and holds 114 frames",
+           "DEBUG the batch up to frame 11 took", "DEBUG the drain up to frame 12 took"}) {
+    if (lines.find(part) == std::string::npos)
+      g_error("no %s in:\n%s", part.c_str(), lines.c_str());
+  }
+}
+
+ENGINE_TEST(stream, an_error_names_where_it_was_thrown) {
+  const DeviceError error("burnt out");
+  g_assert_cmpint(error.origin.line, ==, __LINE__ - 1);
+  g_assert_cmpstr(error.origin.file, ==, __FILE__);
 }
 
 ENGINE_TEST(device, too_little_memory_is_an_error_that_says_so) {
@@ -142,11 +185,10 @@ ENGINE_TEST(stream, a_spare_takes_over_at_any_call) {
   int faults = 0;
   for (int fuse = 0; faults == fuse / 19; fuse += 19) {
     Clip clip = original;
-    const auto back_end =
-        with_failover(std::make_unique<FailingBackEnd>(config, fuse), [&](const DeviceError&) {
-          ++faults;
-          return cpu::make_lookahead_back_end(config);
-        });
+    const auto back_end = with_replay(
+        {.device = test_device(), .on_fallback = [&](const std::string&) { ++faults; }},
+        [&] { return std::make_unique<FailingBackEnd>(config, fuse); },
+        [&] { return cpu::make_lookahead_back_end(config); });
     Planner planner(*back_end, kOddSize, settings);
     std::vector<FrameResult> results;
     for (int frame = 0; frame <= 40; ++frame) {

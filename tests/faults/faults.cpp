@@ -155,6 +155,23 @@ ELEMENT_TEST(after_a_fault_the_element_stays_on_the_cpu) {
   EXPECT_TEXT(pop_report(feed.harness(), GST_MESSAGE_WARNING), "");
 }
 
+// OpenCL leaves that undefined across queues. The gap shifts the batches against the luma's ring.
+ELEMENT_TEST(no_upload_goes_to_a_buffer_that_a_kernel_may_be_using) {
+  for (const char* element : {kLookahead, "clmotion bidirectional=true"}) {
+    for (const bool live : {false, true}) {
+      faults::behave({});
+      Feed feed(on("opencl", element));
+      gst_harness_set_live(feed.harness(), live);
+      feed.send_caps(video_caps(48, 32));
+      feed.push(29);
+      feed.send(gst_event_new_gap(feed.pushed * kFrameDuration, 0));
+      feed.finish(70);
+      fail_unless(feed.out.size() == 99 && faults::record().kernels_before_fault > 0);
+      fail_unless_equals_int(faults::record().writes_to_busy_buffers, 0);
+    }
+  }
+}
+
 ELEMENT_TEST(the_compiler_rejects_the_kernels) {
   const FreshCache cache;
   faults::Behaviour behaviour;

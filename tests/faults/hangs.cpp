@@ -81,6 +81,15 @@ ELEMENT_TEST(a_silent_device_is_timed_out) {
   }
 }
 
+ELEMENT_TEST(a_first_launch_on_a_cpu_may_take_as_long_as_compiling) {
+  const Run warm_up(on("opencl"));
+  faults::Behaviour behaviour = failing(Fault::kSilence, "clEnqueueNDRangeKernel", 2);
+  behaviour.is_gpu = false;
+  faults::behave(behaviour);
+  expect_error(Run(on("opencl") + " device-timeout=500000000 setup-timeout=2000000000"),
+               "was not complete after the setup-timeout of 2000 ms");
+}
+
 ELEMENT_TEST(a_pipeline_stops_while_the_device_is_silent) {
   for (const Fault fault : {Fault::kSilence, Fault::kBlockedDriver}) {
     faults::behave(failing(fault, "clEnqueueNDRangeKernel", 2));

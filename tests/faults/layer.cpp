@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string_view>
 #include <thread>
@@ -27,6 +29,8 @@ struct State {
   int matching_calls = 0;
   std::vector<cl_event> gates;  ///< What silenced queues wait for, for ever.
   std::set<cl_event> failed;    ///< Retained, so that no later event has their address.
+  std::map<cl_kernel, std::map<cl_uint, cl_mem>> arguments;  ///< Those that may be buffers.
+  std::map<cl_mem, cl_event> busy;
 };
 
 // Never destroyed: the driver's threads may still call in while the process exits.
@@ -45,7 +49,7 @@ thread_local Fault current_fault = Fault::kNone;
 
 Fault count_call(std::string_view name) {
   const std::lock_guard lock(state().mutex);
-  auto& [mutex, behaviour, record, matching_calls, gates, failed] = state();
+  auto& [mutex, behaviour, record, matching_calls, gates, failed, arguments, busy] = state();
   ++record.calls[std::string(name)];
   if (!record.faulted_call.empty()) {
     const bool lasts =
@@ -101,9 +105,38 @@ cl_int answer(const void* data, size_t bytes, size_t room, void* out, size_t* ne
   return CL_SUCCESS;
 }
 
+bool is_first(cl_device_id device) {
+  cl_platform_id platform = nullptr;
+  cl_device_id first = nullptr;
+  driver.clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(platform), &platform, nullptr);
+  driver.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &first, nullptr);
+  return device == first;
+}
+
+/// Nothing where the flaw does not show.
+std::optional<cl_int> answer_flawed(Flaw flaw, cl_device_info what, size_t room, void* out,
+                                    size_t* needed) {
+  const auto text = [&](const char* value) {
+    return answer(value, std::strlen(value) + 1, room, out, needed);
+  };
+  const auto number = [&](cl_uint value) {
+    return answer(&value, sizeof(value), room, out, needed);
+  };
+  if (what == CL_DEVICE_NAME) return text(kFlawedName);
+  if (what == CL_DEVICE_MAX_COMPUTE_UNITS) return number(10'000);
+  if (what == CL_DEVICE_VERSION && flaw == Flaw::kOldVersion) return text("OpenCL 1.1 Mesa");
+  if (what == CL_DEVICE_OPENCL_C_VERSION && flaw == Flaw::kOldLanguage) return text("OpenCL C 1.1");
+  if (what == CL_DEVICE_COMPILER_AVAILABLE && flaw == Flaw::kNoCompiler) return number(CL_FALSE);
+  if (what == CL_DEVICE_AVAILABLE && flaw == Flaw::kUnavailable) return number(CL_FALSE);
+  return std::nullopt;
+}
+
 cl_int get_device_info(cl_device_id device, cl_device_info what, size_t room, void* out,
                        size_t* needed) {
   const Behaviour wanted = behaviour();
+  if (wanted.flaw != Flaw::kNone && is_first(device)) {
+    if (const auto code = answer_flawed(wanted.flaw, what, room, out, needed)) return *code;
+  }
   const cl_device_type type = wanted.is_gpu ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU;
   if (what == CL_DEVICE_TYPE) return answer(&type, sizeof(type), room, out, needed);
   if (what == CL_DEVICE_NAME || what == CL_DRIVER_VERSION) {
@@ -122,7 +155,29 @@ cl_int get_event_info(cl_event event, cl_event_info what, size_t room, void* out
       what == CL_EVENT_COMMAND_EXECUTION_STATUS && state().failed.contains(event)) {
     return answer(&failure, sizeof(failure), room, out, needed);
   }
-  return driver.clGetEventInfo(event, what, room, out, needed);
+  const cl_int code = driver.clGetEventInfo(event, what, room, out, needed);
+  if (what == CL_EVENT_COMMAND_EXECUTION_STATUS && *static_cast<cl_int*>(out) == CL_COMPLETE) {
+    const std::lock_guard lock(state().mutex);
+    std::erase_if(state().busy, [&](const auto& use) { return use.second == event; });
+  }
+  return code;
+}
+
+cl_int set_argument(cl_kernel kernel, cl_uint index, size_t bytes, const void* value) {
+  if (const std::lock_guard lock(state().mutex); bytes == sizeof(cl_mem)) {
+    std::memcpy(&state().arguments[kernel][index], value, bytes);
+  }
+  return driver.clSetKernelArg(kernel, index, bytes, value);
+}
+
+cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                    size_t bytes, const void* in, cl_uint waits, const cl_event* wait_list,
+                    cl_event* event) {
+  if (const std::lock_guard lock(state().mutex); state().busy.contains(buffer)) {
+    ++state().record.writes_to_busy_buffers;
+  }
+  return driver.clEnqueueWriteBuffer(queue, buffer, blocking, offset, bytes, in, waits, wait_list,
+                                     event);
 }
 
 cl_program create_program(cl_context context, cl_uint count, const char** texts,
@@ -161,8 +216,13 @@ cl_int launch_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
       driver.clEnqueueBarrierWithWaitList(queue, 1, gate, nullptr);
     }
   }
-  return driver.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, items, group, waits,
-                                       wait_list, event);
+  const cl_int code = driver.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, items, group,
+                                                    waits, wait_list, event);
+  const std::lock_guard lock(state().mutex);
+  for (const auto& [index, buffer] : state().arguments[kernel]) {
+    if (event != nullptr) state().busy[buffer] = *event;
+  }
+  return code;
 }
 
 void build_tables() {
@@ -171,6 +231,8 @@ void build_tables() {
   altered.clGetEventInfo = get_event_info;
   altered.clCreateProgramWithSource = create_program;
   altered.clEnqueueReadBuffer = read_buffer;
+  altered.clSetKernelArg = set_argument;
+  altered.clEnqueueWriteBuffer = write_buffer;
   altered.clEnqueueNDRangeKernel = launch_kernel;
 
 #define INTERCEPT(entry) intercept<&cl_icd_dispatch::entry>(exposed.entry, #entry)
@@ -225,6 +287,8 @@ void behave(const Behaviour& behaviour) {
   state().behaviour = behaviour;
   state().record = {};
   state().matching_calls = 0;
+  state().arguments.clear();
+  state().busy.clear();
 }
 
 Record record() {

@@ -9,6 +9,7 @@
 namespace cllookahead::faults {
 
 inline constexpr const char* kDeviceName = "Faulty device";
+inline constexpr const char* kFlawedName = "Flawed device";
 inline constexpr const char* kBuildLogText = "the_layer_rejects_this_program";
 
 enum class Fault {
@@ -20,12 +21,16 @@ enum class Fault {
   kBlockedDriver,  ///< That call never returns, nor does any after it, on any thread.
 };
 
+/// What is wrong with the platform's first device, which then also claims to be the largest.
+enum class Flaw { kNone, kOldVersion, kOldLanguage, kNoCompiler, kUnavailable };
+
 struct Behaviour {
   Fault fault = Fault::kNone;
   std::string call;  ///< The fault comes with the `nth` call, from 1, whose name starts like this.
   int nth = 0;
 
   bool is_gpu = true;
+  Flaw flaw = Flaw::kNone;
   bool rejects_source = false;
   std::string driver_version = "1";
   uint64_t memory_bytes = 0;  ///< 0 leaves the real size.
@@ -36,6 +41,8 @@ struct Record {
   std::string faulted_call;      ///< Empty until the fault has come.
   int kernels_before_fault = 0;  ///< All so far, if it has not.
   std::map<void*, int> kernels_by_queue;
+  /// Uploads to a buffer whose last kernel had not been seen to complete.
+  int writes_to_busy_buffers = 0;
 };
 
 /// Also clears the record.

@@ -18,6 +18,18 @@ std::string branch(const std::string& elements) {
   return " videotestsrc num-buffers=6 ! " + video_caps(64, 48) + " ! " + elements + " ! fakesink";
 }
 
+faults::Behaviour flawed(faults::Flaw flaw) {
+  faults::Behaviour behaviour;
+  behaviour.flaw = flaw;
+  return behaviour;
+}
+
+constexpr std::pair<faults::Flaw, const char*> kFlaws[] = {
+    {faults::Flaw::kOldVersion, "has OpenCL 1.1 Mesa, and 1.2 is needed"},
+    {faults::Flaw::kOldLanguage, "has OpenCL C 1.1, and 1.2 is needed"},
+    {faults::Flaw::kNoCompiler, "has no compiler"},
+    {faults::Flaw::kUnavailable, "is not available"}};
+
 /// An application's own OpenCL objects.
 struct Application {
   explicit Application(cl_command_queue_properties properties = 0) {
@@ -77,6 +89,35 @@ ELEMENT_TEST(auto_takes_a_device_that_is_no_gpu_only_if_it_is_named) {
 ELEMENT_TEST(an_unknown_device_gets_a_list_of_the_real_ones) {
   EXPECT_MENTION(error_on_start("cllookahead backend=opencl device=abacus"), "0: Faulty device");
   EXPECT_MENTION(Run("cllookahead device=abacus").warnings.at(0), "0: Faulty device");
+}
+
+ELEMENT_TEST(a_device_that_cannot_run_the_kernels_is_passed_over) {
+  g_setenv("POCL_DEVICES", "basic pthread", TRUE);
+  for (const auto& [flaw, reason] : kFlaws) {
+    faults::behave(flawed(flaw));
+    for (const char* backend : {"auto", "opencl"}) {
+      const Run run(on(backend), 2);
+      EXPECT_TEXT(run.last_device, faults::kDeviceName);
+      fail_unless(run.warnings.empty() && run.errors.empty() && run.feed.out.size() == 2);
+    }
+    EXPECT_MENTION(error_on_start(on("opencl") + " device=flawed"),
+                   std::string("0: Flawed device ") + reason);
+  }
+}
+
+ELEMENT_TEST(with_only_such_a_device_auto_takes_the_cpu_and_opencl_says_why) {
+  for (const auto& [flaw, reason] : kFlaws) {
+    faults::behave(flawed(flaw));
+    const Run run(on("auto"), 2);
+    EXPECT_TEXT(run.first_device, "CPU");
+    fail_unless(run.warnings.empty() && !faults::record().calls.contains("clCreateContext"));
+    EXPECT_MENTION(error_on_start(on("opencl")), reason);
+
+    const Pipeline pipeline(branch(on("opencl")));
+    gst_element_set_context(pipeline.get(), Application().offer().get());
+    gst_element_set_state(pipeline.get(), GST_STATE_PAUSED);
+    EXPECT_MENTION(pipeline.wait(), std::string("the application's device ") + reason);
+  }
 }
 
 ELEMENT_TEST(a_pipeline_has_one_context_and_one_program) {

@@ -45,59 +45,32 @@ void assert_all_agree(const Clip& clip, const AnalysisSettings& settings = {}) {
   }
 }
 
-Clip painted(Size size, const std::function<double(int x, int y, int frame)>& luma) {
-  return make_clip(
-      5, [&](int frame) { return Picture(size, [&](int x, int y) { return luma(x, y, frame); }); });
-}
-
-/// Two layers that move apart and fade, with a little noise.
-Clip lifelike(Size size) {
-  return painted(size, [=](int x, int y, int frame) {
-    const bool front = x + y / 2 > size.width / 2 + 3 * frame;
-    const double scene = front ? texture(x - 5.25 * frame, y + 1.5 * frame, 1)
-                               : texture(x + 9.5 * frame, y - 0.75 * frame, 2);
-    return scene * (frame < 3 ? 1 : 1.6 - 0.25 * frame) + 4 * noise(x, y, frame);
-  });
-}
-
-Clip random(Size size) {
-  return painted(size, [](int x, int y, int frame) { return 256 * noise(x, y, frame); });
-}
-
-/// Black and white cells that survive halving: the largest differences and sums there can be.
-Clip extreme(Size size) {
-  return painted(size, [](int x, int y, int frame) {
-    if (frame < 2) return (x / 2 + y / 2 + frame) % 2 * 255;
-    return frame == 2 ? 255 : (noise(x / 2, y / 2, 1) < 0.5) == (frame == 3) ? 255 : 0;
-  });
-}
-
 constexpr Size kOddSizes[] = {{2, 2}, {17, 17}, {3, 131}, {1043, 35}, {321, 181}};
 
 }  // namespace
 
 // Small enough for an interpreter that checks every access.
-ENGINE_TEST(small, lifelike) { assert_all_agree(lifelike({67, 49}), {.search_range = 32}); }
+ENGINE_TEST(small, lifelike) { assert_all_agree(lifelike_clip({67, 49}), {.search_range = 32}); }
 
-ENGINE_TEST(small, extreme) { assert_all_agree(extreme({17, 17}), {.search_range = 16}); }
+ENGINE_TEST(small, extreme) { assert_all_agree(extreme_clip({17, 17}), {.search_range = 16}); }
 
-ENGINE_TEST(small, random) { assert_all_agree(random({2, 2})); }
+ENGINE_TEST(small, random) { assert_all_agree(random_clip({2, 2})); }
 
 ENGINE_TEST(equality, lifelike) {
-  for (const Size size : kOddSizes) assert_all_agree(lifelike(size));
+  for (const Size size : kOddSizes) assert_all_agree(lifelike_clip(size));
 }
 
 ENGINE_TEST(equality, random) {
-  for (const Size size : kOddSizes) assert_all_agree(random(size));
+  for (const Size size : kOddSizes) assert_all_agree(random_clip(size));
 }
 
 ENGINE_TEST(equality, extreme) {
-  for (const Size size : kOddSizes) assert_all_agree(extreme(size));
+  for (const Size size : kOddSizes) assert_all_agree(extreme_clip(size));
 }
 
 ENGINE_TEST(equality, flat) {
   for (const Size size : kOddSizes) {
-    assert_all_agree(painted(size, [](int, int, int frame) { return frame / 2 * 128; }));
+    assert_all_agree(painted_clip(size, [](int, int, int frame) { return frame / 2 * 128; }));
   }
 }
 
@@ -114,14 +87,14 @@ ENGINE_TEST(equality, settings_at_their_limits) {
                               .aq_strength = kMaxAqStrength,
                               .propagation_strength = kMaxPropagationStrength};
   for (const AnalysisSettings& settings : {least, most}) {
-    assert_all_agree(lifelike({643, 97}), settings);
-    assert_all_agree(extreme({97, 643}), settings);
+    assert_all_agree(lifelike_clip({643, 97}), settings);
+    assert_all_agree(extreme_clip({97, 643}), settings);
   }
 }
 
 ENGINE_TEST(equality, longest_sides) {
-  assert_all_agree(random({kMaxPictureSide, 18}));
-  assert_all_agree(random({18, kMaxPictureSide}));
+  assert_all_agree(random_clip({kMaxPictureSide, 18}));
+  assert_all_agree(random_clip({18, kMaxPictureSide}));
 }
 
 ENGINE_TEST(equality, sixteen_b_frames_in_any_order) {

@@ -62,26 +62,20 @@ std::vector<Field> estimate(const Inputs& inputs, const motion::Settings& settin
                             Resources resources = {}) {
   resources.timeouts = kPatience;
   motion::Estimator engine(inputs[0].luma.size, settings, resources);
-  std::vector<Field> fields;
-  for (const motion::Input& input : inputs) {
-    engine.push(input);
-    if (engine.held() > engine.delay()) fields.push_back(engine.pop());
-  }
-  engine.drain();
-  while (engine.held() > 0) fields.push_back(engine.pop());
-  return fields;
+  return run_all(engine, inputs);
 }
 
 std::vector<Field> estimate_with(const cpu::MotionRoutines& routines, const Inputs& inputs,
                                  const motion::Layout& layout) {
   cpu::MotionBackEnd back_end(layout, 1, routines);
   const BlockRecycler results(result_bytes(layout, {}));
+  for (size_t i = 0; i < inputs.size(); ++i) back_end.add_frame(i, inputs[i].luma);
   std::vector<Field> fields;
   for (size_t frame = 0; frame < inputs.size(); ++frame) {
     const bool has_next = layout.settings.bidirectional && frame + 1 < inputs.size();
     const motion::Task task =
         make_task(layout, frame, inputs[frame], has_next ? &inputs[frame + 1] : nullptr, results);
-    back_end.run(task, [&](int64_t wanted) { return inputs[wanted].luma; });
+    back_end.finish(task);
     fields.push_back(task.field);
   }
   return fields;
@@ -200,6 +194,21 @@ ENGINE_TEST(motion, pacing_and_threads_change_nothing) {
     for (const Resources& resources : {Resources{.threads = 5}, Resources{.device = test_device()},
                                        Resources{.device = test_device(), .live = true}}) {
       assert_same_fields(estimate(inputs_of(clip), settings, resources), expected);
+    }
+  }
+}
+
+ENGINE_TEST(motion, a_reset_engine_equals_a_new_one) {
+  const Clip clip = make_clip(6, [](int t) { return moved_texture({70, 40}, 1.5 * t, -t); });
+  for (const bool bidirectional : {false, true}) {
+    const motion::Settings settings{.bidirectional = bidirectional};
+    const auto expected = estimate(inputs_of(clip), settings);
+    for (const Resources& resources : every_pacing()) {
+      motion::Estimator engine(clip[0].size, settings, resources);
+      for (const int frames : {0, 1, 2, 5, 19}) {
+        abandon_run(engine, clip[0].size, frames);
+        assert_same_fields(run_all(engine, inputs_of(clip)), expected);
+      }
     }
   }
 }

@@ -71,22 +71,28 @@ BlockResults blocks_of(LookaheadBackEnd& back_end, CostKey key) {
   return back_end.finish_finalizing().at(0);
 }
 
+std::vector<Resources> every_pacing() {
+  const auto never = [](const std::string& cause) { g_error("%s", cause.c_str()); };
+  return {{.threads = 1},
+          {.threads = 3},
+          {.threads = 2, .live = true},
+          {.device = test_device(), .timeouts = kPatience},
+          {.device = test_device(), .on_fallback = never, .timeouts = kPatience},
+          {.device = test_device(), .on_fallback = never, .timeouts = kPatience, .live = true}};
+}
+
 std::vector<FrameResult> run_engine(const Clip& clip, const Settings& settings,
                                     const Resources& resources,
                                     const std::function<void(int, InputFrame&)>& adjust) {
   Resources patient = resources;
   patient.timeouts = kPatience;
   Lookahead engine(clip[0].size, settings, patient);
-  std::vector<FrameResult> results;
-  for (size_t frame = 0; frame < clip.size(); ++frame) {
-    InputFrame input{.luma = clip[frame].view()};
-    if (adjust) adjust(static_cast<int>(frame), input);
-    engine.push(input);
-    if (engine.held() > engine.delay()) results.push_back(engine.pop());
+  std::vector<InputFrame> inputs;
+  for (const Picture& picture : clip) {
+    InputFrame& input = inputs.emplace_back(InputFrame{.luma = picture.view()});
+    if (adjust) adjust(static_cast<int>(inputs.size()) - 1, input);
   }
-  engine.drain();
-  while (engine.held() > 0) results.push_back(engine.pop());
-  return results;
+  return run_all(engine, inputs);
 }
 
 std::string plan_of(const std::vector<FrameResult>& results) {

@@ -46,6 +46,34 @@ std::vector<BackEnd> fast_back_ends();
 /// The block results of one frame coded as `key`, with nothing propagated to it.
 BlockResults blocks_of(LookaheadBackEnd& back_end, CostKey key);
 
+/// The CPU and the device, in batches and live, with and without a fallback.
+std::vector<Resources> every_pacing();
+
+/// Pushes all, drains, and returns all results.
+template <typename Input, typename Result>
+std::vector<Result> run_all(Worker<Input, Result>& engine, const std::vector<Input>& inputs) {
+  std::vector<Result> results;
+  for (const Input& input : inputs) {
+    engine.push(input);
+    if (engine.held() > engine.delay()) results.push_back(engine.pop());
+  }
+  engine.drain();
+  while (engine.held() > 0) results.push_back(engine.pop());
+  return results;
+}
+
+/// Resets the engine in the middle of other frames, and frees those at once.
+template <typename Input, typename Result>
+void abandon_run(Worker<Input, Result>& engine, Size size, int frames) {
+  const Clip clip = random_clip(size);
+  for (int frame = 0; frame < frames; ++frame) {
+    engine.push({.luma = clip[frame % clip.size()].view()});
+    if (engine.held() > engine.delay()) engine.pop();
+  }
+  engine.reset();
+  g_assert_cmpint(engine.held(), ==, 0);
+}
+
 /// Runs a whole clip through an engine. `adjust` may change each frame on its way in.
 std::vector<FrameResult> run_engine(
     const Clip& clip, const Settings& settings, const Resources& resources = {},

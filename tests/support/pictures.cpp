@@ -49,4 +49,29 @@ Clip make_clip(int frames, const std::function<Picture(int)>& picture) {
   return clip;
 }
 
+Clip painted_clip(Size size, const std::function<double(int x, int y, int frame)>& luma) {
+  return make_clip(
+      5, [&](int frame) { return Picture(size, [&](int x, int y) { return luma(x, y, frame); }); });
+}
+
+Clip lifelike_clip(Size size) {
+  return painted_clip(size, [=](int x, int y, int frame) {
+    const bool front = x + y / 2 > size.width / 2 + 3 * frame;
+    const double scene = front ? texture(x - 5.25 * frame, y + 1.5 * frame, 1)
+                               : texture(x + 9.5 * frame, y - 0.75 * frame, 2);
+    return scene * (frame < 3 ? 1 : 1.6 - 0.25 * frame) + 4 * noise(x, y, frame);
+  });
+}
+
+Clip random_clip(Size size) {
+  return painted_clip(size, [](int x, int y, int frame) { return 256 * noise(x, y, frame); });
+}
+
+Clip extreme_clip(Size size) {
+  return painted_clip(size, [](int x, int y, int frame) {
+    if (frame < 2) return (x / 2 + y / 2 + frame) % 2 * 255;
+    return frame == 2 ? 255 : (noise(x / 2, y / 2, 1) < 0.5) == (frame == 3) ? 255 : 0;
+  });
+}
+
 }  // namespace cllookahead::test

@@ -33,4 +33,12 @@ Picture moved_texture(Size size, double right, double down, int seed = 1);
 
 Clip make_clip(int frames, const std::function<Picture(int frame)>& picture);
 
+/// Five frames.
+Clip painted_clip(Size size, const std::function<double(int x, int y, int frame)>& luma);
+/// Two layers that move apart and fade, with a little noise.
+Clip lifelike_clip(Size size);
+Clip random_clip(Size size);
+/// Black and white cells that survive halving: the largest differences and sums there can be.
+Clip extreme_clip(Size size);
+
 }  // namespace cllookahead::test

@@ -111,6 +111,12 @@ class CpuLookahead final : public LookaheadBackEnd {
     return results;
   }
 
+  void reset() override {
+    finalizing_.wait();
+    finalized_.clear();
+    slots_.reset();
+  }
+
  private:
   void run(const Work& work) {
     if (!work.frames.empty()) prepare(work.frames);

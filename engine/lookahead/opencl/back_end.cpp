@@ -24,7 +24,7 @@ constexpr int kStagedBatches = 3;
 /// Work that the device has been given, and where its results will be.
 struct Submission {
   Work work;
-  Lease thumbnails;
+  std::vector<Lease> thumbnails;  ///< One for each batch of frames.
   Lease totals;
   std::vector<Lease> in_use;
   DeviceSession::Fence fence = 0;
@@ -41,12 +41,13 @@ class DeviceLookahead final : public LookaheadBackEnd {
  public:
   DeviceLookahead(const BackEndConfig& config, const Resources& resources)
       : geometry_(config.size),
+        batch_(config.batch),
         slots_(config),
         session_(resources, config.eager),
         stages_(with_room(session_, config), kLookaheadProgram, config, slots_),
         pool_(std::min(config.threads, kMostCopyThreads)),
         luma_(session_, pool_, config.size, geometry_.staged_stride,
-              std::min(kStagedBatches * config.batch, config.capacity)),
+              std::min(kStagedBatches * config.batch, config.capacity), config.batch),
         copy_parts_(std::min(divide_up(pool_.threads(), config.batch), 4)),
         thumbnails_(slots_.frame_slots(), geometry_.blocks()),
         totals_(slots_.cost_slots()),
@@ -99,6 +100,16 @@ class DeviceLookahead final : public LookaheadBackEnd {
     return results;
   }
 
+  void reset() override {
+    luma_.finish_copying();
+    session_.wait_until_idle();
+    retired_ += submissions_.size();
+    submissions_.clear();
+    finalizings_.clear();
+    slots_.reset();
+    added_ = 0;
+  }
+
  private:
   static DeviceSession& with_room(DeviceSession& session, const BackEndConfig& config) {
     session.require_memory(analysis_bytes(config));
@@ -106,24 +117,36 @@ class DeviceLookahead final : public LookaheadBackEnd {
     return session;
   }
 
+  /// How many of the work's frames are in the batch that starts with its `first`.
+  [[nodiscard]] size_t batch_from(size_t first, const Work& work) const {
+    return std::min(batch_, work.frames.size() - first);
+  }
+
+  Lease prepare(std::span<const int64_t> frames, std::vector<Lease>& in_use) {
+    std::vector<model::FrameJob> jobs;
+    for (const int64_t frame : frames) {
+      jobs.push_back({slots_.frame_slot(frame), static_cast<int>(jobs.size())});
+    }
+    return stages_.prepare(jobs, luma_.upload(frames), in_use);
+  }
+
   void submit(Work claimed) {
     if (claimed.empty()) return;
     Submission& submission = submissions_.emplace_back();
     const Work& work = submission.work = std::move(claimed);
-    if (!work.frames.empty()) {
-      std::vector<model::FrameJob> jobs;
-      for (const int64_t frame : work.frames)
-        jobs.push_back({slots_.frame_slot(frame), luma_.slot(frame)});
-      luma_.upload(work.frames);
-      submission.thumbnails = stages_.prepare(jobs, luma_.buffer(), submission.in_use);
+    for (size_t first = 0; first < work.frames.size(); first += batch_) {
+      const auto frames = std::span(work.frames).subspan(first, batch_from(first, work));
+      submission.thumbnails.push_back(prepare(frames, submission.in_use));
     }
     stages_.search(work.searches, submission.in_use);
     submission.totals = stages_.choose_modes(work.costs, submission.in_use);
-    if (submission.thumbnails) {
-      session_.receive(*submission.thumbnails, work.frames.size() * geometry_.blocks());
+    for (size_t first = 0; first < work.frames.size(); first += batch_) {
+      session_.receive(*submission.thumbnails[first / batch_],
+                       batch_from(first, work) * geometry_.blocks());
     }
     session_.receive(*submission.totals, work.costs.size() * sizeof(Totals));
     submission.fence = session_.submit();
+    luma_.release_at(submission.fence);
     for (const model::CostJob& job : work.costs) {
       submission_of_[job.choices] = retired_ + submissions_.size();
     }
@@ -136,7 +159,8 @@ class DeviceLookahead final : public LookaheadBackEnd {
     session_.wait(submission.fence);
     for (size_t job = 0; job < work.frames.size(); ++job) {
       std::memcpy(thumbnails_[slots_.frame_slot(work.frames[job])],
-                  submission.thumbnails->host + job * geometry_.blocks(), geometry_.blocks());
+                  submission.thumbnails[job / batch_]->host + job % batch_ * geometry_.blocks(),
+                  geometry_.blocks());
     }
     for (size_t job = 0; job < work.costs.size(); ++job) {
       std::memcpy(&totals_[work.costs[job].choices], submission.totals->host + job * sizeof(Totals),
@@ -147,6 +171,7 @@ class DeviceLookahead final : public LookaheadBackEnd {
   }
 
   const Geometry geometry_;
+  const size_t batch_;
   SlotTable slots_;
   DeviceSession session_;
   Stages stages_;

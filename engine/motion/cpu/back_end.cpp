@@ -28,15 +28,20 @@ MotionBackEnd::MotionBackEnd(const motion::Layout& layout, int threads,
       slots_(layout.frame_slots),
       pool_(threads) {}
 
-void MotionBackEnd::run(const motion::Task& task,
-                        const std::function<LumaView(int64_t frame)>& luma_of) {
+void MotionBackEnd::reset() {
+  unread_.clear();
+  std::ranges::fill(slots_, Slot{});
+}
+
+void MotionBackEnd::finish(const motion::Task& task) {
   const bool wants_half_pixels = layout_.settings.precision != motion::Precision::kWhole ||
                                  !task.field.skip_residuals.empty() ||
                                  !task.field.pair_residuals.empty();
   for (int64_t frame = task.first_frame(); frame <= task.last_frame(); ++frame) {
     Slot& slot = slots_[frame % layout_.frame_slots];
     if (slot.frame != frame) {
-      pad(frame, luma_of(frame));
+      pad(frame, unread_.at(frame));
+      unread_.erase(frame);
       slot = {frame, false};
     }
     if (wants_half_pixels && !std::exchange(slot.has_half_pixels, true)) interpolate(frame);

@@ -2,23 +2,26 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "engine/core/host_memory.hpp"
 #include "engine/core/thread_pool.hpp"
+#include "engine/motion/back_end.hpp"
 #include "engine/motion/cpu/routines.hpp"
 
 namespace cllookahead::cpu {
 
-class MotionBackEnd {
+class MotionBackEnd final : public motion::BackEnd {
  public:
   /// Throws MemoryError.
   MotionBackEnd(const motion::Layout& layout, int threads,
                 const MotionRoutines& routines = *supported_motion_routines().front());
 
-  /// Fills the task's results. `luma_of` is asked only for frames that the task before did not
-  /// read.
-  void run(const motion::Task& task, const std::function<LumaView(int64_t frame)>& luma_of);
+  void add_frame(int64_t frame, const LumaView& luma) override { unread_[frame] = luma; }
+  void begin(const motion::Task& /*task*/) override {}
+  void finish(const motion::Task& task) override;
+  void reset() override;
 
  private:
   struct Slot {
@@ -35,6 +38,7 @@ class MotionBackEnd {
   const MotionRoutines& routines_;
   SlotArray<uint8_t> frames_;
   std::vector<Slot> slots_;
+  std::map<int64_t, LumaView> unread_;
   ThreadPool pool_;
 };
 

@@ -23,15 +23,15 @@ constexpr std::array<const char*, motion::kPassKinds> kPassKernels = {
 /// Enough to copy a frame in less time than the device takes over it.
 constexpr int kCopyThreads = 4;
 
-class DeviceBackEnd final : public MotionBackEnd {
+class DeviceMotion final : public motion::BackEnd {
  public:
-  DeviceBackEnd(const motion::Layout& layout, const Resources& resources, int capacity)
+  DeviceMotion(const motion::Layout& layout, const Resources& resources, int capacity)
       : layout_(layout),
         staged_stride_(round_up(layout.size.width + 2 * kBlock - 1, 64)),
         session_(resources),
         frames_(allocate_frames(capacity)),
         pool_(std::min(resources.thread_count(), kCopyThreads)),
-        luma_(session_, pool_, layout.size, staged_stride_, capacity) {
+        luma_(session_, pool_, layout.size, staged_stride_, capacity, 1) {
     pad_ = session_.kernel(kMotionProgram, "pad_picture", kMotionGroup, "planes");
     interpolate_ = session_.kernel(kMotionProgram, "interpolate", kMotionGroup, "planes");
     for (const char* name : kPassKernels) {
@@ -56,6 +56,7 @@ class DeviceBackEnd final : public MotionBackEnd {
     }
     session_.receive(*running.results, task.results.size());
     running.fence = session_.submit();
+    luma_.release_at(running.fence);
   }
 
   void finish(const motion::Task& task) override {
@@ -63,6 +64,13 @@ class DeviceBackEnd final : public MotionBackEnd {
     // Metas may be kept for any time, so they get ordinary memory and not the scarce pinned kind.
     std::memcpy(task.results.data(), running_.front().results->host, task.results.size());
     running_.pop_front();
+  }
+
+  void reset() override {
+    luma_.finish_copying();
+    session_.wait_until_idle();
+    running_.clear();
+    prepared_ = 0;
   }
 
  private:
@@ -82,8 +90,7 @@ class DeviceBackEnd final : public MotionBackEnd {
   void prepare(int64_t frame) {
     const Planes& planes = layout_.setup.planes;
     const int offset = layout_.frame_offset(frame);
-    luma_.upload({&frame, 1});
-    session_.launch(pad_, planes.bytes / kBlock, 1, planes, luma_.buffer(), luma_.slot(frame),
+    session_.launch(pad_, planes.bytes / kBlock, 1, planes, luma_.upload({&frame, 1}),
                     staged_stride_, frames_, offset);
     session_.launch(interpolate_, planes.bytes / kBlock, 1, planes, frames_, offset);
   }
@@ -103,9 +110,9 @@ class DeviceBackEnd final : public MotionBackEnd {
 
 }  // namespace
 
-std::unique_ptr<MotionBackEnd> make_motion_back_end(const motion::Layout& layout,
-                                                    const Resources& resources, int capacity) {
-  return std::make_unique<DeviceBackEnd>(layout, resources, capacity);
+std::unique_ptr<motion::BackEnd> make_motion_back_end(const motion::Layout& layout,
+                                                      const Resources& resources, int capacity) {
+  return std::make_unique<DeviceMotion>(layout, resources, capacity);
 }
 
 }  // namespace cllookahead::opencl

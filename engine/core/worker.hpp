@@ -1,0 +1,147 @@
+// An engine as its caller sees it: frames go in, and their results come out in the same order.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/core/log.hpp"
+#include "engine/core/pacing.hpp"
+#include "engine/core/queue_thread.hpp"
+
+namespace cllookahead {
+
+/// What is particular to an analysis. Frames count from 0. An `end` is one past the last frame
+/// meant, and may name frames that are done already.
+template <typename Input, typename Result>
+class Steps {
+ public:
+  using Publish = std::function<void(std::vector<Result>)>;
+
+  virtual ~Steps() = default;
+
+  /// Throws for an input that cannot be taken. Only this runs on the caller's thread.
+  virtual void check(const Input& /*input*/) const {}
+  virtual void add(int64_t frame, Input input) = 0;
+  /// Starts the work on those frames, without waiting for a device.
+  virtual void launch_to(int64_t end) = 0;
+  /// Waits for that work, and publishes the results that are due.
+  virtual void collect_to(int64_t end, const Publish& publish) = 0;
+  /// Publishes all results. Every frame is launched.
+  virtual void drain(const Publish& publish) = 0;
+  /// Forgets all frames, and returns once none of their pixels is in use.
+  virtual void reset() = 0;
+};
+
+/// Takes frames of one size through an analysis's steps, on a thread of its own. Destroying it
+/// drops the frames still inside, and returns once none of their pixels is in use.
+///
+/// One thread at a time may use it. Every call may throw the types in errors.hpp, after which the
+/// engine can only be destroyed.
+template <typename Input, typename Result>
+class Worker {
+ public:
+  Worker(const Pacing& pacing, std::unique_ptr<Steps<Input, Result>> steps, Log log)
+      : pacing_(pacing), log_(std::move(log)), steps_(std::move(steps)) {
+    log_(LogLevel::kInfo, [&] {
+      return "the engine works in batches of " + std::to_string(pacing_.batch) + ", and holds " +
+             std::to_string(delay()) + " frames";
+    });
+  }
+
+  /// How many later frames must be pushed before a frame's result can be popped.
+  [[nodiscard]] int delay() const { return pacing_.delay(); }
+  /// Frames pushed and not yet popped.
+  [[nodiscard]] int held() const { return held_; }
+
+  /// Never blocks. Needs `held() <= delay()`. What `input` points to must stay valid until its
+  /// result is popped, or the engine is reset or gone.
+  void push(Input input) {
+    steps_->check(input);
+    thread_.post([this, input = std::move(input)]() mutable { add(std::move(input)); });
+    ++held_;
+  }
+
+  /// Lets all held frames be popped, as if the stream ended here. The next frame pushed still has
+  /// the last of them before it.
+  void drain() {
+    thread_.post([this] { finish_all(); });
+  }
+
+  /// Waits for the oldest result. Needs `held() > delay()`, or a drain since that frame's push.
+  Result pop() {
+    Result result = thread_.take();
+    --held_;
+    return result;
+  }
+
+  /// Drops the held frames, and returns once none of their pixels is in use. From here on the
+  /// results are those of a new engine, but the memory, the programs and the threads are kept.
+  void reset() {
+    thread_.restart([this] { forget_all(); });
+    held_ = 0;
+  }
+
+ private:
+  // From here on, all runs on the queue thread.
+
+  using Clock = std::chrono::steady_clock;
+
+  static std::string duration(Clock::time_point start, Clock::time_point end = Clock::now()) {
+    return std::to_string((end - start) / std::chrono::microseconds(1)) + " us";
+  }
+
+  void add(Input input) {
+    steps_->add(added_++, std::move(input));
+    if (++batched_ < pacing_.batch) return;
+    const Clock::time_point start = Clock::now();
+    launch_to(added_ - pacing_.ahead - pacing_.copying);
+    const Clock::time_point launched = Clock::now();
+    steps_->collect_to(launched_ - pacing_.running, publish_);
+    log_(LogLevel::kDebug, [&] {
+      return "the batch up to frame " + std::to_string(added_ - 1) + " took " +
+             duration(start, launched) + " to launch and " + duration(launched) + " to collect";
+    });
+  }
+
+  void launch_to(int64_t end) {
+    batched_ = 0;
+    launched_ = std::max(launched_, end);
+    steps_->launch_to(launched_);
+  }
+
+  void finish_all() {
+    const Clock::time_point start = Clock::now();
+    launch_to(added_);
+    steps_->drain(publish_);
+    log_(LogLevel::kDebug, [&] {
+      return "the drain up to frame " + std::to_string(added_ - 1) + " took " + duration(start);
+    });
+  }
+
+  void forget_all() {
+    const Clock::time_point start = Clock::now();
+    steps_->reset();
+    added_ = launched_ = batched_ = 0;
+    log_(LogLevel::kDebug, [&] { return "the reset took " + duration(start); });
+  }
+
+  const Pacing pacing_;
+  const Log log_;
+  const std::unique_ptr<Steps<Input, Result>> steps_;
+  const typename Steps<Input, Result>::Publish publish_ = [this](std::vector<Result> results) {
+    thread_.publish(std::move(results));
+  };
+  int batched_ = 0;
+  int64_t added_ = 0;
+  int64_t launched_ = 0;
+  int held_ = 0;                ///< The caller's.
+  QueueThread<Result> thread_;  ///< Last, so that it stops before the rest is destroyed.
+};
+
+}  // namespace cllookahead
