@@ -5,5 +5,6 @@
 #include "gstcllookaheadcontext.h"
 #include "gstcllookaheadmeta.h"
 #include "gstclmotionmeta.h"
+#include "gstclratemodel.h"
 
 #endif /* GST_CL_LOOKAHEAD_H */

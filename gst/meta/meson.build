@@ -3,6 +3,7 @@ meta_headers = files(
   'gstcllookaheadcontext.h',
   'gstcllookaheadmeta.h',
   'gstclmotionmeta.h',
+  'gstclratemodel.h',
 )
 
 meta_lib = shared_library('gstcllookahead-1.0',
@@ -10,6 +11,12 @@ meta_lib = shared_library('gstcllookahead-1.0',
   'gstcllookaheadcontext.cpp',
   'gstcllookaheadmeta.cpp',
   'gstclmotionmeta.cpp',
+  # The rate model. The library of gst/plan needs this one, so it cannot be linked here.
+  '../plan/offset_grid.cpp',
+  '../plan/quant_offsets.cpp',
+  '../plan/rate_model.cpp',
+  '../plan/rate_model_api.cpp',
+  '../plan/rate_model_load.cpp',
   include_directories: root_inc,
   dependencies: [gst_dep, gst_video_dep],
   gnu_symbol_visibility: 'inlineshidden',

@@ -3,6 +3,8 @@ plan_sources = files(
   'offset_grid.cpp',
   'plan_follower.cpp',
   'quant_offsets.cpp',
+  'rate_model.cpp',
+  'rate_model_load.cpp',
 )
 
 plan_dep = declare_dependency(

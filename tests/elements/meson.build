@@ -16,6 +16,7 @@ element_tests = {
   'lookahead': files('input.cpp', 'keyframes.cpp', 'stream.cpp'),
   'meta': files('meta.cpp'),
   'motion': files('motion.cpp'),
+  'rate-model': files('rate_model.cpp'),
 }
 if x264_dep.found()
   element_tests += {
