@@ -18,6 +18,7 @@ if get_option('b_sanitize') == 'none'
   plugin_link_args += ['-static-libstdc++', '-static-libgcc']
 endif
 
+subdir('compat')
 subdir('stream')
 subdir('lookahead')
 subdir('log')

@@ -1,7 +1,7 @@
 plugin_parts += {'lookahead': files(
-  'element.cpp',
+  'gstcllookahead.cpp',
   'key_unit_events.cpp',
   'keyframe_schedule.cpp',
-  'lookahead_analysis.cpp',
+  'lookahead_processor.cpp',
   'reports.cpp',
 )}

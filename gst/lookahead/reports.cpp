@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "gst/common/element.hpp"
 #include "gst/meta/gstcllookaheadmeta.h"
 #include "gst/stream/meta_parts.hpp"
 
@@ -81,6 +82,26 @@ void attach_metas(HeldFrame& frame, const FrameResult& result, const Settings& s
   const GstClLookaheadBlockInfo block_fields = block_info(frame, result.blocks);
   gst_buffer_set_cl_lookahead_block_info(buffer, &block_fields,
                                          as_owner(result.blocks.owner).get());
+}
+
+void log_decisions(GstElement* element, const HeldFrame& frame, const FrameResult& result) {
+  const SceneMarks& scene = result.scene;
+  const char* type =
+      gst_cl_lookahead_frame_type_get_name(static_cast<GstClLookaheadFrameType>(result.type));
+  const char* sight = scene.cut                ? "a cut"
+                      : scene.flash            ? "a flash"
+                      : scene.transition_start ? "the start of a transition"
+                      : scene.transition_end   ? "the end of a transition"
+                                               : nullptr;
+  if (sight != nullptr || result.type == FrameType::kIdr) {
+    CL_DEBUG(element, "frame %" G_GUINT64_FORMAT " is %s, at %s", frame.number, type,
+             sight != nullptr ? sight : "no change of scene");
+  }
+  CL_LOG(element,
+         "frame %" G_GUINT64_FORMAT " is planned as %s: cost %" G_GUINT64_FORMAT
+         ", intra cost %" G_GUINT64_FORMAT,
+         frame.number, type, static_cast<guint64>(result.cost),
+         static_cast<guint64>(result.intra_cost));
 }
 
 void SceneMessages::post_for(GstElement* element, const HeldFrame& frame,

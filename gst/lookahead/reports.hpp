@@ -1,4 +1,4 @@
-// Puts the engine's results on the buffers and on the bus.
+// Puts the engine's results on the buffers, on the bus and in the debug log.
 #pragma once
 
 #include "engine/lookahead/results.hpp"
@@ -9,6 +9,8 @@ namespace cllookahead {
 
 /// Attaches both metas. The block arrays are shared with the engine, not copied.
 void attach_metas(HeldFrame& frame, const FrameResult& result, const Settings& settings);
+
+void log_decisions(GstElement* element, const HeldFrame& frame, const FrameResult& result);
 
 /// Posts one element message for each cut, and one for each transition when it ends.
 class SceneMessages {

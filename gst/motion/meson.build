@@ -1,5 +1,5 @@
 plugin_parts += {'motion': files(
-  'element.cpp',
+  'gstclmotion.cpp',
   'metas.cpp',
-  'motion_analysis.cpp',
+  'motion_processor.cpp',
 )}

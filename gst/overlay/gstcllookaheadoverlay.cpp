@@ -11,13 +11,35 @@
  */
 #include <gst/video/gstvideofilter.h>
 
-#include <utility>
-
+#include "gst/common/element.hpp"
 #include "gst/common/errors.hpp"
 #include "gst/common/formats.hpp"
 #include "gst/common/mapped_frame.hpp"
 #include "gst/common/properties.hpp"
 #include "gst/overlay/painter.hpp"
+
+namespace cllookahead {
+
+struct OverlayState {
+  OverlaySettings settings;  ///< Under the object lock.
+  Painter painter;
+  WarnOnce missing_meta;
+};
+
+}  // namespace cllookahead
+
+struct GstClLookaheadOverlay {
+  GstVideoFilter parent;
+  cllookahead::OverlayState state;
+};
+
+struct GstClLookaheadOverlayClass {
+  GstVideoFilterClass parent_class;
+};
+
+G_DEFINE_TYPE(GstClLookaheadOverlay, gst_cl_lookahead_overlay, GST_TYPE_VIDEO_FILTER)
+GST_ELEMENT_REGISTER_DEFINE(cllookaheadoverlay, "cllookaheadoverlay", GST_RANK_NONE,
+                            gst_cl_lookahead_overlay_get_type())
 
 namespace cllookahead {
 namespace {
@@ -37,35 +59,45 @@ constexpr GEnumValue kHeatMaps[] = {
 constexpr const char* kCaps = CLLOOKAHEAD_VIDEO_CAPS
     "; " GST_VIDEO_CAPS_MAKE("{ BGRx, BGRA, RGBx, RGBA, xRGB, ARGB, xBGR, ABGR, RGB, BGR }");
 
-struct OverlayState {
-  OverlaySettings settings;  ///< Under the object lock.
-  Painter painter;
-  bool warned = false;
-};
+GstVideoFilterClass* parent_class() {
+  return GST_VIDEO_FILTER_CLASS(gst_cl_lookahead_overlay_parent_class);
+}
 
-PropertyTable<OverlaySettings> properties;
-
-}  // namespace
-}  // namespace cllookahead
-
-using namespace cllookahead;
-
-G_DECLARE_FINAL_TYPE(GstClLookaheadOverlay, gst_cl_lookahead_overlay, GST, CL_LOOKAHEAD_OVERLAY,
-                     GstVideoFilter)
-
-struct _GstClLookaheadOverlay {
-  GstVideoFilter parent;
-  OverlayState state;
-};
-
-G_DEFINE_TYPE(GstClLookaheadOverlay, gst_cl_lookahead_overlay, GST_TYPE_VIDEO_FILTER)
-GST_ELEMENT_REGISTER_DEFINE(cllookaheadoverlay, "cllookaheadoverlay", GST_RANK_NONE,
-                            gst_cl_lookahead_overlay_get_type())
-
-namespace {
-
-OverlayState& state_of(gpointer element) { return GST_CL_LOOKAHEAD_OVERLAY(element)->state; }
+OverlayState& state_of(gpointer element) {
+  return static_cast<GstClLookaheadOverlay*>(element)->state;
+}
 OverlaySettings& settings_of(GObject* object) { return state_of(object).settings; }
+
+PropertyTable<OverlaySettings> make_properties() {
+  PropertyTable<OverlaySettings> table;
+  constexpr auto kLive = GST_PARAM_MUTABLE_PLAYING;
+  table.add_enum({"heat-map", "Heat map", "What colours each block, with a legend", kLive},
+                 &OverlaySettings::heat_map, "GstClLookaheadOverlayHeatMap", kHeatMaps);
+  table.add(
+      {"heat-opacity", "Heat map opacity",
+       "How far the hottest blocks hide the picture, from 0 (not at all) to 1 (fully)", kLive},
+      &OverlaySettings::heat_opacity, 0, 1);
+  table.add({"show-motion", "Show motion",
+             "Draw arrows the way that the content moved since the frame before", kLive},
+            &OverlaySettings::show_motion);
+  table.add({"arrow-scale", "Arrow scale",
+             "Length of an arrow, as a multiple of the distance moved in one frame", kLive},
+            &OverlaySettings::arrow_scale, 0, 64);
+  table.add(
+      {"show-frame-type", "Show frame type", "Draw the frame's planned type and number", kLive},
+      &OverlaySettings::show_frame_type);
+  table.add({"show-cuts", "Show cuts", "Mark cuts, fades, dissolves and flashes", kLive},
+            &OverlaySettings::show_cuts);
+  table.add(
+      {"show-chart", "Show chart", "Draw a strip that charts past and coming frame costs", kLive},
+      &OverlaySettings::show_chart);
+  return table;
+}
+
+void finalize(GObject* object) {
+  std::destroy_at(&state_of(object));
+  G_OBJECT_CLASS(parent_class())->finalize(object);
+}
 
 /// Null if all is there. clmotion's field alone is enough.
 const char* what_is_missing(const Findings& findings, const OverlaySettings& settings) {
@@ -85,11 +117,9 @@ const char* what_is_missing(const Findings& findings, const OverlaySettings& set
   return nullptr;
 }
 
-void warn_of_missing_metas(GstBaseTransform* element, const Findings& findings,
-                           const OverlaySettings& settings) {
-  const char* missing = what_is_missing(findings, settings);
-  if (missing == nullptr || std::exchange(state_of(element).warned, true)) return;
-  post_report(element, GST_MESSAGE_WARNING, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, missing);
+gboolean set_info(GstVideoFilter* element, GstCaps*, GstVideoInfo* info, GstCaps*, GstVideoInfo*) {
+  CL_INFO(element, "drawing on %dx%d %s", info->width, info->height, info->finfo->name);
+  return TRUE;
 }
 
 GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
@@ -97,7 +127,12 @@ GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
     OverlayState& state = state_of(element);
     const OverlaySettings settings = (ObjectLock(element), OverlaySettings(state.settings));
     const Findings findings(buffer);
-    warn_of_missing_metas(element, findings, settings);
+    CL_LOG(element, "the frame at %" GST_TIME_FORMAT " has these metas:%s%s%s",
+           GST_TIME_ARGS(GST_BUFFER_PTS(buffer)), findings.frame ? " frame" : "",
+           findings.blocks ? " block" : "", findings.motion ? " motion" : "");
+    if (const char* missing = what_is_missing(findings, settings)) {
+      state.missing_meta.post(element, GST_STREAM_ERROR_FORMAT, missing);
+    }
     if (findings.frame || findings.blocks || findings.motion) {
       MappedFrame frame(buffer, GST_VIDEO_FILTER(element)->in_info, GST_MAP_READWRITE);
       state.painter.paint(*frame.get(), frame.visible(), findings, settings);
@@ -109,73 +144,43 @@ GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
 gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START ||
       GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
+    CL_DEBUG(element, "clearing the chart for %s", GST_EVENT_TYPE_NAME(event));
     state_of(element).painter.forget_past_frames();
   }
-  return GST_BASE_TRANSFORM_CLASS(gst_cl_lookahead_overlay_parent_class)
-      ->sink_event(element, event);
+  return GST_BASE_TRANSFORM_CLASS(parent_class())->sink_event(element, event);
 }
 
 gboolean start(GstBaseTransform* element) {
-  state_of(element).warned = false;
+  state_of(element).missing_meta = {};
   return TRUE;
 }
 
-void add_properties() {
-  constexpr auto kLive = GST_PARAM_MUTABLE_PLAYING;
-  properties.add_enum({"heat-map", "Heat map", "What colours each block, with a legend", kLive},
-                      &OverlaySettings::heat_map, "GstClLookaheadOverlayHeatMap", kHeatMaps);
-  properties.add(
-      {"heat-opacity", "Heat map opacity",
-       "How far the hottest blocks hide the picture, from 0 (not at all) to 1 (fully)", kLive},
-      &OverlaySettings::heat_opacity, 0, 1);
-  properties.add({"show-motion", "Show motion",
-                  "Draw arrows the way that the content moved since the frame before", kLive},
-                 &OverlaySettings::show_motion);
-  properties.add({"arrow-scale", "Arrow scale",
-                  "Length of an arrow, as a multiple of the distance moved in one frame", kLive},
-                 &OverlaySettings::arrow_scale, 0, 64);
-  properties.add(
-      {"show-frame-type", "Show frame type", "Draw the frame's planned type and number", kLive},
-      &OverlaySettings::show_frame_type);
-  properties.add({"show-cuts", "Show cuts", "Mark cuts, fades, dissolves and flashes", kLive},
-                 &OverlaySettings::show_cuts);
-  properties.add(
-      {"show-chart", "Show chart", "Draw a strip that charts past and coming frame costs", kLive},
-      &OverlaySettings::show_chart);
-}
-
 }  // namespace
+}  // namespace cllookahead
+
+static void gst_cl_lookahead_overlay_class_init(GstClLookaheadOverlayClass* klass) {
+  using namespace cllookahead;
+  static const auto properties = make_properties();
+  properties.serve<settings_of>(G_OBJECT_CLASS(klass));
+  G_OBJECT_CLASS(klass)->finalize = finalize;
+
+  describe_element(
+      GST_ELEMENT_CLASS(klass),
+      {"cllookaheadoverlay", "Lookahead overlay", "Filter/Editor/Video",
+       "Draws the motion, costs, QP offsets, frame types and cuts that cllookahead found"});
+  add_pad_templates(GST_ELEMENT_CLASS(klass), kCaps);
+
+  klass->parent_class.set_info = set_info;
+  // GstVideoFilter's own transform_ip only warns of a buffer that is too short, and lets it pass.
+  GstBaseTransformClass* transform = GST_BASE_TRANSFORM_CLASS(klass);
+  transform->start = start;
+  transform->transform_ip = transform_ip;
+  transform->sink_event = sink_event;
+}
 
 static void gst_cl_lookahead_overlay_init(GstClLookaheadOverlay* self) {
   std::construct_at(&self->state);
   gst_base_transform_set_in_place(GST_BASE_TRANSFORM(self), TRUE);
   // A dropped frame would also drop its part of the plan.
   gst_base_transform_set_qos_enabled(GST_BASE_TRANSFORM(self), FALSE);
-}
-
-static void gst_cl_lookahead_overlay_class_init(GstClLookaheadOverlayClass* klass) {
-  GObjectClass* object_class = G_OBJECT_CLASS(klass);
-  object_class->finalize = [](GObject* object) {
-    std::destroy_at(&state_of(object));
-    G_OBJECT_CLASS(gst_cl_lookahead_overlay_parent_class)->finalize(object);
-  };
-  add_properties();
-  properties.serve<settings_of>(object_class);
-
-  GstElementClass* element_class = GST_ELEMENT_CLASS(klass);
-  gst_element_class_set_static_metadata(
-      element_class, "Lookahead overlay", "Filter/Editor/Video",
-      "Draws the motion, costs, QP offsets, frame types and cuts that cllookahead found",
-      "The cllookahead project");
-  const CapsPtr caps(gst_caps_from_string(kCaps));
-  gst_element_class_add_pad_template(
-      element_class, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps.get()));
-  gst_element_class_add_pad_template(
-      element_class, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps.get()));
-
-  // GstVideoFilter's own transform_ip only warns of a buffer that is too short, and lets it pass.
-  GstBaseTransformClass* transform_class = GST_BASE_TRANSFORM_CLASS(klass);
-  transform_class->start = start;
-  transform_class->transform_ip = transform_ip;
-  transform_class->sink_event = sink_event;
 }

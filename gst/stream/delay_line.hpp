@@ -1,4 +1,4 @@
-// Holds frames until their analysis is ready, and keeps events in order with them.
+// Holds frames, and the events between them, until their analysis is ready.
 #pragma once
 
 #include <gst/base/gstbasetransform.h>
@@ -6,31 +6,56 @@
 #include <deque>
 #include <memory>
 
-#include "gst/stream/analysis.hpp"
+#include "gst/common/errors.hpp"
 #include "gst/stream/device_choice.hpp"
+#include "gst/stream/frame_processor.hpp"
+#include "gst/stream/pools.hpp"
 
 namespace cllookahead {
+
+/// GstBaseTransform's own handler, which negotiates caps, tracks the segment and pushes on.
+using EventForwarder = gboolean (*)(GstBaseTransform*, GstEvent*);
+
+inline bool is_fatal(GstFlowReturn flow) { return flow < GST_FLOW_EOS; }
 
 /// Runs under the sink pad's stream lock, except `latency`. No method throws: a failure is posted
 /// on the bus, and frames are then refused until a flush or stop.
 class DelayLine {
  public:
-  /// GstBaseTransform's own handler, which negotiates caps, tracks the segment and pushes on.
-  using EventHandler = gboolean (*)(GstBaseTransform*, GstEvent*);
-
-  DelayLine(GstBaseTransform* element, EventHandler forward, Analysis& analysis,
+  DelayLine(GstBaseTransform* element, EventForwarder forward, FrameProcessor& processor,
             DeviceChoice& device)
-      : element_(element), forward_(forward), analysis_(analysis), device_(device) {}
+      : element_(element),
+        forward_(forward),
+        processor_(processor),
+        device_(device),
+        pools_(&element->element) {}
 
   bool start(const DeviceSettings& settings);
   void stop();
 
   /// Opens the engine, so that its faults and its delay are known before the first frame.
   bool set_caps(GstCaps* caps);
+  [[nodiscard]] bool has_caps(const GstCaps* caps) const;
+
   GstFlowReturn take_frame(BufferPtr buffer);
-  bool take_event(EventPtr event);
-  /// Pushes out all held frames.
-  void drain();
+  /// Sends the event on as soon as the frames before it have left.
+  bool forward_in_order(EventPtr event);
+  void for_each_waiting_event(auto visit) const {
+    for (const auto& frame : held_) {
+      for (const EventPtr& event : frame->events_after) visit(event.get());
+    }
+  }
+
+  /// Pushes out all held frames. The `cause` is for the debug log.
+  void drain(const char* cause);
+  /// The same, where no frame may follow. Returns downstream's worst answer that upstream has not
+  /// heard.
+  GstFlowReturn finish(const char* cause);
+  /// Drains. Later frames refer to none before, but their numbers go on.
+  void start_new_stream();
+  /// Drops the held frames and any failure. The next frame is number 0.
+  void flush();
+
   /// Adds the held frames to downstream's answer to an ALLOCATION query.
   void reserve(GstQuery* query);
 
@@ -38,29 +63,24 @@ class DelayLine {
 
  private:
   template <typename Work>
-  bool attempt(Work&& work);
+  bool attempt(Work&& work, Origin caller = Origin::current());
   std::unique_ptr<HeldFrame> hold(BufferPtr buffer);
   void open(Size size);
   void close();
   void release_oldest();
-  void release_all();
+  void release_all(const char* cause);
   void announce_latency();
-  [[nodiscard]] bool repeats_current(GstEvent* event) const;
-  bool finish(EventPtr event);
-  bool flush(EventPtr flush_stop);
-  void reset();
 
   GstBaseTransform* element_;
-  EventHandler forward_;
-  Analysis& analysis_;
+  EventForwarder forward_;
+  FrameProcessor& processor_;
   DeviceChoice& device_;
+  UpstreamPools pools_;
 
   CapsPtr caps_;
   GstVideoInfo info_ = {};
   std::optional<Size> engine_size_;  ///< Set while an engine is open.
   int delay_ = 0;
-  guint downstream_buffers_ = 0;  ///< How many downstream said it holds.
-  size_t most_frame_bytes_ = 0;   ///< Held since the start; upstream's pool may still have them.
   HoldingTime holding_time_;
 
   std::deque<std::unique_ptr<HeldFrame>> held_;

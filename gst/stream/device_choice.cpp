@@ -5,10 +5,25 @@
 #include <utility>
 
 #include "engine/core/errors.hpp"
+#include "gst/common/element.hpp"
 #include "gst/common/errors.hpp"
 #include "gst/meta/gstcllookaheadcontext.h"
+#include "gst/stream/engine_reports.hpp"
 
 namespace cllookahead {
+namespace {
+
+// gst-launch-1.0 prints only the debug string of an info message, which the usual way of posting
+// fills with a place in the source.
+void post_note(GstElement* element, const char* text) {
+  const ErrorPtr note(g_error_new_literal(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND, text));
+  const std::string line =
+      StringPtr(gst_element_get_name(element)).get() + std::string(": ") + text;
+  gst_element_post_message(
+      element, gst_message_new_info(GST_OBJECT_CAST(element), note.get(), line.c_str()));
+}
+
+}  // namespace
 
 Timeouts DeviceSettings::timeouts() const {
   const auto rounded_up = [](guint64 nanoseconds) {
@@ -25,19 +40,17 @@ void DeviceChoice::open(const DeviceSettings& settings) {
           GST_LIBRARY_ERROR_SETTINGS,
           "device=" + settings.device + " contradicts backend=cpu, which uses no OpenCL device.");
     }
-    use({});
+    use({}, "as backend=cpu asks");
     return;
   }
 
   // OpenCL on a CPU is slower than the native code, so `auto` takes it only when it is named.
   const bool automatic = settings.backend == Backend::kAuto;
   try {
-    const OfferedDevice found = find({settings.device, automatic && settings.device.empty()});
-    use(found);
-    if (!found.device) {
-      post_report(element_, GST_MESSAGE_INFO, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
-                  "OpenCL has no GPU here; running on the CPU.");
-    }
+    const OfferedDevice found =
+        find({settings.device, automatic && settings.device.empty(), engine_log_of(element_)});
+    use(found, found.device ? "through OpenCL" : "for want of a GPU");
+    if (!found.device) post_note(element_, "OpenCL has no GPU here; running on the CPU.");
   } catch (const DeviceError& error) {
     if (!automatic) throw;
     fall_back(error.what());
@@ -68,6 +81,7 @@ Resources DeviceChoice::resources(bool live) {
   resources.timeouts = settings_.timeouts();
   resources.threads = settings_.threads;
   resources.live = live;
+  resources.log = engine_log_of(element_);
   const std::lock_guard lock(mutex_);
   resources.device = chosen_.device;
   return resources;
@@ -117,7 +131,11 @@ OfferedDevice DeviceChoice::find(const DeviceRequest& request) {
     gst_element_post_message(element_, gst_message_new_need_context(GST_OBJECT_CAST(element_),
                                                                     GST_CL_LOOKAHEAD_CONTEXT_TYPE));
   }
-  if (OfferedDevice offered = best_offer(request); offered.device) return offered;
+  if (OfferedDevice offered = best_offer(request); offered.device) {
+    CL_INFO(element_, "sharing the device of %s",
+            offered.from_application ? "the application" : "another element");
+    return offered;
+  }
 
   OfferedDevice own{open_device(request, settings_.timeouts())};
   if (own.device) {
@@ -150,21 +168,22 @@ void DeviceChoice::ask_neighbour(GstPad* pad) {
   if (context != nullptr) gst_element_set_context(element_, context);
 }
 
-void DeviceChoice::use(OfferedDevice choice) {
+void DeviceChoice::use(OfferedDevice choice, const char* reason) {
   {
     const std::lock_guard lock(mutex_);
     std::swap(chosen_, choice);
     closing_fault_.clear();
     name_ = chosen_.device ? describe(*chosen_.device).name : "CPU";
   }
+  CL_INFO(element_, "running on %s, %s", name().c_str(), reason);
   g_object_notify(G_OBJECT(element_), "device-name");
 }
 
-void DeviceChoice::fall_back(const std::string& cause) {
-  use({});
-  post_report(
-      element_, GST_MESSAGE_WARNING, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED,
-      ("OpenCL failed; running on the CPU, with the same results. The cause: " + cause).c_str());
+void DeviceChoice::fall_back(const std::string& cause, Origin origin) {
+  use({}, "as OpenCL failed");
+  post_warning(element_, GST_RESOURCE_ERROR_FAILED,
+               "OpenCL failed; running on the CPU, with the same results. The cause: " + cause,
+               origin);
 }
 
 }  // namespace cllookahead

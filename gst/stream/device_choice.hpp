@@ -7,6 +7,7 @@
 #include <string>
 
 #include "engine/core/resources.hpp"
+#include "gst/common/errors.hpp"
 #include "gst/stream/device_context.hpp"
 
 namespace cllookahead {
@@ -51,8 +52,8 @@ class DeviceChoice {
   OfferedDevice find(const DeviceRequest& request);
   OfferedDevice best_offer(const DeviceRequest& request) const;
   void ask_neighbour(GstPad* pad);
-  void use(OfferedDevice choice);
-  void fall_back(const std::string& cause);
+  void use(OfferedDevice choice, const char* reason);
+  void fall_back(const std::string& cause, Origin origin = Origin::current());
 
   GstElement* element_;
   DeviceSettings settings_;

@@ -1,10 +1,13 @@
 plugin_parts += {'stream': files(
-  'analyzer_element.cpp',
   'delay_line.cpp',
   'device_choice.cpp',
   'device_context.cpp',
+  'engine_reports.cpp',
+  'event_handler.cpp',
   'frame_clock.cpp',
+  'gstclanalyzer.cpp',
   'held_frame.cpp',
+  'picture.cpp',
   'pools.cpp',
 )}
 plugin_deps += [engine_dep]

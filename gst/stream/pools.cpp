@@ -4,10 +4,14 @@
 
 #include <algorithm>
 
-#include "gst/common/pointers.hpp"
+#include "engine/core/host_memory.hpp"
+#include "gst/common/element.hpp"
+#include "gst/common/errors.hpp"
 
 namespace cllookahead {
+namespace {
 
+/// Returns the minimum that downstream asked for itself.
 guint reserve_buffers(GstQuery* query, guint extra) {
   guint downstream_least = 0;
   guint frame_size = 0;
@@ -35,6 +39,7 @@ guint reserve_buffers(GstQuery* query, guint extra) {
   return downstream_least;
 }
 
+/// Whether the buffer, or one whose memory it borrows, is from a pool of fewer than `needed`.
 bool is_from_smaller_pool(GstBuffer* buffer, guint needed) {
   if (buffer->pool != nullptr) {
     const StructurePtr config(gst_buffer_pool_get_config(buffer->pool));
@@ -45,6 +50,34 @@ bool is_from_smaller_pool(GstBuffer* buffer, guint needed) {
   const GstParentBufferMeta* parent = gst_buffer_get_parent_buffer_meta(buffer);
   return parent != nullptr && parent->buffer != nullptr &&
          is_from_smaller_pool(parent->buffer, needed);
+}
+
+/// One more than the delay: upstream must fill a buffer before the oldest can leave.
+guint buffers_for(int delay) { return delay + 1; }
+
+}  // namespace
+
+void UpstreamPools::reserve(GstQuery* query, int delay) {
+  if (delay == 0) return;
+  downstream_buffers_ = reserve_buffers(query, buffers_for(delay));
+  CL_DEBUG(element_, "asking upstream for %u buffers, beside downstream's %u", buffers_for(delay),
+           downstream_buffers_);
+}
+
+void UpstreamPools::require_memory(int delay, size_t frame_bytes) {
+  const size_t bytes = delay * frame_bytes;
+  require_host_memory(bytes);
+  if (bytes > most_bytes_) require_address_space(bytes - most_bytes_);
+  most_bytes_ = std::max(most_bytes_, bytes);
+}
+
+BufferPtr UpstreamPools::make_holdable(BufferPtr buffer, std::optional<int> delay) const {
+  const guint needed = delay ? buffers_for(*delay) + downstream_buffers_ : G_MAXUINT;
+  if (delay == 0 || !is_from_smaller_pool(buffer.get(), needed)) return buffer;
+  CL_LOG(element_, "copying a frame, as its pool is too small to hold it");
+  BufferPtr copy(gst_buffer_copy_deep(buffer.get()));
+  if (!copy) throw ElementError(GST_RESOURCE_ERROR_READ, "A buffer's memory cannot be copied.");
+  return copy;
 }
 
 }  // namespace cllookahead

@@ -1,10 +1,15 @@
 gst_check_dep = dependency('gstreamer-check-1.0', version: gst_version, include_type: 'system',
   required: get_option('tests'), disabler: true)
 
+# An optional element that was built must be there: no test looks it up in order to skip it.
+built_elements_args = cairo_dep.found() ? ['-DCLLOOKAHEAD_HAVE_OVERLAY'] : []
+built_elements_args += x264_dep.found() ? ['-DCLLOOKAHEAD_HAVE_X264'] : []
+
 # Gives an executable its main() and the helpers of support.hpp.
 element_test_dep = declare_dependency(
   link_whole: static_library('element-test', 'support.cpp', dependencies: [gst_check_dep, meta_dep]),
-  dependencies: [gst_check_dep, meta_dep, plan_dep],
+  dependencies: [gst_check_dep, common_dep, meta_dep, plan_dep],
+  compile_args: built_elements_args,
 )
 
 # A test fails if GStreamer's leak tracer finds an object alive at its end.
@@ -17,6 +22,7 @@ element_tests = {
   'meta': files('meta.cpp'),
   'motion': files('motion.cpp'),
   'rate-model': files('rate_model.cpp'),
+  'stream': files('picture.cpp', 'reports.cpp', '../../engine/core/luma.cpp', '../../gst/stream/picture.cpp'),
 }
 if x264_dep.found()
   element_tests += {

@@ -191,6 +191,32 @@ ELEMENT_TEST(a_muxers_own_requests_work_after_an_early_cut) {
               "[90: 0 15][90: 0][90: 0][10: 0]");
 }
 
+ELEMENT_TEST(the_workaround_leaves_no_probe_behind_and_can_be_turned_off) {
+  guint major = 0;
+  guint minor = 0;
+  guint micro = 0;
+  guint nano = 0;
+  gst_version(&major, &minor, &micro, &nano);
+  const bool is_mended = minor > 26 || (minor == 26 && micro >= 1) || (minor == 24 && micro >= 13);
+
+  const Pipeline pipeline(source(40) + kLookahead + "! queue ! " + kX264.launch() +
+                          " name=encoder ! fakesink name=sink");
+  pipeline.show("source", shots({13, 26}));
+  const GstPad* pad = pipeline.pad("encoder", "sink");
+  Bitstream stream(pipeline, "sink");
+  for (const bool is_on : {true, false, true}) {
+    g_object_set(pipeline.element("lookahead"), "encoder-workaround", gboolean{is_on}, nullptr);
+    stream.keyframes.clear();
+    stream.frames = 0;
+    gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
+    EXPECT_TEXT(pipeline.wait(), "");
+    fail_unless_equals_int(pad->num_probes, is_on && !is_mended ? 1 : 0);
+    if (is_on) EXPECT_TEXT(listed(stream.keyframes), "0 13 26");
+    gst_element_set_state(pipeline.get(), GST_STATE_READY);
+    fail_unless_equals_int(pad->num_probes, 0);
+  }
+}
+
 ELEMENT_TEST(slow_video_with_audio_reaches_the_muxer) {
   const TemporaryFolder folder;
   const std::string input = "location=\"" + folder.path + "/input.mkv\"";

@@ -1,15 +1,21 @@
-// cllookahead: analyses coming frames, plans their coding, and puts both on the buffers.
-//
-// |[
-// gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! cllookahead ! x264enc ! fakesink
-// ]|
+/**
+ * SECTION:element-cllookahead
+ *
+ * Analyses coming frames, plans their coding, and puts both on the buffers.
+ *
+ * |[
+ * gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! cllookahead ! x264enc ! fakesink
+ * ]|
+ */
+#include "gst/common/element.hpp"
+#include "gst/common/formats.hpp"
 #include "gst/common/properties.hpp"
-#include "gst/lookahead/lookahead_analysis.hpp"
-#include "gst/stream/analyzer_element.hpp"
+#include "gst/lookahead/lookahead_processor.hpp"
+#include "gst/stream/gstclanalyzer.hpp"
 
 struct GstClLookahead {
   GstClAnalyzer parent;
-  cllookahead::LookaheadAnalysis* analysis;  ///< Owned by the parent.
+  cllookahead::LookaheadProcessor* processor;  ///< Owned by the parent.
 };
 
 struct GstClLookaheadClass {
@@ -81,6 +87,10 @@ void add_keyframe_properties(Table& table) {
   table.add(text("force-key-units", "Force key units",
                  "Send a force-key-unit event before each keyframe, for stock encoders"),
             &LookaheadProperties::force_key_units);
+  table.add(text("encoder-workaround", "Encoder workaround",
+                 "Before GStreamer 1.24.13 and 1.26.1, put a probe on each encoder downstream, so "
+                 "that it times keyframe requests correctly"),
+            &LookaheadProperties::encoder_workaround);
 }
 
 void add_cost_properties(Table& table) {
@@ -124,40 +134,41 @@ const Table& properties() {
   return table;
 }
 
-LookaheadAnalysis& analysis_of(GObject* object) {
-  return *reinterpret_cast<GstClLookahead*>(object)->analysis;
+LookaheadProcessor& processor_of(GObject* object) {
+  return *reinterpret_cast<GstClLookahead*>(object)->processor;
 }
 
 void set_property(GObject* object, guint id, const GValue* value, GParamSpec* spec) {
-  analysis_of(object).change_properties([&](LookaheadProperties& all) {
+  processor_of(object).change_properties([&](LookaheadProperties& all) {
     properties().set(all, id, value);
     if (g_str_equal(spec->name, "key-int-min")) all.has_own_minimum = true;
   });
 }
 
 void get_property(GObject* object, guint id, GValue* value, GParamSpec*) {
-  LookaheadProperties all = analysis_of(object).properties();
+  LookaheadProperties all = processor_of(object).properties();
   properties().get(all, id, value);
 }
 
 }  // namespace
 }  // namespace cllookahead
 
-static void gst_cl_lookahead_class_init(GstClLookaheadClass* type_class) {
-  GObjectClass* object = G_OBJECT_CLASS(type_class);
-  object->set_property = cllookahead::set_property;
-  object->get_property = cllookahead::get_property;
-  cllookahead::properties().install(object);
-  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(type_class), "OpenCL video lookahead",
-                                        "Filter/Analyzer/Video",
-                                        "Finds motion, costs and scene changes in coming frames, "
-                                        "and plans keyframes, frame types and "
-                                        "QP offsets for encoders",
-                                        "The cllookahead project");
+static void gst_cl_lookahead_class_init(GstClLookaheadClass* klass) {
+  using namespace cllookahead;
+  GObjectClass* object = G_OBJECT_CLASS(klass);
+  object->set_property = set_property;
+  object->get_property = get_property;
+  properties().install(object);
+
+  describe_element(GST_ELEMENT_CLASS(klass),
+                   {"cllookahead", "OpenCL video lookahead", "Filter/Analyzer/Video",
+                    "Finds motion, costs and scene changes in coming frames, and plans keyframes, "
+                    "frame types and QP offsets for encoders"});
+  add_pad_templates(GST_ELEMENT_CLASS(klass), CLLOOKAHEAD_VIDEO_CAPS);
 }
 
 static void gst_cl_lookahead_init(GstClLookahead* self) {
-  auto analysis = std::make_unique<cllookahead::LookaheadAnalysis>(GST_ELEMENT_CAST(self));
-  self->analysis = analysis.get();
-  gst_cl_analyzer_set_analysis(&self->parent, std::move(analysis));
+  auto processor = std::make_unique<cllookahead::LookaheadProcessor>(GST_ELEMENT_CAST(self));
+  self->processor = processor.get();
+  gst_cl_analyzer_set_processor(&self->parent, std::move(processor));
 }

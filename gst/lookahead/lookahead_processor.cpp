@@ -1,7 +1,8 @@
-#include "gst/lookahead/lookahead_analysis.hpp"
+#include "gst/lookahead/lookahead_processor.hpp"
 
 #include <gst/base/gstbasetransform.h>
 
+#include "gst/common/element.hpp"
 #include "gst/common/errors.hpp"
 #include "gst/common/properties.hpp"
 #include "gst/common/text.hpp"
@@ -30,71 +31,98 @@ std::string contradiction_in(const LookaheadProperties& properties) {
 
 }  // namespace
 
-LookaheadProperties LookaheadAnalysis::properties() const {
+LookaheadProperties LookaheadProcessor::properties() const {
   const ObjectLock lock(element_);
   return properties_;
 }
 
-void LookaheadAnalysis::change_properties(const std::function<void(LookaheadProperties&)>& change) {
+void LookaheadProcessor::change_properties(
+    const std::function<void(LookaheadProperties&)>& change) {
   const ObjectLock lock(element_);
   change(properties_);
   schedule_.set_grid(properties_.segment_duration);
 }
 
-void LookaheadAnalysis::check_settings() const {
+void LookaheadProcessor::check_settings() const {
   const std::string contradiction = contradiction_in(properties());
   if (!contradiction.empty()) throw ElementError(GST_LIBRARY_ERROR_SETTINGS, contradiction);
 }
 
-void LookaheadAnalysis::reset() noexcept { schedule_.reset(); }
+void LookaheadProcessor::reset() noexcept {
+  schedule_.reset();
+  workaround_.withdraw();
+}
 
-int LookaheadAnalysis::open(Size size, const Resources& resources) {
+int LookaheadProcessor::open(Size size, const Resources& resources) {
   const LookaheadProperties current = properties();
   // Only a change while running gets here. It may be the first of two, so the stream goes on.
   if (const std::string contradiction = contradiction_in(current); !contradiction.empty()) {
-    post_report(element_, GST_MESSAGE_WARNING, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
-                (contradiction + " The maximum holds.").c_str());
+    post_warning(element_, GST_LIBRARY_ERROR_SETTINGS, contradiction + " The maximum holds.");
   }
   settings_ = effective(current.engine);
+  const PlanSettings& plan = settings_.plan;
+  CL_INFO(element_, "planning with depth=%d bframes=%d scenecut=%d key-int-min=%d key-int-max=%d",
+          plan.depth, plan.longest_b_run(), plan.scenecut, plan.key_int_min, plan.key_int_max);
   engine_ = std::make_unique<Lookahead>(size, settings_, resources);
   return engine_->delay();
 }
 
-void LookaheadAnalysis::close() noexcept {
+void LookaheadProcessor::close() noexcept {
   engine_.reset();
   requests_.clear();
   messages_ = {};
 }
 
-bool LookaheadAnalysis::is_stale() const { return effective(properties().engine) != settings_; }
+bool LookaheadProcessor::is_stale() const { return effective(properties().engine) != settings_; }
 
-void LookaheadAnalysis::push(const HeldFrame& frame) {
+void LookaheadProcessor::push(const HeldFrame& frame) {
   const KeyframeDemand demand = schedule_.demand_for(frame.time);
   requests_.push_back(demand.request);
+  if (demand.keyframe) {
+    CL_DEBUG(element_, "frame %" G_GUINT64_FORMAT " must be a keyframe, %s", frame.number,
+             demand.request ? "by request" : "for the grid");
+  }
   InputFrame input;
-  input.luma = frame.luma;
+  input.luma = frame.picture.luma();
   input.duration_ns = static_cast<int64_t>(std::min<guint64>(frame.time.duration, G_MAXINT64));
   input.keyframe = demand.keyframe;
   input.frames_to_keyframe = demand.frames_to_next;
   engine_->push(input);
 }
 
-void LookaheadAnalysis::pop(HeldFrame& frame) {
+void LookaheadProcessor::pop(HeldFrame& frame) {
   FrameResult result = engine_->pop();
   // The engine saw nothing before this frame, but for a viewer another shot begins.
   result.scene.cut = result.scene.cut || frame.starts_new_stream;
   const std::optional<KeyUnitRequest> request = requests_.front();
   requests_.pop_front();
+  log_decisions(element_, frame, result);
   attach_metas(frame, result, settings_);
   messages_.post_for(element_, frame, result);
+  if (result.type == FrameType::kIdr) announce_keyframe(frame, request);
+}
 
-  if (result.type != FrameType::kIdr || !GST_CLOCK_TIME_IS_VALID(frame.time.running_time)) return;
+void LookaheadProcessor::announce_keyframe(const HeldFrame& frame,
+                                           const std::optional<KeyUnitRequest>& request) {
+  if (!GST_CLOCK_TIME_IS_VALID(frame.time.running_time)) return;
+  const LookaheadProperties current = properties();
   // An encoder makes its first frame a keyframe unasked.
   const bool is_news = frame.number > 0 || request;
-  if ((is_news && properties().force_key_units) || (request && request->from_upstream)) {
-    send_key_unit_event(GST_BASE_TRANSFORM_SRC_PAD(element_), frame.time,
-                        request.value_or(KeyUnitRequest{}));
+  if (!(is_news && current.force_key_units) && !(request && request->from_upstream)) return;
+
+  GstPad* src_pad = GST_BASE_TRANSFORM_SRC_PAD(element_);
+  if (current.encoder_workaround) {
+    workaround_.apply(src_pad);
+  } else {
+    workaround_.withdraw();
   }
+  send_key_unit_event(src_pad, frame.time, request.value_or(KeyUnitRequest{}));
+}
+
+bool LookaheadProcessor::take_request(GstEvent* event) {
+  if (!schedule_.add_request(event)) return false;
+  CL_DEBUG(element_, "taking the request %" GST_PTR_FORMAT, event);
+  return true;
 }
 
 }  // namespace cllookahead

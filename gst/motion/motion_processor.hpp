@@ -4,13 +4,13 @@
 #include <optional>
 
 #include "engine/motion/estimator.hpp"
-#include "gst/stream/analysis.hpp"
+#include "gst/stream/frame_processor.hpp"
 
 namespace cllookahead {
 
-class MotionAnalysis : public Analysis {
+class MotionProcessor : public FrameProcessor {
  public:
-  explicit MotionAnalysis(GstElement* element) : element_(element) {}
+  explicit MotionProcessor(GstElement* element) : element_(element) {}
 
   /// Use them under the element's object lock. A change holds from the next frame that comes in.
   motion::Settings& stored_settings() { return settings_; }

@@ -1,15 +1,21 @@
-// clmotion: estimates each block's motion at full resolution, and puts the field on the buffers.
-//
-// |[
-// gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! clmotion block-size=8 ! fakesink
-// ]|
+/**
+ * SECTION:element-clmotion
+ *
+ * Estimates each block's motion at full resolution, and puts the field on the buffers.
+ *
+ * |[
+ * gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! clmotion block-size=8 ! fakesink
+ * ]|
+ */
+#include "gst/common/element.hpp"
+#include "gst/common/formats.hpp"
 #include "gst/common/properties.hpp"
-#include "gst/motion/motion_analysis.hpp"
-#include "gst/stream/analyzer_element.hpp"
+#include "gst/motion/motion_processor.hpp"
+#include "gst/stream/gstclanalyzer.hpp"
 
 struct GstClMotion {
   GstClAnalyzer parent;
-  cllookahead::MotionAnalysis* analysis;  ///< Owned by the parent.
+  cllookahead::MotionProcessor* processor;  ///< Owned by the parent.
 };
 
 struct GstClMotionClass {
@@ -111,36 +117,35 @@ void add_mode_properties(Table& table) {
             &Settings::intra);
 }
 
-const Table& properties() {
-  static const Table table = [] {
-    Table all;
-    add_search_properties(all);
-    add_penalty_properties(all);
-    add_region_properties(all);
-    add_mode_properties(all);
-    return all;
-  }();
+Table make_properties() {
+  Table table;
+  add_search_properties(table);
+  add_penalty_properties(table);
+  add_region_properties(table);
+  add_mode_properties(table);
   return table;
 }
 
 Settings& settings_of(GObject* object) {
-  return reinterpret_cast<GstClMotion*>(object)->analysis->stored_settings();
+  return reinterpret_cast<GstClMotion*>(object)->processor->stored_settings();
 }
 
 }  // namespace
 }  // namespace cllookahead::motion
 
-static void gst_cl_motion_class_init(GstClMotionClass* type_class) {
-  using namespace cllookahead::motion;
-  properties().serve<settings_of>(G_OBJECT_CLASS(type_class));
-  gst_element_class_set_static_metadata(
-      GST_ELEMENT_CLASS(type_class), "OpenCL block motion estimation", "Filter/Analyzer/Video",
-      "Finds a motion vector and a residual for each block at full resolution",
-      "The cllookahead project");
+static void gst_cl_motion_class_init(GstClMotionClass* klass) {
+  using namespace cllookahead;
+  static const auto properties = motion::make_properties();
+  properties.serve<motion::settings_of>(G_OBJECT_CLASS(klass));
+
+  describe_element(GST_ELEMENT_CLASS(klass),
+                   {"clmotion", "OpenCL block motion estimation", "Filter/Analyzer/Video",
+                    "Finds a motion vector and a residual for each block at full resolution"});
+  add_pad_templates(GST_ELEMENT_CLASS(klass), CLLOOKAHEAD_VIDEO_CAPS);
 }
 
 static void gst_cl_motion_init(GstClMotion* self) {
-  auto analysis = std::make_unique<cllookahead::MotionAnalysis>(GST_ELEMENT_CAST(self));
-  self->analysis = analysis.get();
-  gst_cl_analyzer_set_analysis(&self->parent, std::move(analysis));
+  auto processor = std::make_unique<cllookahead::MotionProcessor>(GST_ELEMENT_CAST(self));
+  self->processor = processor.get();
+  gst_cl_analyzer_set_processor(&self->parent, std::move(processor));
 }

@@ -8,9 +8,9 @@ namespace cllookahead {
 
 /// Called by one thread at a time, unless a method says otherwise. Methods may throw ElementError
 /// or the engine's errors; these become bus errors, and `close` follows.
-class Analysis {
+class FrameProcessor {
  public:
-  virtual ~Analysis() = default;
+  virtual ~FrameProcessor() = default;
 
   /// Before the element starts. Throws if its properties contradict each other.
   virtual void check_settings() const {}

@@ -1,33 +1,35 @@
-#include "gst/stream/analyzer_element.hpp"
+#include "gst/stream/gstclanalyzer.hpp"
 
 #include <utility>
 
 #include "gst/common/errors.hpp"
-#include "gst/common/formats.hpp"
 #include "gst/common/properties.hpp"
 #include "gst/stream/delay_line.hpp"
+#include "gst/stream/event_handler.hpp"
 
 G_DEFINE_ABSTRACT_TYPE(GstClAnalyzer, gst_cl_analyzer, GST_TYPE_BASE_TRANSFORM)
 
 namespace cllookahead {
 namespace {
 
-GstBaseTransformClass* base_class() {
+GstBaseTransformClass* parent_class() {
   return static_cast<GstBaseTransformClass*>(gst_cl_analyzer_parent_class);
 }
 
 }  // namespace
 
 struct AnalyzerState {
-  AnalyzerState(GstClAnalyzer* element, std::unique_ptr<Analysis> own_analysis)
+  AnalyzerState(GstClAnalyzer* element, std::unique_ptr<FrameProcessor> own_processor)
       : device(&element->parent.element),
-        analysis(std::move(own_analysis)),
-        line(&element->parent, base_class()->sink_event, *analysis, device) {}
+        processor(std::move(own_processor)),
+        line(&element->parent, parent_class()->sink_event, *processor, device),
+        events(&element->parent, parent_class()->sink_event, line) {}
 
   DeviceSettings settings;  ///< Under the object lock.
   DeviceChoice device;
-  std::unique_ptr<Analysis> analysis;
+  std::unique_ptr<FrameProcessor> processor;
   DelayLine line;
+  EventHandler events;
 };
 
 namespace {
@@ -87,28 +89,28 @@ void get_property(GObject* object, guint id, GValue* value, GParamSpec*) {
 
 void finalize(GObject* object) {
   delete &state_of(object);
-  G_OBJECT_CLASS(base_class())->finalize(object);
+  G_OBJECT_CLASS(parent_class())->finalize(object);
 }
 
 void set_context(GstElement* element, GstContext* context) {
   state_of(element).device.offer(context, device_settings_of(element).timeouts());
-  GST_ELEMENT_CLASS(base_class())->set_context(element, context);
+  GST_ELEMENT_CLASS(parent_class())->set_context(element, context);
 }
 
 bool is_taken_as_request(gpointer element, GstEvent* event) {
-  return guarded(element, false, [&] { return state_of(element).analysis->take_request(event); });
+  return guarded(element, false, [&] { return state_of(element).processor->take_request(event); });
 }
 
 // The default goes through a pad, so it would fail before the start and block while paused.
 gboolean send_event(GstElement* element, GstEvent* sent) {
   EventPtr event(sent);
   return is_taken_as_request(element, sent) ||
-         GST_ELEMENT_CLASS(base_class())->send_event(element, event.release());
+         GST_ELEMENT_CLASS(parent_class())->send_event(element, event.release());
 }
 
 gboolean sink_event(GstBaseTransform* element, GstEvent* sent) {
   EventPtr event(sent);
-  return is_taken_as_request(element, sent) || state_of(element).line.take_event(std::move(event));
+  return is_taken_as_request(element, sent) || state_of(element).events.take(std::move(event));
 }
 
 // Bypasses the base class, which would drop late frames if `qos` were set.
@@ -134,7 +136,7 @@ gboolean set_caps(GstBaseTransform* element, GstCaps* caps, GstCaps*) {
 
 // A refusal surfaces only as "not-negotiated" at the source, so name a size that is the cause.
 gboolean accept_caps(GstBaseTransform* element, GstPadDirection direction, GstCaps* caps) {
-  if (base_class()->accept_caps(element, direction, caps)) return TRUE;
+  if (parent_class()->accept_caps(element, direction, caps)) return TRUE;
   int width = 0;
   int height = 0;
   if (gst_caps_is_fixed(caps) &&
@@ -178,20 +180,20 @@ gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* q
   const GstQueryType type = GST_QUERY_TYPE(query);
   if (type == GST_QUERY_LATENCY && direction == GST_PAD_SRC) return add_latency(element, query);
   if (type == GST_QUERY_CONTEXT && state.device.answer(query)) return TRUE;
-  if (type == GST_QUERY_DRAIN && direction == GST_PAD_SINK) state.line.drain();
+  if (type == GST_QUERY_DRAIN && direction == GST_PAD_SINK) state.line.drain("a drain query");
   if (type == GST_QUERY_SCHEDULING) {
     gst_query_add_scheduling_mode(query, GST_PAD_MODE_PUSH);
     return TRUE;
   }
-  return base_class()->query(element, direction, query);
+  return parent_class()->query(element, direction, query);
 }
 
 }  // namespace
 }  // namespace cllookahead
 
-static void gst_cl_analyzer_class_init(GstClAnalyzerClass* type_class) {
+static void gst_cl_analyzer_class_init(GstClAnalyzerClass* klass) {
   using namespace cllookahead;
-  GObjectClass* object = G_OBJECT_CLASS(type_class);
+  GObjectClass* object = G_OBJECT_CLASS(klass);
   object->set_property = set_property;
   object->get_property = get_property;
   object->finalize = finalize;
@@ -204,17 +206,11 @@ static void gst_cl_analyzer_class_init(GstClAnalyzerClass* type_class) {
                           nullptr,
                           static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS)));
 
-  GstElementClass* element = GST_ELEMENT_CLASS(type_class);
+  GstElementClass* element = GST_ELEMENT_CLASS(klass);
   element->set_context = set_context;
   element->send_event = send_event;
-  const CapsPtr caps(gst_caps_from_string(CLLOOKAHEAD_VIDEO_CAPS));
-  GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
-  gst_element_class_add_pad_template(
-      element, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, caps.get()));
-  gst_element_class_add_pad_template(
-      element, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, caps.get()));
 
-  GstBaseTransformClass* transform = &type_class->parent_class;
+  GstBaseTransformClass* transform = &klass->parent_class;
   transform->start = start;
   transform->stop = stop;
   transform->set_caps = set_caps;
@@ -230,7 +226,7 @@ static void gst_cl_analyzer_init(GstClAnalyzer* self) {
   gst_base_transform_set_passthrough(&self->parent, TRUE);
 }
 
-void gst_cl_analyzer_set_analysis(GstClAnalyzer* self,
-                                  std::unique_ptr<cllookahead::Analysis> analysis) {
-  self->state = new cllookahead::AnalyzerState(self, std::move(analysis));
+void gst_cl_analyzer_set_processor(GstClAnalyzer* self,
+                                   std::unique_ptr<cllookahead::FrameProcessor> processor) {
+  self->state = new cllookahead::AnalyzerState(self, std::move(processor));
 }

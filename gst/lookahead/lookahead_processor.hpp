@@ -5,9 +5,10 @@
 #include <optional>
 
 #include "engine/lookahead/lookahead.hpp"
+#include "gst/compat/encoder_workaround.hpp"
 #include "gst/lookahead/keyframe_schedule.hpp"
 #include "gst/lookahead/reports.hpp"
-#include "gst/stream/analysis.hpp"
+#include "gst/stream/frame_processor.hpp"
 
 namespace cllookahead {
 
@@ -17,11 +18,12 @@ struct LookaheadProperties {
       false;  ///< Whether key-int-min was set, and so can contradict the maximum.
   guint64 segment_duration = 0;
   bool force_key_units = true;
+  bool encoder_workaround = true;
 };
 
-class LookaheadAnalysis : public Analysis {
+class LookaheadProcessor : public FrameProcessor {
  public:
-  explicit LookaheadAnalysis(GstElement* element) : element_(element) {}
+  explicit LookaheadProcessor(GstElement* element) : element_(element), workaround_(element) {}
 
   /// Both may be called from any thread. A change holds from the next frame that comes in.
   [[nodiscard]] LookaheadProperties properties() const;
@@ -35,12 +37,15 @@ class LookaheadAnalysis : public Analysis {
   void push(const HeldFrame& frame) override;
   void drain() override { engine_->drain(); }
   void pop(HeldFrame& frame) override;
-  bool take_request(GstEvent* event) override { return schedule_.add_request(event); }
+  bool take_request(GstEvent* event) override;
 
  private:
+  void announce_keyframe(const HeldFrame& frame, const std::optional<KeyUnitRequest>& request);
+
   GstElement* element_;
   LookaheadProperties properties_;  ///< Under the element's object lock.
   KeyframeSchedule schedule_;
+  EncoderWorkaround workaround_;
 
   Settings settings_;  ///< Those of the open engine.
   std::unique_ptr<Lookahead> engine_;

@@ -1,0 +1,1 @@
+plugin_parts += {'compat': files('encoder_workaround.cpp')}

@@ -1,0 +1,77 @@
+// The view of a whole picture, against GStreamer's own packing of each format.
+#include "gst/stream/picture.hpp"
+
+#include <cstring>
+
+#include "gst/common/formats.hpp"
+#include "tests/elements/support.hpp"
+
+using namespace cllookahead;
+using namespace cllookahead::test;
+
+namespace {
+
+constexpr int kSide = 32;
+constexpr int kPatch = 8;  ///< A multiple of every format's subsampling.
+
+int value_at(int component, int x, int y) {
+  return 10 + 50 * component + x / kPatch + 4 * (y / kPatch);
+}
+
+BufferPtr pack_patches(const GstVideoInfo& info) {
+  BufferPtr buffer(gst_buffer_new_allocate(nullptr, info.size, nullptr));
+  MappedFrame frame(buffer.get(), info, GST_MAP_WRITE);
+  const size_t bytes = gst_video_format_get_info(info.finfo->unpack_format)->bits / 8;
+  std::vector<guint8> line(kSide * 4 * bytes);
+  for (int y = 0; y < kSide; ++y) {
+    for (int index = 0; index < kSide * 4; ++index) {
+      // Packers take alpha first, and it is the last component.
+      const guint16 deep = value_at((index + 3) % 4, index / 4, y) << 8;
+      if (bytes == 1) line[index] = deep >> 8;
+      if (bytes == 2) std::memcpy(&line[2 * index], &deep, 2);
+    }
+    info.finfo->pack_func(info.finfo, GST_VIDEO_PACK_FLAG_NONE, line.data(), 0, frame.get()->data,
+                          frame.get()->info.stride, info.chroma_site, y, kSide);
+  }
+  return buffer;
+}
+
+void expect_cropped_patches(const char* format) {
+  GstVideoInfo info;
+  gst_video_info_set_format(&info, gst_video_format_from_string(format), kSide, kSide);
+  const BufferPtr buffer = pack_patches(info);
+  GstVideoCropMeta* crop = gst_buffer_add_video_crop_meta(buffer.get());
+  *crop = {crop->meta, 8, 16, 20, 12};
+  const MappedFrame frame(buffer.get(), info);
+  const Picture picture(frame);
+  fail_unless(picture.size() == (Size{20, 12}) && picture.whole == (Size{kSide, kSide}));
+
+  for (guint component = 0; component < info.finfo->n_components; ++component) {
+    const LumaView& view = picture.components[component];
+    const int across = 1 << info.finfo->w_sub[component];
+    const int down = 1 << info.finfo->h_sub[component];
+    fail_unless(view.size == (Size{20 / across, 12 / down}));
+    std::vector<uint8_t> row(view.size.width);
+    int wrong = 0;
+    for (int y = 0; y < view.size.height; ++y) {
+      read_row(view, y, row.data());
+      for (int x = 0; x < view.size.width; ++x) {
+        wrong += row[x] != value_at(component, 8 + x * across, 16 + y * down);
+      }
+    }
+    fail_unless(wrong == 0, "%d wrong samples in component %u of %s", wrong, component, format);
+  }
+}
+
+}  // namespace
+
+ELEMENT_TEST(a_picture_shows_the_visible_part_of_every_component) {
+  const CapsPtr caps(gst_caps_from_string(CLLOOKAHEAD_VIDEO_CAPS));
+  const GValue* formats = gst_structure_get_value(gst_caps_get_structure(caps.get(), 0), "format");
+  for (guint index = 0; index < gst_value_list_get_size(formats); ++index) {
+    expect_cropped_patches(g_value_get_string(gst_value_list_get_value(formats, index)));
+  }
+  for (const char* format : {"RGB", "BGR", "BGRx", "xRGB", "RGBA", "ABGR", "GBR", "ARGB64"}) {
+    expect_cropped_patches(format);
+  }
+}
