@@ -109,6 +109,8 @@ void feed_forged_metas(const Subject& subject, Dice& dice) {
     if (g_str_equal(subject.factory, "cllookaheadoverlay")) change_a_property(feed.element(), dice);
     BufferPtr frame = feed.frame(index);
     wild_metas(dice).attach_to(frame.get());
+    frame_info(frame);  // These fail unless the metas get past the library's checks.
+    block_info(frame);
     for (const char* name : {GST_CL_LOOKAHEAD_FRAME_META_NAME, GST_CL_LOOKAHEAD_BLOCK_META_NAME}) {
       if (dice.below(4) == 0) truncate_a_field(meta_structure(frame.get(), name), dice);
     }
@@ -116,6 +118,13 @@ void feed_forged_metas(const Subject& subject, Dice& dice) {
   }
   feed.finish();
   fail_unless_equals_int(feed.out.size(), 8);
+
+  // This one reads no meta. It must leave nothing of the forged ones for later elements to read.
+  if (g_str_equal(subject.factory, "cllookahead")) {
+    Feed clean(launch_of(subject), feed.caps);
+    clean.finish(8);
+    fail_unless(same_metas(feed, clean) && same_metas(clean, feed), "a forged meta left a trace");
+  }
 }
 
 /// A running pipeline, which the application's thread seeks, stops, relinks and breaks.

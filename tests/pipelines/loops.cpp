@@ -51,12 +51,14 @@ class Loop {
 };
 
 std::vector<std::string> delaying_elements() {
-  std::vector<std::string> all{"cllookahead backend=cpu",
-                               "cllookahead backend=cpu ! queue max-size-buffers=2"};
-  if (ObjectPtr<GstElementFactory>(gst_element_factory_find("clx264enc"))) {
-    all.insert(all.end(), {"clx264enc threads=1", "cllookahead backend=cpu ! clx264enc threads=1"});
-  }
-  return all;
+  return {
+      "cllookahead backend=cpu",
+      "cllookahead backend=cpu ! queue max-size-buffers=2",
+#ifdef CLLOOKAHEAD_HAVE_X264
+      "clx264enc threads=1",
+      "cllookahead backend=cpu ! clx264enc threads=1",
+#endif
+  };
 }
 
 }  // namespace

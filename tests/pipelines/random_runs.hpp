@@ -32,9 +32,13 @@ struct Subject {
 inline constexpr Subject kSubjects[] = {
     {"cllookahead", "backend=cpu threads=2 depth=12"},
     {"cllookaheadlog", "location=/dev/null"},
+#ifdef CLLOOKAHEAD_HAVE_OVERLAY
     {"cllookaheadoverlay", ""},
+#endif
     {"clmotion", "backend=cpu threads=1"},
+#ifdef CLLOOKAHEAD_HAVE_X264
     {"clx264enc", "speed-preset=superfast threads=1", true},
+#endif
 };
 
 /// The subject, behind a cllookahead if it is not one.
@@ -53,8 +57,10 @@ inline int from_environment(const char* name, int otherwise) {
 inline void for_each_run(const std::function<void(const Subject&, Dice&)>& run) {
   const int first = from_environment("CLLOOKAHEAD_ABUSE_SEED", 1);
   const int count = from_environment("CLLOOKAHEAD_ABUSE_RUNS", 8);
+  fail_unless(count > 0, "CLLOOKAHEAD_ABUSE_RUNS must be 1 or more");
   for (const Subject& subject : kSubjects) {
-    if (!ObjectPtr<GstElementFactory>(gst_element_factory_find(subject.factory))) continue;
+    fail_unless(ObjectPtr<GstElementFactory>(gst_element_factory_find(subject.factory)) != nullptr,
+                "%s was built, but is not found", subject.factory);
     g_print("%s, seeds", subject.factory);
     for (int seed = first; seed < first + count; ++seed) {
       g_print(" %d", seed);
