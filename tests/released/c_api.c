@@ -2,6 +2,7 @@
 #include <gst/cllookahead/cllookahead.h>
 #include <stddef.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names. */
 #define HAS_TYPE(value, ...) _Generic(value, __VA_ARGS__ : 1, default : 0)
 #define KEEPS(constant, value) _Static_assert((constant) == (value), #constant " has changed")
 
@@ -19,6 +20,7 @@
   KEEPS(_Alignof(Struct), _Alignof(Released##Struct)); \
   KEEPS(sizeof(Struct), sizeof(Released##Struct))
 #define PADDING gpointer padding[20];
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 #define LOOKAHEAD_VECTOR(M, S) \
