@@ -47,4 +47,5 @@ cllookahead_plugin = shared_module('gstcllookahead', 'plugin.cpp',
 # What a test that loads the plugins depends on.
 plugins = [cllookahead_plugin]
 
+subdir('encode')
 subdir('x264')

@@ -22,6 +22,7 @@ struct LogRecord {
   std::optional<GstClLookaheadBlockInfo> blocks{};
   std::optional<GstClMotionInfo> motion{};
   bool wants_arrays = false;
+  bool keyframe_requested = false;  ///< By a force-key-unit event from upstream.
 };
 
 class LogFormat {

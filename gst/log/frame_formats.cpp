@@ -208,20 +208,9 @@ class CsvFormat final : public LogFormat {
   }
 };
 
-class QpfileFormat final : public LogFormat {
- public:
-  /// The encoder counts the pictures of its input, so the number is the position, which unlike the
-  /// frame number never starts again. A QP of -1 leaves the quantizer to rate control.
-  std::string add(const LogRecord& record) override {
-    constexpr std::string_view kLetters = "IiPBb";  // By GstClLookaheadFrameType.
-    return std::to_string(record.position) + ' ' + kLetters[record.frame.frame_type] + " -1\n";
-  }
-};
-
 }  // namespace
 
 std::unique_ptr<LogFormat> make_jsonl_format() { return std::make_unique<JsonlFormat>(); }
 std::unique_ptr<LogFormat> make_csv_format() { return std::make_unique<CsvFormat>(); }
-std::unique_ptr<LogFormat> make_qpfile_format() { return std::make_unique<QpfileFormat>(); }
 
 }  // namespace cllookahead

@@ -100,9 +100,7 @@ GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
 }
 
 gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
-  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS || GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
-    with_log(element, [](LogWriter& log) { log.finish(); });
-  }
+  if (GST_EVENT_IS_SERIALIZED(event)) with_log(element, [&](LogWriter& log) { log.note(event); });
   return parent_class()->sink_event(element, event);
 }
 

@@ -65,9 +65,13 @@ void LogWriter::add(GstBuffer* buffer) {
                         " are left out of the log. Is cllookahead upstream?");
     return;
   }
+  GstClockTime running_time = GST_CLOCK_TIME_NONE;
   if (const GstSegment& segment = element_->segment; segment.format == GST_FORMAT_TIME) {
     record.stream_time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, record.pts);
+    running_time = gst_segment_to_running_time(&segment, GST_FORMAT_TIME, record.pts);
   }
+  record.keyframe_requested =
+      requests_.take_due(running_time, record.frame.frame_number).has_value();
   if (settings_.blocks && record.has_frame &&
       !gst_buffer_get_cl_lookahead_block_info(buffer, &record.blocks.emplace())) {
     record.blocks.reset();
@@ -80,7 +84,14 @@ void LogWriter::add(GstBuffer* buffer) {
   file_.append(lines);
 }
 
+void LogWriter::note(GstEvent* event) {
+  if (settings_.format == Format::kQpfile) requests_.add(event);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS || GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
+    finish();
+}
+
 void LogWriter::finish() {
+  requests_.clear();
   const std::string lines = format_->finish();
   CL_DEBUG(element_, "finishing after %" G_GUINT64_FORMAT " buffers, with %zu bytes held back",
            buffers_seen_, lines.size());

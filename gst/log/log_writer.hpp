@@ -9,6 +9,7 @@
 #include "gst/common/errors.hpp"
 #include "gst/log/formats.hpp"
 #include "gst/log/line_file.hpp"
+#include "gst/plan/keyframe_requests.hpp"
 
 namespace cllookahead {
 
@@ -36,6 +37,8 @@ class LogWriter {
 
   void check_caps(const GstCaps* caps) const;
   void add(GstBuffer* buffer);
+  /// Sees each event from upstream.
+  void note(GstEvent* event);
   /// Writes what the format held back. More buffers may follow.
   void finish();
 
@@ -44,6 +47,7 @@ class LogWriter {
   LogSettings settings_;
   std::unique_ptr<LogFormat> format_;
   LineFile file_;
+  KeyframeRequests requests_;
   uint64_t buffers_seen_ = 0;
   WarnOnce no_frame_meta_;
   WarnOnce no_block_meta_;

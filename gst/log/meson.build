@@ -2,6 +2,6 @@ plugin_parts += {'log': files(
   'frame_formats.cpp',
   'gstcllookaheadlog.cpp',
   'log_writer.cpp',
-  'shots_format.cpp',
+  'qpfile_format.cpp', 'shots_format.cpp',
 )}
 plugin_deps += dependency('RapidJSON', include_type: 'system')

@@ -6,6 +6,7 @@
 namespace cllookahead {
 
 /// Pushes one timed force-key-unit event for the frame that is about to leave `src_pad`.
-void send_key_unit_event(GstPad* src_pad, const FrameTime& time, const KeyUnitRequest& request);
+void send_key_unit_event(GstPad* src_pad, const FrameTime& time, guint64 frame_number,
+                         const KeyUnitRequest& request);
 
 }  // namespace cllookahead

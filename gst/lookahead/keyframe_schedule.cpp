@@ -2,25 +2,18 @@
 
 #include <algorithm>
 
+#include "gst/plan/keyframe_requests.hpp"
+
 namespace cllookahead {
 
 bool KeyframeSchedule::add_request(GstEvent* event) {
-  KeyUnitRequest request;
-  GstClockTime due = GST_CLOCK_TIME_NONE;
-  gboolean all_headers = FALSE;
-  request.from_upstream = gst_video_event_parse_downstream_force_key_unit(
-      event, nullptr, nullptr, &due, &all_headers, &request.count);
-  if (!request.from_upstream &&
-      !gst_video_event_parse_upstream_force_key_unit(event, &due, &all_headers, &request.count)) {
-    return false;
-  }
-  request.all_headers = all_headers;
-
-  // The parsers add a pad's offset even to "none", so look at the field itself.
-  GstClockTime written = GST_CLOCK_TIME_NONE;
-  gst_structure_get_clock_time(gst_event_get_structure(event), "running-time", &written);
+  const std::optional<KeyframeRequest> request = parse_keyframe_request(event);
+  if (!request) return false;
+  const GstClockTime due =
+      GST_CLOCK_TIME_IS_VALID(request->running_time) ? request->running_time : 0;
   const std::lock_guard lock(mutex_);
-  requests_.emplace(GST_CLOCK_TIME_IS_VALID(written) ? due : 0, request);
+  requests_.emplace(due,
+                    KeyUnitRequest{request->all_headers, request->count, request->from_upstream});
   return true;
 }
 

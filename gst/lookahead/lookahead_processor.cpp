@@ -116,7 +116,7 @@ void LookaheadProcessor::announce_keyframe(const HeldFrame& frame,
   } else {
     workaround_.withdraw();
   }
-  send_key_unit_event(src_pad, frame.time, request.value_or(KeyUnitRequest{}));
+  send_key_unit_event(src_pad, frame.time, frame.number, request.value_or(KeyUnitRequest{}));
 }
 
 bool LookaheadProcessor::take_request(GstEvent* event) {

@@ -1,4 +1,4 @@
-// Force-key-unit requests from either side, matched to frames by running time.
+// Force-key-unit requests from either side, and the frames that they fall on.
 #pragma once
 
 #include <gst/gst.h>
@@ -11,9 +11,18 @@ namespace cllookahead {
 
 struct KeyframeRequest {
   GstClockTime running_time = GST_CLOCK_TIME_NONE;  ///< None asks for the next frame.
-  gboolean all_headers = FALSE;
+  bool all_headers = false;
   guint count = 0;
+  bool from_upstream = false;
+  /// The frame number of the planned IDR, if the event only repeats the plan for stock encoders.
+  std::optional<guint64> planned_frame;
 };
+
+/// Empty if `event` is no force-key-unit event. The time includes the pad offsets that it crossed.
+std::optional<KeyframeRequest> parse_keyframe_request(GstEvent* event);
+
+/// Marks a writable force-key-unit event as that of the plan's IDR at `frame_number`.
+void mark_as_planned(GstEvent* event, guint64 frame_number);
 
 /// Takes the place of GstVideoEncoder's own matching, which before GStreamer 1.24.13 fires early on
 /// a timed request that comes before the first output, and then ignores all later ones.
@@ -23,9 +32,11 @@ class KeyframeRequests {
   /// Returns whether `event` is a request.
   bool add(GstEvent* event);
 
-  /// Removes the requests that the frame at `running_time` answers, and returns them as one. None
-  /// is answered within `min_interval` of the last keyframe.
-  std::optional<KeyframeRequest> take_due(GstClockTime running_time, GstClockTime min_interval);
+  /// Removes the requests that a frame answers, and returns them as one. None is answered within
+  /// `min_interval` of the last keyframe. If the frame has a `number` in the plan, the plan's own
+  /// requests go by that, since timestamps may have changed.
+  std::optional<KeyframeRequest> take_due(GstClockTime running_time, std::optional<guint64> number,
+                                          GstClockTime min_interval = 0);
 
   /// Tells of a keyframe, asked for or not.
   void note_keyframe(GstClockTime running_time);

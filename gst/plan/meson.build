@@ -5,6 +5,7 @@ plan_sources = files(
   'quant_offsets.cpp',
   'rate_model.cpp',
   'rate_model_load.cpp',
+  'timeline.cpp',
 )
 
 plan_dep = declare_dependency(

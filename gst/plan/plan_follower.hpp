@@ -19,6 +19,7 @@ struct GopLimits {
   int bframes = 0;
   bool b_pyramid = false;
   unsigned key_int_max = 0;  ///< The encoder's own, beside the plan's. 0 is no limit.
+  bool operator==(const GopLimits&) const = default;
 };
 
 /// An intact plan passes unchanged. One that forced keyframes, the encoder's limits, or dropped and

@@ -1,39 +1,43 @@
-// The clock that libx264 is given, which always advances whatever the stream's timestamps do.
+// Gives decoding times to frames that an encoder reorders, whatever the stream's timestamps do.
 #pragma once
 
 #include <gst/gst.h>
 
-#include <algorithm>
 #include <cstdint>
+#include <set>
 
 namespace cllookahead {
 
-/// In nanoseconds. It keeps the distances between timestamps wherever they increase, so that the
-/// distance from a frame's decoding time to its display time carries over to the stream.
+/// A clock in nanoseconds that keeps the distances between timestamps, and runs on across their
+/// breaks. A frame's distance from decoding to display on it carries over to the stream.
 class Timeline {
  public:
-  /// The time of the next frame in display order. `duration` is above zero; `pts` may be none.
-  int64_t advance(GstClockTime pts, GstClockTime duration) {
-    const bool follows = GST_CLOCK_TIME_IS_VALID(pts) && last_pts_ < pts;
-    now_ += static_cast<int64_t>(std::min(follows ? pts - last_pts_ : duration, kLongestStep));
-    last_pts_ = pts;
-    return now_;
-  }
+  /// The time of the next frame in display order, whose `pts` may be none. After a break it comes
+  /// `duration` after the frame before.
+  int64_t advance(GstClockTime pts, GstClockTime duration);
 
-  /// How long before its display at `time` the next frame in coding order is decoded, given what
-  /// libx264 proposes. A newly opened encoder that reorders more would step back.
-  GstClockTime decoding_lead(int64_t time, int64_t proposed) {
-    const int64_t next = proposed > last_decoded_ ? proposed : last_decoded_ + kSqueezedStep;
-    last_decoded_ = std::min(next, time);
-    return time - last_decoded_;
-  }
+  /// The next timestamp belongs to another segment, so a step back to it is a break.
+  void begin_segment() { in_new_segment_ = true; }
+
+  /// An encoder starts, in which up to `reorder_depth` frames overtake another. All frames of the
+  /// one before have left.
+  void begin_encoder(int reorder_depth);
+
+  /// How long before its display at `time` the next frame in coding order is decoded. Decoding
+  /// times rise as far as the timestamps leave room, and fall only if those force them to.
+  GstClockTime decoding_lead(int64_t time);
 
  private:
-  static constexpr GstClockTime kLongestStep = 24 * 3600 * GST_SECOND;
-  static constexpr int64_t kSqueezedStep = GST_MSECOND;  ///< Still distinct in any container.
+  int64_t natural_decoding_time();
 
   int64_t now_ = 0;
   GstClockTime last_pts_ = GST_CLOCK_TIME_NONE;
+  bool in_new_segment_ = false;
+  std::multiset<int64_t> not_coded_;
+  /// Display times that have not yet served as a decoding time.
+  std::multiset<int64_t> not_used_;
+  int reorder_depth_ = 0;
+  bool starting_ = false;
   int64_t last_decoded_ = INT64_MIN;
 };
 

@@ -16,7 +16,8 @@ struct Format {
   GstVideoFormat id;
   int colour_space;
   int bits;
-  int chroma;  ///< 400, 420, 422 or 444.
+  int chroma;                  ///< 400, 420, 422 or 444.
+  GstVideoFormat layout = id;  ///< In which libx264 is given the samples.
 };
 
 constexpr Format kFormats[] = {
@@ -31,6 +32,8 @@ constexpr Format kFormats[] = {
     {GST_VIDEO_FORMAT_I420_10LE, X264_CSP_I420 | X264_CSP_HIGH_DEPTH, 10, 420},
     {GST_VIDEO_FORMAT_I422_10LE, X264_CSP_I422 | X264_CSP_HIGH_DEPTH, 10, 422},
     {GST_VIDEO_FORMAT_Y444_10LE, X264_CSP_I444 | X264_CSP_HIGH_DEPTH, 10, 444},
+    {GST_VIDEO_FORMAT_P010_10LE, X264_CSP_I420 | X264_CSP_HIGH_DEPTH, 10, 420,
+     GST_VIDEO_FORMAT_I420_10LE},
 };
 
 /// The least restrictive first. A profile only sets limits: the stream needs what it uses.
@@ -146,6 +149,8 @@ CapsPtr encodable_caps(GstPad* source_pad) {
 }
 
 int colour_space(const GstVideoInfo& video) { return format_of(video).colour_space; }
+
+GstVideoFormat codec_layout(const GstVideoInfo& video) { return format_of(video).layout; }
 
 StreamFormat choose_stream_format(GstPad* source_pad, const GstVideoInfo& video) {
   CapsPtr accepted(gst_pad_peer_query_caps(source_pad, nullptr));

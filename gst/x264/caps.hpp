@@ -16,7 +16,8 @@ CapsPtr source_template_caps();
 /// The sink caps that some profile accepted by the peer of `source_pad` can carry.
 CapsPtr encodable_caps(GstPad* source_pad);
 
-/// libx264's X264_CSP value for one of the sink formats.
+/// For one of the sink formats, the layout that libx264 is given and its X264_CSP value.
+GstVideoFormat codec_layout(const GstVideoInfo& video);
 int colour_space(const GstVideoInfo& video);
 
 struct Profile {

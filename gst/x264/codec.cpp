@@ -1,37 +1,111 @@
 #include "gst/x264/codec.hpp"
 
-#include "gst/common/errors.hpp"
+#include <algorithm>
+#include <mutex>
 
-#define GST_CAT_DEFAULT clx264enc_debug
+#include "gst/common/element.hpp"
+#include "gst/common/errors.hpp"
+#include "gst/x264/levels.hpp"
+#include "gst/x264/parameters.hpp"
 
 namespace cllookahead::x264 {
 
 namespace {
 
-bool limits_rate(const x264_param_t& param) {
-  return param.rc.i_vbv_buffer_size > 0 && param.rc.i_vbv_max_bitrate > 0 &&
-         param.rc.i_vbv_max_bitrate < kBoundlessVbv;
+using namespace encode;
+
+/// By FrameType.
+constexpr std::array kTypes = {X264_TYPE_IDR, X264_TYPE_I, X264_TYPE_P, X264_TYPE_BREF,
+                               X264_TYPE_B};
+
+bool is_constant_bitrate(const Rates& rates) {
+  return rates.has_vbv() && rates.peak <= rates.bitrate;
 }
 
-bool is_constant_bitrate(const x264_param_t& param) {
-  return limits_rate(param) && param.rc.i_vbv_max_bitrate <= param.rc.i_bitrate;
+int picture_structure(const Fields& fields) {
+  if (!fields.interlaced) return PIC_STRUCT_PROGRESSIVE;
+  if (fields.repeats_first) {
+    return fields.top_first ? PIC_STRUCT_TOP_BOTTOM_TOP : PIC_STRUCT_BOTTOM_TOP_BOTTOM;
+  }
+  return fields.top_first ? PIC_STRUCT_TOP_BOTTOM : PIC_STRUCT_BOTTOM_TOP;
 }
 
-}  // namespace
+/// libx264 reads the messages only when it writes the frame, and frees them then.
+x264_sei_t caption_messages(const Picture& picture) {
+  constexpr int kRegisteredUserData = 4;
+  x264_sei_t sei{0, g_new(x264_sei_payload_t, picture.captions.size()), g_free};
+  for (const std::vector<uint8_t>& caption : picture.captions) {
+    sei.payloads[sei.num_payloads++] = {
+        static_cast<int>(caption.size()), kRegisteredUserData,
+        static_cast<uint8_t*>(g_memdup2(caption.data(), caption.size()))};
+  }
+  return sei;
+}
 
-Codec::Codec(x264_param_t wanted, GstElement* element) : element_(element) {
-  wanted.pf_log = log;
-  wanted.p_log_private = this;
-  handle_.reset(x264_encoder_open(&wanted));
+class X264Codec final : public Codec {
+ public:
+  explicit X264Codec(const CodecSetup& setup);
+
+  [[nodiscard]] const CodecFacts& facts() const override { return facts_; }
+  std::optional<Packet> encode(const CodecInput& input) override;
+  std::optional<Packet> flush() override;
+  bool change_rate(const CodecSetup& setup) override;
+
+ private:
+  ParameterSets parameter_sets();
+  void note_parameters();
+  [[nodiscard]] int64_t clock_step(GstClockTime duration) const;
+  std::optional<Packet> call(x264_picture_t* picture);
+  static void log(void* self, int level, const char* format, va_list arguments) noexcept;
+  [[noreturn]] void fail(const std::string& what, Origin origin = Origin::current());
+
+  GstElement* element_;
+  std::mutex error_mutex_;  ///< libx264 logs from its own threads.
+  StringPtr last_error_;
+  x264_param_t parameters_{};  ///< As libx264 adjusted them on opening.
+  /// The same for a frame that has its bottom field first, and for one that has its top field.
+  std::array<x264_param_t, 2> by_field_order_{};
+  bool has_flagged_fields_;
+  int colour_space_;
+  int64_t clock_ = 0;
+  CodecFacts facts_;
+  Owned<x264_t, x264_encoder_close> handle_;  ///< Last, since it logs while closing.
+};
+
+X264Codec::X264Codec(const CodecSetup& setup)
+    : element_(GST_PAD_PARENT(setup.source_pad)),
+      has_flagged_fields_(has_flagged_fields(setup.input->info)),
+      colour_space_(colour_space(setup.input->info)) {
+  const GstVideoInfo& video = setup.input->info;
+  Parameters wanted(setup);
+  wanted.native().pf_log = log;
+  wanted.native().p_log_private = this;
+  handle_.reset(x264_encoder_open(&wanted.native()));
   if (!handle_) fail("libx264 refuses these settings");
   x264_encoder_parameters(handle_.get(), &parameters_);
+  note_parameters();
+
+  facts_.picture = {codec_layout(video), parameters_.i_width, parameters_.i_height};
+  facts_.declared = {parameters_.i_bframe, parameters_.i_bframe_pyramid != X264_B_PYRAMID_NONE,
+                     parameters_.i_level_idc};
+  facts_.key_int_max = wanted.key_int_max();
+  facts_.delay = x264_encoder_maximum_delayed_frames(handle_.get());
+  facts_.grid = {video.width, video.height, columns_of(parameters_), rows_of(parameters_)};
+  facts_.offsets = wanted.offset_context();
+  const ParameterSets sets = parameter_sets();
+  facts_.caps = stream_caps(wanted.format(), sets, video);
+  facts_.headers = sets.sps;
+  facts_.headers.insert(facts_.headers.end(), sets.pps.begin(), sets.pps.end());
 }
 
-int Codec::longest_delay() const { return x264_encoder_maximum_delayed_frames(handle_.get()); }
+void X264Codec::note_parameters() {
+  facts_.rates = rates_of(parameters_);
+  by_field_order_.fill(parameters_);
+  by_field_order_[0].b_tff = 0;
+  by_field_order_[1].b_tff = 1;
+}
 
-bool Codec::has_delayed_frames() const { return x264_encoder_delayed_frames(handle_.get()) > 0; }
-
-ParameterSets Codec::parameter_sets() {
+ParameterSets X264Codec::parameter_sets() {
   constexpr int kPrefixBytes = 4;  // A long start code or a length.
   x264_nal_t* nals = nullptr;
   int count = 0;
@@ -45,53 +119,116 @@ ParameterSets Codec::parameter_sets() {
   return sets;
 }
 
-std::optional<Packet> Codec::encode(x264_picture_t* picture) {
+std::optional<Packet> X264Codec::encode(const CodecInput& input) {
+  x264_picture_t picture;
+  x264_picture_init(&picture);
+  picture.img.i_csp = colour_space_;
+  for (const Plane& plane : input.picture->planes) {
+    picture.img.plane[picture.img.i_plane] = plane.data;
+    picture.img.i_stride[picture.img.i_plane++] = plane.stride;
+  }
+  picture.i_pts = clock_;
+  clock_ += clock_step(input.duration);
+  picture.opaque = GSIZE_TO_POINTER(input.number);
+  if (input.type) picture.i_type = kTypes[*input.type];
+  if (!input.offsets.empty()) picture.prop.quant_offsets = input.offsets.data();
+  picture.extra_sei = caption_messages(*input.picture);
+  if (has_flagged_fields_) {
+    // Decoders trust the order of the fields' numbers over the timing message, and libx264 takes
+    // that from the parameters. It reads them when it codes the frame, so they have the newest
+    // rate.
+    picture.i_pic_struct = picture_structure(input.picture->fields);
+    picture.param = &by_field_order_[input.picture->fields.top_first ? 1 : 0];
+  }
+  return call(&picture);
+}
+
+// libx264 reads this clock only at a variable rate. Time in which a full buffer takes no bits must
+// not count, or rate control plans to spend them. Its VBV sums also overflow 64 bits once a frame's
+// time holds 4.6 Gbit.
+int64_t X264Codec::clock_step(GstClockTime duration) const {
+  GstClockTime longest = 3600 * GST_SECOND;
+  if (facts_.rates.has_vbv()) {
+    longest =
+        std::min<GstClockTime>(longest, GST_SECOND * facts_.rates.buffer / facts_.rates.peak + 1);
+  }
+  return static_cast<int64_t>(std::min(duration, longest));
+}
+
+std::optional<Packet> X264Codec::flush() {
+  while (x264_encoder_delayed_frames(handle_.get()) > 0) {
+    if (auto packet = call(nullptr)) return packet;
+  }
+  return std::nullopt;
+}
+
+std::optional<Packet> X264Codec::call(x264_picture_t* picture) {
   x264_nal_t* nals = nullptr;
   int count = 0;
-  x264_picture_t encoded;
-  const int size = x264_encoder_encode(handle_.get(), &nals, &count, picture, &encoded);
+  x264_picture_t coded;
+  const int size = x264_encoder_encode(handle_.get(), &nals, &count, picture, &coded);
   if (size < 0) fail("libx264 could not encode a frame");
   if (size == 0) return std::nullopt;
   return Packet{{nals[0].p_payload, static_cast<size_t>(size)},
-                encoded.i_pts,
-                encoded.i_dts,
-                encoded.b_keyframe != 0};
+                static_cast<int64_t>(GPOINTER_TO_SIZE(coded.opaque)),
+                static_cast<FrameType>(std::ranges::find(kTypes, coded.i_type) - kTypes.begin()),
+                coded.b_keyframe != 0};
 }
 
-bool Codec::change_rate(const x264_param_t& wanted) {
+bool X264Codec::change_rate(const CodecSetup& setup) {
+  Parameters parameters(setup);
+  const x264_param_t& wanted = parameters.native();
+  const Rates rates = rates_of(wanted);
+  if (wanted.rc.b_stat_read || wanted.rc.b_stat_write) {
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, "The rate cannot change during a pass.");
+  }
   // A running libx264 takes a new CRF, short of lossless, or a new constant bitrate.
   const bool can_follow = wanted.rc.i_rc_method == X264_RC_CRF
-                              ? wanted.rc.f_rf_constant >= 1
-                              : is_constant_bitrate(wanted) && is_constant_bitrate(parameters_);
+                              ? !is_lossless(wanted)
+                              : is_constant_bitrate(rates) && is_constant_bitrate(facts_.rates);
   if (!can_follow || wanted.rc.i_rc_method != parameters_.rc.i_rc_method ||
-      limits_rate(wanted) != limits_rate(parameters_) ||
-      parameters_.i_nal_hrd != X264_NAL_HRD_NONE) {
+      rates.has_vbv() != facts_.rates.has_vbv() || parameters_.i_nal_hrd != X264_NAL_HRD_NONE ||
+      (!parameters.has_own_level() && !level_holds(parameters_, rates))) {
     return false;
   }
-  parameters_.rc.f_rf_constant = wanted.rc.f_rf_constant;
-  parameters_.rc.i_bitrate = wanted.rc.i_bitrate;
-  if (limits_rate(wanted)) {
-    parameters_.rc.i_vbv_max_bitrate = wanted.rc.i_vbv_max_bitrate;
-    parameters_.rc.i_vbv_buffer_size = wanted.rc.i_vbv_buffer_size;
-  }
-  return x264_encoder_reconfig(handle_.get(), &parameters_) == 0;
+  x264_param_t changed = parameters_;
+  changed.rc.f_rf_constant = wanted.rc.f_rf_constant;
+  if (rates.has_vbv()) set_rates(changed, rates);
+  if (x264_encoder_reconfig(handle_.get(), &changed) != 0) return false;
+  parameters_ = changed;
+  note_parameters();
+  return true;
 }
 
-void Codec::log(void* self, int level, const char* format, va_list arguments) noexcept {
-  auto& codec = *static_cast<Codec*>(self);
+void X264Codec::log(void* self, int level, const char* format, va_list arguments) noexcept {
+  auto& codec = *static_cast<X264Codec*>(self);
   StringPtr text(g_strchomp(g_strdup_vprintf(format, arguments)));
-  GST_CAT_LEVEL_LOG(GST_CAT_DEFAULT, level <= X264_LOG_WARNING ? GST_LEVEL_WARNING : GST_LEVEL_INFO,
-                    codec.element_, "libx264: %s", text.get());
+  CL_WRITE_LOG(level <= X264_LOG_WARNING ? GST_LEVEL_WARNING : GST_LEVEL_INFO, codec.element_,
+               "libx264: %s", text.get());
   if (level == X264_LOG_ERROR) {
     const std::lock_guard lock(codec.error_mutex_);
     codec.last_error_ = std::move(text);
   }
 }
 
-void Codec::fail(const std::string& what) {
+// libx264 gives its log callback a reason for everything but a failed allocation or thread.
+void X264Codec::fail(const std::string& what, Origin origin) {
   const std::lock_guard lock(error_mutex_);
-  throw ElementError(GST_STREAM_ERROR_ENCODE,
-                     what + (last_error_ ? std::string(": ") + last_error_.get() : "") + ".");
+  if (!last_error_) {
+    throw ElementError(GST_RESOURCE_ERROR_NO_SPACE_LEFT,
+                       "libx264 ran out of memory or could not start a thread. Fewer threads or a "
+                       "faster speed-preset need less.",
+                       origin);
+  }
+  throw ElementError(GST_STREAM_ERROR_ENCODE, what + ": " + last_error_.get() + ".", origin);
 }
+
+}  // namespace
+
+const CodecLibrary kLibrary = {"x264", X264_BUILD, encodable_caps,
+                               [](const CodecSetup& setup) { const Parameters checked(setup); },
+                               [](const CodecSetup& setup) -> std::unique_ptr<Codec> {
+                                 return std::make_unique<X264Codec>(setup);
+                               }};
 
 }  // namespace cllookahead::x264

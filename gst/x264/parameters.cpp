@@ -1,20 +1,19 @@
 #include "gst/x264/parameters.hpp"
 
 #include <algorithm>
-#include <sstream>
 #include <string>
 
 #include "gst/common/errors.hpp"
 #include "gst/plan/x264_tuning.hpp"
+#include "gst/x264/levels.hpp"
 
 namespace cllookahead::x264 {
 
 namespace {
 
+using namespace encode;
+
 constexpr int kMaxBFrames = 16;
-constexpr int kPyramidFrames = 4;  ///< That a decoder must store.
-constexpr double kMaxPlanStrength = 5;
-constexpr double kDefaultQcomp = 0.6;
 constexpr float kDefaultIpRatio = 1.4F;
 
 /// From this `subme` on, x264 chooses modes by rate and distortion.
@@ -26,8 +25,8 @@ constexpr float kNegligibleAqStrength = 1e-6F;
 /// VBV needs to see a cut coming, also at the presets that look no way ahead.
 constexpr int kLeastVbvLookahead = 10;
 
-[[noreturn]] void refuse(const std::string& text) {
-  throw ElementError(GST_LIBRARY_ERROR_SETTINGS, text);
+[[noreturn]] void refuse(const std::string& text, Origin origin = Origin::current()) {
+  throw ElementError(GST_LIBRARY_ERROR_SETTINGS, text, origin);
 }
 
 void load_preset(x264_param_t& param, const Options& options) {
@@ -38,8 +37,7 @@ void load_preset(x264_param_t& param, const Options& options) {
   }
   if (options.tune & kFastDecode) tunes += ",fastdecode";
   if (options.tune & kZeroLatency) tunes += ",zerolatency";
-  const int preset = options.speed_preset != 0 ? options.speed_preset : kMediumPreset;
-  if (x264_param_default_preset(&param, x264_preset_names[preset - 1], tunes.c_str()) < 0) {
+  if (x264_param_default_preset(&param, options.preset_name(), tunes.c_str()) < 0) {
     refuse("libx264 does not know this speed-preset, tune or psy-tune.");
   }
 }
@@ -96,6 +94,16 @@ void describe_colours(x264_param_t& param, const GstVideoCodecState& input) {
   }
 }
 
+/// The arrangement's number in the frame packing SEI, or -1.
+int frame_packing(const GstVideoInfo& video) {
+  constexpr GstVideoMultiviewMode kArrangements[] = {
+      GST_VIDEO_MULTIVIEW_MODE_CHECKERBOARD,    GST_VIDEO_MULTIVIEW_MODE_COLUMN_INTERLEAVED,
+      GST_VIDEO_MULTIVIEW_MODE_ROW_INTERLEAVED, GST_VIDEO_MULTIVIEW_MODE_SIDE_BY_SIDE,
+      GST_VIDEO_MULTIVIEW_MODE_TOP_BOTTOM,      GST_VIDEO_MULTIVIEW_MODE_FRAME_BY_FRAME};
+  const auto* found = std::ranges::find(kArrangements, GST_VIDEO_INFO_MULTIVIEW_MODE(&video));
+  return found != std::end(kArrangements) ? static_cast<int>(found - kArrangements) : -1;
+}
+
 void describe_picture(x264_param_t& param, const GstVideoInfo& video) {
   param.i_csp = colour_space(video) & X264_CSP_MASK;
   param.i_bitdepth = GST_VIDEO_INFO_COMP_DEPTH(&video, 0);
@@ -108,7 +116,7 @@ void describe_picture(x264_param_t& param, const GstVideoInfo& video) {
   param.i_height =
       GST_ROUND_UP_N(video.height, (param.b_interlaced ? 2 : 1) << video.finfo->h_sub[1]);
 
-  param.b_vfr_input = video.fps_n == 0 || (video.flags & GST_VIDEO_FLAG_VARIABLE_FPS) != 0;
+  param.b_vfr_input = has_variable_rate(video);
   if (video.fps_n != 0) {
     param.i_fps_num = video.fps_n;
     param.i_fps_den = video.fps_d;
@@ -118,38 +126,30 @@ void describe_picture(x264_param_t& param, const GstVideoInfo& video) {
 }
 
 void apply_option_string(x264_param_t& param, const std::string& text) {
-  std::istringstream options(text);
-  for (std::string option; std::getline(options, option, ':');) {
-    const Owned<gchar*, g_strfreev> pair(g_strsplit(option.c_str(), "=", 2));
-    char* name = pair.get()[0];
-    if (name == nullptr || *g_strstrip(name) == '\0') continue;
-    char* value = pair.get()[1];
-    const int result = x264_param_parse(&param, name, value ? g_strstrip(value) : nullptr);
-    if (result == X264_PARAM_BAD_NAME) {
-      refuse(std::string("option-string: x264 has no option \"") + name + "\".");
+  for_each_option(text, [&](const std::string& name, const char* value) {
+    const int result = x264_param_parse(&param, name.c_str(), value);
+    if (result == X264_PARAM_BAD_NAME)
+      refuse("option-string: x264 has no option \"" + name + "\".");
+    if (result != 0) {
+      refuse("option-string: \"" + name + (value != nullptr ? std::string("=") + value : "") +
+             "\" has no valid value.");
     }
-    if (result != 0) refuse("option-string: \"" + option + "\" has no valid value.");
-  }
+  });
 }
 
 void apply_rate(x264_param_t& param, const RateOptions& rate) {
   if (rate.crf >= 0) {
     param.rc.i_rc_method = X264_RC_CRF;
     param.rc.f_rf_constant = static_cast<float>(rate.crf);
-  }
-  if (rate.bitrate == 0) return;
-  if (rate.crf < 0) {
+  } else if (rate.bitrate > 0) {
     param.rc.i_rc_method = X264_RC_ABR;
-    param.rc.i_bitrate = static_cast<int>(rate.bitrate);
   }
-  if (param.rc.i_vbv_buffer_size > 0 && param.rc.i_vbv_max_bitrate > 0) return;  // option-string's.
-  if (rate.vbv_buf_capacity > 0) {
-    param.rc.i_vbv_max_bitrate = static_cast<int>(rate.bitrate);
-    param.rc.i_vbv_buffer_size =
-        std::max<int64_t>(1, int64_t{rate.bitrate} * rate.vbv_buf_capacity / 1000);
-  } else if (rate.crf >= 0) {
-    refuse("With crf set, bitrate is a ceiling, which needs a vbv-buf-capacity above 0.");
-  }
+  Rates rates = with_properties(rates_of(param), rate);
+  // libx264 grows the buffer to a frame's bits, and counts those in an int.
+  const int64_t highest =
+      std::max<int64_t>(1, int64_t{kBoundlessVbv} * param.i_fps_num / param.i_fps_den);
+  if (rates.peak > highest) rates.peak = static_cast<int>(highest);
+  set_rates(param, rates);
 }
 
 void apply_properties(x264_param_t& param, const Options& options) {
@@ -160,53 +160,6 @@ void apply_properties(x264_param_t& param, const Options& options) {
   if (options.aud) param.b_aud = 1;
 }
 
-int64_t macroblocks_in(int pixels) { return (pixels + 15) / 16; }
-
-/// The lowest of `levels` that holds the stream, or else the highest that holds its pictures. Null
-/// if there is none. An empty list allows all.
-const x264_level_t* find_level(const x264_param_t& param, const std::vector<int>& levels) {
-  const int64_t columns = macroblocks_in(param.i_width);
-  const int64_t rows = macroblocks_in(param.i_height);
-  const int64_t longest_side = std::max(columns, rows);
-  const int64_t rate = columns * rows * param.i_fps_num / param.i_fps_den;
-  const bool pyramid = param.i_bframe > 1 && param.i_bframe_pyramid != X264_B_PYRAMID_NONE;
-  const int frames = std::max(param.i_frame_reference, pyramid ? kPyramidFrames : 2);
-
-  const x264_level_t* chosen = nullptr;
-  for (const x264_level_t* level = x264_levels; level->level_idc != 0; ++level) {
-    const bool allowed = levels.empty() || std::ranges::count(levels, level->level_idc) != 0;
-    if (!allowed || columns * rows > level->frame_size ||
-        longest_side * longest_side > 8 * level->frame_size || rate > level->mbps ||
-        (param.b_interlaced && level->frame_only)) {
-      continue;
-    }
-    chosen = level;
-    if (frames * columns * rows <= level->dpb && param.rc.i_vbv_buffer_size <= level->cpb &&
-        std::max(param.rc.i_bitrate, param.rc.i_vbv_max_bitrate) <= level->bitrate) {
-      break;
-    }
-  }
-  return chosen;
-}
-
-void apply_level(x264_param_t& param, const std::vector<int>& levels) {
-  const x264_level_t* chosen = find_level(param, levels);
-  if (chosen == nullptr) {
-    refuse("The level in the downstream caps does not allow " + std::to_string(param.i_width) +
-           "x" + std::to_string(param.i_height) + (param.b_interlaced ? " interlaced" : "") +
-           " video at this frame rate.");
-  }
-
-  const int stored_frames = static_cast<int>(
-      chosen->dpb / (macroblocks_in(param.i_width) * macroblocks_in(param.i_height)));
-  param.i_level_idc = chosen->level_idc;
-  param.i_frame_reference = std::min(param.i_frame_reference, stored_frames);
-  if (stored_frames < kPyramidFrames) param.i_bframe_pyramid = X264_B_PYRAMID_NONE;
-  param.rc.i_bitrate = std::min(param.rc.i_bitrate, chosen->bitrate);
-  param.rc.i_vbv_max_bitrate = std::min(param.rc.i_vbv_max_bitrate, chosen->bitrate);
-  param.rc.i_vbv_buffer_size = std::min(param.rc.i_vbv_buffer_size, chosen->cpb);
-}
-
 void apply_stream_format(x264_param_t& param, const StreamFormat& format) {
   param.b_annexb = format.byte_stream;
   param.b_repeat_headers = format.byte_stream;
@@ -214,7 +167,16 @@ void apply_stream_format(x264_param_t& param, const StreamFormat& format) {
     refuse(std::string("The profile in the downstream caps, ") + format.profile.name +
            ", does not allow interlaced or lossless coding.");
   }
-  if (!format.levels.empty()) apply_level(param, format.levels);
+  param.b_stitchable = 1;  // Or the picture parameter set would change with the rate.
+}
+
+/// Whether a boundless VBV really limits nothing. It must hold two frames' time, or libx264 grows
+/// it past an int, and its fill in units of the time base must fit 63 bits. At a variable rate no
+/// bound on a frame's time is known: a long one overflows, and the level limits a short one's size.
+bool can_be_boundless(const x264_param_t& param) {
+  constexpr uint32_t kFinestTimeBase = 900'000'000;
+  return !param.b_vfr_input && param.i_fps_num / param.i_fps_den >= 2 &&
+         param.i_fps_num <= kFinestTimeBase;
 }
 
 /// Seeds take a quarter of veryfast's time, which pays only at coarse quantizers: there the search
@@ -236,11 +198,11 @@ bool seeds_pay(const x264_param_t& param) {
 /// B-frames lose track of fast motion. With the lookahead off, it finds them only if VBV is on.
 void seed_b_frame_search(x264_param_t& param) {
   if (param.i_bframe == 0 || param.rc.i_vbv_buffer_size != 0 ||
-      param.i_nal_hrd != X264_NAL_HRD_NONE || !seeds_pay(param)) {
+      param.i_nal_hrd != X264_NAL_HRD_NONE || !can_be_boundless(param) || !seeds_pay(param)) {
     return;
   }
   if (param.i_level_idc <= 0) {  // Or x264 would declare one to match the VBV.
-    const x264_level_t* level = find_level(param, {});
+    const x264_level_t* level = find_level(param, rates_of(param));
     if (level == nullptr) return;
     param.i_level_idc = level->level_idc;
   }
@@ -249,21 +211,30 @@ void seed_b_frame_search(x264_param_t& param) {
 
 }  // namespace
 
-Parameters::Parameters(const Options& options, const GstVideoCodecState& input,
-                       const StreamFormat& format, const std::optional<PlanOutline>& plan) {
+Parameters::Parameters(const CodecSetup& setup)
+    : format_(choose_stream_format(setup.source_pad, setup.input->info)) {
+  const GstVideoInfo& video = setup.input->info;
   x264_param_t& param = native();
-  load_preset(param, options);
+  load_preset(param, setup.options);
   const bool preset_has_tree = param.rc.b_mb_tree != 0;
-  if (plan) offer_plan(param, *plan, options);
-  describe_colours(param, input);
-  param.vui.i_sar_width = input.info.par_n;
-  param.vui.i_sar_height = input.info.par_d;
-  apply_option_string(param, options.option_string);
-  apply_properties(param, options);
-  describe_picture(param, input.info);
-  if (format.profile.intra_only) param.i_keyint_max = 1;
-  if (plan) replace_lookahead(*plan, preset_has_tree);
-  apply_stream_format(param, format);
+  if (setup.plan) offer_plan(param, *setup.plan, setup.options);
+  describe_colours(param, *setup.input);
+  param.vui.i_sar_width = video.par_n;
+  param.vui.i_sar_height = video.par_d;
+  param.i_frame_packing = frame_packing(video);
+  apply_option_string(param, setup.options.option_string);
+  describe_picture(param, video);
+  apply_properties(param, setup.options);
+  if (format_.profile.intra_only) param.i_keyint_max = 1;
+  const int pyramid = param.i_bframe_pyramid == X264_B_PYRAMID_STRICT ? X264_B_PYRAMID_STRICT
+                                                                      : X264_B_PYRAMID_NORMAL;
+  if (setup.plan) replace_lookahead(*setup.plan, preset_has_tree);
+  if (setup.keep) {
+    param.i_bframe = setup.keep->bframes;
+    param.i_bframe_pyramid = setup.keep->b_pyramid ? pyramid : X264_B_PYRAMID_NONE;
+  }
+  apply_stream_format(param, format_);
+  choose_level(setup);
   if (!context_) return;
   context_->has_b_frames = param.i_bframe > 0;
   seed_b_frame_search(param);
@@ -272,6 +243,23 @@ Parameters::Parameters(const Options& options, const GstVideoCodecState& input,
 void Parameters::release(x264_param_t* native) {
   x264_param_cleanup(native);
   delete native;
+}
+
+// With nothing to honour, libx264 chooses the level itself.
+void Parameters::choose_level(const CodecSetup& setup) {
+  x264_param_t& param = native();
+  has_own_level_ = param.i_level_idc > 0 && format_.levels.empty();
+  const std::vector<int> levels = setup.keep ? std::vector{setup.keep->level} : format_.levels;
+  if (has_own_level_ || (levels.empty() && setup.options.level_bitrate == 0)) return;
+
+  const Rates rates = with_headroom(rates_of(param), setup.options);
+  if (const x264_level_t* level = find_level(param, rates, levels)) {
+    apply_level(param, *level);
+  } else if (!format_.levels.empty()) {
+    refuse("The level in the downstream caps does not allow " + std::to_string(param.i_width) +
+           "x" + std::to_string(param.i_height) + (codes_fields(param) ? " interlaced" : "") +
+           " video at this frame rate.");
+  }
 }
 
 void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_tree) {
@@ -290,19 +278,16 @@ void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_tree
     if (key_int_max_ > 1) param.i_keyint_max = X264_KEYINT_MAX_INFINITE;
   }
 
-  const bool wants_tree = param.rc.b_mb_tree && param.i_keyint_max > 1 && plan.depth > 0 &&
-                          plan.propagation_strength > 0;
+  const bool wants_tree = param.rc.b_mb_tree && param.i_keyint_max > 1 && plan.has_offsets();
   if (wants_tree && !plan.has_blocks) return;  // x264 builds its own on the planned types.
 
   param.rc.b_mb_tree = 0;
   if (param.rc.i_vbv_buffer_size == 0 || plan.depth == 0) param.rc.i_lookahead = 0;
   if (!wants_tree || param.rc.i_rc_method == X264_RC_CQP) return;
 
-  context_ = {
-      .tuning = x264_tuning(param.analyse.i_subpel_refine >= kRateDistortionSubme, preset_has_tree),
-      .plan_strength = std::min(plan.propagation_strength, kMaxPlanStrength),
-      .plan_depth = plan.depth,
-      .qcomp_gain = (1 - std::clamp<double>(param.rc.f_qcompress, 0, 1)) / (1 - kDefaultQcomp)};
+  context_ = plan.offset_context(
+      x264_tuning(param.analyse.i_subpel_refine >= kRateDistortionSubme, preset_has_tree),
+      param.rc.f_qcompress);
   // The offsets now do what x264 otherwise does with these three, frame by frame.
   param.rc.f_ip_factor /= kDefaultIpRatio;
   param.rc.f_qcompress = 1;

@@ -1,4 +1,4 @@
-// Feeds clx264enc plans written by the test, and reads frame types from its bitstream.
+// Feeds an encoder plans written by the test, and reads frame types from its bitstream.
 #pragma once
 
 #include <gst/base/gstbitreader.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "tests/elements/support.hpp"
+#include "tests/elements/tested_codec.hpp"
 
 namespace cllookahead::test {
 
@@ -35,28 +35,43 @@ inline guint32 read_exp_golomb(GstBitReader& reader) {
   return (1U << zeros) - 1 + gst_bit_reader_get_bits_uint32_unchecked(&reader, zeros);
 }
 
+/// The letter for a NAL unit, or 0 if it is no slice.
+inline char h264_type(GstBitReader unit) {
+  const int header = gst_bit_reader_get_bits_uint8_unchecked(&unit, 8);
+  if ((header & 0x1f) == 5) return 'I';
+  if ((header & 0x1f) != 1) return 0;
+  read_exp_golomb(unit);  // The first macroblock.
+  const char type = "Pbi"[read_exp_golomb(unit) % 5];
+  return type == 'b' && (header & 0x60) != 0 ? 'B' : type;
+}
+
+inline char h265_type(GstBitReader unit) {
+  const int kind = gst_bit_reader_get_bits_uint16_unchecked(&unit, 16) >> 9;
+  if (kind >= 16) return kind <= 21 ? 'I' : 0;
+  gst_bit_reader_skip_unchecked(&unit, 1);  // Whether it is the first slice.
+  read_exp_golomb(unit);                    // The parameter set.
+  const char type = "bPi"[read_exp_golomb(unit)];
+  return type == 'b' && kind % 2 == 1 ? 'B' : type;
+}
+
 /// The letter for the first slice of a byte-stream access unit.
 inline char coded_type(GstBuffer* buffer) {
   const std::string bytes = bytes_of(buffer);
   for (size_t at = 0; (at = bytes.find(std::string_view("\0\0\1", 3), at)) != bytes.npos; at += 3) {
-    const int header = static_cast<guint8>(bytes[at + 3]);
-    if ((header & 0x1f) == 5) return 'I';
-    if ((header & 0x1f) != 1) continue;
-    GstBitReader reader;
-    gst_bit_reader_init(&reader, reinterpret_cast<const guint8*>(&bytes[at + 4]),
-                        bytes.size() - at - 4);
-    read_exp_golomb(reader);  // The first macroblock.
-    const char type = "Pbi"[read_exp_golomb(reader) % 5];
-    return type == 'b' && (header & 0x60) != 0 ? 'B' : type;
+    GstBitReader unit;
+    gst_bit_reader_init(&unit, reinterpret_cast<const guint8*>(&bytes[at + 3]),
+                        bytes.size() - at - 3);
+    if (const char type = codec().is_x264 ? h264_type(unit) : h265_type(unit)) return type;
   }
   return '?';
 }
 
-/// A clx264enc that is fed by hand.
+/// An encoder that is fed by hand.
 struct Encoding {
   explicit Encoding(const std::string& properties = "", const char* wanted = "",
                     std::string input = video_caps(kWidth, kHeight))
-      : harness(make_harness("clx264enc threads=1 speed-preset=veryfast " + properties, "")),
+      : harness(
+            make_harness(codec().element + " threads=1 speed-preset=veryfast " + properties, "")),
         caps(std::move(input)) {
     want(wanted);
     gst_harness_set_src_caps_str(harness.get(), caps.c_str());
@@ -67,7 +82,7 @@ struct Encoding {
   }
 
   void want(const std::string& fields) const {
-    gst_harness_set_sink_caps_str(harness.get(), ("video/x-h264" + fields).c_str());
+    gst_harness_set_sink_caps_str(harness.get(), (codec().media + fields).c_str());
   }
 
   /// The next frame, as frame `number` of `plan`.
@@ -129,7 +144,7 @@ struct Encoding {
 
   [[nodiscard]] bool has_caps(const std::string& fields) const {
     const CapsPtr actual(gst_pad_get_current_caps(harness->sinkpad));
-    const CapsPtr expected(gst_caps_from_string(("video/x-h264," + fields).c_str()));
+    const CapsPtr expected(gst_caps_from_string((codec().media + "," + fields).c_str()));
     return actual && gst_caps_is_subset(actual.get(), expected.get());
   }
 

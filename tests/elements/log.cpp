@@ -203,12 +203,18 @@ ELEMENT_TEST(the_coded_type_is_shown_where_an_encoder_set_it) {
 
 ELEMENT_TEST(qpfile_counts_buffers_across_a_flush) {
   Logger log("format=qpfile");
-  for (int type = 0; type <= GST_CL_LOOKAHEAD_FRAME_B; ++type) {
-    if (type == 2) log.flush();
-    log.metas.frame.frame_type = static_cast<GstClLookaheadFrameType>(type);
+  log.metas.frame.bframes = 3;
+  log.metas.frame.b_pyramid = TRUE;
+  for (const char letter : std::string_view("Ii|IBbP")) {
+    if (letter == '|') {
+      log.flush();
+      continue;
+    }
+    log.metas.frame.frame_type =
+        static_cast<GstClLookaheadFrameType>(std::string_view("IiPBb").find(letter));
     log.push_frame();
   }
-  log.expect_lines({"0 I -1", "1 i -1", "2 P -1", "3 B -1", "4 b -1"});
+  log.expect_lines({"0 I -1", "1 i -1", "2 I -1", "3 B -1", "4 b -1", "5 P -1"});
 }
 
 ELEMENT_TEST(shots_divide_at_cuts_and_in_the_middle_of_transitions) {

@@ -23,12 +23,8 @@ element_tests = {
   'motion': files('motion.cpp'),
   'rate-model': files('rate_model.cpp'),
   'stream': files('picture.cpp', 'reports.cpp', '../../engine/core/luma.cpp', '../../gst/stream/picture.cpp'),
+  'plan': files('plan.cpp'),
 }
-if x264_dep.found()
-  element_tests += {
-    'x264': files('x264_plan.cpp', 'x264_stream.cpp'),
-  }
-endif
 
 if cairo_dep.found()
   element_tests += {'overlay': files('overlay.cpp')}
@@ -37,4 +33,23 @@ endif
 foreach name, sources : element_tests
   test(name, executable('test-' + name, sources, dependencies: element_test_dep),
     env: element_test_env, depends: plugins, suite: 'elements', timeout: 600)
+endforeach
+
+# Both encoders pass the same tests, which take their codec from the environment.
+codec_envs = {}
+foreach name, library : {'x264': x264_dep}
+  if library.found()
+    codec_env = element_test_env
+    codec_env.set('CLLOOKAHEAD_CODEC', name)
+    codec_envs += {name: codec_env}
+    test(name, executable('test-' + name, name + '.cpp', override_options: ['optimization=1'],
+        dependencies: [element_test_dep, library.partial_dependency(compile_args: true)]),
+      env: codec_env, depends: plugins, suite: 'elements', timeout: 600)
+  endif
+endforeach
+
+encoder_test = executable('test-encoder', 'encoder_plan.cpp', 'encoder_stream.cpp',
+  override_options: ['optimization=1'], dependencies: element_test_dep)
+foreach name, codec_env : codec_envs
+  test('encoder-' + name, encoder_test, env: codec_env, depends: plugins, suite: 'elements', timeout: 600)
 endforeach

@@ -2,3 +2,9 @@ foreach name : ['abuse', 'encoders', 'loops'] + (x264_dep.found() ? ['transcode'
   test(name, executable('test-' + name, name + '.cpp', dependencies: element_test_dep),
     env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
 endforeach
+
+recording_test = executable('test-recording', 'recording.cpp', override_options: ['optimization=1'],
+  dependencies: element_test_dep)
+foreach name, codec_env : codec_envs
+  test('recording-' + name, recording_test, env: codec_env, depends: plugins, suite: 'pipelines', timeout: 600)
+endforeach

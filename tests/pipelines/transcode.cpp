@@ -1,5 +1,6 @@
 // cllookahead ! clx264enc between real muxers, parsers and decoders.
 #include <cmath>
+#include <fstream>
 #include <map>
 
 #include "tests/pipelines/pipeline.hpp"
@@ -129,6 +130,65 @@ ELEMENT_TEST(a_ladder_has_the_same_keyframes_on_every_rung) {
   for (const auto& [name, filter] : rungs) taps.try_emplace(name, pipeline, name);
   pipeline.run();
   for (const auto& [name, tap] : taps) EXPECT_TEXT(tap.keyframe_times(), "0 680 1320 2000");
+}
+
+ELEMENT_TEST(a_change_of_frame_rate_keeps_each_keyframe_once_in_the_stream_and_the_qpfile) {
+  for (const char* depth : {"depth=0", "depth=20"}) {
+    for (const auto& [from, to] : {std::pair{30, 25}, {25, 30}, {60, 25}, {25, 60}}) {
+      const TemporaryFolder folder;
+      const Pipeline pipeline(format_text(
+          "%s%s %s key-int-max=23 scenecut=0 ! videorate ! video/x-raw,framerate=%d/1 ! "
+          "cllookaheadlog "
+          "format=qpfile location=%s/types ! clx264enc threads=1 speed-preset=superfast "
+          "name=encoder ! fakesink",
+          source(130, video_caps(64, 48) + format_text(",framerate=%d/1", from)).c_str(),
+          kLookahead, depth, to, folder.path.c_str()));
+      pipeline.show("source", shots());
+      Tap encoded(pipeline, "encoder");
+      pipeline.run();
+      std::ranges::sort(encoded.buffers, {}, [](const BufferPtr& buffer) { return buffer->pts; });
+      std::string coded;
+      for (const BufferPtr& buffer : encoded.buffers)
+        coded += "IiPBb"[frame_info(buffer).coded_type];
+      fail_unless(std::ranges::count(coded, 'I') == 6, "%d to %d: %s", from, to, coded.c_str());
+
+      std::string logged;
+      std::ifstream lines(folder.path + "/types");
+      for (std::string number, type, qp; lines >> number >> type >> qp;) logged += type;
+      EXPECT_TEXT(logged, coded);
+    }
+  }
+}
+
+ELEMENT_TEST(a_planned_keyframe_without_a_timestamp_is_one_keyframe) {
+  const Pipeline pipeline(source(30) + kLookahead +
+                          " key-int-max=20 ! clx264enc name=encoder ! fakesink");
+  Pipeline::probe(pipeline.pad("source", "src"), GST_PAD_PROBE_TYPE_BUFFER,
+                  [](GstPadProbeInfo* info) {
+                    if (GST_BUFFER_OFFSET(info->data) == 20)
+                      GST_BUFFER_PTS(info->data) = GST_CLOCK_TIME_NONE;
+                    return GST_PAD_PROBE_OK;
+                  });
+  const Tap encoded(pipeline, "encoder");
+  pipeline.run();
+  EXPECT_TEXT(encoded.keyframe_times(), "0 800");
+}
+
+ELEMENT_TEST(a_timed_request_reaches_the_analysis_across_a_pad_offset) {
+  const Pipeline pipeline(source(60) + kLookahead + " ! clx264enc name=encoder ! fakesink");
+  GstPad* pad = pipeline.pad("source", "src");
+  gst_pad_set_offset(pad, GST_SECOND);
+  Pipeline::probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [pad](GstPadProbeInfo* info) {
+    if (GST_BUFFER_OFFSET(info->data) == 5) {
+      gst_pad_push_event(
+          pad, gst_video_event_new_downstream_force_key_unit(
+                   GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, 40 * kFrameDuration, TRUE, 1));
+    }
+    return GST_PAD_PROBE_OK;
+  });
+  const Tap encoded(pipeline, "encoder");
+  pipeline.run();
+  EXPECT_TEXT(encoded.keyframe_times(), "0 1600");
 }
 
 ELEMENT_TEST(keeps_the_bitrate_and_the_buffer_across_cuts) {

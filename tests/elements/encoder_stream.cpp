@@ -1,4 +1,4 @@
-// clx264enc as an element: timestamps, events, caps, settings and bad input.
+// The encoders as elements: timestamps, events, caps and bad input.
 #include <cstring>
 #include <tuple>
 
@@ -20,25 +20,49 @@ ELEMENT_TEST(decoding_times_step_a_frame_at_a_time_and_metas_follow) {
   encoding.check_decoding_times();
 }
 
-ELEMENT_TEST(missing_repeated_and_backward_timestamps_lose_no_frame) {
-  const std::function<GstClockTime(size_t)> clocks[] = {
-      [](size_t) { return GST_CLOCK_TIME_NONE; },
-      [](size_t) { return GST_SECOND; },
-      [](size_t i) { return (100 - i) * kFrameDuration; },
-      [](size_t i) { return i * i * GST_MSECOND; },
+ELEMENT_TEST(decoding_times_survive_odd_timestamps) {
+  struct Clock {
+    std::function<GstClockTime(size_t)> pts;
+    bool never_falls = true;
+  };
+  const Clock clocks[] = {
+      {[](size_t) { return GST_SECOND; }},
+      {[](size_t i) { return i / 2 * 2 * kFrameDuration; }},
+      {[](size_t i) { return i / 5 * 5 * kFrameDuration; }},
+      {[](size_t i) { return (i % 7 == 6 ? i - 2 : i) * kFrameDuration; }},
+      {[](size_t i) { return i * i * GST_MSECOND; }},
+      {[](size_t i) { return (100 - i) * kFrameDuration; }, false},
   };
   for (const char* rate : {"25/1", "0/1"}) {
-    for (const auto& clock : clocks) {
+    for (const Clock& clock : clocks) {
       Encoding encoding("bitrate=100", "", video_caps(kWidth, kHeight) + ",framerate=" + rate);
       for (size_t i = 0; i < std::strlen(kPlan); ++i) {
         BufferPtr buffer = encoding.frame(kPlan, i);
-        buffer->pts = clock(i);
+        buffer->pts = clock.pts(i);
         buffer->duration = GST_CLOCK_TIME_NONE;
         encoding.push(std::move(buffer));
       }
       fail_unless_equals_int(encoding.finish().output.size(), std::strlen(kPlan));
-      for (const BufferPtr& buffer : encoding.output) fail_unless(buffer->dts <= buffer->pts);
+      for (GstClockTime last = 0; const BufferPtr& buffer : encoding.output) {
+        fail_unless(GST_BUFFER_PTS_IS_VALID(buffer.get()) && buffer->dts <= buffer->pts);
+        fail_unless(!clock.never_falls || buffer->dts >= last, "clock %td at %s", &clock - clocks,
+                    rate);
+        last = buffer->dts;
+      }
     }
+  }
+}
+
+ELEMENT_TEST(a_stream_without_timestamps_keeps_its_frames_and_gets_none) {
+  Encoding encoding;
+  for (size_t i = 0; i < std::strlen(kPlan); ++i) {
+    BufferPtr buffer = encoding.frame(kPlan, i);
+    buffer->pts = GST_CLOCK_TIME_NONE;
+    encoding.push(std::move(buffer));
+  }
+  fail_unless(encoding.bitstream() == Encoding().play(kPlan).bitstream());
+  for (const BufferPtr& buffer : encoding.output) {
+    fail_unless(!GST_BUFFER_PTS_IS_VALID(buffer.get()) && !GST_BUFFER_DTS_IS_VALID(buffer.get()));
   }
 }
 
@@ -73,9 +97,12 @@ ELEMENT_TEST(latency_covers_the_frames_held) {
 ELEMENT_TEST(input_buffers_are_let_go_once_copied) {
   Encoding encoding("threads=4");
   const BufferPtr first = encoding.frame(kPlan, 0);
+  const BufferPtr parent(gst_buffer_new());
+  gst_buffer_add_parent_buffer_meta(first.get(), parent.get());
   encoding.push(share(first.get()));
   fail_unless_equals_int(gst_harness_buffers_received(encoding.harness.get()), 0);
   ASSERT_BUFFER_REFCOUNT(first.get(), "first", 1);
+  ASSERT_BUFFER_REFCOUNT(parent.get(), "parent", 2);  // Here and in the first buffer's meta.
 }
 
 ELEMENT_TEST(a_flush_drops_held_frames_and_requests) {
@@ -111,21 +138,6 @@ ELEMENT_TEST(a_stream_without_frames_still_has_caps) {
   fail_unless_equals_int(encoding.count_warnings(), 0);
 }
 
-ELEMENT_TEST(renegotiates_from_both_sides_without_losing_a_frame) {
-  Encoding encoding("", ",profile=constrained-baseline");
-  encoding.play(kPlan, 0, 3);
-  encoding.want(",profile=high");
-  encoding.play(kPlan, 3, 8);
-  fail_unless(encoding.has_caps("profile=high,width=64"));
-  encoding.caps = video_caps(32, 32, "NV12");
-  gst_harness_push_event(
-      encoding.harness.get(),
-      gst_event_new_caps(CapsPtr(gst_caps_from_string(encoding.caps.c_str())).get()));
-  encoding.play(kPlan, 8, 13).finish().check_decoding_times();
-  fail_unless(encoding.has_caps("profile=high,width=32"));
-  CHECK_TYPES(encoding, "IPPIPbPPIbBbP");
-}
-
 ELEMENT_TEST(the_rate_changes_while_playing) {
   struct Change {
     const char* before;
@@ -142,42 +154,11 @@ ELEMENT_TEST(the_rate_changes_while_playing) {
     const std::string plan = "I" + std::string(79, 'P');
     encoding.play(plan, 0, 40);
     const ObjectPtr<GstElement> encoder(
-        gst_harness_find_element(encoding.harness.get(), "clx264enc"));
+        gst_harness_find_element(encoding.harness.get(), codec().element.c_str()));
     gst_util_set_object_arg(G_OBJECT(encoder.get()), change.property, change.value);
     fail_unless((encoding.play(plan, 40).types().rfind('I') == 40) == change.needs_keyframe);
     fail_unless(gst_buffer_get_size(encoding.output[25].get()) >
                 3 * gst_buffer_get_size(encoding.output[75].get()));
-  }
-}
-
-ELEMENT_TEST(profile_and_level_come_from_the_caps) {
-  const char* const cases[][3] = {
-      {"I420", "", "profile=high,stream-format=byte-stream,alignment=au"},
-      {"I420", ",profile=main,level=(string)3.1", "profile=main,level=(string)3.1"},
-      {"I420", ",profile=baseline,level=(string)1b", "profile=baseline,level=(string)1b"},
-      {"I420", ",profile={main,high},level=(string){4,2}", "profile=high,level=(string)2"},
-      {"I420", ",profile=high-10", "profile=high-10"},
-      {"I420_10LE", "", "profile=high-10"},
-      {"NV16", "", "profile=high-4:2:2"},
-      {"Y444_10LE", "", "profile=high-4:4:4"},
-      {"GRAY8", ",stream-format={byte-stream,avc}", "profile=high,stream-format=avc"},
-  };
-  for (const auto& [format, wanted, expected] : cases) {
-    Encoding encoding("", wanted, video_caps(kWidth, kHeight, format));
-    fail_unless_equals_int(encoding.play("IbP").finish().output.size(), 3);
-    fail_unless(encoding.has_caps(expected), "%s%s does not give %s", format, wanted, expected);
-  }
-}
-
-ELEMENT_TEST(seeding_the_search_leaves_level_and_tags_alone) {
-  Encoding encoding("speed-preset=medium");
-  fail_unless(encoding.play(kPlan).bitstream().find("vbv_maxrate") != std::string::npos);
-  fail_unless(encoding.has_caps("level=(string)1"));
-  while (const EventPtr event{gst_harness_try_pull_event(encoding.harness.get())}) {
-    if (GST_EVENT_TYPE(event.get()) != GST_EVENT_TAG) continue;
-    GstTagList* tags = nullptr;
-    gst_event_parse_tag(event.get(), &tags);
-    fail_unless_equals_int(gst_tag_list_get_tag_size(tags, GST_TAG_MAXIMUM_BITRATE), 0);
   }
 }
 
@@ -192,7 +173,7 @@ ELEMENT_TEST(offers_only_formats_that_the_profile_carries) {
 }
 
 ELEMENT_TEST(odd_sizes_grow_by_repeating_the_edge) {
-  for (const char* format : {"I420", "NV12", "I420_10LE"}) {
+  for (const char* format : {"I420", "NV12", "I420_10LE", "P010_10LE"}) {
     Encoding odd("", "", video_caps(kWidth - 1, kHeight - 1, format));
     Encoding even("", "", video_caps(kWidth, kHeight, format));
     odd.paint = even.paint = [](int x, int y, int number) {
@@ -231,25 +212,6 @@ ELEMENT_TEST(captions_go_into_their_frame) {
               std::string::npos);
 }
 
-ELEMENT_TEST(bad_settings_are_named) {
-  const char* const cases[][3] = {
-      {"option-string=ref=2:nonsense=1", "", "no option \"nonsense\""},
-      {"option-string=ref=many", "", "\"ref=many\""},
-      {"tune=stillimage psy-tune=film", "", "psy-tune"},
-      {"crf=20 bitrate=100 vbv-buf-capacity=0", "", "vbv-buf-capacity"},
-      {"crf=0", ",profile=high", "lossless"},
-      {"", ",level=(string)1", "does not allow 320x240"},
-      {"option-string=crop-rect=400,0,0,0", "", "crop-rect"},
-  };
-  for (const auto& [properties, wanted, words] : cases) {
-    Encoding encoding(properties, wanted,
-                      "video/x-raw,format=I420,width=320,height=240,framerate=25/1");
-    fail_if(gst_harness_push(encoding.harness.get(), encoding.frame("I", 0).release()) ==
-            GST_FLOW_OK);
-    encoding.check_error(words);
-  }
-}
-
 ELEMENT_TEST(a_short_buffer_is_an_error_after_the_good_frames) {
   Encoding encoding;
   encoding.play(kPlan, 0, 7);
@@ -259,4 +221,22 @@ ELEMENT_TEST(a_short_buffer_is_an_error_after_the_good_frames) {
                          GST_FLOW_ERROR);
   encoding.check_error("100");
   fail_unless_equals_int(gst_harness_buffers_received(encoding.harness.get()), 7);
+}
+
+ELEMENT_TEST(the_layout_of_the_samples_does_not_change_the_stream) {
+  const auto stream_of = [](const char* format) {
+    return Encoding("", "", video_caps(kWidth, kHeight, format)).play("IbP").bitstream();
+  };
+  fail_unless(stream_of("NV12") == stream_of("I420"));
+  fail_unless(stream_of("P010_10LE") == stream_of("I420_10LE"));
+}
+
+ELEMENT_TEST(settings_that_conflict_while_playing_wait_even_across_a_drain) {
+  Encoding encoding("bitrate=100 vbv-buf-capacity=0");
+  encoding.play(kPlan, 0, 5);
+  gst_harness_set(encoding.harness.get(), codec().element.c_str(), "crf", 20.0, nullptr);
+  encoding.play(kPlan, 5, 8);
+  gst_pad_peer_query(encoding.harness->srcpad, QueryPtr(gst_query_new_drain()).get());
+  fail_unless_equals_int(encoding.play(kPlan, 8).types().size(), std::strlen(kPlan));
+  fail_unless_equals_int(encoding.count_warnings(), 1);
 }

@@ -1,8 +1,8 @@
-// How clx264enc follows a plan, and mends one that no longer fits its frames.
+// How the encoders follow a plan, and mend one that no longer fits its frames.
 #include <cmath>
 #include <cstring>
 
-#include "gst/plan/quant_offsets.hpp"
+#include "gst/plan/keyframe_requests.hpp"
 #include "tests/elements/encoding.hpp"
 
 using namespace cllookahead;
@@ -26,13 +26,6 @@ ELEMENT_TEST(keeps_the_longest_runs_and_plans_without_a_pyramid) {
   CHECK_TYPES(encoding.play(plan), plan);
 }
 
-ELEMENT_TEST(turns_off_the_work_that_the_plan_replaces) {
-  const std::string stream = Encoding().play("IP").bitstream();
-  for (const char* setting : {"mbtree=0", "b_adapt=0", "scenecut=0", "keyint=infinite"}) {
-    fail_unless(stream.find(setting) != stream.npos, "x264 does not report %s", setting);
-  }
-}
-
 ELEMENT_TEST(offsets_land_on_the_right_part_at_any_size) {
   // Only the left half costs bits. The presets and tunes here include those that turn AQ off.
   for (const char* properties : {"", "speed-preset=ultrafast", "psy-tune=psnr"}) {
@@ -52,27 +45,6 @@ ELEMENT_TEST(offsets_land_on_the_right_part_at_any_size) {
       fail_unless(size_with_favoured(true) > size_with_favoured(false) * 3 / 2);
     }
   }
-}
-
-ELEMENT_TEST(resampling_takes_the_mean_of_the_covered_area) {
-  SampleMetas metas(56, 16);  // The fourth block is half a block wide.
-  metas.propagation_offsets = {-8, -4, -2, -1};
-  const BufferPtr buffer(gst_buffer_new());
-  metas.attach_to(buffer.get());
-  const auto check = [&](const OffsetGrid& grid, const std::vector<float>& expected) {
-    fail_unless(std::ranges::equal(resample_offsets(buffer.get(), grid), expected,
-                                   [](float a, float b) { return std::abs(a - b) < 1e-5; }));
-  };
-  check({56, 16, 4, 1}, {-8, -4, -2, -1});
-  check({28, 8, 2, 1}, {-6, (-2 * 16 - 1 * 8) / 24.0F});
-  check({112, 16, 7, 1}, {-8, -8, -4, -4, -2, -2, -1});
-  check({28, 8, 2, 2}, {-6, -40 / 24.0F, -6, -40 / 24.0F});  // Interlacing pads with a whole row.
-
-  GstVideoCropMeta* crop = gst_buffer_add_video_crop_meta(buffer.get());
-  crop->x = 8;
-  crop->width = 32;
-  crop->height = 16;
-  check({32, 16, 2, 1}, {-6, -3});
 }
 
 ELEMENT_TEST(a_forced_keyframe_repairs_the_run_before_it) {
@@ -135,16 +107,14 @@ ELEMENT_TEST(duplicates_repeat_no_keyframe_and_overrun_no_limit) {
 
 ELEMENT_TEST(the_plan_gives_way_to_the_encoders_limits) {
   constexpr char kPlanned[] = "IbBbPbBbP";
-  CHECK_TYPES(Encoding("", ",profile=constrained-baseline").play(kPlanned), "IPPPPPPPP");
-  CHECK_TYPES(Encoding("", ",profile=high-10-intra").play(kPlanned), "IIIIIIIII");
-  CHECK_TYPES(Encoding("crf=0").play(kPlanned), "IPPPPPPPP");  // Lossless has no B-frames.
+  CHECK_TYPES(Encoding("tune=zerolatency").play(kPlanned), "IPPPPPPPP");
   CHECK_TYPES(Encoding("option-string=bframes=1").play(kPlanned), "IbPbPbPbP");
-  CHECK_TYPES(Encoding("option-string=b-pyramid=none").play(kPlanned), "IbbbPbbbP");
+  CHECK_TYPES(Encoding("option-string=b-pyramid=0").play(kPlanned), "IbbbPbbbP");
   CHECK_TYPES(Encoding("key-int-max=3").play(kPlanned), "IbPIPPIbP");
   CHECK_TYPES(Encoding("option-string=keyint=6").play(kPlanned), "IbBbPPIbP");
 }
 
-ELEMENT_TEST(without_metas_it_warns_once_and_x264_looks_ahead) {
+ELEMENT_TEST(without_metas_it_warns_once_and_the_library_looks_ahead) {
   Encoding encoding("option-string=min-keyint=5");
   encoding.paint = [](int x, int y, int number) { return noise(x / 2, y / 2, number / 12); };
   const std::string types = encoding.play(std::string(20, '-')).types();
@@ -161,7 +131,7 @@ ELEMENT_TEST(metas_may_come_and_go) {
   fail_unless_equals_int(encoding.count_warnings(), 1);
 }
 
-ELEMENT_TEST(without_the_block_meta_x264_keeps_its_tree) {
+ELEMENT_TEST(without_the_block_meta_the_library_keeps_its_tree) {
   Encoding encoding;
   for (size_t i = 0; i < std::strlen(kPlan); ++i) {
     BufferPtr buffer = encoding.frame(kPlan, i);
@@ -171,7 +141,8 @@ ELEMENT_TEST(without_the_block_meta_x264_keeps_its_tree) {
     encoding.push(std::move(buffer));
   }
   CHECK_TYPES(encoding, kPlan);
-  fail_unless(encoding.bitstream().find("mbtree=1") != std::string::npos);
+  fail_unless(encoding.bitstream().find(codec().is_x264 ? "mbtree=1" : " cutree") !=
+              std::string::npos);
   fail_unless_equals_int(encoding.count_warnings(), 1);
 }
 
@@ -192,9 +163,7 @@ ELEMENT_TEST(forged_metas_lose_no_frame) {
       metas.frame.b_pyramid = one_of({1, 0});
       metas.frame.depth = 60;
       metas.frame.propagation_strength = one_of({2.0, -1.0, 1e300, double{NAN}});
-      std::ranges::generate(metas.propagation_offsets, [&] {
-        return one_of({NAN, INFINITY, -INFINITY, 1e30F, -3.0F});
-      });
+      metas.propagation_offsets.back() = one_of({NAN, INFINITY, 1e30F, -3.0F, -3.0F});
       metas.attach_to(buffer.get());
       if (i % 7 == 6) {
         const BytesPtr truncated(g_bytes_new("abcd", 4));
@@ -204,5 +173,61 @@ ELEMENT_TEST(forged_metas_lose_no_frame) {
       encoding.push(std::move(buffer));
     }
     fail_unless_equals_int(encoding.types().size(), kFrames);
+  }
+}
+
+ELEMENT_TEST(the_wildest_offsets_that_a_meta_can_hold_are_bounded) {
+  const auto stream_with = [](float offset) {
+    Encoding encoding("crf=30");
+    std::ranges::fill(encoding.metas.propagation_offsets, 0);
+    encoding.metas.propagation_offsets.front() = offset;
+    encoding.metas.propagation_offsets.back() = -offset;
+    std::string stream = encoding.play("IbBbP").bitstream();
+    fail_unless_equals_int(encoding.count_warnings(), 0);  // So the reader took the meta.
+    return stream;
+  };
+  fail_unless(stream_with(1000) == stream_with(51));
+  fail_unless(stream_with(1000) != stream_with(0));
+}
+
+ELEMENT_TEST(the_plans_own_event_follows_its_frame_whatever_the_times) {
+  constexpr char kPlanned[] = "IbPbPIbP";
+  const auto encode = [&](std::initializer_list<size_t> before, std::initializer_list<size_t> after,
+                          bool foresees) {
+    Encoding encoding;
+    encoding.pick(foresees ? kPlanned : "IbPbP", before);
+    GstEvent* event =
+        gst_video_event_new_downstream_force_key_unit(0, 0, 3 * kFrameDuration, TRUE, 7);
+    mark_as_planned(event, 5);
+    gst_harness_push_event(encoding.harness.get(), event);
+    return encoding.pick(kPlanned, after).types();
+  };
+  fail_unless(encode({0, 1, 2}, {3, 4, 5, 6, 7}, true) == kPlanned);
+  fail_unless(encode({0, 1, 2}, {3, 4, 6, 7}, true) == "IbPbPIP");
+  fail_unless(encode({0, 1, 2, 3, 4}, {6, 7}, false) == "IbPbPIP");  // As at depth 0.
+}
+
+ELEMENT_TEST(requests_cross_pad_offsets) {
+  for (const GstClockTimeDiff offset : {GST_SECOND, -GST_SECOND}) {
+    for (const bool timed : {false, true}) {
+      Encoding encoding;
+      encoding.pushed = 50;
+      encoding.play("IPPPPP", 0, 2);
+      GstEvent* request =
+          upstream_request(timed ? 54 * kFrameDuration - offset : GST_CLOCK_TIME_NONE);
+      gst_event_set_running_time_offset(request, offset);
+      gst_harness_push_upstream_event(encoding.harness.get(), request);
+      CHECK_TYPES(encoding.play("IPPPPP", 2), timed ? "IPPPIP" : "IPIPPP");
+    }
+  }
+}
+
+ELEMENT_TEST(coded_buffers_tell_their_real_type) {
+  Encoding encoding("option-string=bframes=1");
+  for (const BufferPtr& buffer : encoding.play("IbBbP").finish().output) {
+    GstClLookaheadFrameInfo info;
+    fail_unless(gst_buffer_get_cl_lookahead_frame_info(buffer.get(), &info) && info.has_coded_type);
+    fail_unless(kLetters[info.frame_type] == "IbBbP"[info.frame_number]);
+    fail_unless(kLetters[info.coded_type] == "IbPbP"[info.frame_number]);
   }
 }

@@ -1,0 +1,104 @@
+// What a coding library must offer in order to follow a plan. Failures throw ElementError.
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "gst/encode/options.hpp"
+#include "gst/encode/picture.hpp"
+#include "gst/plan/quant_offsets.hpp"
+
+namespace cllookahead::encode {
+
+inline bool has_variable_rate(const GstVideoInfo& video) {
+  return video.fps_n == 0 || (video.flags & GST_VIDEO_FLAG_VARIABLE_FPS) != 0;
+}
+
+/// What must be known of a plan before a codec opens.
+struct PlanOutline {
+  unsigned bframes = 0;
+  bool b_pyramid = false;
+  unsigned depth = 0;
+  double propagation_strength = 0;
+  bool has_blocks = false;  ///< A crop or flip may have dropped the block meta.
+  bool operator==(const PlanOutline&) const = default;
+
+  [[nodiscard]] bool has_offsets() const { return depth > 0 && propagation_strength > 0; }
+  /// `qcomp` is the library's setting, which is 0.6 by default.
+  [[nodiscard]] OffsetContext offset_context(const OffsetTuning& tuning, double qcomp) const;
+};
+
+/// What a stream's headers declare, of the things that can change while playing.
+struct Declared {
+  int bframes = 0;
+  bool b_pyramid = false;
+  int level = 0;  ///< In the codec's own numbers.
+  bool high_tier = false;
+};
+
+/// All that a codec is opened from. It borrows the input and the pad.
+struct CodecSetup {
+  Options options;
+  const GstVideoCodecState* input = nullptr;
+  GstPad* source_pad = nullptr;     ///< Its peer chooses profile, level and stream format.
+  std::optional<PlanOutline> plan;  ///< Without one, the library's own lookahead stays on.
+  std::optional<Declared> keep;     ///< Overrules the plan and cuts the rates down.
+};
+
+/// As the library settled them on opening.
+struct CodecFacts {
+  PictureFormat picture;
+  Declared declared;
+  unsigned key_int_max = 0;  ///< That the plan must be held to; 0 for any.
+  int delay = 0;             ///< The most frames that it holds.
+  Rates rates;
+  OffsetGrid grid;
+  std::optional<OffsetContext> offsets;  ///< Empty if the plan's offsets are not to be used.
+  CapsPtr caps;                          ///< The codec's own fields.
+  std::vector<uint8_t> headers;          ///< The parameter sets.
+};
+
+struct CodecInput {
+  int64_t number = 0;  ///< From 0, in display order.
+  const Picture* picture = nullptr;
+  GstClockTime duration = 0;      ///< Above 0.
+  std::optional<FrameType> type;  ///< Empty leaves it to the library.
+  std::span<float> offsets;       ///< On the codec's grid, or empty.
+};
+
+struct Packet {
+  std::span<const uint8_t> bytes;  ///< Valid until the codec's next call.
+  int64_t number = 0;
+  FrameType type = GST_CL_LOOKAHEAD_FRAME_P;
+  bool keyframe = false;
+};
+
+/// One opening of a library.
+class Codec {
+ public:
+  virtual ~Codec() = default;
+
+  [[nodiscard]] virtual const CodecFacts& facts() const = 0;
+  /// Copies all that it needs of `input`.
+  virtual std::optional<Packet> encode(const CodecInput& input) = 0;
+  /// The next delayed frame, if there is one. No picture may follow.
+  virtual std::optional<Packet> flush() = 0;
+  /// Takes over the rate options of `wanted`. Returns false if that needs a new opening.
+  virtual bool change_rate(const CodecSetup& wanted) = 0;
+};
+
+struct CodecLibrary {
+  const char* name;
+  unsigned version;
+  /// The sink caps that some profile accepted by the peer of a source pad can carry.
+  CapsPtr (*encodable_caps)(GstPad* source_pad);
+  /// Throws for settings that are malformed or contradict the caps.
+  void (*check)(const CodecSetup& setup);
+  std::unique_ptr<Codec> (*open)(const CodecSetup& setup);
+};
+
+}  // namespace cllookahead::encode

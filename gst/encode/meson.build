@@ -1,0 +1,21 @@
+encode_deps = [
+  plan_dep,
+  dependency('gstreamer-pbutils-1.0', version: gst_version, include_type: 'system'),
+]
+
+encode_dep = declare_dependency(
+  link_with: static_library('encode',
+    'codec.cpp',
+    'encoder.cpp',
+    'field_order.cpp',
+    'options.cpp',
+    'picture.cpp',
+    'reopening.cpp',
+    'session.cpp',
+    'stream.cpp',
+    dependencies: encode_deps,
+    gnu_symbol_visibility: 'inlineshidden',
+    build_by_default: false,
+  ),
+  dependencies: encode_deps,
+)

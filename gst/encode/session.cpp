@@ -1,0 +1,95 @@
+#include "gst/encode/session.hpp"
+
+#include <utility>
+
+namespace cllookahead::encode {
+
+namespace {
+
+/// The codec has copied the pixels, so their buffer can go back to its pool. The base class still
+/// wants the metas for the coded buffer, but not those that hold other buffers.
+void release_pixels(GstVideoCodecFrame& frame) {
+  const BufferPtr metas(gst_buffer_new());
+  gst_buffer_copy_into(metas.get(), frame.input_buffer, GST_BUFFER_COPY_META, 0, -1);
+  gst_buffer_foreach_meta(
+      metas.get(),
+      [](GstBuffer*, GstMeta** meta, gpointer) -> gboolean {
+        static const GQuark kReference =
+            g_quark_from_static_string(GST_META_TAG_MEMORY_REFERENCE_STR);
+        if (gst_meta_api_type_has_tag((*meta)->info->api, kReference)) *meta = nullptr;
+        return TRUE;
+      },
+      nullptr);
+  gst_buffer_replace(&frame.input_buffer, metas.get());
+}
+
+}  // namespace
+
+Session::Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>& plan,
+                 Output output)
+    : codec_(std::move(codec)), plan_(plan), output_(std::move(output)) {
+  const CodecFacts& facts = codec_->facts();
+  if (plan) {
+    follower_.emplace(
+        GopLimits{facts.declared.bframes, facts.declared.b_pyramid, facts.key_int_max});
+  }
+  if (facts.offsets) offsets_.emplace(facts.grid, *facts.offsets);
+}
+
+int Session::delay() const {
+  return codec_->facts().delay + (follower_ ? codec_->facts().declared.bframes : 0);
+}
+
+bool Session::add(Job job, const GstClLookaheadFrameInfo* plan) {
+  const bool forced = job.request.has_value();
+  if (!follower_) {
+    const bool is_idr = forced || submitted_ == 0;
+    submit(std::move(job), forced ? std::optional(GST_CL_LOOKAHEAD_FRAME_IDR) : std::nullopt);
+    return is_idr;
+  }
+  const std::vector<FrameType> types = follower_->push(plan, forced);
+  waiting_.push_back(std::move(job));
+  submit_waiting(types);
+  return !types.empty() && types.back() == GST_CL_LOOKAHEAD_FRAME_IDR;
+}
+
+void Session::close_run() {
+  if (follower_) submit_waiting(follower_->close_run());
+}
+
+void Session::drain() {
+  close_run();
+  while (put_out(codec_->flush())) {
+  }
+}
+
+void Session::submit_waiting(const std::vector<FrameType>& types) {
+  for (const FrameType type : types) {
+    Job job = std::move(waiting_.front());
+    waiting_.pop_front();
+    submit(std::move(job), type);
+  }
+}
+
+void Session::submit(Job job, std::optional<FrameType> type) {
+  CodecInput input{submitted_++, job.picture.get(), job.duration, type};
+  if (type && offsets_) {
+    const double seconds = static_cast<double>(job.duration) / GST_SECOND;
+    input.offsets = offsets_->next(job.frame->input_buffer, *type, job.planned, seconds);
+  }
+  const std::optional<Packet> packet = codec_->encode(input);
+  job.picture.reset();
+  release_pixels(*job.frame);
+  encoding_.emplace(input.number, std::move(job));
+  put_out(packet);
+}
+
+bool Session::put_out(const std::optional<Packet>& packet) {
+  if (!packet) return false;
+  Job job = std::move(encoding_.at(packet->number));
+  encoding_.erase(packet->number);
+  output_(std::move(job), *packet);
+  return true;
+}
+
+}  // namespace cllookahead::encode

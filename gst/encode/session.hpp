@@ -1,0 +1,60 @@
+// One open codec, and the frames on their way through it.
+#pragma once
+
+#include <gst/video/gstvideoencoder.h>
+
+#include <deque>
+#include <functional>
+#include <map>
+
+#include "gst/encode/codec.hpp"
+#include "gst/plan/keyframe_requests.hpp"
+
+namespace cllookahead::encode {
+
+using FramePtr = Owned<GstVideoCodecFrame, gst_video_codec_frame_unref>;
+
+struct Job {
+  FramePtr frame;
+  std::unique_ptr<Picture> picture;  ///< Until the codec has copied it.
+  int64_t time = 0;                  ///< On the timeline.
+  GstClockTime duration = 0;
+  FrameType planned = GST_CL_LOOKAHEAD_FRAME_P;
+  std::optional<KeyframeRequest> request;
+};
+
+class Session {
+ public:
+  /// Gets each frame in coding order.
+  using Output = std::function<void(Job job, const Packet& packet)>;
+
+  Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>& plan, Output output);
+
+  [[nodiscard]] Codec& codec() const { return *codec_; }
+  [[nodiscard]] const std::optional<PlanOutline>& plan() const { return plan_; }
+  /// The most frames that it holds.
+  [[nodiscard]] int delay() const;
+
+  /// `plan` is null for a frame without one. Returns whether the frame is sure to be an IDR.
+  bool add(Job job, const GstClLookaheadFrameInfo* plan);
+  /// Lets no B-frame wait for a later frame.
+  void close_run();
+  /// Puts out every frame. None may follow.
+  void drain();
+
+ private:
+  void submit_waiting(const std::vector<FrameType>& types);
+  void submit(Job job, std::optional<FrameType> type);
+  bool put_out(const std::optional<Packet>& packet);
+
+  std::unique_ptr<Codec> codec_;
+  std::optional<PlanOutline> plan_;       ///< Empty while the library looks ahead itself.
+  std::optional<PlanFollower> follower_;  ///< Likewise.
+  std::optional<QuantOffsets> offsets_;
+  Output output_;
+  std::deque<Job> waiting_;          ///< For their types, in display order.
+  std::map<int64_t, Job> encoding_;  ///< Inside the codec, by number.
+  int64_t submitted_ = 0;
+};
+
+}  // namespace cllookahead::encode

@@ -1,0 +1,82 @@
+/**
+ * SECTION:element-clx264enc
+ *
+ * Encodes H.264 with libx264, using the frame types and QP offsets that `cllookahead` planned.
+ *
+ * |[
+ * gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! cllookahead ! clx264enc crf=23 ! \
+ *     h264parse ! mp4mux ! filesink location=out.mp4
+ * ]|
+ */
+#include "gst/common/element.hpp"
+#include "gst/encode/encoder.hpp"
+#include "gst/x264/caps.hpp"
+#include "gst/x264/codec.hpp"
+
+#define PACKAGE "cllookahead"
+
+using GstClX264Enc = cllookahead::encode::Encoder;
+
+struct GstClX264EncClass {
+  GstVideoEncoderClass parent_class;
+};
+
+G_DEFINE_TYPE(GstClX264Enc, gst_cl_x264_enc, GST_TYPE_VIDEO_ENCODER)
+GST_ELEMENT_REGISTER_DEFINE(clx264enc, "clx264enc", GST_RANK_NONE, gst_cl_x264_enc_get_type())
+
+namespace cllookahead::x264 {
+namespace {
+
+PropertyTable<encode::Options> make_properties() {
+  using namespace encode;
+  static constexpr GFlagsValue kTunes[] = {
+      {kStillImage, "Still image", "stillimage"},
+      {kFastDecode, "Fast decode", "fastdecode"},
+      {kZeroLatency, "Zero latency, with no B-frames", "zerolatency"},
+      {},
+  };
+  static constexpr GEnumValue kPictureKinds[] = {
+      {0, "No tuning", kPsyTunes[0]},
+      {1, "Film", kPsyTunes[1]},
+      {2, "Animation", kPsyTunes[2]},
+      {3, "Grain", kPsyTunes[3]},
+      {4, "PSNR", kPsyTunes[4]},
+      {5, "SSIM", kPsyTunes[5]},
+      {},
+  };
+  PropertyTable<Options> table = shared_properties(
+      {"GstClX264EncPreset", "GstClX264EncTune", kTunes, "GstClX264EncPsyTune", kPictureKinds});
+  table.add({"sliced-threads", "Sliced threads",
+             "Give each thread a slice instead of a frame: less delay, more bits"},
+            &Options::sliced_threads);
+  return table;
+}
+
+gboolean plugin_init(GstPlugin* plugin) {
+  gst_cl_lookahead_meta_init();
+  return GST_ELEMENT_REGISTER(clx264enc, plugin);
+}
+
+}  // namespace
+}  // namespace cllookahead::x264
+
+static void gst_cl_x264_enc_class_init(GstClX264EncClass* klass) {
+  using namespace cllookahead;
+  static const auto properties = x264::make_properties();
+  properties.serve<encode::options_of>(G_OBJECT_CLASS(klass));
+  describe_element(
+      GST_ELEMENT_CLASS(klass),
+      {"clx264enc", "H.264 encoder for cllookahead", "Codec/Encoder/Video",
+       "Encodes with libx264, using the frame types and QP offsets that cllookahead planned"});
+  add_pad_templates(GST_ELEMENT_CLASS(klass), x264::sink_template_caps(),
+                    x264::source_template_caps());
+  encode::init_encoder_class(&klass->parent_class);
+}
+
+static void gst_cl_x264_enc_init(GstClX264Enc* self) {
+  cllookahead::encode::init_encoder(self, cllookahead::x264::kLibrary);
+}
+
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, clx264,
+                  "H.264 encoding that follows cllookahead's plan", cllookahead::x264::plugin_init,
+                  CLLOOKAHEAD_VERSION, "GPL", PACKAGE, "Unknown package origin")

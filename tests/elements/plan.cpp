@@ -1,0 +1,109 @@
+// The parts that follow a plan, each by itself.
+#include <cmath>
+
+#include "gst/plan/quant_offsets.hpp"
+#include "gst/plan/timeline.hpp"
+#include "tests/elements/feed.hpp"
+
+using namespace cllookahead;
+using namespace cllookahead::test;
+
+namespace {
+
+constexpr FrameType kIdr = GST_CL_LOOKAHEAD_FRAME_IDR;
+constexpr FrameType kP = GST_CL_LOOKAHEAD_FRAME_P;
+constexpr FrameType kBRef = GST_CL_LOOKAHEAD_FRAME_BREF;
+constexpr FrameType kB = GST_CL_LOOKAHEAD_FRAME_B;
+
+bool near(std::span<const float> actual, const std::vector<float>& expected) {
+  return std::ranges::equal(actual, expected,
+                            [](float a, float b) { return std::abs(a - b) < 1e-4; });
+}
+
+/// Takes frames with these timestamps through one encoder, and gives their decoding times in
+/// `coding_order`. All are in milliseconds.
+std::string decoding_times(Timeline& timeline, const std::vector<int>& timestamps,
+                           int reorder_depth, const std::vector<int>& coding_order) {
+  std::vector<int64_t> times;
+  times.reserve(timestamps.size());
+  for (const int pts : timestamps)
+    times.push_back(timeline.advance(pts * GST_MSECOND, kFrameDuration));
+  timeline.begin_encoder(reorder_depth);
+  std::vector<int> decoded;
+  decoded.reserve(coding_order.size());
+  for (const int frame : coding_order) {
+    decoded.push_back(timestamps[frame] -
+                      static_cast<int>(timeline.decoding_lead(times[frame]) / GST_MSECOND));
+  }
+  return listed(decoded);
+}
+
+}  // namespace
+
+ELEMENT_TEST(resampling_takes_the_mean_of_the_covered_area) {
+  SampleMetas metas(56, 16);  // The fourth block is half a block wide.
+  metas.propagation_offsets = {-8, -4, -2, -1};
+  const BufferPtr buffer(gst_buffer_new());
+  metas.attach_to(buffer.get());
+  const auto check = [&](const OffsetGrid& grid, const std::vector<float>& expected) {
+    fail_unless(near(resample_offsets(buffer.get(), grid), expected));
+  };
+  check({56, 16, 4, 1}, {-8, -4, -2, -1});
+  check({28, 8, 2, 1}, {-6, (-2 * 16 - 1 * 8) / 24.0F});
+  check({112, 16, 7, 1}, {-8, -8, -4, -4, -2, -2, -1});
+  check({28, 8, 2, 2}, {-6, -40 / 24.0F, -6, -40 / 24.0F});  // Interlacing pads with a whole row.
+  check({56, 16, 2, 1, 32}, {-6, -40 / 24.0F});
+  check({56, 8, 7, 1, 8}, {-8, -8, -4, -4, -2, -2, -1});
+
+  GstVideoCropMeta* crop = gst_buffer_add_video_crop_meta(buffer.get());
+  crop->x = 8;
+  crop->width = 32;
+  crop->height = 16;
+  check({32, 16, 2, 1}, {-6, -3});
+}
+
+ELEMENT_TEST(offsets_are_scaled_and_shifted_by_type_depth_and_duration) {
+  const OffsetTuning tuning{
+      .gain = 2, .b_frame_share = 0.5, .intra_offset = -3, .p_offset = -1, .shift = 10};
+  QuantOffsets offsets({32, 16, 2, 1}, {tuning, 2, 8, 1, true});  // 8 frames earn 0.8 of the shift.
+  fail_unless(near(offsets.next({-4, 0}, kIdr, kIdr, 0.04), {-3, 5}));
+  fail_unless(near(offsets.next({-4, 0}, kP, kP, 0.04), {-1, 7}));
+  fail_unless(near(offsets.next({0, 0}, kB, kB, 0.04), {4, 8}));
+  fail_unless(near(offsets.next({-4, 0}, kP, kP, 0.08), {-3.4, 4.6}));
+  fail_unless(near(offsets.next({-4, 0}, kP, kP, 300),
+                   {-1 - 2.4F * std::log2(25.0F), 7 - 2.4F * std::log2(25.0F)}));
+}
+
+ELEMENT_TEST(a_repaired_frame_takes_after_the_last_anchor) {
+  QuantOffsets offsets({16, 16, 1, 1}, {{}, 2, 8, 1, true});
+  offsets.next(std::vector{-10.0F}, kP, kP, 0.04);
+  fail_unless(near(offsets.next(std::vector{0.0F}, kP, kB, 0.04), {-10}));
+  fail_unless(near(offsets.next(std::vector{0.0F}, kBRef, kB, 0.04), {-4}));
+  fail_unless(near(offsets.next(std::vector{-5.0F}, kB, kBRef, 0.04), {0}));
+  fail_unless(near(offsets.next(std::vector<float>{}, kP, kP, 0.04), {-10}));
+}
+
+ELEMENT_TEST(frames_are_decoded_as_earlier_ones_are_shown) {
+  Timeline timeline;
+  EXPECT_TEXT(decoding_times(timeline, {100, 140, 180, 220, 900}, 2, {0, 4, 2, 1, 3}),
+              "20 60 100 140 180");
+}
+
+ELEMENT_TEST(repeated_timestamps_never_turn_decoding_back) {
+  Timeline timeline;
+  EXPECT_TEXT(decoding_times(timeline, {100, 100, 180, 180, 260}, 1, {0, 2, 1, 4, 3}),
+              "100 100 100 180 180");
+}
+
+ELEMENT_TEST(an_encoder_that_reorders_more_squeezes_its_first_times) {
+  Timeline timeline;
+  EXPECT_TEXT(decoding_times(timeline, {0, 40}, 0, {0, 1}), "0 40");
+  EXPECT_TEXT(decoding_times(timeline, {80, 120, 160, 200}, 2, {0, 3, 1, 2}), "41 42 80 120");
+}
+
+ELEMENT_TEST(a_new_segment_runs_on_from_the_old_one) {
+  Timeline timeline;
+  EXPECT_TEXT(decoding_times(timeline, {0, 40, 80}, 1, {0, 2, 1}), "-40 0 40");
+  timeline.begin_segment();
+  EXPECT_TEXT(decoding_times(timeline, {0, 40, 80}, 1, {0, 2, 1}), "-40 0 40");
+}

@@ -1,0 +1,224 @@
+// Files recorded with the encoders are whole and look right, at any rate and through any change.
+// $CLLOOKAHEAD_ABUSE_RUNS and $CLLOOKAHEAD_ABUSE_SEED also steer the random runs here.
+#include "tests/pipelines/recording.hpp"
+
+#include "tests/pipelines/random_runs.hpp"
+
+using namespace cllookahead;
+using namespace cllookahead::test;
+
+ELEMENT_TEST(slow_frame_rates_look_as_good_as_one_a_second) {
+  Recording recording{.framerate = "1/1", .frames = 16, .preset = "faster"};
+  const double at_one = recording.by_ours().worst();
+  fail_unless(at_one > 35, "%.1f dB", at_one);
+  for (const char* rate : {"9/10", "1/2", "1/300"}) {
+    recording.framerate = rate;
+    const double worst = recording.by_ours().worst();
+    fail_unless(worst > at_one - 0.5, "%.1f dB at %s, against %.1f", worst, rate, at_one);
+  }
+  recording.rate = {.bitrate = 10'000};  // A frame's time holds more bits than an int.
+  fail_unless(recording.by_ours().worst() > 30);
+}
+
+ELEMENT_TEST(pauses_at_a_variable_rate_do_no_damage) {
+  for (const GstClockTime pause : {1500 * GST_MSECOND, 5 * GST_SECOND, 3600 * GST_SECOND}) {
+    for (const Rate rate : {Rate{23}, Rate{-1, 100}}) {
+      Recording recording{.framerate = "0/1", .preset = "faster", .rate = rate};
+      recording.adjust = spaced_by([](int) { return kFrameDuration; });
+      const Recorded steady = recording.by_stock();
+      recording.adjust = spaced_by([&](int i) { return i % 15 == 14 ? pause : kFrameDuration; });
+      EXPECT_TEXT(damage(recording.by_ours(), {steady}), "");
+    }
+  }
+}
+
+ELEMENT_TEST(slides_without_durations_get_the_quality_of_their_time_on_screen) {
+  Recording slides{.framerate = "0/1", .frames = 16};
+  slides.adjust = spaced_by([](int) { return 2 * GST_SECOND; });
+  const Recorded timed = Recording{.framerate = "1/2", .frames = 16}.by_ours();
+  fail_unless(slides.by_ours().worst() > timed.worst() - 1.5);
+}
+
+ELEMENT_TEST(changes_while_recording_keep_the_headers) {
+  struct Case {
+    Rate rate;
+    std::vector<Change> changes;
+    const char* warning;
+  };
+  const Case cases[] = {
+      {{23}, {{10, "encoder", "crf=20"}, {25, "analysis", "depth=15"}}, ""},
+      {{23}, {{20, "encoder", "crf=-1 bitrate=70"}}, ""},
+      {{23}, {{20, "analysis", "bframes=1"}}, ""},
+      {{23}, {{20, "analysis", "bframes=0"}, {30, "analysis", "bframes=3"}}, ""},
+      {{23}, {{20, "analysis", "depth=0"}}, ""},
+      {{23}, {{20, "analysis", "bframes=9"}}, codec().is_x264 ? "runs of 3 B-frames" : ""},
+      {{23}, {{20, "encoder", "crf=0"}}, codec().is_x264 ? "need new stream headers" : ""},
+      {{-1, 100}, {{20, "encoder", "bitrate=5000"}, {30, "analysis", "depth=15"}}, "level-bitrate"},
+      {{-1, 100, 0}, {{20, "encoder", "bitrate=5000"}}, "level-bitrate"},
+      {{-1, 100, 0}, {{20, "encoder", "crf=20"}, {21, "encoder", "bitrate=0"}}, "is a ceiling"},
+  };
+  for (const Container& container : containers()) {
+    for (const auto& [rate, changes, warning] : cases) {
+      g_print("%s: %s\n", container.muxer, changes[0].properties.c_str());
+      const Recorded recorded =
+          Recording{.frames = 36, .container = container, .rate = rate, .changes = changes}
+              .by_ours();
+      fail_unless(recorded.worst() > 25, "%.1f dB", recorded.worst());
+      if (g_str_equal(container.muxer, kTransportStream.muxer)) continue;
+      fail_unless_equals_int(recorded.levels.size(), 1);
+      expect_texts(recorded.warnings, warning, *warning == '\0', __FILE__, __LINE__);
+      if (*warning != '\0') EXPECT_MENTION(recorded.warnings, " until ");
+    }
+  }
+}
+
+ELEMENT_TEST(a_byte_stream_that_a_parser_packs_keeps_its_headers_too) {
+  const Recorded recorded =
+      Recording{.before_parser = codec().media + ",stream-format=byte-stream ! queue",
+                .rate = {-1, 100},
+                .changes = {{20, "encoder", "bitrate=5000"}}}
+          .by_ours();
+  fail_unless_equals_int(recorded.levels.size(), 1);
+}
+
+ELEMENT_TEST(a_higher_bitrate_gets_a_level_that_holds_it) {
+  Recording recording{.film = [](int index, int x, int y) { return texture(index, 5 * x, 7 * y); },
+                      .container = kTransportStream,
+                      .rate = {-1, 50},
+                      .analysis = "depth=10 scenecut=0",
+                      .changes = {{20, "encoder", "bitrate=8000"}}};
+  const Recorded in_band = recording.by_ours();
+  EXPECT_TEXT(in_band.warnings, "");
+  EXPECT_TEXT(listed(in_band.keyframes), "0 20");
+  EXPECT_TEXT(in_band.levels.back(), codec().is_x264 ? "3" : "3.1");
+
+  recording.container = kMp4;
+  recording.encoder = "level-bitrate=8000";
+  const Recorded with_room = recording.by_ours();
+  EXPECT_TEXT(with_room.warnings, "");
+  EXPECT_TEXT(listed(with_room.keyframes), "0");
+  EXPECT_TEXT(with_room.levels.front(), in_band.levels.back());
+  fail_unless(with_room.mean_bits(38, 48) > 5 * with_room.mean_bits(1, 8));
+}
+
+ELEMENT_TEST(each_frame_keeps_its_fields) {
+  if (!codec().is_x264) return;  // HEVC has no coding of two fields in a frame.
+  constexpr guint kTop = GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF;
+  constexpr guint kBottom = GST_VIDEO_BUFFER_FLAG_INTERLACED;
+  const std::pair<const char*, std::vector<guint>> cases[] = {
+      {"interleaved", {kBottom}},
+      {"interleaved", {kTop}},
+      {"interleaved,field-order=bottom-field-first", {kBottom}},
+      {"mixed", {kBottom}},
+      {"mixed", {kTop, kBottom, 0, kBottom, 0, kTop, kTop}},
+  };
+  for (const auto& [mode, cycle] : cases) {
+    const auto flags_of = [&cycle = cycle](size_t index) { return cycle[index % cycle.size()]; };
+    const Recorded recorded = Recording{
+        .more_caps = std::string(",interlace-mode=") + mode,
+        .frames = 20,
+        .adjust = [&](int index, GstBuffer* frame) { GST_BUFFER_FLAGS(frame) |= flags_of(index); },
+        .changes = {{8, "encoder",
+                     "crf=15"}}}.by_ours();
+    for (size_t i = 0; i < recorded.flags.size(); ++i) {
+      fail_unless((recorded.flags[i] & kTop) == flags_of(i), "%s, frame %zu", mode, i);
+    }
+    fail_unless(recorded.psnr.back() > recorded.psnr[1] + 2);
+  }
+}
+
+ELEMENT_TEST(motion_tells_a_field_order_that_nothing_states) {
+  if (!codec().is_x264) return;
+  for (const int first_line : {0, 1}) {
+    const Film film = [first_line](int index, int x, int y) {
+      return texture(0, x + 2 * index + (y + first_line) % 2, y);
+    };
+    const Recording recording{
+        .more_caps = ",interlace-mode=interleaved", .frames = 10, .film = film};
+    for (const guint flags : recording.by_ours().flags) {
+      fail_unless(((flags & GST_VIDEO_BUFFER_FLAG_TFF) != 0) == (first_line == 0));
+    }
+  }
+}
+
+namespace {
+
+Rate random_rate(Dice& dice, double pixels_a_second) {
+  const int kbit =
+      std::clamp<int>(pixels_a_second * dice.one_of({0.2, 0.6, 3.0}) / 1000, 2, 100'000);
+  const int crf = 16 + dice.below(20);
+  return dice.one_of<Rate>({{crf}, {-1, kbit}, {-1, kbit, 2000}, {-1, kbit, 0}, {crf, kbit}});
+}
+
+/// Returns the mean number of frames a second.
+double choose_timing(Recording& recording, Dice& dice) {
+  const auto [frames, seconds] = dice.one_of<std::pair<int, int>>({{1, 300},
+                                                                   {1, 7},
+                                                                   {9, 10},
+                                                                   {1, 1},
+                                                                   {2, 1},
+                                                                   {5, 1},
+                                                                   {25, 1},
+                                                                   {30000, 1001},
+                                                                   {120, 1},
+                                                                   {1000, 1},
+                                                                   {0, 1},
+                                                                   {0, 1},
+                                                                   {0, 1}});
+  recording.framerate = format_text("%d/%d", frames, seconds);
+  if (frames > 0) return static_cast<double>(frames) / seconds;
+  const GstClockTime usual = dice.one_of({5, 40, 40, 500}) * GST_MSECOND;
+  std::vector<GstClockTime> distances(recording.frames, usual);
+  for (GstClockTime& distance : distances) {
+    if (dice.below(6) == 0) distance = dice.one_of({2, 20, 100, 1400, 5000}) * GST_MSECOND;
+  }
+  recording.adjust = spaced_by([distances](int index) { return distances[index]; });
+  return static_cast<double>(GST_SECOND) / usual;
+}
+
+}  // namespace
+
+ELEMENT_TEST(random_recordings_are_as_good_as_the_stock_encoders) {
+  const int first = from_environment("CLLOOKAHEAD_ABUSE_SEED", 1);
+  std::string failures;
+  for (int seed = first; seed < first + from_environment("CLLOOKAHEAD_ABUSE_RUNS", 24); ++seed) {
+    Dice dice(seed);
+    Recording recording{.width = 64 + 2 * dice.below(50), .height = 64 + 4 * dice.below(12)};
+    const double rate = choose_timing(recording, dice);
+    const double pixels_a_second = rate * recording.width * recording.height;
+    if (codec().is_x264) {
+      recording.more_caps =
+          dice.one_of({"", "", "", ",interlace-mode=interleaved", ",interlace-mode=mixed"});
+    }
+    recording.container = containers()[dice.below(containers().size())];
+    recording.preset = dice.one_of({"superfast", "veryfast", "faster", "medium"});
+    recording.analysis =
+        dice.one_of({"depth=0", "depth=10", "depth=30 bframes=8", "depth=20 bframes=0"});
+    std::vector rates{recording.rate = random_rate(dice, pixels_a_second)};
+    std::string story = format_text(
+        "seed %d: %dx%d at %s%s, %s, %s, %s, %s", seed, recording.width, recording.height,
+        recording.framerate.c_str(), recording.more_caps.c_str(), recording.container.muxer,
+        recording.preset.c_str(), recording.analysis.c_str(), recording.rate.for_ours().c_str());
+    for (int frame = 5 + dice.below(60); frame < recording.frames; frame += 1 + dice.below(40)) {
+      if (dice.below(2) == 0) {
+        rates.push_back(random_rate(dice, pixels_a_second));
+        recording.changes.push_back({frame, "encoder", rates.back().for_ours()});
+      } else {
+        recording.changes.push_back(
+            {frame, "analysis",
+             dice.one_of({"bframes=0", "bframes=7", "depth=4", "b-pyramid=false"})});
+      }
+      story += format_text("; at %d %s", frame, recording.changes.back().properties.c_str());
+    }
+    g_print("%s\n", story.c_str());
+
+    std::vector<Recorded> stock;
+    stock.reserve(rates.size());
+    for (const Rate& each : rates) stock.push_back(recording.by_stock(each));
+    const std::string found = damage(recording.by_ours(), stock);
+    if (found.empty()) continue;
+    g_print("  %s\n", found.c_str());
+    failures += format_text("seed %d: %s; ", seed, found.c_str());
+  }
+  EXPECT_TEXT(failures, "");
+}
