@@ -68,7 +68,16 @@ int LookaheadProcessor::open(Size size, const Resources& resources) {
 }
 
 void LookaheadProcessor::close() noexcept {
-  engine_.reset();
+  engine_ = nullptr;
+  forget_frames();
+}
+
+void LookaheadProcessor::restart() {
+  engine_->reset();
+  forget_frames();
+}
+
+void LookaheadProcessor::forget_frames() noexcept {
   requests_.clear();
   messages_ = {};
 }

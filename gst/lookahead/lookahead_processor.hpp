@@ -33,6 +33,7 @@ class LookaheadProcessor : public FrameProcessor {
   void reset() noexcept override;
   int open(Size size, const Resources& resources) override;
   void close() noexcept override;
+  void restart() override;
   [[nodiscard]] bool is_stale() const override;
   void push(const HeldFrame& frame) override;
   void drain() override { engine_->drain(); }
@@ -40,6 +41,8 @@ class LookaheadProcessor : public FrameProcessor {
   bool take_request(GstEvent* event) override;
 
  private:
+  void forget_frames() noexcept;
+
   void announce_keyframe(const HeldFrame& frame, const std::optional<KeyUnitRequest>& request);
 
   GstElement* element_;

@@ -18,7 +18,8 @@ class MotionProcessor : public FrameProcessor {
   void check_settings() const override { validate(settings()); }
   void reset() noexcept override { last_used_.reset(); }
   int open(Size size, const Resources& resources) override;
-  void close() noexcept override { engine_.reset(); }
+  void close() noexcept override { engine_ = std::nullopt; }
+  void restart() override { engine_->reset(); }
   [[nodiscard]] bool is_stale() const override { return settings() != opened_with_; }
   void check_frame(const HeldFrame& frame) const override;
   void push(const HeldFrame& frame) override;

@@ -46,6 +46,7 @@ bool DelayLine::start(const DeviceSettings& settings) {
 }
 
 void DelayLine::stop() {
+  close();
   flush();
   device_.close();
   caps_.reset();
@@ -137,6 +138,18 @@ void DelayLine::close() {
   engine_size_.reset();
 }
 
+void DelayLine::restart() {
+  try {
+    if (engine_size_)
+      processor_.restart();  // First, as the engine may still be reading the frames.
+    held_.clear();
+  } catch (const std::exception& fault) {
+    // Nobody wants those frames' results. A fault that lasts shows as the next engine opens.
+    CL_INFO(element_, "closing the engine, which failed in a flush: %s", fault.what());
+    close();
+  }
+}
+
 void DelayLine::release_oldest() {
   processor_.pop(*held_.front());
   const std::unique_ptr<HeldFrame> frame = std::move(held_.front());
@@ -184,7 +197,7 @@ void DelayLine::start_new_stream() {
 
 void DelayLine::flush() {
   if (!held_.empty()) CL_DEBUG(element_, "dropping %zu frames", held_.size());
-  close();
+  restart();
   processor_.reset();
   clock_ = {};
   next_number_ = 0;

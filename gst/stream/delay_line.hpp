@@ -67,6 +67,8 @@ class DelayLine {
   std::unique_ptr<HeldFrame> hold(BufferPtr buffer);
   void open(Size size);
   void close();
+  /// Drops the held frames, and keeps the engine if it is sound.
+  void restart();
   void release_oldest();
   void release_all(const char* cause);
   void announce_latency();

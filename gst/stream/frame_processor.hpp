@@ -14,7 +14,7 @@ class FrameProcessor {
 
   /// Before the element starts. Throws if its properties contradict each other.
   virtual void check_settings() const {}
-  /// After a stop or flush: forget the stream so far. The engine is closed already.
+  /// After a stop or flush: forget the stream so far. The engine is closed or restarted already.
   virtual void reset() noexcept {}
 
   /// Makes an engine with the current settings, and returns its delay: how many later frames must
@@ -22,12 +22,14 @@ class FrameProcessor {
   virtual int open(Size size, const Resources& resources) = 0;
   /// Destroys the engine, if any, with the frames inside it.
   virtual void close() noexcept = 0;
+  /// Drops the frames inside the open engine, which keeps its memory and threads for a new run.
+  virtual void restart() = 0;
   /// Whether the settings changed since `open`. If so, the engine is drained and opened anew.
   [[nodiscard]] virtual bool is_stale() const = 0;
 
   /// Throws if the open engine cannot take this frame. The frames before it still go out.
   virtual void check_frame(const HeldFrame& /*frame*/) const {}
-  /// The frame stays valid until it is popped or the engine is closed.
+  /// The frame stays valid until it is popped, or the engine is closed or restarted.
   virtual void push(const HeldFrame& frame) = 0;
   /// Lets all pushed frames be popped. Later frames continue the same run.
   virtual void drain() = 0;

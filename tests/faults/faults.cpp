@@ -61,6 +61,14 @@ void fail_each_call(const std::string& element) {
   fail_unless(survived >= 3 * std::ssize(healthy.calls));
 }
 
+/// Flushes, and goes to the start of the film that a Run has.
+void rewind(Feed& feed) {
+  feed.flush();
+  feed.out.clear();
+  feed.pushed = 0;
+  feed.film = shots({14});
+}
+
 /// Gives the test an empty program cache. PoCL's own stays, or each build would take many seconds.
 class FreshCache : public TemporaryFolder {
  public:
@@ -153,6 +161,42 @@ ELEMENT_TEST(after_a_fault_the_element_stays_on_the_cpu) {
   feed.finish(10);
   fail_unless(feed.out.size() == 20 && faults::record().kernels_before_fault == 0);
   EXPECT_TEXT(pop_report(feed.harness(), GST_MESSAGE_WARNING), "");
+}
+
+ELEMENT_TEST(a_flush_starts_afresh_with_the_same_memory_and_kernels) {
+  for (const char* element : {kLookahead, "clmotion bidirectional=true"}) {
+    const Run fresh(on("cpu", element));
+    for (const char* backend : {"auto", "opencl", "cpu"}) {
+      Feed feed(on(backend, element));
+      feed.film = shots({0, 30});
+      feed.push(100);
+      faults::behave({});
+      rewind(feed);
+      feed.finish(24);
+      fail_unless(same_metas(feed, fresh.feed), "%s", on(backend, element).c_str());
+      for (const auto& [call, count] : faults::record().calls) {
+        fail_if(call.starts_with("clCreate") || call == "clReleaseMemObject", "%s", call.c_str());
+      }
+      fail_unless((faults::record().kernels_before_fault > 0) != g_str_equal(backend, "cpu"));
+    }
+  }
+}
+
+ELEMENT_TEST(a_fault_in_a_flush_costs_no_later_frame) {
+  for (const char* element : {kLookahead, kMotion}) {
+    const Run fresh(on("cpu", element));
+    for (const std::string backend : {"auto", "opencl"}) {
+      faults::behave({});
+      Feed feed(on(backend.c_str(), element));
+      feed.push(70);
+      faults::behave(failing(Fault::kFailedCall, "clEnqueueMarkerWithWaitList", 1));
+      rewind(feed);
+      fail_if(faults::record().faulted_call.empty());
+      feed.finish(24);
+      fail_unless(same_metas(feed, fresh.feed));
+      EXPECT_TEXT(device_name(feed.element()), backend == "auto" ? "CPU" : faults::kDeviceName);
+    }
+  }
 }
 
 // OpenCL leaves that undefined across queues. The gap shifts the batches against the luma's ring.
