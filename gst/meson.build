@@ -49,3 +49,4 @@ plugins = [cllookahead_plugin]
 
 subdir('encode')
 subdir('x264')
+subdir('x265')

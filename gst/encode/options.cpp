@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "gst/common/errors.hpp"
-#include "gst/common/pointers.hpp"
+#include "gst/common/text.hpp"
 
 namespace cllookahead::encode {
 
@@ -71,24 +71,36 @@ PropertyTable<Options> shared_properties(const OptionTypes& types) {
   return table;
 }
 
-void for_each_option(const std::string& text,
-                     const std::function<void(const char* name, const char* value)>& apply) {
+void apply_option_string(const std::string& text, const char* library,
+                         const std::function<int(const char* name, const char* value)>& parse) {
   std::istringstream options(text);
   for (std::string option; std::getline(options, option, ':');) {
     const Owned<gchar*, g_strfreev> pair(g_strsplit(option.c_str(), "=", 2));
     char* name = pair.get()[0];
     if (name == nullptr || *g_strstrip(name) == '\0') continue;
     char* value = pair.get()[1];
-    apply(name, value != nullptr ? g_strstrip(value) : nullptr);
+    const int result = parse(name, value != nullptr ? g_strstrip(value) : nullptr);
+    if (result == 0) continue;
+    throw ElementError(
+        GST_LIBRARY_ERROR_SETTINGS,
+        result == -1 ? format_text("option-string: %s has no option \"%s\".", library, name)
+                     : format_text("option-string: \"%s\" has no valid value.", option.c_str()));
   }
 }
 
-Rates with_properties(Rates rates, const RateOptions& options) {
+GstClockTime Rates::usable(GstClockTime duration) const {
+  constexpr GstClockTime kLongest = 3600 * GST_SECOND;
+  return std::min<GstClockTime>({duration, kLongest, has_vbv() ? GST_SECOND * buffer / peak + 1 : kLongest});
+}
+
+Rates with_properties(Rates rates, const RateOptions& options, double frames_a_second) {
   if (options.bitrate == 0) return rates;
   if (options.crf < 0) rates.bitrate = static_cast<int>(options.bitrate);
   if (rates.has_vbv()) return rates;
   if (options.vbv_buf_capacity > 0) {
-    rates.peak = static_cast<int>(options.bitrate);
+    // The libraries grow the buffer to a frame's bits, and count those in an int.
+    rates.peak =
+        static_cast<int>(std::clamp<double>(kHighestBitrate * frames_a_second, 1, options.bitrate));
     rates.buffer = buffer_for(options.bitrate, options);
   } else if (options.crf >= 0) {
     throw ElementError(

@@ -49,9 +49,11 @@ struct OptionTypes {
 /// All but `sliced_threads`.
 PropertyTable<Options> shared_properties(const OptionTypes& types);
 
-/// Calls `apply(name, value)` for each entry of an option string. `value` is null if there is none.
-void for_each_option(const std::string& text,
-                     const std::function<void(const char* name, const char* value)>& apply);
+/// Gives each entry of an option string to a library's `parse`, which returns 0, or -1 for an
+/// unknown name. `value` is null if there is none. Throws ElementError for an entry that is
+/// refused.
+void apply_option_string(const std::string& text, const char* library,
+                         const std::function<int(const char* name, const char* value)>& parse);
 
 /// A library's rate settings in kbit and kbit/s, where 0 is none.
 struct Rates {
@@ -60,11 +62,15 @@ struct Rates {
   int buffer = 0;
 
   [[nodiscard]] bool has_vbv() const { return peak > 0 && buffer > 0; }
+  [[nodiscard]] bool is_constant() const { return has_vbv() && peak <= bitrate; }
+  /// As much of a frame's `duration` as earns bits. Time in which a full buffer takes none must not
+  /// count, or rate control plans to spend them.
+  [[nodiscard]] GstClockTime usable(GstClockTime duration) const;
   bool operator==(const Rates&) const = default;
 };
 
 /// Lays the properties over the `rates` of the option string. Throws ElementError if they conflict.
-Rates with_properties(Rates rates, const RateOptions& options);
+Rates with_properties(Rates rates, const RateOptions& options, double frames_a_second);
 
 /// The rates that a level must hold: `rates`, or the same buffering at `level_bitrate`.
 Rates with_headroom(Rates rates, const Options& options);

@@ -6,6 +6,7 @@
 
 #include "gst/common/element.hpp"
 #include "gst/common/text.hpp"
+#include "gst/encode/caps.hpp"
 
 namespace cllookahead::encode {
 
@@ -19,6 +20,16 @@ bool has_class(GstObject* object, const char* word) {
                      word);
 }
 
+bool takes_codec_data(GstPad* sink_pad) {
+  if (const CapsPtr caps{gst_pad_get_current_caps(sink_pad)}) return names(caps, "codec_data");
+  // No frame has come this far yet.
+  const CapsPtr accepted(gst_pad_query_caps(sink_pad, nullptr));
+  const CapsPtr byte_streams(gst_caps_from_string(
+      "video/x-h264, stream-format=byte-stream; video/x-h265, stream-format=byte-stream"));
+  return gst_caps_is_any(accepted.get()) ||
+         !gst_caps_can_intersect(accepted.get(), byte_streams.get());
+}
+
 /// Follows the coded stream from a source pad through parsers, tees and bins, since a parser can
 /// turn a byte stream into one with codec data. Decoders and payloaders take new headers.
 gboolean reaches_header_store(GstPad* source_pad, gpointer hops_left) {
@@ -26,12 +37,10 @@ gboolean reaches_header_store(GstPad* source_pad, gpointer hops_left) {
   if (!peer) return FALSE;
   const ObjectPtr<GstObject> parent(gst_pad_get_parent(peer.get()));
   if (has_class(parent.get(), "Decoder") || has_class(parent.get(), "Payloader")) return FALSE;
-  const CapsPtr caps(gst_pad_get_current_caps(source_pad));
-  if (!caps || hops_left == nullptr) return TRUE;  // There is no telling yet.
-
+  if (hops_left == nullptr) return TRUE;
   const bool is_end = !parent || (!GST_IS_BIN(parent.get()) && (has_class(parent.get(), "Muxer") ||
                                                                 has_class(parent.get(), "Sink")));
-  if (is_end) return gst_structure_has_field(gst_caps_get_structure(caps.get(), 0), "codec_data");
+  if (is_end) return takes_codec_data(peer.get());
   return gst_pad_forward(peer.get(), reaches_header_store,
                          GINT_TO_POINTER(GPOINTER_TO_INT(hops_left) - 1));
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "gst/common/errors.hpp"
+#include "gst/encode/caps.hpp"
 #include "gst/x264/libx264.hpp"
 
 namespace cllookahead::x264 {
@@ -50,8 +51,7 @@ constexpr Profile kProfiles[] = {
     {"high-10-intra", "high10", 10, 420, true, true},
 };
 
-constexpr char kSizes[] =
-    "width = (int) [ 1, 16384 ], height = (int) [ 1, 16384 ], framerate = (fraction) [ 0, max ]";
+constexpr char kMedia[] = "video/x-h264";
 
 const Format& format_of(const GstVideoInfo& video) {
   return *std::ranges::find(kFormats, GST_VIDEO_INFO_FORMAT(&video), &Format::id);
@@ -62,31 +62,21 @@ bool carries(const Profile& profile, const Format& format) {
          (format.chroma != 400 || profile.has_grey);
 }
 
-template <typename Predicate>
-CapsPtr raw_caps(Predicate is_wanted) {
-  std::string names;
+CapsPtr caps_of_formats(const auto& is_wanted) {
+  std::vector<GstVideoFormat> formats;
   for (const Format& format : kFormats) {
-    if (!is_wanted(format)) continue;
-    names += std::string(names.empty() ? "" : ", ") + gst_video_format_to_string(format.id);
+    if (is_wanted(format)) formats.push_back(format.id);
   }
-  if (names.empty()) return CapsPtr(gst_caps_new_empty());
-  return CapsPtr(gst_caps_from_string(
-      ("video/x-raw, format = (string) { " + names + " }, " + kSizes).c_str()));
-}
-
-/// The part of `caps` in which `field` is `value`.
-CapsPtr narrowed(const CapsPtr& caps, const char* field, const char* value) {
-  const CapsPtr filter(gst_caps_new_simple("video/x-h264", field, G_TYPE_STRING, value, nullptr));
-  return CapsPtr(gst_caps_intersect_full(caps.get(), filter.get(), GST_CAPS_INTERSECT_FIRST));
+  return encode::raw_caps(formats, 1);
 }
 
 bool allows(const CapsPtr& caps, const char* field, const char* value) {
-  return !gst_caps_is_empty(narrowed(caps, field, value).get());
+  return !gst_caps_is_empty(encode::narrowed(caps, kMedia, field, value).get());
 }
 
 std::vector<int> accepted_levels(const CapsPtr& caps) {
   std::vector<int> levels;
-  if (!gst_structure_has_field(gst_caps_get_structure(caps.get(), 0), "level")) return levels;
+  if (!encode::names(caps, "level")) return levels;
   for (const x264_level_t* level = x264_levels; level->level_idc != 0; ++level) {
     const guint8 sps[] = {0, 0, level->level_idc};
     const char* name = gst_codec_utils_h264_get_level(sps, sizeof sps);
@@ -124,16 +114,17 @@ BufferPtr decoder_configuration(const ParameterSets& sets, const Format& format)
 }  // namespace
 
 CapsPtr sink_template_caps() {
-  return raw_caps([](const Format&) { return true; });
+  return caps_of_formats([](const Format&) { return true; });
 }
 
 CapsPtr source_template_caps() {
-  std::string text = std::string("video/x-h264, ") + kSizes +
-                     ", stream-format = (string) { avc, byte-stream }, alignment = (string) au" +
-                     ", profile = (string) { ";
-  for (const Profile& profile : kProfiles) text += std::string(profile.name) + ", ";
-  text.replace(text.size() - 2, 2, " }");
-  return CapsPtr(gst_caps_from_string(text.c_str()));
+  std::vector<const char*> profiles;
+  for (const Profile& profile : kProfiles) profiles.push_back(profile.name);
+  return CapsPtr(gst_caps_from_string(
+      (std::string(kMedia) + ", " + encode::size_fields(1) +
+       ", stream-format = (string) { avc, byte-stream }, alignment = (string) au, " +
+       encode::list_field("profile", profiles))
+          .c_str()));
 }
 
 CapsPtr encodable_caps(GstPad* source_pad) {
@@ -142,7 +133,7 @@ CapsPtr encodable_caps(GstPad* source_pad) {
   std::ranges::copy_if(kProfiles, std::back_inserter(profiles), [&](const Profile& profile) {
     return allows(accepted, "profile", profile.name);
   });
-  return raw_caps([&](const Format& format) {
+  return caps_of_formats([&](const Format& format) {
     return std::ranges::any_of(profiles,
                                [&](const Profile& profile) { return carries(profile, format); });
   });
@@ -156,13 +147,12 @@ StreamFormat choose_stream_format(GstPad* source_pad, const GstVideoInfo& video)
   CapsPtr accepted(gst_pad_peer_query_caps(source_pad, nullptr));
   for (const Profile& profile : kProfiles) {
     if (!carries(profile, format_of(video))) continue;
-    const CapsPtr with_profile = narrowed(accepted, "profile", profile.name);
+    const CapsPtr with_profile = encode::narrowed(accepted, kMedia, "profile", profile.name);
     if (gst_caps_is_empty(with_profile.get())) continue;
 
     // A peer that names no format, such as a file, has nowhere to keep avc's codec data.
-    const bool avc =
-        gst_structure_has_field(gst_caps_get_structure(with_profile.get(), 0), "stream-format") &&
-        allows(with_profile, "stream-format", "avc");
+    const bool avc = encode::names(with_profile, "stream-format") &&
+                     allows(with_profile, "stream-format", "avc");
     return {profile, accepted_levels(with_profile), !avc, std::move(accepted)};
   }
   throw ElementError(GST_CORE_ERROR_NEGOTIATION,
@@ -172,16 +162,12 @@ StreamFormat choose_stream_format(GstPad* source_pad, const GstVideoInfo& video)
 
 CapsPtr stream_caps(const StreamFormat& format, const ParameterSets& sets,
                     const GstVideoInfo& video) {
-  CapsPtr caps(gst_caps_new_simple("video/x-h264", "stream-format", G_TYPE_STRING,
+  CapsPtr caps(gst_caps_new_simple(kMedia, "stream-format", G_TYPE_STRING,
                                    format.byte_stream ? "byte-stream" : "avc", "alignment",
                                    G_TYPE_STRING, "au", nullptr));
   gst_codec_utils_h264_caps_set_level_and_profile(caps.get(), &sets.sps[1], sets.sps.size() - 1);
 
-  // A stream that needs less than the profile asked for still conforms to it.
-  const char* needed = gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), "profile");
-  if (needed == nullptr || !allows(format.accepted, "profile", needed)) {
-    gst_caps_set_simple(caps.get(), "profile", G_TYPE_STRING, format.profile.name, nullptr);
-  }
+  encode::declare_profile(caps.get(), format.accepted, format.profile.name);
   if (!format.byte_stream) {
     gst_caps_set_simple(caps.get(), "codec_data", GST_TYPE_BUFFER,
                         decoder_configuration(sets, format_of(video)).get(), nullptr);

@@ -18,10 +18,6 @@ using namespace encode;
 constexpr std::array kTypes = {X264_TYPE_IDR, X264_TYPE_I, X264_TYPE_P, X264_TYPE_BREF,
                                X264_TYPE_B};
 
-bool is_constant_bitrate(const Rates& rates) {
-  return rates.has_vbv() && rates.peak <= rates.bitrate;
-}
-
 int picture_structure(const Fields& fields) {
   if (!fields.interlaced) return PIC_STRUCT_PROGRESSIVE;
   if (fields.repeats_first) {
@@ -54,7 +50,6 @@ class X264Codec final : public Codec {
  private:
   ParameterSets parameter_sets();
   void note_parameters();
-  [[nodiscard]] int64_t clock_step(GstClockTime duration) const;
   std::optional<Packet> call(x264_picture_t* picture);
   static void log(void* self, int level, const char* format, va_list arguments) noexcept;
   [[noreturn]] void fail(const std::string& what, Origin origin = Origin::current());
@@ -128,7 +123,8 @@ std::optional<Packet> X264Codec::encode(const CodecInput& input) {
     picture.img.i_stride[picture.img.i_plane++] = plane.stride;
   }
   picture.i_pts = clock_;
-  clock_ += clock_step(input.duration);
+  // Read only at a variable rate. Its VBV sums would overflow once a frame's time held 4.6 Gbit.
+  clock_ += static_cast<int64_t>(facts_.rates.usable(input.duration));
   picture.opaque = GSIZE_TO_POINTER(input.number);
   if (input.type) picture.i_type = kTypes[*input.type];
   if (!input.offsets.empty()) picture.prop.quant_offsets = input.offsets.data();
@@ -141,18 +137,6 @@ std::optional<Packet> X264Codec::encode(const CodecInput& input) {
     picture.param = &by_field_order_[input.picture->fields.top_first ? 1 : 0];
   }
   return call(&picture);
-}
-
-// libx264 reads this clock only at a variable rate. Time in which a full buffer takes no bits must
-// not count, or rate control plans to spend them. Its VBV sums also overflow 64 bits once a frame's
-// time holds 4.6 Gbit.
-int64_t X264Codec::clock_step(GstClockTime duration) const {
-  GstClockTime longest = 3600 * GST_SECOND;
-  if (facts_.rates.has_vbv()) {
-    longest =
-        std::min<GstClockTime>(longest, GST_SECOND * facts_.rates.buffer / facts_.rates.peak + 1);
-  }
-  return static_cast<int64_t>(std::min(duration, longest));
 }
 
 std::optional<Packet> X264Codec::flush() {
@@ -185,7 +169,7 @@ bool X264Codec::change_rate(const CodecSetup& setup) {
   // A running libx264 takes a new CRF, short of lossless, or a new constant bitrate.
   const bool can_follow = wanted.rc.i_rc_method == X264_RC_CRF
                               ? !is_lossless(wanted)
-                              : is_constant_bitrate(rates) && is_constant_bitrate(facts_.rates);
+                              : rates.is_constant() && facts_.rates.is_constant();
   if (!can_follow || wanted.rc.i_rc_method != parameters_.rc.i_rc_method ||
       rates.has_vbv() != facts_.rates.has_vbv() || parameters_.i_nal_hrd != X264_NAL_HRD_NONE ||
       (!parameters.has_own_level() && !level_holds(parameters_, rates))) {

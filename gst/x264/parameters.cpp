@@ -4,6 +4,7 @@
 #include <string>
 
 #include "gst/common/errors.hpp"
+#include "gst/encode/caps.hpp"
 #include "gst/plan/x264_tuning.hpp"
 #include "gst/x264/levels.hpp"
 
@@ -50,20 +51,6 @@ void offer_plan(x264_param_t& param, const PlanOutline& plan, const Options& opt
   }
   param.i_keyint_max = X264_KEYINT_MAX_INFINITE;
   if (plan.has_blocks) param.rc.b_mb_tree = 1;
-}
-
-int chroma_location(GstVideoChromaSite site) {
-  switch (site) {
-    case GST_VIDEO_CHROMA_SITE_JPEG:
-      return 1;
-    case GST_VIDEO_CHROMA_SITE_COSITED:
-    case GST_VIDEO_CHROMA_SITE_DV:
-      return 2;
-    case GST_VIDEO_CHROMA_SITE_V_COSITED:
-      return 3;
-    default:
-      return 0;
-  }
 }
 
 void describe_colours(x264_param_t& param, const GstVideoCodecState& input) {
@@ -125,18 +112,6 @@ void describe_picture(x264_param_t& param, const GstVideoInfo& video) {
   param.i_timebase_den = GST_SECOND;
 }
 
-void apply_option_string(x264_param_t& param, const std::string& text) {
-  for_each_option(text, [&](const std::string& name, const char* value) {
-    const int result = x264_param_parse(&param, name.c_str(), value);
-    if (result == X264_PARAM_BAD_NAME)
-      refuse("option-string: x264 has no option \"" + name + "\".");
-    if (result != 0) {
-      refuse("option-string: \"" + name + (value != nullptr ? std::string("=") + value : "") +
-             "\" has no valid value.");
-    }
-  });
-}
-
 void apply_rate(x264_param_t& param, const RateOptions& rate) {
   if (rate.crf >= 0) {
     param.rc.i_rc_method = X264_RC_CRF;
@@ -144,12 +119,7 @@ void apply_rate(x264_param_t& param, const RateOptions& rate) {
   } else if (rate.bitrate > 0) {
     param.rc.i_rc_method = X264_RC_ABR;
   }
-  Rates rates = with_properties(rates_of(param), rate);
-  // libx264 grows the buffer to a frame's bits, and counts those in an int.
-  const int64_t highest =
-      std::max<int64_t>(1, int64_t{kBoundlessVbv} * param.i_fps_num / param.i_fps_den);
-  if (rates.peak > highest) rates.peak = static_cast<int>(highest);
-  set_rates(param, rates);
+  set_rates(param, with_properties(rates_of(param), rate, 1.0 * param.i_fps_num / param.i_fps_den));
 }
 
 void apply_properties(x264_param_t& param, const Options& options) {
@@ -222,7 +192,9 @@ Parameters::Parameters(const CodecSetup& setup)
   param.vui.i_sar_width = video.par_n;
   param.vui.i_sar_height = video.par_d;
   param.i_frame_packing = frame_packing(video);
-  apply_option_string(param, setup.options.option_string);
+  apply_option_string(
+      setup.options.option_string, "x264",
+      [&](const char* name, const char* value) { return x264_param_parse(&param, name, value); });
   describe_picture(param, video);
   apply_properties(param, setup.options);
   if (format_.profile.intra_only) param.i_keyint_max = 1;

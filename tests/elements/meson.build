@@ -4,6 +4,7 @@ gst_check_dep = dependency('gstreamer-check-1.0', version: gst_version, include_
 # An optional element that was built must be there: no test looks it up in order to skip it.
 built_elements_args = cairo_dep.found() ? ['-DCLLOOKAHEAD_HAVE_OVERLAY'] : []
 built_elements_args += x264_dep.found() ? ['-DCLLOOKAHEAD_HAVE_X264'] : []
+built_elements_args += x265_dep.found() ? ['-DCLLOOKAHEAD_HAVE_X265'] : []
 
 # Gives an executable its main() and the helpers of support.hpp.
 element_test_dep = declare_dependency(
@@ -37,7 +38,7 @@ endforeach
 
 # Both encoders pass the same tests, which take their codec from the environment.
 codec_envs = {}
-foreach name, library : {'x264': x264_dep}
+foreach name, library : {'x264': x264_dep, 'x265': x265_dep}
   if library.found()
     codec_env = element_test_env
     codec_env.set('CLLOOKAHEAD_CODEC', name)

@@ -39,6 +39,9 @@ inline constexpr Subject kSubjects[] = {
 #ifdef CLLOOKAHEAD_HAVE_X264
     {"clx264enc", "speed-preset=superfast threads=1", true},
 #endif
+#ifdef CLLOOKAHEAD_HAVE_X265
+    {"clx265enc", "speed-preset=ultrafast threads=1", true},
+#endif
 };
 
 /// The subject, behind a cllookahead if it is not one.

@@ -17,7 +17,8 @@ ELEMENT_TEST(slow_frame_rates_look_as_good_as_one_a_second) {
     fail_unless(worst > at_one - 0.5, "%.1f dB at %s, against %.1f", worst, rate, at_one);
   }
   recording.rate = {.bitrate = 10'000};  // A frame's time holds more bits than an int.
-  fail_unless(recording.by_ours().worst() > 30);
+  const double worst = recording.by_ours().worst();
+  fail_unless(worst > 30, "%.1f dB", worst);
 }
 
 ELEMENT_TEST(pauses_at_a_variable_rate_do_no_damage) {
@@ -51,7 +52,7 @@ ELEMENT_TEST(changes_while_recording_keep_the_headers) {
       {{23}, {{20, "analysis", "bframes=1"}}, ""},
       {{23}, {{20, "analysis", "bframes=0"}, {30, "analysis", "bframes=3"}}, ""},
       {{23}, {{20, "analysis", "depth=0"}}, ""},
-      {{23}, {{20, "analysis", "bframes=9"}}, codec().is_x264 ? "runs of 3 B-frames" : ""},
+      {{23}, {{20, "analysis", "bframes=9"}}, "runs of 3 B-frames"},
       {{23}, {{20, "encoder", "crf=0"}}, codec().is_x264 ? "need new stream headers" : ""},
       {{-1, 100}, {{20, "encoder", "bitrate=5000"}, {30, "analysis", "depth=15"}}, "level-bitrate"},
       {{-1, 100, 0}, {{20, "encoder", "bitrate=5000"}}, "level-bitrate"},

@@ -99,7 +99,8 @@ struct Recording {
                   changes);
   }
   [[nodiscard]] Recorded by_stock(const Rate& stock_rate) const {
-    return record(codec().stock + " " + stock_rate.for_stock(), {});
+    const bool needs_rate = !codec().is_x264 && framerate == "0/1";  // Or x265enc cannot start.
+    return record(codec().stock + " " + stock_rate.for_stock() + (needs_rate ? ":fps=25" : ""), {});
   }
   [[nodiscard]] Recorded by_stock() const { return by_stock(rate); }
 

@@ -1,0 +1,64 @@
+#include "gst/encode/caps.hpp"
+
+#include <algorithm>
+
+#include "gst/common/text.hpp"
+
+namespace cllookahead::encode {
+
+std::string size_fields(int shortest_side) {
+  return format_text(
+      "width = (int) [ %d, 16384 ], height = (int) [ %d, 16384 ], framerate = (fraction) [ 0, max "
+      "]",
+      shortest_side, shortest_side);
+}
+
+std::string list_field(const char* name, const std::vector<const char*>& values) {
+  std::string list;
+  for (const char* value : values) list += std::string(list.empty() ? "" : ", ") + value;
+  return format_text("%s = (string) { %s }", name, list.c_str());
+}
+
+CapsPtr raw_caps(const std::vector<GstVideoFormat>& formats, int shortest_side) {
+  if (formats.empty()) return CapsPtr(gst_caps_new_empty());
+  std::vector<const char*> format_names(formats.size());
+  std::ranges::transform(formats, format_names.begin(), gst_video_format_to_string);
+  return CapsPtr(gst_caps_from_string(
+      ("video/x-raw, " + list_field("format", format_names) + ", " + size_fields(shortest_side))
+          .c_str()));
+}
+
+CapsPtr narrowed(const CapsPtr& caps, const char* media, const char* field, const char* value) {
+  const CapsPtr filter(gst_caps_new_simple(media, field, G_TYPE_STRING, value, nullptr));
+  return CapsPtr(gst_caps_intersect_full(caps.get(), filter.get(), GST_CAPS_INTERSECT_FIRST));
+}
+
+bool names(const CapsPtr& caps, const char* field) {
+  return gst_structure_has_field(gst_caps_get_structure(caps.get(), 0), field);
+}
+
+void declare_profile(GstCaps* caps, const CapsPtr& accepted, const char* asked_for) {
+  const GstStructure* fields = gst_caps_get_structure(caps, 0);
+  const char* needed = gst_structure_get_string(fields, "profile");
+  if (needed == nullptr ||
+      gst_caps_is_empty(
+          narrowed(accepted, gst_structure_get_name(fields), "profile", needed).get())) {
+    gst_caps_set_simple(caps, "profile", G_TYPE_STRING, asked_for, nullptr);
+  }
+}
+
+int chroma_location(GstVideoChromaSite site) {
+  switch (site) {
+    case GST_VIDEO_CHROMA_SITE_JPEG:
+      return 1;
+    case GST_VIDEO_CHROMA_SITE_COSITED:
+    case GST_VIDEO_CHROMA_SITE_DV:
+      return 2;
+    case GST_VIDEO_CHROMA_SITE_V_COSITED:
+      return 3;
+    default:
+      return 0;
+  }
+}
+
+}  // namespace cllookahead::encode

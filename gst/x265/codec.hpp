@@ -1,0 +1,10 @@
+// libx265 as a codec that follows a plan.
+#pragma once
+
+#include "gst/encode/codec.hpp"
+
+namespace cllookahead::x265 {
+
+extern const encode::CodecLibrary kLibrary;
+
+}  // namespace cllookahead::x265

@@ -1,0 +1,72 @@
+/**
+ * SECTION:element-clx265enc
+ *
+ * Encodes H.265 with libx265, using the frame types and QP offsets that `cllookahead` planned.
+ *
+ * |[
+ * gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! cllookahead ! clx265enc crf=28 ! \
+ *     h265parse ! mp4mux ! filesink location=out.mp4
+ * ]|
+ */
+#include "gst/common/element.hpp"
+#include "gst/encode/encoder.hpp"
+#include "gst/x265/caps.hpp"
+#include "gst/x265/codec.hpp"
+
+#define PACKAGE "cllookahead"
+
+using GstClX265Enc = cllookahead::encode::Encoder;
+
+struct GstClX265EncClass {
+  GstVideoEncoderClass parent_class;
+};
+
+G_DEFINE_TYPE(GstClX265Enc, gst_cl_x265_enc, GST_TYPE_VIDEO_ENCODER)
+GST_ELEMENT_REGISTER_DEFINE(clx265enc, "clx265enc", GST_RANK_MARGINAL, gst_cl_x265_enc_get_type())
+
+namespace cllookahead::x265 {
+namespace {
+
+PropertyTable<encode::Options> make_properties() {
+  using namespace encode;
+  static constexpr GFlagsValue kTunes[] = {
+      {kFastDecode, "Fast decode", "fastdecode"},
+      {kZeroLatency, "Zero latency, with no B-frames", "zerolatency"},
+      {},
+  };
+  static constexpr GEnumValue kPictureKinds[] = {
+      {0, "No tuning", kPsyTunes[0]}, {2, "Animation", kPsyTunes[2]}, {3, "Grain", kPsyTunes[3]},
+      {4, "PSNR", kPsyTunes[4]},      {5, "SSIM", kPsyTunes[5]},      {},
+  };
+  return shared_properties(
+      {"GstClX265EncPreset", "GstClX265EncTune", kTunes, "GstClX265EncPsyTune", kPictureKinds});
+}
+
+gboolean plugin_init(GstPlugin* plugin) {
+  gst_cl_lookahead_meta_init();
+  return GST_ELEMENT_REGISTER(clx265enc, plugin);
+}
+
+}  // namespace
+}  // namespace cllookahead::x265
+
+static void gst_cl_x265_enc_class_init(GstClX265EncClass* klass) {
+  using namespace cllookahead;
+  static const auto properties = x265::make_properties();
+  properties.serve<encode::options_of>(G_OBJECT_CLASS(klass));
+  describe_element(
+      GST_ELEMENT_CLASS(klass),
+      {"clx265enc", "H.265 encoder for cllookahead", "Codec/Encoder/Video",
+       "Encodes with libx265, using the frame types and QP offsets that cllookahead planned"});
+  add_pad_templates(GST_ELEMENT_CLASS(klass), x265::sink_template_caps(),
+                    x265::source_template_caps());
+  encode::init_encoder_class(&klass->parent_class);
+}
+
+static void gst_cl_x265_enc_init(GstClX265Enc* self) {
+  cllookahead::encode::init_encoder(self, cllookahead::x265::kLibrary);
+}
+
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, clx265,
+                  "H.265 encoding that follows cllookahead's plan", cllookahead::x265::plugin_init,
+                  CLLOOKAHEAD_VERSION, "GPL", PACKAGE, "Unknown package origin")

@@ -1,0 +1,44 @@
+// The limits of H.265's levels and tiers, from Annex A.
+#pragma once
+
+#include <x265.h>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "gst/encode/options.hpp"
+
+namespace cllookahead::x265 {
+
+struct Level {
+  const char* name;  ///< In caps.
+  int number;        ///< Ten times the name, as libx265 counts.
+  int64_t samples;
+  int64_t samples_a_second;
+  int main_tier_rate;  ///< kbit/s.
+  int high_tier_rate;  ///< 0 if it has no such tier.
+};
+
+std::span<const Level> all_levels();
+
+struct TieredLevel {
+  const Level* level;
+  bool high_tier;
+
+  [[nodiscard]] bool holds(const encode::Rates& rates) const;
+  [[nodiscard]] encode::Rates cut(const encode::Rates& rates) const;
+};
+
+struct LevelChoices {
+  std::vector<int> numbers;  ///< Empty for any.
+  bool main_tier = true;
+  bool high_tier = true;
+};
+
+/// The lowest choice that holds the stream at `rates`, or else the highest that holds its pictures.
+/// Few decoders have the high tier, so it is the last resort.
+std::optional<TieredLevel> find_level(const x265_param& param, const encode::Rates& rates,
+                                      const LevelChoices& choices = {});
+
+}  // namespace cllookahead::x265

@@ -1,0 +1,22 @@
+# libx265 is GPL, so its elements are a plugin of their own.
+x265_dep = dependency('x265', version: '>= 3.5', include_type: 'system', required: get_option('x265'))
+if not x265_dep.found()
+  subdir_done()
+endif
+
+plugins += shared_module('gstclx265',
+  'caps.cpp',
+  'codec.cpp',
+  'gstclx265enc.cpp',
+  'levels.cpp',
+  'parameters.cpp',
+  'units.cpp',
+  cpp_args: plugin_version_arg,
+  dependencies: [encode_dep, x265_dep],
+  link_args: plugin_link_args,
+  link_depends: plugin_map,
+  gnu_symbol_visibility: 'inlineshidden',
+  install: true,
+  install_dir: plugins_dir,
+  install_rpath: '$ORIGIN/..',
+)

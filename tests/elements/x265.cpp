@@ -1,0 +1,91 @@
+// What is particular to clx265enc: H.265's profiles, tiers and levels, and x265's settings.
+#include "tests/elements/encoding.hpp"
+#include "tests/elements/feed.hpp"
+
+using namespace cllookahead;
+using namespace cllookahead::test;
+
+ELEMENT_TEST(turns_off_the_work_that_the_plan_replaces) {
+  const std::string stream = Encoding().play("IPI").bitstream();
+  for (const char* setting : {"no-cutree", "b-adapt=0", "scenecut=0", "no-open-gop"}) {
+    fail_unless(stream.find(setting) != stream.npos, "x265 does not report %s", setting);
+  }
+  fail_unless(stream.find("no-cutree") == stream.rfind("no-cutree"));
+}
+
+ELEMENT_TEST(profile_tier_and_level_come_from_the_caps) {
+  const char* const cases[][4] = {
+      {"I420", "", "", "profile=main,tier=main,level=(string)1,stream-format=byte-stream"},
+      {"I420", "", ",profile=main-10,level=(string)3.1", "profile=main-10,level=(string)3.1"},
+      {"I420", "", ",level=(string){4,2}", "level=(string)2"},
+      {"I420", "bitrate=25000", "", "tier=main,level=(string)5"},
+      {"I420", "bitrate=25000", ",level=(string)4", "tier=high,level=(string)4"},
+      {"I420", "bitrate=25000", ",level=(string)4,tier=main", "tier=main,level=(string)4"},
+      {"I420", "", ",tier=high", "tier=high,level=(string)4"},
+      {"I420_10LE", "", "", "profile=main-10"},
+      {"I420_12LE", "", "", "profile=main-12"},
+      {"NV16", "", "", "profile=main-422-10"},
+      {"I422_12LE", "", "", "profile=main-422-12"},
+      {"Y444", "", "", "profile=main-444"},
+      {"Y444_12LE", "", ",stream-format={byte-stream,hvc1}",
+       "profile=main-444-12,stream-format=hvc1"},
+      {"GRAY8", "", "", "profile=monochrome"},
+  };
+  for (const auto& [format, properties, wanted, expected] : cases) {
+    Encoding encoding(properties, wanted, video_caps(kWidth, kHeight, format));
+    fail_unless_equals_int(encoding.play("IbP").finish().output.size(), 3);
+    fail_unless(encoding.has_caps(expected), "%s%s does not give %s", format, wanted, expected);
+  }
+  CHECK_TYPES(Encoding("", ",profile=main-intra").play("IbP"), "III");
+}
+
+ELEMENT_TEST(only_a_byte_stream_carries_its_parameter_sets) {
+  const std::string_view video_parameter_set("\x40\x01\x0c\x01\xff\xff");
+  Encoding in_band;
+  in_band.play("IPI").finish();
+  fail_unless(bytes_of(in_band.output[2].get()).find(video_parameter_set) != std::string::npos);
+  fail_unless(
+      Encoding("", ",stream-format=hvc1").play("IPI").bitstream().find(video_parameter_set) ==
+      std::string::npos);
+}
+
+ELEMENT_TEST(small_pictures_and_rare_options_take_the_plan) {
+  for (const char* properties : {"speed-preset=ultrafast", "speed-preset=placebo",
+                                 "option-string=qg-size=8", "option-string=\"zones=0,2,b=2\""}) {
+    for (const int side : {16, 24, 40}) {
+      CHECK_TYPES(Encoding(properties, "", video_caps(side, side)).play("IbBbP"), "IbBbP");
+    }
+  }
+}
+
+ELEMENT_TEST(captions_may_grow_and_hold_zeros) {
+  Encoding encoding("tune=zerolatency");
+  for (size_t i = 0; i < 31; ++i) {
+    BufferPtr buffer = encoding.frame(std::string(31, 'P'), i);
+    const std::vector<guint8> zeros(3 * (i + 1));
+    gst_buffer_add_video_caption_meta(buffer.get(), GST_VIDEO_CAPTION_TYPE_CEA708_RAW, zeros.data(),
+                                      zeros.size());
+    encoding.push(std::move(buffer));
+  }
+  const std::string last = bytes_of(encoding.finish().output.back().get());
+  fail_unless(last.find(std::string_view("GA94\x03\x5f\xff\0\0\3\0\0\3", 13)) != last.npos);
+}
+
+ELEMENT_TEST(bad_settings_are_named) {
+  const char* const cases[][3] = {
+      {"option-string=ref=2:nonsense=1", "", "no option \"nonsense\""},
+      {"option-string=ref=many", "", "\"ref=many\""},
+      {"option-string=frame-dup=1", "", "frame-dup"},
+      {"option-string=rd=9", "", "refuses these settings"},
+      {"tune=fastdecode psy-tune=grain", "", "psy-tune"},
+      {"crf=20 bitrate=100 vbv-buf-capacity=0", "", "vbv-buf-capacity"},
+      {"option-string=lossless=1", ",level=(string)4", "lossless"},
+      {"", ",level=(string)1", "does not allow 320x240"},
+  };
+  for (const auto& [properties, wanted, words] : cases) {
+    Encoding encoding(properties, wanted, video_caps(320, 240));
+    fail_if(gst_harness_push(encoding.harness.get(), encoding.frame("I", 0).release()) ==
+            GST_FLOW_OK);
+    encoding.check_error(words);
+  }
+}
