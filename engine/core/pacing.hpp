@@ -1,4 +1,5 @@
-// How frames are grouped on their way through. It changes speed and delay, never a result.
+// How frames are grouped on their way through. Only `ahead` and `window` bear on the results; the
+// rest changes speed and delay.
 #pragma once
 
 #include <algorithm>
@@ -15,11 +16,22 @@ struct Pacing {
   int ahead = 0;    ///< The frames after its own that a frame's launch reads.
   int copying = 0;  ///< From adding to launching, beyond those,
   int running = 0;  ///< and from launching to collecting.
-  int kept = 0;     ///< The most that the analysis holds back once they are collected.
+  int window = 0;   ///< The most that the analysis must hold back once they are collected,
+  int kept = 0;     ///< and what it holds beyond those.
   int lead = 0;     ///< Lets the caller run ahead of the worker.
 
+  bool operator==(const Pacing&) const = default;
+
   /// How many later frames must be pushed before a frame's result can be popped.
-  [[nodiscard]] int delay() const { return batch - 1 + ahead + copying + running + kept + lead; }
+  [[nodiscard]] int delay() const { return needed() + batch - 1 + copying + running + kept + lead; }
+  /// The part of the delay that the results depend on.
+  [[nodiscard]] int needed() const { return ahead + window; }
+
+  /// Frame by frame, with a delay of `needed()` or `most`, whichever is less.
+  [[nodiscard]] Pacing unbatched(int most) const {
+    const int frames = std::min(needed(), most);
+    return {.ahead = std::min(ahead, frames), .window = std::max(frames - ahead, 0)};
+  }
 };
 
 /// As many frames as have the pixels of `most` frames of 1080p, but from 2 to `most`.

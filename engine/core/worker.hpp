@@ -32,6 +32,9 @@ class Steps {
   virtual void launch_to(int64_t end) = 0;
   /// Waits for that work, and publishes the results that are due.
   virtual void collect_to(int64_t end, const Publish& publish) = 0;
+  /// Goes on with a pacing that holds no more frames than the one it was made with. A `collect_to`
+  /// follows.
+  virtual void set_pacing(const Pacing& pacing, const Publish& publish) = 0;
   /// Publishes all results. Every frame is launched.
   virtual void drain(const Publish& publish) = 0;
   /// Forgets all frames, and returns once none of their pixels is in use.
@@ -47,7 +50,7 @@ template <typename Input, typename Result>
 class Worker {
  public:
   Worker(const Pacing& pacing, std::unique_ptr<Steps<Input, Result>> steps, Log log)
-      : pacing_(pacing), log_(std::move(log)), steps_(std::move(steps)) {
+      : full_pacing_(pacing), log_(std::move(log)), steps_(std::move(steps)) {
     log_(LogLevel::kInfo, [&] {
       return "the engine works in batches of " + std::to_string(pacing_.batch) + ", and holds " +
              std::to_string(delay()) + " frames";
@@ -55,7 +58,9 @@ class Worker {
   }
 
   /// How many later frames must be pushed before a frame's result can be popped.
-  [[nodiscard]] int delay() const { return pacing_.delay(); }
+  [[nodiscard]] int delay() const { return delay_; }
+  /// The least delay that gives the same results.
+  [[nodiscard]] int needed_delay() const { return full_pacing_.needed(); }
   /// Frames pushed and not yet popped.
   [[nodiscard]] int held() const { return held_; }
 
@@ -73,6 +78,17 @@ class Worker {
     thread_.post([this] { finish_all(); });
   }
 
+  /// Ends the batching, and lowers `delay()` to `most` or less, until a reset. Below
+  /// `needed_delay()` the analysis sees fewer coming frames. Pop the surplus before the next push.
+  void limit_delay(int most) {
+    delay_ = std::min({delay_, needed_delay(), most});
+    thread_.post([this, delay = delay_] {
+      // The frames that are here already are analysed in full, as far as they go.
+      set_pacing(pacing_.unbatched(pacing_.needed()));
+      if (delay < pacing_.needed()) set_pacing(pacing_.unbatched(delay));
+    });
+  }
+
   /// Waits for the oldest result. Needs `held() > delay()`, or a drain since that frame's push.
   Result pop() {
     Result result = thread_.take();
@@ -85,6 +101,7 @@ class Worker {
   void reset() {
     thread_.restart([this] { forget_all(); });
     held_ = 0;
+    delay_ = full_pacing_.delay();
   }
 
  private:
@@ -115,6 +132,13 @@ class Worker {
     steps_->launch_to(launched_);
   }
 
+  void set_pacing(const Pacing& pacing) {
+    pacing_ = pacing;
+    steps_->set_pacing(pacing, publish_);
+    launch_to(added_ - pacing.ahead);
+    steps_->collect_to(launched_, publish_);
+  }
+
   void finish_all() {
     const Clock::time_point start = Clock::now();
     launch_to(added_);
@@ -128,10 +152,12 @@ class Worker {
     const Clock::time_point start = Clock::now();
     steps_->reset();
     added_ = launched_ = batched_ = 0;
+    if (pacing_ != full_pacing_) set_pacing(full_pacing_);
     log_(LogLevel::kDebug, [&] { return "the reset took " + duration(start); });
   }
 
-  const Pacing pacing_;
+  const Pacing full_pacing_;
+  Pacing pacing_ = full_pacing_;
   const Log log_;
   const std::unique_ptr<Steps<Input, Result>> steps_;
   const typename Steps<Input, Result>::Publish publish_ = [this](std::vector<Result> results) {
@@ -140,8 +166,9 @@ class Worker {
   int batched_ = 0;
   int64_t added_ = 0;
   int64_t launched_ = 0;
-  int held_ = 0;                ///< The caller's.
-  QueueThread<Result> thread_;  ///< Last, so that it stops before the rest is destroyed.
+  int delay_ = full_pacing_.delay();  ///< The caller's,
+  int held_ = 0;                      ///< as is this.
+  QueueThread<Result> thread_;        ///< Last, so that it stops before the rest is destroyed.
 };
 
 }  // namespace cllookahead

@@ -15,12 +15,17 @@ namespace {
 
 Pacing pacing_for(Size size, const Settings& settings, const Resources& resources) {
   const int undecided = Planner::delay(settings.plan);
-  if (resources.live || settings.plan.depth == 0) return {.kept = undecided};
+  if (resources.live || settings.plan.depth == 0) return {.window = undecided};
   // Twelve 1080p frames fill a large GPU, and give sixteen cores enough to share.
   const int batch = frames_like_1080p(12, size);
   const int lag = resources.device ? batch : 0;
   // While one batch is planned, the one before is being finalized.
-  return {.batch = batch, .copying = lag, .running = lag, .kept = undecided + batch, .lead = batch};
+  return {.batch = batch,
+          .copying = lag,
+          .running = lag,
+          .window = undecided,
+          .kept = batch,
+          .lead = batch};
 }
 
 void validate(Size size, const Settings& settings) {
@@ -92,6 +97,11 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
     collect(pacing_.batch == 1 ? planner_->pending() : begun_before, publish);
   }
 
+  void set_pacing(const Pacing& pacing, const Publish& /*publish*/) override {
+    pacing_ = pacing;
+    planner_->limit_delay(pacing.window);
+  }
+
   void drain(const Publish& publish) override {
     plan_to(prefetched_);
     planner_->drain();
@@ -123,7 +133,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
 
   const Size size_;
   const Settings settings_;
-  const Pacing pacing_;
+  Pacing pacing_;
   std::unique_ptr<LookaheadBackEnd> back_end_;
   std::unique_ptr<Planner> planner_;
   std::deque<FrameFacts> unplanned_;

@@ -46,6 +46,16 @@ void Planner::list_costs(int64_t frame, std::vector<CostKey>& keys) const {
 
 void Planner::add_frame(const FrameFacts& facts) {
   window_.push_back({.facts = facts, .scene = {}, .key = {next_frame_++}});
+  finalize_due();
+}
+
+void Planner::limit_delay(int most) {
+  while (delay(settings_.plan) > most) --settings_.plan.depth;
+  scenes_.set_depth(settings_.plan.depth);
+  finalize_due();
+}
+
+void Planner::finalize_due() {
   const int due = static_cast<int>(window_.size()) - frames_ahead(settings_.plan);
   if (due < cadence(settings_.plan)) return;
   plan_window();
@@ -93,6 +103,7 @@ FrameResult Planner::result_of(int position, const std::vector<uint64_t>& costs)
   FrameResult result;
   result.type = frame.type;
   result.scene = frame.scene;
+  result.depth = settings_.plan.depth;
   result.intra_cost = back_end_.cost({number}).cost;
   result.prev_cost = back_end_.cost({number, number > 0 ? 1 : 0}).cost;
   result.cost = planned.cost;

@@ -1,5 +1,5 @@
 // Turns a back end's costs into the plan. The plan depends only on the frames, their facts, the
-// drains between them and the settings.
+// drains and limits between them and the settings.
 #pragma once
 
 #include <cstdint>
@@ -27,6 +27,9 @@ class Planner {
 
   /// Takes the next frame, which the back end must have, and begins to finalize those that are due.
   void add_frame(const FrameFacts& facts);
+  /// Goes on at the greatest depth whose delay is `most` or less. Runs of B-frames keep their
+  /// limit.
+  void limit_delay(int most);
   /// Begins to finalize all frames.
   void drain();
 
@@ -36,6 +39,7 @@ class Planner {
   std::vector<FrameResult> collect();
 
  private:
+  void finalize_due();
   void plan_window();
   /// Finalizes through `position` in the window, and on to the end of its mini-GOP.
   void finalize_through(int position);

@@ -59,6 +59,11 @@ class MotionSteps final : public Steps<Input, Field> {
     while (collected_ < end) collect(publish);
   }
 
+  void set_pacing(const Pacing& pacing, const Publish& publish) override {
+    pacing_ = pacing;
+    release(false, publish);
+  }
+
   void drain(const Publish& publish) override {
     while (!tasks_.empty()) collect(publish);
     release(false, publish);
@@ -115,7 +120,7 @@ class MotionSteps final : public Steps<Input, Field> {
   }
 
   const Layout layout_;
-  const Pacing pacing_;
+  Pacing pacing_;
   const BlockRecycler results_;
   int64_t collected_ = 0;
   std::deque<Input> inputs_;  ///< From frame `collected_` on,

@@ -34,6 +34,11 @@ class LookaheadProcessor : public FrameProcessor {
   int open(Size size, const Resources& resources) override;
   void close() noexcept override;
   void restart() override;
+  [[nodiscard]] int needed_delay() const override { return engine_->needed_delay(); }
+  void limit_delay(int frames) override { engine_->limit_delay(frames); }
+  [[nodiscard]] std::string delaying_setting() const override {
+    return "depth=" + std::to_string(settings_.plan.depth);
+  }
   [[nodiscard]] bool is_stale() const override;
   void push(const HeldFrame& frame) override;
   void drain() override { engine_->drain(); }

@@ -38,7 +38,7 @@ GstClLookaheadFrameInfo frame_info(const HeldFrame& frame, const FrameResult& re
   info.coming_costs = result.coming_costs.data();
   info.bframes = settings.plan.longest_b_run();
   info.b_pyramid = settings.plan.b_pyramid;
-  info.depth = settings.plan.depth;
+  info.depth = result.depth;
   info.key_int_max = settings.plan.key_int_max;
   info.propagation_strength = settings.analysis.propagation_strength;
   return info;

@@ -20,6 +20,9 @@ class MotionProcessor : public FrameProcessor {
   int open(Size size, const Resources& resources) override;
   void close() noexcept override { engine_ = std::nullopt; }
   void restart() override { engine_->reset(); }
+  [[nodiscard]] int needed_delay() const override { return engine_->needed_delay(); }
+  void limit_delay(int frames) override { engine_->limit_delay(frames); }
+  [[nodiscard]] std::string delaying_setting() const override { return "bidirectional=true"; }
   [[nodiscard]] bool is_stale() const override { return settings() != opened_with_; }
   void check_frame(const HeldFrame& frame) const override;
   void push(const HeldFrame& frame) override;

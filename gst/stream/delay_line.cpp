@@ -4,10 +4,25 @@
 #include <utility>
 
 #include "gst/common/element.hpp"
+#include "gst/common/text.hpp"
 #include "gst/stream/engine_reports.hpp"
 
 namespace cllookahead {
 namespace {
+
+using namespace std::chrono_literals;
+
+// Giving up batches changes no result, so it needs little evidence. Mere silence is enough in the
+// end, as the wait may run through the application, where it cannot be followed.
+constexpr auto kDeadlockToUnbatch = 100ms;
+constexpr auto kSilenceToUnbatch = 3s;
+
+/// How long a deadlock must last before the window is cut. In a row of analysing elements, all
+/// batches go first, then the long windows, and last those of a frame or two.
+std::chrono::milliseconds patience_for(int window, bool was_cut) {
+  if (was_cut) return 150ms;
+  return window > 2 ? 500ms : 2500ms;
+}
 
 bool is_live(GstPad* sink_pad) {
   const QueryPtr query(gst_query_new_latency());
@@ -46,6 +61,8 @@ bool DelayLine::start(const DeviceSettings& settings) {
 }
 
 void DelayLine::stop() {
+  watch_.reset();
+  short_window_ = {};
   close();
   flush();
   device_.close();
@@ -97,6 +114,7 @@ GstFlowReturn DelayLine::take_frame(BufferPtr buffer) {
       announce_latency();
     }
     while (std::ssize(held_) > delay_) release_oldest();
+    if (watch_) watch_->note_frame();
   });
   return done ? std::exchange(flow_, GST_FLOW_OK) : GST_FLOW_ERROR;
 }
@@ -121,7 +139,7 @@ void DelayLine::open(Size size) {
   close();
   const int old_delay = delay_;
   const bool live = is_live(element_->sinkpad);
-  delay_ = processor_.open(size, device_.resources(live));
+  delay_ = full_delay_ = processor_.open(size, device_.resources(live));
   engine_size_ = size;
   pools_.require_memory(delay_, info_.size);
   const bool latency_changed = holding_time_.configure(delay_, info_);
@@ -130,6 +148,9 @@ void DelayLine::open(Size size) {
           GST_TIME_ARGS(latency()));
   if (latency_changed) announce_latency();
   if (delay_ > old_delay && next_number_ > 0) gst_base_transform_reconfigure_sink(element_);
+  if (delay_ > 0 && !watch_) {
+    watch_.emplace(element_->sinkpad, [this](const Stall& stall) { return relieve(stall); });
+  }
 }
 
 void DelayLine::close() {
@@ -140,9 +161,10 @@ void DelayLine::close() {
 
 void DelayLine::restart() {
   try {
-    if (engine_size_)
-      processor_.restart();  // First, as the engine may still be reading the frames.
+    if (!engine_size_) return;
+    processor_.restart();  // First, as the engine may still be reading the frames.
     held_.clear();
+    set_delay(full_delay_);
   } catch (const std::exception& fault) {
     // Nobody wants those frames' results. A fault that lasts shows as the next engine opens.
     CL_INFO(element_, "closing the engine, which failed in a flush: %s", fault.what());
@@ -207,7 +229,62 @@ void DelayLine::flush() {
 }
 
 void DelayLine::reserve(GstQuery* query) {
-  if (!failed_) pools_.reserve(query, delay_);
+  if (!failed_) pools_.reserve(query, full_delay_);
+}
+
+bool DelayLine::relieve(const Stall& stall) {
+  if (held_.empty()) return false;
+  const int needed = processor_.needed_delay();
+  if (delay_ > needed) {
+    if (stall.deadlocked < kDeadlockToUnbatch && stall.silent < kSilenceToUnbatch) return true;
+    limit_delay(needed);
+  } else if (stall.deadlocked >= patience_for(needed, delay_ < needed)) {
+    warn_of_short_window(*stall.deadlock);
+    // Nothing tells how many frames downstream wants before it gives one, so the cut is in steps.
+    limit_delay(static_cast<int>(held_.size()) * 3 / 4);
+  }
+  return !held_.empty();
+}
+
+void DelayLine::warn_of_short_window(const Deadlock& deadlock) {
+  const std::string setting = processor_.delaying_setting();
+  const std::string queue = deadlock.full_queue();
+  const std::string cure =
+      queue.empty()
+          ? "lower that setting, or give the branch a queue with no limits"
+          : "lower that setting, or set max-size-time=0 max-size-buffers=0 max-size-bytes=0 on \"" +
+                queue + '"';
+  short_window_.post(
+      element_, GST_CORE_ERROR_PAD,
+      format_text(
+          "%s must hold %d frames, but upstream is blocked after %zu: the branch beside "
+          "this element is full, and \"%s\" waits for this element's output. It goes on with "
+          "a shorter window, and so with worse results. To avoid this, %s.",
+          setting.c_str(), processor_.needed_delay(), held_.size(),
+          deadlock.waiting_element().c_str(), cure.c_str()));
+}
+
+void DelayLine::limit_delay(int frames) {
+  CL_INFO(element_, "upstream has stalled with %zu frames held; holding %d from now on",
+          held_.size(), frames);
+  watch_->start_over();
+  attempt([&] {
+    processor_.limit_delay(frames);
+    set_delay(frames);
+    while (std::ssize(held_) > delay_) release_oldest();
+  });
+  // Upstream may stay blocked, and then no frame carries downstream's refusal back to the source.
+  if (is_fatal(flow_)) {
+    GST_ELEMENT_FLOW_ERROR(element_, flow_);
+    close();
+    failed_ = true;
+  }
+}
+
+void DelayLine::set_delay(int frames) {
+  if (std::exchange(delay_, frames) != frames && holding_time_.configure(frames, info_)) {
+    announce_latency();
+  }
 }
 
 void DelayLine::announce_latency() {

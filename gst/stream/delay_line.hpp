@@ -10,6 +10,7 @@
 #include "gst/stream/device_choice.hpp"
 #include "gst/stream/frame_processor.hpp"
 #include "gst/stream/pools.hpp"
+#include "gst/stream/stall_watch.hpp"
 
 namespace cllookahead {
 
@@ -20,6 +21,8 @@ inline bool is_fatal(GstFlowReturn flow) { return flow < GST_FLOW_EOS; }
 
 /// Runs under the sink pad's stream lock, except `latency`. No method throws: a failure is posted
 /// on the bus, and frames are then refused until a flush or stop.
+///
+/// If upstream stalls on the held frames, a thread of its own takes that lock and lets some go.
 class DelayLine {
  public:
   DelayLine(GstBaseTransform* element, EventForwarder forward, FrameProcessor& processor,
@@ -71,6 +74,10 @@ class DelayLine {
   void restart();
   void release_oldest();
   void release_all(const char* cause);
+  bool relieve(const Stall& stall);
+  void warn_of_short_window(const Deadlock& deadlock);
+  void limit_delay(int frames);
+  void set_delay(int frames);
   void announce_latency();
 
   GstBaseTransform* element_;
@@ -82,7 +89,9 @@ class DelayLine {
   CapsPtr caps_;
   GstVideoInfo info_ = {};
   std::optional<Size> engine_size_;  ///< Set while an engine is open.
-  int delay_ = 0;
+  int full_delay_ = 0;               ///< The engine's own,
+  int delay_ = 0;                    ///< and what is left of it after stalls.
+  WarnOnce short_window_;
   HoldingTime holding_time_;
 
   std::deque<std::unique_ptr<HeldFrame>> held_;
@@ -91,6 +100,8 @@ class DelayLine {
   GstFlowReturn flow_ = GST_FLOW_OK;  ///< Downstream's worst answer that upstream has not heard.
   bool stream_changed_ = false;       ///< Since the last frame.
   bool failed_ = false;
+  std::optional<StallWatch>
+      watch_;  ///< From the first delay to the stop. Last, as it uses the rest.
 };
 
 }  // namespace cllookahead

@@ -1,6 +1,8 @@
 // What an analysing element adds to the shared stream handling: its engine and its metas.
 #pragma once
 
+#include <string>
+
 #include "engine/core/resources.hpp"
 #include "gst/stream/held_frame.hpp"
 
@@ -24,6 +26,13 @@ class FrameProcessor {
   virtual void close() noexcept = 0;
   /// Drops the frames inside the open engine, which keeps its memory and threads for a new run.
   virtual void restart() = 0;
+  /// The least delay at which the open engine gives the same results.
+  [[nodiscard]] virtual int needed_delay() const = 0;
+  /// Lowers the open engine's delay to `frames`, which is `needed_delay` or less, until it
+  /// restarts.
+  virtual void limit_delay(int frames) = 0;
+  /// For a warning: the setting that asks for `needed_delay`, as in "depth=60".
+  [[nodiscard]] virtual std::string delaying_setting() const = 0;
   /// Whether the settings changed since `open`. If so, the engine is drained and opened anew.
   [[nodiscard]] virtual bool is_stale() const = 0;
 

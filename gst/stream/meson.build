@@ -1,4 +1,5 @@
 plugin_parts += {'stream': files(
+  'deadlock.cpp',
   'delay_line.cpp',
   'device_choice.cpp',
   'device_context.cpp',
@@ -9,5 +10,6 @@ plugin_parts += {'stream': files(
   'held_frame.cpp',
   'picture.cpp',
   'pools.cpp',
+  'stall_watch.cpp',
 )}
 plugin_deps += [engine_dep]

@@ -12,10 +12,15 @@ using namespace scenes;
 SceneDetector::SceneDetector(LookaheadBackEnd& back_end, Size size, const PlanSettings& settings)
     : cut_threshold_(
           cut_threshold(settings.scenecut > 0 ? settings.scenecut : PlanSettings{}.scenecut)),
-      longest_flash_(std::min(kLongestFlash, settings.depth)),
-      // With less to go by, a transition would seem to end as soon as it was seen.
-      finds_transitions_(settings.depth >= kCutReach),
-      history_(back_end, Geometry(size).base()) {}
+      history_(back_end, Geometry(size).base()) {
+  set_depth(settings.depth);
+}
+
+void SceneDetector::set_depth(int depth) {
+  longest_flash_ = std::min(kLongestFlash, depth);
+  // With less to go by, a transition would seem to end as soon as it was seen.
+  finds_transitions_ = depth >= kCutReach;
+}
 
 void SceneDetector::list_costs(int64_t frame, std::vector<CostKey>& keys) {
   keys.push_back({frame});

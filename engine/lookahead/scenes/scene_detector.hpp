@@ -19,6 +19,9 @@ class SceneDetector {
 
   SceneDetector(LookaheadBackEnd& back_end, Size size, const PlanSettings& settings);
 
+  /// The depth may fall, but never rise.
+  void set_depth(int depth);
+
   /// Appends the costs that it asks of every frame, as far as they end at `frame`.
   static void list_costs(int64_t frame, std::vector<CostKey>& keys);
 
@@ -30,8 +33,8 @@ class SceneDetector {
   void judge_from(int64_t first);
 
   int cut_threshold_;
-  int longest_flash_;
-  bool finds_transitions_;
+  int longest_flash_ = 0;
+  bool finds_transitions_ = false;
   scenes::History history_;
   scenes::RampFinder ramps_;
   scenes::TransitionMarker transitions_;
