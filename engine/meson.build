@@ -9,6 +9,7 @@ engine_sources = files(
   'lookahead/b_frames.cpp',
   'lookahead/cpu/back_end.cpp',
   'lookahead/cpu/finalizing.cpp',
+  'lookahead/detail.cpp',
   'lookahead/geometry.cpp',
   'lookahead/keyframes.cpp',
   'lookahead/lookahead.cpp',

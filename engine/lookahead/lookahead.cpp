@@ -5,6 +5,7 @@
 
 #include "engine/core/host_memory.hpp"
 #include "engine/lookahead/cpu/back_end.hpp"
+#include "engine/lookahead/detail.hpp"
 #include "engine/lookahead/opencl/back_end.hpp"
 #include "engine/lookahead/planner.hpp"
 #include "engine/lookahead/replay.hpp"
@@ -81,6 +82,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
 
   void add(int64_t frame, InputFrame input) override {
     back_end_->add_frame(frame, input.luma);
+    unpublished_.push_back(input.luma);
     unplanned_.push_back({input.duration_ns, input.keyframe, input.frames_to_keyframe});
   }
 
@@ -117,7 +119,8 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   void start_planning() {
     planner_ = std::make_unique<Planner>(*back_end_, size_, settings_);
     unplanned_.clear();
-    prefetched_ = planned_ = 0;
+    unpublished_.clear();
+    prefetched_ = planned_ = published_ = 0;
   }
 
   void plan_to(int64_t end) {
@@ -128,7 +131,17 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   }
 
   void collect(size_t finalizations, const Publish& publish) {
-    for (size_t i = 0; i < finalizations; ++i) publish(planner_->collect());
+    for (size_t i = 0; i < finalizations; ++i) {
+      std::vector<FrameResult> results = planner_->collect();
+      for (FrameResult& result : results) {
+        if (result.backward_distance == 0)
+          detail_ = measure_detail(unpublished_.front(), published_);
+        result.detail = detail_;
+        unpublished_.pop_front();
+        ++published_;
+      }
+      publish(std::move(results));
+    }
   }
 
   const Size size_;
@@ -137,8 +150,11 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   std::unique_ptr<LookaheadBackEnd> back_end_;
   std::unique_ptr<Planner> planner_;
   std::deque<FrameFacts> unplanned_;
+  std::deque<LumaView> unpublished_;
+  Detail detail_;
   int64_t prefetched_ = 0;
   int64_t planned_ = 0;
+  int64_t published_ = 0;
 };
 
 }  // namespace

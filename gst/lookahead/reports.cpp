@@ -79,6 +79,8 @@ void attach_metas(HeldFrame& frame, const FrameResult& result, const Settings& s
   GstBuffer* buffer = frame.make_writable();
   const GstClLookaheadFrameInfo frame_fields = frame_info(frame, result, settings);
   gst_buffer_set_cl_lookahead_frame_info(buffer, &frame_fields);
+  gst_buffer_set_cl_lookahead_detail(buffer, result.detail.mean_magnitude,
+                                     result.detail.mean_square);
   const GstClLookaheadBlockInfo block_fields = block_info(frame, result.blocks);
   gst_buffer_set_cl_lookahead_block_info(buffer, &block_fields,
                                          as_owner(result.blocks.owner).get());

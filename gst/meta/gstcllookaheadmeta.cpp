@@ -75,12 +75,16 @@ void read_later_fields(FieldReader& reader, GstClLookaheadFrameInfo& info) {
   info.has_coded_type = reader.has("coded-type"_field);
   info.coded_type = info.frame_type;
   if (info.has_coded_type) reader.choice("coded-type"_field, info.coded_type, kFrameTypeNames);
+  info.detail = info.detail_energy = -1;
+  if (reader.has("detail"_field)) reader.number("detail"_field, info.detail);
+  if (reader.has("detail-energy"_field)) reader.number("detail-energy"_field, info.detail_energy);
 }
 
 bool is_plausible(const GstClLookaheadFrameInfo& info) {
   return all_at_most({info.coming_types, info.n_coming}, GST_CL_LOOKAHEAD_FRAME_B) &&
          info.bframes <= kMostBFrames && std::isfinite(info.propagation_strength) &&
-         info.propagation_strength >= 0;
+         info.propagation_strength >= 0 && std::isfinite(info.detail) &&
+         std::isfinite(info.detail_energy);
 }
 
 bool covers(guint blocks, guint pixels) {
@@ -158,6 +162,16 @@ gboolean gst_buffer_set_cl_lookahead_coded_type(GstBuffer* buffer, GstClLookahea
   GstMeta* meta = gst_buffer_get_meta(buffer, frame_meta()->api);
   if (meta == nullptr) return FALSE;
   FieldWriter(meta).choice("coded-type"_field, type, kFrameTypeNames);
+  return TRUE;
+}
+
+gboolean gst_buffer_set_cl_lookahead_detail(GstBuffer* buffer, gdouble detail, gdouble energy) {
+  g_return_val_if_fail(gst_buffer_is_writable(buffer), FALSE);
+  GstMeta* meta = gst_buffer_get_meta(buffer, frame_meta()->api);
+  if (meta == nullptr) return FALSE;
+  FieldWriter writer(meta);
+  writer.number("detail"_field, detail);
+  writer.number("detail-energy"_field, energy);
   return TRUE;
 }
 

@@ -86,8 +86,13 @@ typedef struct {
   gboolean has_coded_type; /* Not a field: whether the meta has the next. */
   GstClLookaheadFrameType coded_type;
 
+  /* The mean magnitude and mean square of the luma's second differences at full resolution; by
+   * default -1. Set them with gst_buffer_set_cl_lookahead_detail(). */
+  gdouble detail;
+  gdouble detail_energy;
+
   /*< private >*/
-  gpointer _gst_reserved[GST_PADDING_LARGE - 8 / sizeof(gpointer)];
+  gpointer _gst_reserved[GST_PADDING_LARGE - 24 / sizeof(gpointer)];
 } GstClLookaheadFrameInfo;
 
 /* Arrays have `columns` x `rows` entries, row-major. Vectors are zero where their reference does
@@ -146,6 +151,9 @@ void gst_buffer_set_cl_lookahead_block_info(GstBuffer* buffer, const GstClLookah
  * changes nothing, if it has no such meta. */
 GST_API_EXPORT
 gboolean gst_buffer_set_cl_lookahead_coded_type(GstBuffer* buffer, GstClLookaheadFrameType type);
+/* The same for "detail" and "detail-energy". */
+GST_API_EXPORT
+gboolean gst_buffer_set_cl_lookahead_detail(GstBuffer* buffer, gdouble detail, gdouble energy);
 
 /* The part of the analysed picture, in its pixels, that `buffer` shows: all of it, unless a crop
  * meta was added or changed since. Never empty. Stretch it over the visible frame to map blocks. */

@@ -122,7 +122,7 @@ void assert_same(const std::vector<FrameResult>& actual, const std::vector<Frame
   const auto fields = [](const FrameResult& result) {
     return std::tie(result.scene, result.intra_cost, result.prev_cost, result.cost,
                     result.weighted_cost, result.forward_distance, result.backward_distance,
-                    result.intra_blocks, result.coming_types, result.coming_costs);
+                    result.intra_blocks, result.detail, result.coming_types, result.coming_costs);
   };
   for (size_t frame = 0; frame < actual.size(); ++frame) {
     g_assert_true(fields(actual[frame]) == fields(expected[frame]));
