@@ -24,7 +24,6 @@ Row::Row(const FrameLoad& load, const BlockGroup& group, PictureSize size, doubl
             .moving = group.moving,
             .inter = inter,
             .b_frame = is_b(load.type) ? 1.0F : 0,
-            .transition = load.in_transition ? 1.0F : 0,
             .spread = inter * load.spread,
             .grain = load.grain,
             .sharpness = load.sharpness,
@@ -33,6 +32,7 @@ Row::Row(const FrameLoad& load, const BlockGroup& group, PictureSize size, doubl
             .scale_grain = scale * load.grain,
             .scale_sharpness = scale * load.sharpness};
   blocks = group.share * analysed / (GST_CL_LOOKAHEAD_BLOCK_SIZE * GST_CL_LOOKAHEAD_BLOCK_SIZE);
+  refinement = blocks * group.refined;
   step_energy = group.share * std::exp2(2 * (group.step + octaves));
   detail_energy = group.share * load.detail_energy * std::max(1 - side, 0.0F);
 }
@@ -67,6 +67,7 @@ double predict_bits(const FrameLoad& load, PictureSize size, double crf) {
   for (const BlockGroup& group : load.groups) {
     const Row row(load, group, size, crf);
     bits += row.blocks * (as_ramp(kResidual, row.traits) + as_switch(kSide, row.traits));
+    if (row.refinement > 0) bits += row.refinement * as_ramp(kRefinement, row.traits);
   }
   const PresetShift& shift = kPresetShifts[index_of(load.preset)];
   return bits * std::exp2(is_intra(load.type) ? shift.intra_bits : shift.inter_bits);

@@ -18,9 +18,8 @@ struct Traits {
   float intra_cost = 0;
   float inherited = 0;
   float moving = 0;
-  float inter = 0;  ///< These three are 0 or 1.
+  float inter = 0;  ///< These two are 0 or 1.
   float b_frame = 0;
-  float transition = 0;
   float spread = 0;  ///< These three as in FrameLoad; the first is 0 in I-frames.
   float grain = 0;
   float sharpness = 0;
@@ -52,7 +51,8 @@ struct Row {
   Row(const FrameLoad& load, const BlockGroup& group, PictureSize size, double crf);
 
   Traits traits;
-  float blocks;         ///< The amount of both terms for bits.
+  float blocks;         ///< The amount of the first two terms for bits.
+  float refinement;     ///< Of the third.
   float step_energy;    ///< Of both for the coded error.
   float detail_energy;  ///< Of the one for the loss by scaling.
 };

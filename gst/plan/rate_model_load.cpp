@@ -12,8 +12,6 @@ namespace {
 constexpr unsigned kMostSamples = 1024;
 constexpr float kQpAnOctave = 6;
 constexpr float kWholeQpRange = 51;
-/// Above any QP, so that a block with no reference keeps its own.
-constexpr float kNoAnchor = 1000;
 
 /// Blocks are grouped by the octave of their cost over their step, and by how much of their intra
 /// cost prediction leaves.
@@ -31,6 +29,7 @@ struct GroupSums {
   float cost = 0;
   float intra_cost = 0;
   float inherited_qp = 0;
+  float refined_qp = 0;
   float moving = 0;
 
   [[nodiscard]] BlockGroup means() const {
@@ -39,6 +38,7 @@ struct GroupSums {
             .cost = std::log2(cost / share),
             .intra_cost = std::log2(intra_cost / share),
             .inherited = inherited_qp / share / kQpAnOctave,
+            .refined = refined_qp / share / kQpAnOctave,
             .moving = moving / share};
   }
 };
@@ -48,14 +48,19 @@ float cost_ratio(guint64 cost, guint64 other) {
 }
 
 void describe_detail(const GstClLookaheadFrameInfo& plan, float mean_intra_cost, FrameLoad& load) {
-  // Those of ordinary footage, for a meta that is older than these fields.
-  constexpr float kUsualGrain = -0.4F;
-  constexpr float kUsualSharpness = 0.9F;
-  const float cost_a_sample = mean_intra_cost / 128;
-  static_cast<void>(plan);
-  load.grain = kUsualGrain;
-  load.sharpness = kUsualSharpness;
-  load.detail_energy = std::pow(cost_a_sample * std::exp2(kUsualSharpness), 2.0F);
+  // Ordinary footage has these ratios. They serve a meta that is older than the two fields.
+  constexpr double kUsualGrain = 0.75;
+  constexpr double kUsualSharpness = 1.9;
+  constexpr double kLargestDetail = 2 * 255;
+  const double coarse = mean_intra_cost / 128;
+  const double detail = plan.detail < 0 ? kUsualGrain * coarse : plan.detail;
+  const double edges =
+      plan.detail_energy < 0 ? kUsualSharpness * coarse : std::sqrt(plan.detail_energy);
+  // Near these floors the picture is flat, and the ratios mean nothing.
+  const double floored_edges = std::hypot(std::min(edges, kLargestDetail), 0.1);
+  load.grain = static_cast<float>(std::log2((std::min(detail, kLargestDetail) + 0.05) / coarse));
+  load.sharpness = static_cast<float>(std::log2(floored_edges / coarse));
+  load.detail_energy = static_cast<float>(floored_edges * floored_edges);
 }
 
 }  // namespace
@@ -84,10 +89,7 @@ std::optional<FrameLoad> LoadMeter::next(GstBuffer* buffer, GstClockTime duratio
   }
   choose_samples(blocks, plan);
 
-  FrameLoad load{.type = type.value_or(plan.frame_type),
-                 .preset = encoding_.preset,
-                 .size = size_,
-                 .in_transition = plan.transition != GST_CL_LOOKAHEAD_TRANSITION_NONE};
+  FrameLoad load{.type = type.value_or(plan.frame_type), .preset = encoding_.preset, .size = size_};
   if (is_b(load.type) && !encoding_.has_b_frames) load.type = GST_CL_LOOKAHEAD_FRAME_P;
   if (!GST_CLOCK_TIME_IS_VALID(duration) || duration == 0) duration = kNeutralDuration;
   const double seconds = static_cast<double>(duration) / GST_SECOND;
@@ -115,6 +117,7 @@ std::optional<FrameLoad> LoadMeter::foresee(FrameType planned, guint64 cost) con
         !is_known && is_b(planned) ? std::max(load.base_qp / kQpAnOctave - group.step, 0.0F) : 0;
     group.step += coarser;
     group.inherited -= coarser;
+    group.refined = 0;
     group.cost += growth - coarser;
     group.intra_cost = is_intra(planned) ? group.cost : group.intra_cost - coarser;
   }
@@ -145,7 +148,7 @@ void LoadMeter::choose_samples(const GstClLookaheadBlockInfo& blocks,
   for (unsigned block = stride / 2; block < count; block += stride) {
     const float area =
         side(blocks.width, block % blocks.columns) * side(blocks.height, block / blocks.columns);
-    samples_.push_back({block, area, kNoAnchor});
+    samples_.push_back({block, area});
     total += area;
   }
   for (Sample& sample : samples_) sample.share /= total;
@@ -180,6 +183,11 @@ void LoadMeter::group_blocks(const GstClLookaheadBlockInfo& blocks,
   const float cost_factor = from_previous ? cost_ratio(plan.prev_cost, plan.cost) : 1;
   const GstClLookaheadVector* motion = from_previous ? blocks.motion : blocks.forward_motion;
 
+  // Where the contrast grows, as in a fade from black, the reference's error grows with it.
+  const float growth = std::log2(cost_ratio(plan.intra_cost, anchor_intra_cost_));
+  const float amplified_qp = kQpAnOctave * std::clamp(growth, -2.0F, 2.0F);
+  if (!is_b(load.type)) anchor_intra_cost_ = plan.intra_cost;
+
   std::array<GroupSums, kOctaves * kGroupsAnOctave> sums;
   float mean_intra_cost = 0;
   float mean_log = 0;
@@ -190,7 +198,8 @@ void LoadMeter::group_blocks(const GstClLookaheadBlockInfo& blocks,
     const float predicted = cost_factor * static_cast<float>(blocks.inter_costs[block]);
     const float cost = intra ? intra_cost : std::clamp(predicted, kInterCharge + 1, intra_cost);
     const float residual = cost / intra_cost;
-    const float inherited_qp = (1 - residual) * std::min(anchor_qp - qps[i], 0.0F);
+    const float coarser_qp = anchor_qp ? *anchor_qp + amplified_qp - qps[i] : 0;
+    const float inherited_qp = (1 - residual) * std::min(coarser_qp, 0.0F);
     if (!is_b(load.type)) anchor_qp = qps[i] + inherited_qp;
 
     const float log_cost = std::log2(cost);
@@ -204,6 +213,7 @@ void LoadMeter::group_blocks(const GstClLookaheadBlockInfo& blocks,
     group.cost += share / step * (cost - kInterCharge);
     group.intra_cost += share / step * (intra_cost - kIntraCharge);
     group.inherited_qp += share * inherited_qp;
+    group.refined_qp += share * (1 - residual) * std::max(coarser_qp, 0.0F);
     group.moving += !intra && (motion[block].x | motion[block].y) != 0 ? share : 0;
 
     load.intra_share += cost == intra_cost ? share : 0;

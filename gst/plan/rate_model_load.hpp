@@ -78,6 +78,7 @@ struct BlockGroup {
   float cost;        ///< As coded, over the step.
   float intra_cost;  ///< Over the step.
   float inherited;   ///< The step that the references leave in it, over its own; at most 0.
+  float refined;     ///< The octaves by which it is finer than what it takes from its references.
   float moving;      ///< The share of them that have a vector.
 };
 
@@ -92,7 +93,6 @@ struct FrameLoad {
   /// without AQ and `type_qp`.
   float base_qp = 0;
   float intra_share = 0;
-  bool in_transition = false;
   float spread = 0;         ///< The standard deviation of the blocks' logarithmic costs.
   float grain = 0;          ///< Detail beyond half resolution over the intra cost, as a logarithm.
   float sharpness = 0;      ///< The same by squares, in which edges count for more.
@@ -117,7 +117,7 @@ class LoadMeter {
   struct Sample {
     unsigned block;
     float share;
-    float anchor_qp;  ///< What the last I- or P-frame left in it.
+    std::optional<float> anchor_qp;  ///< What the last I- or P-frame left in it.
   };
 
   struct Example {
@@ -134,6 +134,7 @@ class LoadMeter {
   Encoding encoding_;
   PictureSize size_;
   OffsetContext context_;
+  guint64 anchor_intra_cost_ = 0;
   std::vector<Sample> samples_;
   std::optional<QuantOffsets> offsets_;
   std::array<Example, 5> examples_;  ///< By planned type.

@@ -14,6 +14,10 @@ if x264_dep.found()
   executable('encoder-time', 'encoder_time.cpp', dependencies: common_dep, build_by_default: false)
 endif
 
+# For rate_fit.py.
+executable('rate-rows', 'rate_rows.cpp', dependencies: [plan_dep, gst_app_dep],
+  build_by_default: false)
+
 avfilter_deps = [
   dependency('libavfilter', required: false, disabler: true, include_type: 'system'),
   dependency('libavutil', required: false, disabler: true, include_type: 'system'),

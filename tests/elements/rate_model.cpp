@@ -132,3 +132,31 @@ ELEMENT_TEST(the_c_library_predicts_and_corrects) {
   expect_near(prediction.bits, 12345, 1);
   ck_assert(prediction.psnr < prediction.coded_psnr);
 }
+
+ELEMENT_TEST(the_analysis_measures_detail_that_half_resolution_hides) {
+  for (const char* format : {"I420", "YUY2", "P010_10LE"}) {
+    for (const int width : {2, 9, 100}) {
+      const std::string caps = video_caps(width, 50, format);
+      const HarnessPtr harness = make_harness("cllookahead backend=cpu depth=0", caps);
+      const auto stripes = [](int x, int /*y*/) { return 100 + 10 * (x % 2); };
+      const BufferPtr buffer(
+          gst_harness_push_and_pull(harness.get(), make_frame(caps, 0, stripes).release()));
+      GstClLookaheadFrameInfo plan;
+      ck_assert(gst_buffer_get_cl_lookahead_frame_info(buffer.get(), &plan));
+      // Second differences of 20 across, and of 0 down.
+      expect_near(plan.detail, width > 2 ? 10 : 0);
+      expect_near(plan.detail_energy, width > 2 ? 200 : 0);
+    }
+  }
+}
+
+ELEMENT_TEST(fine_detail_costs_bits_and_is_lost_in_scaling) {
+  const BufferPtr buffer = even_frame(GST_CL_LOOKAHEAD_FRAME_IDR, 800);
+  gst_buffer_set_cl_lookahead_detail(buffer.get(), 3, 40);
+  const FrameLoad soft = load_of(buffer);
+  gst_buffer_set_cl_lookahead_detail(buffer.get(), 9, 360);
+  const FrameLoad grainy = load_of(buffer);
+  ck_assert(predict_bits(grainy, kModelSize, 18) > 1.3 * predict_bits(soft, kModelSize, 18));
+  ck_assert(predict_error(grainy, {160, 90}, 18).shown >
+            2 * predict_error(soft, {160, 90}, 18).shown);
+}

@@ -1,0 +1,66 @@
+// For rate_fit.py: what the rate model's formula is given for each frame of a video.
+//
+//     rate-rows "LAUNCH LINE" [PRESET WIDTH HEIGHT CRF]...
+//
+// The line ends in cllookahead. The output is 32-bit floats, a record for each group of blocks:
+// the number of the encode, that of the frame, its type, and a rate_formula::Row.
+#include <gst/app/gstappsink.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "gst/common/pointers.hpp"
+#include "gst/plan/rate_model_formula.hpp"
+
+using namespace cllookahead;
+
+namespace {
+
+struct Encode {
+  LoadMeter meter;
+  PictureSize size;
+  double crf;
+};
+
+struct Record {
+  float encode;
+  float frame;
+  float type;
+  rate_formula::Row row;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  gst_init(&argc, &argv);
+  if (argc % 4 != 2) return EXIT_FAILURE;
+  std::vector<Encode> encodes;
+  for (char** words = argv + 2; *words != nullptr; words += 4) {
+    encodes.push_back({LoadMeter(Encoding::clx264enc(static_cast<Preset>(std::atoi(words[0])))),
+                       {std::atoi(words[1]), std::atoi(words[2])},
+                       g_ascii_strtod(words[3], nullptr)});
+  }
+
+  const std::string line = std::string(argv[1]) + " ! appsink name=sink sync=false max-buffers=4";
+  const ObjectPtr<GstElement> pipeline(gst_parse_launch(line.c_str(), nullptr));
+  const ObjectPtr<GstElement> sink(gst_bin_get_by_name(GST_BIN(pipeline.get()), "sink"));
+  gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
+  for (int frame = 0;; ++frame) {
+    const MiniObjectPtr<GstSample> sample(gst_app_sink_pull_sample(GST_APP_SINK(sink.get())));
+    if (!sample) break;
+    GstBuffer* buffer = gst_sample_get_buffer(sample.get());
+    for (size_t number = 0; number < encodes.size(); ++number) {
+      auto& [meter, size, crf] = encodes[number];
+      const FrameLoad load = meter.next(buffer, GST_BUFFER_DURATION(buffer)).value_or(FrameLoad{});
+      for (const BlockGroup& group : load.groups) {
+        const Record record{static_cast<float>(number),
+                            static_cast<float>(frame),
+                            static_cast<float>(load.type),
+                            {load, group, size, crf}};
+        std::fwrite(&record, sizeof(record), 1, stdout);
+      }
+    }
+  }
+  gst_element_set_state(pipeline.get(), GST_STATE_NULL);
+}
