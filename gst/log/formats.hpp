@@ -12,7 +12,9 @@ namespace cllookahead {
 
 /// One buffer. Its arrays are borrowed.
 struct LogRecord {
-  uint64_t position = 0;  ///< How many buffers passed before it.
+  GstBuffer* buffer = nullptr;
+  const GstVideoInfo* video = nullptr;  ///< Set for the formats that need raw video.
+  uint64_t position = 0;                ///< How many buffers passed before it.
   GstClockTime pts = GST_CLOCK_TIME_NONE;
   GstClockTime duration = GST_CLOCK_TIME_NONE;
   GstClockTime stream_time = GST_CLOCK_TIME_NONE;

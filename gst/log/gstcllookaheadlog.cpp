@@ -57,6 +57,17 @@ PropertyTable<LogSettings> make_properties() {
              "Also write each block's vectors, costs and QP offsets, and clmotion's arrays "
              "(jsonl only; about 400 kB a frame at 1080p)"},
             &LogSettings::blocks);
+  table.add(
+      {"heights", "Heights",
+       "For the rates format: heights in lines, or shares of the input's, such as \"720,50%\""},
+      [](LogSettings & settings) -> auto& { return settings.rates.heights; });
+  table.add(
+      {"crfs", "CRF values", "For the rates format: the CRF values to predict, with commas"},
+      [](LogSettings & settings) -> auto& { return settings.rates.crfs; });
+  table.add_enum(
+      {"speed-preset", "Speed preset", "For the rates format: that of clx264enc"},
+      [](LogSettings & settings) -> auto& { return settings.rates.speed_preset; },
+      "GstClRatePreset", kPresetValues);
   return table;
 }
 
@@ -116,7 +127,7 @@ static void gst_cl_lookahead_log_class_init(GstClLookaheadLogClass* klass) {
   describe_element(
       GST_ELEMENT_CLASS(klass),
       {"cllookaheadlog", "Lookahead log", "Filter/Analyzer/Video",
-       "Writes the results of cllookahead as JSON Lines, CSV, a qpfile or a list of shots"});
+       "Writes the results of cllookahead as JSON Lines, CSV, a qpfile, shots or predicted rates"});
   add_pad_templates(GST_ELEMENT_CLASS(klass), "ANY");
 
   GstBaseTransformClass* transform = GST_BASE_TRANSFORM_CLASS(klass);

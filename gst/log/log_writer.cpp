@@ -7,10 +7,11 @@
 namespace cllookahead {
 namespace {
 
-std::unique_ptr<LogFormat> make_format(Format format) {
+std::unique_ptr<LogFormat> make_format(const LogSettings& settings) {
+  if (settings.format == Format::kRates) return make_rates_format(settings.rates);
   constexpr std::array kMakers = {make_jsonl_format, make_csv_format, make_qpfile_format,
                                   make_shots_format};
-  return kMakers[static_cast<size_t>(format)]();
+  return kMakers[static_cast<size_t>(settings.format)]();
 }
 
 const LogSettings& checked(const LogSettings& settings) {
@@ -29,7 +30,7 @@ const LogSettings& checked(const LogSettings& settings) {
 LogWriter::LogWriter(GstBaseTransform* element, const LogSettings& settings)
     : element_(element),
       settings_(checked(settings)),
-      format_(make_format(settings.format)),
+      format_(make_format(settings)),
       file_(settings.location) {
   CL_INFO(element_, "writing %s%s to \"%s\"",
           kFormats[static_cast<size_t>(settings.format)].value_nick,
@@ -37,18 +38,22 @@ LogWriter::LogWriter(GstBaseTransform* element, const LogSettings& settings)
   file_.append(format_->header());
 }
 
-void LogWriter::check_caps(const GstCaps* caps) const {
-  const bool needs_order =
-      settings_.format == Format::kQpfile || settings_.format == Format::kShots;
+void LogWriter::check_caps(const GstCaps* caps) {
+  const bool needs_order = settings_.format != Format::kJsonl && settings_.format != Format::kCsv;
   if (needs_order && !gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw")) {
     throw ElementError(GST_STREAM_ERROR_FORMAT,
-                       "The qpfile and shots formats need raw video in display order. Put "
+                       "The qpfile, shots and rates formats need raw video in display order. Put "
                        "cllookaheadlog before the encoder.");
+  }
+  if (settings_.format == Format::kRates && !gst_video_info_from_caps(&video_, caps)) {
+    throw ElementError(GST_STREAM_ERROR_FORMAT, "The rates format needs caps with a picture size.");
   }
 }
 
 void LogWriter::add(GstBuffer* buffer) {
-  LogRecord record{.position = buffers_seen_++,
+  LogRecord record{.buffer = buffer,
+                   .video = &video_,
+                   .position = buffers_seen_++,
                    .pts = GST_BUFFER_PTS(buffer),
                    .duration = GST_BUFFER_DURATION(buffer),
                    .size = gst_buffer_get_size(buffer),

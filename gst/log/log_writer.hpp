@@ -9,11 +9,12 @@
 #include "gst/common/errors.hpp"
 #include "gst/log/formats.hpp"
 #include "gst/log/line_file.hpp"
+#include "gst/log/rates_format.hpp"
 #include "gst/plan/keyframe_requests.hpp"
 
 namespace cllookahead {
 
-enum class Format { kJsonl, kCsv, kQpfile, kShots };
+enum class Format { kJsonl, kCsv, kQpfile, kShots, kRates };
 
 /// The values of the "format" property, in the order of `Format`.
 inline constexpr GEnumValue kFormats[] = {
@@ -21,6 +22,7 @@ inline constexpr GEnumValue kFormats[] = {
     {1, "CSV, one row a frame", "csv"},
     {2, "Frame types for the --qpfile option of x264 and x265", "qpfile"},
     {3, "CSV, one row a shot", "shots"},
+    {4, "CSV, the predicted bitrate and PSNR of each shot and of the whole stream", "rates"},
     {},
 };
 
@@ -28,6 +30,7 @@ struct LogSettings {
   std::string location;
   Format format = Format::kJsonl;
   bool blocks = false;
+  RatesSettings rates;
 };
 
 /// One file, from a start to the next stop. Failures throw ElementError.
@@ -35,7 +38,7 @@ class LogWriter {
  public:
   LogWriter(GstBaseTransform* element, const LogSettings& settings);
 
-  void check_caps(const GstCaps* caps) const;
+  void check_caps(const GstCaps* caps);
   void add(GstBuffer* buffer);
   /// Sees each event from upstream.
   void note(GstEvent* event);
@@ -48,6 +51,7 @@ class LogWriter {
   std::unique_ptr<LogFormat> format_;
   LineFile file_;
   KeyframeRequests requests_;
+  GstVideoInfo video_{};
   uint64_t buffers_seen_ = 0;
   WarnOnce no_frame_meta_;
   WarnOnce no_block_meta_;

@@ -3,6 +3,8 @@
 #include <rapidjson/document.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <fstream>
 
@@ -232,6 +234,44 @@ ELEMENT_TEST(opening_and_closing_fades_make_no_shot_of_their_own) {
   log.push_scenes("FF...FF");
   log.end();
   log.expect_lines({"0,0,6,0,0.28,fade,2,300"}, 1);
+}
+
+ELEMENT_TEST(rates_have_a_row_for_each_shot_size_and_crf_and_add_up) {
+  Logger log(R"(format=rates heights="100%,10,20" crfs="20.5, 30")");
+  std::ranges::fill(log.metas.intra_costs, 900);
+  std::ranges::fill(log.metas.inter_costs, 300);
+  log.push_scenes(".");
+  log.metas.frame.frame_type = GST_CL_LOOKAHEAD_FRAME_P;
+  log.push_scenes("C..");
+  log.end();
+  const Lines lines = log.lines();
+  ck_assert_uint_eq(lines.size(), 1 + 3 * 4);
+  expect_in(lines[0], "shot,start-frame,end-frame,start-time,end-time,width,height,crf,bitrate,");
+  const auto bitrate = [&](size_t line, const std::string& start) {
+    fail_unless(lines[line].starts_with(start), "%s", lines[line].c_str());
+    return g_ascii_strtod(&lines[line][start.size()], nullptr);
+  };
+  const double first = bitrate(1, "0,0,0,0,0.04,40,20,20.5,");
+  const double second = bitrate(5, "1,1,3,0.04,0.16,40,20,20.5,");
+  const double whole = bitrate(9, "all,0,3,0,0.16,40,20,20.5,");
+  ck_assert(first > second && std::abs(whole - (first + 3 * second) / 4) < 0.02);
+  ck_assert(bitrate(12, "all,0,3,0,0.16,20,10,30,") < whole / 2);
+}
+
+ELEMENT_TEST(rates_refuse_bad_lists_and_frames_without_blocks) {
+  for (const char* list : {"heights=720p", "heights=0", "heights=1.5", "crfs=52", "crfs=nan",
+                           "crfs=23%", "crfs=\"\""}) {
+    const std::string launch =
+        "cllookaheadlog location=/dev/null format=rates " + std::string(list);
+    expect_in(start_error((launch + " ! fakesink").c_str()), "is a list with commas");
+  }
+  Logger log("format=rates");
+  BufferPtr buffer = log.frame();
+  gst_buffer_remove_meta(
+      buffer.get(),
+      &gst_buffer_get_custom_meta(buffer.get(), GST_CL_LOOKAHEAD_BLOCK_META_NAME)->meta);
+  ck_assert_int_eq(log.push(std::move(buffer)), GST_FLOW_ERROR);
+  expect_in(pop_report(log.harness()), GST_CL_LOOKAHEAD_BLOCK_META_NAME);
 }
 
 ELEMENT_TEST(a_flush_or_a_stop_ends_the_shot) {
