@@ -24,6 +24,7 @@ subdir('lookahead')
 subdir('log')
 subdir('motion')
 subdir('overlay')
+subdir('rate')
 
 # A library a folder, so that a unity build joins only files that belong together.
 part_libs = []

@@ -13,6 +13,7 @@
 extern "C" {
 static gboolean plugin_init([[maybe_unused]] GstPlugin* plugin) {
   gst_cl_lookahead_meta_init();
+  REGISTER_ELEMENT(clfirstpass);
   REGISTER_ELEMENT(cllookahead);
   REGISTER_ELEMENT(cllookaheadlog);
   REGISTER_ELEMENT(clmotion);

@@ -18,6 +18,7 @@ element_test_env = test_env
 element_test_env.set('GST_TRACERS', 'leaks')
 
 element_tests = {
+  'first-pass': files('first_pass.cpp'),
   'log': files('log.cpp'),
   'lookahead': files('input.cpp', 'keyframes.cpp', 'stream.cpp'),
   'meta': files('meta.cpp'),

@@ -1,0 +1,152 @@
+"""clfirstpass behind the real analysis, and stock second passes on its files."""
+
+import re
+import unittest
+
+from support import FRAMES, FolderTest
+
+SMALL = "videoscale ! video/x-raw,width=160,height=80,pixel-aspect-ratio=1/1"
+SEEN = {"I": "I", "i": "I", "P": "P", "B": "B", "b": "B"}
+
+
+class FirstPassTest(FolderTest):
+    def video(self, filters, name="small.mkv", source="-i input.y4m"):
+        """Losslessly, in a container that keeps all that the tests vary."""
+        self.shell(f"ffmpeg -v error -y {source} -vf '{filters}' -fps_mode passthrough "
+                   f"-c:v libx264 -preset ultrafast -qp 0 {name}")
+        return name
+
+    def first_pass(self, video, settings="", analysis="cllookahead", kilobits=100):
+        """Returns the options that each program is said to need."""
+        printed = self.shell(f"""gst-launch-1.0 filesrc location={video} ! decodebin ! {analysis} \
+            ! clfirstpass location=s-0.log bitrate={kilobits} {settings} ! fakesink""").stdout
+        text = self.stats().splitlines()[0].split(" # ")[1]
+        options = dict(re.findall(r"(\w+): (?:none|(.*?))(?: \||$)", text))
+        self.assertEqual(text in printed, any(options.values()))
+        return options
+
+    def stats(self):
+        return (self.folder / "s-0.log").read_text()
+
+    def planned(self):
+        frames = re.findall(r"in:(\d+) out:\d+ type:(.)", self.stats())
+        return "".join(letter for _, letter in sorted(frames, key=lambda frame: int(frame[0])))
+
+    def check(self, command, output, video, kilobits=None, least_psnr=26, scale="null"):
+        """The second pass follows the plan without complaint, and makes the right pictures."""
+        complaints = self.shell(command, GST_DEBUG="x264enc:2").stderr
+        self.assertNotRegex(complaints, r"(?i)error|frame type|stats|1st pass|first pass")
+        types = "".join(cells[0] for cells in self.probe(output, "frame=pict_type"))
+        self.assertEqual(types, "".join(SEEN[letter] for letter in self.planned()))
+        log = self.shell(f"ffmpeg -i {output} -i {video} -lavfi '[0]settb=1,setpts=N[a];"
+                         f"[1]{scale},settb=1,setpts=N[b];[a][b]psnr' -f null -").stderr
+        self.assertGreater(float(re.search(r"PSNR y:(\S+)", log)[1]), least_psnr)
+        if kilobits:
+            # Clips this short miss by far more than real ones. A wrong time base misses by half.
+            duration = re.findall(r"Duration: 00:00:([\d.]+)", log)[1]
+            size = sum(int(cells[0]) for cells in self.probe(output, "packet=size"))
+            self.assertAlmostEqual(size / 125 / float(duration) / kilobits, 1, delta=0.35)
+
+    def ffmpeg(self, video, options, kilobits=100, **expected):
+        self.check(f"ffmpeg -y -v warning -i {video} -c:v libx264 -b:v {kilobits}k -pass 2 "
+                   f"-passlogfile s {options} out.mkv", "out.mkv", video, kilobits, **expected)
+
+    def x264(self, video, options, kilobits=100):
+        self.check(f"x264 --pass 2 --stats s-0.log --bitrate {kilobits} {options} "
+                   f"-o out.mkv {video}", "out.mkv", video, kilobits)
+
+    def x264enc(self, video, options, kilobits=100, before="identity"):
+        self.check(f"""gst-launch-1.0 -q filesrc location={video} ! decodebin ! {before} \
+            ! x264enc pass=pass2 multipass-cache-file=s-0.log bitrate={kilobits} {options} \
+            ! matroskamux ! filesink location=out.mkv""", "out.mkv", video)
+
+    def all_programs(self, video, options):
+        self.ffmpeg(video, options["ffmpeg"])
+        self.x264enc(video, options["x264enc"])
+        self.shell(f"ffmpeg -v error -y -i {video} -strict -1 raw.y4m")
+        self.x264("raw.y4m", options["x264"])
+
+    def test_defaults_suit_all_three_programs_past_each_ones_keyframe_interval(self):
+        for rate in "30000/1001", "24":
+            with self.subTest(rate):
+                video = self.video("scale=96:64,trim=end_frame=1,"
+                                   f"loop=269:1,scroll=0.01,noise=c0s=6:c0f=t,settb=1/({rate}),"
+                                   f"setpts=N,fps={rate}", "long.mp4")
+                options = self.first_pass(video)
+                self.assertEqual(options, {"x264": "", "ffmpeg": "", "x264enc": ""})
+                keyframes = [n for n, letter in enumerate(self.planned()) if letter == "I"]
+                self.assertEqual(keyframes, [0, 240 if rate == "24" else 250])
+                self.all_programs(video, options)
+
+    def test_every_preset(self):
+        video = self.video("scale=96:64,trim=end_frame=60,noise=c0s=6:c0f=t")
+        for preset in ("ultrafast superfast veryfast faster fast slow slower veryslow "
+                       "placebo").split():
+            with self.subTest(preset):
+                options = self.first_pass(video, f"speed-preset={preset}")
+                self.assertEqual(options["ffmpeg"], f"-preset {preset}")
+                self.ffmpeg(video, options["ffmpeg"])
+
+    def test_other_settings_name_their_options(self):
+        video = self.video("scale=96:64,trim=end_frame=60,noise=c0s=6:c0f=t")
+        for analysis, settings, wanted in (
+                ("bframes=6 b-pyramid=false key-int-max=0", "",
+                 "--bframes 6 --b-pyramid none --keyint 1073741824"),
+                ("propagation-strength=0", "", "--no-mbtree"),
+                ("", "speed-preset=superfast force-mbtree=true",
+                 "--preset superfast --mbtree --rc-lookahead 1")):
+            with self.subTest(wanted):
+                options = self.first_pass(video, settings, f"cllookahead {analysis}")
+                self.assertEqual(options["x264"], wanted)
+                self.all_programs(video, options)
+
+    def test_ten_bits_with_a_fade(self):
+        video = self.video("scale=96:64,trim=end_frame=40,noise=c0s=6:c0f=t,fade=out:10:30,"
+                           "format=yuv420p10")
+        options = self.first_pass(video)
+        self.assertGreater(self.stats().count("w:"), 5)
+        self.all_programs(video, options)
+
+    def test_interlaced_video_with_an_odd_number_of_rows(self):
+        video = self.video("scale=96:80,trim=end_frame=60,noise=c0s=6:c0f=t,setfield=tff",
+                           "-flags +ildct fields.mp4").split()[-1]
+        options = self.first_pass(video)
+        self.assertEqual(options["x264"], "--tff")
+        self.all_programs(video, options)
+        self.ffmpeg(video, "")
+
+    def test_a_variable_rate(self):
+        video = self.video("scale=96:64,noise=c0s=6:c0f=t,select=lt(n\\,60)+not(mod(n\\,3))",
+                           "uneven.mp4")
+        options = self.first_pass(video)
+        self.ffmpeg(video, options["ffmpeg"])
+        self.x264enc(video, options["x264enc"])
+        options = self.first_pass(video, "variable-rate=true")
+        self.ffmpeg(video, options["ffmpeg"])
+        self.x264(video, options["x264"])
+        self.x264enc(video, options["x264enc"], before="capssetter caps=video/x-raw,framerate=0/1")
+
+    def test_vbv_and_a_smaller_second_pass(self):
+        self.first_pass("input.mp4", kilobits=300)
+        self.ffmpeg("input.mp4", "-an -vf scale=160:90", 80, scale="scale=160:90")
+        self.ffmpeg("input.mp4", "-an -maxrate 400k -bufsize 200k", 300)
+        fill = 150_000
+        for (size,) in (cells[:1] for cells in self.probe("out.mkv", "packet=size")):
+            fill -= 8 * int(size)
+            self.assertGreaterEqual(fill, 0)
+            fill = min(fill + 400_000 * self.rate[1] / self.rate[0], 200_000)
+
+    def test_dropped_and_repeated_frames(self):
+        for rate in 12, 50:
+            with self.subTest(rate):
+                changed = f"videorate ! video/x-raw,framerate={rate}/1 ! {SMALL}"
+                self.shell(f"""gst-launch-1.0 -q filesrc location=input.y4m ! y4mdec ! {changed} \
+                    ! y4menc ! filesink location=changed.y4m""")
+                self.first_pass("input.y4m", analysis=f"cllookahead ! {changed}")
+                self.assertEqual(self.planned().count("I"), 3)
+                self.assertAlmostEqual(len(self.planned()), FRAMES * rate / 29.97, delta=2)
+                self.ffmpeg("changed.y4m", "")
+
+
+if __name__ == "__main__":
+    unittest.main()
