@@ -25,6 +25,7 @@ subdir('log')
 subdir('motion')
 subdir('overlay')
 subdir('rate')
+subdir('rate/control')
 
 # A library a folder, so that a unity build joins only files that belong together.
 part_libs = []

@@ -17,6 +17,7 @@ static gboolean plugin_init([[maybe_unused]] GstPlugin* plugin) {
   REGISTER_ELEMENT(cllookahead);
   REGISTER_ELEMENT(cllookaheadlog);
   REGISTER_ELEMENT(clmotion);
+  REGISTER_ELEMENT(clratecontrol);
 #ifdef CLLOOKAHEAD_HAVE_OVERLAY
   REGISTER_ELEMENT(cllookaheadoverlay);
 #endif

@@ -37,6 +37,10 @@ foreach name, sources : element_tests
     env: element_test_env, depends: plugins, suite: 'elements', timeout: 600)
 endforeach
 
+test('control-laws', executable('test-control-laws', 'control_laws.cpp',
+    override_options: ['optimization=1'], dependencies: [element_test_dep, control_laws_dep]),
+  env: element_test_env, suite: 'elements')
+
 # Both encoders pass the same tests, which take their codec from the environment.
 codec_envs = {}
 foreach name, library : {'x264': x264_dep, 'x265': x265_dep}

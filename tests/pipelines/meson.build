@@ -8,3 +8,7 @@ recording_test = executable('test-recording', 'recording.cpp', override_options:
 foreach name, codec_env : codec_envs
   test('recording-' + name, recording_test, env: codec_env, depends: plugins, suite: 'pipelines', timeout: 600)
 endforeach
+
+test('rate-control', executable('test-rate-control', 'rate_control.cpp',
+    override_options: ['optimization=1'], dependencies: element_test_dep),
+  env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
