@@ -18,6 +18,8 @@ endif
 executable('rate-rows', 'rate_rows.cpp', dependencies: [plan_dep, gst_app_dep],
   build_by_default: false)
 
+executable('control-time', 'control_time.cpp', dependencies: common_dep, build_by_default: false)
+
 avfilter_deps = [
   dependency('libavfilter', required: false, disabler: true, include_type: 'system'),
   dependency('libavutil', required: false, disabler: true, include_type: 'system'),
