@@ -5,8 +5,10 @@
 #include <cstdlib>
 
 namespace cllookahead {
+namespace {
 
-Detail measure_detail(const LumaView& luma, int64_t frame) {
+/// Each `turn` looks at other places.
+Detail measure_detail(const LumaView& luma, uint32_t turn) {
   constexpr uint32_t kRuns = 512;
   constexpr int kLongestRun = 32;
   const int length = std::min(kLongestRun, luma.size.width - 2);
@@ -15,7 +17,7 @@ Detail measure_detail(const LumaView& luma, int64_t frame) {
   // A run with a pixel around it. Steps of 2^32 over the plastic number and its square spread the
   // runs evenly, and follow no grid that the picture may have.
   const auto surroundings = [&](uint32_t run) {
-    const uint32_t number = static_cast<uint32_t>(frame) * kRuns + run;
+    const uint32_t number = turn * kRuns + run;
     const auto place = [&](uint32_t step, int places) {
       return static_cast<ptrdiff_t>(uint64_t{number * step} * places >> 32);
     };
@@ -49,6 +51,23 @@ Detail measure_detail(const LumaView& luma, int64_t frame) {
   }
   const double count = 2.0 * kRuns * length;
   return {static_cast<double>(magnitudes) / count, static_cast<double>(squares) / count};
+}
+
+}  // namespace
+
+Detail DetailTracker::next(const LumaView& luma, const FrameResult& result) {
+  constexpr int kLongestWait = 24;
+  constexpr double kLargestGrowth = 1.25;
+  const double intra_cost = static_cast<double>(result.intra_cost) + 1;
+  const double growth = intra_cost / measured_intra_cost_;
+  if (result.forward_distance > 0 && ++frames_since_ < kLongestWait &&
+      std::max(growth, 1 / growth) < kLargestGrowth) {
+    return {measured_.mean_magnitude * growth, measured_.mean_square * growth * growth};
+  }
+  measured_ = measure_detail(luma, measurements_++);
+  measured_intra_cost_ = intra_cost;
+  frames_since_ = 0;
+  return measured_;
 }
 
 }  // namespace cllookahead

@@ -8,8 +8,19 @@
 
 namespace cllookahead {
 
-/// Estimated from short runs of pixels, at places that move with `frame`. It is done on the host,
-/// so it is the same for every back end.
-Detail measure_detail(const LumaView& luma, int64_t frame);
+/// Estimates it from short runs of pixels, on the host, so that it is the same for every back end.
+/// That takes as long as a GPU needs for a frame, so it is done only now and then. In between, the
+/// detail is taken to follow the intra cost.
+class DetailTracker {
+ public:
+  /// For each frame in display order, from an intra frame on.
+  Detail next(const LumaView& luma, const FrameResult& result);
+
+ private:
+  Detail measured_;
+  double measured_intra_cost_ = 1;
+  int frames_since_ = 0;
+  uint32_t measurements_ = 0;
+};
 
 }  // namespace cllookahead

@@ -120,7 +120,8 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
     planner_ = std::make_unique<Planner>(*back_end_, size_, settings_);
     unplanned_.clear();
     unpublished_.clear();
-    prefetched_ = planned_ = published_ = 0;
+    detail_ = {};
+    prefetched_ = planned_ = 0;
   }
 
   void plan_to(int64_t end) {
@@ -134,11 +135,8 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
     for (size_t i = 0; i < finalizations; ++i) {
       std::vector<FrameResult> results = planner_->collect();
       for (FrameResult& result : results) {
-        if (result.backward_distance == 0)
-          detail_ = measure_detail(unpublished_.front(), published_);
-        result.detail = detail_;
+        result.detail = detail_.next(unpublished_.front(), result);
         unpublished_.pop_front();
-        ++published_;
       }
       publish(std::move(results));
     }
@@ -151,10 +149,9 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   std::unique_ptr<Planner> planner_;
   std::deque<FrameFacts> unplanned_;
   std::deque<LumaView> unpublished_;
-  Detail detail_;
+  DetailTracker detail_;
   int64_t prefetched_ = 0;
   int64_t planned_ = 0;
-  int64_t published_ = 0;
 };
 
 }  // namespace

@@ -60,7 +60,7 @@ struct FrameResult {
   int backward_distance = 0;   ///< Frames on to the future reference; 0 if there is none.
   int intra_blocks = 0;
   int depth = 0;  ///< The setting, or less if the engine's delay was limited.
-  Detail detail;  ///< A B-frame has that of the I- or P-frame before it.
+  Detail detail;
   /// The next frames, up to `depth` of them, as planned so far. Far entries may still change.
   std::vector<FrameType> coming_types;
   std::vector<uint64_t> coming_costs;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
+#include <functional>
 
 #include "gst/plan/rate_model_constants.hpp"
 
@@ -39,23 +39,30 @@ Row::Row(const FrameLoad& load, const BlockGroup& group, PictureSize size, doubl
 
 namespace {
 
-/// 2^(weights . traits), kept within the range of a float.
-float power(const Traits& weights, const Traits& traits) {
+/// 2^(weights . traits), kept within the range of a float. Inlined, it drops the weights that are
+/// 0.
+[[gnu::always_inline]] inline float power(const Traits& weights, const Traits& traits) {
   using Numbers = std::array<float, sizeof(Traits) / sizeof(float)>;
   constexpr float kFarthest = 60;
   const auto left = std::bit_cast<Numbers>(weights);
   const auto right = std::bit_cast<Numbers>(traits);
-  const float sum = std::transform_reduce(left.begin(), left.end(), right.begin(), 0.0F);
+  float sum = 0;
+#pragma GCC unroll 16
+  for (size_t i = 0; i < left.size(); ++i) {
+    if (left[i] != 0) sum += left[i] * right[i];
+  }
   return std::exp2(std::clamp(sum, -kFarthest, kFarthest));
 }
 
-double as_ramp(const Term& term, const Traits& traits) {
-  return power(term.height, traits) * std::log2(1 + power(term.gate, traits));
+template <const Term& kTerm>
+double as_ramp(const Traits& traits) {
+  return power(kTerm.height, traits) * std::log2(1 + power(kTerm.gate, traits));
 }
 
-double as_switch(const Term& term, const Traits& traits) {
-  const float gate = power(term.gate, traits);
-  return power(term.height, traits) * (gate / (1 + gate));
+template <const Term& kTerm>
+double as_switch(const Traits& traits) {
+  const float gate = power(kTerm.gate, traits);
+  return power(kTerm.height, traits) * (gate / (1 + gate));
 }
 
 }  // namespace
@@ -66,8 +73,8 @@ double predict_bits(const FrameLoad& load, PictureSize size, double crf) {
   double bits = kHeaderBits;
   for (const BlockGroup& group : load.groups) {
     const Row row(load, group, size, crf);
-    bits += row.blocks * (as_ramp(kResidual, row.traits) + as_switch(kSide, row.traits));
-    if (row.refinement > 0) bits += row.refinement * as_ramp(kRefinement, row.traits);
+    bits += row.blocks * (as_ramp<kResidual>(row.traits) + as_switch<kSide>(row.traits));
+    if (row.refinement > 0) bits += row.refinement * as_ramp<kRefinement>(row.traits);
   }
   const PresetShift& shift = kPresetShifts[index_of(load.preset)];
   return bits * std::exp2(is_intra(load.type) ? shift.intra_bits : shift.inter_bits);
@@ -80,8 +87,8 @@ LumaError predict_error(const FrameLoad& load, PictureSize size, double crf) {
   for (const BlockGroup& group : load.groups) {
     const Row row(load, group, size, crf);
     coded += row.step_energy *
-             (as_switch(kPictureError, row.traits) + as_switch(kChangeError, row.traits));
-    if (row.detail_energy > 0) lost += row.detail_energy * as_switch(kScalingLoss, row.traits);
+             (as_switch<kPictureError>(row.traits) + as_switch<kChangeError>(row.traits));
+    if (row.detail_energy > 0) lost += row.detail_energy * as_switch<kScalingLoss>(row.traits);
   }
   coded *= std::exp2(kPresetShifts[index_of(load.preset)].error);
   return {coded, coded + lost};

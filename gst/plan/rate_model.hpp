@@ -17,7 +17,7 @@ namespace cllookahead {
 
 inline constexpr double kLargestCrf = 51;
 
-/// Each takes about a microsecond. `size` is that of the encoded picture.
+/// Each takes a microsecond or two. `size` is that of the encoded picture.
 double predict_bits(const FrameLoad& load, PictureSize size, double crf);
 
 /// Mean squared errors of 8-bit luma.

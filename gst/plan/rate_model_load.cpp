@@ -9,7 +9,7 @@
 namespace cllookahead {
 namespace {
 
-constexpr unsigned kMostSamples = 1024;
+constexpr unsigned kMostSamples = 768;
 constexpr float kQpAnOctave = 6;
 constexpr float kWholeQpRange = 51;
 
@@ -210,8 +210,9 @@ void LoadMeter::group_blocks(const GstClLookaheadBlockInfo& blocks,
                             (residual > kResidualBounds[1])];
     group.share += share;
     group.squared_step += share * step * step;
-    group.cost += share / step * (cost - kInterCharge);
-    group.intra_cost += share / step * (intra_cost - kIntraCharge);
+    const float share_a_step = share / step;
+    group.cost += share_a_step * (cost - kInterCharge);
+    group.intra_cost += share_a_step * (intra_cost - kIntraCharge);
     group.inherited_qp += share * inherited_qp;
     group.refined_qp += share * (1 - residual) * std::max(coarser_qp, 0.0F);
     group.moving += !intra && (motion[block].x | motion[block].y) != 0 ? share : 0;

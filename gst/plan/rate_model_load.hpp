@@ -99,7 +99,7 @@ struct FrameLoad {
   float detail_energy = 0;  ///< As in the meta.
 };
 
-/// It reads at most 1024 blocks of a frame, which takes about 30 microseconds.
+/// It reads at most 768 blocks of a frame, so that it keeps up with a GPU.
 class LoadMeter {
  public:
   explicit LoadMeter(const Encoding& encoding) : encoding_(encoding) {}

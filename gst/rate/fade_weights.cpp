@@ -7,8 +7,9 @@
 namespace cllookahead {
 namespace {
 
-constexpr int kPatchesASide = 20;
-constexpr int kPatchSide = 4;
+constexpr int kPatchesASide = 16;
+constexpr int kPatchWidth = 8;
+constexpr int kPatchHeight = 2;  // Each row is a cache miss.
 
 /// H.264's range for a scale and an offset.
 constexpr int kLeastWeight = -128;
@@ -33,12 +34,14 @@ float patch_mean(const MappedFrame& mapped, int component, Place place) {
   const GstVideoFrame* frame = mapped.get();
   const GstVideoFormatInfo& format = *frame->info.finfo;
   const GstVideoRectangle& visible = mapped.visible();
+  const bool is_rgb = GST_VIDEO_FORMAT_INFO_IS_RGB(&format);
+  if (is_rgb) component = GST_VIDEO_COMP_G;  // It stands in for the luma.
   const int across = static_cast<int>(format.w_sub[component]);
   const int down = static_cast<int>(format.h_sub[component]);
   const int left = (visible.x + place.x) >> across;
-  const int right = (visible.x + std::min(place.x + kPatchSide, visible.w) - 1) >> across;
+  const int right = (visible.x + std::min(place.x + kPatchWidth, visible.w) - 1) >> across;
   const int top = (visible.y + place.y) >> down;
-  const int bottom = (visible.y + std::min(place.y + kPatchSide, visible.h) - 1) >> down;
+  const int bottom = (visible.y + std::min(place.y + kPatchHeight, visible.h) - 1) >> down;
   const unsigned depth = format.depth[component];
 
   unsigned sum = 0;
@@ -53,7 +56,8 @@ float patch_mean(const MappedFrame& mapped, int component, Place place) {
     }
   }
   const int count = (right - left + 1) * (bottom - top + 1);
-  return static_cast<float>(sum) / (count << (format.shift[component] + depth - 8));
+  const float mean = static_cast<float>(sum) / (count << (format.shift[component] + depth - 8));
+  return is_rgb ? 16 + mean * 219 / 255 : mean;
 }
 
 /// The line that gives the reference's patches the mean and the spread that they have now.
@@ -124,7 +128,9 @@ FadeWeights FadeEstimator::next(const MappedFrame& frame, GstBuffer* buffer,
   const GstVideoRectangle& visible = frame.visible();
   GstVideoRectangle analysed;
   gst_cl_lookahead_block_info_get_visible_area(&blocks, buffer, &analysed);
-  const int components = GST_VIDEO_FRAME_N_COMPONENTS(frame.get()) >= 3 ? 3 : 1;
+  const GstVideoFormatInfo* format = frame.get()->info.finfo;
+  if (format->pixel_stride[0] == 0 || format->depth[0] < 8) return {};  // Samples share bytes.
+  const int components = GST_VIDEO_FORMAT_INFO_IS_YUV(format) ? 3 : 1;
 
   const auto before = std::exchange(reference_, {});
   std::array<std::vector<Match>, 3> matches;
