@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Turns a video file into one HTML page: its cost over time with the cuts, and its shots."""
+"""Turns a video file into one HTML page: its cost over time, predicted rates and shots."""
 
 import argparse
 import base64
@@ -7,14 +7,17 @@ import csv
 import io
 import sys
 import tempfile
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+# First, since Mesa's OpenCL driver crashes where matplotlib has loaded the C++ runtime before.
+from video_pipeline import FRAME_META, Gst, VideoPipeline, field
+
 import jinja2
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 from tqdm import tqdm
-
-from video_pipeline import FRAME_META, Gst, VideoPipeline, field
 
 Table = list[dict[str, str]]
 
@@ -23,15 +26,16 @@ THUMBNAIL_INTERVAL = 12
 
 LAUNCH = """
     cllookahead ! cllookaheadlog name=frames format=csv ! cllookaheadlog name=shots format=shots
+    ! cllookaheadlog name=rates format=rates heights=100%,66.7%,50%,33.3%
     ! videoscale name=thumbnails ! video/x-raw,width=320,pixel-aspect-ratio=1/1
     ! videoconvert ! video/x-raw,format=I420 ! videoflip video-direction=auto
     ! jpegenc ! fakesink name=sink"""
 
 
-def analyse(video: Path, folder: Path) -> tuple[Table, Table, dict[int, bytes]]:
-    """The log of frames, the log of shots, and JPEG thumbnails by frame number."""
+def analyse(video: Path, folder: Path) -> tuple[list[Table], dict[int, bytes]]:
+    """The logs of frames, shots and rates, and JPEG thumbnails by frame number."""
     pipeline = VideoPipeline(video, LAUNCH)
-    logs = [folder / "frames", folder / "shots"]
+    logs = [folder / "frames", folder / "shots", folder / "rates"]
     for log in logs:
         pipeline[log.name].props.location = str(log)
     thumbnails = {}
@@ -60,8 +64,16 @@ def analyse(video: Path, folder: Path) -> tuple[Table, Table, dict[int, bytes]]:
         pipeline.run(show_progress)
         bar.total = bar.n
 
-    frames, shots = (list(csv.DictReader(log.read_text().splitlines())) for log in logs)
-    return frames, shots, thumbnails
+    return [list(csv.DictReader(log.read_text().splitlines())) for log in logs], thumbnails
+
+
+def as_svg(figure: Figure) -> bytes:
+    (axes,) = figure.axes
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=5, frameon=False)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="svg")
+    return picture.getvalue()
 
 
 def draw_chart(frames: Table, shots: Table) -> bytes:
@@ -80,11 +92,24 @@ def draw_chart(frames: Table, shots: Table) -> bytes:
                         color=color, linewidth=0.8, linestyle="dashed")
     axes.set(xlabel="seconds" if timed else "frame", ylabel="frame cost, thousands", xmargin=0)
     axes.set_ylim(bottom=0)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=5, frameon=False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="svg")
-    return picture.getvalue()
+    return as_svg(figure)
+
+
+def draw_rates(rates: Table) -> bytes:
+    figure = Figure(figsize=(12, 4), layout="constrained")
+    axes = figure.subplots()
+    whole = [row for row in rates if row["shot"] == "all"]
+    for size, rows in groupby(whole, lambda row: f"{row['width']}x{row['height']}"):
+        points = {row["crf"]: (float(row["bitrate"]), float(row["psnr"])) for row in rows}
+        axes.plot(*zip(*points.values()), marker=".", label=size, linewidth=1)
+        if len(axes.lines) == 1:
+            for crf, point in points.items():
+                axes.annotate(f"CRF {crf}", point, xytext=(-4, 4), textcoords="offset points",
+                              horizontalalignment="right", fontsize="small")
+    axes.set(xlabel="kbit/s", xscale="log", ylabel="PSNR at the full size, dB")
+    axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}",
+                   minor_formatter="")
+    return as_svg(figure)
 
 
 def middle_thumbnail(shot: dict[str, str], thumbnails: dict[int, bytes]) -> bytes:
@@ -100,7 +125,7 @@ def main() -> None:
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        frames, shots, thumbnails = analyse(args.video, Path(folder))
+        (frames, shots, rates), thumbnails = analyse(args.video, Path(folder))
     if not frames:
         sys.exit(f"{args.video}: It has no frames.")
 
@@ -109,6 +134,7 @@ def main() -> None:
     templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
     page = templates.get_template("report.html.j2").render(
         name=args.video.name, frames=frames, chart=draw_chart(frames, shots),
+        rates=draw_rates(rates),
         shots=[(shot, middle_thumbnail(shot, thumbnails)) for shot in shots])
     try:
         args.output.write_text(page, encoding="utf-8", errors="replace")

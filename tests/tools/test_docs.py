@@ -1,7 +1,8 @@
 """Runs the launch lines of the README, the docs and the elements' own comments.
 
 A launch line is a command that starts with gst-launch-1.0, in an `sh` block of a page or between
-|[ and ]| in a comment. It reads input.mp4 or videotestsrc.
+|[ and ]| in a comment. It reads input.mp4 or videotestsrc. The commands of FFmpeg, x264 and x265
+beside them run too, all in the order of their page.
 """
 
 import re
@@ -20,7 +21,7 @@ def launch_lines(path):
                for block in re.findall(r"\|\[(.*?)\]\|", text, re.S)]
     commands = "\n".join(blocks).replace("\\\n", " ").splitlines()
     return [" ".join(command.split()) for command in commands
-            if re.match(r" *(\w+=\S+ +)*gst-launch-1\.0 ", command)]
+            if re.match(r" *(\w+=\S+ +)*(gst-launch-1\.0|ffmpeg|x26[45]) ", command)]
 
 
 def unattended(line):
@@ -35,12 +36,12 @@ class DocsTest(FolderTest):
 
     def test_launch_lines_run(self):
         sources = PAGES + sorted(ROOT.glob("gst/**/*.cpp"))
-        lines = {line: path.name for path in sources for line in launch_lines(path)}
+        lines = [(line, path.name) for path in sources for line in launch_lines(path)]
         self.assertGreater(len(lines), 5)
         missing = [name for name in OPTIONAL_ELEMENTS if not has_element(name)]
-        for line, page in lines.items():
+        for line, page in lines:
             with self.subTest(page=page, line=line):
-                self.assertRegex(line, r"input\.mp4|videotestsrc")
+                self.assertRegex(line, r"input\.mp4|videotestsrc|video\.y4m")
                 if any(name in line for name in missing):
                     self.skipTest("it needs an element that is not built")
                 result = self.shell(unattended(line))

@@ -4,7 +4,12 @@ import base64
 import io
 import os
 import re
+import shutil
+import subprocess
+import sys
+import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -61,14 +66,94 @@ class ExamplesTest(FolderTest):
                         "--rungs", "180:400", "100:150")
             master = (folder / "master.m3u8").read_text()
             self.assertEqual(re.findall(r"RESOLUTION=(\S+)", master), ["320x180", "178x100"])
-            for playlist in re.findall(r"^[^#\n].*", master, re.M):
+            for codecs, playlist in re.findall(r'CODECS="(.*)".*\n(.*)', master):
                 with self.subTest(encoder=encoder, rung=playlist):
+                    streams = self.run_command(
+                        "ffprobe", "-v", "error", "-show_entries", "stream=profile,level", "-of",
+                        "csv=p=0", (folder / playlist).with_name("00001.ts")).stdout
+                    self.assertIn("LC", streams)
+                    level = int(re.search(r"High,(\d+)", streams)[1])
+                    self.assertEqual(codecs, f"avc1.6400{level:02x},mp4a.40.2")
                     names = re.findall(r"^[^#\n].*", (folder / playlist).read_text(), re.M)
                     segments = [self.probe((folder / playlist).with_name(name), "frame=key_frame")
                                 for name in names]
                     self.assertEqual([len(frames) for frames in segments], [60, 60, FRAMES - 120])
                     keyframes = [n for n, cells in enumerate(sum(segments, [])) if cells[0] == "1"]
                     self.assertEqual(keyframes, sorted([0, 60, 120, *CUTS]))
+
+    @unittest.skipUnless(has_element("clx264enc"), "clx264enc is not built")
+    def test_hls_ladder_chooses_its_rungs_and_needs_no_audio(self):
+        self.script("hls_ladder.py", "input.y4m", "chosen", "--crf", "18")
+        master = (self.folder / "chosen/master.m3u8").read_text()
+        self.assertNotIn("mp4a", master)
+        rates, heights = np.array(re.findall(r"AVERAGE-BANDWIDTH=(\d+).*x(\d+)", master), int).T
+        self.assertGreater(len(rates), 2)
+        self.assertEqual(heights[0], 180)
+        self.assertTrue(all(np.diff(heights) <= 0) and all(rates[:-1] > 1.15 * rates[1:]), master)
+
+    def cluster_command(self, folder, *more):
+        titles = self.folder / f"{folder} titles"
+        titles.mkdir()
+        shutil.copy(self.folder / "input.mp4", titles / AWKWARD_NAME)
+        return [ROOT / "examples/two_pass_cluster.py", titles, folder, "--preset", "veryfast",
+                "--rungs", "180:300", "90:100", *more]
+
+    def check_cluster_output(self, folder):
+        files = sorted((self.folder / folder).iterdir())
+        self.assertEqual([file.name for file in files],
+                         [f"{AWKWARD_NAME}-{rung}.mp4" for rung in ("180p-300k", "90p-100k")])
+        for file in files:
+            frames = self.probe(file, "frame=key_frame")
+            self.assertEqual(len(frames), FRAMES)
+            self.assertEqual([n for n, cells in enumerate(frames) if cells[0] == "1"], [0, *CUTS])
+
+    def test_a_local_cluster_encodes_all_it_can_and_names_the_rest(self):
+        command = self.cluster_command("local")
+        (command[1] / "notes.txt").write_text("no video")
+        result = self.run_command(*command, status=1)
+        self.assertIn("notes.txt: ", result.stderr)
+        self.assertIn("2/2", result.stderr)
+        self.check_cluster_output("local")
+
+    def test_a_cluster_survives_a_lost_worker(self):
+        def start(*arguments, path=os.environ["PATH"]):
+            process = subprocess.Popen(
+                [sys.executable, "-m", *arguments, "--host", "127.0.0.1", "--no-dashboard",
+                 "--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"],
+                cwd=self.folder, env={"PATH": path}, stderr=subprocess.DEVNULL)
+            self.addCleanup(process.wait)
+            self.addCleanup(process.kill)
+            return process
+
+        start("distributed.cli.dask_scheduler", "--port", "0")
+        # This worker's FFmpeg writes half a file, and then ends the worker.
+        failing = self.folder / "failing/ffmpeg"
+        failing.parent.mkdir()
+        failing.write_text('#!/bin/bash\necho half > "${@: -1}"\nkill -KILL $PPID\n')
+        failing.chmod(0o755)
+        worker = "distributed.cli.dask_worker", "--no-nanny", "--nthreads", "1"
+        lost = start(*worker, path=f"{failing.parent}:{os.environ['PATH']}")
+        listing = self.folder / "scheduler.json"
+        for _ in range(2000):
+            if address := listing.exists() and re.search(r"tcp://[\d.:]+", listing.read_text()):
+                break
+            time.sleep(0.1)
+        with ThreadPoolExecutor() as pool:
+            job = pool.submit(self.run_command,
+                              *self.cluster_command("remote", "--scheduler", address[0]))
+            self.assertEqual(lost.wait(200), -9)
+            start(*worker)
+            job.result()
+        self.check_cluster_output("remote")
+
+    def test_report_reads_a_gif_and_names_a_broken_one(self):
+        frames = [Image.fromarray(luma.clip(0, 255).astype(np.uint8)[:91, :161])
+                  for luma in list(pictures())[30:50]]
+        frames[0].save(self.folder / "a.gif", save_all=True, append_images=frames[1:], duration=40)
+        self.script("report.py", "a.gif", "-o", "gif.html")
+        self.assertIn("2 shots", (self.folder / "gif.html").read_text())
+        (self.folder / "b.gif").write_bytes(b"GIF89a")
+        self.assertIn("b.gif: ", self.script("report.py", "b.gif", status=1).stderr)
 
     def test_rate_control_lifts_the_worst_frames(self):
         table = self.script("rate_control.py", AWKWARD_NAME, "--bitrate", "1000").stdout
@@ -84,8 +169,10 @@ class ExamplesTest(FolderTest):
         page = (self.folder / "page.html").read_text()
         self.assertIn("&lt;b&gt;&amp;", page)
         self.assertEqual([int(n) for n in re.findall(r"frames (\d+) to", page)], [0, *CUTS])
-        chart, *thumbnails = map(base64.b64decode, re.findall(r'base64,([^"]+)', page))
+        chart, rates, *thumbnails = map(base64.b64decode, re.findall(r'base64,([^"]+)', page))
         self.assertIn(b"<!-- cut -->", chart)
+        for label in b"320x180", b"160x90", b"CRF 23":
+            self.assertIn(b"<!-- %b -->" % label, rates)
 
         frames = list(pictures())
         for thumbnail, first, end in zip(thumbnails, [0, *CUTS], [*CUTS, FRAMES], strict=True):

@@ -27,9 +27,10 @@ class LogFilesTest(FolderTest):
         seen = {"I": ["1", "I"], "i": ["0", "I"], "P": ["0", "P"], "B": ["0", "B"], "b": ["0", "B"]}
 
         page = (ROOT / "docs/cllookaheadlog.md").read_text().replace("\\\n", "")
+        self.shell(re.search("^ffmpeg .*", page, re.M)[0])
         for codec in "264", "265":
             with self.subTest(codec):
-                command = re.search(f"^x{codec} .*", page, re.M)[0].replace("video.", "input.")
+                command = re.search(f"^x{codec} .*", page, re.M)[0]
                 self.assertNotRegex(self.shell(f"{command} --preset veryfast").stderr, "frame type")
                 types = self.probe(f"out.{codec}", "frame=key_frame,pict_type")
                 self.assertEqual([cells[:2] for cells in types], [seen[t] for t in letters])
