@@ -175,7 +175,8 @@ def preset_shifts(encodes: Sequence[Encode], bits: Sum, error: Sum) -> list[str]
     """How far each preset's misses lie from medium's, on the same excerpt at the same CRF."""
     def misses(encode: Encode) -> Array:
         table = Table([encode])
-        sizes, errors = bits.evaluate(table)[0] + HEADER_BITS, error.evaluate(table)[0] + LEAST_ERROR
+        sizes = bits.evaluate(table)[0] + HEADER_BITS
+        errors = error.evaluate(table)[0] + LEAST_ERROR
         return numpy.log2([*(table.bits[kind].sum() / sizes[kind].sum()
                              for kind in (table.type < 2, table.type >= 2)),
                            table.error.sum() / errors.sum()])

@@ -29,13 +29,12 @@ def x264(raw: Path, stats: Path, number: int, kilobits: int, *options: str) -> N
                   *options, "-o", stats.with_suffix(".h264"), raw])
 
 
-def bitrates(build: Path, raw: Path, scratch: Path) -> list[int]:
-    """Those that the usual CRF values are predicted to take."""
-    log = scratch / "rates.csv"
-    launch(build, raw, f"cllookahead ! cllookaheadlog format=rates location={log} "
-                       f"crfs={','.join(map(str, CRFS))}")
-    return [round(float(row["bitrate"])) for row in csv.DictReader(log.read_text().splitlines())
-            if row["shot"] == "all"]
+def predicted_rates(build: Path, raw: Path, settings: str) -> list[dict[str, str]]:
+    """The rows for the whole stream."""
+    with tempfile.NamedTemporaryFile("r") as log:
+        launch(build, raw,
+               f"cllookahead ! cllookaheadlog format=rates location={log.name} {settings}")
+        return [row for row in csv.DictReader(log) if row["shot"] == "all"]
 
 
 def second_pass(raw: Path, stats: Path, kilobits: int, preset: str) -> Point:
@@ -48,7 +47,8 @@ def stock_curve(build: Path, raw: Path, scratch: Path, preset: str) -> dict[int,
     kept = raw.with_name(f"{raw.stem}-{preset}.two-pass")
     if not kept.exists():
         points = []
-        for kilobits in bitrates(build, raw, scratch):
+        for row in predicted_rates(build, raw, f"crfs={','.join(map(str, CRFS))}"):
+            kilobits = round(float(row["bitrate"]))
             x264(raw, scratch / "stock.log", 1, kilobits, "--preset", preset, "--threads", "1")
             point = second_pass(raw, scratch / "stock.log", kilobits, preset)
             points.append((kilobits, *astuple(point)))
