@@ -66,7 +66,7 @@ def predict_rungs(video: Path, top_crf: int) -> list[Rung]:
 
 def has_audio(video: Path) -> bool:
     pipeline = VideoPipeline(video, "fakesink name=sink")
-    kinds = set()
+    kinds: set[str] = set()
 
     def look_and_stop(_buffer: Any) -> None:
         kinds.update(pad.get_current_caps().get_structure(0).get_name()

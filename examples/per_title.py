@@ -41,9 +41,9 @@ def at_bitrate(curve: list[Point], kilobits: float) -> Point | None:
 
 def best_at(points: list[Point], kilobits: float) -> Point | None:
     curves = (list(curve) for _, curve in groupby(points, lambda point: point.height))
-    reachable = filter(None, (at_bitrate(curve, kilobits) for curve in curves))
-    return max((point for point in reachable if point.crf <= COARSEST_CRF),
-               key=lambda point: point.psnr, default=None)
+    reachable = [point for curve in curves
+                 if (point := at_bitrate(curve, kilobits)) and point.crf <= COARSEST_CRF]
+    return max(reachable, key=lambda point: point.psnr) if reachable else None
 
 
 def choose_rungs(points: list[Point], top_crf: float) -> list[Point]:
