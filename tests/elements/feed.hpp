@@ -186,8 +186,8 @@ class Feed {
 };
 
 /// Whether two runs gave the same frames with the same metas, field by field.
-inline bool same_metas(const Feed& one, const Feed& other) {
-  return std::ranges::equal(one.out, other.out, [](const BufferPtr& a, const BufferPtr& b) {
+inline bool same_metas(const std::vector<BufferPtr>& one, const std::vector<BufferPtr>& other) {
+  return std::ranges::equal(one, other, [](const BufferPtr& a, const BufferPtr& b) {
     gpointer state = nullptr;
     while (GstMeta* meta = gst_buffer_iterate_meta(a.get(), &state)) {
       if (!gst_meta_info_is_custom(meta->info)) continue;
@@ -198,6 +198,10 @@ inline bool same_metas(const Feed& one, const Feed& other) {
     }
     return true;
   });
+}
+
+inline bool same_metas(const Feed& one, const Feed& other) {
+  return same_metas(one.out, other.out);
 }
 
 }  // namespace cllookahead::test

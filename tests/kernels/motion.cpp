@@ -213,6 +213,22 @@ ENGINE_TEST(motion, a_reset_engine_equals_a_new_one) {
   }
 }
 
+ENGINE_TEST(motion, a_limited_delay_costs_only_the_search_ahead) {
+  const Clip clip = make_clip(16, [](int t) { return moved_texture({70, 40}, 1.5 * t, -t); });
+  const motion::Settings settings{.bidirectional = true};
+  const auto expected = estimate(inputs_of(clip), settings);
+  motion::Estimator oracle(clip[0].size, settings, {.live = true});
+  const auto without_ahead = run_limited(oracle, inputs_of(clip), 14, 0);
+  for (const Resources& resources : every_pacing()) {
+    motion::Estimator engine(clip[0].size, settings, resources);
+    for (const int at : {1, 14}) {
+      assert_same_fields(run_limited(engine, inputs_of(clip), at, 1), expected);
+      engine.reset();
+    }
+    assert_same_fields(run_limited(engine, inputs_of(clip), 14, 0), without_ahead);
+  }
+}
+
 ENGINE_TEST(motion, two_objects_moving_apart) {
   // A still background; the objects meet inside a column of macroblocks.
   constexpr Vector kLeft{9, -6}, kRight{-13, 3};

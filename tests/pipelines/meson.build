@@ -3,6 +3,10 @@ foreach name : ['abuse', 'encoders', 'loops'] + (x264_dep.found() ? ['transcode'
     env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
 endforeach
 
+test('stalls', executable('test-stalls', 'stalls.cpp', override_options: ['optimization=1'],
+    dependencies: element_test_dep),
+  env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
+
 recording_test = executable('test-recording', 'recording.cpp', override_options: ['optimization=1'],
   dependencies: element_test_dep)
 foreach name, codec_env : codec_envs

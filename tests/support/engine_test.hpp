@@ -62,6 +62,24 @@ std::vector<Result> run_all(Worker<Input, Result>& engine, const std::vector<Inp
   return results;
 }
 
+/// The same, but the delay is limited to `most` before frame `at` is pushed.
+template <typename Input, typename Result>
+std::vector<Result> run_limited(Worker<Input, Result>& engine, const std::vector<Input>& inputs,
+                                int at, int most) {
+  std::vector<Result> results;
+  for (int frame = 0; frame < at; ++frame) {
+    engine.push(inputs[frame]);
+    if (engine.held() > engine.delay()) results.push_back(engine.pop());
+  }
+  engine.limit_delay(most);
+  g_assert_cmpint(engine.delay(), ==, std::min(most, engine.needed_delay()));
+  while (engine.held() > engine.delay()) results.push_back(engine.pop());
+  for (Result& result : run_all(engine, std::vector(inputs.begin() + at, inputs.end()))) {
+    results.push_back(std::move(result));
+  }
+  return results;
+}
+
 /// Resets the engine in the middle of other frames, and frees those at once.
 template <typename Input, typename Result>
 void abandon_run(Worker<Input, Result>& engine, Size size, int frames) {
