@@ -16,6 +16,36 @@ void read_samples(const uint8_t* row, int step, int width, uint8_t* __restrict o
   }
 }
 
+// Every sum fits 16 bits, and saying so doubles the width of the vectors.
+template <int kStep>
+void read_rgb(const uint8_t* row, const SampleLayout& layout, int width, uint8_t* __restrict out) {
+  const std::array<int16_t, 4> weights = layout.weights;
+  const int16_t bias = layout.bias;
+  for (int x = 0; x < width; ++x) {
+    uint16_t sum = bias;
+    for (int byte = 0; byte < kStep; ++byte) sum += weights[byte] * row[kStep * x + byte];
+    out[x] = sum >> 8;
+  }
+}
+
+/// The samples of a group run Cb Y Cr Y, from the low bits of each word up.
+uint8_t v210_luma(const uint8_t* group, int pixel) {
+  const int sample = 2 * pixel + 1;
+  const int bit = sample / 3 * 32 + sample % 3 * 10 + 2;
+  return (group[bit / 8] | group[bit / 8 + 1] << 8) >> bit % 8;
+}
+
+void read_v210(const uint8_t* group, int skipped, int width, uint8_t* __restrict out) {
+  for (int pixel = skipped; width > 0; pixel = 0, group += kV210GroupBytes) {
+    if (pixel == 0 && width >= kV210GroupPixels) {  // With constant places, this is unrolled.
+      for (int whole = 0; whole < kV210GroupPixels; ++whole) *out++ = v210_luma(group, whole);
+      width -= kV210GroupPixels;
+    } else {
+      for (; pixel < kV210GroupPixels && width > 0; --width) *out++ = v210_luma(group, pixel++);
+    }
+  }
+}
+
 }  // namespace
 
 void read_row(const LumaView& luma, int y, uint8_t* out) {
@@ -25,6 +55,10 @@ void read_row(const LumaView& luma, int y, uint8_t* out) {
   const int dropped = (layout.shift + layout.bits - 8) & 15;
   if (luma.is_plain()) {
     std::memcpy(out, row, width);
+  } else if (layout.packing == Packing::kRgb) {
+    (layout.step == 3 ? read_rgb<3> : read_rgb<4>)(row, layout, width, out);
+  } else if (layout.packing == Packing::kV210) {
+    read_v210(row, layout.skipped, width, out);
   } else if (layout.bits == 8) {
     read_samples(row, layout.step, width, out, [](const uint8_t* at) { return *at; });
   } else if (layout.big_endian) {

@@ -1,6 +1,7 @@
-// A borrowed view of a picture's luma, in any layout that decoders and cameras give.
+// A borrowed view of a picture's luma, in any layout that decoders, cameras and screens give.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -17,11 +18,22 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
+enum class Packing : uint8_t {
+  kSamples,  ///< Bytes or 16-bit words, at a regular step.
+  kRgb,      ///< Pixels of three or four bytes, from which the luma is computed.
+  kV210,     ///< Six pixels in four little-endian words of three 10-bit samples. The step is 0.
+};
+
 struct SampleLayout {
   int step = 1;   ///< Bytes from one sample to the next: 2 for YUY2 and for 16-bit words.
   int bits = 8;   ///< 8 to 16. Above 8, a sample is a 16-bit word.
   int shift = 0;  ///< Unused low bits of that word: 6 for P010.
   bool big_endian = false;
+  Packing packing = Packing::kSamples;
+  /// For RGB, in 256ths: the share of each of a pixel's bytes in its luma, and what is added.
+  std::array<int16_t, 4> weights = {};
+  int16_t bias = 0;
+  uint8_t skipped = 0;  ///< For v210: the pixels of a row's first group that are left out.
 };
 
 struct LumaView {
@@ -32,7 +44,21 @@ struct LumaView {
 
   /// Whether rows can be read in place as one byte a sample.
   [[nodiscard]] bool is_plain() const { return layout.step == 1; }
+  /// The rectangle of that size whose top-left pixel is at (x, y).
+  [[nodiscard]] LumaView part(int x, int y, Size part_size) const;
 };
+
+inline constexpr int kV210GroupPixels = 6;
+inline constexpr int kV210GroupBytes = 16;
+
+inline LumaView LumaView::part(int x, int y, Size part_size) const {
+  LumaView view{data + y * stride + ptrdiff_t{x} * layout.step, stride, part_size, layout};
+  if (layout.packing == Packing::kV210) {
+    view.data += ptrdiff_t{layout.skipped + x} / kV210GroupPixels * kV210GroupBytes;
+    view.layout.skipped = (layout.skipped + x) % kV210GroupPixels;
+  }
+  return view;
+}
 
 /// Writes row `y` to `out` as `size.width` 8-bit samples. Deeper samples keep their top 8 bits.
 void read_row(const LumaView& luma, int y, uint8_t* out);

@@ -19,11 +19,10 @@ Detail measure_detail(const LumaView& luma, uint32_t turn) {
   const auto surroundings = [&](uint32_t run) {
     const uint32_t number = turn * kRuns + run;
     const auto place = [&](uint32_t step, int places) {
-      return static_cast<ptrdiff_t>(uint64_t{number * step} * places >> 32);
+      return static_cast<int>(uint64_t{number * step} * places >> 32);
     };
-    const uint8_t* corner = luma.data + place(2447445414, luma.size.height - 2) * luma.stride +
-                            place(3242174889, luma.size.width - length - 1) * luma.layout.step;
-    return LumaView{corner, luma.stride, {length + 2, 3}, luma.layout};
+    return luma.part(place(3242174889, luma.size.width - length - 1),
+                     place(2447445414, luma.size.height - 2), {length + 2, 3});
   };
 
   uint64_t magnitudes = 0;

@@ -23,10 +23,13 @@ PlaneSize size_of_plane(const GstVideoFormatInfo* format, guint plane, const Gst
   for (guint part = 0; part < format->n_components; ++part) {
     if (format->plane[part] != plane) continue;
     const gint64 samples = GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(format, part, meta.width);
-    // Formats that pack samples across bytes have no pixel stride; their rows take the whole
-    // stride.
-    const gint64 bytes = format->pixel_stride[part] != 0 ? samples * format->pixel_stride[part]
-                                                         : std::abs(gint64{meta.stride[plane]});
+    gint64 bytes = samples * format->pixel_stride[part];
+    // Formats that pack samples across bytes have no pixel stride. v210 has six pixels in 16 bytes,
+    // and the rows of the others count as taking the whole stride.
+    if (bytes == 0) {
+      bytes = format->format == GST_VIDEO_FORMAT_v210 ? (samples + 5) / 6 * 16
+                                                      : std::abs(gint64{meta.stride[plane]});
+    }
     size.row_bytes = std::max(size.row_bytes, bytes);
     size.rows =
         std::max<gint64>(size.rows, GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(format, part, meta.height));

@@ -55,9 +55,9 @@ constexpr GEnumValue kHeatMaps[] = {
     {},
 };
 
-// What cllookahead takes, and the RGB that a converter may make of it for a screen.
-constexpr const char* kCaps = CLLOOKAHEAD_VIDEO_CAPS
-    "; " GST_VIDEO_CAPS_MAKE("{ BGRx, BGRA, RGBx, RGBA, xRGB, ARGB, xBGR, ABGR, RGB, BGR }");
+// What cllookahead takes, and RGB of any size, as a scaler may make of it for a screen.
+constexpr const char* kCaps =
+    CLLOOKAHEAD_VIDEO_CAPS "; " GST_VIDEO_CAPS_MAKE("{ " CLLOOKAHEAD_RGB_FORMATS " }");
 
 GstVideoFilterClass* parent_class() {
   return GST_VIDEO_FILTER_CLASS(gst_cl_lookahead_overlay_parent_class);

@@ -191,7 +191,7 @@ static void gst_cl_first_pass_class_init(GstClFirstPassClass* klass) {
   describe_element(GST_ELEMENT_CLASS(klass),
                    {"clfirstpass", "First pass for x264", "Filter/Analyzer/Video",
                     "Writes the plan of cllookahead as the files that x264's second pass reads"});
-  add_pad_templates(GST_ELEMENT_CLASS(klass), CLLOOKAHEAD_VIDEO_CAPS);
+  add_pad_templates(GST_ELEMENT_CLASS(klass), CLLOOKAHEAD_CAPS_OF(CLLOOKAHEAD_YUV_FORMATS));
 
   GstBaseTransformClass* transform = GST_BASE_TRANSFORM_CLASS(klass);
   transform->start = first_pass::start;

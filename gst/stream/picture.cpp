@@ -1,5 +1,7 @@
 #include "gst/stream/picture.hpp"
 
+#include <cmath>
+
 namespace cllookahead {
 namespace {
 
@@ -36,6 +38,7 @@ SampleLayout layout_of(const GstVideoFormatInfo* format, guint component) {
       format->format == GST_VIDEO_FORMAT_AYUV64 || format->format == GST_VIDEO_FORMAT_ARGB64;
   layout.big_endian =
       in_host_order ? G_BYTE_ORDER == G_BIG_ENDIAN : g_str_has_suffix(format->name, "BE");
+  if (format->format == GST_VIDEO_FORMAT_v210) layout.packing = Packing::kV210;
   return layout;
 }
 
@@ -44,13 +47,42 @@ LumaView view_of(const GstVideoFrame* frame, const GstVideoRectangle& visible, g
   const int left = visible.x >> format->w_sub[component];
   const int top = visible.y >> format->h_sub[component];
   LumaView view;
-  view.size = {GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(format, component, visible.x + visible.w) - left,
-               GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(format, component, visible.y + visible.h) - top};
   view.layout = layout_of(format, component);
   view.stride = GST_VIDEO_FRAME_COMP_STRIDE(frame, component);
   view.data = static_cast<const uint8_t*>(frame->data[format->plane[component]]) +
-              offset_in_pixel(format, component) + top * view.stride + left * view.layout.step;
-  return view;
+              offset_in_pixel(format, component);
+  return view.part(
+      left, top,
+      {GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(format, component, visible.x + visible.w) - left,
+       GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(format, component, visible.y + visible.h) - top});
+}
+
+/// A converter takes the matrix and range that are usual for YUV of the frame's size, and rounds
+/// its weights to 256ths. With the same numbers, it makes no difference which side of it we are on.
+void weigh_components(const Picture& rgb, SampleLayout& layout) {
+  GstVideoInfo yuv;
+  gst_video_info_set_format(&yuv, GST_VIDEO_FORMAT_Y444, rgb.whole.width, rgb.whole.height);
+  double red = 0;
+  double blue = 0;
+  gst_video_color_matrix_get_Kr_Kb(yuv.colorimetry.matrix, &red, &blue);
+  const double shares[] = {red, 1 - red - blue, blue};
+
+  struct Range {
+    Range(GstVideoColorRange range, const GstVideoFormatInfo* format) {
+      gst_video_color_range_offsets(range, format, black, span);
+    }
+    int black[GST_VIDEO_MAX_COMPONENTS] = {};
+    int span[GST_VIDEO_MAX_COMPONENTS] = {};
+  };
+  const Range from(rgb.colorimetry.range, rgb.format);
+  const Range to(yuv.colorimetry.range, yuv.finfo);
+  const double gain = 256.0 * to.span[0] / from.span[0];
+
+  layout.packing = Packing::kRgb;
+  for (int component = 0; component < 3; ++component) {
+    layout.weights[rgb.format->poffset[component]] = std::lround(gain * shares[component]);
+  }
+  layout.bias = std::lround(256 * to.black[0] - gain * from.black[0]);
 }
 
 }  // namespace
@@ -63,6 +95,15 @@ Picture::Picture(const MappedFrame& frame)
   for (guint component = 0; component < format->n_components; ++component) {
     components[component] = view_of(frame.get(), visible, component);
   }
+}
+
+LumaView Picture::luma() const {
+  LumaView view = components[0];
+  if (GST_VIDEO_FORMAT_INFO_IS_RGB(format)) {
+    view.data -= format->poffset[0];  // From the red to the pixel's first byte.
+    weigh_components(*this, view.layout);
+  }
+  return view;
 }
 
 }  // namespace cllookahead

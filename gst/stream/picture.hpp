@@ -15,15 +15,15 @@ struct Picture {
   explicit Picture(const MappedFrame& frame);
 
   [[nodiscard]] Size size() const { return {visible.w, visible.h}; }
-  /// Only for YUV and grey formats.
-  [[nodiscard]] const LumaView& luma() const { return components[GST_VIDEO_COMP_Y]; }
+  /// For the formats of formats.hpp. Of RGB, it is the luma that videoconvert would make.
+  [[nodiscard]] LumaView luma() const;
 
   const GstVideoFormatInfo* format;
   GstVideoColorimetry colorimetry;
   Size whole;
   GstVideoRectangle visible;  ///< The part of the whole frame that a crop meta leaves.
-  /// The visible part of each of the format's components, by GST_VIDEO_COMP_*, at its own size. A
-  /// format that packs samples across bytes, like v210, has a step of 0 and points to whole rows.
+  /// The visible part of each of the format's components, by GST_VIDEO_COMP_*, at its own size. Of
+  /// v210, only the luma can be read.
   std::array<LumaView, GST_VIDEO_MAX_COMPONENTS> components;
 };
 

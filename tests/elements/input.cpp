@@ -76,6 +76,7 @@ ELEMENT_TEST(every_format_gives_the_metas_of_its_luma) {
   std::string different;
   for (guint index = 0; index < gst_value_list_get_size(formats); ++index) {
     const char* format = g_value_get_string(gst_value_list_get_value(formats, index));
+    if (GST_VIDEO_FORMAT_INFO_IS_RGB(info_of(video_caps(54, 38, format)).finfo)) continue;
     Feed feed(kShallowElement, video_caps(54, 38, format));
     feed.finish(4);
     if (!same_metas(grey, feed)) different += std::string(format) + " ";
@@ -85,7 +86,7 @@ ELEMENT_TEST(every_format_gives_the_metas_of_its_luma) {
 
 ELEMENT_TEST(padding_does_not_change_the_metas) {
   for (const auto& [width, height] : {std::pair{321, 181}, {2, 2}, {17, 17}}) {
-    for (const char* format : {"I420", "NV12", "UYVY", "P010_10LE"}) {
+    for (const char* format : {"I420", "NV12", "UYVY", "P010_10LE", "BGR", "xRGB"}) {
       Feed tight(kShallowElement, video_caps(width, height, format));
       Feed wide(kShallowElement, tight.caps);
       for (int index = 0; index < 4; ++index) {
@@ -171,7 +172,7 @@ ELEMENT_TEST(vectors_have_the_documented_sign_unit_and_distance) {
 
 ELEMENT_TEST(other_caps_fail_negotiation) {
   for (const std::string& caps :
-       {video_caps(64, 48, "RGB"), video_caps(64, 48, "v210"), video_caps(8193, 2),
+       {video_caps(64, 48, "RGB16"), video_caps(64, 48, "UYVP"), video_caps(8193, 2),
         video_caps(1, 16),
         std::string(
             "video/x-raw(memory:GLMemory),format=I420,width=64,height=48,framerate=25/1")}) {

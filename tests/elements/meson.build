@@ -41,6 +41,10 @@ test('control-laws', executable('test-control-laws', 'control_laws.cpp',
     override_options: ['optimization=1'], dependencies: [element_test_dep, control_laws_dep]),
   env: element_test_env, suite: 'elements')
 
+test('formats', executable('test-formats', 'formats.cpp', override_options: ['optimization=1'],
+    dependencies: element_test_dep),
+  env: element_test_env, depends: plugins, suite: 'elements', timeout: 600)
+
 # Both encoders pass the same tests, which take their codec from the environment.
 codec_envs = {}
 foreach name, library : {'x264': x264_dep, 'x265': x265_dep}

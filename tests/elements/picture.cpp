@@ -46,7 +46,8 @@ void expect_cropped_patches(const char* format) {
   const Picture picture(frame);
   fail_unless(picture.size() == (Size{20, 12}) && picture.whole == (Size{kSide, kSide}));
 
-  for (guint component = 0; component < info.finfo->n_components; ++component) {
+  const guint readable = info.finfo->format == GST_VIDEO_FORMAT_v210 ? 1 : info.finfo->n_components;
+  for (guint component = 0; component < readable; ++component) {
     const LumaView& view = picture.components[component];
     const int across = 1 << info.finfo->w_sub[component];
     const int down = 1 << info.finfo->h_sub[component];
@@ -71,7 +72,7 @@ ELEMENT_TEST(a_picture_shows_the_visible_part_of_every_component) {
   for (guint index = 0; index < gst_value_list_get_size(formats); ++index) {
     expect_cropped_patches(g_value_get_string(gst_value_list_get_value(formats, index)));
   }
-  for (const char* format : {"RGB", "BGR", "BGRx", "xRGB", "RGBA", "ABGR", "GBR", "ARGB64"}) {
+  for (const char* format : {"GBR", "ARGB64"}) {
     expect_cropped_patches(format);
   }
 }
