@@ -54,8 +54,9 @@ struct Reach {
   }
 
   void spread(Step step) {
-    for (size_t visited = 0; visited < idle.size(); ++visited) {
-      for (PadPtr& pad : step(idle[visited].get())) {
+    size_t visited = 0;
+    while (visited < idle.size()) {  // It grows on the way.
+      for (PadPtr& pad : step(idle[visited++].get())) {
         if (contains(idle, pad.get()) || contains(occupied, pad.get())) continue;
         (is_occupied(pad.get()) ? occupied : idle).push_back(std::move(pad));
       }
