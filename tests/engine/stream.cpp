@@ -86,6 +86,44 @@ ENGINE_TEST(device, a_reset_engine_equals_a_new_one) {
   }
 }
 
+ENGINE_TEST(device, batches_end_at_any_frame_with_the_same_results) {
+  const Clip clip = two_shots(50);
+  std::vector<InputFrame> inputs;
+  for (const Picture& picture : clip) inputs.push_back({.luma = picture.view()});
+  const Settings settings{.analysis = {}, .plan = {.depth = 9}};
+  const auto expected = run_engine(clip, settings);
+  for (const Resources& resources : every_pacing()) {
+    Lookahead engine(kOddSize, settings, resources);
+    const int full_delay = engine.delay();
+    for (const int at : {3, 24, 47}) {
+      assert_same(run_limited(engine, inputs, at, engine.needed_delay()), expected);
+      engine.reset();
+      g_assert_cmpint(engine.delay(), ==, full_delay);
+    }
+  }
+}
+
+ENGINE_TEST(device, a_limited_delay_shortens_the_window_until_a_reset) {
+  const Clip clip = two_shots(50);
+  std::vector<InputFrame> inputs;
+  for (const Picture& picture : clip) inputs.push_back({.luma = picture.view()});
+  const Settings settings{.analysis = {}, .plan = {.depth = 30, .bframes = 5}};
+  Lookahead on_cpu(kOddSize, settings, {});
+  Lookahead on_device(kOddSize, settings, {.device = test_device()});
+  for (const auto& [at, most, depth] : {std::array{20, 15, 12}, {45, 3, 3}, {10, 0, 0}}) {
+    const auto results = run_limited(on_cpu, inputs, at, most);
+    assert_same(run_limited(on_device, inputs, at, most), results);
+    g_assert_cmpint(results[40].depth, ==, depth);
+    g_assert_cmpint(results[40].coming_types.size(), <=, depth);
+    for (int frame = 0; frame < 50; ++frame) {
+      g_assert_cmpint(results[frame].type == FrameType::kIdr, ==, frame == 0 || frame == 31);
+    }
+    on_cpu.reset();
+    on_device.reset();
+  }
+  assert_same(run_all(on_cpu, inputs), run_engine(clip, settings));
+}
+
 ENGINE_TEST(device, the_log_has_the_choice_and_the_batches) {
   std::mutex mutex;
   std::string lines;
