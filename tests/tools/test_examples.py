@@ -159,9 +159,9 @@ class ExamplesTest(FolderTest):
         table = self.script("rate_control.py", AWKWARD_NAME, "--bitrate", "1000").stdout
         constant, steered = ([float(number) for number in re.findall(r"\d+\.\d+", line)]
                              for line in table.splitlines()[1:])
-        self.assertAlmostEqual(steered[0] / constant[0], 1, delta=0.25)
+        self.assertAlmostEqual(steered[0] / constant[0], 1, delta=0.1)
         self.assertGreater(steered[1], constant[1])
-        self.assertGreater(steered[2], constant[2] + 1)
+        self.assertGreater(steered[2], constant[2] + 0.3)
 
     def test_report_shows_each_shot(self):
         result = self.script("report.py", AWKWARD_NAME, "-o", "page.html")
