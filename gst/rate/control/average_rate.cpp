@@ -21,8 +21,9 @@ constexpr double kHorizonSeconds = 6;
 constexpr double kShortestRepay = 1.6;
 /// An encoder cannot steer within fewer.
 constexpr Slot kNearestSlots = 3;
-/// Towards a known end, the bounds narrow by this much a second.
-constexpr double kLandingPace = 0.3;
+/// Towards a known end, the bounds narrow by this much a second. Only saving harms the picture.
+constexpr double kSavingPace = 0.3;
+constexpr double kSpendingPace = 0.7;
 constexpr double kLeastShare = 0.1;
 
 /// That of the least total error.
@@ -32,13 +33,16 @@ constexpr double kAverageThrift = 3;
 
 RateLimits AverageRate::debt_bounds(double ahead, double remaining) const {
   // Towards a known end it narrows to 1% of the whole.
-  const double width = std::min(kLargestDebt, 0.01 * (elapsed_ + remaining) +
-                                                  kLandingPace * std::max(remaining - ahead, 0.0));
+  const auto width = [&](double pace) {
+    const double left = std::max(remaining - ahead, 0.0);
+    return std::min(kLargestDebt, 0.01 * (elapsed_ + remaining) + pace * left);
+  };
   // Every minute keeps the promise, so the debt also stays near that of a minute before.
   const auto place = std::ssize(past_debts_) - static_cast<Slot>(kSlotsAMinute) + slot_at(ahead);
   const double before = place >= 0 && place < std::ssize(past_debts_) ? past_debts_[place] : 0;
   const double centre = std::clamp(before, -kLargestDebt, kLargestDebt);
-  return {std::max(-width, centre - kLargestDebt), std::min(width, centre + kLargestDebt)};
+  return {std::max(-width(kSpendingPace), centre - kLargestDebt),
+          std::min(width(kSavingPace), centre + kLargestDebt)};
 }
 
 double AverageRate::decide(const Situation& now) {
@@ -70,8 +74,7 @@ double AverageRate::decide(const Situation& now) {
   for (Slot count = std::ssize(sums); count >= nearest; --count) {
     const double ahead = static_cast<double>(count) * kSlotSeconds;
     const RateLimits bounds = debt_bounds(ahead, now.remaining);
-    const double excess =
-        debt - std::clamp(debt, bounds.least, std::max(bounds.least, bounds.most));
+    const double excess = debt - std::clamp(debt, bounds.least, bounds.most);
     const double tolerated = excess * std::max(1 - ahead / kShortestRepay, 0.0);
     const auto level_ending_at = [&](double bound) {
       const double share = 1 + (bound + tolerated - debt) / ahead;
