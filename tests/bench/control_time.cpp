@@ -12,6 +12,9 @@ namespace {
 
 using cllookahead::format_text;
 
+/// These are left out, so that a short run stands for a long one.
+constexpr int kStartingFrames = 10;
+
 struct ChannelTime {
   /// Adds the time since the last call to `account`.
   void charge(double& account) {
@@ -27,6 +30,7 @@ struct ChannelTime {
   double others = 0;
   double clock = 0;  ///< What a reading costs. `control` includes two a frame.
   int frames = 0;
+  int all_frames = 0;
 };
 
 }  // namespace
@@ -57,7 +61,10 @@ int main(int argc, char** argv) try {
   watch("encoder", "sink", &ChannelTime::others);
   watch("encoder", "src", &ChannelTime::encoder);
   for (int i = 0; i < count; ++i) {
-    gst_element_set_state(pipeline.element(format_text("control%d", i)), GST_STATE_PAUSED);
+    GstElement* control = pipeline.element(format_text("control%d", i));
+    gst_element_set_state(control, GST_STATE_PLAYING);
+    // The pipeline would take a bin back to READY, and so restart it.
+    gst_element_set_locked_state(control, TRUE);
   }
   watch("encoder", "sink", &ChannelTime::control);
   watch("encoder", "src", &ChannelTime::control);
@@ -65,10 +72,15 @@ int main(int argc, char** argv) try {
     pipeline.on_buffer(format_text("encoder%d", i), "src", [&time = times[i]] {
       time.charge(time.clock);
       ++time.frames;
+      if (++time.all_frames == kStartingFrames)
+        time = {.last = time.last, .all_frames = kStartingFrames};
     });
   }
   pipeline.play();
   pipeline.wait_for_end();
+  for (int i = 0; i < count; ++i) {
+    gst_element_set_locked_state(pipeline.element(format_text("control%d", i)), FALSE);
+  }
 
   ChannelTime sum;
   for (const ChannelTime& time : times) {
