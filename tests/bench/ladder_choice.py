@@ -40,8 +40,9 @@ def loss(build: Path, video: Video, cache: Path) -> tuple[str, float]:
     excess = []
     for rung in rungs:
         psnr, size = (numpy.interp(rung.crf, crfs, values) for values in curves[rung.height])
-        excess.append(size - min(numpy.interp(psnr, psnrs[::-1], sizes[::-1], math.inf, math.inf)
-                                 for psnrs, sizes in curves.values()))
+        needed = [float(numpy.interp(psnr, psnrs[::-1], sizes[::-1], math.inf, math.inf))
+                  for psnrs, sizes in curves.values()]
+        excess.append(size - min(needed))
     return " ".join(str(rung.height) for rung in rungs), math.expm1(numpy.mean(excess))
 
 

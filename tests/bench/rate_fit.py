@@ -88,7 +88,7 @@ class Sum:
     def __init__(self, text: str, **amounts: str) -> None:
         self.amounts = amounts
         self.traits: list[list[str]] = []  # Of each term's height, then its gate.
-        weights = []
+        weights: list[float] = []
         for term in amounts:
             for part in re.findall(rf"{term}{{\s*{{(.*?)}},\s*{{(.*?)}}}};", text, re.S)[0]:
                 named = dict(re.findall(r"\.(\w+) = ([-\d.]+)", part))
@@ -160,7 +160,8 @@ class Sum:
             if 0 < gain < 2e-3:
                 break
         self.weights = weights
-        return numpy.exp(miss[:len(table.is_full_size)])
+        ratios: Array = numpy.exp(miss[:len(table.is_full_size)])
+        return ratios
 
     def rewrite(self, text: str) -> str:
         parts = [", ".join(f".{trait} = {weight:.3f}" for trait, weight in zip(traits, weights))

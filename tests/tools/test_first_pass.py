@@ -129,7 +129,7 @@ class FirstPassTest(FolderTest):
     def test_vbv_and_a_smaller_second_pass(self):
         self.first_pass("input.mp4", kilobits=300)
         self.ffmpeg("input.mp4", "-an -vf scale=160:90", 80, scale="scale=160:90")
-        self.ffmpeg("input.mp4", "-an -maxrate 400k -bufsize 200k", 300)
+        self.ffmpeg("input.mp4", "-an -maxrate 400k -bufsize 200k -rc_init_occupancy 150k", 300)
         fill = 150_000
         for (size,) in (cells[:1] for cells in self.probe("out.mkv", "packet=size")):
             fill -= 8 * int(size)
