@@ -108,8 +108,9 @@ class Bench:
         raw = self.cache / f"{'+'.join(names)}.{seconds}.y4m"
         if not raw.exists():
             known = {excerpt.name: excerpt for excerpt in excerpts.FIT + excerpts.CHECK}
-            inputs = [part for name in names
-                      for part in ("-i", excerpts.decode(known[name], self.clips, self.cache))]
+            inputs: list[str | Path] = []
+            for name in names:
+                inputs += ["-i", excerpts.decode(known[name], self.clips, self.cache)]
             fit = f"scale={SIZE}:force_original_aspect_ratio=increase,crop={SIZE},setsar=1"
             graph = "".join(f"[{n}]{fit}[v{n}];" for n in range(len(names)))
             graph += "".join(f"[v{n}]" for n in range(len(names)))
