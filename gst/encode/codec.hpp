@@ -53,14 +53,20 @@ struct CodecSetup {
 struct CodecFacts {
   PictureFormat picture;
   Declared declared;
+  int speed_preset = kMediumPreset;
   unsigned key_int_max = 0;  ///< That the plan must be held to; 0 for any.
   int delay = 0;             ///< The most frames that it holds.
   Rates rates;
+  /// The QP that it starts with, if it is steering blindly toward a bitrate.
+  std::optional<double> first_qp;
   OffsetGrid grid;
   std::optional<OffsetContext> offsets;  ///< Empty if the plan's offsets are not to be used.
   CapsPtr caps;                          ///< The codec's own fields.
   std::vector<uint8_t> headers;          ///< The parameter sets.
 };
+
+/// The first QP of x264 and x265 with `qcomp=1`, at 8 bits. An error in it only slows the start.
+double blind_first_qp(const PictureFormat& picture, double bits_a_frame);
 
 struct CodecInput {
   int64_t number = 0;  ///< From 0, in display order.

@@ -90,7 +90,8 @@ void apply_option_string(const std::string& text, const char* library,
 
 GstClockTime Rates::usable(GstClockTime duration) const {
   constexpr GstClockTime kLongest = 3600 * GST_SECOND;
-  return std::min<GstClockTime>({duration, kLongest, has_vbv() ? GST_SECOND * buffer / peak + 1 : kLongest});
+  return std::min<GstClockTime>(
+      {duration, kLongest, has_vbv() ? GST_SECOND * buffer / peak + 1 : kLongest});
 }
 
 Rates with_properties(Rates rates, const RateOptions& options, double frames_a_second) {

@@ -34,6 +34,7 @@ Session::Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>&
         GopLimits{facts.declared.bframes, facts.declared.b_pyramid, facts.key_int_max});
   }
   if (facts.offsets) offsets_.emplace(facts.grid, *facts.offsets);
+  if (facts.offsets && facts.first_qp) guide_.emplace(facts);
 }
 
 int Session::delay() const {
@@ -76,6 +77,7 @@ void Session::submit(Job job, std::optional<FrameType> type) {
   if (type && offsets_) {
     const double seconds = static_cast<double>(job.duration) / GST_SECOND;
     input.offsets = offsets_->next(job.frame->input_buffer, *type, job.planned, seconds);
+    if (guide_) guide_->adjust(input.offsets, job.frame->input_buffer, *type, job.duration);
   }
   const std::optional<Packet> packet = codec_->encode(input);
   job.picture.reset();

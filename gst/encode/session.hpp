@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 
+#include "gst/encode/bitrate_guide.hpp"
 #include "gst/encode/codec.hpp"
 #include "gst/plan/keyframe_requests.hpp"
 
@@ -51,6 +52,7 @@ class Session {
   std::optional<PlanOutline> plan_;       ///< Empty while the library looks ahead itself.
   std::optional<PlanFollower> follower_;  ///< Likewise.
   std::optional<QuantOffsets> offsets_;
+  std::optional<BitrateGuide> guide_;
   Output output_;
   std::deque<Job> waiting_;          ///< For their types, in display order.
   std::map<int64_t, Job> encoding_;  ///< Inside the codec, by number.

@@ -65,7 +65,8 @@ class X265Codec final : public Codec {
   CodecFacts facts_;
   bool has_variable_rate_;
   double recent_seconds_ = 0;  ///< A fading mean of the frames' durations.
-  double rate_scale_ = 1;      ///< That mean, when last acted on, over the duration that libx265 assumes.
+  double rate_scale_ =
+      1;  ///< That mean, when last acted on, over the duration that libx265 assumes.
   std::vector<float> offsets_;
   /// By frame. libx265's own user data would overrun a recycled frame's shorter message.
   std::map<int64_t, std::vector<Bytes>> captions_;
@@ -76,7 +77,8 @@ X265Codec::X265Codec(const CodecSetup& setup)
     : opened_with_(setup),
       api_(opened_with_.api()),
       handle_(nullptr, api_.encoder_close),
-      parameters_(allocate_param(api_)), has_variable_rate_(has_variable_rate(setup.input->info)) {
+      parameters_(allocate_param(api_)),
+      has_variable_rate_(has_variable_rate(setup.input->info)) {
   const GstVideoInfo& video = setup.input->info;
   x265_param& wanted = opened_with_.native();
   facts_.picture = {codec_layout(video), wanted.sourceWidth, wanted.sourceHeight};
@@ -98,12 +100,18 @@ X265Codec::X265Codec(const CodecSetup& setup)
   constexpr int kTierBit = 0x20;
   facts_.declared = {actual.bframes, actual.bBPyramid && actual.bframes > 1, declared.back() / 3,
                      (declared.front() & kTierBit) != 0};
+  facts_.speed_preset = setup.options.speed_preset;
   facts_.key_int_max = opened_with_.key_int_max();
   // It fills its lookahead and a run beyond that, and each frame thread holds a frame.
   const bool looks_ahead = actual.bframes > 0 || actual.lookaheadDepth > 0;
   facts_.delay = (looks_ahead ? actual.lookaheadDepth + actual.bframes + 2 : 0) +
                  (!looks_ahead && actual.frameNumThreads == 1 ? 0 : actual.frameNumThreads);
   facts_.rates = rates_of(wanted);
+  if (facts_.rates.bitrate > 0 && !actual.rc.bStatRead) {
+    constexpr double kCoarsestWithoutVbv = 37;
+    const double qp = blind_first_qp(facts_.picture, 1000.0 * facts_.rates.bitrate * actual.fpsDenom / actual.fpsNum);
+    facts_.first_qp = facts_.rates.has_vbv() ? qp : std::min(qp, kCoarsestWithoutVbv);
+  }
   facts_.grid = grid_of(actual, video);
   facts_.offsets = opened_with_.offset_context();
   facts_.caps = stream_caps(opened_with_.format(), sets, video);

@@ -1,0 +1,74 @@
+#include "gst/encode/bitrate_guide.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace cllookahead::encode {
+
+namespace {
+
+constexpr guint kFramesForeseen = 40;
+
+/// The offsets' base, against the frame's own QP. Outside these the library could no longer reach
+/// one end of the range of QP.
+constexpr double kLowestBase = -15;
+constexpr double kHighestBase = 2;
+
+/// Of the buffer, what one reference frame should take.
+constexpr double kBufferShare = 0.2;
+/// Of the QP by which the plan favours a frame over its B-frames, what may be given up for that.
+constexpr double kLargestLift = 0.6;
+
+}  // namespace
+
+BitrateGuide::BitrateGuide(const CodecFacts& facts)
+    : facts_(facts),
+      meter_({static_cast<Preset>(facts.speed_preset != 0 ? facts.speed_preset : kMediumPreset), facts.offsets->tuning,
+              facts.offsets->has_b_frames}) {}
+
+void BitrateGuide::adjust(std::span<float> offsets, GstBuffer* buffer, FrameType type, GstClockTime duration) {
+  const std::optional<FrameLoad> load = meter_.next(buffer, duration, type);
+  GstClLookaheadFrameInfo plan;
+  double lift = 0;
+  if (load && gst_buffer_get_cl_lookahead_frame_info(buffer, &plan)) {
+    if (!bias_) bias_ = first_base(*load, plan, duration) - load->base_qp;
+    if (!is_b(type) && facts_.rates.has_vbv()) {
+      const double favour = load->base_qp - std::reduce(offsets.begin(), offsets.end(), 0.0) / offsets.size();
+      lift = std::max(std::min(excess_qp(*load, plan, duration), favour * kLargestLift), 0.0);
+    }
+  }
+  for (float& offset : offsets) offset += static_cast<float>(bias_.value_or(0) + lift);
+}
+
+double BitrateGuide::first_base(const FrameLoad& load, const Plan& plan, GstClockTime duration) const {
+  // A picture that is nearly empty, as before a fade, says nothing of those to come.
+  const std::span coming(plan.coming_costs, std::min(plan.n_coming, kFramesForeseen));
+  if (std::ranges::any_of(coming, [&](guint64 cost) { return cost > 2 * plan.cost; })) return 0;
+  const double qp = affordable_crf(load, plan, duration) + load.base_qp;
+  return std::clamp(qp - *facts_.first_qp, kLowestBase, kHighestBase);
+}
+
+double BitrateGuide::excess_qp(const FrameLoad& load, const Plan& plan, GstClockTime duration) const {
+  const double room = std::max(kBufferShare * 1000 * facts_.rates.buffer, bits_in(duration, facts_.rates.peak));
+  return curve_of(load).crf_for(room) - affordable_crf(load, plan, duration);
+}
+
+double BitrateGuide::affordable_crf(const FrameLoad& load, const Plan& plan, GstClockTime duration) const {
+  RateCurve curve = curve_of(load);
+  const guint coming = std::min(plan.n_coming, kFramesForeseen);
+  for (guint i = 0; i < coming; ++i) {
+    const auto type = static_cast<FrameType>(plan.coming_types[i]);
+    if (const auto later = meter_.foresee(type, plan.coming_costs[i])) curve += curve_of(*later);
+  }
+  return curve.crf_for((coming + 1) * bits_in(duration, facts_.rates.bitrate));
+}
+
+RateCurve BitrateGuide::curve_of(const FrameLoad& load) const {
+  return {load, {facts_.grid.width, facts_.grid.height}};
+}
+
+double BitrateGuide::bits_in(GstClockTime duration, int kbit_rate) const {
+  return 1000.0 * kbit_rate * facts_.rates.usable(duration) / GST_SECOND;
+}
+
+}  // namespace cllookahead::encode
