@@ -23,24 +23,27 @@ constexpr double kLargestLift = 0.6;
 
 BitrateGuide::BitrateGuide(const CodecFacts& facts)
     : facts_(facts),
-      meter_({static_cast<Preset>(facts.speed_preset != 0 ? facts.speed_preset : kMediumPreset), facts.offsets->tuning,
-              facts.offsets->has_b_frames}) {}
+      meter_({static_cast<Preset>(facts.speed_preset != 0 ? facts.speed_preset : kMediumPreset),
+              facts.offsets->tuning, facts.offsets->has_b_frames}) {}
 
-void BitrateGuide::adjust(std::span<float> offsets, GstBuffer* buffer, FrameType type, GstClockTime duration) {
+void BitrateGuide::adjust(std::span<float> offsets, GstBuffer* buffer, FrameType type,
+                          GstClockTime duration) {
   const std::optional<FrameLoad> load = meter_.next(buffer, duration, type);
   GstClLookaheadFrameInfo plan;
   double lift = 0;
   if (load && gst_buffer_get_cl_lookahead_frame_info(buffer, &plan)) {
     if (!bias_) bias_ = first_base(*load, plan, duration) - load->base_qp;
     if (!is_b(type) && facts_.rates.has_vbv()) {
-      const double favour = load->base_qp - std::reduce(offsets.begin(), offsets.end(), 0.0) / offsets.size();
+      const double favour =
+          load->base_qp - std::reduce(offsets.begin(), offsets.end(), 0.0) / offsets.size();
       lift = std::max(std::min(excess_qp(*load, plan, duration), favour * kLargestLift), 0.0);
     }
   }
   for (float& offset : offsets) offset += static_cast<float>(bias_.value_or(0) + lift);
 }
 
-double BitrateGuide::first_base(const FrameLoad& load, const Plan& plan, GstClockTime duration) const {
+double BitrateGuide::first_base(const FrameLoad& load, const Plan& plan,
+                                GstClockTime duration) const {
   // A picture that is nearly empty, as before a fade, says nothing of those to come.
   const std::span coming(plan.coming_costs, std::min(plan.n_coming, kFramesForeseen));
   if (std::ranges::any_of(coming, [&](guint64 cost) { return cost > 2 * plan.cost; })) return 0;
@@ -48,12 +51,15 @@ double BitrateGuide::first_base(const FrameLoad& load, const Plan& plan, GstCloc
   return std::clamp(qp - *facts_.first_qp, kLowestBase, kHighestBase);
 }
 
-double BitrateGuide::excess_qp(const FrameLoad& load, const Plan& plan, GstClockTime duration) const {
-  const double room = std::max(kBufferShare * 1000 * facts_.rates.buffer, bits_in(duration, facts_.rates.peak));
+double BitrateGuide::excess_qp(const FrameLoad& load, const Plan& plan,
+                               GstClockTime duration) const {
+  const double room =
+      std::max(kBufferShare * 1000 * facts_.rates.buffer, bits_in(duration, facts_.rates.peak));
   return curve_of(load).crf_for(room) - affordable_crf(load, plan, duration);
 }
 
-double BitrateGuide::affordable_crf(const FrameLoad& load, const Plan& plan, GstClockTime duration) const {
+double BitrateGuide::affordable_crf(const FrameLoad& load, const Plan& plan,
+                                    GstClockTime duration) const {
   RateCurve curve = curve_of(load);
   const guint coming = std::min(plan.n_coming, kFramesForeseen);
   for (guint i = 0; i < coming; ++i) {

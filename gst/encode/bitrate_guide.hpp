@@ -8,7 +8,8 @@ namespace cllookahead::encode {
 
 /// The library keeps the rate and the buffer, since only it learns each size at once. It is blind
 /// in two ways. Its first quantizer is a guess from the picture's size. And when a reference frame
-/// does not fit the buffer, it coarsens that frame's B-frames with it, so that they leave bits unused.
+/// does not fit the buffer, it coarsens that frame's B-frames with it, so that they leave bits
+/// unused.
 class BitrateGuide {
  public:
   /// `facts` has offsets and a first QP, and must outlive this.
@@ -21,11 +22,14 @@ class BitrateGuide {
   using Plan = GstClLookaheadFrameInfo;
 
   /// What the offsets must start from for the library's first QP to be right.
-  [[nodiscard]] double first_base(const FrameLoad& load, const Plan& plan, GstClockTime duration) const;
+  [[nodiscard]] double first_base(const FrameLoad& load, const Plan& plan,
+                                  GstClockTime duration) const;
   /// How much coarser the frame must be to fit its share of the buffer.
-  [[nodiscard]] double excess_qp(const FrameLoad& load, const Plan& plan, GstClockTime duration) const;
+  [[nodiscard]] double excess_qp(const FrameLoad& load, const Plan& plan,
+                                 GstClockTime duration) const;
   /// The CRF at which the frame and those to come have the bitrate.
-  [[nodiscard]] double affordable_crf(const FrameLoad& load, const Plan& plan, GstClockTime duration) const;
+  [[nodiscard]] double affordable_crf(const FrameLoad& load, const Plan& plan,
+                                      GstClockTime duration) const;
   [[nodiscard]] RateCurve curve_of(const FrameLoad& load) const;
   [[nodiscard]] double bits_in(GstClockTime duration, int kbit_rate) const;
 

@@ -76,6 +76,7 @@ void Session::submit(Job job, std::optional<FrameType> type) {
   CodecInput input{submitted_++, job.picture.get(), job.duration, type};
   if (type && offsets_) {
     const double seconds = static_cast<double>(job.duration) / GST_SECOND;
+    if (job.depth) offsets_->set_depth(*job.depth);
     input.offsets = offsets_->next(job.frame->input_buffer, *type, job.planned, seconds);
     if (guide_) guide_->adjust(input.offsets, job.frame->input_buffer, *type, job.duration);
   }

@@ -21,6 +21,7 @@ struct Job {
   int64_t time = 0;                  ///< On the timeline.
   GstClockTime duration = 0;
   FrameType planned = GST_CL_LOOKAHEAD_FRAME_P;
+  std::optional<unsigned> depth;  ///< Of the plan, which short queues may have cut.
   std::optional<KeyframeRequest> request;
 };
 

@@ -150,6 +150,7 @@ void Stream::add(Arrival arrival) {
   if (gst_buffer_get_cl_lookahead_frame_info(job.frame->input_buffer, &info)) {
     plan = outline(info, job.frame->input_buffer);
     job.planned = info.frame_type;
+    job.depth = info.depth;
   }
   prepare_session(plan, job.planned, arrival.options);
   try {

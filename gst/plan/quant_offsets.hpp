@@ -23,6 +23,9 @@ struct OffsetTuning {
   double shift = 0;
   /// Added whatever the plan's depth.
   double fixed_shift = 0;
+  /// An offset of this size is followed by half, and smaller ones more; 0 follows all alike. Each
+  /// coding loses a little, so a long chain of frames inherits less than the propagation counts.
+  double saturation = 0;
 };
 
 /// What decides how far the offsets are followed.
@@ -40,6 +43,9 @@ double duration_shift(double seconds);
 class QuantOffsets {
  public:
   QuantOffsets(const OffsetGrid& grid, const OffsetContext& context);
+
+  /// For a plan whose window changes on the way.
+  void set_depth(unsigned depth) { context_.plan_depth = depth; }
 
   /// For the next frame in display order, which is encoded as `type`. The result lasts
   /// until the next call.

@@ -87,7 +87,9 @@ X264Codec::X264Codec(const CodecSetup& setup)
   facts_.key_int_max = wanted.key_int_max();
   facts_.delay = x264_encoder_maximum_delayed_frames(handle_.get());
   if (facts_.rates.bitrate > 0 && !parameters_.rc.b_stat_read) {
-    facts_.first_qp = blind_first_qp(facts_.picture, 1000.0 * facts_.rates.bitrate * parameters_.i_fps_den / parameters_.i_fps_num);
+    facts_.first_qp =
+        blind_first_qp(facts_.picture, 1000.0 * facts_.rates.bitrate * parameters_.i_fps_den /
+                                           parameters_.i_fps_num);
   }
   facts_.grid = {video.width, video.height, columns_of(parameters_), rows_of(parameters_)};
   facts_.offsets = wanted.offset_context();

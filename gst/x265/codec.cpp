@@ -109,7 +109,8 @@ X265Codec::X265Codec(const CodecSetup& setup)
   facts_.rates = rates_of(wanted);
   if (facts_.rates.bitrate > 0 && !actual.rc.bStatRead) {
     constexpr double kCoarsestWithoutVbv = 37;
-    const double qp = blind_first_qp(facts_.picture, 1000.0 * facts_.rates.bitrate * actual.fpsDenom / actual.fpsNum);
+    const double qp = blind_first_qp(
+        facts_.picture, 1000.0 * facts_.rates.bitrate * actual.fpsDenom / actual.fpsNum);
     facts_.first_qp = facts_.rates.has_vbv() ? qp : std::min(qp, kCoarsestWithoutVbv);
   }
   facts_.grid = grid_of(actual, video);

@@ -116,7 +116,7 @@ Parameters::Parameters(const CodecSetup& setup)
   describe_picture(param, setup.input->info);
   apply_properties(setup.options);
   if (format_.intra_only) param.keyframeMax = 1;
-  if (setup.plan) replace_lookahead(*setup.plan, setup.options);
+  if (setup.plan) replace_lookahead(*setup.plan);
   if (setup.keep) {
     param.bframes = setup.keep->bframes;
     param.bBPyramid = setup.keep->b_pyramid;
@@ -183,7 +183,7 @@ void Parameters::apply_properties(const Options& options) {
   if (options.aud) param.bEnableAccessUnitDelimiters = 1;
 }
 
-void Parameters::replace_lookahead(const PlanOutline& plan, const Options& options) {
+void Parameters::replace_lookahead(const PlanOutline& plan) {
   x265_param& param = native();
   param.bframes = std::min<int64_t>(param.bframes, plan.bframes);
   if (!plan.b_pyramid) param.bBPyramid = 0;
@@ -207,7 +207,7 @@ void Parameters::replace_lookahead(const PlanOutline& plan, const Options& optio
   if (param.rc.vbvBufferSize == 0 || plan.depth == 0) param.lookaheadDepth = 0;
   if (!wants_tree || param.rc.rateControlMode == X265_RC_CQP || param.bLossless) return;
 
-  context_ = plan.offset_context(tuning_for(options), param.rc.qCompress);
+  context_ = plan.offset_context(kTuning, param.rc.qCompress);
   // The offsets now do what x265 otherwise does with these three, frame by frame.
   param.rc.ipFactor /= kDefaultIpRatio;
   param.rc.qCompress = 1;

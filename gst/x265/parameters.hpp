@@ -35,7 +35,7 @@ class Parameters {
  private:
   void describe_colours(const GstVideoCodecState& input);
   void apply_properties(const encode::Options& options);
-  void replace_lookahead(const encode::PlanOutline& plan, const encode::Options& options);
+  void replace_lookahead(const encode::PlanOutline& plan);
   void choose_level(const encode::CodecSetup& setup);
 
   const x265_api& api_;

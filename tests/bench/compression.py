@@ -1,132 +1,171 @@
 #!/usr/bin/env python3
-"""BD-rate and CPU time of clx264enc and of x264's own deep lookahead, against stock x264.
+"""BD-rate and CPU time of clx264enc or clx265enc, against the stock encoder and against its best.
 
-Each cell is the BD-rate in PSNR-Y / in SSIM, then the encoder's CPU time as a ratio.
+A cell has the BD-rate in PSNR-Y / SSIM / VMAF-NEG, the last only with a `vmaf` on the path. Then
+comes the CPU time as a ratio: of the encoder alone, and with an analysis on the CPU.
 """
 
-import os
+import json
+import resource
+import shutil
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from statistics import mean
 from typing import Callable, Sequence
 
 import numpy
 
 import encoding
-from encoding import CRFS, Clip, Point
+import excerpts
+from encoding import CRFS, Point
 
-CLIP_SETS = {
-    "main": (
-        Clip("tears_of_steel_battle.webm", 800, 332, 600),
-        Clip("croatia_1080p.mp4", 960, 540),
-        Clip("carpark_static.mp4", 768, 432, 300),
-        Clip("arena_dark_1080p50.mov", 960, 540),
-        Clip("parkour_994p.mp4", 884, 496),
-        Clip("butterfly_720p.mp4", 640, 360),
-        Clip("sintel_cave_4k.ts", 1024, 436),
-        Clip("rooftop_portrait_10bit.mp4", 360, 640),
-    ),
-    # Nothing was fitted to these.
-    "check": (
-        Clip("balance_portrait_60fps.mp4", 544, 960),
-        Clip("nasa_webb_dissolve.mp4", 480, 270),
-        Clip("screen_blender_1080p.mp4", 960, 540),
-    ),
-}
+SETS = {"main": excerpts.FIT, "check": excerpts.CHECK}
+ON_THE_CPU = " backend=cpu threads=1"
+# It must not divide a cycle of B-frames, or it scores only the best frames or only the worst.
+VMAF_STEP = 11
+METRICS = ("psnr", "ssim", "vmaf") if shutil.which("vmaf") else ("psnr", "ssim")
 
 
 @dataclass(frozen=True)
 class Contender:
-    title: str
     lookahead: str
     encoder_at: Callable[[int], str]
 
 
-def ours_at(crf: int) -> str:
-    return f"clx264enc crf={crf}"
+@dataclass(frozen=True)
+class Codec:
+    media: str
+    presets: Sequence[str]
+    ours_at: Callable[[int], str]
+    stock_at: Callable[[int], str]  # Ends inside its option string.
+    best_options: str
 
 
-def deep_x264_at(crf: int) -> str:
-    return encoding.stock_at(crf) + " option-string=rc-lookahead=100:bframes=8:b-adapt=2:mbtree=1"
-
-
-STOCK = Contender("x264", "identity", encoding.stock_at)
-CONTENDERS = (
-    Contender("`depth=100 bframes=8`", encoding.DEEP_LOOKAHEAD, ours_at),
-    Contender("Default settings", encoding.DEFAULT_LOOKAHEAD, ours_at),
-    Contender("x264's own deep lookahead", "identity", deep_x264_at),
-)
+CODECS = {
+    "x264": Codec("h264", ("veryfast", "medium"),
+                  lambda crf: f"clx264enc threads=1 crf={crf}",
+                  lambda crf: f"{encoding.stock_at(crf)} threads=1 option-string=keyint=250",
+                  ":qcomp=0.42:ipratio=1.8:rc-lookahead=100:bframes=8:b-adapt=2:mbtree=1"),
+    # x265 allows no lower qcomp. Its two kilobytes of settings would count on a short clip.
+    "x265": Codec("h265", ("fast", "medium"),
+                  lambda crf: f"clx265enc threads=1 crf={crf} option-string=info=0",
+                  lambda crf: "x265enc log-level=none "
+                              f"option-string=crf={crf}:pools=none:frame-threads=1:info=0",
+                  ":qcomp=0.5:rc-lookahead=100:bframes=8:b-adapt=2"),
+}
 
 
 @dataclass(frozen=True)
 class Curve:
     points: Sequence[Point]
-    seconds: float
+    encoder_seconds: float  # Both for one encode.
+    analysis_seconds: float
 
 
 @dataclass(frozen=True)
 class Score:
-    psnr_rate: float
-    ssim_rate: float
-    time_ratio: float
+    rates: Sequence[float]  # By METRICS.
+    encoder_time: float
+    whole_time: float
     psnr_gain: float  # In dB, at the same CRF.
-    ssim_gain: float
+
+    @staticmethod
+    def of(anchor: Curve, curve: Curve) -> "Score":
+        gains = [ours.psnr - peer.psnr for peer, ours in zip(anchor.points, curve.points)]
+        return Score([encoding.bd_rate(anchor.points, curve.points, name) for name in METRICS],
+                     curve.encoder_seconds / anchor.encoder_seconds,
+                     (curve.encoder_seconds + curve.analysis_seconds) / anchor.encoder_seconds,
+                     float(numpy.mean(gains)))
+
+    @staticmethod
+    def across(scores: Sequence["Score"], summary: Callable[..., numpy.ndarray]) -> "Score":
+        rates, encoder_time, whole_time, gain = (
+            summary(column, axis=0).tolist() for column in zip(*map(astuple, scores)))
+        return Score(rates, encoder_time, whole_time, gain)
 
     def __str__(self) -> str:
-        return f"{self.psnr_rate:+.1f} / {self.ssim_rate:+.1f}%, {self.time_ratio:.2f}"
+        rates = " / ".join(f"{rate:+.1f}" for rate in self.rates)
+        return f"{rates}%, {self.encoder_time:.2f} / {self.whole_time:.2f}"
 
 
-def encode(build: Path, raw: Path, contender: Contender, preset: str) -> Curve:
-    streams = [raw.with_name(f"{raw.stem}-{crf}.h264") for crf in CRFS]
-    line = encoding.source(raw, contender.lookahead)
-    for crf, stream in zip(CRFS, streams):
-        encoder = f"{contender.encoder_at(crf)} speed-preset={preset}"
-        line += encoding.branch("frames", encoder, stream)
-    seconds = encoding.launch(build, line, streams)
-    return Curve(encoding.measure_all(streams, raw), seconds)
+def cpu_seconds(build: Path, line: str) -> float:
+    """Of the whole process, since libx265 codes on threads of its own."""
+    def used() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    before = used()
+    encoding.launch(build, line)
+    return used() - before
 
 
-def score(stock: Curve, curve: Curve) -> Score:
-    pairs = list(zip(stock.points, curve.points))
-    return Score(
-        encoding.bd_rate(stock.points, curve.points, "psnr"),
-        encoding.bd_rate(stock.points, curve.points, "ssim"),
-        curve.seconds / stock.seconds,
-        mean(test.psnr - anchor.psnr for anchor, test in pairs),
-        mean(test.ssim - anchor.ssim for anchor, test in pairs),
-    )
+def vmaf_neg(stream: Path, raw: Path) -> float:
+    decoded, report = stream.with_suffix(".y4m"), stream.with_suffix(".json")
+    encoding.run(["ffmpeg", "-y", "-threads", "1", "-i", stream, "-fps_mode", "passthrough",
+                  decoded])
+    encoding.run(["vmaf", "-r", raw, "-d", decoded, "-m", "version=vmaf_v0.6.1neg", "--json",
+                  "--subsample", str(VMAF_STEP), "-o", report])
+    return float(json.loads(report.read_text())["pooled_metrics"]["vmaf"]["mean"])
 
 
-def compare(build: Path, raw: Path, preset: str) -> list[Score]:
-    stock = encode(build, raw, STOCK, preset)
-    return [score(stock, encode(build, raw, contender, preset)) for contender in CONTENDERS]
+def encode(build: Path, raw: Path, codec: Codec, contender: Contender, preset: str) -> Curve:
+    streams = [raw.with_name(f"crf{crf}.{codec.media}") for crf in CRFS]
+    source = encoding.source(raw, contender.lookahead)
+    encoders = "".join(
+        f"frames. ! queue ! {contender.encoder_at(crf)} speed-preset={preset} ! video/x-"
+        f'{codec.media},stream-format=byte-stream ! filesink async=false location="{stream}" '
+        for crf, stream in zip(CRFS, streams))
+    reading = cpu_seconds(build, encoding.source(raw, "identity") + "! fakesink")
+    analysing = cpu_seconds(build, source + "! fakesink")
+    whole = cpu_seconds(build, source + encoders)
+    points = encoding.measure_all(streams, raw)
+    if "vmaf" in METRICS:
+        points = [replace(each, vmaf=vmaf_neg(stream, raw)) for each, stream in zip(points, streams)]
+    return Curve(points, (whole - analysing) / len(CRFS), analysing - reading)
 
 
-def print_table(names: Sequence[str], rows: Sequence[Sequence[Score]], preset: str) -> None:
-    encoding.print_header(preset, *(contender.title for contender in CONTENDERS))
-    for name, row in zip(names, rows):
+def print_table(title: str, names: Sequence[str], columns: dict[str, list[Score]]) -> None:
+    encoding.print_header(title, *columns)
+    for name, row in zip(names, zip(*columns.values())):
         encoding.print_row(name, *map(str, row))
-    means = [Score(*numpy.mean([astuple(each) for each in column], 0)) for column in zip(*rows)]
+    means = [Score.across(column, numpy.mean) for column in columns.values()]
     encoding.print_row("**Mean**", *(f"**{each}**" for each in means))
-    encoding.print_row("Quality at the same CRF",
-                       *(f"{each.psnr_gain:+.2f} / {each.ssim_gain:+.2f} dB" for each in means))
+    encoding.print_row("Worst", *(str(Score.across(each, numpy.max)) for each in columns.values()))
+    gains = ([score.psnr_gain for score in column] for column in columns.values())
+    encoding.print_row("PSNR-Y at the same CRF", *(
+        f"{numpy.mean(each):+.1f} dB ({min(each):+.1f} to {max(each):+.1f})" for each in gains))
 
 
 def main() -> None:
     parser = encoding.argument_parser(__doc__)
-    parser.add_argument("--set", choices=CLIP_SETS, default="main", help="which clips")
-    parser.add_argument("--presets", nargs="+", default=["superfast", "veryfast", "medium"])
+    parser.add_argument("--set", choices=SETS, default="main",
+                        help="the clips that constants are fitted to, or those kept to check")
+    parser.add_argument("--codec", choices=CODECS, default="x264")
+    parser.add_argument("--presets", nargs="+")
+    parser.add_argument("--frames", type=int, default=250, help="the most of each clip")
+    parser.add_argument("--columns", nargs="+", choices=("deep", "default", "best"),
+                        default=("deep", "default", "best"))
     arguments = parser.parse_args()
-    clips = CLIP_SETS[arguments.set]
-    at_once = max(1, (os.cpu_count() or 1) // len(CRFS))  # A core for each encoder.
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(at_once) as pool:
-        raws = list(pool.map(lambda clip: encoding.decode(clip, arguments.clips, Path(scratch)),
-                             clips))
-        for preset in arguments.presets:
-            rows = list(pool.map(lambda raw: compare(arguments.build, raw, preset), raws))
-            print_table([clip.name for clip in clips], rows, preset)
+    codec = CODECS[arguments.codec]
+    stock = Contender("identity", codec.stock_at)
+    best = Contender("identity", lambda crf: codec.stock_at(crf) + codec.best_options)
+    deep = Contender(encoding.DEEP_LOOKAHEAD + ON_THE_CPU, codec.ours_at)
+    default = Contender(encoding.DEFAULT_LOOKAHEAD + ON_THE_CPU, codec.ours_at)
+    columns = {"deep": ("`depth=100 bframes=8`", stock, deep),
+               "default": ("Default settings", stock, default),
+               "best": ("`depth=100 bframes=8`, against the peer's best", best, deep)}
+    chosen = [columns[name] for name in arguments.columns]
+    clips = [replace(clip, frames=min(clip.frames, arguments.frames)) for clip in SETS[arguments.set]]
+
+    with tempfile.TemporaryDirectory() as scratch:
+        raws = [excerpts.decode(clip, arguments.clips, Path(scratch)) for clip in clips]
+        for preset in arguments.presets or codec.presets:
+            scores: dict[str, list[Score]] = {title: [] for title, _, _ in chosen}
+            for raw in raws:
+                curves = {each: encode(arguments.build, raw, codec, each, preset)
+                          for each in {each for _, *pair in chosen for each in pair}}
+                for title, anchor, ours in chosen:
+                    scores[title].append(Score.of(curves[anchor], curves[ours]))
+            print_table(f"{arguments.codec} {preset}", [clip.name for clip in clips], scores)
 
 
 if __name__ == "__main__":

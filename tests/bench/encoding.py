@@ -40,6 +40,7 @@ class Point:
     size: int
     psnr: float
     ssim: float
+    vmaf: float = 0
 
 
 @dataclass(frozen=True)
