@@ -32,6 +32,7 @@ engine_sources = files(
   'motion/opencl/back_end.cpp',
   'motion/task.cpp',
   'opencl/api.cpp',
+  'opencl/clover.cpp',
   'opencl/device_list.cpp',
   'opencl/device_session.cpp',
   'opencl/driver_thread.cpp',

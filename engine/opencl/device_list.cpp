@@ -8,10 +8,13 @@
 #include <tuple>
 #include <utility>
 
+#include "engine/opencl/clover.hpp"
+
 namespace cllookahead::opencl {
 namespace {
 
 std::vector<cl::Device> all_devices() {
+  load_clover_safely();
   std::vector<cl::Platform> platforms;
   try {
     cl::Platform::get(&platforms);

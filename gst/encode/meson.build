@@ -5,6 +5,7 @@ encode_deps = [
 
 encode_dep = declare_dependency(
   link_with: static_library('encode',
+    'advice.cpp',
     'bitrate_guide.cpp',
     'caps.cpp',
     'codec.cpp',

@@ -5,6 +5,7 @@
 
 #include "gst/common/element.hpp"
 #include "gst/common/text.hpp"
+#include "gst/encode/advice.hpp"
 
 namespace cllookahead::encode {
 
@@ -79,7 +80,7 @@ void Stream::stop() {
   flush();
   input_.reset();
   reopener_.reset();
-  no_plan_ = no_blocks_ = {};
+  no_plan_ = no_blocks_ = no_effect_ = {};
 }
 
 Stream::Arrival Stream::receive(FramePtr frame, const Options& options) {
@@ -197,6 +198,10 @@ void Stream::prepare_session(const std::optional<PlanOutline>& plan, FrameType p
                                   library_.name));
     }
     begin_session(reopener_.open(setup(options, plan)), plan);
+    if (const std::string advice = plan ? settings_without_effect(options, *plan) : "";
+        !advice.empty()) {
+      no_effect_.post(element_, GST_LIBRARY_ERROR_SETTINGS, advice);
+    }
   } else if (rate_changed) {
     const std::optional<PlanOutline> same_plan = session_->plan();
     if (auto codec = reopener_.change_rate(session_->codec(), setup(options, same_plan))) {

@@ -81,6 +81,7 @@ class Stream {
   GstFlowReturn flow_ = GST_FLOW_OK;  ///< The first failed push of the current call.
   WarnOnce no_plan_;
   WarnOnce no_blocks_;
+  WarnOnce no_effect_;
 };
 
 }  // namespace cllookahead::encode

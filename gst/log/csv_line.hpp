@@ -19,19 +19,11 @@ struct Seconds {
   [[nodiscard]] double value() const { return static_cast<double>(time) / GST_SECOND; }
 };
 
-/// Null if there is none: an empty cell in CSV, and no key in JSON.
-struct OptionalWord {
-  const char* word;
-};
-
 class CsvLine {
  public:
   CsvLine& operator<<(const char* word) {
     text_.append(word).push_back(',');
     return *this;
-  }
-  CsvLine& operator<<(OptionalWord cell) {
-    return *this << (cell.word != nullptr ? cell.word : "");
   }
   CsvLine& operator<<(uint64_t number) { return *this << std::to_string(number).c_str(); }
   CsvLine& operator<<(unsigned number) { return *this << uint64_t{number}; }

@@ -44,9 +44,6 @@ void for_each_scalar(const LogRecord& record, auto visit) {
   visit("key-int-max", frame.key_int_max);
   visit("propagation-strength", frame.propagation_strength);
   visit("buffer-size", record.size);
-  visit("coded-type",
-        OptionalWord{frame.has_coded_type ? gst_cl_lookahead_frame_type_get_name(frame.coded_type)
-                                          : nullptr});
 }
 
 class JsonLine {
@@ -56,9 +53,6 @@ class JsonLine {
   void member(const char* key, const auto& value) {
     writer_.Key(key);
     write(value);
-  }
-  void member(const char* key, OptionalWord value) {
-    if (value.word != nullptr) member(key, value.word);
   }
 
   void array(const char* key, const auto* values, size_t count, auto convert) {
@@ -177,6 +171,8 @@ class JsonlFormat final : public LogFormat {
     member("version", kJsonVersion);
     if (record.has_frame) {
       for_each_scalar(record, member);
+      if (frame.has_coded_type)
+        member("coded-type", gst_cl_lookahead_frame_type_get_name(frame.coded_type));
       line.array("coming-types", frame.coming_types, frame.n_coming, [](guint8 type) {
         return gst_cl_lookahead_frame_type_get_name(static_cast<GstClLookaheadFrameType>(type));
       });

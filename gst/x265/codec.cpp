@@ -53,6 +53,7 @@ class X265Codec final : public Codec {
 
  private:
   ParameterSets parameter_sets();
+  void grow_buffer(GstClockTime duration);
   void follow_frame_rate(GstClockTime duration);
   bool reconfigure();
   std::optional<Packet> call(x265_picture* picture);
@@ -63,6 +64,7 @@ class X265Codec final : public Codec {
   std::unique_ptr<x265_encoder, void (*)(x265_encoder*)> handle_;
   ParamPtr parameters_;  ///< As libx265 adjusted them on opening, with the newest rate.
   CodecFacts facts_;
+  double buffer_ = 0;  ///< The kbit that libx265 has been told of so far.
   bool has_variable_rate_;
   double recent_seconds_ = 0;  ///< A fading mean of the frames' durations.
   double rate_scale_ =
@@ -107,6 +109,7 @@ X265Codec::X265Codec(const CodecSetup& setup)
   facts_.delay = (looks_ahead ? actual.lookaheadDepth + actual.bframes + 2 : 0) +
                  (!looks_ahead && actual.frameNumThreads == 1 ? 0 : actual.frameNumThreads);
   facts_.rates = rates_of(wanted);
+  buffer_ = facts_.rates.buffer;
   if (facts_.rates.bitrate > 0 && !actual.rc.bStatRead) {
     constexpr double kCoarsestWithoutVbv = 37;
     const double qp = blind_first_qp(
@@ -139,6 +142,7 @@ ParameterSets X265Codec::parameter_sets() {
 
 std::optional<Packet> X265Codec::encode(const CodecInput& input) {
   if (has_variable_rate_ && facts_.rates != Rates{}) follow_frame_rate(input.duration);
+  if (buffer_ < facts_.rates.buffer) grow_buffer(input.duration);
   x265_picture picture;
   api_.picture_init(parameters_.get(), &picture);
   for (int i = 0; const Plane& plane : input.picture->planes) {
@@ -213,7 +217,17 @@ bool X265Codec::change_rate(const CodecSetup& setup) {
   }
   parameters_->rc.rfConstant = wanted.rc.rfConstant;
   facts_.rates = rates;
+  buffer_ = std::min<double>(buffer_, rates.buffer);
   return reconfigure();
+}
+
+// A buffer that grew at once would be nearly empty, and libx265 would starve the frames to fill it.
+// A much higher rate rises with it, as the buffer must hold two frames.
+void X265Codec::grow_buffer(GstClockTime duration) {
+  constexpr double kShare = 0.25;
+  const double earned = 1.0 * facts_.rates.peak * facts_.rates.usable(duration) / GST_SECOND;
+  buffer_ = std::min<double>(buffer_ + kShare * std::min(earned, buffer_), facts_.rates.buffer);
+  reconfigure();
 }
 
 // libx265 gives every frame the same time, so its rates must scale with the frames' true durations.
@@ -237,7 +251,8 @@ bool X265Codec::reconfigure() {
   const auto scaled = [this](int rate) {
     return rate == 0 ? 0 : static_cast<int>(std::clamp(std::round(rate * rate_scale_), 1.0, 2e6));
   };
-  set_rates(param, {scaled(facts_.rates.bitrate), scaled(facts_.rates.peak), facts_.rates.buffer});
+  set_rates(param,
+            {scaled(facts_.rates.bitrate), scaled(facts_.rates.peak), static_cast<int>(buffer_)});
   const double crf = std::exchange(param.rc.rfConstant, param.rc.rfConstant > 25 ? 0.5 : 50.5);
   param.forceFlush = 1;
   const bool set = api_.encoder_reconfig(handle_.get(), &param) == 0;

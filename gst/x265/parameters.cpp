@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <string>
 
 #include "gst/common/errors.hpp"
@@ -21,6 +22,11 @@ constexpr double kDefaultIpRatio = 1.4;
 
 /// libx265 ignores offsets with AQ off, and takes a strength of 0 to mean off.
 constexpr double kNegligibleAqStrength = 1e-6;
+
+/// With a VBV buffer of about one frame, libx265 codes keyframes at QP 51.
+constexpr double kLeastBufferedFrames = 2;
+
+double frame_rate_of(const x265_param& param) { return 1.0 * param.fpsNum / param.fpsDenom; }
 
 [[noreturn]] void refuse(const std::string& text, Origin origin = Origin::current()) {
   throw ElementError(GST_LIBRARY_ERROR_SETTINGS, text, origin);
@@ -92,8 +98,13 @@ Rates rates_of(const x265_param& param) {
           param.rc.vbvBufferSize};
 }
 
-void set_rates(x265_param& param, const Rates& rates) {
-  param.rc.bitrate = rates.has_vbv() ? std::min(rates.bitrate, rates.peak) : rates.bitrate;
+void set_rates(x265_param& param, Rates rates) {
+  if (rates.has_vbv()) {
+    const double highest = rates.buffer * frame_rate_of(param) / kLeastBufferedFrames;
+    rates.peak = static_cast<int>(std::clamp<double>(highest, 1, rates.peak));
+    rates.bitrate = std::min(rates.bitrate, rates.peak);
+  }
+  param.rc.bitrate = rates.bitrate;
   param.rc.vbvMaxBitrate = rates.peak;
   param.rc.vbvBufferSize = rates.buffer;
 }
@@ -169,8 +180,15 @@ void Parameters::apply_properties(const Options& options) {
   } else if (options.rate.bitrate > 0) {
     param.rc.rateControlMode = X265_RC_ABR;
   }
-  set_rates(param,
-            with_properties(rates_of(param), options.rate, 1.0 * param.fpsNum / param.fpsDenom));
+  Rates rates = with_properties(rates_of(param), options.rate, frame_rate_of(param));
+  if (rates.has_vbv()) {
+    constexpr double kMostKbitAPixel = 0.1;  // More than any picture needs.
+    const double frame_kbit = std::min(rates.peak / frame_rate_of(param),
+                                       kMostKbitAPixel * param.sourceWidth * param.sourceHeight);
+    const double least = std::max(frame_kbit, 1 / frame_rate_of(param)) * kLeastBufferedFrames;
+    rates.buffer = std::max(rates.buffer, static_cast<int>(std::min(std::ceil(least), 2e6)));
+  }
+  set_rates(param, rates);
   if (options.threads != 0) {
     // Without a pool, libx265 works on one thread at a time.
     api_.param_parse(

@@ -12,7 +12,8 @@ using ParamPtr = std::unique_ptr<x265_param, void (*)(x265_param*)>;
 ParamPtr allocate_param(const x265_api& api);
 
 encode::Rates rates_of(const x265_param& param);
-void set_rates(x265_param& param, const encode::Rates& rates);
+/// Lowers rates that would fill the buffer in less than two frames.
+void set_rates(x265_param& param, encode::Rates rates);
 
 /// Each throws ElementError for what libx265 does not know.
 void load_preset(const x265_api& api, x265_param& param, const encode::Options& options);

@@ -231,3 +231,21 @@ ELEMENT_TEST(coded_buffers_tell_their_real_type) {
     fail_unless(kLetters[info.coded_type] == "IbPbP"[info.frame_number]);
   }
 }
+
+ELEMENT_TEST(a_setting_that_the_plan_overrules_is_named_once) {
+  const char* const cases[][2] = {{"tune=zerolatency", "set depth=0"},
+                                  {"option-string=scenecut=0", "set scenecut on cllookahead"},
+                                  {"option-string=ref=2:min_keyint=5", "set key-int-min"}};
+  for (const auto& [properties, words] : cases) {
+    Encoding encoding(properties);
+    encoding.play(kPlan, 0, 5);
+    gst_pad_peer_query(encoding.harness->srcpad, QueryPtr(gst_query_new_drain()).get());
+    encoding.play(kPlan, 5).finish();
+    fail_unless(pop_report(encoding.harness.get(), GST_MESSAGE_WARNING).find(words) !=
+                std::string::npos);
+    fail_unless_equals_int(encoding.count_warnings(), 0);
+  }
+  Encoding prompt("tune=zerolatency");
+  prompt.metas.frame.depth = 0;
+  fail_unless_equals_int(prompt.play("IP").count_warnings(), 0);
+}

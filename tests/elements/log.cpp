@@ -184,23 +184,19 @@ ELEMENT_TEST(csv_has_a_header_and_a_row_a_frame) {
       {"frame-number,time,pts,duration,frame-type,intra-cost,prev-cost,cost,weighted-cost,"
        "forward-distance,backward-distance,intra-blocks,scene-cut,flash,transition,"
        "transition-start,transition-end,bframes,b-pyramid,depth,key-int-max,propagation-strength,"
-       "buffer-size,coded-type",
-       "1,0.04,40000000,40000000,IDR,0,0,1234567,0,0,0,0,0,1,none,0,0,0,0,0,0,1.5,1200,"});
+       "buffer-size",
+       "1,0.04,40000000,40000000,IDR,0,0,1234567,0,0,0,0,0,1,none,0,0,0,0,0,0,1.5,1200"});
 }
 
 ELEMENT_TEST(the_coded_type_is_shown_where_an_encoder_set_it) {
   Logger json("", "video/x-h264");
-  Logger csv("format=csv", "video/x-h264");
-  for (Logger* log : {&json, &csv}) {
-    log->metas.frame.frame_type = GST_CL_LOOKAHEAD_FRAME_B;
-    BufferPtr coded = log->frame();
-    gst_buffer_set_cl_lookahead_coded_type(coded.get(), GST_CL_LOOKAHEAD_FRAME_P);
-    log->push(std::move(coded));
-    log->push_frame();
-  }
+  json.metas.frame.frame_type = GST_CL_LOOKAHEAD_FRAME_B;
+  BufferPtr coded = json.frame();
+  gst_buffer_set_cl_lookahead_coded_type(coded.get(), GST_CL_LOOKAHEAD_FRAME_P);
+  json.push(std::move(coded));
+  json.push_frame();
   expect_members(parse(json.lines().at(0)), R"("frame-type": "B", "coded-type": "P")");
   fail_if(parse(json.lines().at(1)).HasMember("coded-type"));
-  fail_unless(csv.lines().at(1).ends_with(",1200,P") && csv.lines().at(2).ends_with(",1200,"));
 }
 
 ELEMENT_TEST(qpfile_counts_buffers_across_a_flush) {

@@ -237,17 +237,21 @@ inline auto spaced_by(const std::function<GstClockTime(int index)>& distance) {
 }
 
 /// Says which frame is too far below the stock encoder's, or nothing. The plan moves bits between
-/// frames, so a frame is held against the worst of its neighbourhood. Above 42 dB none looks
-/// damaged.
+/// frames, so a frame is held against the worst of its neighbourhood. A change may start a GOP
+/// where the peer has none, so the same place in the peer's first GOP counts too. Above 42 dB no
+/// frame looks damaged.
 inline std::string damage(const Recorded& ours, const std::vector<Recorded>& stock) {
   constexpr double kMarginDb = 6;
   constexpr int kReach = 2;
   const int frames = ours.psnr.size();
   for (int i = 0; i < frames; ++i) {
+    const int keyframe = *std::prev(std::ranges::upper_bound(ours.keyframes, i));
     double floor = 42 + kMarginDb;
     for (const Recorded& peer : stock) {
-      for (int j = std::max(i - kReach, 0); j <= std::min(i + kReach, frames - 1); ++j) {
-        floor = std::min(floor, peer.psnr[j]);
+      for (const int place : {i, i - keyframe}) {
+        const auto begin = peer.psnr.begin();
+        floor = std::min(floor, *std::min_element(begin + std::max(place - kReach, 0),
+                                                  begin + std::min(place + kReach + 1, frames)));
       }
     }
     if (ours.psnr[i] < floor - kMarginDb) {

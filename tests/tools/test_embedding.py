@@ -29,6 +29,11 @@ class CppRuntimeFirstTest(FolderTest):
     def test_a_fallback_does_not_crash(self):
         self.assertEqual(self.outcome("cllookahead device=abacus"), "EOS\n")
 
+    def test_opening_every_installed_driver_does_not_crash(self):
+        result = self.run_command("env", "-u", "OCL_ICD_VENDORS", sys.executable, "-c", PROGRAM,
+                                  "cllookahead")
+        self.assertEqual(result.stdout, "EOS\n")
+
     def test_an_error_does_not_crash(self):
         self.assertIn("key-int-max=5", self.outcome("cllookahead key-int-min=9 key-int-max=5"))
 
