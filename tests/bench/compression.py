@@ -156,6 +156,7 @@ def main() -> None:
     chosen = [columns[name] for name in arguments.columns]
     clips = [replace(clip, frames=min(clip.frames, arguments.frames)) for clip in SETS[arguments.set]]
 
+    encoding.launch(arguments.build, "fakesrc num-buffers=1 ! fakesink")  # Makes the registry.
     with tempfile.TemporaryDirectory() as scratch:
         raws = [excerpts.decode(clip, arguments.clips, Path(scratch)) for clip in clips]
         for preset in arguments.presets or codec.presets:

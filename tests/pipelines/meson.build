@@ -1,4 +1,4 @@
-foreach name : ['abuse', 'encoders', 'loops'] + (x264_dep.found() ? ['transcode'] : [])
+foreach name : ['abuse', 'encoders', 'loops']
   test(name, executable('test-' + name, name + '.cpp', dependencies: element_test_dep),
     env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
 endforeach
@@ -7,10 +7,12 @@ test('stalls', executable('test-stalls', 'stalls.cpp', override_options: ['optim
     dependencies: element_test_dep),
   env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
 
-recording_test = executable('test-recording', 'recording.cpp', override_options: ['optimization=1'],
-  dependencies: element_test_dep)
-foreach name, codec_env : codec_envs
-  test('recording-' + name, recording_test, env: codec_env, depends: plugins, suite: 'pipelines', timeout: 600)
+foreach subject : ['recording', 'transcode']
+  program = executable('test-' + subject, subject + '.cpp', override_options: ['optimization=1'],
+    dependencies: element_test_dep)
+  foreach name, codec_env : codec_envs
+    test(subject + '-' + name, program, env: codec_env, depends: plugins, suite: 'pipelines', timeout: 600)
+  endforeach
 endforeach
 
 test('rate-control', executable('test-rate-control', 'rate_control.cpp',

@@ -1,8 +1,9 @@
-// cllookahead ! clx264enc between real muxers, parsers and decoders.
+// cllookahead and the encoders between real muxers, parsers and decoders.
 #include <cmath>
 #include <fstream>
 #include <map>
 
+#include "tests/elements/tested_codec.hpp"
 #include "tests/pipelines/pipeline.hpp"
 
 using namespace cllookahead;
@@ -68,21 +69,25 @@ double luma_psnr(const Tap& decoded, const Film& film) {
   return 10 * std::log10(255 * 255 * samples / squares);
 }
 
-constexpr char kDecoder[] =
-    "avdec_h264 max-threads=1 ! videoconvert dither=none name=decoded ! video/x-raw,format=I420 "
-    "! fakesink";
+std::string decoder() {
+  return codec().decoder +
+         " max-threads=1 ! videoconvert dither=none name=decoded ! video/x-raw,format=I420 ! "
+         "fakesink";
+}
 
 }  // namespace
 
 ELEMENT_TEST(every_format_survives_a_container_and_a_decoder) {
-  const std::pair<const char*, const char*> cases[] = {
+  std::vector<std::pair<const char*, const char*>> cases = {
       {"I420", ""}, {"YV12", ""},      {"NV21", ""},      {"Y42B", ""},
       {"Y444", ""}, {"I420_10LE", ""}, {"I422_10LE", ""}, {"NV12", ",interlace-mode=interleaved"}};
+  if (!codec().is_x264) cases.insert(cases.end(), {{"I420_12LE", ""}, {"Y444_12LE", ""}});
   for (const auto& [format, more] : cases) {
-    const Pipeline pipeline(source(30, video_caps(72, 36, format) + more) + kLookahead +
-                            " ! clx264enc crf=16 threads=2 ! matroskamux streamable=true "
+    const Pipeline pipeline(source(30, video_caps(72, 36, format) + more) + kLookahead + " ! " +
+                            codec().element +
+                            " crf=16 threads=2 ! matroskamux streamable=true "
                             "! matroskademux ! " +
-                            kDecoder);
+                            decoder());
     const Film film = shots({14});
     pipeline.show("source", film);
     const Tap decoded(pipeline, "decoded");
@@ -101,14 +106,16 @@ ELEMENT_TEST(colours_and_aspect_ratio_are_in_the_bitstream) {
       "pixel-aspect-ratio=4/3,colorimetry=bt2100-pq,content-light-level=(string)1000:400,"
       "mastering-display-info=(string)34000:16000:13250:34500:7500:3000:15635:16450:10000000:1";
   // The parser gets bare caps, so what it reports it has read.
+  const std::string bare = codec().media + ",stream-format=byte-stream";
   const Pipeline pipeline(
       source(3) + "videoconvert ! video/x-raw,format=I420_10LE ! capssetter caps=\"video/x-raw," +
-      fields + "\" ! " + kLookahead +
-      " ! clx264enc ! video/x-h264,stream-format=byte-stream ! capssetter replace=true "
-      "caps=video/x-h264,stream-format=byte-stream ! h264parse name=parser ! fakesink");
+      fields + "\" ! " + kLookahead + " ! " + codec().element + " ! " + bare +
+      " ! capssetter replace=true caps=" + bare + " ! " + codec().parser +
+      " name=parser ! fakesink");
   const Tap parsed(pipeline, "parser");
   pipeline.run();
-  const CapsPtr expected(gst_caps_from_string(("video/x-h264,framerate=25/1," + fields).c_str()));
+  const CapsPtr expected(
+      gst_caps_from_string((codec().media + ",framerate=25/1," + fields).c_str()));
   fail_unless(gst_caps_is_subset(parsed.caps.get(), expected.get()), "%s",
               gst_caps_to_string(parsed.caps.get()));
 }
@@ -120,9 +127,9 @@ ELEMENT_TEST(a_ladder_has_the_same_keyframes_on_every_rung) {
   std::string launch = source(70) + kLookahead + " segment-duration=2000000000 ! tee name=frames ";
   for (const auto& [name, filter] : rungs) {
     launch += format_text(
-        "frames. ! queue ! %s ! clx264enc threads=1 speed-preset=veryfast name=%s "
+        "frames. ! queue ! %s ! %s threads=1 speed-preset=veryfast name=%s "
         "! fakesink async=false ",
-        filter, name);
+        filter, codec().element.c_str(), name);
   }
   const Pipeline pipeline(launch);
   pipeline.show("source", shots({17, 33}));
@@ -139,10 +146,10 @@ ELEMENT_TEST(a_change_of_frame_rate_keeps_each_keyframe_once_in_the_stream_and_t
       const Pipeline pipeline(format_text(
           "%s%s %s key-int-max=23 scenecut=0 ! videorate ! video/x-raw,framerate=%d/1 ! "
           "cllookaheadlog "
-          "format=qpfile location=%s/types ! clx264enc threads=1 speed-preset=superfast "
+          "format=qpfile location=%s/types ! %s threads=1 speed-preset=superfast "
           "name=encoder ! fakesink",
           source(130, video_caps(64, 48) + format_text(",framerate=%d/1", from)).c_str(),
-          kLookahead, depth, to, folder.path.c_str()));
+          kLookahead, depth, to, folder.path.c_str(), codec().element.c_str()));
       pipeline.show("source", shots());
       Tap encoded(pipeline, "encoder");
       pipeline.run();
@@ -161,8 +168,8 @@ ELEMENT_TEST(a_change_of_frame_rate_keeps_each_keyframe_once_in_the_stream_and_t
 }
 
 ELEMENT_TEST(a_planned_keyframe_without_a_timestamp_is_one_keyframe) {
-  const Pipeline pipeline(source(30) + kLookahead +
-                          " key-int-max=20 ! clx264enc name=encoder ! fakesink");
+  const Pipeline pipeline(source(30) + kLookahead + " key-int-max=20 ! " + codec().element +
+                          " name=encoder ! fakesink");
   Pipeline::probe(pipeline.pad("source", "src"), GST_PAD_PROBE_TYPE_BUFFER,
                   [](GstPadProbeInfo* info) {
                     if (GST_BUFFER_OFFSET(info->data) == 20)
@@ -175,7 +182,8 @@ ELEMENT_TEST(a_planned_keyframe_without_a_timestamp_is_one_keyframe) {
 }
 
 ELEMENT_TEST(a_timed_request_reaches_the_analysis_across_a_pad_offset) {
-  const Pipeline pipeline(source(60) + kLookahead + " ! clx264enc name=encoder ! fakesink");
+  const Pipeline pipeline(source(60) + kLookahead + " ! " + codec().element +
+                          " name=encoder ! fakesink");
   GstPad* pad = pipeline.pad("source", "src");
   gst_pad_set_offset(pad, GST_SECOND);
   Pipeline::probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [pad](GstPadProbeInfo* info) {
@@ -195,9 +203,10 @@ ELEMENT_TEST(keeps_the_bitrate_and_the_buffer_across_cuts) {
   constexpr int kFrames = 500;
   constexpr double kBitrate = 60'000;
   constexpr double kCapacity = 0.6 * kBitrate;
-  const Pipeline pipeline(source(kFrames) + kLookahead +
-                          " ! clx264enc name=encoder threads=1 speed-preset=superfast bitrate=60 "
-                          "! video/x-h264,stream-format=avc ! fakesink");
+  const Pipeline pipeline(source(kFrames) + kLookahead + " ! " + codec().element +
+                          " name=encoder threads=1 speed-preset=superfast bitrate=60 "
+                          "! " +
+                          codec().media + ",stream-format=" + codec().packetized + " ! fakesink");
   const Film cuts = shots({40, 60, 150, 163, 300, 420});
   pipeline.show("source", [&](int index, int x, int y) {
     return cuts(index, x, y) + texture(index, 3 * x, 3 * y) / 12;
@@ -217,6 +226,7 @@ ELEMENT_TEST(keeps_the_bitrate_and_the_buffer_across_cuts) {
 
 // A patch that never repeats crosses a still background: bits pay only in the background.
 ELEMENT_TEST(gives_the_quality_of_x264enc_in_fewer_bits) {
+  if (!codec().is_x264) return;
   const Film film = [](int index, int x, int y) {
     const bool in_patch = std::abs(x - 2 * index) < 12 && y > 48;
     return texture(in_patch ? index + 1 : 0, x, y);
@@ -225,7 +235,7 @@ ELEMENT_TEST(gives_the_quality_of_x264enc_in_fewer_bits) {
     const Pipeline pipeline(source(60) + encoder +
                             " name=encoder threads=1 speed-preset=superfast "
                             "! video/x-h264,stream-format=avc ! " +
-                            kDecoder);
+                            decoder());
     pipeline.show("source", film);
     const Tap encoded(pipeline, "encoder");
     const Tap decoded(pipeline, "decoded");
@@ -238,3 +248,19 @@ ELEMENT_TEST(gives_the_quality_of_x264enc_in_fewer_bits) {
               "%.0f bits at %.2f dB, against %.0f at %.2f", our_bits, our_psnr, stock_bits,
               stock_psnr);
 }
+
+#if defined(CLLOOKAHEAD_HAVE_X264) && defined(CLLOOKAHEAD_HAVE_X265)
+ELEMENT_TEST(one_analysis_gives_both_codecs_the_same_keyframes) {
+  const Pipeline pipeline(source(50) + kLookahead +
+                          " segment-duration=1600000000 ! tee name=frames "
+                          "frames. ! queue ! clx264enc threads=1 name=avc ! fakesink async=false "
+                          "frames. ! queue ! videoscale ! video/x-raw,width=66,height=50 "
+                          "! clx265enc speed-preset=ultrafast name=hevc ! fakesink async=false");
+  pipeline.show("source", shots({17}));
+  const Tap avc(pipeline, "avc");
+  const Tap hevc(pipeline, "hevc");
+  pipeline.run();
+  EXPECT_TEXT(avc.keyframe_times(), "0 680 1600");
+  EXPECT_TEXT(hevc.keyframe_times(), "0 680 1600");
+}
+#endif

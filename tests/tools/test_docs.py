@@ -11,7 +11,7 @@ import unittest
 from support import ROOT, FolderTest, has_element
 
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
-OPTIONAL_ELEMENTS = "cllookaheadoverlay", "clx264enc"
+OPTIONAL_ELEMENTS = "cllookaheadoverlay", "clx264enc", "clx265enc"
 
 
 def launch_lines(path):
