@@ -119,7 +119,8 @@ def encode(build: Path, raw: Path, codec: Codec, contender: Contender, preset: s
     whole = cpu_seconds(build, source + encoders)
     points = encoding.measure_all(streams, raw)
     if "vmaf" in METRICS:
-        points = [replace(each, vmaf=vmaf_neg(stream, raw)) for each, stream in zip(points, streams)]
+        points = [replace(each, vmaf=vmaf_neg(stream, raw))
+                  for each, stream in zip(points, streams)]
     return Curve(points, (whole - analysing) / len(CRFS), analysing - reading)
 
 
@@ -154,7 +155,8 @@ def main() -> None:
                "default": ("Default settings", stock, default),
                "best": ("`depth=100 bframes=8`, against the peer's best", best, deep)}
     chosen = [columns[name] for name in arguments.columns]
-    clips = [replace(clip, frames=min(clip.frames, arguments.frames)) for clip in SETS[arguments.set]]
+    clips = [replace(clip, frames=min(clip.frames, arguments.frames))
+             for clip in SETS[arguments.set]]
 
     encoding.launch(arguments.build, "fakesrc num-buffers=1 ! fakesink")  # Makes the registry.
     with tempfile.TemporaryDirectory() as scratch:

@@ -38,7 +38,8 @@ def describe(stream: Path, raw: Path, bitrate: int, milliseconds: int) -> str:
     bits_a_frame = float(1000 * bitrate / frame_rate)
     sizes = [packet.size for packet in encoding.packets(stream)]
     error = 8 * sum(sizes) / len(sizes) / bits_a_frame - 1
-    fill = f"{lowest_fill(sizes, bits_a_frame, bitrate * milliseconds):.0%}, " if milliseconds else ""
+    capacity = bitrate * milliseconds
+    fill = f"{lowest_fill(sizes, bits_a_frame, capacity):.0%}, " if capacity else ""
     point = encoding.measure(stream, raw)
     return f"{error:+.1%}, {fill}{point.psnr:.2f} / {point.ssim:.2f} dB"
 

@@ -33,7 +33,8 @@ if cairo_dep.found()
 endif
 
 foreach name, sources : element_tests
-  test(name, executable('test-' + name, sources, dependencies: element_test_dep),
+  test(name, executable('test-' + name, sources, override_options: ['optimization=1'],
+      dependencies: element_test_dep),
     env: element_test_env, depends: plugins, suite: 'elements', timeout: 600)
 endforeach
 

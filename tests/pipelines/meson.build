@@ -1,5 +1,6 @@
 foreach name : ['abuse', 'encoders', 'loops']
-  test(name, executable('test-' + name, name + '.cpp', dependencies: element_test_dep),
+  test(name, executable('test-' + name, name + '.cpp', override_options: ['optimization=1'],
+      dependencies: element_test_dep),
     env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
 endforeach
 
