@@ -6,7 +6,10 @@ subdir('plan')
 # Each element's folder adds to these, and has its line in plugin.cpp.
 plugin_parts = {}
 plugin_deps = [common_dep, meta_dep, plan_dep, gst_base_dep]
-plugin_version_arg = '-DCLLOOKAHEAD_VERSION="@0@"'.format(meson.project_version())
+# gst-inspect-1.0 --exists takes a plugin for missing if its version is below GStreamer's own.
+gst_series = gst_dep.version().split('.')
+plugin_version_arg = '-DCLLOOKAHEAD_VERSION="@0@.@1@.0+@2@"'.format(
+  gst_series[0], gst_series[1], meson.project_version())
 plugin_args = []
 
 # A plugin brings its own C++ runtime. Where GStreamer loads libunwind after an application has
@@ -50,5 +53,6 @@ cllookahead_plugin = shared_module('gstcllookahead', 'plugin.cpp',
 plugins = [cllookahead_plugin]
 
 subdir('encode')
+subdir('bin')
 subdir('x264')
 subdir('x265')

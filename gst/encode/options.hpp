@@ -20,6 +20,13 @@ struct RateOptions {
   bool operator==(const RateOptions&) const = default;
 };
 
+/// What only the bin around an encoder sets, in order to act as the stock element does.
+struct InBin {
+  bool unplanned = false;  ///< No plan is expected, and no frame may be held for later ones.
+  bool restarts_interval = false;  ///< As PlanFollower::restart_intervals.
+  std::string stats_file;          ///< Of a pass; an option string could not hold every name.
+};
+
 struct Options {
   RateOptions rate;
   unsigned level_bitrate = 0;        ///< kbit/s that the level must leave room for.
@@ -31,6 +38,7 @@ struct Options {
   unsigned key_int_max = 0;
   bool aud = false;
   std::string option_string;
+  InBin in_bin;
 
   [[nodiscard]] const char* preset_name() const;
 };

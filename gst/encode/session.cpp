@@ -54,6 +54,10 @@ bool Session::add(Job job, const GstClLookaheadFrameInfo* plan) {
   return !types.empty() && types.back() == GST_CL_LOOKAHEAD_FRAME_IDR;
 }
 
+void Session::restart_intervals(bool restart) {
+  if (follower_) follower_->restart_intervals(restart);
+}
+
 void Session::close_run() {
   if (follower_) submit_waiting(follower_->close_run());
 }

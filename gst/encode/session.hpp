@@ -41,6 +41,7 @@ class Session {
   bool add(Job job, const GstClLookaheadFrameInfo* plan);
   /// Lets no B-frame wait for a later frame.
   void close_run();
+  void restart_intervals(bool restart);
   /// Puts out every frame. None may follow.
   void drain();
 

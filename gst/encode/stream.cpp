@@ -39,7 +39,7 @@ void Stream::set_format(GstVideoCodecState* input, const Options& options) {
   reopener_.forget_headers();
   input_.reset(gst_video_codec_state_ref(input));
   field_order_ = {};
-  may_hold_ = !(options.tune & kZeroLatency);
+  may_hold_ = !(options.tune & kZeroLatency) && !options.in_bin.unplanned;
 }
 
 GstFlowReturn Stream::encode(FramePtr frame, const Options& options) {
@@ -154,6 +154,7 @@ void Stream::add(Arrival arrival) {
     job.depth = info.depth;
   }
   prepare_session(plan, job.planned, arrival.options);
+  session_->restart_intervals(arrival.options.in_bin.restarts_interval);
   try {
     job.picture = std::make_unique<Picture>(job.frame->input_buffer, input_->info,
                                             session_->codec().facts().picture);
@@ -185,13 +186,13 @@ void Stream::prepare_session(const std::optional<PlanOutline>& plan, FrameType p
 
   const bool rate_changed = std::exchange(asked_rate_, options.rate) != options.rate;
   if (!session_) {
-    if (!plan) {
+    if (!plan && !options.in_bin.unplanned) {
       no_plan_.post(
           element_, GST_STREAM_ERROR_ENCODE,
           format_text("The frames carry no lookahead meta, so %s's own lookahead is "
                       "used. Put cllookahead upstream, after any filter that drops metas.",
                       library_.name));
-    } else if (!plan->has_blocks) {
+    } else if (plan && !plan->has_blocks) {
       no_blocks_.post(element_, GST_STREAM_ERROR_ENCODE,
                       format_text("The frames have lost their lookahead block meta, so %s finds "
                                   "the QP offsets itself. Put cllookahead after any crop or flip.",

@@ -27,6 +27,14 @@ std::vector<FrameType> PlanFollower::push(const GstClLookaheadFrameInfo* plan,
   FrameType type = kP;
   if (plan != nullptr) {
     type = wanted_type(*plan);
+    if (plan->frame_type == kIdr) {
+      const guint64 interval =
+          plan->frame_number - std::exchange(last_planned_idr_, plan->frame_number);
+      const bool starts_shot = plan->scene_cut || plan->transition_end;
+      if (restarts_intervals_ && interval != 0 && interval == plan->key_int_max && !starts_shot) {
+        type = kP;
+      }
+    }
     if (last_number_ == plan->frame_number) ++gop_repeats_;
     last_number_ = plan->frame_number;
     coming_types_.assign(plan->coming_types, plan->coming_types + plan->n_coming);

@@ -34,6 +34,10 @@ class PlanFollower {
   std::vector<FrameType> push(const GstClLookaheadFrameInfo* plan, bool forced_keyframe);
   /// Returns the types of all waiting frames, of which the last becomes a P-frame.
   std::vector<FrameType> close_run();
+  /// Lets the plan's `key_int_max` count from forced keyframes too. The IDRs that the plan has for
+  /// that limit alone then come when they are due. Not for a plan with a grid, which looks the
+  /// same.
+  void restart_intervals(bool restart) { restarts_intervals_ = restart; }
 
  private:
   [[nodiscard]] FrameType wanted_type(const GstClLookaheadFrameInfo& plan) const;
@@ -42,7 +46,9 @@ class PlanFollower {
 
   GopLimits limits_;
   std::vector<FrameType> run_;
+  bool restarts_intervals_ = false;
   std::optional<guint64> last_number_;
+  guint64 last_planned_idr_ = 0;
   std::vector<guint8> coming_types_;  ///< As frame `last_number_` foresaw them.
   guint64 plan_key_int_max_ = 0;
   guint64 gop_length_ = 0;   ///< Frames in this GOP so far.

@@ -22,7 +22,9 @@ struct GstClX264EncClass {
 };
 
 G_DEFINE_TYPE(GstClX264Enc, gst_cl_x264_enc, GST_TYPE_VIDEO_ENCODER)
-GST_ELEMENT_REGISTER_DEFINE(clx264enc, "clx264enc", GST_RANK_NONE, gst_cl_x264_enc_get_type())
+GST_ELEMENT_REGISTER_DEFINE(clx264enc, "clx264enc", GST_RANK_MARGINAL, gst_cl_x264_enc_get_type())
+
+GST_ELEMENT_REGISTER_DECLARE(clx264bin);
 
 namespace cllookahead::x264 {
 namespace {
@@ -54,7 +56,7 @@ PropertyTable<encode::Options> make_properties() {
 
 gboolean plugin_init(GstPlugin* plugin) {
   gst_cl_lookahead_meta_init();
-  return GST_ELEMENT_REGISTER(clx264enc, plugin);
+  return GST_ELEMENT_REGISTER(clx264enc, plugin) && GST_ELEMENT_REGISTER(clx264bin, plugin);
 }
 
 }  // namespace

@@ -30,19 +30,6 @@ constexpr int kLeastVbvLookahead = 10;
   throw ElementError(GST_LIBRARY_ERROR_SETTINGS, text, origin);
 }
 
-void load_preset(x264_param_t& param, const Options& options) {
-  std::string tunes = options.psy_tune != 0 ? kPsyTunes[options.psy_tune] : "";
-  if (options.tune & kStillImage) {
-    if (!tunes.empty()) refuse("tune=stillimage cannot be combined with a psy-tune.");
-    tunes = "stillimage";
-  }
-  if (options.tune & kFastDecode) tunes += ",fastdecode";
-  if (options.tune & kZeroLatency) tunes += ",zerolatency";
-  if (x264_param_default_preset(&param, options.preset_name(), tunes.c_str()) < 0) {
-    refuse("libx264 does not know this speed-preset, tune or psy-tune.");
-  }
-}
-
 /// Sets what the plan brings along, before `option-string` has its chance to ask for less.
 void offer_plan(x264_param_t& param, const PlanOutline& plan, const Options& options) {
   if (!(options.tune & kZeroLatency)) {
@@ -128,6 +115,8 @@ void apply_properties(x264_param_t& param, const Options& options) {
   if (options.sliced_threads) param.b_sliced_threads = 1;
   if (options.key_int_max != 0) param.i_keyint_max = static_cast<int>(options.key_int_max);
   if (options.aud) param.b_aud = 1;
+  const std::string& stats_file = options.in_bin.stats_file;
+  if (!stats_file.empty()) x264_param_parse(&param, "stats", stats_file.c_str());
 }
 
 void apply_stream_format(x264_param_t& param, const StreamFormat& format) {
@@ -181,6 +170,25 @@ void seed_b_frame_search(x264_param_t& param) {
 
 }  // namespace
 
+void load_preset(x264_param_t& param, const Options& options) {
+  std::string tunes = options.psy_tune != 0 ? kPsyTunes[options.psy_tune] : "";
+  if (options.tune & kStillImage) {
+    if (!tunes.empty()) refuse("tune=stillimage cannot be combined with a psy-tune.");
+    tunes = "stillimage";
+  }
+  if (options.tune & kFastDecode) tunes += ",fastdecode";
+  if (options.tune & kZeroLatency) tunes += ",zerolatency";
+  if (x264_param_default_preset(&param, options.preset_name(), tunes.c_str()) < 0) {
+    refuse("libx264 does not know this speed-preset, tune or psy-tune.");
+  }
+}
+
+void apply_option_string(x264_param_t& param, const std::string& text) {
+  encode::apply_option_string(text, "x264", [&](const char* name, const char* value) {
+    return x264_param_parse(&param, name, value);
+  });
+}
+
 Parameters::Parameters(const CodecSetup& setup)
     : format_(choose_stream_format(setup.source_pad, setup.input->info)) {
   const GstVideoInfo& video = setup.input->info;
@@ -192,9 +200,7 @@ Parameters::Parameters(const CodecSetup& setup)
   param.vui.i_sar_width = video.par_n;
   param.vui.i_sar_height = video.par_d;
   param.i_frame_packing = frame_packing(video);
-  apply_option_string(
-      setup.options.option_string, "x264",
-      [&](const char* name, const char* value) { return x264_param_parse(&param, name, value); });
+  apply_option_string(param, setup.options.option_string);
   describe_picture(param, video);
   apply_properties(param, setup.options);
   if (format_.profile.intra_only) param.i_keyint_max = 1;

@@ -7,6 +7,10 @@
 
 namespace cllookahead::x264 {
 
+/// Both throw ElementError for what libx264 does not take.
+void load_preset(x264_param_t& param, const encode::Options& options);
+void apply_option_string(x264_param_t& param, const std::string& text);
+
 class Parameters {
  public:
   /// Throws ElementError for settings that are malformed or contradict the caps.

@@ -24,6 +24,8 @@ struct GstClX265EncClass {
 G_DEFINE_TYPE(GstClX265Enc, gst_cl_x265_enc, GST_TYPE_VIDEO_ENCODER)
 GST_ELEMENT_REGISTER_DEFINE(clx265enc, "clx265enc", GST_RANK_MARGINAL, gst_cl_x265_enc_get_type())
 
+GST_ELEMENT_REGISTER_DECLARE(clx265bin);
+
 namespace cllookahead::x265 {
 namespace {
 
@@ -44,7 +46,7 @@ PropertyTable<encode::Options> make_properties() {
 
 gboolean plugin_init(GstPlugin* plugin) {
   gst_cl_lookahead_meta_init();
-  return GST_ELEMENT_REGISTER(clx265enc, plugin);
+  return GST_ELEMENT_REGISTER(clx265enc, plugin) && GST_ELEMENT_REGISTER(clx265bin, plugin);
 }
 
 }  // namespace

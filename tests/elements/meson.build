@@ -64,3 +64,8 @@ encoder_test = executable('test-encoder', 'encoder_plan.cpp', 'encoder_stream.cp
 foreach name, codec_env : codec_envs
   test('encoder-' + name, encoder_test, env: codec_env, depends: plugins, suite: 'elements', timeout: 600)
 endforeach
+
+bin_test = executable('test-bin', 'bin.cpp', override_options: ['optimization=1'], dependencies: element_test_dep)
+foreach name, codec_env : codec_envs
+  test('bin-' + name, bin_test, env: codec_env, depends: plugins, suite: 'elements', timeout: 600)
+endforeach

@@ -11,7 +11,7 @@ import unittest
 from support import ROOT, FolderTest, has_element
 
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
-OPTIONAL_ELEMENTS = "cllookaheadoverlay", "clx264enc", "clx265enc"
+OPTIONAL_ELEMENTS = "cllookaheadoverlay", "clx264enc", "clx264bin", "clx265enc", "clx265bin"
 
 
 def launch_lines(path):
@@ -33,6 +33,9 @@ def unattended(line):
 class DocsTest(FolderTest):
     # The fewer frames a second, the longer the audio waits for held frames.
     rate = 10, 1
+
+    def test_scripts_can_ask_whether_the_element_exists(self):
+        self.run_command("gst-inspect-1.0", "--exists", "cllookahead")
 
     def test_launch_lines_run(self):
         sources = PAGES + sorted(ROOT.glob("gst/**/*.cpp"))

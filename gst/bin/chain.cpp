@@ -1,0 +1,310 @@
+#include "gst/bin/chain.hpp"
+
+#include <algorithm>
+
+#include "gst/bin/formats.hpp"
+#include "gst/common/element.hpp"
+#include "gst/encode/encoder.hpp"
+
+namespace cllookahead::bin {
+
+namespace {
+
+constexpr char kAnalysis[] = "cllookahead";
+
+/// A source that does not say counts as live, for which the fewest frames are held.
+bool is_live(GstPad* sink_pad) {
+  const QueryPtr query(gst_query_new_latency());
+  gboolean live = TRUE;
+  if (gst_pad_peer_query(sink_pad, query.get())) {
+    gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+  }
+  return live;
+}
+
+struct UpstreamSearch {
+  bool (*is_wanted)(GstElement* element, std::string_view factory);
+  int pads_left = 256;  ///< Ends the walk in a pipeline with a loop.
+};
+
+gboolean search_from(GstPad* sink_pad, gpointer data) {
+  auto& search = *static_cast<UpstreamSearch*>(data);
+  const ObjectPtr<GstPad> peer(gst_pad_get_peer(sink_pad));
+  if (!peer || --search.pads_left < 0) return FALSE;
+  const ObjectPtr<GstElement> element(gst_pad_get_parent_element(peer.get()));
+  GstElementFactory* factory = element ? gst_element_get_factory(element.get()) : nullptr;
+  if (factory != nullptr && search.is_wanted(element.get(), GST_OBJECT_NAME(factory))) return TRUE;
+  return gst_pad_forward(peer.get(), search_from, data);
+}
+
+bool is_upstream(GstPad* sink_pad, UpstreamSearch search) { return search_from(sink_pad, &search); }
+
+bool is_analysis(GstElement*, std::string_view factory) { return factory == kAnalysis; }
+
+bool is_blocking_appsrc(GstElement* element, std::string_view factory) {
+  gboolean blocks = FALSE;
+  if (factory == "appsrc") g_object_get(element, "block", &blocks, nullptr);
+  return blocks;
+}
+
+/// The most that the encoder holds before it gives a frame to the library.
+int frames_for_encoder(const GstVideoInfo& video) {
+  if (video.interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED &&
+      GST_VIDEO_INFO_FIELD_ORDER(&video) == GST_VIDEO_FIELD_ORDER_UNKNOWN) {
+    return encode::FieldOrderGuess::kFramesAhead;
+  }
+  return encode::has_variable_rate(video) ? 1 : 0;
+}
+
+bool takes_size(GstPad* pad, const GstVideoInfo& video) {
+  const CapsPtr size(gst_caps_new_simple("video/x-raw", "width", G_TYPE_INT, video.width, "height",
+                                         G_TYPE_INT, video.height, nullptr));
+  return gst_caps_can_intersect(CapsPtr(gst_pad_get_pad_template_caps(pad)).get(), size.get());
+}
+
+void link_children(const Child& from, const Child& to) {
+  gst_pad_link_full(from.source_pad(), to.sink_pad(), GST_PAD_LINK_CHECK_NOTHING);
+}
+
+void unlink_children(const Child& from, const Child& to) {
+  gst_pad_unlink(from.source_pad(), to.sink_pad());
+}
+
+}  // namespace
+
+// gst_bin_get_by_name() also looks inside, so no child has a name that an application might use.
+Chain::Chain(GstBin* bin, const Stock& stock, GstPad* sink_pad, GstPad* source_pad)
+    : bin_(bin),
+      stock_(stock),
+      sink_pad_(sink_pad),
+      source_pad_(source_pad),
+      converter_(bin, "videoconvert", "clconvert"),
+      raw_filter_(bin, "capsfilter", "clrawcaps"),
+      analysis_(bin, kAnalysis, kAnalysis),
+      encoder_(bin, stock.encoder, stock.encoder),
+      coded_filter_(bin, "capsfilter", "clcodedcaps") {
+  if (missing() != nullptr) return;
+  converter_.impose("qos", FALSE);  // The stock encoders drop no frame.
+  // The encoder reads the plan itself, and would announce each of these events downstream.
+  analysis_.impose("force-key-units", FALSE);
+  analysis_.impose("encoder-workaround", FALSE);
+  link_children(converter_, raw_filter_);
+  link_children(raw_filter_, encoder_);
+  stop();
+  link_children(encoder_, coded_filter_);
+  gst_ghost_pad_set_target(GST_GHOST_PAD(sink_pad), converter_.sink_pad());
+  gst_ghost_pad_set_target(GST_GHOST_PAD(source_pad), coded_filter_.source_pad());
+}
+
+const char* Chain::missing() const {
+  for (const Child* child : {&converter_, &raw_filter_, &analysis_, &encoder_}) {
+    if (child->element() == nullptr) return child->factory();
+  }
+  return nullptr;
+}
+
+CapsPtr Chain::acceptable_caps() const {
+  if (missing() != nullptr) return sink_template_caps();
+  return bin::acceptable_caps(stock_, encoder_.element(), source_pad_);
+}
+
+bool Chain::is_own_business(GstMessage* message) const {
+  if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_WARNING ||
+      GST_MESSAGE_SRC(message) != GST_OBJECT_CAST(analysis_.element())) {
+    return false;
+  }
+  GError* cause = nullptr;
+  gst_message_parse_warning(message, &cause, nullptr);
+  const ErrorPtr warning(cause);
+  const bool shortens_window =
+      g_error_matches(cause, GST_CORE_ERROR, GST_CORE_ERROR_PAD) && !analysis_.was_set("depth");
+  const bool finds_no_device =
+      g_error_matches(cause, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED) &&
+      is_analysis_starting_ && !analysis_.was_set("device");
+  if (!shortens_window && !finds_no_device) return false;
+  CL_INFO(bin_, "%s", cause->message);
+  return true;
+}
+
+void Chain::follow(const Settings& settings) {
+  if (missing() != nullptr) return;
+  encoder_.suggest("qos", static_cast<gboolean>(settings.integer("qos")));
+  encoder_.suggest("min-force-key-unit-interval",
+                   static_cast<guint64>(settings.integer("min-force-key-unit-interval")));
+  std::unique_lock lock(video_mutex_);
+  const std::optional<GstVideoInfo> video = video_;
+  lock.unlock();
+  if (video) set_rate(stock_.translate(settings, *video, encoder_.source_pad()).options.rate);
+}
+
+CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
+  CapsPtr caps(gst_caps_copy(input_caps));
+  if (stock_.overrule_caps != nullptr) stock_.overrule_caps(settings, caps.get());
+  if (caps_ && gst_caps_is_equal(caps_.get(), caps.get())) return caps;
+  caps_.reset();
+
+  GstVideoInfo video;
+  if (!gst_video_info_from_caps(&video, caps.get())) {
+    throw ElementError(GST_CORE_ERROR_NEGOTIATION, "The caps do not describe raw video.");
+  }
+  // The frames that are held belong to the old settings.
+  if (video_) gst_pad_peer_query(raw_filter_.source_pad(), QueryPtr(gst_query_new_drain()).get());
+
+  coded_filter_.impose("caps", static_cast<GstCaps*>(nullptr));
+  const GstVideoFormat format =
+      choose_format(stock_, *video.finfo, encoder_.element(), source_pad_);
+  CL_INFO(bin_, "coding %s as %s", video.finfo->name, gst_video_format_to_string(format));
+  video.finfo = gst_video_format_get_info(format);
+  const CapsPtr raw(
+      gst_caps_new_simple("video/x-raw", "format", G_TYPE_STRING, video.finfo->name, nullptr));
+  raw_filter_.impose("caps", raw.get());
+  coded_filter_.impose("caps", stock_.coded_caps(settings, video, source_pad_).get());
+
+  // Only a frame can tell whether it has a plan, but upstream asks before how many will be held.
+  // A good guess saves it the memory, and the bin a device that it would not use.
+  circumstances_ = {.live = is_live(sink_pad_),
+                    .blocks_application = is_upstream(sink_pad_, {is_blocking_appsrc}),
+                    .plan_from_upstream = is_upstream(sink_pad_, {is_analysis}),
+                    .analysable = takes_size(analysis_.sink_pad(), video),
+                    .pixels = gint64{video.width} * video.height,
+                    .frames_for_encoder = frames_for_encoder(video)};
+  {
+    const std::lock_guard lock(video_mutex_);
+    video_ = video;
+  }
+  route(settings);
+  begin_stream();
+  caps_ = share(caps.get());
+  return caps;
+}
+
+void Chain::inspect(GstBuffer* frame, const Settings& settings) {
+  has_seen_frame_ = true;
+  GstClLookaheadFrameInfo info;
+  const bool has_plan = gst_buffer_get_cl_lookahead_frame_info(frame, &info);
+  if (!caps_ || has_plan == circumstances_.plan_from_upstream) return;
+  circumstances_.plan_from_upstream = has_plan;
+  gst_pad_peer_query(raw_filter_.source_pad(), QueryPtr(gst_query_new_drain()).get());
+  route(settings);
+}
+
+void Chain::start() { relink(false); }
+
+void Chain::stop() {
+  if (missing() != nullptr) return;
+  park_analysis();
+  // gst_parse_bin_from_description() would take a free pad inside for one of the bin's ends.
+  relink(true);
+  coded_filter_.impose("caps", static_cast<GstCaps*>(nullptr));
+  caps_.reset();
+  ignored_options_ = {};
+  const std::lock_guard lock(video_mutex_);
+  video_.reset();
+}
+
+void Chain::route(const Settings& settings) {
+  if (!video_) return;
+  const Translation translation = stock_.translate(settings, *video_, encoder_.source_pad());
+  circumstances_.analysis_wanted = analysis_.was_set_up();
+  Route route = choose_route(translation, circumstances_);
+  constexpr const char* kPlanners[] = {"the library", "the analysis", "upstream"};
+  CL_INFO(bin_, "%s looks ahead: %s", kPlanners[route.planner], route.reason);
+  if (!route.ignored_options.empty()) {
+    ignored_options_.post(bin_, GST_LIBRARY_ERROR_SETTINGS,
+                          "\"" + route.ignored_options +
+                              "\" has no effect, because a plan comes from upstream. Set scenecut, "
+                              "key-int-min, b-adapt or b-bias on that cllookahead.");
+  }
+
+  if (route.planner == Route::kAnalysis) {
+    set_up_analysis(translation.lookahead, route.depth);
+    if (analysis_.was_set("segment-duration")) route.options.in_bin.restarts_interval = false;
+    if (analysis_.was_set("key-int-max")) route.options.key_int_max = 0;
+  }
+  set_up_encoder(route.options);
+  use_analysis(route.planner == Route::kAnalysis);
+}
+
+void Chain::set_up_analysis(const OwnLookahead& own, int depth) {
+  constexpr int kNoAdaptation = 0;
+  constexpr int kTrellis = 2;
+  analysis_.suggest("depth", depth);
+  analysis_.suggest("bframes", own.bframes);
+  analysis_.suggest("b-adapt", own.fixed_b_runs ? kNoAdaptation : kTrellis);
+  analysis_.suggest("b-pyramid", static_cast<gboolean>(own.b_pyramid));
+  analysis_.suggest("b-bias", std::clamp(own.b_bias, -90, 100));
+  analysis_.suggest("scenecut", std::clamp(own.scenecut, 0, 100));
+  analysis_.suggest("key-int-max", own.key_int_max);
+  int longest = 0;
+  g_object_get(analysis_.element(), "key-int-max", &longest, nullptr);
+  analysis_.suggest("key-int-min", std::min(own.key_int_min, longest != 0 ? longest : G_MAXINT));
+  analysis_.suggest("propagation-strength", own.propagates ? 2.0 : 0.0);
+  if (own.threads != 0) analysis_.suggest("threads", std::min(own.threads, 256));
+}
+
+void Chain::set_up_encoder(const encode::Options& options) {
+  set_rate(options.rate);
+  encoder_.suggest("speed-preset", options.speed_preset);
+  encoder_.suggest("tune", options.tune);
+  encoder_.suggest("psy-tune", options.psy_tune);
+  encoder_.suggest("key-int-max", options.key_int_max);
+  const std::string all = without(options.option_string + ":" + encoder_.own_options(), {});
+  CL_INFO(bin_, "the encoder's options: %s", all.c_str());
+  encoder_.impose("option-string", all.c_str());
+
+  const ObjectLock lock(encoder_.element());
+  encode::options_of(G_OBJECT(encoder_.element())).in_bin = options.in_bin;
+}
+
+// All at once, since a frame that came between two of them might find a contradiction.
+void Chain::set_rate(const encode::RateOptions& wanted) {
+  const bool own_crf = encoder_.was_set("crf");
+  const bool own_bitrate = encoder_.was_set("bitrate");
+  const bool own_buffer = encoder_.was_set("vbv-buf-capacity");
+  const ObjectLock lock(encoder_.element());
+  encode::RateOptions& rate = encode::options_of(G_OBJECT(encoder_.element())).rate;
+  if (!own_crf) rate.crf = wanted.crf;
+  if (!own_buffer) rate.vbv_buf_capacity = wanted.vbv_buf_capacity;
+  // Beside a CRF the bitrate is a ceiling, which means nothing without a buffer.
+  const bool has_use = rate.crf < 0 || rate.vbv_buf_capacity > 0;
+  if (!own_bitrate) rate.bitrate = has_use ? wanted.bitrate : 0;
+}
+
+void Chain::use_analysis(bool use) {
+  if (use == is_analysis_linked_) return;
+  if (use) {
+    gst_element_set_locked_state(analysis_.element(), FALSE);
+    is_analysis_starting_ = true;
+    const bool has_started = gst_element_sync_state_with_parent(analysis_.element());
+    is_analysis_starting_ = false;
+    if (!has_started) {
+      park_analysis();
+      throw ElementError(GST_CORE_ERROR_STATE_CHANGE, "The analysis could not start.");
+    }
+  }
+  relink(use);
+  if (!use) park_analysis();
+}
+
+// No data flows meanwhile, as this is the thread that would bring it. The sticky events are sent
+// again over a new link.
+void Chain::relink(bool through_analysis) {
+  if (std::exchange(is_analysis_linked_, through_analysis) == through_analysis) return;
+  if (through_analysis) {
+    unlink_children(raw_filter_, encoder_);
+    link_children(analysis_, encoder_);
+    link_children(raw_filter_, analysis_);
+  } else {
+    unlink_children(raw_filter_, analysis_);
+    unlink_children(analysis_, encoder_);
+    link_children(raw_filter_, encoder_);
+  }
+}
+
+/// It stays in the bin, where its properties can be reached, but holds no device or memory.
+void Chain::park_analysis() {
+  gst_element_set_locked_state(analysis_.element(), TRUE);
+  gst_element_set_state(analysis_.element(), GST_STATE_NULL);
+}
+
+}  // namespace cllookahead::bin

@@ -1,0 +1,68 @@
+// The elements inside a bin: conversion, the analysis where it has a use, and the encoder.
+#pragma once
+
+#include <atomic>
+
+#include "gst/bin/child.hpp"
+#include "gst/bin/route.hpp"
+#include "gst/common/errors.hpp"
+
+namespace cllookahead::bin {
+
+/// For the streaming thread, but where it says otherwise. Failures throw ElementError.
+class Chain {
+ public:
+  /// Fills `bin`, and points its ghost pads at the ends of the chain.
+  Chain(GstBin* bin, const Stock& stock, GstPad* sink_pad, GstPad* source_pad);
+
+  /// From any thread. The factory of an element that is not installed, or null.
+  [[nodiscard]] const char* missing() const;
+  /// From any thread.
+  [[nodiscard]] CapsPtr acceptable_caps() const;
+  /// From any thread. Whether the analysis warns of missing something that the user never asked
+  /// for: its depth, or OpenCL.
+  [[nodiscard]] bool is_own_business(GstMessage* message) const;
+  /// From any thread. Passes on the properties that can change while playing.
+  void follow(const Settings& settings);
+
+  /// Sets the elements up for new caps. Returns the caps to send to them.
+  CapsPtr configure(GstCaps* caps, const Settings& settings);
+  /// Makes the next frame tell anew whether a plan comes from upstream.
+  void begin_stream() { has_seen_frame_ = false; }
+  [[nodiscard]] bool has_seen_frame() const { return has_seen_frame_; }
+  /// For the first frame after `configure` or `begin_stream`.
+  void inspect(GstBuffer* frame, const Settings& settings);
+  /// Both while the pads are inactive.
+  void start();
+  void stop();
+
+ private:
+  void route(const Settings& settings);
+  void set_up_analysis(const OwnLookahead& own, int depth);
+  void set_up_encoder(const encode::Options& options);
+  void set_rate(const encode::RateOptions& rate);
+  void use_analysis(bool use);
+  void relink(bool through_analysis);
+  void park_analysis();
+
+  GstBin* bin_;
+  const Stock& stock_;
+  GstPad* sink_pad_;
+  GstPad* source_pad_;
+  Child converter_;
+  Child raw_filter_;
+  Child analysis_;
+  Child encoder_;
+  Child coded_filter_;
+
+  CapsPtr caps_;
+  std::mutex video_mutex_;
+  std::optional<GstVideoInfo> video_;  ///< That the encoder gets. Changes under the mutex.
+  Circumstances circumstances_;
+  bool has_seen_frame_ = false;
+  bool is_analysis_linked_ = false;
+  std::atomic<bool> is_analysis_starting_ = false;
+  WarnOnce ignored_options_;
+};
+
+}  // namespace cllookahead::bin

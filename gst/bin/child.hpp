@@ -1,0 +1,60 @@
+// An element inside a bin, whose properties the bin sets unless the user has.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <mutex>
+#include <set>
+#include <string>
+
+namespace cllookahead::bin {
+
+class Child {
+ public:
+  /// Adds an element to `bin`, which owns it and must outlive this.
+  Child(GstBin* bin, const char* factory, const char* name);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  /// Null if the factory is not installed.
+  [[nodiscard]] GstElement* element() const { return element_; }
+  [[nodiscard]] const char* factory() const { return factory_; }
+  [[nodiscard]] GstPad* sink_pad() const { return GST_PAD(element_->sinkpads->data); }
+  [[nodiscard]] GstPad* source_pad() const { return GST_PAD(element_->srcpads->data); }
+
+  /// `value` has the property's own C type.
+  void suggest(const char* property, auto value) {
+    if (!was_set(property)) impose(property, value);
+  }
+  void impose(const char* property, auto value) {
+    const OwnChange change(*this);
+    g_object_set(element_, property, value, nullptr);
+  }
+
+  [[nodiscard]] bool was_set(const char* property) const;
+  /// Whether the user has set a property that the element's own class has, not a base class.
+  [[nodiscard]] bool was_set_up() const;
+  /// What the user has set `option-string` to.
+  [[nodiscard]] std::string own_options() const;
+
+ private:
+  /// Marks the notifications on this thread as the bin's own doing.
+  struct OwnChange {
+    explicit OwnChange(const Child& child);
+    ~OwnChange();
+    OwnChange(const OwnChange&) = delete;
+    OwnChange& operator=(const OwnChange&) = delete;
+    const Child* outer;
+  };
+
+  static void note_change(GObject* element, GParamSpec* spec, Child* self) noexcept;
+
+  const char* factory_;
+  GstElement* element_;
+  mutable std::mutex mutex_;
+  std::set<std::string> set_by_user_;
+  bool was_set_up_ = false;
+  std::string own_options_;
+};
+
+}  // namespace cllookahead::bin

@@ -1,0 +1,245 @@
+// What x264enc makes of its properties. From weakest to strongest: the preset and the tunes,
+// option-string, the properties that were set, and last the rate, the keyframe interval and the
+// caps.
+#include <algorithm>
+
+#include "gst/bin/route.hpp"
+#include "gst/common/text.hpp"
+#include "gst/x264/parameters.hpp"
+#include "gst/x264/stock.hpp"
+
+namespace cllookahead::x264 {
+
+namespace {
+
+using bin::Settings;
+
+constexpr char kYouTubePreset[] = "Profile YouTube";
+
+constexpr bin::Preset kStockPresets[] = {
+    {"Profile Baseline", "Only the tools of the baseline profile",
+     "bframes=0 cabac=false dct8x8=false"},
+    {"Profile Main", "Only the tools of the main profile", "cabac=true dct8x8=false"},
+    {"Profile High", "The tools of the high profile", "cabac=true dct8x8=true"},
+    {kYouTubePreset, "For uploads, with a ceiling by size and frame rate",
+     "pass=qual cabac=true dct8x8=true bframes=2"},
+    {"Quality Low", "CRF 27", "pass=qual quantizer=27 subme=4 threads=0"},
+    {"Quality Normal", "CRF 21", "pass=qual quantizer=21 me=umh subme=6 ref=3 threads=0"},
+    {"Quality High", "CRF 18", "pass=qual quantizer=18 me=umh subme=6 ref=3 threads=0"},
+    {"Zero Latency", "Holds no frame", "tune=zerolatency"},
+};
+
+constexpr char kProfiles444[] = "\"high-4:4:4\", \"high-4:4:4-intra\"";
+constexpr char kProfiles422[] = "\"high-4:2:2\", \"high-4:2:2-intra\"";
+constexpr char kProfiles420[] = "high, main, baseline, constrained-baseline";
+
+constexpr bin::CodedFormat kCodedFormats[] = {
+    {GST_VIDEO_FORMAT_Y444, kProfiles444},
+    {GST_VIDEO_FORMAT_Y42B, kProfiles422},
+    {GST_VIDEO_FORMAT_I420, kProfiles420},
+    {GST_VIDEO_FORMAT_YV12, kProfiles420},
+    {GST_VIDEO_FORMAT_NV12, kProfiles420},
+    {GST_VIDEO_FORMAT_Y444_10LE, kProfiles444},
+    {GST_VIDEO_FORMAT_I422_10LE, kProfiles422},
+    {GST_VIDEO_FORMAT_I420_10LE, "high-10, high-10-intra"},
+};
+
+/// In kbit/s: what x264enc takes from YouTube's advice for uploads.
+unsigned upload_bitrate(const GstVideoInfo& video) {
+  constexpr std::pair<int, unsigned> kByPixels[] = {
+      {3840 * 2160, 40'000}, {2560 * 1440, 16'000}, {1920 * 1080, 8000}, {1080 * 720, 5000}};
+  const bool is_fast = video.fps_n / video.fps_d > 30;
+  for (const auto& [pixels, bitrate] : kByPixels) {
+    if (video.width * video.height >= pixels) return is_fast ? bitrate * 3 / 2 : bitrate;
+  }
+  return is_fast ? 4000 : 2500;
+}
+
+encode::RateOptions rate_of(const Settings& settings, const GstVideoInfo& video) {
+  const gint64 pass = settings.integer("pass");
+  if (pass == kConstantQuantizer) return {};
+  const bool by_size = settings.preset == kYouTubePreset && !settings.is_set("bitrate");
+  return {pass == kConstantQuality ? settings.integer("quantizer") : encode::kUnsetCrf,
+          by_size ? upload_bitrate(video)
+                  : std::min<unsigned>(settings.integer("bitrate"), kBoundlessVbv),
+          static_cast<unsigned>(settings.integer("vbv-buf-capacity"))};
+}
+
+/// ":name=value", or nothing if the value says nothing.
+std::string as_option(const bin::Property& property, const Settings& settings) {
+  const char* name = property.spec->name;
+  std::string value = settings.text(name);
+  if (G_IS_PARAM_SPEC_ENUM(property.spec)) {
+    value = g_enum_get_value(G_PARAM_SPEC_ENUM(property.spec)->enum_class, settings.integer(name))
+                ->value_nick;
+  } else if (G_IS_PARAM_SPEC_FLAGS(property.spec)) {
+    const GFlagsClass* flags = G_PARAM_SPEC_FLAGS(property.spec)->flags_class;
+    value.clear();
+    for (const GFlagsValue& flag : std::span(flags->values, flags->n_values)) {
+      if (settings.integer(name) & flag.value) value += std::string(flag.value_nick) + ",";
+    }
+  }
+  return value.empty() ? "" : format_text(":%s=%s", property.option, value.c_str());
+}
+
+std::string chosen_options(const Settings& settings) {
+  // The properties for these count even at their defaults.
+  std::string options = bin::without(settings.text("option-string"),
+                                     {"bitrate", "crf", "qp", "qp-constant", "vbv-maxrate",
+                                      "vbv-bufsize", "pass", "annexb", "interlaced", "tff", "bff"});
+  for (const bin::Property& property : settings.properties()) {
+    if (property.option != nullptr && settings.is_set(property.spec->name)) {
+      options += as_option(property, settings);
+    }
+  }
+  return options;
+}
+
+/// With neither a preset nor a tune, the defaults that the properties show are in force.
+bool has_no_preset(const encode::Options& options) {
+  return options.speed_preset == 0 && options.tune == 0 && options.psy_tune == 0;
+}
+
+std::string default_options(const Settings& settings, const encode::Options& options) {
+  std::string text = "aud=1";
+  if (!settings.integer("insert-vui")) {
+    text += ":colorprim=undef:transfer=undef:colormatrix=undef:fullrange=off:chromaloc=0";
+  }
+  if (!has_no_preset(options)) return text;
+  for (const bin::Property& property : settings.properties()) {
+    if (property.option != nullptr) text += as_option(property, Settings(settings.properties()));
+  }
+  return text + ":weightp=0";
+}
+
+std::string pass_options(const Settings& settings, const x264_param_t& param) {
+  const gint64 pass = settings.integer("pass");
+  if (pass == kConstantQuantizer) return format_text(":qp=%s", settings.text("quantizer").c_str());
+  if (pass < kFirstPass) return "";
+  if (pass > kFirstPass) return pass == kFirstPass + 1 ? ":pass=2" : ":pass=3";
+  // The first pass only measures, so it need not be thorough.
+  return format_text(
+      ":pass=1:ref=1:8x8dct=0:partitions=none:me=dia:trellis=0:fast-pskip=1:subme=%d",
+      std::min(param.analyse.i_subpel_refine, 2));
+}
+
+int keyframe_interval(const Settings& settings, const GstVideoInfo& video,
+                      const x264_param_t& param) {
+  constexpr int kSeconds = 10;
+  gint64 frames = settings.integer("key-int-max");
+  if (frames == 0) {
+    frames = video.fps_n != 0 ? gint64{kSeconds} * video.fps_n / video.fps_d : param.i_keyint_max;
+  }
+  return std::clamp<gint64>(frames, 1, X264_KEYINT_MAX_INFINITE);
+}
+
+const char* need_of_own_lookahead(const Settings& settings, const x264_param_t& param) {
+  const gint64 pass = settings.integer("pass");
+  if (settings.integer("tune") & encode::kZeroLatency) return "tune=zerolatency";
+  if (pass >= kFirstPass) return "the passes share its statistics";
+  if (param.b_intra_refresh) return "a plan knows nothing of intra refresh";
+  if (param.i_keyint_max == 1) return "every frame is a keyframe";
+  if (pass != kConstantBitrate && settings.integer("quantizer") == 0) return "lossless";
+  return nullptr;
+}
+
+bin::OwnLookahead lookahead_of(const Settings& settings, const x264_param_t& param,
+                               const std::string& chosen, const GstVideoInfo& video) {
+  const int interval = param.i_keyint_max;
+  const int frame_rate = video.fps_n != 0 ? video.fps_n / video.fps_d : 25;
+  const int shortest = param.i_keyint_min != X264_KEYINT_MIN_AUTO
+                           ? param.i_keyint_min
+                           : std::min(interval / 10, frame_rate);
+  const bool has_rate_control = settings.integer("pass") != kConstantQuantizer;
+  const bool has_vbv = has_rate_control && settings.integer("vbv-buf-capacity") > 0;
+  bin::OwnLookahead own{
+      .key_int_max = interval != X264_KEYINT_MAX_INFINITE ? interval : 0,
+      .key_int_min = std::clamp(shortest, 1, interval / 2 + 1),
+      .scenecut = param.i_scenecut_threshold,
+      .bframes = std::clamp(param.i_bframe, 0, std::min(16, interval - 1)),
+      .b_pyramid = param.i_bframe_pyramid != X264_B_PYRAMID_NONE,
+      .b_bias = param.i_bframe_bias,
+      .fixed_b_runs =
+          param.i_bframe_adaptive == X264_B_ADAPT_NONE && bin::mentions(chosen, {"b-adapt"}),
+      .propagates = has_rate_control && (param.rc.b_mb_tree || !bin::mentions(chosen, {"mbtree"})),
+      .threads = std::max(param.i_threads, 0),
+      .vbv_window = has_vbv ? frame_rate + 1 : 0,  // It plans a second ahead.
+
+      .option_for_less_delay = ":sync-lookahead=0",
+      .indispensable_for = need_of_own_lookahead(settings, param)};
+
+  const int lookahead = std::clamp(param.rc.i_lookahead, 0, 250);
+  const bool uses_lookahead = has_vbv || (has_rate_control && param.rc.b_mb_tree);
+  own.least_window = own.bframes;
+  own.window = std::max(own.bframes, uses_lookahead ? std::min(lookahead, interval) : 0);
+  if (bin::mentions(chosen, {"rc-lookahead"})) own.asked_window = lookahead;
+  return own;
+}
+
+bin::Translation translate(const Settings& settings, const GstVideoInfo& video,
+                           GstPad* source_pad) {
+  encode::Options options{.rate = rate_of(settings, video),
+                          .speed_preset = static_cast<int>(settings.integer("speed-preset")),
+                          .tune = static_cast<unsigned>(settings.integer("tune")),
+                          .psy_tune = static_cast<int>(settings.integer("psy-tune")),
+                          .key_int_max = static_cast<unsigned>(settings.integer("key-int-max"))};
+  if (options.psy_tune != 0) options.tune &= ~encode::kStillImage;  // libx264 takes only one.
+  const std::string chosen = chosen_options(settings);
+  options.option_string = default_options(settings, options) + ":" + chosen;
+  if (settings.is_set("multipass-cache-file") ||
+      (has_no_preset(options) && !bin::mentions(chosen, {"stats"}))) {
+    options.in_bin.stats_file = settings.text("multipass-cache-file");
+  }
+
+  x264_param_t param{};
+  const Owned<x264_param_t, x264_param_cleanup> strings(&param);
+  load_preset(param, options);
+  apply_option_string(param, options.option_string);
+  options.option_string = bin::without(options.option_string, {"keyint"});
+  options.option_string += pass_options(settings, param);
+
+  const Profile profile = choose_stream_format(source_pad, video).profile;
+  if (g_str_equal(profile.x264_name, "baseline")) param.i_bframe = 0;
+  param.i_keyint_max = profile.intra_only ? 1 : keyframe_interval(settings, video, param);
+  if (param.i_keyint_max == X264_KEYINT_MAX_INFINITE) options.option_string += ":keyint=infinite";
+  return {options, lookahead_of(settings, param, chosen, video)};
+}
+
+// x264enc takes its peer's first choice, and reads `byte-stream` only when it has no peer.
+CapsPtr coded_caps(const Settings& settings, const GstVideoInfo& video, GstPad* source_pad) {
+  CapsPtr caps(gst_caps_from_string("video/x-h264, stream-format = (string) byte-stream"));
+  if (gst_caps_is_any(CapsPtr(gst_pad_peer_query_caps(source_pad, nullptr)).get()) &&
+      (gst_pad_is_linked(source_pad) || settings.integer("byte-stream"))) {
+    return caps;
+  }
+  CapsPtr first(gst_pad_peer_query_caps(source_pad, source_template_caps().get()));
+  if (gst_caps_is_empty(first.get())) return first;
+  first.reset(gst_caps_fixate(first.release()));
+  const GstStructure* choice = gst_caps_get_structure(first.get(), 0);
+  if (const GValue* format = gst_structure_get_value(choice, "stream-format")) {
+    gst_caps_set_value(caps.get(), "stream-format", format);
+  }
+  // The higher profiles withhold no tools, so the encoder may choose among those.
+  const char* profile = gst_structure_get_string(choice, "profile");
+  if (profile != nullptr && !g_str_has_prefix(profile, "high") && video.finfo->depth[0] == 8 &&
+      video.finfo->h_sub[1] == 1) {
+    gst_caps_set_simple(caps.get(), "profile", G_TYPE_STRING, profile, nullptr);
+  }
+  return caps;
+}
+
+void overrule_caps(const Settings& settings, GstCaps* caps) {
+  constexpr const char* kModes[] = {"checkerboard", "column-interleaved", "row-interleaved",
+                                    "side-by-side", "top-bottom",         "frame-by-frame"};
+  const gint64 packing = settings.integer("frame-packing");
+  if (packing >= 0) {
+    gst_caps_set_simple(caps, "multiview-mode", G_TYPE_STRING, kModes[packing], nullptr);
+  }
+}
+
+}  // namespace
+
+const bin::Stock kStock = {"clx264enc",    stock_properties, kStockPresets, kCodedFormats,
+                           "video/x-h264", coded_caps,       translate,     overrule_caps};
+
+}  // namespace cllookahead::x264

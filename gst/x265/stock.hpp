@@ -1,0 +1,10 @@
+// GStreamer's x265enc, as clx265bin stands in for it.
+#pragma once
+
+#include "gst/bin/stock.hpp"
+
+namespace cllookahead::x265 {
+
+extern const bin::Stock kStock;
+
+}  // namespace cllookahead::x265
