@@ -30,9 +30,6 @@ std::span<float> QuantOffsets::next(std::vector<float> planned_offsets, FrameTyp
                                     FrameType planned, double seconds) {
   const OffsetTuning& tuning = context_.tuning;
   offsets_ = std::move(planned_offsets);
-  if (const float half = tuning.saturation * context_.plan_strength / kFittedStrength; half > 0) {
-    for (float& offset : offsets_) offset /= 1 + std::abs(offset) / half;
-  }
   if (!offsets_.empty() && !is_b(planned)) last_anchor_ = offsets_;
 
   // A repair may have changed what depends on the frame. The last I- or P-frame is the best guess.

@@ -23,9 +23,6 @@ struct OffsetTuning {
   double shift = 0;
   /// Added whatever the plan's depth.
   double fixed_shift = 0;
-  /// An offset of this size is followed by half, and smaller ones more; 0 follows all alike. Each
-  /// coding loses a little, so a long chain of frames inherits less than the propagation counts.
-  double saturation = 0;
 };
 
 /// What decides how far the offsets are followed.

@@ -9,7 +9,7 @@ namespace cllookahead {
 /// `weighs_rate`: x264 chooses modes by rate and distortion, as from the preset `fast` on.
 /// `preset_has_tree`: stock x264 would propagate too, as from `veryfast` on.
 constexpr OffsetTuning x264_tuning(bool weighs_rate, bool preset_has_tree) {
-  constexpr OffsetTuning kRateDistortion{1.9, 0.2, -2.5, -0.5, 8.8, 0, 22};
+  constexpr OffsetTuning kRateDistortion{1.45, 0, -2.5, -0.5, 8.2};
   // The fast presets skip any block whose residual quantizes to nothing, without weighing the
   // error. Coarse B-frames then throw away what their fine references were paid for.
   constexpr OffsetTuning kFast{1.3, 0.35, -2, 0, 8.4};

@@ -46,11 +46,13 @@ CODECS = {
                   lambda crf: f"clx264enc threads=1 crf={crf}",
                   lambda crf: f"{encoding.stock_at(crf)} threads=1 option-string=keyint=250",
                   ":qcomp=0.42:ipratio=1.8:rc-lookahead=100:bframes=8:b-adapt=2:mbtree=1"),
-    # x265 allows no lower qcomp. Its two kilobytes of settings would count on a short clip.
+    # x265enc turns psy-rd off, which the x265 program and clx265enc have on. The two kilobytes of
+    # settings would count on a short clip. x265 allows no lower qcomp.
     "x265": Codec("h265", ("fast", "medium"),
                   lambda crf: f"clx265enc threads=1 crf={crf} option-string=info=0",
                   lambda crf: "x265enc log-level=none "
-                              f"option-string=crf={crf}:pools=none:frame-threads=1:info=0",
+                              f"option-string=crf={crf}:pools=none:frame-threads=1:info=0"
+                              ":psy-rd=2",
                   ":qcomp=0.5:rc-lookahead=100:bframes=8:b-adapt=2"),
 }
 

@@ -74,11 +74,11 @@ ELEMENT_TEST(offsets_are_scaled_and_shifted_by_type_depth_and_duration) {
                    {-1 - 2.4F * std::log2(25.0F), 7 - 2.4F * std::log2(25.0F)}));
 }
 
-ELEMENT_TEST(large_offsets_saturate_and_the_shift_follows_the_depth) {
-  QuantOffsets offsets({32, 16, 2, 1}, {{.shift = 10, .saturation = 20}, 2, 8, 1, true});
-  fail_unless(near(offsets.next({-20, -5}, kP, kP, 0.04), {-2, 4}));
+ELEMENT_TEST(the_shift_follows_a_change_of_depth) {
+  QuantOffsets offsets({32, 16, 2, 1}, {{.shift = 10}, 2, 8, 1, true});
+  fail_unless(near(offsets.next({-20, -5}, kP, kP, 0.04), {-12, 3}));
   offsets.set_depth(2);
-  fail_unless(near(offsets.next({-20, -5}, kP, kP, 0.04), {-5, 1}));
+  fail_unless(near(offsets.next({-20, -5}, kP, kP, 0.04), {-15, 0}));
 }
 
 ELEMENT_TEST(a_repaired_frame_takes_after_the_last_anchor) {

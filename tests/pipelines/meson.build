@@ -12,6 +12,10 @@ foreach subject : ['recording', 'transcode']
   program = executable('test-' + subject, subject + '.cpp', override_options: ['optimization=1'],
     dependencies: element_test_dep)
   foreach name, codec_env : codec_envs
+    # The time of these goes to libx265, which the sanitizers cannot see into.
+    if name == 'x265' and get_option('b_sanitize') != 'none'
+      continue
+    endif
     test(subject + '-' + name, program, env: codec_env, depends: plugins, suite: 'pipelines', timeout: 600)
   endforeach
 endforeach
