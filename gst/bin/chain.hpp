@@ -40,7 +40,7 @@ class Chain {
   void route(const Settings& settings);
   void set_up_analysis(const OwnLookahead& own, int depth);
   void set_up_encoder(const encode::Options& options);
-  void set_rate(const encode::RateOptions& rate);
+  void set_rate(const encode::RateOptions& wanted);
   void use_analysis(bool use);
   void relink(bool through_analysis);
   void park_analysis();
