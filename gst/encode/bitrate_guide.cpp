@@ -9,9 +9,7 @@ namespace {
 
 constexpr guint kFramesForeseen = 40;
 
-/// The offsets' base, against the frame's own QP. Outside these the library could no longer reach
-/// one end of the range of QP.
-constexpr double kLowestBase = -15;
+/// The offsets' base, against the frame's own QP. Above it the finest quantizers are out of reach.
 constexpr double kHighestBase = 2;
 
 /// Of the buffer, what one reference frame should take.
@@ -48,7 +46,7 @@ double BitrateGuide::first_base(const FrameLoad& load, const Plan& plan,
   const std::span coming(plan.coming_costs, std::min(plan.n_coming, kFramesForeseen));
   if (std::ranges::any_of(coming, [&](guint64 cost) { return cost > 2 * plan.cost; })) return 0;
   const double qp = affordable_crf(load, plan, duration) + load.base_qp;
-  return std::clamp(qp - *facts_.first_qp, kLowestBase, kHighestBase);
+  return std::clamp(qp - *facts_.first_qp, -facts_.spare_qp, kHighestBase);
 }
 
 double BitrateGuide::excess_qp(const FrameLoad& load, const Plan& plan,

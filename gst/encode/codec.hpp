@@ -59,6 +59,8 @@ struct CodecFacts {
   Rates rates;
   /// The QP that it starts with, if it is steering blindly toward a bitrate.
   std::optional<double> first_qp;
+  /// How far below 0 all offsets may lie for good, with the bitrate still in its reach.
+  double spare_qp = 0;
   OffsetGrid grid;
   std::optional<OffsetContext> offsets;  ///< Empty if the plan's offsets are not to be used.
   CapsPtr caps;                          ///< The codec's own fields.

@@ -91,6 +91,9 @@ X264Codec::X264Codec(const CodecSetup& setup)
         blind_first_qp(facts_.picture, 1000.0 * facts_.rates.bitrate * parameters_.i_fps_den /
                                            parameters_.i_fps_num);
   }
+  // Its rate control goes beyond the standard's highest QP, unless the user has set a limit.
+  const int highest_coded_qp = 51 + 6 * (parameters_.i_bitdepth - 8);
+  facts_.spare_qp = std::clamp(parameters_.rc.i_qp_max - highest_coded_qp, 0, 15);
   facts_.grid = {video.width, video.height, columns_of(parameters_), rows_of(parameters_)};
   facts_.offsets = wanted.offset_context();
   const ParameterSets sets = parameter_sets();

@@ -111,6 +111,7 @@ X265Codec::X265Codec(const CodecSetup& setup)
   facts_.rates = rates_of(wanted);
   buffer_ = facts_.rates.buffer;
   if (facts_.rates.bitrate > 0 && !actual.rc.bStatRead) {
+    // It guesses anew after a cut from an easy shot, so there is no QP to spare.
     constexpr double kCoarsestWithoutVbv = 37;
     const double qp = blind_first_qp(
         facts_.picture, 1000.0 * facts_.rates.bitrate * actual.fpsDenom / actual.fpsNum);

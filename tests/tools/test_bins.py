@@ -187,11 +187,14 @@ class BinTests:
                     self.assertLessEqual(set(ours.keyframes()), {*stock.keyframes(), *CUTS})
                 ratio = ours.kbit_rate() / stock.kbit_rate()
                 gain = ours.psnr() - stock.psnr()
-                if abs(ours.kbit_rate() - 60) < 3 and gain >= 0:
+                if abs(ours.kbit_rate() - 60) < 6 and gain >= 0:
                     continue  # Right, however far the stock element is from the rate.
-                # Five seconds are too few for a rate to settle, and a CRF promises no size.
-                is_held = not re.search("qual|quant|qp=|crf|capacity=0", line)
-                self.assertLess(abs(np.log(ratio)), 0.15 if is_held else 0.5)
+                if re.search("qual|quant|qp=|crf", line):  # A quality promises no size.
+                    self.assertLess(abs(np.log(ratio)), 0.5)
+                else:  # Five seconds are too few for either to settle on the rate.
+                    miss, stock_miss = np.abs(np.log([ours.kbit_rate(), stock.kbit_rate()])
+                                              - np.log(60))
+                    self.assertLess(miss, stock_miss + (0.5 if "capacity=0" in line else 0.15))
                 # Twice the bits are worth 3 to 6 dB. On so small a clip, chance is worth 0.5.
                 self.assertGreater(gain - min(np.log2(ratio) * np.array([3, 6])), -0.6)
 

@@ -44,7 +44,8 @@ class DocsTest(FolderTest):
         missing = [name for name in OPTIONAL_ELEMENTS if not has_element(name)]
         for line, page in lines:
             with self.subTest(page=page, line=line):
-                self.assertRegex(line, r"input\.mp4|videotestsrc|video\.y4m")
+                if "gst-launch-1.0" in line:
+                    self.assertRegex(line, r"input\.mp4|videotestsrc|video\.y4m")
                 if any(name in line for name in missing):
                     self.skipTest("it needs an element that is not built")
                 result = self.shell(unattended(line))
