@@ -11,7 +11,7 @@ import shutil
 import tempfile
 from dataclasses import astuple, dataclass, replace
 from pathlib import Path
-from typing import Callable, Sequence
+from typing import Any, Callable, Sequence
 
 import numpy
 
@@ -80,7 +80,7 @@ class Score:
                      float(numpy.mean(gains)))
 
     @staticmethod
-    def across(scores: Sequence["Score"], summary: Callable[..., numpy.ndarray]) -> "Score":
+    def across(scores: Sequence["Score"], summary: Callable[..., Any]) -> "Score":
         rates, encoder_time, whole_time, gain = (
             summary(column, axis=0).tolist() for column in zip(*map(astuple, scores)))
         return Score(rates, encoder_time, whole_time, gain)
