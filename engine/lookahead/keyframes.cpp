@@ -16,7 +16,7 @@ bool keyframe_within(std::span<const PlannedFrame> frames, int distance) {
   return forecast > 0 && arrived - 1 + forecast < distance;
 }
 
-/// A fade or dissolve gets its one keyframe at its end, where the new shot stands clear. It gets
+/// A transition gets its one keyframe at its end, where the new shot stands clear. It gets
 /// none if it runs into the end of the stream, or would take the keyframe from a cut soon after.
 bool starts_shot(std::span<const PlannedFrame> frames, int distance) {
   if (!frames.front().scene.transition_end) return frames.front().scene.cut;

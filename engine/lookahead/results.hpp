@@ -14,7 +14,7 @@ enum class FrameType : uint8_t { kIdr, kI, kP, kBRef, kB };
 
 enum class BlockMode : uint8_t { kIntra, kForward, kBackward, kBidirectional };
 
-enum class Transition : uint8_t { kNone, kFade, kDissolve };
+enum class Transition : uint8_t { kNone, kFade, kDissolve, kWipe };
 
 /// One entry a 16x16 block, row-major. Vectors are in quarter pixels of the full-size picture, and
 /// zero where the reference does not exist. The arrays never change, and live as long as `owner`.

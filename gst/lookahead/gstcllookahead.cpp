@@ -52,8 +52,8 @@ void add_frame_type_properties(Table& table) {
       {}};
   table.add(
       text("depth", "Depth",
-           "Frames looked ahead (0 = no delay). Below 8 a flash may count as a cut; fades and "
-           "dissolves need 40"),
+           "Frames looked ahead (0 = no delay). Below 8 a flash may count as a cut; "
+           "transitions need 40"),
       in_plan(&PlanSettings::depth), 0, kMaxDepth);
   table.add(text("bframes", "B-frames", "The longest run of B-frames, in frames; clamped to depth"),
             in_plan(&PlanSettings::bframes), 0, kMaxBFrames);

@@ -14,7 +14,7 @@ static_assert(sizeof(FrameType) == 1 && sizeof(BlockMode) == 1);
 static_assert(static_cast<int>(FrameType::kBRef) == GST_CL_LOOKAHEAD_FRAME_BREF &&
               static_cast<int>(FrameType::kB) == GST_CL_LOOKAHEAD_FRAME_B);
 static_assert(static_cast<int>(BlockMode::kBidirectional) == GST_CL_LOOKAHEAD_MODE_BIDIRECTIONAL);
-static_assert(static_cast<int>(Transition::kDissolve) == GST_CL_LOOKAHEAD_TRANSITION_DISSOLVE);
+static_assert(static_cast<int>(Transition::kWipe) == GST_CL_LOOKAHEAD_TRANSITION_WIPE);
 
 GstClLookaheadFrameInfo frame_info(const HeldFrame& frame, const FrameResult& result,
                                    const Settings& settings) {

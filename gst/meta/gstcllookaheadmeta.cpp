@@ -10,7 +10,7 @@ namespace cllookahead {
 namespace {
 
 constexpr std::array kFrameTypeNames = {"IDR", "I", "P", "BREF", "B"};
-constexpr std::array kTransitionNames = {"none", "fade", "dissolve"};
+constexpr std::array kTransitionNames = {"none", "fade", "dissolve", "wipe"};
 
 // Bounds that readers may rely on.
 constexpr guint kMostBFrames = 16;

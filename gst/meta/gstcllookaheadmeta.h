@@ -30,11 +30,12 @@ typedef enum {
   GST_CL_LOOKAHEAD_FRAME_B,
 } GstClLookaheadFrameType;
 
-/* In the "transition" field, the strings "none", "fade" and "dissolve". */
+/* In the "transition" field, the strings "none", "fade", "dissolve" and "wipe". */
 typedef enum {
   GST_CL_LOOKAHEAD_TRANSITION_NONE,
   GST_CL_LOOKAHEAD_TRANSITION_FADE,
   GST_CL_LOOKAHEAD_TRANSITION_DISSOLVE,
+  GST_CL_LOOKAHEAD_TRANSITION_WIPE, /* Also a slide, in which the pictures move. */
 } GstClLookaheadTransition;
 
 typedef enum {
@@ -65,7 +66,7 @@ typedef struct {
 
   gboolean scene_cut; /* The first frame of a new shot, after a hard cut. */
   gboolean flash;
-  GstClLookaheadTransition transition; /* Set on every frame of a fade or dissolve. */
+  GstClLookaheadTransition transition; /* Set on every frame of a fade, dissolve or wipe. */
   gboolean transition_start;
   gboolean transition_end;
 

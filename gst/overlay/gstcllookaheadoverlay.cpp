@@ -86,7 +86,7 @@ PropertyTable<OverlaySettings> make_properties() {
   table.add(
       {"show-frame-type", "Show frame type", "Draw the frame's planned type and number", kLive},
       &OverlaySettings::show_frame_type);
-  table.add({"show-cuts", "Show cuts", "Mark cuts, fades, dissolves and flashes", kLive},
+  table.add({"show-cuts", "Show cuts", "Mark cuts, transitions and flashes", kLive},
             &OverlaySettings::show_cuts);
   table.add(
       {"show-chart", "Show chart", "Draw a strip that charts past and coming frame costs", kLive},

@@ -82,8 +82,9 @@ void draw_scene_marks(Canvas& canvas, const GstClLookaheadFrameInfo& frame,
   if (frame.flash) {
     draw_badge(canvas, kMargin, y, "FLASH", kWhite);
   } else if (frame.transition != GST_CL_LOOKAHEAD_TRANSITION_NONE) {
-    const bool fade = frame.transition == GST_CL_LOOKAHEAD_TRANSITION_FADE;
-    draw_badge(canvas, kMargin, y, fade ? "FADE" : "DISSOLVE", kTransition);
+    g_autofree char* kind =
+        g_ascii_strup(gst_cl_lookahead_transition_get_name(frame.transition), -1);
+    draw_badge(canvas, kMargin, y, kind, kTransition);
   } else if (cut_age < kCutFadeFrames) {
     draw_badge(canvas, kMargin, y, "CUT", kCut.faded(1 - 1.0 * cut_age / kCutFadeFrames));
   }

@@ -187,6 +187,7 @@ ELEMENT_TEST(each_frame_type_and_scene_mark_looks_different) {
   expect_new([](auto& frame) { frame.flash = TRUE; });
   expect_new([](auto& frame) { frame.transition = GST_CL_LOOKAHEAD_TRANSITION_FADE; });
   expect_new([](auto& frame) { frame.transition = GST_CL_LOOKAHEAD_TRANSITION_DISSOLVE; });
+  expect_new([](auto& frame) { frame.transition = GST_CL_LOOKAHEAD_TRANSITION_WIPE; });
   expect_new([](auto& frame) { frame.scene_cut = TRUE; });
   ck_assert_int_eq(pictures.back().changed().w, kWidth);
 }
