@@ -7,6 +7,8 @@ import csv
 import io
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -70,7 +72,7 @@ def analyse(video: Path, folder: Path) -> tuple[list[Table], dict[int, bytes]]:
 def as_svg(figure: Figure) -> bytes:
     (axes,) = figure.axes
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=5, frameon=False)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=6, frameon=False)
     picture = io.BytesIO()
     figure.savefig(picture, format="svg")
     return picture.getvalue()
@@ -78,14 +80,16 @@ def as_svg(figure: Figure) -> bytes:
 
 def draw_chart(frames: Table, shots: Table) -> bytes:
     timed = all(frame["time"] for frame in frames)
-    times = [float(frame["time" if timed else "frame-number"]) for frame in frames]
+    stamps = [float(frame["time" if timed else "frame-number"]) for frame in frames]
+    times = [stamp - stamps[0] for stamp in stamps]
     figure = Figure(figsize=(12, 3.4), layout="constrained")
     axes = figure.subplots()
     for column, label, color in (("intra-cost", "without a reference", "#a8b3c4"),
                                  ("prev-cost", "from the frame before", "#1d6fd1")):
         costs = [int(frame[column]) / 1000 for frame in frames]
         axes.plot(times, costs, label=label, color=color, linewidth=1)
-    for kind, color in (("cut", "#e5384b"), ("fade", "#c77c02"), ("dissolve", "#8d4fe0")):
+    for kind, color in (("cut", "#e5384b"), ("fade", "#c77c02"), ("dissolve", "#8d4fe0"),
+                        ("wipe", "#0f9d76")):
         starts = [times[int(shot["start-frame"])] for shot in shots if shot["transition"] == kind]
         if starts:
             axes.vlines(starts, 0, 1, transform=axes.get_xaxis_transform(), label=kind,
@@ -118,28 +122,45 @@ def middle_thumbnail(shot: dict[str, str], thumbnails: dict[int, bytes]) -> byte
     return thumbnails[min(inside, key=lambda number: abs(2 * number - first - last))]
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Exits with the cause if that fails."""
+    try:
+        yield path
+    except OSError as error:
+        sys.exit(f"{path}: {error.strerror}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
     parser.add_argument("-o", "--output", type=Path, default="report.html")
+    parser.add_argument("--thumbnails", type=Path, metavar="FOLDER",
+                        help="also save each shot's thumbnail there, as VIDEO-shot-0000.jpg")
     args = parser.parse_args()
+    if args.thumbnails:
+        with writing(args.thumbnails) as path:
+            path.mkdir(parents=True, exist_ok=True)
 
     with tempfile.TemporaryDirectory() as folder:
         (frames, shots, rates), thumbnails = analyse(args.video, Path(folder))
     if not frames:
         sys.exit(f"{args.video}: It has no frames.")
+    pictured = [(shot, middle_thumbnail(shot, thumbnails)) for shot in shots]
 
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent),
                                    autoescape=True)
     templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
     page = templates.get_template("report.html.j2").render(
         name=args.video.name, frames=frames, chart=draw_chart(frames, shots),
-        rates=draw_rates(rates),
-        shots=[(shot, middle_thumbnail(shot, thumbnails)) for shot in shots])
-    try:
-        args.output.write_text(page, encoding="utf-8", errors="replace")
-    except OSError as error:
-        sys.exit(f"{args.output}: {error.strerror}")
+        rates=draw_rates(rates), shots=pictured)
+    with writing(args.output) as path:
+        path.write_text(page, encoding="utf-8", errors="replace")
+    if args.thumbnails:
+        for shot, thumbnail in pictured:
+            name = f"{args.video.stem}-shot-{shot['shot']:0>4}.jpg"
+            with writing(args.thumbnails / name) as path:
+                path.write_bytes(thumbnail)
     print(args.output)
 
 

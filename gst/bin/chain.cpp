@@ -4,6 +4,7 @@
 
 #include "gst/bin/formats.hpp"
 #include "gst/common/element.hpp"
+#include "gst/common/upstream.hpp"
 #include "gst/encode/encoder.hpp"
 
 namespace cllookahead::bin {
@@ -22,22 +23,12 @@ bool is_live(GstPad* sink_pad) {
   return live;
 }
 
-struct UpstreamSearch {
-  bool (*is_wanted)(GstElement* element, std::string_view factory);
-  int pads_left = 256;  ///< Ends the walk in a pipeline with a loop.
-};
-
-gboolean search_from(GstPad* sink_pad, gpointer data) {
-  auto& search = *static_cast<UpstreamSearch*>(data);
-  const ObjectPtr<GstPad> peer(gst_pad_get_peer(sink_pad));
-  if (!peer || --search.pads_left < 0) return FALSE;
-  const ObjectPtr<GstElement> element(gst_pad_get_parent_element(peer.get()));
-  GstElementFactory* factory = element ? gst_element_get_factory(element.get()) : nullptr;
-  if (factory != nullptr && search.is_wanted(element.get(), GST_OBJECT_NAME(factory))) return TRUE;
-  return gst_pad_forward(peer.get(), search_from, data);
+bool is_upstream(GstPad* sink_pad, bool (*is_wanted)(GstElement*, std::string_view factory)) {
+  return any_upstream(sink_pad, [&](GstPad*, GstElement* feeder) {
+    GstElementFactory* factory = feeder != nullptr ? gst_element_get_factory(feeder) : nullptr;
+    return factory != nullptr && is_wanted(feeder, GST_OBJECT_NAME(factory));
+  });
 }
-
-bool is_upstream(GstPad* sink_pad, UpstreamSearch search) { return search_from(sink_pad, &search); }
 
 bool is_analysis(GstElement*, std::string_view factory) { return factory == kAnalysis; }
 
@@ -163,8 +154,8 @@ CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
   // Only a frame can tell whether it has a plan, but upstream asks before how many will be held.
   // A good guess saves it the memory, and the bin a device that it would not use.
   circumstances_ = {.live = is_live(sink_pad_),
-                    .blocks_application = is_upstream(sink_pad_, {is_blocking_appsrc}),
-                    .plan_from_upstream = is_upstream(sink_pad_, {is_analysis}),
+                    .blocks_application = is_upstream(sink_pad_, is_blocking_appsrc),
+                    .plan_from_upstream = is_upstream(sink_pad_, is_analysis),
                     .analysable = takes_size(analysis_.sink_pad(), video),
                     .pixels = gint64{video.width} * video.height,
                     .frames_for_encoder = frames_for_encoder(video)};

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "gst/log/media_clock.hpp"
 #include "gst/meta/gstclmotionmeta.h"
 
 namespace cllookahead {
@@ -18,6 +19,7 @@ struct LogRecord {
   GstClockTime pts = GST_CLOCK_TIME_NONE;
   GstClockTime duration = GST_CLOCK_TIME_NONE;
   GstClockTime stream_time = GST_CLOCK_TIME_NONE;
+  MediaPlace place{};  ///< Set for the formats with timecodes.
   uint64_t size = 0;
   GstClLookaheadFrameInfo frame{};
   bool has_frame = true;  ///< Only JSON Lines takes a record with `motion` alone.
@@ -32,13 +34,16 @@ class LogFormat {
   virtual ~LogFormat() = default;
   virtual std::string header() { return {}; }
   virtual std::string add(const LogRecord& record) = 0;
+  /// Before the `finish` of a flush.
+  virtual void flush() {}
   /// What was held back, at the end of a stream or a flush. More records may follow.
   virtual std::string finish() { return {}; }
+  /// After the last `finish`.
+  virtual std::string footer() { return {}; }
 };
 
 std::unique_ptr<LogFormat> make_jsonl_format();
 std::unique_ptr<LogFormat> make_csv_format();
 std::unique_ptr<LogFormat> make_qpfile_format();
-std::unique_ptr<LogFormat> make_shots_format();
 
 }  // namespace cllookahead

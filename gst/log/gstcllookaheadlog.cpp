@@ -68,6 +68,26 @@ PropertyTable<LogSettings> make_properties() {
       {"speed-preset", "Speed preset", "For the rates format: that of clx264enc"},
       [](LogSettings & settings) -> auto& { return settings.rates.speed_preset; },
       "GstClRatePreset", kPresetValues);
+  table.add(
+      {"media", "Media",
+       "For edl, otio and chapters: the video's path or URI; by default, the one that upstream "
+       "reads"},
+      [](LogSettings & settings) -> auto& { return settings.edit.media; });
+  table.add(
+      {"timecode-rate", "Timecode rate",
+       "For shots, edl and otio: frames a second, such as 25 or 29.97; by default, the video's"},
+      [](LogSettings & settings) -> auto& { return settings.edit.timecode_rate; });
+  table.add(
+      {"start-timecode", "Start timecode",
+       "For shots, edl and otio: that of the first frame, as HH:MM:SS:FF, or HH:MM:SS;FF for "
+       "drop-frame; by default zero, and drop-frame at 29.97 and 59.94"},
+      [](LogSettings & settings) -> auto& { return settings.edit.start_timecode; });
+  table.add(
+      {"reel", "Reel", "For the edl format: the reel name of every event"},
+      [](LogSettings & settings) -> auto& { return settings.edit.reel; });
+  table.add(
+      {"audio-track", "Audio track", "For the otio format: add a track with the media's sound"},
+      [](LogSettings & settings) -> auto& { return settings.edit.audio_track; });
   return table;
 }
 
@@ -97,7 +117,7 @@ gboolean start(GstBaseTransform* element) {
 }
 
 gboolean stop(GstBaseTransform* element) {
-  if (state_of(element).log) with_log(element, [](LogWriter& log) { log.finish(); });
+  if (state_of(element).log) with_log(element, [](LogWriter& log) { log.close(); });
   state_of(element).log.reset();
   return TRUE;
 }
@@ -124,10 +144,10 @@ static void gst_cl_lookahead_log_class_init(GstClLookaheadLogClass* klass) {
   properties.serve<settings_of>(G_OBJECT_CLASS(klass));
   G_OBJECT_CLASS(klass)->finalize = finalize;
 
-  describe_element(
-      GST_ELEMENT_CLASS(klass),
-      {"cllookaheadlog", "Lookahead log", "Filter/Analyzer/Video",
-       "Writes the results of cllookahead as JSON Lines, CSV, a qpfile, shots or predicted rates"});
+  describe_element(GST_ELEMENT_CLASS(klass),
+                   {"cllookaheadlog", "Lookahead log", "Filter/Analyzer/Video",
+                    "Writes the results of cllookahead as JSON Lines, CSV, a qpfile, predicted "
+                    "rates, or shots for editors"});
   add_pad_templates(GST_ELEMENT_CLASS(klass), "ANY");
 
   GstBaseTransformClass* transform = GST_BASE_TRANSFORM_CLASS(klass);

@@ -1,18 +1,38 @@
 #include "gst/log/log_writer.hpp"
 
-#include <array>
-
 #include "gst/common/element.hpp"
+#include "gst/common/text.hpp"
 
 namespace cllookahead {
 namespace {
 
-std::unique_ptr<LogFormat> make_format(const LogSettings& settings) {
-  if (settings.format == Format::kRates) return make_rates_format(settings.rates);
-  constexpr std::array kMakers = {make_jsonl_format, make_csv_format, make_qpfile_format,
-                                  make_shots_format};
-  return kMakers[static_cast<size_t>(settings.format)]();
+std::unique_ptr<LogFormat> make_format(const LogSettings& settings, const MediaClock& clock,
+                                       gpointer element) {
+  const auto timeline = [&](TimelineText text) {
+    return make_timeline_format(text, settings.edit, settings.location, clock, element);
+  };
+  switch (settings.format) {
+    case Format::kJsonl:
+      break;
+    case Format::kCsv:
+      return make_csv_format();
+    case Format::kQpfile:
+      return make_qpfile_format();
+    case Format::kShots:
+      return make_shots_format(settings.edit, clock);
+    case Format::kRates:
+      return make_rates_format(settings.rates);
+    case Format::kEdl:
+      return timeline(edl_text);
+    case Format::kOtio:
+      return timeline(otio_text);
+    case Format::kChapters:
+      return timeline(chapters_text);
+  }
+  return make_jsonl_format();
 }
+
+const char* name_of(Format format) { return kFormats[static_cast<size_t>(format)].value_nick; }
 
 const LogSettings& checked(const LogSettings& settings) {
   if (settings.location.empty()) {
@@ -30,10 +50,9 @@ const LogSettings& checked(const LogSettings& settings) {
 LogWriter::LogWriter(GstBaseTransform* element, const LogSettings& settings)
     : element_(element),
       settings_(checked(settings)),
-      format_(make_format(settings)),
+      format_(make_format(settings, clock_, element)),
       file_(settings.location) {
-  CL_INFO(element_, "writing %s%s to \"%s\"",
-          kFormats[static_cast<size_t>(settings.format)].value_nick,
+  CL_INFO(element_, "writing %s%s to \"%s\"", name_of(settings.format),
           settings.blocks ? " with blocks" : "", settings.location.c_str());
   file_.append(format_->header());
 }
@@ -42,8 +61,9 @@ void LogWriter::check_caps(const GstCaps* caps) {
   const bool needs_order = settings_.format != Format::kJsonl && settings_.format != Format::kCsv;
   if (needs_order && !gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw")) {
     throw ElementError(GST_STREAM_ERROR_FORMAT,
-                       "The qpfile, shots and rates formats need raw video in display order. Put "
-                       "cllookaheadlog before the encoder.");
+                       format_text("The %s format needs raw video in display order. Put "
+                                   "cllookaheadlog before the encoder.",
+                                   name_of(settings_.format)));
   }
   if (settings_.format == Format::kRates && !gst_video_info_from_caps(&video_, caps)) {
     throw ElementError(GST_STREAM_ERROR_FORMAT, "The rates format needs caps with a picture size.");
@@ -58,6 +78,7 @@ void LogWriter::add(GstBuffer* buffer) {
                    .duration = GST_BUFFER_DURATION(buffer),
                    .size = gst_buffer_get_size(buffer),
                    .wants_arrays = settings_.blocks};
+  if (has_timecodes()) record.place = clock_.place(buffer, element_->segment);
   record.has_frame = gst_buffer_get_cl_lookahead_frame_info(buffer, &record.frame);
   if (settings_.format == Format::kJsonl &&
       !gst_buffer_get_cl_motion_info(buffer, &record.motion.emplace())) {
@@ -91,6 +112,8 @@ void LogWriter::add(GstBuffer* buffer) {
 
 void LogWriter::note(GstEvent* event) {
   if (settings_.format == Format::kQpfile) requests_.add(event);
+  if (has_timecodes()) clock_.note(event, element_->sinkpad);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) format_->flush();
   if (GST_EVENT_TYPE(event) == GST_EVENT_EOS || GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
     finish();
 }
@@ -101,6 +124,16 @@ void LogWriter::finish() {
   CL_DEBUG(element_, "finishing after %" G_GUINT64_FORMAT " buffers, with %zu bytes held back",
            buffers_seen_, lines.size());
   file_.append(lines);
+}
+
+void LogWriter::close() {
+  finish();
+  file_.append(format_->footer());
+}
+
+bool LogWriter::has_timecodes() const {
+  return settings_.format == Format::kShots || settings_.format == Format::kEdl ||
+         settings_.format == Format::kOtio || settings_.format == Format::kChapters;
 }
 
 }  // namespace cllookahead

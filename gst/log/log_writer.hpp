@@ -7,6 +7,7 @@
 #include <string>
 
 #include "gst/common/errors.hpp"
+#include "gst/log/edit_formats.hpp"
 #include "gst/log/formats.hpp"
 #include "gst/log/line_file.hpp"
 #include "gst/log/rates_format.hpp"
@@ -14,7 +15,7 @@
 
 namespace cllookahead {
 
-enum class Format { kJsonl, kCsv, kQpfile, kShots, kRates };
+enum class Format { kJsonl, kCsv, kQpfile, kShots, kRates, kEdl, kOtio, kChapters };
 
 /// The values of the "format" property, in the order of `Format`.
 inline constexpr GEnumValue kFormats[] = {
@@ -23,6 +24,9 @@ inline constexpr GEnumValue kFormats[] = {
     {2, "Frame types for the --qpfile option of x264 and x265", "qpfile"},
     {3, "CSV, one row a shot", "shots"},
     {4, "CSV, the predicted bitrate and PSNR of each shot and of the whole stream", "rates"},
+    {5, "The shots as a CMX 3600 edit decision list", "edl"},
+    {6, "The shots as an OpenTimelineIO timeline", "otio"},
+    {7, "The shots as chapters in FFmpeg's metadata format", "chapters"},
     {},
 };
 
@@ -31,6 +35,7 @@ struct LogSettings {
   Format format = Format::kJsonl;
   bool blocks = false;
   RatesSettings rates;
+  EditSettings edit;
 };
 
 /// One file, from a start to the next stop. Failures throw ElementError.
@@ -44,10 +49,15 @@ class LogWriter {
   void note(GstEvent* event);
   /// Writes what the format held back. More buffers may follow.
   void finish();
+  /// The same for the last time.
+  void close();
 
  private:
+  [[nodiscard]] bool has_timecodes() const;
+
   GstBaseTransform* element_;
   LogSettings settings_;
+  MediaClock clock_;
   std::unique_ptr<LogFormat> format_;
   LineFile file_;
   KeyframeRequests requests_;

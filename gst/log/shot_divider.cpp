@@ -13,11 +13,16 @@ void Stretch::extend(const Stretch& later) {
   frames += later.frames;
   last_frame = later.last_frame;
   end = later.end;
+  span.end = later.span.end;
   sums += later.sums;
 }
 
 std::optional<Shot> ShotDivider::add(const LogRecord& record, std::valarray<double> values) {
   const GstClLookaheadFrameInfo& info = record.frame;
+  // A frame is shown until the next, whatever its duration says.
+  if (record.place.follows) {
+    (transition_.empty() ? shot_.span : transition_.back().span).end = record.place.span.start;
+  }
   std::optional<Shot> closed;
   // A repeated frame, as from videorate, repeats its marks too.
   if (info.frame_number != last_number_) {
@@ -36,6 +41,7 @@ std::optional<Shot> ShotDivider::add(const LogRecord& record, std::valarray<doub
                 .first_frame = info.frame_number,
                 .last_frame = info.frame_number,
                 .start = record.stream_time,
+                .span = record.place.span,
                 .sums = std::move(values)};
   if (GST_CLOCK_TIME_IS_VALID(frame.start)) {
     frame.end = frame.start + (GST_CLOCK_TIME_IS_VALID(record.duration) ? record.duration : 0);
@@ -64,6 +70,7 @@ std::optional<Shot> ShotDivider::divide_transition() {
   std::optional<Shot> closed = close_shot();
   shot_.transition = transition_kind_;
   shot_.transition_frames = transition_.size();
+  shot_.transition_span = {transition_.front().span.start, transition_.back().span.end};
   for (const Stretch& frame : std::span(transition_).subspan(middle)) shot_.extend(frame);
   transition_.clear();
   return closed;

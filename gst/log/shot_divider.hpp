@@ -1,4 +1,4 @@
-// Divides a stream into shots. Every frame belongs to exactly one, and a fade or dissolve is
+// Divides a stream into shots. Every frame belongs to exactly one, and a gradual transition is
 // divided at its middle.
 #pragma once
 
@@ -17,6 +17,7 @@ struct Stretch {
   uint64_t last_frame = 0;
   GstClockTime start = GST_CLOCK_TIME_NONE;
   GstClockTime end = GST_CLOCK_TIME_NONE;
+  MediaSpan span;
   std::valarray<double> sums;  ///< Of the values that came with the frames.
 
   void extend(const Stretch& later);
@@ -26,6 +27,7 @@ struct Shot : Stretch {
   uint64_t number = 0;
   const char* transition = "none";  ///< What led into it.
   uint64_t transition_frames = 0;
+  MediaSpan transition_span;
 };
 
 class ShotDivider {

@@ -2,39 +2,71 @@
 #include <cmath>
 
 #include "gst/log/csv_line.hpp"
+#include "gst/log/edit_formats.hpp"
 #include "gst/log/shot_divider.hpp"
 
 namespace cllookahead {
 namespace {
 
+constexpr int kTimecodeColumns = 5;
+
+double to_microsecond(double seconds) { return std::round(seconds * 1e6) / 1e6; }
+
 class ShotsFormat final : public LogFormat {
  public:
+  ShotsFormat(const EditSettings& settings, const MediaClock& clock)
+      : choice_(settings), clock_(clock) {}
+
   std::string header() override {
     return "shot,start-frame,end-frame,start-time,end-time,transition,transition-frames,"
-           "mean-complexity\n";
+           "mean-complexity,start-timecode,end-timecode,timecode-rate,start-seconds,end-seconds\n";
   }
 
   std::string add(const LogRecord& record) override {
+    if (!timecodes_ && choice_.is_settled(clock_)) timecodes_ = choice_.timecodes(clock_);
+    has_run_backward_ = has_run_backward_ || clock_.runs_backward();
     return line_of(shots_.add(record, {static_cast<double>(record.frame.cost)}));
   }
 
-  std::string finish() override { return line_of(shots_.finish()); }
+  std::string finish() override {
+    std::string line = line_of(shots_.finish());
+    has_run_backward_ = false;
+    return line;
+  }
 
  private:
-  static std::string line_of(const std::optional<Shot>& shot) {
+  std::string line_of(const std::optional<Shot>& shot) {
     if (!shot) return {};
     CsvLine line;
     line << shot->number << shot->first_frame << shot->last_frame << Seconds{shot->start}
          << Seconds{shot->end} << shot->transition << shot->transition_frames
          << static_cast<uint64_t>(std::llround(shot->sums[0] / static_cast<double>(shot->frames)));
+    if (has_run_backward_) {
+      for (int column = 0; column < kTimecodeColumns; ++column) line << "";
+      return line.str();
+    }
+
+    // All rows have one rate, so the first cannot wait for a better guess.
+    if (!timecodes_) timecodes_ = choice_.timecodes(clock_);
+    const TimecodeRate rate = timecodes_->rate();
+    line << timecodes_->text(rate.frame_at(shot->span.start)).c_str()
+         << timecodes_->text(rate.frame_at(shot->span.end)).c_str() << rate.name().c_str()
+         << to_microsecond(shot->span.start) << to_microsecond(shot->span.end);
     return line.str();
   }
 
+  TimecodeChoice choice_;
+  const MediaClock& clock_;
+  std::optional<Timecodes> timecodes_;
+  bool has_run_backward_ = false;
   ShotDivider shots_;
 };
 
 }  // namespace
 
-std::unique_ptr<LogFormat> make_shots_format() { return std::make_unique<ShotsFormat>(); }
+std::unique_ptr<LogFormat> make_shots_format(const EditSettings& settings,
+                                             const MediaClock& clock) {
+  return std::make_unique<ShotsFormat>(settings, clock);
+}
 
 }  // namespace cllookahead

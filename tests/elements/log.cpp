@@ -1,102 +1,16 @@
 // cllookaheadlog, fed with metas of known contents.
-#include <glib/gstdio.h>
-#include <rapidjson/document.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <cmath>
 #include <csignal>
-#include <fstream>
 
-#include "tests/elements/support.hpp"
+#include "tests/elements/logger.hpp"
 
 using namespace cllookahead;
 using namespace cllookahead::test;
 
 namespace {
-
-using Lines = std::vector<std::string>;
-
-constexpr int kWidth = 40;
-constexpr int kHeight = 20;
-
-class Logger {
- public:
-  explicit Logger(const std::string& options, const std::string& caps = video_caps(kWidth, kHeight))
-      : folder_(g_dir_make_tmp(nullptr, nullptr)),
-        path_(std::string(folder_.get()) + "/log"),
-        harness_(make_harness("cllookaheadlog location=" + path_ + " " + options, caps)) {}
-  ~Logger() {
-    g_remove(path_.c_str());
-    g_rmdir(folder_.get());
-  }
-
-  GstHarness* harness() { return harness_.get(); }
-
-  /// The next frame, with `metas` numbered to match.
-  BufferPtr frame() {
-    BufferPtr buffer = make_frame(video_caps(kWidth, kHeight), next, [](int, int) { return 0; });
-    metas.frame.frame_number = next++;
-    metas.attach_to(buffer.get());
-    return buffer;
-  }
-  GstFlowReturn push(BufferPtr buffer) { return gst_harness_push(harness(), buffer.release()); }
-  void push_frame() { ck_assert_int_eq(push(frame()), GST_FLOW_OK); }
-
-  /// A frame a letter: Cut, Fade, Dissolve, or a dot for none. The cost is 100 times its number.
-  void push_scenes(std::string_view marks) {
-    for (const char mark : marks) {
-      metas.frame.cost = 100 * next;
-      metas.frame.scene_cut = mark == 'C';
-      metas.frame.transition = mark == 'F'   ? GST_CL_LOOKAHEAD_TRANSITION_FADE
-                               : mark == 'D' ? GST_CL_LOOKAHEAD_TRANSITION_DISSOLVE
-                                             : GST_CL_LOOKAHEAD_TRANSITION_NONE;
-      push_frame();
-    }
-  }
-
-  void flush() {
-    gst_harness_push_event(harness(), gst_event_new_flush_start());
-    gst_harness_push_event(harness(), gst_event_new_flush_stop(TRUE));
-    GstSegment segment;
-    gst_segment_init(&segment, GST_FORMAT_TIME);
-    gst_harness_push_event(harness(), gst_event_new_segment(&segment));
-    next = 0;
-  }
-  void end() { gst_harness_push_event(harness(), gst_event_new_eos()); }
-
-  [[nodiscard]] Lines lines() const {
-    std::ifstream file(path_);
-    Lines lines;
-    for (std::string line; std::getline(file, line);) {
-      fail_if(file.eof(), "the last line is cut short");
-      lines.push_back(line);
-    }
-    return lines;
-  }
-
-  void expect_lines(const Lines& expected, size_t header_lines = 0) const {
-    const Lines found = lines();
-    ck_assert_uint_eq(found.size(), header_lines + expected.size());
-    for (size_t i = 0; i < expected.size(); ++i) {
-      ck_assert_str_eq(found[header_lines + i].c_str(), expected[i].c_str());
-    }
-  }
-
-  SampleMetas metas{kWidth, kHeight};
-  int next = 0;
-
- private:
-  StringPtr folder_;
-  std::string path_;
-  HarnessPtr harness_;
-};
-
-rapidjson::Document parse(const std::string& text) {
-  rapidjson::Document document;
-  fail_if(document.Parse(text.c_str()).HasParseError(), "not JSON: %s", text.c_str());
-  return document;
-}
 
 void expect_members(const rapidjson::Value& object, const std::string& members) {
   const rapidjson::Document expected = parse("{" + members + "}");
@@ -219,17 +133,19 @@ ELEMENT_TEST(shots_divide_at_cuts_and_in_the_middle_of_transitions) {
   Logger log("format=shots");
   log.push_scenes("...C..DDDD..C");
   log.end();
-  log.expect_lines({("shot,start-frame,end-frame,start-time,end-time,transition,transition-frames,"
-                     "mean-complexity"),
-                    "0,0,2,0,0.12,none,0,100", "1,3,7,0.12,0.32,cut,0,500",
-                    "2,8,11,0.32,0.48,dissolve,4,950", "3,12,12,0.48,0.52,cut,0,1200"});
+  expect_in(log.lines().at(0),
+            "shot,start-frame,end-frame,start-time,end-time,transition,transition-frames,"
+            "mean-complexity,start-timecode,end-timecode,timecode-rate,start-seconds,end-seconds");
+  log.expect_columns(0, 8,
+                     {"0,0,2,0,0.12,none,0,100", "1,3,7,0.12,0.32,cut,0,500",
+                      "2,8,11,0.32,0.48,dissolve,4,950", "3,12,12,0.48,0.52,cut,0,1200"});
 }
 
 ELEMENT_TEST(opening_and_closing_fades_make_no_shot_of_their_own) {
   Logger log("format=shots");
   log.push_scenes("FF...FF");
   log.end();
-  log.expect_lines({"0,0,6,0,0.28,fade,2,300"}, 1);
+  log.expect_columns(0, 8, {"0,0,6,0,0.28,fade,2,300"});
 }
 
 ELEMENT_TEST(rates_have_a_row_for_each_shot_size_and_crf_and_add_up) {
@@ -276,7 +192,7 @@ ELEMENT_TEST(a_flush_or_a_stop_ends_the_shot) {
   log.flush();
   log.push_scenes("...");
   gst_element_set_state(log.harness()->element, GST_STATE_READY);
-  log.expect_lines({"0,0,1,0,0.08,none,0,50", "1,0,2,0,0.12,none,0,100"}, 1);
+  log.expect_columns(0, 8, {"0,0,1,0,0.08,none,0,50", "1,0,2,0,0.12,none,0,100"});
 }
 
 ELEMENT_TEST(a_repeated_cut_frame_is_one_cut) {
@@ -285,7 +201,7 @@ ELEMENT_TEST(a_repeated_cut_frame_is_one_cut) {
   --log.next;
   log.push_scenes("C.");
   log.end();
-  log.expect_lines({"0,0,0,0,0.04,none,0,0", "1,1,2,0.04,0.12,cut,0,133"}, 1);
+  log.expect_columns(0, 8, {"0,0,0,0,0.04,none,0,0", "1,1,2,0.04,0.12,cut,0,133"});
 }
 
 ELEMENT_TEST(an_empty_stream_leaves_only_the_header) {

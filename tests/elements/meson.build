@@ -19,7 +19,7 @@ element_test_env.set('GST_TRACERS', 'leaks')
 
 element_tests = {
   'first-pass': files('first_pass.cpp'),
-  'log': files('log.cpp'),
+  'log': files('log.cpp', 'log_editing.cpp'),
   'lookahead': files('input.cpp', 'keyframes.cpp', 'stream.cpp'),
   'meta': files('meta.cpp'),
   'motion': files('motion.cpp'),

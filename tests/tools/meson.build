@@ -9,7 +9,9 @@ tools_python = find_program('/usr/bin/python3', 'python3')
 tools_env = test_env
 tools_env.set('EXAMPLE_PROGRAMS', meson.project_build_root() / 'examples')
 
-tools_tests = {'bins': [], 'docs': [], 'embedding': [], 'first_pass': [], 'log_files': []}
+tools_tests = {
+  'bins': [], 'docs': [], 'editing': [], 'embedding': [], 'first_pass': [], 'log_files': [],
+}
 if get_option('examples').allowed()
   tools_tests += {'examples': example_programs}
 endif

@@ -164,7 +164,7 @@ class ExamplesTest(FolderTest):
         self.assertGreater(steered[2], constant[2] + 0.3)
 
     def test_report_shows_each_shot(self):
-        result = self.script("report.py", AWKWARD_NAME, "-o", "page.html")
+        result = self.script("report.py", AWKWARD_NAME, "-o", "page.html", "--thumbnails", "a/b")
         self.assertIn("100%", result.stderr)
         page = (self.folder / "page.html").read_text()
         self.assertIn("&lt;b&gt;&amp;", page)
@@ -179,6 +179,13 @@ class ExamplesTest(FolderTest):
             luma = np.asarray(Image.open(io.BytesIO(thumbnail)).convert("L"))
             nearest = np.argmin([np.std(luma - frame) for frame in frames])
             self.assertIn(nearest, range(first, end))
+
+        saved = {file.name: file.read_bytes() for file in (self.folder / "a/b").iterdir()}
+        self.assertEqual(saved, {f"{AWKWARD_NAME[:-4]}-shot-000{n}.jpg": thumbnail
+                                 for n, thumbnail in enumerate(thumbnails)})
+        self.assertIn("00:00:01;10", page)
+        refusal = self.script("report.py", "input.mp4", "--thumbnails", "page.html", status=1)
+        self.assertEqual(refusal.stderr, "page.html: File exists\n")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,28 @@
+#include "gst/common/upstream.hpp"
+
+#include "gst/common/pointers.hpp"
+
+namespace cllookahead {
+namespace {
+
+struct UpstreamSearch {
+  const LinkTest& test;
+  int links_left = 4096;  ///< Ends the walk in a pipeline with a loop.
+};
+
+gboolean search_from(GstPad* sink_pad, gpointer data) {
+  auto& search = *static_cast<UpstreamSearch*>(data);
+  const ObjectPtr<GstPad> peer(gst_pad_get_peer(sink_pad));
+  if (!peer || --search.links_left < 0) return FALSE;
+  const ObjectPtr<GstElement> feeder(gst_pad_get_parent_element(peer.get()));
+  return search.test(sink_pad, feeder.get()) || gst_pad_forward(peer.get(), search_from, data);
+}
+
+}  // namespace
+
+bool any_upstream(GstPad* sink_pad, const LinkTest& test) {
+  UpstreamSearch search{test};
+  return search_from(sink_pad, &search) != FALSE;
+}
+
+}  // namespace cllookahead

@@ -1,0 +1,60 @@
+// The shots as clips on a timeline, and the texts that other programs read it from.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gst/log/media_clock.hpp"
+
+namespace cllookahead {
+
+/// Both texts are valid UTF-8, and empty if the file is unknown.
+struct Medium {
+  std::string name;
+  std::string reference;  ///< A path or URI, with no control characters.
+};
+
+/// Frames are at the timeline's rate, and count from the medium's first.
+struct Clip {
+  uint64_t shot = 0;
+  MediaSpan span;
+  size_t medium = 0;
+  int64_t in = 0;
+  int64_t out = 0;  ///< The frame after its last. Equal to `in` if it is too short for the rate.
+  std::string_view transition;
+  /// The frames of a gradual transition from the clip before, on each side of `in`. Both are 0 for
+  /// a cut.
+  int64_t blend_before = 0;
+  int64_t blend_after = 0;
+
+  [[nodiscard]] int64_t blend_frames() const { return blend_before + blend_after; }
+  [[nodiscard]] bool is_wipe() const { return transition == "wipe"; }
+};
+
+struct EditTimeline {
+  Timecodes timecodes;
+  bool rate_is_guessed = false;
+  std::vector<Medium> media;  ///< Never empty.
+  std::vector<Clip> clips;    ///< In the order of playing.
+  std::string reel;
+  bool audio_track = false;
+
+  [[nodiscard]] std::string title() const {
+    return media.front().name.empty() ? "Shots" : media.front().name;
+  }
+};
+
+/// What may keep a text from being imported as it is meant, in sentences for the user.
+using Caveats = std::vector<std::string>;
+using TimelineText = std::string (*)(const EditTimeline&, Caveats&);
+
+/// Adds those that hold for any text that names the media and counts frames.
+void add_editing_caveats(const EditTimeline& timeline, Caveats& caveats);
+
+std::string edl_text(const EditTimeline& timeline, Caveats& caveats);
+std::string otio_text(const EditTimeline& timeline, Caveats& caveats);
+std::string chapters_text(const EditTimeline& timeline, Caveats& caveats);
+
+}  // namespace cllookahead

@@ -1,0 +1,79 @@
+// Where each frame lies in the media that it came from, and at what rate to count them.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gst/log/timecode.hpp"
+
+namespace cllookahead {
+
+/// In seconds from the very first frame. Streams that follow each other lie end to end.
+struct MediaSpan {
+  double start = 0;
+  double end = 0;
+};
+
+struct MediaPlace {
+  MediaSpan span;
+  size_t stream = 0;
+  bool follows = false;  ///< Whether it comes next after the frame before, in the same stream.
+};
+
+struct MediaStream {
+  std::string uri;  ///< Empty if upstream does not tell.
+  double start = 0;
+};
+
+class MediaClock {
+ public:
+  /// Sees each event that comes to `sink_pad`.
+  void note(GstEvent* event, GstPad* sink_pad);
+  /// Call for each frame, in order. One with a missing or repeated timestamp follows the frame
+  /// before.
+  MediaPlace place(const GstBuffer* buffer, const GstSegment& segment);
+
+  [[nodiscard]] const std::vector<MediaStream>& streams() const { return streams_; }
+  [[nodiscard]] bool runs_backward() const { return runs_backward_; }
+  /// Whether a seek came before the first frame, so that times count from stream time 0.
+  [[nodiscard]] bool missed_first_frame() const { return missed_first_frame_; }
+
+  /// The first frame's rate. If that is variable or has no timecode, a usual one near it.
+  [[nodiscard]] TimecodeRate rate() const;
+  /// Whether more frames would leave `rate` as it is.
+  [[nodiscard]] bool rate_is_settled() const;
+  /// Whether the caps of every frame had `rate`.
+  [[nodiscard]] bool rate_is_exact() const { return rate_is_exact_; }
+
+ private:
+  /// What came since the last frame.
+  struct Events {
+    bool flush = false;
+    bool segment = false;
+    std::optional<std::string> stream_uri;
+  };
+
+  void note_interval(double seconds);
+  [[nodiscard]] double duration_of(const GstBuffer* buffer) const;
+  [[nodiscard]] bool opens_stream(const Events& events, std::optional<double> stamp) const;
+
+  Events events_;
+  std::vector<MediaStream> streams_;
+  double caps_fps_ = 0;  ///< 0 if variable or unknown.
+  double first_fps_ = 0;
+  std::vector<double> first_intervals_;
+  double last_interval_ = 0;
+  double usual_interval_ = 0;
+  MediaSpan last_;
+  double last_stamped_ = 0;  ///< Where the last timestamp pointed.
+  double furthest_ = 0;
+  std::optional<double> origin_;  ///< The stream time that is 0 here.
+  bool runs_backward_ = false;
+  bool missed_first_frame_ = false;
+  bool rate_is_exact_ = true;
+};
+
+}  // namespace cllookahead

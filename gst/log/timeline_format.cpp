@@ -1,0 +1,240 @@
+// Collects the shots, and keeps a file with all of them up to date. A timeline cannot be appended
+// to: its tracks each list every clip, and a variable rate is known only after many frames.
+#include <algorithm>
+#include <filesystem>
+#include <set>
+#include <utility>
+
+#include "gst/common/errors.hpp"
+#include "gst/common/text.hpp"
+#include "gst/log/edit_formats.hpp"
+#include "gst/log/shot_divider.hpp"
+
+namespace cllookahead {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// While frames pass, saves lie a second apart or more, and at least this many times
+/// as long as one takes.
+constexpr int kTimePerSavingTime = 100;
+
+bool is_descriptor(const std::string& path) {
+  return g_regex_match_simple("^/(dev/(std|fd/)|proc/)", path.c_str(), G_REGEX_RAW,
+                              GRegexMatchFlags{}) != FALSE;
+}
+
+/// Editors take a plain path most readily, and other readers take any reference for a URI. So a
+/// path is written where it reads the same both ways.
+bool reads_as_uri_too(const char* path) {
+  return g_utf8_validate(path, -1, nullptr) &&
+         !g_regex_match_simple(R"([%#?;\\\p{Cc}\p{Zl}\p{Zp}]|\s$)", path, GRegexCompileFlags{},
+                               GRegexMatchFlags{});
+}
+
+Medium medium_at(const std::string& address) {
+  const Owned<GUri, g_uri_unref> uri(g_uri_parse(address.c_str(), G_URI_FLAGS_ENCODED, nullptr));
+  if (!uri) return {};
+  const StringPtr path(g_uri_unescape_string(g_uri_get_path(uri.get()), nullptr));
+  // Such as appsrc:// and fd://0.
+  if (!path || *path == '\0') return {};
+  const bool is_file = g_str_equal(g_uri_get_scheme(uri.get()), "file");
+  if (is_file && is_descriptor(path.get())) return {};
+
+  const StringPtr name(g_filename_display_basename(path.get()));
+  if (is_file && reads_as_uri_too(path.get())) return {name.get(), path.get()};
+  // Timelines are passed around, so a password stays out.
+  const StringPtr shown(g_uri_to_string_partial(uri.get(), G_URI_HIDE_USERINFO));
+  const StringPtr escaped(g_uri_escape_string(
+      shown.get(), G_URI_RESERVED_CHARS_GENERIC_DELIMITERS "!$&'()*+,=%", FALSE));
+  return {name.get(), escaped.get()};
+}
+
+std::optional<Medium> named_medium(const std::string& media) {
+  if (media.empty()) return std::nullopt;
+  const bool is_uri = gst_uri_is_valid(media.c_str()) && media.find("://") != std::string::npos;
+  const StringPtr uri(is_uri ? g_strdup(media.c_str())
+                             : gst_filename_to_uri(media.c_str(), nullptr));
+  Medium medium = medium_at(uri ? uri.get() : "");
+  if (medium.name.empty()) {
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, "\"media\" is not the path or URI of a file.");
+  }
+  return medium;
+}
+
+std::string checked_reel(const std::string& reel) {
+  if (reel.empty() || reel.size() > 32 ||
+      !std::ranges::all_of(reel, [](char letter) { return g_ascii_isgraph(letter); })) {
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
+                       "\"reel\" needs 1 to 32 ASCII characters, and no space.");
+  }
+  return reel;
+}
+
+class TimelineFormat final : public LogFormat {
+ public:
+  TimelineFormat(TimelineText text, const EditSettings& settings, const std::string& path,
+                 const MediaClock& clock, gpointer element)
+      : text_(text),
+        choice_(settings),
+        named_(named_medium(settings.media)),
+        blank_{.reel = checked_reel(settings.reel), .audio_track = settings.audio_track},
+        path_(path),
+        clock_(clock),
+        element_(element) {}
+
+  std::string header() override {
+    replaces_file_ = fs::is_regular_file(path_) && !is_descriptor(path_);
+    if (replaces_file_) path_ = fs::canonical(path_);
+    save();
+    return {};
+  }
+
+  std::string add(const LogRecord& record) override {
+    if (clock_.runs_backward()) {
+      throw ElementError(GST_STREAM_ERROR_FORMAT,
+                         "The edl, otio and chapters formats need video that plays forward.");
+    }
+    if (!record.place.follows || record.place.stream != stream_) keep(divider_.finish());
+    stream_ = record.place.stream;
+    keep(divider_.add(record, {}));
+    // The first save shows at once whether the settings suit the video.
+    if (frames_since_flush_++ == 0) unsaved_ = true;
+    if (unsaved_ && choice_.is_settled(clock_) && g_get_monotonic_time() >= next_save_) save();
+    return {};
+  }
+
+  std::string finish() override {
+    keep(divider_.finish());
+    if (unsaved_) save();
+    return {};
+  }
+
+  void flush() override {
+    // A paused pipeline shows one frame before the application can seek. That is no shot.
+    if (std::exchange(frames_since_flush_, 0) == 1) divider_.finish();
+  }
+
+  std::string footer() override { return replaces_file_ ? "" : whole_text(); }
+
+ private:
+  struct KeptShot {
+    Shot shot;
+    size_t stream;
+  };
+
+  void keep(std::optional<Shot> shot) {
+    if (!shot) return;
+    shots_.push_back({std::move(*shot), stream_});
+    unsaved_ = true;
+  }
+
+  [[nodiscard]] Clip clip_of(const KeptShot& kept, TimecodeRate rate, const Clip* before) const {
+    const Shot& shot = kept.shot;
+    const double origin = named_ ? 0 : clock_.streams()[kept.stream].start;
+    const auto frame_at = [&](double seconds) { return rate.frame_at(seconds - origin); };
+    Clip clip{.shot = shot.number,
+              .span = shot.span,
+              .medium = named_ ? 0 : kept.stream,
+              .in = frame_at(shot.span.start),
+              .out = frame_at(shot.span.end),
+              .transition = shot.transition};
+    // A fade that opens a stream has no clip to come from.
+    const int64_t blend_start = frame_at(shot.transition_span.start);
+    if (shot.transition_frames > 0 && before != nullptr && before->medium == clip.medium &&
+        before->out == clip.in && before->in < blend_start) {
+      clip.blend_before = clip.in - blend_start;
+      clip.blend_after = frame_at(shot.transition_span.end) - clip.in;
+    }
+    return clip;
+  }
+
+  [[nodiscard]] EditTimeline timeline() const {
+    EditTimeline timeline = blank_;
+    if (!clock_.streams().empty()) timeline.timecodes = choice_.timecodes(clock_);
+    timeline.rate_is_guessed = !choice_.sets_rate() && !clock_.rate_is_exact();
+    if (!named_) {
+      for (const MediaStream& stream : clock_.streams())
+        timeline.media.push_back(medium_at(stream.uri));
+    }
+    if (timeline.media.empty()) timeline.media = {named_.value_or(Medium{})};
+    for (const KeptShot& kept : shots_) {
+      const Clip* before = timeline.clips.empty() ? nullptr : &timeline.clips.back();
+      timeline.clips.push_back(clip_of(kept, timeline.timecodes.rate(), before));
+    }
+    return timeline;
+  }
+
+  std::string whole_text() {
+    Caveats caveats;
+    if (clock_.missed_first_frame()) {
+      caveats.emplace_back(
+          "A seek came before the first frame, so times count from stream time 0, which in MPEG-TS "
+          "is earlier. Seek once the pipeline has prerolled.");
+    }
+    std::string text = text_(timeline(), caveats);
+    for (const std::string& caveat : caveats) {
+      if (told_.insert(caveat).second) post_warning(element_, GST_STREAM_ERROR_FORMAT, caveat);
+    }
+    return text;
+  }
+
+  void save() {
+    unsaved_ = false;
+    const int64_t begun = g_get_monotonic_time();
+    const std::string text = whole_text();
+    GError* failure = nullptr;
+    if (replaces_file_) g_file_set_contents(path_.c_str(), text.data(), std::ssize(text), &failure);
+    if (const ErrorPtr error{failure}) {
+      const bool is_full = g_error_matches(error.get(), G_FILE_ERROR, G_FILE_ERROR_NOSPC);
+      throw ElementError(is_full ? GST_RESOURCE_ERROR_NO_SPACE_LEFT : GST_RESOURCE_ERROR_WRITE,
+                         "Could not write \"" + path_ + "\": " + error->message);
+    }
+    if (shots_.empty()) return;
+    const int64_t took = g_get_monotonic_time() - begun;
+    next_save_ = begun + std::max<int64_t>(G_USEC_PER_SEC, kTimePerSavingTime * took);
+  }
+
+  TimelineText text_;
+  TimecodeChoice choice_;
+  std::optional<Medium> named_;  ///< By the user, for all streams end to end.
+  EditTimeline blank_;
+  std::string path_;
+  const MediaClock& clock_;
+  gpointer element_;
+
+  ShotDivider divider_;
+  size_t stream_ = 0;
+  uint64_t frames_since_flush_ = 0;
+  std::vector<KeptShot> shots_;
+  bool replaces_file_ = false;
+  bool unsaved_ = false;
+  int64_t next_save_ = 0;
+  std::set<std::string> told_;
+};
+
+}  // namespace
+
+void add_editing_caveats(const EditTimeline& timeline, Caveats& caveats) {
+  const auto is_unknown = [&](const Clip& clip) {
+    return timeline.media[clip.medium].name.empty();
+  };
+  if (std::ranges::any_of(timeline.clips, is_unknown)) {
+    caveats.emplace_back(
+        "Upstream does not tell which file it reads, so the clips name none. Set \"media\".");
+  }
+  if (timeline.rate_is_guessed) {
+    caveats.push_back(format_text(
+        "The frame rate is variable, unknown or has no timecode, so times are rounded to %s frames "
+        "a second. Set \"timecode-rate\" to the rate that your editor shows for the file.",
+        timeline.timecodes.rate().name().c_str()));
+  }
+}
+
+std::unique_ptr<LogFormat> make_timeline_format(TimelineText text, const EditSettings& settings,
+                                                const std::string& path, const MediaClock& clock,
+                                                gpointer element) {
+  return std::make_unique<TimelineFormat>(text, settings, path, clock, element);
+}
+
+}  // namespace cllookahead
