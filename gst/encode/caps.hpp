@@ -3,24 +3,24 @@
 
 #include <gst/video/video.h>
 
-#include <string>
 #include <vector>
 
 #include "gst/common/pointers.hpp"
 
 namespace cllookahead::encode {
 
-/// The fields for sizes from `shortest_side` on, and for any frame rate.
-std::string size_fields(int shortest_side);
-/// A field that allows each of `values`.
-std::string list_field(const char* name, const std::vector<const char*>& values);
 /// Empty caps if there are no formats.
 CapsPtr raw_caps(const std::vector<GstVideoFormat>& formats, int shortest_side);
+/// Whole frames, as a byte stream or in `packed_format`, which has codec data.
+CapsPtr coded_caps(const char* media, const char* packed_format, int shortest_side,
+                   const std::vector<const char*>& profiles);
 
 /// The part of `caps` in which `field` is `value`.
 CapsPtr narrowed(const CapsPtr& caps, const char* media, const char* field, const char* value);
+bool allows(const CapsPtr& caps, const char* media, const char* field, const char* value);
 /// Whether the preferred part of `caps`, which are not empty, has `field`.
 bool names(const CapsPtr& caps, const char* field);
+bool asks_for_packed(const CapsPtr& caps, const char* media, const char* packed_format);
 
 /// Sets "profile" to `asked_for` unless `accepted` allows the one in `caps`: a stream that needs
 /// less than the profile asked for still conforms to it.

@@ -12,12 +12,7 @@ namespace {
 
 constexpr unsigned kHighestBitrate = 2'000'000;
 
-constexpr GEnumValue kPresets[] = {
-    {0, "No preset", "None"},    {1, "ultrafast", "ultrafast"}, {2, "superfast", "superfast"},
-    {3, "veryfast", "veryfast"}, {4, "faster", "faster"},       {5, "fast", "fast"},
-    {6, "medium", "medium"},     {7, "slow", "slow"},           {8, "slower", "slower"},
-    {9, "veryslow", "veryslow"}, {10, "placebo", "placebo"},    {},
-};
+constexpr auto kPresets = preset_values_with_none("None");
 
 int buffer_for(unsigned bitrate, const RateOptions& options) {
   return std::clamp<int64_t>(int64_t{bitrate} * options.vbv_buf_capacity / 1000, 1,
@@ -53,7 +48,7 @@ PropertyTable<Options> shared_properties(const OptionTypes& types) {
              "level that holds it (0 = the first bitrate)"},
             &Options::level_bitrate, 0U, kHighestBitrate);
   table.add_enum({"speed-preset", "Speed preset", "The trade of speed against compression"},
-                 &Options::speed_preset, types.preset, kPresets);
+                 &Options::speed_preset, types.preset, kPresets.data());
   table.add_flags({"tune", "Tuning", "Tunings for a use"}, &Options::tune, types.tune, types.tunes);
   table.add_enum({"psy-tune", "Psychovisual tuning", "Tunings for a kind of picture"},
                  &Options::psy_tune, types.psy_tune, types.psy_tunes);

@@ -4,11 +4,12 @@
 #include <string>
 
 #include "gst/common/properties.hpp"
+#include "gst/plan/preset.hpp"
 
 namespace cllookahead::encode {
 
 inline constexpr double kUnsetCrf = -1;
-inline constexpr int kMediumPreset = 6;
+inline constexpr int kMediumPreset = static_cast<int>(Preset::kMedium);
 
 enum Tune : unsigned { kStillImage = 1U << 0, kFastDecode = 1U << 1, kZeroLatency = 1U << 2 };
 

@@ -5,44 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "gst/plan/preset.hpp"
 #include "gst/plan/quant_offsets.hpp"
 
 namespace cllookahead {
-
-/// x264's, numbered as in x264enc's `speed-preset`.
-enum class Preset {
-  kUltrafast = 1,
-  kSuperfast,
-  kVeryfast,
-  kFaster,
-  kFast,
-  kMedium,
-  kSlow,
-  kSlower,
-  kVeryslow,
-  kPlacebo,
-};
-
-/// For a property of the type "GstClRatePreset".
-inline constexpr GEnumValue kPresetValues[] = {
-    {1, "Ultrafast", "ultrafast"},
-    {2, "Superfast", "superfast"},
-    {3, "Veryfast", "veryfast"},
-    {4, "Faster", "faster"},
-    {5, "Fast", "fast"},
-    {6, "Medium", "medium"},
-    {7, "Slow", "slow"},
-    {8, "Slower", "slower"},
-    {9, "Veryslow", "veryslow"},
-    {10, "Placebo", "placebo"},
-    {},
-};
-
-constexpr int index_of(Preset preset) { return static_cast<int>(preset) - 1; }
-constexpr const char* preset_name(Preset preset) {
-  return kPresetValues[index_of(preset)].value_nick;
-}
-constexpr bool preset_has_tree(Preset preset) { return preset >= Preset::kVeryfast; }
 
 /// The duration of a frame for which a CRF does not shift the QP.
 inline constexpr GstClockTime kNeutralDuration = GST_SECOND / 25;

@@ -70,17 +70,13 @@ CapsPtr caps_of_formats(const auto& is_wanted) {
   return encode::raw_caps(formats, 1);
 }
 
-bool allows(const CapsPtr& caps, const char* field, const char* value) {
-  return !gst_caps_is_empty(encode::narrowed(caps, kMedia, field, value).get());
-}
-
 std::vector<int> accepted_levels(const CapsPtr& caps) {
   std::vector<int> levels;
   if (!encode::names(caps, "level")) return levels;
   for (const x264_level_t* level = x264_levels; level->level_idc != 0; ++level) {
     const guint8 sps[] = {0, 0, level->level_idc};
     const char* name = gst_codec_utils_h264_get_level(sps, sizeof sps);
-    if (name != nullptr && allows(caps, "level", name)) levels.push_back(level->level_idc);
+    if (name != nullptr && encode::allows(caps, kMedia, "level", name)) levels.push_back(level->level_idc);
   }
   if (levels.empty()) {
     throw ElementError(GST_CORE_ERROR_NEGOTIATION, "Downstream asks for an unknown H.264 level.");
@@ -120,18 +116,14 @@ CapsPtr sink_template_caps() {
 CapsPtr source_template_caps() {
   std::vector<const char*> profiles;
   for (const Profile& profile : kProfiles) profiles.push_back(profile.name);
-  return CapsPtr(gst_caps_from_string(
-      (std::string(kMedia) + ", " + encode::size_fields(1) +
-       ", stream-format = (string) { avc, byte-stream }, alignment = (string) au, " +
-       encode::list_field("profile", profiles))
-          .c_str()));
+  return encode::coded_caps(kMedia, "avc", 1, profiles);
 }
 
 CapsPtr encodable_caps(GstPad* source_pad) {
   const CapsPtr accepted(gst_pad_peer_query_caps(source_pad, nullptr));
   std::vector<Profile> profiles;
   std::ranges::copy_if(kProfiles, std::back_inserter(profiles), [&](const Profile& profile) {
-    return allows(accepted, "profile", profile.name);
+    return encode::allows(accepted, kMedia, "profile", profile.name);
   });
   return caps_of_formats([&](const Format& format) {
     return std::ranges::any_of(profiles,
@@ -150,10 +142,8 @@ StreamFormat choose_stream_format(GstPad* source_pad, const GstVideoInfo& video)
     const CapsPtr with_profile = encode::narrowed(accepted, kMedia, "profile", profile.name);
     if (gst_caps_is_empty(with_profile.get())) continue;
 
-    // A peer that names no format, such as a file, has nowhere to keep avc's codec data.
-    const bool avc = encode::names(with_profile, "stream-format") &&
-                     allows(with_profile, "stream-format", "avc");
-    return {profile, accepted_levels(with_profile), !avc, std::move(accepted)};
+    const bool avc = encode::asks_for_packed(with_profile, kMedia, "avc");
+return {profile, accepted_levels(with_profile), !avc, std::move(accepted)};
   }
   throw ElementError(GST_CORE_ERROR_NEGOTIATION,
                      std::string("Downstream accepts no H.264 profile that can carry ") +

@@ -79,11 +79,7 @@ Properties lookahead_properties() {
 }
 
 Properties preset_properties() {
-  static constexpr GEnumValue kPresets[] = {
-      {0, "No preset", "None"},    {1, "ultrafast", "ultrafast"}, {2, "superfast", "superfast"},
-      {3, "veryfast", "veryfast"}, {4, "faster", "faster"},       {5, "fast", "fast"},
-      {6, "medium", "medium"},     {7, "slow", "slow"},           {8, "slower", "slower"},
-      {9, "veryslow", "veryslow"}, {10, "placebo", "placebo"},    {}};
+  static constexpr auto kPresets = preset_values_with_none("None");
   static constexpr GFlagsValue kTunes[] = {{encode::kStillImage, "Still image", "stillimage"},
                                            {encode::kFastDecode, "Fast decode", "fastdecode"},
                                            {encode::kZeroLatency, "Zero latency", "zerolatency"},
@@ -98,7 +94,7 @@ Properties preset_properties() {
   return {
       {enum_spec({"speed-preset", "Speed preset",
                   "The trade of speed against compression. It decides for all that is unset"},
-                 "GstClX264BinPreset", kPresets, encode::kMediumPreset)},
+                 "GstClX264BinPreset", kPresets.data(), encode::kMediumPreset)},
       {flags_spec({"tune", "Tuning", "Tunings for a use"}, "GstClX264BinTune", kTunes)},
       {enum_spec({"psy-tune", "Psychovisual tuning", "Tunings for a kind of picture"},
                  "GstClX264BinPsyTune", kPictures, 0)},

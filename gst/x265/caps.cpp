@@ -70,13 +70,9 @@ const Format& format_of(const GstVideoInfo& video) {
   return *std::ranges::find(kFormats, GST_VIDEO_INFO_FORMAT(&video), &Format::id);
 }
 
-bool allows(const CapsPtr& caps, const char* field, const char* value) {
-  return !gst_caps_is_empty(encode::narrowed(caps, kMedia, field, value).get());
-}
-
 const Profile* lowest_profile(const CapsPtr& accepted, const Format& format) {
   const Profile* found = std::ranges::find_if(kProfiles, [&](const Profile& profile) {
-    return profile.carries(format) && allows(accepted, "profile", profile.name);
+    return profile.carries(format) && encode::allows(accepted, kMedia, "profile", profile.name);
   });
   return found != std::end(kProfiles) ? found : nullptr;
 }
@@ -92,10 +88,10 @@ CapsPtr raw_caps_for(const CapsPtr& accepted) {
 }
 
 LevelChoices accepted_levels(const CapsPtr& caps) {
-  LevelChoices choices{{}, allows(caps, "tier", "main"), allows(caps, "tier", "high")};
+  LevelChoices choices{{}, encode::allows(caps, kMedia, "tier", "main"), encode::allows(caps, kMedia, "tier", "high")};
   if (!encode::names(caps, "level")) return choices;
   for (const Level& level : all_levels()) {
-    if (allows(caps, "level", level.name)) choices.numbers.push_back(level.number);
+    if (encode::allows(caps, kMedia, "level", level.name)) choices.numbers.push_back(level.number);
   }
   if (choices.numbers.empty()) {
     throw ElementError(GST_CORE_ERROR_NEGOTIATION, "Downstream asks for an unknown H.265 level.");
@@ -110,11 +106,7 @@ CapsPtr sink_template_caps() { return raw_caps_for(CapsPtr(gst_caps_new_any()));
 CapsPtr source_template_caps() {
   std::vector<const char*> profiles;
   for (const Profile& profile : kProfiles) profiles.push_back(profile.name);
-  return CapsPtr(gst_caps_from_string(
-      (std::string(kMedia) + ", " + encode::size_fields(kShortestSide) +
-       ", stream-format = (string) { hvc1, byte-stream }, alignment = (string) au, " +
-       encode::list_field("profile", profiles))
-          .c_str()));
+  return encode::coded_caps(kMedia, "hvc1", kShortestSide, profiles);
 }
 
 CapsPtr encodable_caps(GstPad* source_pad) {
@@ -134,10 +126,8 @@ StreamFormat choose_stream_format(GstPad* source_pad, const GstVideoInfo& video)
                            GST_VIDEO_INFO_NAME(&video) + " video.");
   }
   const CapsPtr with_profile = encode::narrowed(accepted, kMedia, "profile", profile->name);
-  // A peer that names no format, such as a file, has nowhere to keep hvc1's codec data.
-  const bool hvc1 =
-      encode::names(with_profile, "stream-format") && allows(with_profile, "stream-format", "hvc1");
-  return {profile->name, g_str_has_suffix(profile->name, "-intra") != FALSE,
+  const bool hvc1 = encode::asks_for_packed(with_profile, kMedia, "hvc1");
+return {profile->name, g_str_has_suffix(profile->name, "-intra") != FALSE,
           accepted_levels(with_profile), !hvc1, std::move(accepted)};
 }
 

@@ -19,11 +19,7 @@ enum StockTune { kNoTune, kPsnr, kSsim, kGrain, kNoLatency, kEasyDecoding, kAnim
 std::vector<bin::Property> make_stock_properties() {
   using namespace bin;
   // Launch lines may use the nicks, so the odd ones are x265enc's.
-  static constexpr GEnumValue kPresets[] = {
-      {0, "No preset", "No preset"}, {1, "ultrafast", "ultrafast"}, {2, "superfast", "superfast"},
-      {3, "veryfast", "veryfast"},   {4, "faster", "faster"},       {5, "fast", "fast"},
-      {6, "medium", "medium"},       {7, "slow", "slow"},           {8, "slower", "slower"},
-      {9, "veryslow", "veryslow"},   {10, "placebo", "placebo"},    {}};
+  static constexpr auto kPresets = preset_values_with_none("No preset");
   static constexpr GEnumValue kTunes[] = {{kNoTune, "No tuning", "No tunning"},
                                           {kPsnr, "PSNR", "psnr"},
                                           {kSsim, "SSIM", "ssim"},
@@ -48,7 +44,7 @@ std::vector<bin::Property> make_stock_properties() {
                  "Most frames from one keyframe to the next (0 = 250)"},
                 0, G_MAXINT, 0)},
       {enum_spec({"speed-preset", "Speed preset", "The trade of speed against compression"},
-                 "GstClX265BinPreset", kPresets, encode::kMediumPreset)},
+                 "GstClX265BinPreset", kPresets.data(), encode::kMediumPreset)},
       {enum_spec({"tune", "Tuning", "A tuning for a use or a kind of picture"}, "GstClX265BinTune",
                  kTunes, kSsim)},
       {string_spec({"option-string", "Option string",
