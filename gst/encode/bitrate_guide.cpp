@@ -24,17 +24,16 @@ BitrateGuide::BitrateGuide(const CodecFacts& facts)
       meter_({static_cast<Preset>(facts.speed_preset != 0 ? facts.speed_preset : kMediumPreset),
               facts.offsets->tuning, facts.offsets->has_b_frames}) {}
 
-void BitrateGuide::adjust(std::span<float> offsets, GstBuffer* buffer, FrameType type,
-                          GstClockTime duration) {
+void BitrateGuide::adjust(std::span<float> offsets, GstBuffer* buffer,
+                          const std::optional<Plan>& plan, FrameType type, GstClockTime duration) {
   const std::optional<FrameLoad> load = meter_.next(buffer, duration, type);
-  GstClLookaheadFrameInfo plan;
   double lift = 0;
-  if (load && gst_buffer_get_cl_lookahead_frame_info(buffer, &plan)) {
-    if (!bias_) bias_ = first_base(*load, plan, duration) - load->base_qp;
+  if (load && plan) {
+    if (!bias_) bias_ = first_base(*load, *plan, duration) - load->base_qp;
     if (!is_b(type) && facts_.rates.has_vbv()) {
       const double favour =
           load->base_qp - std::reduce(offsets.begin(), offsets.end(), 0.0) / offsets.size();
-      lift = std::max(std::min(excess_qp(*load, plan, duration), favour * kLargestLift), 0.0);
+      lift = std::max(std::min(excess_qp(*load, *plan, duration), favour * kLargestLift), 0.0);
     }
   }
   for (float& offset : offsets) offset += static_cast<float>(bias_.value_or(0) + lift);

@@ -16,7 +16,9 @@ class BitrateGuide {
   explicit BitrateGuide(const CodecFacts& facts);
 
   /// Moves the offsets of the next frame in display order.
-  void adjust(std::span<float> offsets, GstBuffer* buffer, FrameType type, GstClockTime duration);
+  void adjust(std::span<float> offsets, GstBuffer* buffer,
+              const std::optional<GstClLookaheadFrameInfo>& plan, FrameType type,
+              GstClockTime duration);
 
  private:
   using Plan = GstClLookaheadFrameInfo;

@@ -41,14 +41,14 @@ int Session::delay() const {
   return codec_->facts().delay + (follower_ ? codec_->facts().declared.bframes : 0);
 }
 
-bool Session::add(Job job, const GstClLookaheadFrameInfo* plan) {
+bool Session::add(Job job) {
   const bool forced = job.request.has_value();
   if (!follower_) {
     const bool is_idr = forced || submitted_ == 0;
     submit(std::move(job), forced ? std::optional(GST_CL_LOOKAHEAD_FRAME_IDR) : std::nullopt);
     return is_idr;
   }
-  const std::vector<FrameType> types = follower_->push(plan, forced);
+  const std::vector<FrameType> types = follower_->push(job.plan ? &*job.plan : nullptr, forced);
   waiting_.push_back(std::move(job));
   submit_waiting(types);
   return !types.empty() && types.back() == GST_CL_LOOKAHEAD_FRAME_IDR;
@@ -80,9 +80,10 @@ void Session::submit(Job job, std::optional<FrameType> type) {
   CodecInput input{submitted_++, job.picture.get(), job.duration, type};
   if (type && offsets_) {
     const double seconds = static_cast<double>(job.duration) / GST_SECOND;
-    if (job.depth) offsets_->set_depth(*job.depth);
-    input.offsets = offsets_->next(job.frame->input_buffer, *type, job.planned, seconds);
-    if (guide_) guide_->adjust(input.offsets, job.frame->input_buffer, *type, job.duration);
+    if (job.plan) offsets_->set_depth(job.plan->depth);
+    input.offsets = offsets_->next(job.frame->input_buffer, *type, job.planned(), seconds);
+    if (guide_)
+      guide_->adjust(input.offsets, job.frame->input_buffer, job.plan, *type, job.duration);
   }
   const std::optional<Packet> packet = codec_->encode(input);
   job.picture.reset();

@@ -20,9 +20,13 @@ struct Job {
   std::unique_ptr<Picture> picture;  ///< Until the codec has copied it.
   int64_t time = 0;                  ///< On the timeline.
   GstClockTime duration = 0;
-  FrameType planned = GST_CL_LOOKAHEAD_FRAME_P;
-  std::optional<unsigned> depth;  ///< Of the plan, which short queues may have cut.
+  /// Its arrays lie in the input buffer, which goes when the codec has the picture.
+  std::optional<GstClLookaheadFrameInfo> plan;
   std::optional<KeyframeRequest> request;
+
+  [[nodiscard]] FrameType planned() const {
+    return plan ? plan->frame_type : GST_CL_LOOKAHEAD_FRAME_P;
+  }
 };
 
 class Session {
@@ -37,8 +41,8 @@ class Session {
   /// The most frames that it holds.
   [[nodiscard]] int delay() const;
 
-  /// `plan` is null for a frame without one. Returns whether the frame is sure to be an IDR.
-  bool add(Job job, const GstClLookaheadFrameInfo* plan);
+  /// Returns whether the frame is sure to be an IDR.
+  bool add(Job job);
   /// Lets no B-frame wait for a later frame.
   void close_run();
   void restart_intervals(bool restart);

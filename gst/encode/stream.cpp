@@ -106,10 +106,11 @@ Stream::Arrival Stream::receive(FramePtr frame, const Options& options) {
   }
   job.time = timeline_.advance(frame->pts, job.duration);
 
-  GstClLookaheadFrameInfo plan;
-  const bool has_plan = gst_buffer_get_cl_lookahead_frame_info(frame->input_buffer, &plan);
+  if (!gst_buffer_get_cl_lookahead_frame_info(frame->input_buffer, &job.plan.emplace())) {
+    job.plan.reset();
+  }
   job.request = requests_.take_due(arrival.running_time,
-                                   has_plan ? std::optional(plan.frame_number) : std::nullopt,
+                                   job.plan ? std::optional(job.plan->frame_number) : std::nullopt,
                                    gst_video_encoder_get_min_force_key_unit_interval(element_));
   if (job.request) requests_.note_keyframe(arrival.running_time);
   job.frame = std::move(frame);
@@ -146,14 +147,9 @@ void Stream::release_held(int keep) {
 
 void Stream::add(Arrival arrival) {
   Job& job = arrival.job;
-  GstClLookaheadFrameInfo info;
   std::optional<PlanOutline> plan;
-  if (gst_buffer_get_cl_lookahead_frame_info(job.frame->input_buffer, &info)) {
-    plan = outline(info, job.frame->input_buffer);
-    job.planned = info.frame_type;
-    job.depth = info.depth;
-  }
-  prepare_session(plan, job.planned, arrival.options);
+  if (job.plan) plan = outline(*job.plan, job.frame->input_buffer);
+  prepare_session(plan, job.planned(), arrival.options);
   session_->restart_intervals(arrival.options.in_bin.restarts_interval);
   try {
     job.picture = std::make_unique<Picture>(job.frame->input_buffer, input_->info,
@@ -164,7 +160,7 @@ void Stream::add(Arrival arrival) {
     throw;
   }
   const bool was_asked_for = job.request.has_value();
-  if (session_->add(std::move(job), plan ? &info : nullptr) && !was_asked_for) {
+  if (session_->add(std::move(job)) && !was_asked_for) {
     requests_.note_keyframe(arrival.running_time);
   }
   // As a B-frame it would be the coarsest picture of its run, and the one that is seen longest.
@@ -275,7 +271,7 @@ void Stream::send(Job job, const Packet& packet) {
   // The base class copies the input's metas to the coded buffer.
   gst_buffer_set_cl_lookahead_coded_type(frame.input_buffer, packet.type);
   CL_LOG(element_, "frame %u: planned %s, coded %s in %zu bytes", frame.system_frame_number,
-         gst_cl_lookahead_frame_type_get_name(job.planned),
+         gst_cl_lookahead_frame_type_get_name(job.planned()),
          gst_cl_lookahead_frame_type_get_name(packet.type), packet.bytes.size());
 
   answered_ = job.request;

@@ -76,7 +76,8 @@ std::vector<int> accepted_levels(const CapsPtr& caps) {
   for (const x264_level_t* level = x264_levels; level->level_idc != 0; ++level) {
     const guint8 sps[] = {0, 0, level->level_idc};
     const char* name = gst_codec_utils_h264_get_level(sps, sizeof sps);
-    if (name != nullptr && encode::allows(caps, kMedia, "level", name)) levels.push_back(level->level_idc);
+    if (name != nullptr && encode::allows(caps, kMedia, "level", name))
+      levels.push_back(level->level_idc);
   }
   if (levels.empty()) {
     throw ElementError(GST_CORE_ERROR_NEGOTIATION, "Downstream asks for an unknown H.264 level.");
@@ -143,7 +144,7 @@ StreamFormat choose_stream_format(GstPad* source_pad, const GstVideoInfo& video)
     if (gst_caps_is_empty(with_profile.get())) continue;
 
     const bool avc = encode::asks_for_packed(with_profile, kMedia, "avc");
-return {profile, accepted_levels(with_profile), !avc, std::move(accepted)};
+    return {profile, accepted_levels(with_profile), !avc, std::move(accepted)};
   }
   throw ElementError(GST_CORE_ERROR_NEGOTIATION,
                      std::string("Downstream accepts no H.264 profile that can carry ") +

@@ -88,7 +88,9 @@ CapsPtr raw_caps_for(const CapsPtr& accepted) {
 }
 
 LevelChoices accepted_levels(const CapsPtr& caps) {
-  LevelChoices choices{{}, encode::allows(caps, kMedia, "tier", "main"), encode::allows(caps, kMedia, "tier", "high")};
+  LevelChoices choices{{},
+                       encode::allows(caps, kMedia, "tier", "main"),
+                       encode::allows(caps, kMedia, "tier", "high")};
   if (!encode::names(caps, "level")) return choices;
   for (const Level& level : all_levels()) {
     if (encode::allows(caps, kMedia, "level", level.name)) choices.numbers.push_back(level.number);
@@ -127,7 +129,7 @@ StreamFormat choose_stream_format(GstPad* source_pad, const GstVideoInfo& video)
   }
   const CapsPtr with_profile = encode::narrowed(accepted, kMedia, "profile", profile->name);
   const bool hvc1 = encode::asks_for_packed(with_profile, kMedia, "hvc1");
-return {profile->name, g_str_has_suffix(profile->name, "-intra") != FALSE,
+  return {profile->name, g_str_has_suffix(profile->name, "-intra") != FALSE,
           accepted_levels(with_profile), !hvc1, std::move(accepted)};
 }
 
