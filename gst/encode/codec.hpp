@@ -38,6 +38,7 @@ struct Declared {
   bool b_pyramid = false;
   int level = 0;  ///< In the codec's own numbers.
   bool high_tier = false;
+  bool lossless = false;
 };
 
 /// All that a codec is opened from. It borrows the input and the pad.

@@ -123,6 +123,13 @@ std::unique_ptr<Codec> Reopener::open_alike(CodecSetup setup) {
                       kept.bframes, kept.b_pyramid ? "with" : "without", kUntilRestart));
     }
   }
+  // FFmpeg sets up its lossless scan orders only with a new picture format, and would show noise.
+  if (last_ && codec->facts().declared.lossless && !last_->declared.lossless) {
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
+                       format_text("Decoders fail on a stream that turns lossless midway, so it "
+                                   "stays lossy %s.",
+                                   kUntilRestart));
+  }
   last_ = {codec->facts().declared, codec->facts().headers};
   working_ = setup.options;
   return codec;

@@ -83,6 +83,7 @@ X264Codec::X264Codec(const CodecSetup& setup)
   facts_.picture = {codec_layout(video), parameters_.i_width, parameters_.i_height};
   facts_.declared = {parameters_.i_bframe, parameters_.i_bframe_pyramid != X264_B_PYRAMID_NONE,
                      parameters_.i_level_idc};
+  facts_.declared.lossless = is_lossless(parameters_);
   facts_.speed_preset = setup.options.speed_preset;
   facts_.key_int_max = wanted.key_int_max();
   facts_.delay = x264_encoder_maximum_delayed_frames(handle_.get());

@@ -73,6 +73,19 @@ ELEMENT_TEST(changes_while_recording_keep_the_headers) {
   }
 }
 
+ELEMENT_TEST(not_even_a_transport_stream_turns_lossless_midway) {
+  if (!codec().is_x264) return;  // x265 has no CRF that is lossless.
+  const Recorded recorded =
+      Recording{.frames = 36,
+                .container = kTransportStream,
+                .rate = {23},
+                .analysis = "depth=10 scenecut=0",
+                .changes = {{20, "encoder", "crf=0"}, {25, "analysis", "depth=15"}}}
+          .by_ours();
+  EXPECT_MENTION(recorded.warnings, "stays lossy until ");
+  fail_unless(recorded.mean_bits(30, 35) < 2 * recorded.mean_bits(1, 8));
+}
+
 ELEMENT_TEST(a_byte_stream_that_a_parser_packs_keeps_its_headers_too) {
   const Recorded recorded =
       Recording{.before_parser = codec().media + ",stream-format=byte-stream ! queue",
