@@ -29,6 +29,19 @@ struct Match {
   double now;
 };
 
+/// v210 has the samples in the order Cb Y Cr Y, three to a word.
+unsigned v210_sample(const guint8* row, int component, int x) {
+  const int index = component == 0 ? 2 * x + 1 : 4 * x + 2 * (component - 1);
+  return (GST_READ_UINT32_LE(row + ptrdiff_t{4} * (index / 3)) >> (10 * (index % 3))) & 0x3ff;
+}
+
+unsigned sample_in(const guint8* row, const GstVideoFormatInfo& format, int component, int x) {
+  if (format.format == GST_VIDEO_FORMAT_v210) return v210_sample(row, component, x);
+  const guint8* at = row + x * format.pixel_stride[component];
+  if (format.depth[component] == 8) return *at;
+  return GST_VIDEO_FORMAT_INFO_IS_LE(&format) ? GST_READ_UINT16_LE(at) : GST_READ_UINT16_BE(at);
+}
+
 /// The mean of one component, in 8-bit levels, over the patch at a place of the visible picture.
 float patch_mean(const MappedFrame& mapped, int component, Place place) {
   const GstVideoFrame* frame = mapped.get();
@@ -48,12 +61,7 @@ float patch_mean(const MappedFrame& mapped, int component, Place place) {
   for (ptrdiff_t y = top; y <= bottom; ++y) {
     const guint8* row = GST_VIDEO_FRAME_COMP_DATA(frame, component) +
                         y * GST_VIDEO_FRAME_COMP_STRIDE(frame, component);
-    for (int x = left; x <= right; ++x) {
-      const guint8* at = row + x * format.pixel_stride[component];
-      sum += depth == 8                             ? *at
-             : GST_VIDEO_FORMAT_INFO_IS_LE(&format) ? GST_READ_UINT16_LE(at)
-                                                    : GST_READ_UINT16_BE(at);
-    }
+    for (int x = left; x <= right; ++x) sum += sample_in(row, format, component, x);
   }
   const int count = (right - left + 1) * (bottom - top + 1);
   const float mean = static_cast<float>(sum) / (count << (format.shift[component] + depth - 8));
@@ -129,7 +137,6 @@ FadeWeights FadeEstimator::next(const MappedFrame& frame, GstBuffer* buffer,
   GstVideoRectangle analysed;
   gst_cl_lookahead_block_info_get_visible_area(&blocks, buffer, &analysed);
   const GstVideoFormatInfo* format = frame.get()->info.finfo;
-  if (format->pixel_stride[0] == 0 || format->depth[0] < 8) return {};  // Samples share bytes.
   const int components = GST_VIDEO_FORMAT_INFO_IS_YUV(format) ? 3 : 1;
 
   const auto before = std::exchange(reference_, {});

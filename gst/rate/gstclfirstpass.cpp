@@ -10,6 +10,7 @@
  * ]|
  */
 #include <gst/base/gstbasetransform.h>
+#include <gst/video/video.h>
 
 #include <atomic>
 
@@ -17,6 +18,7 @@
 #include "gst/common/errors.hpp"
 #include "gst/common/formats.hpp"
 #include "gst/common/properties.hpp"
+#include "gst/common/upstream.hpp"
 #include "gst/rate/first_pass.hpp"
 
 namespace cllookahead {
@@ -26,6 +28,7 @@ struct FirstPassState {
   /// Null once the files are published or given up.
   std::unique_ptr<FirstPass> pass;
   std::atomic<guint32> last_seek = GST_SEQNUM_INVALID;
+  WarnOnce turned;
 };
 
 }  // namespace cllookahead
@@ -99,6 +102,7 @@ gboolean start(GstBaseTransform* element) {
   return guarded(element, FALSE, [&] {
     FirstPassState& state = state_of(element);
     const FirstPassSettings settings = (ObjectLock(element), FirstPassSettings(state.settings));
+    state.turned = {};
     state.pass = std::make_unique<FirstPass>(settings);
     return TRUE;
   });
@@ -160,12 +164,35 @@ void refuse_seek(FirstPass& pass) {
                      "No files were written.");
 }
 
+/// x264 scales a tree to any size without complaint, even to that of a turned picture.
+void check_orientation(GstBaseTransform* element, GstEvent* tag_event) {
+  GstTagList* tags = nullptr;
+  gst_event_parse_tag(tag_event, &tags);
+  const char* orientation = nullptr;
+  if (!gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &orientation) ||
+      g_str_equal(orientation, "rotate-0")) {
+    return;
+  }
+  // In GStreamer 1.22.0, videoflip passes on the tag that it has obeyed.
+  const auto turns = [](GstPad*, GstElement* feeder) { return GST_IS_VIDEO_DIRECTION(feeder); };
+  if (any_upstream(element->sinkpad, turns)) return;
+  state_of(element).turned.post(
+      element, GST_STREAM_ERROR_FORMAT,
+      std::string("The video is tagged ") + orientation +
+          ". FFmpeg turns it before encoding, which puts the offsets in the wrong places. Give "
+          "FFmpeg -noautorotate before -i, or put \"videoflip video-direction=auto\" before "
+          "cllookahead.");
+}
+
 gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
   FirstPassState& state = state_of(element);
   const GstEventType type = GST_EVENT_TYPE(event);
   const bool is_seek = type == GST_EVENT_FLUSH_STOP ||
                        (type == GST_EVENT_SEGMENT && GST_EVENT_SEQNUM(event) == state.last_seek);
   if (state.pass) state.pass->note(event);
+  if (type == GST_EVENT_TAG) {
+    guarded(element, false, [&] { return check_orientation(element, event), true; });
+  }
   if (is_seek && state.pass) with_pass(element, refuse_seek);
   if (type == GST_EVENT_EOS && state.pass) end_stream(element);
   return parent_class()->sink_event(element, event);
@@ -191,7 +218,7 @@ static void gst_cl_first_pass_class_init(GstClFirstPassClass* klass) {
   describe_element(GST_ELEMENT_CLASS(klass),
                    {"clfirstpass", "First pass for x264", "Filter/Analyzer/Video",
                     "Writes the plan of cllookahead as the files that x264's second pass reads"});
-  add_pad_templates(GST_ELEMENT_CLASS(klass), CLLOOKAHEAD_CAPS_OF(CLLOOKAHEAD_YUV_FORMATS));
+  add_pad_templates(GST_ELEMENT_CLASS(klass), CLLOOKAHEAD_VIDEO_CAPS);
 
   GstBaseTransformClass* transform = GST_BASE_TRANSFORM_CLASS(klass);
   transform->start = first_pass::start;

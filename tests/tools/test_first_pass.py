@@ -1,6 +1,7 @@
 """clfirstpass behind the real analysis, and stock second passes on its files."""
 
 import re
+import struct
 import unittest
 
 from support import FRAMES, FolderTest
@@ -106,6 +107,32 @@ class FirstPassTest(FolderTest):
         options = self.first_pass(video)
         self.assertGreater(self.stats().count("w:"), 5)
         self.all_programs(video, options)
+
+    def test_rgb_and_v210_get_the_fade_weights_of_planar_video(self):
+        video = self.video("scale=96:64,trim=end_frame=40,fade=out:10:30:c=0x2040c0")
+
+        def weights(layout):
+            self.first_pass(video, analysis="videoconvert dither=none ! "
+                            f"video/x-raw,format={layout} ! cllookahead bframes=0")
+            return [[int(number) for number in line.split(",")]
+                    for line in re.findall(r"w:(\S+)", self.stats())]
+
+        planar = weights("I422_10LE")
+        self.assertGreater(sum(len(line) > 3 for line in planar), 10)
+        self.assertEqual(weights("v210"), planar)
+        self.assertGreater(len(weights("BGRx")), 10)
+        self.ffmpeg(video, "")
+
+    def test_video_that_ffmpeg_would_turn_gets_a_warning(self):
+        # The matrix of the first track, whose option differs between FFmpeg's releases.
+        file = bytearray((self.folder / self.video("trim=end_frame=9", "flat.mp4")).read_bytes())
+        struct.pack_into(">5i", file, file.rindex(b"tkhd") + 44, 0, 1 << 16, 0, -1 << 16, 0)
+        (self.folder / "phone.mp4").write_bytes(file)
+        for video, before, warnings in (("phone.mp4", "identity", 1), ("flat.mp4", "identity", 0),
+                                        ("phone.mp4", "videoflip video-direction=auto", 0)):
+            result = self.shell(f"""gst-launch-1.0 filesrc location={video} ! decodebin \
+                ! {before} ! cllookahead ! clfirstpass location=s-0.log ! fakesink""")
+            self.assertEqual((result.stdout + result.stderr).count("-noautorotate"), warnings)
 
     def test_interlaced_video_with_an_odd_number_of_rows(self):
         video = self.video("scale=96:80,trim=end_frame=60,noise=c0s=6:c0f=t,setfield=tff",
