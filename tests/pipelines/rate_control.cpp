@@ -144,10 +144,18 @@ ELEMENT_TEST(openh264enc_is_steered) {
 ELEMENT_TEST(clx264enc_is_steered_without_idrs) {
   expect_steering("clx264enc speed-preset=veryfast threads=1", "avdec_h264", "0");
 }
+ELEMENT_TEST(clx264bin_is_refused_where_x264enc_is) {
+  for (const std::string setting : {"pass=qual", "pass=quant", "vbv-buf-capacity=0"}) {
+    EXPECT_MENTION(error_on_start("clratecontrol encoder=\"clx264bin " + setting + '"'), setting);
+  }
+}
 #endif
 #ifdef CLLOOKAHEAD_HAVE_X265
 ELEMENT_TEST(clx265enc_is_steered_without_idrs) {
   expect_steering("clx265enc speed-preset=ultrafast threads=1", "h265parse ! avdec_h265", "0");
+}
+ELEMENT_TEST(clx265bin_is_steered_without_idrs) {
+  expect_steering("clx265bin speed-preset=ultrafast", "h265parse ! avdec_h265", "0");
 }
 #endif
 

@@ -45,8 +45,8 @@ constexpr auto kRestarts = RateChange::kRestarts;
 
 /// The extra bits are those that gave clx264enc's PSNR at CRF 28, at fast presets.
 constexpr KnownEncoder kKnownEncoders[] = {
-    {"x264enc", "bitrate", kKilobit, kSeamless, {}, kX264Obstacles, true, true, 1.45},
-    {"x265enc",
+    {"x264enc|clx264bin", "bitrate", kKilobit, kSeamless, {}, kX264Obstacles, true, true, 1.45},
+    {"x265enc|clx265bin",
      "bitrate",
      kKilobit,
      RateChange::kRestartsAndLoses,

@@ -38,6 +38,26 @@ GstElement* find_encoder(GstElement* element, const std::string& property) {
   return nullptr;
 }
 
+std::string property_text(GstElement* element, const char* property) {
+  const GParamSpec* spec = spec_of(element, property);
+  if (spec == nullptr) return {};
+  ScopedValue value(spec->value_type);
+  g_object_get_property(G_OBJECT(element), property, &value);
+  const StringPtr text(G_VALUE_HOLDS_STRING(&value) ? g_value_dup_string(&value)
+                                                    : gst_value_serialize(&value));
+  return text ? text.get() : "";
+}
+
+void refuse_obstacles(GstElement* encoder, const KnownEncoder& known) {
+  for (const auto& [name, pattern] : known.obstacles) {
+    const std::string text = property_text(encoder, name);
+    if (text.empty() || !matches_whole(pattern, text)) continue;
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
+                       format_text("%s has no usable bitrate: with %s=%s it would not follow one.",
+                                   factory_of(encoder).c_str(), name, text.c_str()));
+  }
+}
+
 bool is_number(const GParamSpec* spec) {
   constexpr GType kNumbers[] = {G_TYPE_INT,   G_TYPE_UINT,   G_TYPE_LONG,  G_TYPE_ULONG,
                                 G_TYPE_INT64, G_TYPE_UINT64, G_TYPE_FLOAT, G_TYPE_DOUBLE};
@@ -83,13 +103,7 @@ bool SteeredEncoder::has(const char* property) const {
 }
 
 std::string SteeredEncoder::text_of(const char* property) const {
-  const GParamSpec* spec = spec_of(element(), property);
-  if (spec == nullptr) return {};
-  ScopedValue value(spec->value_type);
-  g_object_get_property(G_OBJECT(element()), property, &value);
-  const StringPtr text(G_VALUE_HOLDS_STRING(&value) ? g_value_dup_string(&value)
-                                                    : gst_value_serialize(&value));
-  return text ? text.get() : "";
+  return property_text(element(), property);
 }
 
 unsigned SteeredEncoder::number_of(const char* property) const {
@@ -106,12 +120,16 @@ void SteeredEncoder::choose_rate_mode() {
       gst_util_set_object_arg(G_OBJECT(element()), name, text);
     }
   }
-  for (const auto& [name, pattern] : known_.obstacles) {
-    const std::string text = text_of(name);
-    if (text.empty() || !matches_whole(pattern, text)) continue;
-    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
-                       format_text("%s has no usable bitrate: with %s=%s it would not follow one.",
-                                   factory_of(element()).c_str(), name, text.c_str()));
+  refuse_obstacles(element(), known_);
+
+  // Our bins set their encoder up only when caps come, from properties of their own.
+  GstElement* parent = GST_ELEMENT_PARENT(element());
+  const KnownEncoder* bin = parent != nullptr ? find_known_encoder(factory_of(parent)) : nullptr;
+  if (bin == nullptr) return;
+  refuse_obstacles(parent, *bin);
+  // clx265bin would take the buffer away, as x265enc has none, unless it has been set.
+  if (constexpr char kBuffer[] = "vbv-buf-capacity"; spec_of(parent, kBuffer) == nullptr) {
+    g_object_set(element(), kBuffer, number_of(kBuffer), nullptr);
   }
 }
 
