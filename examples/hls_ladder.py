@@ -86,7 +86,7 @@ def launch_line(rungs: list[Rung], encoder: str, audio: bool) -> str:
             ! audio/x-raw,channels=[1,2],rate={{48000,44100}} ! avenc_aac ! aacparse
             ! audio/mpeg,stream-format=adts ! tee name=sound"""
     # A larger rung has more encoder threads, so it holds more frames; the queues bridge the gap.
-    # Without async-handling, GStreamer 1.22.0's hlssink2 may never end the pipeline.
+    # Without async-handling, a race in GstBin can lose hlssink2's EOS.
     for index, each in enumerate(rungs):
         launch += f"""
             hlssink2 name=sink{index} target-duration={SEGMENT_SECONDS} async-handling=true

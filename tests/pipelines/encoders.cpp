@@ -97,7 +97,7 @@ std::string contents_of(const std::string& file) {
 }
 
 /// Encodes `film` into splitmuxsink, and returns the contents of each file. Without async-handling,
-/// 1.22.0's may never end the pipeline.
+/// a race in GstBin can lose its EOS.
 std::string split(const Film& film, int frames, const char* lookahead, const char* muxer) {
   const TemporaryFolder folder;
   const Pipeline pipeline(source(frames) + kLookahead + lookahead + " ! " + kX264.launch() +
