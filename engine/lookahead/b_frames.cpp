@@ -1,6 +1,7 @@
 #include "engine/lookahead/b_frames.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace cllookahead {
 namespace {
@@ -16,6 +17,11 @@ uint64_t b_frame_price(const Totals& inter) {
 // A P-frame is quantized finely, so however well it is predicted it skips fewer blocks.
 uint64_t p_frame_price(const Totals& inter, uint64_t blocks, int b_bias) {
   return (100 * inter.cost + 3400 * blocks) * (100 + b_bias) / 100;
+}
+
+CostKey sample_of(CostKey key) {
+  key.sampled = true;
+  return key;
 }
 
 }  // namespace
@@ -35,21 +41,22 @@ CostKey BFramePlanner::key_in(int64_t anchor, int length, int position) const {
 }
 
 void BFramePlanner::list_costs(int64_t frame, std::vector<CostKey>& keys) const {
+  if (longest_ == 1) return;
+  keys.push_back(sample_of({frame}));
   for (int length = 1; length <= std::min<int64_t>(longest_, frame); ++length) {
     for (int position = 1; position <= length; ++position) {
-      keys.push_back(key_in(frame - length, length, position));
+      keys.push_back(sample_of(key_in(frame - length, length, position)));
     }
   }
 }
 
 uint64_t BFramePlanner::mini_gop_cost(int64_t anchor, int length, uint64_t limit) {
   const int middle = middle_of(length);
-  const uint64_t blocks = back_end_.cost({anchor + length}).intra_blocks;  // All that count.
+  const uint64_t blocks = back_end_.cost(sample_of({anchor + length})).intra_blocks;  // All it has.
   uint64_t sum = 0;
   const auto add = [&](int position) {
     if (sum >= limit) return;
-    const CostKey key = key_in(anchor, length, position);
-    const Totals totals = back_end_.cost(key);
+    const Totals totals = back_end_.cost(sample_of(key_in(anchor, length, position)));
     sum +=
         position < length ? b_frame_price(totals) : p_frame_price(totals, blocks, settings_.b_bias);
   };
@@ -100,20 +107,37 @@ int BFramePlanner::greedy_length(int64_t anchor, int frames) {
   return best;
 }
 
-void BFramePlanner::plan(std::span<PlannedFrame> run) {
+std::vector<int> BFramePlanner::choose_lengths(int64_t anchor, int frames) {
+  const BAdapt adapt = longest_ > 1 ? settings_.b_adapt : BAdapt::kNone;
+  if (adapt == BAdapt::kTrellis) return cheapest_lengths(anchor, frames);
+  std::vector<int> lengths;
+  for (int done = 0; done < frames; done += lengths.back()) {
+    lengths.push_back(adapt == BAdapt::kFast ? greedy_length(anchor + done, frames - done)
+                                             : std::min(longest_, frames - done));
+  }
+  return lengths;
+}
+
+int BFramePlanner::settling_frames() const { return 2 * longest_; }
+
+uint64_t BFramePlanner::estimated_cost(CostKey key) {
+  const CostKey known{key.frame, std::min(key.past, 1)};
+  const uint64_t known_cost = back_end_.cost(known).cost;
+  if (key == known) return known_cost;
+  return known_cost * back_end_.cost(sample_of(key)).cost / back_end_.cost(sample_of(known)).cost;
+}
+
+void BFramePlanner::plan(std::span<PlannedFrame> run, int64_t settled_end) {
   if (run.empty()) return;
   const int64_t start = run.front().key.frame - 1;
   const int frames = static_cast<int>(run.size());
   std::vector<int> lengths;
-  if (settings_.b_adapt == BAdapt::kTrellis) {
-    lengths = cheapest_lengths(start, frames);
-  } else {
-    for (int done = 0; done < frames; done += lengths.back()) {
-      lengths.push_back(settings_.b_adapt == BAdapt::kFast
-                            ? greedy_length(start + done, frames - done)
-                            : std::min(longest_, frames - done));
-    }
+  int kept = 0;
+  while (kept < frames && run[kept].settled_length > 0 &&
+         kept + run[kept].settled_length <= frames) {
+    kept += lengths.emplace_back(run[kept].settled_length);
   }
+  std::ranges::copy(choose_lengths(start + kept, frames - kept), std::back_inserter(lengths));
   int done = 0;
   for (const int length : lengths) {
     for (int position = 1; position <= length; ++position) {
@@ -121,6 +145,7 @@ void BFramePlanner::plan(std::span<PlannedFrame> run) {
       frame.key = key_in(start + done, length, position);
       frame.type = position == middle_of(length) ? FrameType::kBRef : FrameType::kB;
       if (position == length) frame.type = FrameType::kP;
+      frame.settled_length = position == 1 && start + done + length < settled_end ? length : 0;
     }
     done += length;
   }

@@ -13,12 +13,17 @@ class BFramePlanner {
  public:
   BFramePlanner(LookaheadBackEnd& back_end, const PlanSettings& settings);
 
-  /// Appends the costs that it may ask for, as far as they end at `frame`.
+  /// Appends the costs that it may ask for, all of them sampled, as far as they end at `frame`.
   void list_costs(int64_t frame, std::vector<CostKey>& keys) const;
 
   /// Divides `run` into mini-GOPs. The frame before it is a reference, and its last frame stays a
-  /// P.
-  void plan(std::span<PlannedFrame> run);
+  /// P. Those that end before frame `settled_end` are settled, and stay for as long as they fit.
+  void plan(std::span<PlannedFrame> run, int64_t settled_end = 0);
+
+  /// With this many frames after it, a mini-GOP's price hardly depends on where the window ends.
+  [[nodiscard]] int settling_frames() const;
+  /// What a key would cost in full, going by its sample.
+  uint64_t estimated_cost(CostKey key);
 
   /// How frame `position`, from 1 to `length`, of the mini-GOP after frame `anchor` is coded.
   [[nodiscard]] CostKey key_in(int64_t anchor, int length, int position) const;
@@ -29,6 +34,7 @@ class BFramePlanner {
  private:
   /// The position of the mini-GOP's BREF; 0 if it has none.
   [[nodiscard]] int middle_of(int length) const;
+  std::vector<int> choose_lengths(int64_t anchor, int frames);
   std::vector<int> cheapest_lengths(int64_t anchor, int frames);
   int greedy_length(int64_t anchor, int frames);
 

@@ -21,6 +21,8 @@ struct CostKey {
   int64_t frame = 0;
   int past = 0;
   int future = 0;
+  /// An estimate, for a small part of the work: the totals of a few rows of blocks.
+  bool sampled = false;
   bool operator==(const CostKey&) const = default;
 };
 
@@ -78,10 +80,10 @@ class LookaheadBackEnd {
   /// The frame at one pixel a block, row-major. Valid until the next call on the back end.
   virtual std::span<const uint8_t> thumbnail(int64_t frame) = 0;
 
-  /// Starts to propagate over the window and to collect the final frames' block results. From here
-  /// on, no key may reach back beyond the last of them.
+  /// Starts to propagate over the window and to collect the final frames' block results.
   virtual void begin_finalizing(const Finalization& finalization) = 0;
-  /// The results of the oldest finalization begun and not yet finished.
+  /// The results of the oldest finalization begun and not yet finished. From here on, no key
+  /// may reach back beyond the last of its final frames.
   virtual std::vector<BlockResults> finish_finalizing() = 0;
 
   /// Forgets all frames and finalizations, and returns once none of their pixels is in use.

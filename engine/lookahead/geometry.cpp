@@ -1,7 +1,10 @@
 #include "engine/lookahead/geometry.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
+
+#include "kernels/lookahead/model.h"
 
 namespace cllookahead {
 namespace {
@@ -29,6 +32,16 @@ ExportLayout lay_out_results(const Level& level) {
           .bytes = round_up(end, kCacheLine)};
 }
 
+RowSet choose_sample(const Level& level) {
+  constexpr int kFewestBlocks = 128;
+  constexpr int kFewestRows = 6;
+  const int counted = level.rows - 2 * uncounted_border(level);
+  const int count =
+      std::min(std::max(divide_up(kFewestBlocks, level.columns), kFewestRows), counted);
+  const int step = counted / count;
+  return {.first = (level.rows - 1 - (count - 1) * step) / 2, .count = count, .step = step};
+}
+
 template <typename Item>
 std::span<const Item> items_at(const std::byte* start, size_t count) {
   return {reinterpret_cast<const Item*>(start), count};
@@ -43,6 +56,8 @@ Geometry::Geometry(Size picture) : size(picture) {
     Level& level = levels[index];
     level.columns = divide_up(size.width, kSourceBlock << index);
     level.rows = divide_up(size.height, kSourceBlock << index);
+    level.width = divide_up(size.width, 2 << index);
+    level.height = divide_up(size.height, 2 << index);
     level.stride = level.columns * kBlock + 2 * kPad;
     level.origin = frame_bytes + kPad * level.stride + kPad;
     level.plane_bytes = round_up(level.stride * (level.rows * kBlock + 2 * kPad), kCacheLine);
@@ -50,6 +65,7 @@ Geometry::Geometry(Size picture) : size(picture) {
   }
   staged_stride = round_up((base().columns + 1) * kSourceBlock, kCacheLine);
   results = lay_out_results(base());
+  sample = choose_sample(base());
 }
 
 BlockResults Geometry::view_results(std::shared_ptr<const std::byte[]> bytes) const {

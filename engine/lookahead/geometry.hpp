@@ -15,6 +15,8 @@ namespace cllookahead {
 
 constexpr int block_count(const model::Level& level) { return level.columns * level.rows; }
 
+constexpr model::RowSet all_rows(const model::Level& level) { return {0, level.rows, 1}; }
+
 struct RefiningPass {
   int level;
   int shift;  ///< 1 comes down from the coarser level; 0 spreads good vectors to their neighbours.
@@ -29,6 +31,16 @@ struct Geometry {
   [[nodiscard]] const model::Level& base() const { return levels.front(); }
   [[nodiscard]] const model::Level& top() const { return levels.back(); }
   [[nodiscard]] size_t blocks() const { return block_count(base()); }
+  [[nodiscard]] model::RowSet rows(bool sampled) const {
+    return sampled ? sample : all_rows(base());
+  }
+  [[nodiscard]] size_t sampled_blocks() const {
+    return static_cast<size_t>(sample.count) * base().columns;
+  }
+  /// The grid of the vectors that the search at level 0 starts from.
+  [[nodiscard]] model::Level fine_source(bool sampled) const {
+    return sampled ? model::Level{.columns = base().columns, .rows = sample.count} : levels[1];
+  }
 
   /// Names the arrays in one frame's exported results.
   [[nodiscard]] BlockResults view_results(std::shared_ptr<const std::byte[]> bytes) const;
@@ -39,6 +51,8 @@ struct Geometry {
   /// Of luma on its way in: whole blocks, and one more for the pixel that the half phases reach.
   int staged_stride = 0;
   model::ExportLayout results{};
+  /// The same rows in every frame, or the trellis would put P-frames where the sample is easy.
+  model::RowSet sample{};
 };
 
 /// The analysis settings in the units that the model computes with.

@@ -75,54 +75,84 @@ void Planner::plan_window() {
   // GOPs are closed, so the B-frames between two intra frames are a problem of their own.
   for (auto first = window_.begin(); first != window_.end();) {
     const auto intra = std::find_if(first, window_.end(), std::mem_fn(&PlannedFrame::is_intra));
-    b_frames_.plan({first, intra});
+    b_frames_.plan({first, intra}, next_frame_ - b_frames_.settling_frames());
     first = intra == window_.end() ? intra : intra + 1;
   }
+}
+
+// The end of the window will be planned anew, so it is not worth costing in full. In a short window
+// that would leave too little.
+int Planner::costed_frames(int finalized) const {
+  const int open = std::min(b_frames_.settling_frames(), settings_.plan.depth / 4);
+  int costed = std::max(static_cast<int>(window_.size()) - open, finalized);
+  while (window_[costed - 1].is_b()) --costed;
+  return costed;
 }
 
 void Planner::finalize_through(int position) {
   while (window_[position].is_b()) ++position;
   const int finalized = position + 1;
-  std::vector<uint64_t> costs;
-  for (const PlannedFrame& frame : window_) costs.push_back(back_end_.cost(frame.key).cost);
-  std::vector<FrameResult> results;
+  const int costed = costed_frames(finalized);
+  Pending pending;
+  // Past the costed frames, worth is passed on as by P-frames, whose costs every frame has.
+  Window propagated = window_;
+  for (int i = 0; i < std::ssize(window_); ++i) {
+    PlannedFrame& frame = propagated[i];
+    if (i < costed) {
+      pending.costed.push_back(frame.key);
+      continue;
+    }
+    pending.estimates.push_back(b_frames_.estimated_cost(frame.key));
+    if (frame.is_intra()) continue;
+    frame.type = FrameType::kP;
+    frame.key = {frame.key.frame, 1};
+  }
   for (int i = 0; i < finalized; ++i) {
-    results.push_back(result_of(i, costs));
+    pending.results.push_back(result_of(i));
     if (window_[i].type == FrameType::kIdr) last_idr_ = window_[i].key.frame;
   }
+  back_end_.prefetch(pending.costed);
   back_end_.begin_finalizing(
-      schedule_propagation(window_, finalized, settings_.analysis.propagation_strength > 0));
-  pending_.push_back(std::move(results));
+      schedule_propagation(propagated, finalized, settings_.analysis.propagation_strength > 0));
+  pending_.push_back(std::move(pending));
   window_.erase(window_.begin(), window_.begin() + finalized);
 }
 
-FrameResult Planner::result_of(int position, const std::vector<uint64_t>& costs) {
+FrameResult Planner::result_of(int position) {
   const PlannedFrame& frame = window_[position];
   const int64_t number = frame.key.frame;
-  const Totals planned = back_end_.cost(frame.key);
   FrameResult result;
   result.type = frame.type;
   result.scene = frame.scene;
   result.depth = settings_.plan.depth;
   result.intra_cost = back_end_.cost({number}).cost;
   result.prev_cost = back_end_.cost({number, number > 0 ? 1 : 0}).cost;
-  result.cost = planned.cost;
-  result.weighted_cost = planned.weighted_cost;
   result.forward_distance = frame.key.past;
   result.backward_distance = frame.key.future;
-  result.intra_blocks = static_cast<int>(planned.intra_blocks);
   const int end = std::min(position + 1 + settings_.plan.depth, static_cast<int>(window_.size()));
-  result.coming_costs.assign(costs.begin() + position + 1, costs.begin() + end);
   for (int i = position + 1; i < end; ++i) result.coming_types.push_back(window_[i].type);
   return result;
 }
 
+// The planned costs are read only now, as waiting for them sooner would let a device run dry.
 std::vector<FrameResult> Planner::collect() {
-  std::vector<BlockResults> blocks = back_end_.finish_finalizing();
-  std::vector<FrameResult> results = std::move(pending_.front());
+  Pending pending = std::move(pending_.front());
   pending_.pop_front();
-  for (size_t i = 0; i < results.size(); ++i) results[i].blocks = std::move(blocks[i]);
-  return results;
+  std::vector<uint64_t> costs;
+  for (const CostKey& key : pending.costed) costs.push_back(back_end_.cost(key).cost);
+  costs.insert(costs.end(), pending.estimates.begin(), pending.estimates.end());
+  for (size_t i = 0; i < pending.results.size(); ++i) {
+    FrameResult& result = pending.results[i];
+    const Totals planned = back_end_.cost(pending.costed[i]);
+    result.cost = planned.cost;
+    result.weighted_cost = planned.weighted_cost;
+    result.intra_blocks = static_cast<int>(planned.intra_blocks);
+    const auto coming = std::span(costs).subspan(i + 1, result.coming_types.size());
+    result.coming_costs.assign(coming.begin(), coming.end());
+  }
+  std::vector<BlockResults> blocks = back_end_.finish_finalizing();
+  for (size_t i = 0; i < blocks.size(); ++i) pending.results[i].blocks = std::move(blocks[i]);
+  return std::move(pending.results);
 }
 
 }  // namespace cllookahead

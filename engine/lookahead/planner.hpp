@@ -39,11 +39,20 @@ class Planner {
   std::vector<FrameResult> collect();
 
  private:
+  /// A finalization that has begun. The window had the costed frames, then the estimated ones.
+  struct Pending {
+    std::vector<FrameResult> results;
+    std::vector<CostKey> costed;
+    std::vector<uint64_t> estimates;
+  };
+
   void finalize_due();
   void plan_window();
   /// Finalizes through `position` in the window, and on to the end of its mini-GOP.
   void finalize_through(int position);
-  FrameResult result_of(int position, const std::vector<uint64_t>& costs);
+  [[nodiscard]] int costed_frames(int finalized) const;
+  /// All but the planned costs and the blocks.
+  FrameResult result_of(int position);
 
   LookaheadBackEnd& back_end_;
   Settings settings_;
@@ -52,7 +61,7 @@ class Planner {
   Window window_;
   int64_t next_frame_ = 0;
   int64_t last_idr_ = 0;
-  std::deque<std::vector<FrameResult>> pending_;
+  std::deque<Pending> pending_;
 };
 
 }  // namespace cllookahead

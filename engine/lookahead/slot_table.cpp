@@ -4,8 +4,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "engine/lookahead/geometry.hpp"
-
 namespace cllookahead {
 namespace {
 
@@ -14,14 +12,19 @@ using model::kNoSlot;
 /// How many pairs of distances add up to less than `span`.
 constexpr int pairs_below(int span) { return span * (span + 1) / 2; }
 
+template <typename Job>
+void put_sampled_last(std::vector<Job>& jobs) {
+  std::ranges::stable_partition(jobs, [](const Job& job) { return job.sampled == 0; });
+}
+
 }  // namespace
 
 SlotTable::SlotTable(const BackEndConfig& config)
     : capacity_(config.capacity),
       span_(config.span),
       weighted_bipred_(config.settings.weighted_bipred),
-      searched_(frame_slots() * 2 * span_),
-      costed_(frame_slots() * pairs_below(span_ + 1)) {}
+      searched_(2 * frame_slots() * 2 * span_),
+      costed_(2 * frame_slots() * pairs_below(span_ + 1)) {}
 
 // Slots of one kind lie together, so the memory of a kind that is never asked for stays untouched.
 int SlotTable::cost_slot(CostKey key) const {
@@ -29,7 +32,9 @@ int SlotTable::cost_slot(CostKey key) const {
       key.frame - key.past < oldest_ || key.frame + key.future >= end_) {
     throw std::logic_error("a cost was asked for outside the back end's window");
   }
-  return (pairs_below(key.past + key.future) + key.future) * capacity_ + frame_slot(key.frame);
+  const int kind =
+      pairs_below(key.past + key.future) + key.future + (key.sampled ? pairs_below(span_ + 1) : 0);
+  return kind * capacity_ + frame_slot(key.frame);
 }
 
 int SlotTable::search_slot(int64_t frame, int distance) const {
@@ -56,30 +61,40 @@ model::CostJob SlotTable::cost_job(CostKey key) const {
           .future = frame_slot(key.frame + key.future),
           .forward = search_slot(key.frame, -key.past),
           .backward = search_slot(key.frame, key.future),
-          .direct = blends ? search_slot(key.frame + key.future, -span) : kNoSlot,
           .choices = cost_slot(key),
           .past_weight = weighted_bipred_ ? 64 - (position + 2) / 4 : 32,
-          .direct_scale = position};
+          .sampled = key.sampled ? 1 : 0};
 }
 
-void SlotTable::claim_search(int64_t frame, int distance, Work& work) {
+void SlotTable::claim_search(int64_t frame, int distance, bool sampled, Work& work) {
   const int slot = search_slot(frame, distance);
-  if (slot == kNoSlot || std::exchange(searched_[slot], 1) != 0) return;
-  work.searches.push_back({frame_slot(frame), frame_slot(frame + distance), slot});
+  if (slot == kNoSlot || std::exchange(searched_[slot + (sampled ? search_slots() : 0)], 1) != 0) {
+    return;
+  }
+  // A sampled search follows the vectors from each frame to the one before.
+  for (int step = 1; sampled && step <= std::abs(distance); ++step) {
+    claim_search(frame + std::min(distance, 0) + step, -1, false, work);
+  }
+  work.searches.push_back({.frame = frame_slot(frame),
+                           .reference = frame_slot(frame + distance),
+                           .matches = slot,
+                           .distance = distance,
+                           .sampled = sampled ? 1 : 0});
 }
 
 void SlotTable::claim_cost(CostKey key, Work& work) {
   if (std::exchange(costed_[cost_slot(key)], 1) != 0) return;
   while (prepared_end_ <= key.frame + key.future) work.frames.push_back(prepared_end_++);
-  claim_search(key.frame, -key.past, work);
-  claim_search(key.frame, key.future, work);
-  if (key.past > 0) claim_search(key.frame + key.future, -key.past - key.future, work);
+  claim_search(key.frame, -key.past, key.sampled, work);
+  claim_search(key.frame, key.future, key.sampled, work);
   work.costs.push_back(cost_job(key));
 }
 
 Work SlotTable::claim(std::span<const CostKey> keys) {
   Work work;
   for (const CostKey& key : keys) claim_cost(key, work);
+  put_sampled_last(work.searches);
+  put_sampled_last(work.costs);
   return work;
 }
 
@@ -111,7 +126,8 @@ size_t analysis_bytes(const BackEndConfig& config) {
   const size_t block_bytes = sizeof(model::BlockStats) + sizeof(uint32_t) +
                              2 * config.span * sizeof(model::Match) +
                              pairs_below(config.span + 1) * sizeof(model::Choice);
-  return config.capacity * (geometry.frame_bytes + geometry.blocks() * block_bytes);
+  const size_t sample_bytes = geometry.sampled_blocks() * 2 * config.span * sizeof(model::Match);
+  return config.capacity * (geometry.frame_bytes + geometry.blocks() * block_bytes + sample_bytes);
 }
 
 size_t held_frame_bytes(const BackEndConfig& config) {

@@ -1,15 +1,17 @@
 // Gives every frame, search and cost a slot, and turns questions into the jobs not yet done.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "engine/lookahead/back_end.hpp"
+#include "engine/lookahead/geometry.hpp"
 
 namespace cllookahead {
 
-/// Jobs to run in this order: frames, searches, costs.
+/// Jobs to run in this order: frames, searches, costs. In each list the sampled ones come last.
 struct Work {
   std::vector<int64_t> frames;
   std::vector<model::SearchJob> searches;
@@ -17,6 +19,13 @@ struct Work {
 
   [[nodiscard]] bool empty() const { return frames.empty() && costs.empty(); }
 };
+
+/// Those of a Work's jobs that are sampled, or those that are not.
+template <typename Job>
+std::span<const Job> jobs_of_kind(const std::vector<Job>& jobs, bool sampled) {
+  const auto border = std::ranges::find(jobs, 1, &Job::sampled);
+  return sampled ? std::span(border, jobs.end()) : std::span(jobs.begin(), border);
+}
 
 /// A finalization in terms of slots.
 struct FinalizationJobs {
@@ -30,8 +39,11 @@ class SlotTable {
   explicit SlotTable(const BackEndConfig& config);
 
   [[nodiscard]] size_t frame_slots() const { return capacity_; }
-  [[nodiscard]] size_t search_slots() const { return searched_.size(); }
+  /// Of each kind: whole and sampled. The first `frame_slots` are to the frame before.
+  [[nodiscard]] size_t search_slots() const { return searched_.size() / 2; }
   [[nodiscard]] size_t cost_slots() const { return costed_.size(); }
+  /// The first cost slots, which are not sampled and so keep their choices.
+  [[nodiscard]] size_t choice_slots() const { return costed_.size() / 2; }
   [[nodiscard]] int frame_slot(int64_t frame) const { return static_cast<int>(frame % capacity_); }
   /// Throws std::logic_error if the key reaches a frame that is not held, or spans too many.
   [[nodiscard]] int cost_slot(CostKey key) const;
@@ -46,7 +58,7 @@ class SlotTable {
 
  private:
   void claim_cost(CostKey key, Work& work);
-  void claim_search(int64_t frame, int distance, Work& work);
+  void claim_search(int64_t frame, int distance, bool sampled, Work& work);
   [[nodiscard]] int search_slot(int64_t frame, int distance) const;
   [[nodiscard]] model::CostJob cost_job(CostKey key) const;
 

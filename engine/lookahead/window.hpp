@@ -20,6 +20,7 @@ struct PlannedFrame {
   SceneMarks scene;
   FrameType type = FrameType::kP;
   CostKey key;
+  int settled_length = 0;  ///< Of the mini-GOP that starts here, once later passes are to keep it.
 
   [[nodiscard]] bool is_intra() const { return type == FrameType::kIdr || type == FrameType::kI; }
   [[nodiscard]] bool is_b() const { return type == FrameType::kB || type == FrameType::kBRef; }

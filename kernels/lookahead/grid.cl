@@ -9,6 +9,28 @@ static inline int block_count(Level level) { return level.columns * level.rows; 
 // Where a slot starts in a buffer with one entry a block.
 static inline size_t slot_start(int slot, Level level) { return (size_t)slot * block_count(level); }
 
+// The same in a buffer that has only some rows.
+static inline size_t rows_start(int slot, Level level, RowSet rows) {
+  return (size_t)slot * rows.count * level.columns;
+}
+
+typedef struct {
+  int x;
+  int y;
+  int row;  // Among those of the job.
+} Place;
+
+static inline Place place_of(int block, Level level, RowSet rows) {
+  const int row = block / level.columns;
+  const Place place = {block % level.columns, rows.first + row * rows.step, row};
+  return place;
+}
+
+static inline RowSet all_rows(Level level) {
+  const RowSet rows = {0, level.rows, 1};
+  return rows;
+}
+
 static inline size_t block_offset(int frame, int frame_bytes, Level level, int x, int y) {
   return (size_t)frame * frame_bytes + level.origin + kBlock * (y * level.stride + x);
 }

@@ -73,6 +73,9 @@ enum {
   kCandidates = 6,
   kFinalCandidates = 4,  // Level 0 has three quarters of all blocks, and tries only the first ones.
   kStepRounds = 4,       // At most this many whole-pixel steps along each axis in one pass.
+  kFarthest = 1 << 14,   // Across the largest picture.
+  kZeroCandidate = 3,
+  kMostNoiseMargin = 80,  // Larger costs come from texture, not from a sensor.
 };
 
 // Limits a vector of block (x, y) so that its match at least touches the picture.
@@ -81,6 +84,21 @@ MODEL_FUNCTION Motion clamp_motion(Motion motion, Level level, int x, int y) {
   return make_motion(clamp((int)motion.x, -unit * (x + 1), unit * (level.columns - x)),
                      clamp((int)motion.y, -unit * (y + 1), unit * (level.rows - y)));
 }
+
+// Where block `number` along a `side` of the picture is searched. The last one moves back inside:
+// its padding repeats one line's noise, which some far vector would match by chance.
+MODEL_FUNCTION int searched_place(int number, int side) {
+  return min(kBlock * number, max(side - kBlock, 0));
+}
+
+// At level 0, one of several whole-pixel vectors is often a tenth cheaper through noise alone. So a
+// step, and any start other than zero, must win by more. Coarser levels have little noise left.
+MODEL_FUNCTION bool wins(int cost, int rival, bool is_final) {
+  return cost + (is_final ? min((3 * cost) >> 4, (int)kMostNoiseMargin) : 0) < rival;
+}
+
+// A start that is off by half a grey level a pixel leaves nothing to search for at level 0.
+MODEL_FUNCTION bool matches_at_once(int cost) { return cost <= kBlock * kBlock / 2; }
 
 // The costs a pixel to either side of a vector, along one axis.
 typedef struct {
@@ -102,17 +120,42 @@ MODEL_FUNCTION int estimated_fraction(Flanks flanks, int cost) {
 // 1 if that pass was at the coarser level. The median of the first three is the predictor.
 MODEL_FUNCTION Motion candidate_source(int number, MODEL_MEMORY const Motion* field, Level source,
                                        int shift, int x, int y) {
-  if (number == 3) return make_motion(0, 0);
+  if (number == kZeroCandidate) return make_motion(0, 0);
   const int across = (2 * (x & 1) - 1) * ((number == 1) - (number == 4));
   const int down = (2 * (y & 1) - 1) * ((number == 2) - (number == 5));
   return field[clamp((y >> shift) + down, 0, source.rows - 1) * source.columns +
                clamp((x >> shift) + across, 0, source.columns - 1)];
 }
 
-// That vector in whole pixels of this level.
+// That vector in whole pixels of this level, with a match that at least touches the picture.
 MODEL_FUNCTION Motion candidate_motion(Motion source, int shift, Level level, int x, int y) {
-  return clamp_motion(make_motion(source.x * (1 + shift) & ~3, source.y * (1 + shift) & ~3), level,
-                      x, y);
+  return make_motion(
+      clamp(source.x * (1 + shift) & ~3, -4 * (searched_place(x, level.width) + kBlock),
+            4 * kBlock * (level.columns - x)),
+      clamp(source.y * (1 + shift) & ~3, -4 * (searched_place(y, level.height) + kBlock),
+            4 * kBlock * (level.rows - y)));
+}
+
+// Where a sampled search starts, for block (x, y) of pyramid level `index`: at the end of the path
+// that the vectors between neighbouring frames make. `steps` has those of all `slots` frames.
+MODEL_FUNCTION Motion followed_motion(MODEL_MEMORY const Match* steps, int slots, SearchJob job,
+                                      Level base, int index, int x, int y) {
+  const int onward = job.distance > 0 ? -1 : 1;
+  const int middle = (1 << index) / 2;
+  int slot = job.frame;
+  int right = 0;
+  int down = 0;
+  for (int i = 0; i < magnitude(job.distance); ++i) {
+    if (job.distance > 0) slot = slot + 1 == slots ? 0 : slot + 1;
+    const int column = clamp((x << index) + middle + ((right + 16) >> 5), 0, base.columns - 1);
+    const int row = clamp((y << index) + middle + ((down + 16) >> 5), 0, base.rows - 1);
+    const Motion step = steps[((ulong)slot * base.rows + row) * base.columns + column].motion;
+    right += onward * step.x;
+    down += onward * step.y;
+    if (job.distance < 0) slot = (slot == 0 ? slots : slot) - 1;
+  }
+  return make_motion((clamp(right >> index, -kFarthest, kFarthest) + 2) & ~3,
+                     (clamp(down >> index, -kFarthest, kFarthest) + 2) & ~3);
 }
 
 // From a block's own position to one of the two half-pixel samples whose mean is its match: the one
@@ -125,10 +168,13 @@ MODEL_FUNCTION int sample_offset(Level level, int x, int y, int after) {
 }
 
 // The bits of a finished vector against the median of its left, upper and upper right neighbours.
-MODEL_FUNCTION int coded_bits(MODEL_MEMORY const Match* matches, int columns, int x, int y) {
-  MODEL_MEMORY const Match* own = matches + y * columns + x;
+// A row with none above it takes three of its own, so that a sample costs what a picture would.
+MODEL_FUNCTION int coded_bits(MODEL_MEMORY const Match* own, int columns, int x, bool has_upper) {
   const Motion left = x > 0 ? own[-1].motion : make_motion(0, 0);
-  if (y == 0) return motion_bits(own->motion, left);
+  if (!has_upper) {
+    return motion_bits(own->motion, median_motion(left, own[-min(x, 2)].motion,
+                                                  own[x + 1 < columns ? 1 : 0].motion));
+  }
   const Motion beyond = own[-columns + (x + 1 < columns ? 1 : 0)].motion;
   return motion_bits(own->motion, median_motion(left, own[-columns].motion, beyond));
 }
@@ -137,21 +183,6 @@ MODEL_FUNCTION int coded_bits(MODEL_MEMORY const Match* matches, int columns, in
 
 // No block is free, and an intra block has its mode to signal.
 enum { kInterPenalty = 4, kIntraPenalty = 9 };
-
-typedef struct {
-  Motion forward;
-  Motion backward;
-} MotionPair;
-
-// Splits the future reference's own vector at the frame's position, as H.264's temporal direct
-// does.
-MODEL_FUNCTION MotionPair direct_motion(Motion whole, int scale, Level level, int x, int y) {
-  const Motion part = make_motion((whole.x * scale + 128) >> 8, (whole.y * scale + 128) >> 8);
-  const MotionPair pair = {
-      clamp_motion(part, level, x, y),
-      clamp_motion(make_motion(part.x - whole.x, part.y - whole.y), level, x, y)};
-  return pair;
-}
 
 // On a tie, the choice tried first stays.
 MODEL_FUNCTION Choice cheaper_choice(Choice best, int mode, int satd, int vector_cost) {
@@ -191,6 +222,12 @@ MODEL_FUNCTION uint passed_amount(BlockStats stats, Choice choice, uint received
 MODEL_FUNCTION int reference_share(int mode, int past_weight, int to_future) {
   if (mode >= kModeBlend) return to_future ? 64 - past_weight : past_weight;
   return mode == (to_future ? kModeBackward : kModeForward) ? 64 : 0;
+}
+
+// The vector of an inter mode to a reference in which `searched` is the block's match.
+MODEL_FUNCTION Motion mode_motion(int mode, Motion searched) {
+  return make_motion(mode == kModeBlendZero ? 0 : searched.x,
+                     mode == kModeBlendZero ? 0 : searched.y);
 }
 
 // The part of `amount` for the block at (right, below), each 0 or 1, of the four that a match

@@ -1,21 +1,33 @@
 // Each block's cheapest mode between a frame's references, and the frame's totals.
 
-// The vectors behind one of the inter modes.
-static inline MotionPair mode_motion(int mode, CostJob job, __global const Match* matches,
-                                     Level level, int x, int y) {
-  const int block = y * level.columns + x;
-  if (mode == kModeBlendDirect) {
-    return direct_motion(matches[slot_start(job.direct, level) + block].motion, job.direct_scale,
-                         level, x, y);
+static inline Choice cheapest_mode(CostJob job, __global const uchar* frames, int frame_bytes,
+                                   Level level, RowSet rows, Place at, int intra_cost,
+                                   __global const Match* matches, int lambda) {
+  const int block = at.row * level.columns + at.x;
+  Choice best = {intra_cost, kModeIntra};
+  Match forward, backward;
+  if (job.forward != kNoSlot) {
+    forward = matches[rows_start(job.forward, level, rows) + block];
+    best = cheaper_choice(best, kModeForward, forward.satd, lambda * forward.bits);
   }
-  MotionPair pair = {{0, 0}, {0, 0}};
-  if (mode == kModeForward || mode == kModeBlend) {
-    pair.forward = matches[slot_start(job.forward, level) + block].motion;
+  if (job.backward != kNoSlot) {
+    backward = matches[rows_start(job.backward, level, rows) + block];
+    best = cheaper_choice(best, kModeBackward, backward.satd, lambda * backward.bits);
   }
-  if (mode == kModeBackward || mode == kModeBlend) {
-    pair.backward = matches[slot_start(job.backward, level) + block].motion;
+  if (job.forward == kNoSlot || job.backward == kNoSlot) return best;
+  const Tile own =
+      load_block(frames + block_offset(job.frame, frame_bytes, level, at.x, at.y), level.stride);
+  __global const uchar* past = frames + block_offset(job.past, frame_bytes, level, at.x, at.y);
+  __global const uchar* future = frames + block_offset(job.future, frame_bytes, level, at.x, at.y);
+#pragma unroll 1
+  for (int mode = kModeBlend; mode <= kModeBlendZero; ++mode) {
+    const Tile blend = blend_tiles(
+        quarter_pixel_match(past, level, mode_motion(mode, forward.motion)),
+        quarter_pixel_match(future, level, mode_motion(mode, backward.motion)), job.past_weight);
+    best = cheaper_choice(best, mode, tile_satd(own, blend),
+                          mode == kModeBlend ? lambda * (forward.bits + backward.bits) : 0);
   }
-  return pair;
+  return best;
 }
 
 __kernel void choose_modes(__global const CostJob* jobs, __global const uchar* frames,
@@ -24,35 +36,31 @@ __kernel void choose_modes(__global const CostJob* jobs, __global const uchar* f
   const int block = get_global_id(0);
   if (block >= block_count(level)) return;
   const CostJob job = jobs[get_global_id(1)];
-  Choice best = {stats[slot_start(job.frame, level) + block].intra_cost, kModeIntra};
-  int both_vectors = 0;
-  if (job.forward != kNoSlot) {
-    const Match match = matches[slot_start(job.forward, level) + block];
-    best = cheaper_choice(best, kModeForward, match.satd, lambda * match.bits);
-    both_vectors += lambda * match.bits;
-  }
-  if (job.backward != kNoSlot) {
-    const Match match = matches[slot_start(job.backward, level) + block];
-    best = cheaper_choice(best, kModeBackward, match.satd, lambda * match.bits);
-    both_vectors += lambda * match.bits;
-  }
-  if (job.direct != kNoSlot) {
-    const int x = block % level.columns, y = block / level.columns;
-    const Tile own =
-        load_block(frames + block_offset(job.frame, frame_bytes, level, x, y), level.stride);
-    __global const uchar* past = frames + block_offset(job.past, frame_bytes, level, x, y);
-    __global const uchar* future = frames + block_offset(job.future, frame_bytes, level, x, y);
-#pragma unroll 1
-    for (int mode = kModeBlend; mode <= kModeBlendZero; ++mode) {
-      const MotionPair pair = mode_motion(mode, job, matches, level, x, y);
-      const Tile blend =
-          blend_tiles(quarter_pixel_match(past, level, pair.forward),
-                      quarter_pixel_match(future, level, pair.backward), job.past_weight);
-      best =
-          cheaper_choice(best, mode, tile_satd(own, blend), mode == kModeBlend ? both_vectors : 0);
-    }
-  }
-  choices[slot_start(job.choices, level) + block] = best;
+  choices[slot_start(job.choices, level) + block] = cheapest_mode(
+      job, frames, frame_bytes, level, all_rows(level), place_of(block, level, all_rows(level)),
+      stats[slot_start(job.frame, level) + block].intra_cost, matches, lambda);
+}
+
+// `matches` starts at the block's own place in the first slot.
+static inline void add_block(Totals* sum, CostJob job, Choice choice, BlockStats stats,
+                             __global const Match* matches, Level level, RowSet rows) {
+  sum->cost += choice.cost;
+  sum->weighted_cost += aq_weighted(choice.cost, stats);
+  sum->intra_blocks += choice.mode == kModeIntra;
+  const int search = job.forward != kNoSlot ? job.forward : job.backward;
+  if (search == kNoSlot) return;
+  const Match match = matches[rows_start(search, level, rows)];
+  sum->motion += magnitude(match.motion.x) + magnitude(match.motion.y);
+  sum->vector_bits += match.bits;
+}
+
+static inline void store_group_totals(Totals sum, __local ulong* scratch, __global Totals* totals) {
+  sum.cost = group_sum(sum.cost, scratch);
+  sum.weighted_cost = group_sum(sum.weighted_cost, scratch);
+  sum.intra_blocks = group_sum(sum.intra_blocks, scratch);
+  sum.motion = group_sum(sum.motion, scratch);
+  sum.vector_bits = group_sum(sum.vector_bits, scratch);
+  if (get_local_id(0) == 0) *totals = sum;
 }
 
 // One work-group a job.
@@ -61,26 +69,34 @@ __kernel void sum_costs(__global const CostJob* jobs, Level level, __global cons
                         __global Totals* totals) {
   __local ulong scratch[kLargestGroup];
   const CostJob job = jobs[get_global_id(1)];
-  const int search = job.forward != kNoSlot ? job.forward : job.backward;
   const int border = uncounted_border(level);
   const int across = level.columns - 2 * border;
   Totals sum = {0, 0, 0, 0, 0};
   for (int i = get_local_id(0); i < across * (level.rows - 2 * border); i += get_local_size(0)) {
     const int block = (i / across + border) * level.columns + i % across + border;
-    const Choice choice = choices[slot_start(job.choices, level) + block];
-    sum.cost += choice.cost;
-    sum.weighted_cost += aq_weighted(choice.cost, stats[slot_start(job.frame, level) + block]);
-    sum.intra_blocks += choice.mode == kModeIntra;
-    if (search != kNoSlot) {
-      const Match match = matches[slot_start(search, level) + block];
-      sum.motion += magnitude(match.motion.x) + magnitude(match.motion.y);
-      sum.vector_bits += match.bits;
-    }
+    add_block(&sum, job, choices[slot_start(job.choices, level) + block],
+              stats[slot_start(job.frame, level) + block], matches + block, level, all_rows(level));
   }
-  sum.cost = group_sum(sum.cost, scratch);
-  sum.weighted_cost = group_sum(sum.weighted_cost, scratch);
-  sum.intra_blocks = group_sum(sum.intra_blocks, scratch);
-  sum.motion = group_sum(sum.motion, scratch);
-  sum.vector_bits = group_sum(sum.vector_bits, scratch);
-  if (get_local_id(0) == 0) totals[get_global_id(1)] = sum;
+  store_group_totals(sum, scratch, totals + get_global_id(1));
+}
+
+// One work-group a job. Nothing else needs a sample's choices, so they are summed at once.
+__kernel void sum_sample(__global const CostJob* jobs, int first_job, __global const uchar* frames,
+                         int frame_bytes, Level level, RowSet rows,
+                         __global const BlockStats* stats, __global const Match* matches,
+                         int lambda, __global Totals* totals) {
+  __local ulong scratch[kLargestGroup];
+  const CostJob job = jobs[first_job + get_global_id(1)];
+  const int border = uncounted_border(level);
+  const int across = level.columns - 2 * border;
+  Totals sum = {0, 0, 0, 0, 0};
+  for (int i = get_local_id(0); i < across * rows.count; i += get_local_size(0)) {
+    const int block = i / across * level.columns + i % across + border;
+    const Place at = place_of(block, level, rows);
+    const BlockStats own = stats[slot_start(job.frame, level) + at.y * level.columns + at.x];
+    const Choice choice =
+        cheapest_mode(job, frames, frame_bytes, level, rows, at, own.intra_cost, matches, lambda);
+    add_block(&sum, job, choice, own, matches + block, level, rows);
+  }
+  store_group_totals(sum, scratch, totals + first_job + get_global_id(1));
 }

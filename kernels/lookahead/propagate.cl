@@ -11,15 +11,15 @@ __kernel void propagate(__global const PropagateJob* jobs, int first_job, Level 
   const int share = reference_share(choice.mode, job.cost.past_weight, job.to_future);
   if (share == 0) return;
 
-  const int x = block % level.columns, y = block / level.columns;
-  const MotionPair pair = mode_motion(choice.mode, job.cost, matches, level, x, y);
-  const Motion motion = job.to_future ? pair.backward : pair.forward;
+  const Place at = place_of(block, level, all_rows(level));
+  const int search = job.to_future ? job.cost.backward : job.cost.forward;
+  const Motion motion = mode_motion(choice.mode, matches[slot_start(search, level) + block].motion);
   const uint amount =
       passed_amount(stats[slot_start(job.cost.frame, level) + block], choice,
                     received[slot_start(job.source, level) + block], job.duration, share);
   for (int corner = 0; corner < 4; ++corner) {
-    const int column = x + (motion.x >> 5) + (corner & 1);
-    const int row = y + (motion.y >> 5) + (corner >> 1);
+    const int column = at.x + (motion.x >> 5) + (corner & 1);
+    const int row = at.y + (motion.y >> 5) + (corner >> 1);
     const uint part = covered_amount(amount, motion, corner & 1, corner >> 1);
     if (part > 0 && column >= 0 && column < level.columns && row >= 0 && row < level.rows) {
       atomic_add(received + slot_start(job.target, level) + row * level.columns + column, part);

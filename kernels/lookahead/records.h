@@ -18,10 +18,20 @@ enum {
 typedef struct {
   int columns;
   int rows;
+  int width;  // Of the picture, which the last blocks may pass.
+  int height;
   int stride;
   int origin;       // The top-left pixel inside the padding.
   int plane_bytes;  // From one phase to the next.
 } Level;
+
+// The rows of blocks that a job works on: all of a level, or a sample. Its vectors are stored for
+// these rows alone.
+typedef struct {
+  int first;
+  int count;
+  int step;
+} RowSet;
 
 typedef struct {
   uint luma_squares;
@@ -48,7 +58,7 @@ typedef struct {
   ushort bits;  // To code `motion`, given its neighbours.
 } Match;
 
-enum { kModeIntra, kModeForward, kModeBackward, kModeBlend, kModeBlendDirect, kModeBlendZero };
+enum { kModeIntra, kModeForward, kModeBackward, kModeBlend, kModeBlendZero };
 
 typedef struct {
   ushort cost;
@@ -64,7 +74,7 @@ typedef struct {
   ulong vector_bits;  // Of the same vectors: high where the field is incoherent.
 } Totals;
 
-// Jobs name frames, searches and choices by their slots.
+// Jobs name frames, searches and choices by their slots. Sampled searches have slots of their own.
 
 typedef struct {
   int frame;
@@ -75,6 +85,8 @@ typedef struct {
   int frame;
   int reference;
   int matches;
+  int distance;  // From the frame to its reference: negative for a past one.
+  int sampled;
 } SearchJob;
 
 typedef struct {
@@ -83,10 +95,9 @@ typedef struct {
   int future;
   int forward;   // Matches in the past reference.
   int backward;  // Matches in the future reference.
-  int direct;    // The future reference's own matches in the past one.
   int choices;
-  int past_weight;   // The past reference's share of a blend, of 64.
-  int direct_scale;  // The frame's position between the references, of 256.
+  int past_weight;  // The past reference's share of a blend, of 64.
+  int sampled;
 } CostJob;
 
 // `source` and `target` count frames from the start of the window.

@@ -45,6 +45,18 @@ __kernel void scan(__global const SearchJob* jobs, __global const uchar* frames,
   }
 }
 
+// What a sampled search has in place of the coarse passes: for `rows` of level 0, or for all of the
+// coarsest, where the fade is chosen.
+__kernel void follow(__global const SearchJob* jobs, __global const Match* steps, int slots,
+                     Level base, int index, Level level, RowSet rows, __global Motion* fields) {
+  const int block = get_global_id(0);
+  if (block >= rows.count * level.columns) return;
+  const SearchJob job = jobs[get_global_id(1)];
+  const Place at = place_of(block, level, rows);
+  fields[rows_start(get_global_id(1), level, rows) + block] =
+      clamp_motion(followed_motion(steps, slots, job, base, index, at.x, at.y), level, at.x, at.y);
+}
+
 // One block's search in progress.
 typedef struct {
   Tile own;
@@ -58,28 +70,41 @@ typedef struct {
   Flanks down;
 } Probe;
 
-static inline int offer(Probe* probe, Motion motion, Tile match) {
-  const int cost =
-      tile_sad(probe->own, match) + probe->lambda * motion_bits(motion, probe->predictor);
-  if (cost < probe->cost) {
-    probe->cost = cost;
-    probe->best = motion;
-  }
-  return cost;
+static inline int cost_of(const Probe* probe, Motion motion, Tile match) {
+  return tile_sad(probe->own, match) + probe->lambda * motion_bits(motion, probe->predictor);
 }
 
-static inline int offer_whole_pixel(Probe* probe, Motion motion) {
-  return offer(probe, motion, whole_pixel_match(probe->home, probe->level, motion));
+static inline int whole_pixel_cost(const Probe* probe, Motion motion) {
+  return cost_of(probe, motion, whole_pixel_match(probe->home, probe->level, motion));
+}
+
+static inline void take(Probe* probe, Motion motion, int cost) {
+  probe->best = motion;
+  probe->cost = cost;
 }
 
 // Tries both neighbours along one axis. A step along x and then one along y reach the diagonals
 // too.
-static inline Flanks step_pixel(Probe* probe, int dx, int dy) {
+static inline Flanks step_pixel(Probe* probe, int dx, int dy, bool is_final) {
   const Motion centre = probe->best;
-  Flanks flanks;
-  flanks.back = offer_whole_pixel(probe, make_motion(centre.x - dx, centre.y - dy));
-  flanks.on = offer_whole_pixel(probe, make_motion(centre.x + dx, centre.y + dy));
+  const Flanks flanks = {whole_pixel_cost(probe, make_motion(centre.x - dx, centre.y - dy)),
+                         whole_pixel_cost(probe, make_motion(centre.x + dx, centre.y + dy))};
+  const int least = min(flanks.back, flanks.on);
+  if (wins(least, probe->cost, is_final)) {
+    const int sign = downhill(flanks);
+    take(probe, make_motion(centre.x + sign * dx, centre.y + sign * dy), least);
+  }
   return flanks;
+}
+
+static inline void step_pixels(Probe* probe, bool is_final) {
+#pragma unroll 1
+  for (int round = 0; round < kStepRounds; ++round) {
+    const int before = probe->cost;
+    probe->across = step_pixel(probe, 4, 0, is_final);
+    probe->down = step_pixel(probe, 0, 4, is_final);
+    if (probe->cost == before) break;
+  }
 }
 
 // Tries half a pixel, then a quarter, in the direction (dx, dy).
@@ -88,43 +113,42 @@ static inline void step_fraction(Probe* probe, int dx, int dy) {
 #pragma unroll
   for (int size = 2; size > 0; --size) {
     const Motion motion = make_motion(centre.x + size * dx, centre.y + size * dy);
-    offer(probe, motion, quarter_pixel_match(probe->home, probe->level, motion));
+    const int cost = cost_of(probe, motion, quarter_pixel_match(probe->home, probe->level, motion));
+    if (cost < probe->cost) take(probe, motion, cost);
   }
 }
 
-// Searches this work-item's block. The pass before was at `source`: this level, or the next coarser
+// The best start for a block. The pass before was at `source`: this level, or the next coarser
 // (`shift` 1).
-static inline Probe search_whole_pixels(SearchJob job, __global const uchar* frames,
-                                        int frame_bytes, Level level, Fade fade, int lambda,
-                                        __global const Motion* source_fields, Level source,
-                                        int shift, int count) {
-  const int x = (int)get_global_id(0) % level.columns, y = (int)get_global_id(0) / level.columns;
+static inline Probe start_search(SearchJob job, __global const uchar* frames, int frame_bytes,
+                                 Level level, Place at, Fade fade, int lambda,
+                                 __global const Motion* source_fields, Level source, int shift,
+                                 bool is_final) {
+  const int x = at.x, y = at.y;
   source_fields += slot_start(get_global_id(1), source);
   Motion vectors[kCandidates];
 #pragma unroll
   for (int i = 0; i < kCandidates; ++i) {
-    vectors[i] = candidate_motion(candidate_source(i, source_fields, source, shift, x, y), shift,
-                                  level, x, y);
+    vectors[i] = candidate_motion(candidate_source(i, source_fields, source, shift, x, at.row),
+                                  shift, level, x, y);
   }
   Probe probe;
-  probe.own = load_block(frames + block_offset(job.frame, frame_bytes, level, x, y), level.stride);
+  frames += level.origin + searched_place(y, level.height) * level.stride +
+            searched_place(x, level.width);
+  probe.own = load_tile(frames + (size_t)job.frame * frame_bytes, level.stride);
   if (is_fade(fade)) probe.own = weigh_tile(probe.own, fade.of_block);
-  probe.home = frames + block_offset(job.reference, frame_bytes, level, x, y);
+  probe.home = frames + (size_t)job.reference * frame_bytes;
   probe.level = level;
   probe.lambda = lambda;
   probe.predictor = median_motion(vectors[0], vectors[1], vectors[2]);
-  probe.cost = INT_MAX;
-  offer_whole_pixel(&probe, vectors[0]);
+  take(&probe, vectors[0], whole_pixel_cost(&probe, vectors[0]));
 #pragma unroll
   for (int i = 1; i < kCandidates; ++i) {
-    if (i < count && !same_motion(vectors[i], probe.best)) offer_whole_pixel(&probe, vectors[i]);
-  }
-#pragma unroll 1
-  for (int round = 0; round < kStepRounds; ++round) {
-    const int before = probe.cost;
-    probe.across = step_pixel(&probe, 4, 0);
-    probe.down = step_pixel(&probe, 0, 4);
-    if (probe.cost == before) break;
+    if ((is_final && i >= kFinalCandidates) || same_motion(vectors[i], probe.best)) continue;
+    const int cost = whole_pixel_cost(&probe, vectors[i]);
+    if (is_final && i == kZeroCandidate ? !wins(probe.cost, cost, true) : cost < probe.cost) {
+      take(&probe, vectors[i], cost);
+    }
   }
   return probe;
 }
@@ -135,9 +159,10 @@ __kernel void refine(__global const SearchJob* jobs, __global const uchar* frame
                      __global const Motion* source_fields, __global Motion* fields) {
   const int block = get_global_id(0);
   if (block >= block_count(level)) return;
-  const Probe probe =
-      search_whole_pixels(jobs[get_global_id(1)], frames, frame_bytes, level, job_fade(fades),
-                          lambda, source_fields, source, shift, kCandidates);
+  Probe probe = start_search(jobs[get_global_id(1)], frames, frame_bytes, level,
+                             place_of(block, level, all_rows(level)), job_fade(fades), lambda,
+                             source_fields, source, shift, false);
+  step_pixels(&probe, false);
   fields[slot_start(get_global_id(1), level) + block] =
       make_motion(probe.best.x + estimated_fraction(probe.across, probe.cost),
                   probe.best.y + estimated_fraction(probe.down, probe.cost));
@@ -145,37 +170,42 @@ __kernel void refine(__global const SearchJob* jobs, __global const uchar* frame
 
 // The pass at level 0: whole pixels, then halves and quarters.
 __kernel void refine_finely(__global const SearchJob* jobs, __global const uchar* frames,
-                            int frame_bytes, Level level, __global const Fade* fades, int lambda,
-                            Level source, __global const Motion* source_fields,
-                            __global Motion* fields) {
+                            int frame_bytes, Level level, RowSet rows, __global const Fade* fades,
+                            int lambda, Level source, int shift,
+                            __global const Motion* source_fields, __global Motion* fields) {
   const int block = get_global_id(0);
-  if (block >= block_count(level)) return;
-  Probe probe =
-      search_whole_pixels(jobs[get_global_id(1)], frames, frame_bytes, level, job_fade(fades),
-                          lambda, source_fields, source, 1, kFinalCandidates);
-  step_fraction(&probe, downhill(probe.across), 0);
-  step_fraction(&probe, 0, downhill(probe.down));
-  fields[slot_start(get_global_id(1), level) + block] = probe.best;
+  if (block >= rows.count * level.columns) return;
+  const SearchJob job = jobs[get_global_id(1)];
+  Probe probe = start_search(job, frames, frame_bytes, level, place_of(block, level, rows),
+                             job_fade(fades), lambda, source_fields, source, shift, true);
+  if (!matches_at_once(probe.cost)) {
+    step_pixels(&probe, true);
+    step_fraction(&probe, downhill(probe.across), 0);
+    step_fraction(&probe, 0, downhill(probe.down));
+  }
+  fields[rows_start(get_global_id(1), level, rows) + block] = probe.best;
 }
 
 // Scores each block's vector and its neighbours' consensus by SATD, and keeps the cheaper. That
 // mends lone errors, and keeps the field smooth where noise would scatter it.
 __kernel void score(__global const SearchJob* jobs, __global const uchar* frames, int frame_bytes,
-                    Level level, __global const Fade* fades, int lambda,
+                    Level level, RowSet rows, __global const Fade* fades, int lambda,
                     __global const Motion* fields, __global Match* matches) {
   const int block = get_global_id(0);
-  if (block >= block_count(level)) return;
+  if (block >= rows.count * level.columns) return;
   const SearchJob job = jobs[get_global_id(1)];
   const Fade fade = job_fade(fades);
-  const int x = block % level.columns, y = block / level.columns;
+  const Place at = place_of(block, level, rows);
+  const int x = at.x, y = at.y;
   const Tile own =
       load_block(frames + block_offset(job.frame, frame_bytes, level, x, y), level.stride);
   __global const uchar* home = frames + block_offset(job.reference, frame_bytes, level, x, y);
-  fields += slot_start(get_global_id(1), level);
-  const Motion consensus = clamp_motion(
-      median_motion(fields[block - (x > 0)], fields[y > 0 ? block - level.columns : block],
-                    fields[block + (x + 1 < level.columns)]),
-      level, x, y);
+  fields += rows_start(get_global_id(1), level, rows);
+  const Motion consensus =
+      clamp_motion(median_motion(fields[block - (x > 0)],
+                                 fields[!job.sampled && y > 0 ? block - level.columns : block],
+                                 fields[block + (x + 1 < level.columns)]),
+                   level, x, y);
 
   Match best;
   int least = INT_MAX;
@@ -189,14 +219,16 @@ __kernel void score(__global const SearchJob* jobs, __global const uchar* frames
     least = cost;
     if (same_motion(motion, consensus)) break;
   }
-  matches[slot_start(job.matches, level) + block] = best;
+  matches[rows_start(job.matches, level, rows) + block] = best;
 }
 
-// What each vector costs to code, now that its neighbours are known.
-__kernel void price(__global const SearchJob* jobs, Level level, __global Match* matches) {
+// What each vector costs to code, now that its neighbours are known. A sampled row has none above.
+__kernel void price(__global const SearchJob* jobs, Level level, RowSet rows,
+                    __global Match* matches) {
   const int block = get_global_id(0);
-  if (block >= block_count(level)) return;
-  matches += slot_start(jobs[get_global_id(1)].matches, level);
-  matches[block].bits =
-      coded_bits(matches, level.columns, block % level.columns, block / level.columns);
+  if (block >= rows.count * level.columns) return;
+  const SearchJob job = jobs[get_global_id(1)];
+  const Place at = place_of(block, level, rows);
+  matches += rows_start(job.matches, level, rows) + block;
+  matches->bits = coded_bits(matches, level.columns, at.x, !job.sampled && at.row > 0);
 }

@@ -179,6 +179,47 @@ ENGINE_TEST(b_frames, coming_costs_and_types_are_those_of_the_next_frames) {
   }
 }
 
+ENGINE_TEST(b_frames, estimates_at_the_end_of_the_window_are_near_the_final_costs) {
+  const Clip clip = make_clip(60, [](int frame) {
+    return Picture({160, 240},
+                   [=](int x, int y) { return texture(x, y, 1) + 20 * noise(x, y, frame); });
+  });
+  const auto results = run_engine(clip, {.plan = {.depth = 24, .b_adapt = BAdapt::kNone}});
+  int estimates = 0;
+  for (size_t frame = 0; frame < 20; ++frame) {
+    for (size_t i = 0; i < results[frame].coming_costs.size(); ++i) {
+      const FrameResult& later = results[frame + 1 + i];
+      if (results[frame].coming_types[i] != later.type) continue;
+      const auto foreseen = static_cast<double>(results[frame].coming_costs[i]);
+      g_assert_cmpfloat_with_epsilon(foreseen / later.cost, 1, 0.1);
+      estimates += results[frame].coming_costs[i] != later.cost ? 1 : 0;
+    }
+  }
+  g_assert_cmpint(estimates, >, 0);
+}
+
+ENGINE_TEST(b_frames, a_settled_mini_gop_stays_while_it_fits) {
+  RandomCosts costs(2);
+  BFramePlanner planner(costs, {.b_bias = 100});
+  Window window = window_of(1, 30);
+  planner.plan(window, 20);
+  const Window first_plan = window;
+  BFramePlanner averse(costs, {.b_bias = -90});
+  averse.plan(window);
+  const auto same_up_to = [&](int end) {
+    return std::ranges::equal(std::span(window).first(end), std::span(first_plan).first(end), {},
+                              &PlannedFrame::key, &PlannedFrame::key);
+  };
+  g_assert_true(same_up_to(16));
+  g_assert_false(same_up_to(30));
+  // A keyframe after any frame cuts the run short.
+  for (int end = 1; end < 16; ++end) {
+    window = first_plan;
+    planner.plan(std::span(window).first(end));
+    g_assert_true(window[end - 1].type == FrameType::kP);
+  }
+}
+
 ENGINE_TEST(keyframes, follow_cuts_within_the_limits) {
   assert_equal(keyframes_for({}, {11, 20, 31, 32}), "0K 11I 20K 31I 32K");
   assert_equal(keyframes_for({.key_int_max = 30}, {40}), "0K 30K 40I 60K 90K");

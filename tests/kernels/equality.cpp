@@ -22,7 +22,9 @@ Finalization pyramid_of_five() {
 }
 
 void assert_all_agree(const Clip& clip, const AnalysisSettings& settings = {}) {
-  const std::vector<CostKey> keys{{0}, {1, 1}, {1, 0, 1}, {1, 1, 3}, {2, 2, 2}, {4, 4}};
+  const std::vector<CostKey> keys{
+      {0},    {1, 1},          {1, 0, 1},       {1, 1, 3},      {2, 2, 2},
+      {4, 4}, {0, 0, 0, true}, {1, 1, 3, true}, {4, 4, 0, true}};
   const auto expected = oracle().load(clip, settings);
   expected->begin_finalizing(pyramid_of_five());
   const std::vector<BlockResults> expected_blocks = expected->finish_finalizing();
@@ -105,7 +107,7 @@ ENGINE_TEST(equality, sixteen_b_frames_in_any_order) {
   for (const BackEnd& form : fast_back_ends()) {
     const auto actual = form.load(clip);
     for (int frame = 16; frame > 0; --frame) {
-      const CostKey key{frame, frame, 17 - frame};
+      const CostKey key{frame, frame, 17 - frame, frame % 2 == 0};
       g_assert_cmpuint(actual->cost(key).cost, ==, expected->cost(key).cost);
     }
   }

@@ -98,6 +98,51 @@ ENGINE_TEST(truth, vectors_resolve_half_a_pixel) {
   }
 }
 
+// A dim still under sensor noise, whose last row and column of blocks are mostly padding.
+ENGINE_TEST(truth, noise_is_not_motion) {
+  const Clip clip = make_clip(2, [](int frame) {
+    return Picture({643, 355}, [=](int x, int y) {
+      return 16 + 0.1 * texture(x, y, 1) + 24 * noise(x, y, 5 + frame);
+    });
+  });
+  for (const BackEnd& form : fast_back_ends()) {
+    const BlockResults blocks = blocks_of(*form.load(clip), {1, 1});
+    const auto wandering = [&](int first, int count, int step) {
+      int found = 0;
+      for (int i = 0; i < count; ++i) {
+        const Vector vector = blocks.motion[first + i * step];
+        found += std::max(std::abs(vector.x), std::abs(vector.y)) > 8 ? 1 : 0;
+      }
+      return static_cast<double>(found) / count;
+    };
+    g_assert_cmpfloat(wandering(0, blocks.rows * blocks.columns, 1), <, 0.05);
+    g_assert_cmpfloat(wandering((blocks.rows - 1) * blocks.columns, blocks.columns, 1), <, 0.1);
+    g_assert_cmpfloat(wandering(blocks.columns - 1, blocks.rows, blocks.columns), <, 0.1);
+  }
+}
+
+// Four frames apart, the pan is beyond the steps of a search that starts from nothing.
+ENGINE_TEST(truth, a_sample_costs_as_much_a_block_as_the_picture) {
+  const Clip clip = make_clip(5, [](int frame) {
+    return Picture({960, 360}, [=](int x, int y) {
+      return texture(x - 7.5 * frame, y + 1.5 * frame, 1) + 8 * noise(x, y, 5 + frame);
+    });
+  });
+  for (const BackEnd& form : fast_back_ends()) {
+    const auto back_end = form.load(clip);
+    const auto blocks = [&](bool sampled) {
+      return back_end->cost({0, 0, 0, sampled}).intra_blocks;
+    };
+    g_assert_cmpuint(3 * blocks(true), <, blocks(false));
+    for (CostKey key : {CostKey{4, 4}, {1, 0, 3}, {2, 2, 2}}) {
+      const double whole = static_cast<double>(back_end->cost(key).cost) / blocks(false);
+      key.sampled = true;
+      const double sample = static_cast<double>(back_end->cost(key).cost) / blocks(true);
+      g_assert_cmpfloat_with_epsilon(sample / whole, 1, 0.1);
+    }
+  }
+}
+
 ENGINE_TEST(truth, weights_make_a_fade_cheap) {
   for (const double pan : {0.0, 10.0}) {
     const Clip clip{moved_texture(kSmall, 0, 0), Picture(kSmall, [=](int x, int y) {
@@ -237,9 +282,12 @@ ENGINE_TEST(truth, nothing_is_computed_twice) {
     const Work work = slots.claim(keys);
     return std::tuple(work.frames.size(), work.searches.size(), work.costs.size());
   };
-  g_assert_true(claim({{2, 2, 2}, {2, 2, 2}}) == std::tuple(5, 3, 1));
+  g_assert_true(claim({{2, 2, 2}, {2, 2, 2}}) == std::tuple(5, 2, 1));
   g_assert_true(claim({{2, 2, 2}}) == std::tuple(0, 0, 0));
-  g_assert_true(claim({{4, 4}, {2, 2}, {2, 0, 2}}) == std::tuple(0, 0, 3));
+  g_assert_true(claim({{4, 4}, {2, 2}, {2, 0, 2}}) == std::tuple(0, 1, 3));
+  // A sample follows the whole searches from each frame to the one before.
+  g_assert_true(claim({{3, 3, 0, true}}) == std::tuple(0, 4, 1));
+  g_assert_true(claim({{2, 2, 1, true}, {3, 1}}) == std::tuple(0, 2, 2));
   for (int frame = 5; frame < 10; ++frame) slots.add_frame(frame);
-  g_assert_true(claim({{7, 2, 2}}) == std::tuple(5, 3, 1));
+  g_assert_true(claim({{7, 2, 2}}) == std::tuple(5, 2, 1));
 }

@@ -23,6 +23,8 @@ constexpr int kTasksPerThread = 6;
 /// Fewer rows of blocks than this are not worth handing to a thread.
 constexpr int kFewestRows = 4;
 
+constexpr int kTop = kLevels - 1;
+
 void pad_plane(uint8_t* plane, const Level& level) {
   const int width = level.columns * kBlock;
   const int height = level.rows * kBlock;
@@ -61,7 +63,8 @@ class CpuLookahead final : public LookaheadBackEnd {
         stats_(slots_.frame_slots(), geometry_.blocks()),
         received_(slots_.frame_slots(), geometry_.blocks()),
         matches_(slots_.search_slots(), geometry_.blocks()),
-        choices_(slots_.cost_slots(), geometry_.blocks()),
+        sampled_matches_(slots_.search_slots(), geometry_.sampled_blocks()),
+        choices_(slots_.choice_slots(), geometry_.blocks()),
         pool_(config.threads) {}
 
   void add_frame(int64_t frame, const LumaView& luma) override {
@@ -69,9 +72,13 @@ class CpuLookahead final : public LookaheadBackEnd {
     lumas_[slots_.frame_slot(frame)] = luma;
   }
 
-  // One thread gains nothing from batches, and so saves the costs that are never asked for.
+  // One thread gains nothing from batches. It takes each key while its frames are in the cache, and
+  // saves the samples that are never asked for.
   void prefetch(std::span<const CostKey> keys) override {
-    if (pool_.threads() > 1) run(slots_.claim(keys));
+    if (pool_.threads() > 1) return run(slots_.claim(keys));
+    for (const CostKey& key : keys) {
+      if (!key.sampled) cost(key);
+    }
   }
 
   Totals cost(CostKey key) override {
@@ -120,13 +127,15 @@ class CpuLookahead final : public LookaheadBackEnd {
  private:
   void run(const Work& work) {
     if (!work.frames.empty()) prepare(work.frames);
-    if (!work.searches.empty()) search(work.searches);
-    if (!work.costs.empty()) choose_modes(work.costs);
+    search(jobs_of_kind(work.searches, false));
+    choose_modes(jobs_of_kind(work.costs, false));
+    estimate(jobs_of_kind(work.searches, true), jobs_of_kind(work.costs, true));
   }
 
   /// Calls `task(job, first row, end row)`, with the jobs cut into as few bands as keep all busy.
   template <typename Task>
   void for_each_band(size_t jobs, const Task& task) {
+    if (jobs == 0) return;
     const int rows = geometry_.base().rows;
     const int wanted_tasks = pool_.threads() > 1 ? kTasksPerThread * pool_.threads() : 1;
     const int bands =
@@ -190,13 +199,16 @@ class CpuLookahead final : public LookaheadBackEnd {
             settings_.lambda};
   }
 
+  [[nodiscard]] Fade likely_fade(const SearchJob& job) const {
+    return settings_.fade_weights ? estimate_fade(moments_[job.frame], moments_[job.reference])
+                                  : no_fade();
+  }
+
   [[nodiscard]] CoarseSearch search_coarsely(const SearchJob& job) const {
-    constexpr int kTop = kLevels - 1;
     CoarseSearch found{.field = std::vector<Motion>(block_count(geometry_.top()))};
     routines_.scan(pass_at(kTop, job, found.fade), tuning_.scan_radius, found.field.data());
-    const Fade fade = estimate_fade(moments_[job.frame], moments_[job.reference]);
-    if (settings_.fade_weights && is_fade(fade) &&
-        routines_.fade_helps(pass_at(kTop, job, fade), found.field.data())) {
+    const Fade fade = likely_fade(job);
+    if (is_fade(fade) && routines_.fade_helps(pass_at(kTop, job, fade), found.field.data())) {
       found.fade = fade;
       routines_.scan(pass_at(kTop, job, fade), tuning_.scan_radius, found.field.data());
     }
@@ -216,13 +228,14 @@ class CpuLookahead final : public LookaheadBackEnd {
     const SearchPass pass = pass_at(0, job, coarse.fade);
     const auto field = std::make_unique_for_overwrite<Motion[]>(geometry_.blocks());
     for (int y = std::max(first - 1, 0); y < end; ++y) {
-      routines_.refine_row_finely(pass, {coarse.field.data(), geometry_.levels[1], 1}, y,
+      const BlockRow row = row_in(all_rows(pass.level), y);
+      routines_.refine_row_finely(pass, {coarse.field.data(), geometry_.levels[1], 1}, row,
                                   field.get());
-      if (y >= first) routines_.score_row(pass, field.get(), y, matches_[job.matches]);
+      if (y >= first) routines_.score_row(pass, field.get(), row, matches_[job.matches]);
     }
   }
 
-  void search(const std::vector<SearchJob>& jobs) {
+  void search(std::span<const SearchJob> jobs) {
     std::vector<CoarseSearch> coarse(jobs.size());
     {
       const StageTimer timer(profile_, "coarse search");
@@ -233,39 +246,90 @@ class CpuLookahead final : public LookaheadBackEnd {
       search_finely(jobs[job], coarse[job], first, end);
     });
     pool_.run(jobs.size(), [&](size_t job) {
-      for (int y = 0; y < geometry_.base().rows; ++y) {
-        routines_.price_row(geometry_.base(), y, matches_[jobs[job].matches]);
+      const Level& base = geometry_.base();
+      for (int y = 0; y < base.rows; ++y) {
+        routines_.price_row(base.columns, y > 0, matches_[jobs[job].matches] + y * base.columns);
       }
     });
   }
 
-  [[nodiscard]] const Match* matches_in(int slot) const {
-    return slot == kNoSlot ? nullptr : matches_[slot];
+  /// The vectors from frame to frame, followed for some rows of a level.
+  [[nodiscard]] std::vector<Motion> follow(const SearchJob& job, int index, RowSet rows) const {
+    const Level& level = geometry_.levels[index];
+    const int slots = static_cast<int>(slots_.frame_slots());
+    std::vector<Motion> field(static_cast<size_t>(rows.count) * level.columns);
+    for (int row = 0, y = rows.first; row < rows.count; ++row, y += rows.step) {
+      for (int x = 0; x < level.columns; ++x) {
+        field[row * level.columns + x] = clamp_motion(
+            followed_motion(matches_[0], slots, job, geometry_.base(), index, x, y), level, x, y);
+      }
+    }
+    return field;
+  }
+
+  void search_sample(const SearchJob& job) const {
+    Fade fade = likely_fade(job);
+    if (is_fade(fade) &&
+        !routines_.fade_helps(pass_at(kTop, job, fade),
+                              follow(job, kTop, all_rows(geometry_.top())).data())) {
+      fade = no_fade();
+    }
+    const SearchPass pass = pass_at(0, job, fade);
+    const std::vector<Motion> starts = follow(job, 0, geometry_.sample);
+    std::vector<Motion> field(starts.size());
+    Match* matches = sampled_matches_[job.matches];
+    for (int index = 0; index < geometry_.sample.count; ++index) {
+      const BlockRow row = row_in(geometry_.sample, index, true);
+      routines_.refine_row_finely(pass, {starts.data(), geometry_.fine_source(true), 0}, row,
+                                  field.data());
+      routines_.score_row(pass, field.data(), row, matches);
+      routines_.price_row(pass.level.columns, false, matches + index * pass.level.columns);
+    }
+  }
+
+  void estimate(std::span<const SearchJob> searches, std::span<const CostJob> costs) {
+    const StageTimer timer(profile_, "samples");
+    pool_.run(searches.size(), [&](size_t job) { search_sample(searches[job]); });
+    pool_.run(costs.size(), [&](size_t number) {
+      const CostJob& job = costs[number];
+      std::vector<Choice> choices(geometry_.base().columns);
+      Totals sum{};
+      for (int index = 0; index < geometry_.sample.count; ++index) {
+        routines_.choose_row(inputs_of(job), row_in(geometry_.sample, index, true), choices.data(),
+                             sum);
+      }
+      totals_[job.choices] = sum;
+    });
+  }
+
+  [[nodiscard]] const Match* matches_in(int slot, bool sampled = false) const {
+    if (slot == kNoSlot) return nullptr;
+    return sampled ? sampled_matches_[slot] : matches_[slot];
   }
 
   [[nodiscard]] CostInputs inputs_of(const CostJob& job) const {
     return {.level = geometry_.base(),
             .stats = stats_[job.frame],
-            .forward = matches_in(job.forward),
-            .backward = matches_in(job.backward),
-            .direct = matches_in(job.direct),
+            .forward = matches_in(job.forward, job.sampled != 0),
+            .backward = matches_in(job.backward, job.sampled != 0),
             .frame = frames_[job.frame],
             .past = frames_[job.past],
             .future = frames_[job.future],
             .past_weight = job.past_weight,
-            .direct_scale = job.direct_scale,
             .lambda = settings_.lambda};
   }
 
-  void choose_modes(const std::vector<CostJob>& jobs) {
+  void choose_modes(std::span<const CostJob> jobs) {
     const StageTimer timer(profile_, "modes");
     for (const CostJob& job : jobs) totals_[job.choices] = {};
     std::mutex totals_mutex;
     for_each_band(jobs.size(), [&](size_t job, int first, int end) {
       const CostInputs inputs = inputs_of(jobs[job]);
       Totals part{};
-      for (int y = first; y < end; ++y)
-        routines_.choose_row(inputs, y, choices_[jobs[job].choices], part);
+      for (int y = first; y < end; ++y) {
+        routines_.choose_row(inputs, row_in(all_rows(inputs.level), y),
+                             choices_[jobs[job].choices] + y * inputs.level.columns, part);
+      }
       const std::lock_guard lock(totals_mutex);
       totals_[jobs[job].choices] += part;
     });
@@ -314,6 +378,7 @@ class CpuLookahead final : public LookaheadBackEnd {
   SlotArray<BlockStats> stats_;
   SlotArray<uint32_t> received_;
   SlotArray<Match> matches_;
+  SlotArray<Match> sampled_matches_;
   SlotArray<Choice> choices_;
   BlockRecycler results_{static_cast<size_t>(geometry_.results.bytes)};
   std::vector<uint8_t> thumbnail_;

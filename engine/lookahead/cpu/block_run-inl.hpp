@@ -54,41 +54,27 @@ struct MotionLanes {
   Lanes y;
 };
 
-/// Where a run's matches lie in a reference.
-template <typename Tile>
-class MatchLanes {
- public:
-  HWY_INLINE MatchLanes(const uint8_t* home, const model::Level& level, const MotionLanes& motion)
-      : home_(home), stride_(level.stride) {
-    const model::Level own_level = level;
-    for (int i = 0; i < kRunBlocks; ++i) {
-      before_[i] = model::kBlock * i + model::sample_offset(own_level, motion.x[i], motion.y[i], 0);
-      after_[i] = model::kBlock * i + model::sample_offset(own_level, motion.x[i], motion.y[i], 1);
-    }
-  }
-
-  HWY_INLINE Tile operator[](int i) const {
-    return Tile::load(home_ + before_[i], stride_).average(Tile::load(home_ + after_[i], stride_));
-  }
-
- private:
-  const uint8_t* home_;
-  ptrdiff_t stride_;
-  Lanes before_;
-  Lanes after_;
-};
+/// Whether blocks lie where they are coded, or where `model::searched_place` has them.
+enum class Places : uint8_t { kCoded, kSearched };
 
 template <typename Tile>
 struct BlockRun {
-  HWY_INLINE BlockRun(const uint8_t* frame, const model::Level& level, int first, int y)
+  HWY_INLINE BlockRun(const uint8_t* frame, const model::Level& level, int first, BlockRow row,
+                      Places kind = Places::kCoded)
       : first(first),
-        y(y),
+        y(row.y),
+        index(row.index),
+        next(row.next),
         count(std::min(kRunBlocks, level.columns - first)),
-        block(y * level.columns + first),
-        offset(block_offset(level, first, y)) {
+        block(index * level.columns + first) {
+    const bool inside = kind == Places::kSearched;
+    const int width = inside ? level.width : model::kBlock * level.columns;
+    const int height = inside ? level.height : model::kBlock * level.rows;
+    const int start = level.origin + model::searched_place(y, height) * level.stride;
+    for (int i = 0; i < kRunBlocks; ++i)
+      places[i] = start + model::searched_place(first + i, width);
     const ptrdiff_t stride = level.stride;
-    const uint8_t* pixels = frame + offset;
-    for (int i = 0; i < count; ++i) own[i] = Tile::load(pixels + model::kBlock * i, stride);
+    for (int i = 0; i < count; ++i) own[i] = Tile::load(frame + places[i], stride);
   }
 
   /// `value(i)` is asked only for the blocks that exist.
@@ -99,8 +85,8 @@ struct BlockRun {
     return MotionLanes::make([&](int i) { return motions[i]; });
   }
 
-  /// Calls `action(i)` for each block whose lane in `wanted` is 1, and returns whether there are
-  /// any.
+  /// Calls `action(i)` for each block whose lane in `wanted` is positive, and returns whether there
+  /// are any.
   template <typename Action>
   HWY_INLINE bool for_each(const Lanes& wanted, const Action& action) const {
     const hwy::HWY_NAMESPACE::CappedTag<int32_t, 8> lanes;
@@ -119,8 +105,7 @@ struct BlockRun {
   /// reads that hop between eight rows, though those rows are one stretch of memory.
   HWY_INLINE void prefetch_next_row(const uint8_t* frame, const model::Level& level, int planes,
                                     int rows_down) const {
-    const int row =
-        model::clamp(model::kBlock * (y + 1) + rows_down, 0, model::kBlock * level.rows);
+    const int row = model::clamp(model::kBlock * next + rows_down, 0, model::kBlock * level.rows);
     const uint8_t* start = frame + level.origin + row * level.stride + 64 * first;
     const int lines =
         first + count < level.columns ? count : count + 2 * model::kPad / model::kBlock;
@@ -132,10 +117,38 @@ struct BlockRun {
 
   const int first;
   const int y;
+  const int index;
+  const int next;
   const int count;
-  const int block;         ///< The first one's index in the level.
-  const ptrdiff_t offset;  ///< The first one's position in any frame.
+  const int block;  ///< The first one's index in the job's arrays.
+  Lanes places;     ///< Each one's position in any frame.
   std::array<Tile, kRunBlocks> own;
+};
+
+/// Where a run's matches lie in a reference.
+template <typename Tile>
+class MatchLanes {
+ public:
+  HWY_INLINE MatchLanes(const uint8_t* reference, const model::Level& level, const Lanes& places,
+                        const MotionLanes& motion)
+      : reference_(reference), stride_(level.stride) {
+    const model::Level own_level = level;
+    for (int i = 0; i < kRunBlocks; ++i) {
+      before_[i] = places[i] + model::sample_offset(own_level, motion.x[i], motion.y[i], 0);
+      after_[i] = places[i] + model::sample_offset(own_level, motion.x[i], motion.y[i], 1);
+    }
+  }
+
+  HWY_INLINE Tile operator[](int i) const {
+    return Tile::load(reference_ + before_[i], stride_)
+        .average(Tile::load(reference_ + after_[i], stride_));
+  }
+
+ private:
+  const uint8_t* reference_;
+  ptrdiff_t stride_;
+  Lanes before_;
+  Lanes after_;
 };
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE

@@ -33,8 +33,8 @@ void propagate(const PlannedBlocks& source, bool to_future, uint32_t* target) {
       const Choice choice = source.choices[block];
       const int share = reference_share(choice.mode, inputs.past_weight, to_future);
       if (share == 0) continue;
-      const MotionPair pair = mode_motion(choice.mode, inputs, x, y);
-      const Motion motion = to_future ? pair.backward : pair.forward;
+      const Motion motion =
+          mode_motion(choice.mode, (to_future ? inputs.backward : inputs.forward)[block].motion);
       const uint32_t amount = passed_amount(inputs.stats[block], choice, source.received[block],
                                             source.duration, share);
       for (int corner = 0; corner < 4; ++corner) {

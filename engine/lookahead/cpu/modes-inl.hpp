@@ -13,114 +13,106 @@
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
 
-inline void offer_matches(const CostInputs& inputs, const model::Match* matches, int mode, int y,
-                          model::Choice* choices) {
+inline void offer_matches(const CostInputs& inputs, const model::Match* matches, int mode,
+                          BlockRow row, model::Choice* choices) {
   if (matches == nullptr) return;
   const int columns = inputs.level.columns;
   const int lambda = inputs.lambda;
-  for (int block = y * columns; block < (y + 1) * columns; ++block) {
-    const model::Match match = matches[block];
-    choices[block] = model::cheaper_choice(choices[block], mode, match.satd, lambda * match.bits);
+  for (int x = 0; x < columns; ++x) {
+    const model::Match match = matches[row.index * columns + x];
+    choices[x] = model::cheaper_choice(choices[x], mode, match.satd, lambda * match.bits);
   }
 }
 
 template <typename Tile>
-void offer_blends(const CostInputs& shared_inputs, int first, int y, model::Choice* choices) {
+void offer_blends(const CostInputs& shared_inputs, int first, BlockRow row,
+                  model::Choice* choices) {
   using namespace model;
   const CostInputs inputs = shared_inputs;  // A copy, which no store can alias.
   const Level level = inputs.level;
-  const BlockRun<Tile> run(inputs.frame, level, first, y);
-  const uint8_t* past = inputs.past + run.offset;
-  const uint8_t* future = inputs.future + run.offset;
-  const auto motion_of = [&](const Match* matches) {
-    return run.gather([&](int i) { return matches[run.block + i].motion; });
-  };
-  const auto measure = [&](const MotionLanes& forward, const MotionLanes& backward,
-                           const Lanes& wanted, Lanes& satds) {
-    const MatchLanes<Tile> before(past, level, forward);
-    const MatchLanes<Tile> after(future, level, backward);
-    run.for_each(wanted, [&](int i) {
-      satds[i] = run.own[i].satd(before[i].blend(after[i], inputs.past_weight));
-    });
-  };
+  const BlockRun<Tile> run(inputs.frame, level, first, row);
+  const Match* forward_matches = inputs.forward + run.block;
+  const Match* backward_matches = inputs.backward + run.block;
+  const MotionLanes forward = run.gather([&](int i) { return forward_matches[i].motion; });
+  const MotionLanes backward = run.gather([&](int i) { return backward_matches[i].motion; });
+  choices += first;
+  Lanes prices{};
+  Lanes to_beat{};
+  for (int i = 0; i < run.count; ++i) {
+    prices[i] = inputs.lambda * (forward_matches[i].bits + backward_matches[i].bits);
+    to_beat[i] = choices[i].cost - kInterPenalty;
+  }
 
-  const MotionLanes forward = motion_of(inputs.forward);
-  const MotionLanes backward = motion_of(inputs.backward);
-  Lanes searched{};
+  // A blend that is not measured could not win, or is the same as the other and no cheaper.
+  const Lanes moves = make_lanes([&](int i) {
+    return (forward.x[i] | forward.y[i] | backward.x[i] | backward.y[i]) != 0 ? 1 : 0;
+  });
+  Lanes searched = to_beat;
+  const MatchLanes<Tile> before(inputs.past, level, run.places, forward);
+  const MatchLanes<Tile> after(inputs.future, level, run.places, backward);
   run.prefetch_next_row(inputs.past, level, kPhases, forward.y[run.count / 2] / 4 + 1);
-  measure(forward, backward, make_lanes([](int) { return 1; }), searched);
-
-  // Where a mode has the vectors of the one before, it has its SATD too.
-  const MotionLanes whole = motion_of(inputs.direct);
-  const auto direct_at = [&](int i) {
-    return direct_motion(whole[i], inputs.direct_scale, level, first + i, y);
-  };
-  const MotionLanes direct_forward = MotionLanes::make([&](int i) { return direct_at(i).forward; });
-  const MotionLanes direct_backward =
-      MotionLanes::make([&](int i) { return direct_at(i).backward; });
-  Lanes direct = searched;
-  run.prefetch_next_row(inputs.future, level, kPhases, backward.y[run.count / 2] / 4 + 1);
-  measure(direct_forward, direct_backward, make_lanes([&](int i) {
-            return direct_forward.differs(forward, i) | direct_backward.differs(backward, i);
-          }),
-          direct);
-
-  Lanes still = direct;
-  run.prefetch_next_row(inputs.frame, level, 1, 0);
   run.for_each(
-      make_lanes([&](int i) { return (whole.x[i] | whole.y[i]) != 0 ? 1 : 0; }), [&](int i) {
-        const Tile before = Tile::load(past + kBlock * i, level.stride);
-        still[i] = run.own[i].satd(
-            before.blend(Tile::load(future + kBlock * i, level.stride), inputs.past_weight));
-      });
+      make_lanes([&](int i) { return prices[i] < to_beat[i] ? moves[i] : 0; }),
+      [&](int i) { searched[i] = run.own[i].satd(before[i].blend(after[i], inputs.past_weight)); });
+
+  Lanes still = to_beat;
+  run.prefetch_next_row(inputs.future, level, kPhases, backward.y[run.count / 2] / 4 + 1);
+  run.prefetch_next_row(inputs.frame, level, 1, 0);
+  run.for_each(to_beat, [&](int i) {
+    const Tile past = Tile::load(inputs.past + run.places[i], level.stride);
+    const Tile future = Tile::load(inputs.future + run.places[i], level.stride);
+    still[i] = run.own[i].satd(past.blend(future, inputs.past_weight));
+  });
 
   for (int i = 0; i < run.count; ++i) {
-    const int block = run.block + i;
-    const int bits = inputs.forward[block].bits + inputs.backward[block].bits;
-    Choice best = cheaper_choice(choices[block], kModeBlend, searched[i], inputs.lambda * bits);
-    best = cheaper_choice(best, kModeBlendDirect, direct[i], 0);
-    choices[block] = cheaper_choice(best, kModeBlendZero, still[i], 0);
+    const Choice best =
+        cheaper_choice(choices[i], kModeBlend, moves[i] != 0 ? searched[i] : still[i], prices[i]);
+    choices[i] = cheaper_choice(best, kModeBlendZero, still[i], 0);
   }
 }
 
-inline void add_row(const CostInputs& inputs, int y, const model::Choice* choices,
+inline void add_row(const CostInputs& inputs, BlockRow row, const model::Choice* choices,
                     model::Totals& totals) {
   const int border = model::uncounted_border(inputs.level);
-  if (y < border || y >= inputs.level.rows - border) return;
-  const int first = y * inputs.level.columns + border;
-  const int end = (y + 1) * inputs.level.columns - border;
+  if (row.y < border || row.y >= inputs.level.rows - border) return;
+  const int columns = inputs.level.columns;
+  const model::BlockStats* stats = inputs.stats + row.y * columns;
   // One row's sums fit 32 bits, which vectorize better.
   uint32_t cost = 0;
   uint32_t weighted_cost = 0;
   uint32_t intra_blocks = 0;
-  for (int block = first; block < end; ++block) {
-    cost += choices[block].cost;
-    weighted_cost += model::aq_weighted(choices[block].cost, inputs.stats[block]);
-    intra_blocks += choices[block].mode == model::kModeIntra ? 1 : 0;
+  for (int x = border; x < columns - border; ++x) {
+    cost += choices[x].cost;
+    weighted_cost += model::aq_weighted(choices[x].cost, stats[x]);
+    intra_blocks += choices[x].mode == model::kModeIntra ? 1 : 0;
   }
   uint32_t motion = 0;
   uint32_t vector_bits = 0;
   if (const model::Match* matches = inputs.forward != nullptr ? inputs.forward : inputs.backward) {
-    for (int block = first; block < end; ++block) {
-      motion += std::abs(matches[block].motion.x) + std::abs(matches[block].motion.y);
-      vector_bits += matches[block].bits;
+    matches += row.index * columns;
+    for (int x = border; x < columns - border; ++x) {
+      motion += std::abs(matches[x].motion.x) + std::abs(matches[x].motion.y);
+      vector_bits += matches[x].bits;
     }
   }
   totals += {cost, weighted_cost, intra_blocks, motion, vector_bits};
 }
 
 template <typename Tile>
-void choose_row(const CostInputs& inputs, int y, model::Choice* choices, model::Totals& totals) {
+void choose_row(const CostInputs& inputs, BlockRow row, model::Choice* choices,
+                model::Totals& totals) {
   const int columns = inputs.level.columns;
-  for (int block = y * columns; block < (y + 1) * columns; ++block) {
-    choices[block] = {inputs.stats[block].intra_cost, model::kModeIntra};
+  for (int x = 0; x < columns; ++x) {
+    choices[x] = {inputs.stats[row.y * columns + x].intra_cost, model::kModeIntra};
   }
-  offer_matches(inputs, inputs.forward, model::kModeForward, y, choices);
-  offer_matches(inputs, inputs.backward, model::kModeBackward, y, choices);
-  for (int first = 0; first < columns && inputs.direct != nullptr; first += kRunBlocks) {
-    offer_blends<Tile>(inputs, first, y, choices);
+  offer_matches(inputs, inputs.forward, model::kModeForward, row, choices);
+  offer_matches(inputs, inputs.backward, model::kModeBackward, row, choices);
+  if (inputs.forward != nullptr && inputs.backward != nullptr) {
+    for (int first = 0; first < columns; first += kRunBlocks) {
+      offer_blends<Tile>(inputs, first, row, choices);
+    }
   }
-  add_row(inputs, y, choices, totals);
+  add_row(inputs, row, choices, totals);
 }
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE

@@ -25,18 +25,29 @@ struct SourceField {
   int shift;
 };
 
+/// One of a job's rows of blocks.
+struct BlockRow {
+  int y;
+  int index;       ///< Among the job's rows, which are all that its vectors are stored for.
+  int next;        ///< The `y` that the job goes on to.
+  bool has_upper;  ///< Whether the job also has the row just above.
+};
+
+constexpr BlockRow row_in(model::RowSet rows, int index, bool sampled = false) {
+  const int y = rows.first + index * rows.step;
+  return {y, index, y + rows.step, !sampled && y > 0};
+}
+
 /// A cost job with its slots looked up. What the frame does not have is null.
 struct CostInputs {
   model::Level level;
   const model::BlockStats* stats;
   const model::Match* forward;
   const model::Match* backward;
-  const model::Match* direct;
   const uint8_t* frame;
   const uint8_t* past;
   const uint8_t* future;
   int past_weight;
-  int direct_scale;
   int lambda;
 };
 
@@ -56,15 +67,15 @@ struct Routines {
   /// Whether `pass.fade` helps, given the vectors found without it.
   bool (*fade_helps)(const SearchPass& pass, const model::Motion* field);
   void (*refine)(const SearchPass& pass, const SourceField& source, model::Motion* field);
-  void (*refine_row_finely)(const SearchPass& pass, const SourceField& source, int y,
+  void (*refine_row_finely)(const SearchPass& pass, const SourceField& source, BlockRow row,
                             model::Motion* field);
-  /// Reads `field` up to row `y`, as `price_row` does `matches`.
-  void (*score_row)(const SearchPass& pass, const model::Motion* field, int y,
+  /// Reads `field` up to `row`, as `price_row` does `matches`.
+  void (*score_row)(const SearchPass& pass, const model::Motion* field, BlockRow row,
                     model::Match* matches);
-  void (*price_row)(const model::Level& level, int y, model::Match* matches);
+  void (*price_row)(int columns, bool has_upper, model::Match* row);
 
-  /// Also adds the row to `totals`.
-  void (*choose_row)(const CostInputs& inputs, int y, model::Choice* choices,
+  /// Fills the row's own `choices`, and adds them to `totals`.
+  void (*choose_row)(const CostInputs& inputs, BlockRow row, model::Choice* choices,
                      model::Totals& totals);
 };
 

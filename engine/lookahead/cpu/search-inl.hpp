@@ -17,15 +17,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
 
-/// One pass of the search for the run that starts at block (`first`, `y`).
-template <typename Tile>
+/// One pass of the search for the run that starts at block `first` of a row. The final pass is
+/// that at level 0.
+template <typename Tile, bool IsFinal>
 class RunSearch {
  public:
-  RunSearch(const SearchPass& pass, int first, int y)
+  RunSearch(const SearchPass& pass, int first, BlockRow row)
       : level_(pass.level),
         lambda_(pass.lambda),
-        run_(pass.frame, pass.level, first, y),
-        home_(pass.reference + run_.offset) {
+        run_(pass.frame, pass.level, first, row, Places::kSearched),
+        reference_(pass.reference) {
     if (!model::is_fade(pass.fade)) return;
     for (int i = 0; i < run_.count; ++i) run_.own[i] = run_.own[i].weighed(pass.fade.of_block);
   }
@@ -33,7 +34,6 @@ class RunSearch {
   [[nodiscard]] const BlockRun<Tile>& run() const { return run_; }
   [[nodiscard]] const MotionLanes& best() const { return best_; }
 
-  template <int CandidateCount>
   void search_whole_pixels(const SourceField& source) {
     const std::array starts{candidate<0>(source), candidate<1>(source), candidate<2>(source)};
     for (int i = 0; i < kRunBlocks; ++i) {
@@ -41,17 +41,17 @@ class RunSearch {
       predictor_.y[i] = model::median(starts[0].y[i], starts[1].y[i], starts[2].y[i]);
     }
     for (const MotionLanes& start : starts) offer_start(start);
-    offer_start(candidate<3>(source));
-    if constexpr (CandidateCount > 4) {
+    offer_start<IsFinal>(candidate<model::kZeroCandidate>(source));
+    if constexpr (!IsFinal) {
       offer_start(candidate<4>(source));
       offer_start(candidate<5>(source));
     }
+    open_ = make_lanes([&](int i) { return IsFinal && model::matches_at_once(cost_[i]) ? 0 : 1; });
     // A block that has not moved since it last looked along an axis would see the same again.
-    Lanes moved_across = make_lanes([](int) { return 1; });
-    Lanes moved_down = moved_across;
+    Lanes moved_across = open_;
+    Lanes moved_down = open_;
     for (int round = 0; round < model::kStepRounds; ++round) {
       if (!step_pixel<4, 0>(across_, moved_across, moved_down)) break;
-      if (round == 0) moved_across.fill(1);
       step_pixel<0, 4>(down_, moved_down, moved_across);
     }
   }
@@ -61,29 +61,31 @@ class RunSearch {
     const Lanes across = make_lanes([&](int i) { return model::downhill(across_[i]); });
     const Lanes down = make_lanes([&](int i) { return model::downhill(down_[i]); });
     const Lanes whole = offsets_of(best_);
-    const uint8_t* horizontal = home_ + level_.plane_bytes;
-    Lanes halves{};
-    Lanes quarters{};
-    for (int i = 0; i < run_.count; ++i) {
+    const uint8_t* reference = reference_;
+    const uint8_t* horizontal = reference + level_.plane_bytes;
+    Lanes halves = make_lanes([](int) { return kUntried; });
+    Lanes quarters = halves;
+    const bool any = run_.for_each(open_, [&](int i) {
       const Tile half = Tile::load(horizontal + whole[i] + (across[i] >> 1), stride);
       const SadPair sads =
-          run_.own[i].sads(half, half.average(Tile::load(home_ + whole[i], stride)));
+          run_.own[i].sads(half, half.average(Tile::load(reference + whole[i], stride)));
       halves[i] = sads.first;
       quarters[i] = sads.second;
-    }
+    });
+    if (!any) return;
     const MotionLanes start = best_;
     take_if_cheaper(moved(start, across, 2, 0), halves);
     take_if_cheaper(moved(start, across, 1, 0), quarters);
 
     const MotionLanes half_down = moved(best_, down, 0, 2);
     const MotionLanes quarter_down = moved(best_, down, 0, 1);
-    const MatchLanes<Tile> half(home_, level_, half_down);
-    const MatchLanes<Tile> quarter(home_, level_, quarter_down);
-    for (int i = 0; i < run_.count; ++i) {
+    const MatchLanes<Tile> half(reference, level_, run_.places, half_down);
+    const MatchLanes<Tile> quarter(reference, level_, run_.places, quarter_down);
+    run_.for_each(open_, [&](int i) {
       const SadPair sads = run_.own[i].sads(half[i], quarter[i]);
       halves[i] = sads.first;
       quarters[i] = sads.second;
-    }
+    });
     take_if_cheaper(half_down, halves);
     take_if_cheaper(quarter_down, quarters);
   }
@@ -114,7 +116,7 @@ class RunSearch {
     const SourceField source = shared_source;
     const MotionLanes raw = run_.gather([&](int i) {
       return model::candidate_source(Number, source.motion, source.level, source.shift,
-                                     run_.first + i, run_.y);
+                                     run_.first + i, run_.index);
     });
     return MotionLanes::make([&](int i) {
       return model::candidate_motion(raw[i], source.shift, level_, run_.first + i, run_.y);
@@ -128,7 +130,7 @@ class RunSearch {
 
   [[nodiscard]] HWY_INLINE Lanes offsets_of(const MotionLanes& motion) const {
     return make_lanes([&](int i) {
-      return model::kBlock * i + whole_pixel_offset(level_, motion.x[i], motion.y[i]);
+      return run_.places[i] + whole_pixel_offset(level_, motion.x[i], motion.y[i]);
     });
   }
 
@@ -137,24 +139,28 @@ class RunSearch {
                       model::difference_bits(y - predictor_.y[i]));
   }
 
+  /// A favoured vector is also taken where the best does not clearly win against it.
+  template <bool Favoured = false>
   void take_if_cheaper(const MotionLanes& __restrict motion, const Lanes& __restrict sads) {
     for (int i = 0; i < kRunBlocks; ++i) {
       const int cost = sads[i] + price(i, motion.x[i], motion.y[i]);
-      const int taken = cost < cost_[i] ? -1 : 0;
+      const int taken = (Favoured ? !model::wins(cost_[i], cost, true) : cost < cost_[i]) ? -1 : 0;
       best_.x[i] += (motion.x[i] - best_.x[i]) & taken;
       best_.y[i] += (motion.y[i] - best_.y[i]) & taken;
-      cost_[i] = model::min(cost, cost_[i]);
+      cost_[i] += (cost - cost_[i]) & taken;
     }
   }
 
+  template <bool Favoured = false>
   void offer_start(const MotionLanes& start) {
     const ptrdiff_t stride = level_.stride;
-    const uint8_t* home = home_;
+    const uint8_t* reference = reference_;
     const Lanes offsets = offsets_of(start);
     Lanes sads = make_lanes([](int) { return kUntried; });
-    run_.for_each(make_lanes([&](int i) { return start.differs(best_, i); }),
-                  [&](int i) { sads[i] = run_.own[i].sad(Tile::load(home + offsets[i], stride)); });
-    take_if_cheaper(start, sads);
+    run_.for_each(make_lanes([&](int i) { return start.differs(best_, i); }), [&](int i) {
+      sads[i] = run_.own[i].sad(Tile::load(reference + offsets[i], stride));
+    });
+    take_if_cheaper<Favoured>(start, sads);
   }
 
   /// Tries both neighbours along one axis, for the blocks that have moved along either since they
@@ -163,13 +169,13 @@ class RunSearch {
   bool step_pixel(FlankLanes& __restrict flanks, Lanes& __restrict moved_here,
                   const Lanes& __restrict moved_there) {
     const ptrdiff_t stride = level_.stride;
-    const uint8_t* home = home_;
+    const uint8_t* reference = reference_;
     const Lanes offsets = offsets_of(best_);
     const Lanes wanted = make_lanes([&](int i) { return moved_here[i] | moved_there[i]; });
     FlankLanes sads;
     const bool any = run_.for_each(wanted, [&](int i) {
-      const SadPair pair = Dx != 0 ? run_.own[i].sads_across(home + offsets[i], stride)
-                                   : run_.own[i].sads_down(home + offsets[i], stride);
+      const SadPair pair = Dx != 0 ? run_.own[i].sads_across(reference + offsets[i], stride)
+                                   : run_.own[i].sads_down(reference + offsets[i], stride);
       sads.back[i] = pair.first;
       sads.on[i] = pair.second;
     });
@@ -180,11 +186,11 @@ class RunSearch {
       flanks.back[i] += (sads.back[i] + price(i, x - Dx, y - Dy) - flanks.back[i]) & -wanted[i];
       flanks.on[i] += (sads.on[i] + price(i, x + Dx, y + Dy) - flanks.on[i]) & -wanted[i];
       const int least = model::min(flanks.back[i], flanks.on[i]);
-      moved_here[i] = least < cost_[i] ? 1 : 0;
+      moved_here[i] = model::wins(least, cost_[i], IsFinal) ? wanted[i] : 0;
       const int direction = model::downhill(flanks[i]) & -moved_here[i];
       best_.x[i] = x + direction * Dx;
       best_.y[i] = y + direction * Dy;
-      cost_[i] = model::min(least, cost_[i]);
+      cost_[i] += (least - cost_[i]) & -moved_here[i];
     }
     return true;
   }
@@ -192,11 +198,12 @@ class RunSearch {
   const model::Level level_;
   const int lambda_;
   BlockRun<Tile> run_;
-  const uint8_t* const home_;
+  const uint8_t* const reference_;
   MotionLanes predictor_;
   /// No start is a quarter of a pixel, so the first one is always measured.
   MotionLanes best_{make_lanes([](int) { return 1; }), {}};
   Lanes cost_ = make_lanes([](int) { return kUntried; });
+  Lanes open_;  ///< 1 where the best start may yet be bettered.
   FlankLanes across_;
   FlankLanes down_;
 };
@@ -205,8 +212,8 @@ template <typename Tile>
 void refine(const SearchPass& pass, const SourceField& source, model::Motion* field) {
   for (int y = 0; y < pass.level.rows; ++y) {
     for (int first = 0; first < pass.level.columns; first += kRunBlocks) {
-      RunSearch<Tile> search(pass, first, y);
-      search.template search_whole_pixels<model::kCandidates>(source);
+      RunSearch<Tile, false> search(pass, first, row_in({0, pass.level.rows, 1}, y));
+      search.search_whole_pixels(source);
       search.estimate_fractions();
       search.store(field);
     }
@@ -214,12 +221,12 @@ void refine(const SearchPass& pass, const SourceField& source, model::Motion* fi
 }
 
 template <typename Tile>
-void refine_row_finely(const SearchPass& pass, const SourceField& source, int y,
+void refine_row_finely(const SearchPass& pass, const SourceField& source, BlockRow row,
                        model::Motion* field) {
   for (int first = 0; first < pass.level.columns; first += kRunBlocks) {
-    RunSearch<Tile> search(pass, first, y);
+    RunSearch<Tile, true> search(pass, first, row);
     search.run().prefetch_next_row(pass.frame, pass.level, 1, 0);
-    search.template search_whole_pixels<model::kFinalCandidates>(source);
+    search.search_whole_pixels(source);
     search.run().prefetch_next_row(pass.reference, pass.level, model::kPhases,
                                    search.best().y[search.run().count / 2] / 4 + 1);
     search.search_fractions();
@@ -229,26 +236,26 @@ void refine_row_finely(const SearchPass& pass, const SourceField& source, int y,
 
 /// Scores each block's vector and its neighbours' consensus by SATD, and keeps the cheaper.
 template <typename Tile>
-void score_row(const SearchPass& shared_pass, const model::Motion* field, int y,
+void score_row(const SearchPass& shared_pass, const model::Motion* field, BlockRow at,
                model::Match* matches) {
   using namespace model;
   const SearchPass pass = shared_pass;  // A copy, which no store can alias.
   const Level level = pass.level;
-  const Motion* row = field + y * level.columns;
-  const Motion* above = y > 0 ? row - level.columns : row;
+  const Motion* row = field + at.index * level.columns;
+  const Motion* above = at.has_upper ? row - level.columns : row;
   for (int first = 0; first < level.columns; first += kRunBlocks) {
-    const BlockRun<Tile> run(pass.frame, level, first, y);
+    const BlockRun<Tile> run(pass.frame, level, first, at);
     const MotionLanes own = run.gather([&](int i) { return row[first + i]; });
     const MotionLanes left = run.gather([&](int i) { return row[max(first + i - 1, 0)]; });
     const MotionLanes upper = run.gather([&](int i) { return above[first + i]; });
     const MotionLanes right =
         run.gather([&](int i) { return row[min(first + i + 1, level.columns - 1)]; });
     const MotionLanes consensus = MotionLanes::make([&](int i) {
-      return clamp_motion(median_motion(left[i], upper[i], right[i]), level, first + i, y);
+      return clamp_motion(median_motion(left[i], upper[i], right[i]), level, first + i, at.y);
     });
 
     const auto measure = [&](const MotionLanes& motion, const Lanes& wanted, Lanes& satds) {
-      const MatchLanes<Tile> match(pass.reference + run.offset, level, motion);
+      const MatchLanes<Tile> match(pass.reference, level, run.places, motion);
       run.for_each(wanted, [&](int i) {
         satds[i] = run.own[i].satd(is_fade(pass.fade) ? match[i].weighed(pass.fade.of_reference)
                                                       : match[i]);
@@ -271,20 +278,18 @@ void score_row(const SearchPass& shared_pass, const model::Motion* field, int y,
   }
 }
 
-inline void price_row(const model::Level& level, int y, model::Match* matches) {
+inline void price_row(int columns, bool has_upper, model::Match* row) {
   using namespace model;
-  const int columns = level.columns;
-  Match* row = matches + y * columns;
   std::array<uint16_t, kMaxPictureSide / kSourceBlock> bits;
   // The same as coded_bits, for the blocks that have all their neighbours, in a form that
   // vectorizes.
-  const int inner_end = y > 0 ? columns - 1 : 1;
+  const int inner_end = has_upper ? columns - 1 : 1;
   for (int x = 1; x < inner_end; ++x) {
     bits[x] = motion_bits(row[x].motion, median_motion(row[x - 1].motion, row[x - columns].motion,
                                                        row[x + 1 - columns].motion));
   }
-  bits[0] = coded_bits(matches, columns, 0, y);
-  for (int x = inner_end; x < columns; ++x) bits[x] = coded_bits(matches, columns, x, y);
+  bits[0] = coded_bits(row, columns, 0, has_upper);
+  for (int x = inner_end; x < columns; ++x) bits[x] = coded_bits(row + x, columns, x, has_upper);
   for (int x = 0; x < columns; ++x) row[x].bits = bits[x];
 }
 

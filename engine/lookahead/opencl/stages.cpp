@@ -21,13 +21,16 @@ Stages::Stages(DeviceSession& session, std::string_view program, const BackEndCo
       settings_(config.settings),
       tuning_(config.settings),
       geometry_(config.size),
+      frame_slots_(static_cast<int>(slots.frame_slots())),
       search_run_(static_cast<size_t>(config.batch) * 2 * config.span),
       // The last rows of the last frame are read in whole words, which may end just past it.
       frames_(session.allocate(slots.frame_slots() * geometry_.frame_bytes + sizeof(cl_uint4))),
       stats_(session.allocate(slots.frame_slots() * geometry_.blocks() * sizeof(BlockStats))),
       moments_(session.allocate(slots.frame_slots() * sizeof(Moments))),
       matches_(session.allocate(slots.search_slots() * geometry_.blocks() * sizeof(Match))),
-      choices_(session.allocate(slots.cost_slots() * geometry_.blocks() * sizeof(Choice))),
+      sampled_matches_(
+          session.allocate(slots.search_slots() * geometry_.sampled_blocks() * sizeof(Match))),
+      choices_(session.allocate(slots.choice_slots() * geometry_.blocks() * sizeof(Choice))),
       received_(session.allocate(slots.frame_slots() * geometry_.blocks() * sizeof(cl_uint))),
       fades_(session.allocate(search_run_ * sizeof(Fade))),
       halve_(session.kernel(program, "halve", kTileGroup, "pyramid")),
@@ -36,6 +39,7 @@ Stages::Stages(DeviceSession& session, std::string_view program, const BackEndCo
       summarize_(session.kernel(program, "summarize", kWholeJobGroup, "pyramid")),
       intra_(session.kernel(program, "intra", kTileGroup, "intra")),
       scan_(session.kernel(program, "scan", kTileGroup, "coarse search")),
+      follow_(session.kernel(program, "follow", kLightGroup, "coarse search")),
       choose_fade_(session.kernel(program, "choose_fade", kWholeJobGroup, "coarse search")),
       refine_(session.kernel(program, "refine", kTileGroup, "coarse search")),
       refine_finely_(session.kernel(program, "refine_finely", kTileGroup, "fine search")),
@@ -43,6 +47,7 @@ Stages::Stages(DeviceSession& session, std::string_view program, const BackEndCo
       price_(session.kernel(program, "price", kLightGroup, "fine search")),
       choose_modes_(session.kernel(program, "choose_modes", kTileGroup, "modes")),
       sum_costs_(session.kernel(program, "sum_costs", kWholeJobGroup, "modes")),
+      sum_sample_(session.kernel(program, "sum_sample", kLightGroup, "modes")),
       propagate_(session.kernel(program, "propagate", kLightGroup, "propagate")),
       export_blocks_(session.kernel(program, "export_blocks", kLightGroup, "export")) {
   for (Buffer& field : fields_) {
@@ -74,14 +79,26 @@ Lease Stages::prepare(const std::vector<FrameJob>& jobs, Buffer staged,
 }
 
 void Stages::search(const std::vector<SearchJob>& jobs, std::vector<Lease>& in_use) {
-  for (size_t first = 0; first < jobs.size(); first += search_run_) {
-    const size_t count = std::min(search_run_, jobs.size() - first);
-    const std::vector<SearchJob> run(&jobs[first], &jobs[first] + count);
-    search_run(in_use.emplace_back(session_.send(run))->device, count);
+  for (const bool sampled : {false, true}) {
+    const std::span<const SearchJob> all = jobs_of_kind(jobs, sampled);
+    for (size_t first = 0; first < all.size(); first += search_run_) {
+      const auto run = all.subspan(first, std::min(search_run_, all.size() - first));
+      const Buffer table =
+          in_use.emplace_back(session_.send(std::vector(run.begin(), run.end())))->device;
+      const Buffer fades =
+          sampled ? follow_steps(table, run.size()) : search_coarsely(table, run.size());
+      search_finely(table, run.size(), fades, sampled);
+    }
   }
 }
 
-void Stages::search_run(Buffer jobs, size_t count) {
+Buffer Stages::choose_fades(Buffer jobs, size_t count) {
+  session_.launch(choose_fade_, 1, count, jobs, frames_, geometry_.frame_bytes, geometry_.top(),
+                  moments_, fields_[0], fades_);
+  return fades_;
+}
+
+Buffer Stages::search_coarsely(Buffer jobs, size_t count) {
   const Level& top = geometry_.top();
   const int frame_bytes = geometry_.frame_bytes;
   const int lambda = settings_.lambda;
@@ -92,9 +109,7 @@ void Stages::search_run(Buffer jobs, size_t count) {
   };
   scan();
   if (settings_.fade_weights) {
-    fades = fades_;
-    session_.launch(choose_fade_, 1, count, jobs, frames_, frame_bytes, top, moments_, fields_[0],
-                    fades);
+    fades = choose_fades(jobs, count);
     scan();
   }
   for (const auto [index, shift] : kRefiningPasses) {
@@ -103,21 +118,52 @@ void Stages::search_run(Buffer jobs, size_t count) {
                     lambda, geometry_.levels[index + shift], shift, fields_[0], fields_[1]);
     std::swap(fields_[0], fields_[1]);
   }
-  session_.launch(refine_finely_, geometry_.blocks(), count, jobs, frames_, frame_bytes,
-                  geometry_.base(), fades, lambda, geometry_.levels[1], fields_[0], fields_[1]);
-  session_.launch(score_, geometry_.blocks(), count, jobs, frames_, frame_bytes, geometry_.base(),
-                  fades, lambda, fields_[1], matches_);
-  session_.launch(price_, geometry_.blocks(), count, jobs, geometry_.base(), matches_);
+  return fades;
+}
+
+Buffer Stages::follow_steps(Buffer jobs, size_t count) {
+  const auto follow = [&](int index, RowSet rows) {
+    const Level& level = geometry_.levels[index];
+    session_.launch(follow_, static_cast<size_t>(rows.count) * level.columns, count, jobs, matches_,
+                    frame_slots_, geometry_.base(), index, level, rows, fields_[0]);
+  };
+  Buffer fades = nullptr;
+  if (settings_.fade_weights) {
+    follow(kLevels - 1, all_rows(geometry_.top()));
+    fades = choose_fades(jobs, count);
+  }
+  follow(0, geometry_.sample);
+  return fades;
+}
+
+void Stages::search_finely(Buffer jobs, size_t count, Buffer fades, bool sampled) {
+  const Level& base = geometry_.base();
+  const RowSet rows = geometry_.rows(sampled);
+  const size_t blocks = static_cast<size_t>(rows.count) * base.columns;
+  const Buffer matches = sampled ? sampled_matches_ : matches_;
+  session_.launch(refine_finely_, blocks, count, jobs, frames_, geometry_.frame_bytes, base, rows,
+                  fades, settings_.lambda, geometry_.fine_source(sampled), sampled ? 0 : 1,
+                  fields_[0], fields_[1]);
+  session_.launch(score_, blocks, count, jobs, frames_, geometry_.frame_bytes, base, rows, fades,
+                  settings_.lambda, fields_[1], matches);
+  session_.launch(price_, blocks, count, jobs, base, rows, matches);
 }
 
 Lease Stages::choose_modes(const std::vector<CostJob>& jobs, std::vector<Lease>& in_use) {
   const Buffer table = in_use.emplace_back(session_.send(jobs))->device;
-  session_.launch(choose_modes_, geometry_.blocks(), jobs.size(), table, frames_,
-                  geometry_.frame_bytes, geometry_.base(), stats_, matches_, settings_.lambda,
-                  choices_);
+  const Level& base = geometry_.base();
   Lease totals = session_.lease(jobs.size() * sizeof(Totals));
-  session_.launch(sum_costs_, 1, jobs.size(), table, geometry_.base(), stats_, matches_, choices_,
-                  totals->device);
+  const size_t whole = jobs_of_kind(jobs, false).size();
+  if (whole > 0) {
+    session_.launch(choose_modes_, geometry_.blocks(), whole, table, frames_, geometry_.frame_bytes,
+                    base, stats_, matches_, settings_.lambda, choices_);
+    session_.launch(sum_costs_, 1, whole, table, base, stats_, matches_, choices_, totals->device);
+  }
+  if (whole < jobs.size()) {
+    session_.launch(sum_sample_, 1, jobs.size() - whole, table, static_cast<int>(whole), frames_,
+                    geometry_.frame_bytes, base, geometry_.sample, stats_, sampled_matches_,
+                    settings_.lambda, totals->device);
+  }
   return totals;
 }
 

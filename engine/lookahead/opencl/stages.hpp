@@ -32,18 +32,24 @@ class Stages {
                                    std::vector<Lease>& in_use);
 
  private:
-  void search_run(Buffer jobs, size_t count);
+  /// These leave in the first of the fields what level 0 starts from, and return the fades.
+  Buffer search_coarsely(Buffer jobs, size_t count);
+  Buffer follow_steps(Buffer jobs, size_t count);
+  void search_finely(Buffer jobs, size_t count, Buffer fades, bool sampled);
+  Buffer choose_fades(Buffer jobs, size_t count);
 
   DeviceSession& session_;
   const AnalysisSettings settings_;
   const Tuning tuning_;
   const Geometry geometry_;
+  const int frame_slots_;
   const size_t search_run_;  ///< Searches that the fields have room for.
 
   Buffer frames_;
   Buffer stats_;
   Buffer moments_;
   Buffer matches_;
+  Buffer sampled_matches_;
   Buffer choices_;
   Buffer received_;
   Buffer fades_;
@@ -55,6 +61,7 @@ class Stages {
   Kernel summarize_;
   Kernel intra_;
   Kernel scan_;
+  Kernel follow_;
   Kernel choose_fade_;
   Kernel refine_;
   Kernel refine_finely_;
@@ -62,6 +69,7 @@ class Stages {
   Kernel price_;
   Kernel choose_modes_;
   Kernel sum_costs_;
+  Kernel sum_sample_;
   Kernel propagate_;
   Kernel export_blocks_;
 };
