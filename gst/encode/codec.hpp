@@ -62,6 +62,9 @@ struct CodecFacts {
   std::optional<double> first_qp;
   /// How far below 0 all offsets may lie for good, with the bitrate still in its reach.
   double spare_qp = 0;
+  /// By how much the user's lowest QP raises each frame's own QP above the CRF. That limit is meant
+  /// for blocks, whose offsets must take the rise back.
+  double forced_rise = 0;
   OffsetGrid grid;
   std::optional<OffsetContext> offsets;  ///< Empty if the plan's offsets are not to be used.
   CapsPtr caps;                          ///< The codec's own fields.

@@ -82,6 +82,7 @@ void Session::submit(Job job, std::optional<FrameType> type) {
     const double seconds = static_cast<double>(job.duration) / GST_SECOND;
     if (job.plan) offsets_->set_depth(job.plan->depth);
     input.offsets = offsets_->next(job.frame->input_buffer, *type, job.planned(), seconds);
+    for (float& offset : input.offsets) offset -= static_cast<float>(codec_->facts().forced_rise);
     if (guide_)
       guide_->adjust(input.offsets, job.frame->input_buffer, job.plan, *type, job.duration);
   }

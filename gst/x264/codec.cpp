@@ -105,6 +105,10 @@ X264Codec::X264Codec(const CodecSetup& setup)
 
 void X264Codec::note_parameters() {
   facts_.rates = rates_of(parameters_);
+  if (parameters_.rc.i_rc_method == X264_RC_CRF) {
+    const double frame_qp = parameters_.rc.f_rf_constant + 6.0 * (parameters_.i_bitdepth - 8);
+    facts_.forced_rise = std::max(parameters_.rc.i_qp_min - frame_qp, 0.0);
+  }
   by_field_order_.fill(parameters_);
   by_field_order_[0].b_tff = 0;
   by_field_order_[1].b_tff = 1;

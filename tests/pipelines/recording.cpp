@@ -73,6 +73,16 @@ ELEMENT_TEST(changes_while_recording_keep_the_headers) {
   }
 }
 
+ELEMENT_TEST(a_lowest_qp_above_the_crf_limits_blocks_and_not_the_plans_base) {
+  if (!codec().is_x264) return;
+  const auto quality_at = [](int crf) {
+    const Recorded recorded =
+        Recording{.frames = 24, .rate = {crf}, .encoder = "option-string=qpmin=28"}.by_ours();
+    return std::reduce(recorded.psnr.begin(), recorded.psnr.end()) / 24;
+  };
+  fail_unless(quality_at(18) > quality_at(28) + 1);
+}
+
 ELEMENT_TEST(not_even_a_transport_stream_turns_lossless_midway) {
   if (!codec().is_x264) return;  // x265 has no CRF that is lossless.
   const Recorded recorded =
