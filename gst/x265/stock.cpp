@@ -103,6 +103,9 @@ const char* need_of_own_lookahead(const encode::Options& options, const x265_par
   if (param.bIntraRefresh) return "a plan knows nothing of intra refresh";
   if (param.keyframeMax == 0 || param.keyframeMax == 1) return "every frame is a keyframe";
   if (param.bLossless) return "lossless";
+  if (param.rc.rateControlMode == X265_RC_CRF && rates_of(param).has_vbv()) {
+    return "only its own lookahead tells its VBV what a CRF may spend";
+  }
   return nullptr;
 }
 

@@ -95,6 +95,15 @@ ELEMENT_TEST(the_interval_counts_from_a_keyframe_that_was_asked_for) {
   EXPECT_TEXT(coding.places_of("GstForceKeyUnit"), "7");
 }
 
+ELEMENT_TEST(x265_looks_ahead_itself_for_a_crf_with_a_ceiling) {
+  if (codec().is_x264) return;
+  for (const std::string ceiling : {"", ":vbv-maxrate=50:vbv-bufsize=50"}) {
+    Coding coding(bin_name(), "option-string=pools=none:crf=20" + ceiling);
+    coding.finish(5);
+    fail_unless(coding.was_planned() == ceiling.empty());
+  }
+}
+
 ELEMENT_TEST(zero_latency_holds_no_frame) {
   for (const bool live : {false, true}) {
     Coding coding(bin_name(), "tune=zerolatency", live);
