@@ -2,13 +2,13 @@ gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version, include_type
 
 # Benchmarks are built on request: ninja -C build tests/bench/speed
 throughput_dep = declare_dependency(
-  link_with: static_library('throughput', 'footage.cpp', 'throughput.cpp',
+  link_with: static_library('throughput', 'footage.cpp', 'sources.cpp', 'throughput.cpp',
     dependencies: [common_dep, gst_app_dep], build_by_default: false),
   dependencies: [common_dep, gst_app_dep],
 )
 
 if x264_dep.found()
-  executable('speed', 'speed.cpp', 'x264_first_pass.cpp',
+  executable('speed', 'speed.cpp', 'latency.cpp', 'x264_first_pass.cpp',
     dependencies: [throughput_dep, engine_dep, x264_dep], build_by_default: false)
   # For compression.py, ladder.py and rate_control.py.
   executable('encoder-time', 'encoder_time.cpp', dependencies: common_dep, build_by_default: false)

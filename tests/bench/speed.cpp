@@ -8,6 +8,7 @@
 #include "engine/lookahead/lookahead.hpp"
 #include "engine/opencl/device.hpp"
 #include "gst/common/text.hpp"
+#include "tests/bench/latency.hpp"
 #include "tests/bench/throughput.hpp"
 #include "tests/bench/x264_first_pass.hpp"
 
@@ -20,15 +21,35 @@ constexpr PlanSettings kDeep{.depth = 100, .bframes = 8};
 
 class Benchmark {
  public:
-  Benchmark(std::string clip, std::string backend, RunLength length)
-      : clip_(std::move(clip)), backend_(std::move(backend)), length_(length) {}
+  Benchmark(std::string clip, std::string backend, RunLength length, int live_streams)
+      : clip_(std::move(clip)),
+        backend_(std::move(backend)),
+        length_(length),
+        live_streams_(live_streams) {}
 
   void element() {
-    row("intra and previous frame only",
-        lookahead({.depth = 40, .bframes = 0}, "propagation-strength=0"));
-    row("standard", lookahead(kStandard));
-    row("defaults", lookahead({}));
-    row("deep", lookahead(kDeep));
+    for (const auto& [name, launch] :
+         {std::pair{"no B-frames, no propagation",
+                    lookahead({.depth = 40, .bframes = 0}, "propagation-strength=0")},
+          {"standard", lookahead(kStandard)},
+          {"defaults", lookahead({})},
+          {"deep", lookahead(kDeep)}}) {
+      rows_by_memory(name, launch, length_);
+    }
+  }
+
+  // In turns, as the difference is small beside the decoder's own time.
+  void decoder() {
+    const Source source = Source::coded(clip_);
+    for (int turn = 0; turn < 3; ++turn) {
+      for (const auto& [name, launch] :
+           {std::pair<std::string, std::string>{"decoder alone", "identity"},
+            {"decoder, standard, copied", lookahead(kStandard, "max-pinned-bytes=0")},
+            {"decoder, standard, pool", lookahead(kStandard)}}) {
+        const std::string line = "decodebin ! " + launch + kSink;
+        attempt(name, [&] { return measure_launch(source, line, length_); });
+      }
+    }
   }
 
   void x264() {
@@ -47,6 +68,9 @@ class Benchmark {
       return measure_x264(footage(), {.depth = 40, .bframes = 3, .b_adapt = BAdapt::kFast}, 1,
                           false, length_);
     });
+    row("CPU, 1 thread, deep", lookahead(kDeep, "backend=cpu threads=1"));
+    attempt("x264 first pass, 1 thread, deep",
+            [&] { return measure_x264(footage(), kDeep, 1, false, length_); });
   }
 
   void threads() {
@@ -58,9 +82,10 @@ class Benchmark {
 
   void growth() {
     for (const int depth : {25, 250})
-      row(format_text("depth %d", depth), lookahead({.depth = depth}));
+      rows_by_memory(format_text("depth %d", depth), lookahead({.depth = depth}), length_);
     for (const Size size : {Size{640, 360}, Size{3840, 2160}}) {
-      row(format_text("%dx%d, standard", size.width, size.height), lookahead(kStandard), size);
+      rows_by_memory(format_text("%dx%d, standard", size.width, size.height), lookahead(kStandard),
+                     length_, 1, size);
       row(format_text("%dx%d, standard, CPU", size.width, size.height),
           lookahead(kStandard, "backend=cpu"), size);
     }
@@ -69,10 +94,8 @@ class Benchmark {
   // Longer, as sixteen engines also take sixteen times as long to fill and to drain.
   void streams() {
     for (const int count : {1, 16}) {
-      attempt(format_text("%d at once, standard", count), [&] {
-        return measure_launch(footage(), lookahead(kStandard) + kSink,
-                              {4 * length_.seconds, length_.frames}, count);
-      });
+      rows_by_memory(format_text("%d at once, standard", count), lookahead(kStandard),
+                     {4 * length_.seconds, length_.frames}, count);
     }
   }
 
@@ -89,24 +112,21 @@ class Benchmark {
   }
 
   void live() {
-    constexpr int kFrames = 500;
-    constexpr std::chrono::milliseconds kInterval{10};
-    std::vector<double> milliseconds;
-    Stopwatch stopwatch;
-    Pipeline pipeline("appsrc name=in is-live=true ! " + lookahead({.depth = 0}, "name=it") +
-                      kSink);
-    feed(pipeline, "in", footage(), [&](int64_t frame) {
-      std::this_thread::sleep_for(kInterval);
-      return frame <= kFrames;
-    });
-    pipeline.on_buffer("it", "sink", [&] { stopwatch = {}; });
-    pipeline.on_buffer("it", "src", [&] { milliseconds.push_back(1000 * stopwatch.seconds()); });
-    pipeline.play();
-    pipeline.wait_for_end();
-    milliseconds.erase(milliseconds.begin());  // The first frame starts the engine.
-    std::ranges::sort(milliseconds);
-    g_print("live, depth 0: median %.2f ms, 99th percentile %.2f ms, most %.2f ms\n",
-            milliseconds[kFrames / 2], milliseconds[kFrames * 99 / 100 - 1], milliseconds.back());
+    for (const auto& [memory, source] : sources(100)) {
+      const LiveRun run = measure_live(source, lookahead({.depth = 0}), 1, 5);
+      g_print("live, depth 0, %s: %s; %.2f cores\n", memory, run.lateness.text().c_str(),
+              run.cores);
+    }
+  }
+
+  void live_streams() { live_rows(kStandard, live_streams_); }
+  void instant_streams() { live_rows({.depth = 0}, live_streams_ / 5); }
+
+  void seek() {
+    for (const auto& [memory, source] : sources()) {
+      g_print("first buffer after a seek, standard, %s: %s\n", memory,
+              measure_seeks(source, lookahead(kStandard), 50).text().c_str());
+    }
   }
 
   /// Each start is a process of its own, with caches that only these processes have filled.
@@ -121,11 +141,15 @@ class Benchmark {
         g_build_filename(g_get_user_cache_dir(), "gstreamer-1.0", "bench.bin", nullptr));
     environment.reset(
         g_environ_setenv(environment.release(), "GST_REGISTRY", registry.get(), FALSE));
-    std::string arguments[] = {"/proc/self/exe", "--backend=" + backend_, clip_, "first-buffer"};
-    char* argv[] = {arguments[0].data(), arguments[1].data(), arguments[2].data(),
-                    arguments[3].data(), nullptr};
-    for (const char* cache : {"cold", "warm", "warm"}) {
-      g_print("%s cache: ", cache);
+    // `auto` leaves the compiling to a longer run, so `opencl` has to fill the caches.
+    for (const auto& [cache, backend] : {std::pair<const char*, std::string>{"cold", backend_},
+                                         {"cold", backend_ == "auto" ? "opencl" : backend_},
+                                         {"warm", backend_},
+                                         {"warm", "cpu"}}) {
+      std::string arguments[] = {"/proc/self/exe", "--backend=" + backend, clip_, "first-buffer"};
+      char* argv[] = {arguments[0].data(), arguments[1].data(), arguments[2].data(),
+                      arguments[3].data(), nullptr};
+      g_print("%s cache, backend=%s: ", cache, backend.c_str());
       g_spawn_sync(nullptr, argv, environment.get(), G_SPAWN_DEFAULT, nullptr, nullptr, nullptr,
                    nullptr, nullptr, nullptr);
     }
@@ -136,13 +160,16 @@ class Benchmark {
     const Footage& frames = footage();
     double seconds = 0;
     const Stopwatch stopwatch;
-    Pipeline pipeline("appsrc name=in ! " + lookahead(kStandard, "name=it") + kSink);
-    feed(pipeline, "in", frames, [&](int64_t) { return seconds == 0; });
-    pipeline.on_buffer("it", "src",
-                       [&] { seconds = seconds == 0 ? stopwatch.seconds() : seconds; });
-    pipeline.play();
-    pipeline.wait_for_end();
-    g_print("%.3f s from making the pipeline to its first buffer out\n", seconds);
+    {
+      Pipeline pipeline("appsrc name=in ! " + lookahead(kStandard, "name=it") + kSink);
+      feed(pipeline, "in", frames, [&](int64_t) { return seconds == 0; });
+      pipeline.on_buffer("it", "src",
+                         [&] { seconds = seconds == 0 ? stopwatch.seconds() : seconds; });
+      pipeline.play();
+      pipeline.wait_for_end();
+    }
+    g_print("%.3f s from making the pipeline to its first buffer out, %.3f s until it is gone\n",
+            seconds, stopwatch.seconds());
   }
 
   /// The engine without the element, as timing each stage slows it.
@@ -189,7 +216,7 @@ class Benchmark {
   }
 
   /// Any launch line, up to its sink.
-  void custom(const std::string& launch) { row(launch, launch); }
+  void custom(const std::string& launch) { rows_by_memory(launch, launch, length_); }
 
  private:
   static constexpr const char* kSink = " ! fakesink async=false";
@@ -218,6 +245,34 @@ class Benchmark {
     attempt(name, [&] { return measure_launch(footage(size), launch + kSink, length_, streams); });
   }
 
+  using Sources = std::vector<std::pair<const char*, Source>>;
+
+  Sources sources(int frame_rate = Footage::kFrameRate, Size size = k1080p) {
+    return {{"pool", Source::from_pool(footage(size), frame_rate)},
+            {"copied", Source(footage(size), frame_rate)}};
+  }
+
+  void rows_by_memory(const std::string& name, const std::string& launch, RunLength length,
+                      int streams = 1, Size size = k1080p) {
+    for (const auto& source : sources(Footage::kFrameRate, size)) {
+      attempt(name + ", " + source.first,
+              [&] { return measure_launch(source.second, launch + kSink, length, streams); });
+    }
+  }
+
+  void live_rows(const PlanSettings& plan, int streams) {
+    constexpr int kRate = 30;
+    for (const auto& [memory, source] : sources(kRate)) {
+      const LiveRun run = measure_live(source, lookahead(plan), streams, 4 + 4 * length_.seconds);
+      g_print("%d live, depth %d, %s: %.1f cores\n", streams, plan.depth, memory, run.cores);
+      for (const auto& [frames, times] :
+           {std::pair{"all", &run.lateness}, {"after 2 s", &run.settled}}) {
+        g_print("  %s: %.2f%% within a frame's time; %s\n", frames,
+                times->percent_within(1000.0 / kRate), times->text().c_str());
+      }
+    }
+  }
+
   void attempt(const std::string& name, const std::function<Throughput()>& measure) {
     if (!std::exchange(has_heading_, true)) print_heading();
     try {
@@ -230,21 +285,32 @@ class Benchmark {
   std::string clip_;
   std::string backend_;
   RunLength length_;
+  int live_streams_;
   std::map<int, Footage> footage_;
   bool has_heading_ = false;
 };
 
 void run(Benchmark& benchmark, std::vector<std::string> parts) {
   const std::map<std::string, void (Benchmark::*)()> known{
-      {"start-up", &Benchmark::start_up},   {"first-buffer", &Benchmark::first_buffer},
-      {"element", &Benchmark::element},     {"x264", &Benchmark::x264},
-      {"stages", &Benchmark::stages},       {"live", &Benchmark::live},
-      {"streams", &Benchmark::streams},     {"growth", &Benchmark::growth},
-      {"one-core", &Benchmark::one_core},   {"threads", &Benchmark::threads},
-      {"pipelines", &Benchmark::pipelines}, {"soak", &Benchmark::soak}};
+      {"start-up", &Benchmark::start_up},
+      {"first-buffer", &Benchmark::first_buffer},
+      {"element", &Benchmark::element},
+      {"x264", &Benchmark::x264},
+      {"stages", &Benchmark::stages},
+      {"live", &Benchmark::live},
+      {"streams", &Benchmark::streams},
+      {"growth", &Benchmark::growth},
+      {"one-core", &Benchmark::one_core},
+      {"threads", &Benchmark::threads},
+      {"pipelines", &Benchmark::pipelines},
+      {"soak", &Benchmark::soak},
+      {"decoder", &Benchmark::decoder},
+      {"seek", &Benchmark::seek},
+      {"live-streams", &Benchmark::live_streams},
+      {"instant-streams", &Benchmark::instant_streams}};
   if (parts.empty()) {
-    parts = {"start-up", "element", "x264",      "streams", "growth",
-             "one-core", "threads", "pipelines", "live",    "stages"};
+    parts = {"start-up", "element",   "x264", "streams", "growth",  "one-core",
+             "threads",  "pipelines", "live", "seek",    "decoder", "stages"};
   }
   for (const std::string& part : parts) {
     const auto found = known.find(part);
@@ -259,17 +325,20 @@ int main(int argc, char** argv) try {
   using namespace cllookahead;
   bench::RunLength length;
   gchar* backend = nullptr;
+  int live_streams = 200;
   const GOptionEntry options[] = {
       {"backend", 0, 0, G_OPTION_ARG_STRING, &backend, "auto (the default), opencl or cpu", "NAME"},
       {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &length.seconds, "The least time a row runs", "2"},
       {"frames", 0, 0, G_OPTION_ARG_INT64, &length.frames, "The fewest frames a row takes", "400"},
+      {"live-streams", 0, 0, G_OPTION_ARG_INT, &live_streams, "How many that part runs", "200"},
       {}};
   const Owned<GOptionContext, g_option_context_free> context(
       g_option_context_new("CLIP [PART...]"));
   g_option_context_set_summary(
       context.get(),
       "A part is start-up, element, x264, streams, growth, one-core, threads, pipelines,\n"
-      "live, stages, soak or a launch line. The default is all of these names but soak.");
+      "live, seek, decoder, stages, live-streams, instant-streams (a fifth as many, at depth 0),\n"
+      "soak or a launch line. The default is all of these names but the last three.");
   g_option_context_add_main_entries(context.get(), options, nullptr);
   if (!g_option_context_parse(context.get(), &argc, &argv, nullptr) || argc < 2) {
     g_printerr("%s", StringPtr(g_option_context_get_help(context.get(), TRUE, nullptr)).get());
@@ -277,7 +346,7 @@ int main(int argc, char** argv) try {
   }
   gst_init(nullptr, nullptr);
   bench::Benchmark benchmark(argv[1], backend != nullptr ? StringPtr(backend).get() : "auto",
-                             length);
+                             length, live_streams);
   bench::run(benchmark, {argv + 2, argv + argc});
   return 0;
 } catch (const std::exception& error) {
