@@ -1,7 +1,9 @@
-// Lets the CPU take over from a failed device in mid-stream, with the same results.
+// Moves an analysis between the CPU and a device in mid-stream, with the same results: to the
+// device once its kernels are compiled, and back if it fails.
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -12,22 +14,32 @@
 
 namespace cllookahead {
 
+template <typename BackEnd>
+struct BackEndMakers {
+  std::function<std::unique_ptr<BackEnd>()> on_device;
+  std::function<std::unique_ptr<BackEnd>()> on_cpu;
+  /// Sees to the device's kernels. `on_device` is quick once this ends, or if it is empty.
+  std::function<std::shared_future<void>()> compile;
+};
+
 /// Owns the back end that is at work. One thread at a time may use it.
 template <typename BackEnd>
 class Failover {
  public:
-  using Make = std::function<std::unique_ptr<BackEnd>()>;
   /// Gives a new back end what the old one had been given and had not finished.
   using Replay = std::function<void(BackEnd&)>;
 
-  /// Makes the back end that `resources` ask for. `on_device` is not kept.
-  Failover(const Resources& resources, const Make& on_device, Make on_cpu, Replay replay)
+  /// Makes the back end that `resources` ask for.
+  Failover(const Resources& resources, BackEndMakers<BackEnd> make, Replay replay)
       : on_fallback_(resources.may_fall_back() ? resources.on_fallback : nullptr),
+        on_move_(resources.on_move),
         log_(resources.log),
-        on_cpu_(std::move(on_cpu)),
+        make_(std::move(make)),
         replay_(std::move(replay)) {
     try {
-      active_ = resources.device ? on_device() : on_cpu_();
+      if (may_switch() && resources.compiler) compiling_ = make_.compile();
+      active_ = resources.device && !awaits_device() ? make_.on_device() : make_.on_cpu();
+      if (awaits_device()) on_move_(false);
     } catch (const DeviceError& fault) {
       if (!may_switch()) throw;
       switch_to_cpu(fault);
@@ -36,6 +48,24 @@ class Failover {
 
   /// Whether a replay may yet be asked for, so that what it needs must be kept.
   [[nodiscard]] bool may_switch() const { return on_fallback_ != nullptr; }
+  /// Whether the CPU is at work only until the device is ready.
+  [[nodiscard]] bool awaits_device() const { return compiling_.valid(); }
+
+  /// Hands over to the device if it has become ready. Call it between frames.
+  void move_if_ready() {
+    if (!awaits_device() ||
+        compiling_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+      return;
+    try {
+      std::exchange(compiling_, {}).get();
+      std::unique_ptr<BackEnd> fresh = make_.on_device();
+      replay_(*fresh);
+      active_ = std::move(fresh);
+      on_move_(true);
+    } catch (const DeviceError& fault) {
+      give_up_device(fault);
+    }
+  }
 
   /// Makes a call on the back end. If the device fails, the CPU gets the replay and then the call.
   template <typename Call>
@@ -52,18 +82,26 @@ class Failover {
 
  private:
   void switch_to_cpu(const DeviceError& fault) {
+    active_.reset();  // First, as a device that runs on the host has the memory that is needed.
+    give_up_device(fault);
+    active_ = make_.on_cpu();
+  }
+
+  void give_up_device(const DeviceError& fault) {
     log_(
         LogLevel::kInfo, [&] { return std::string("the CPU takes over: ") + fault.what(); },
         fault.origin);
-    active_.reset();  // First, as a device that runs on the host has the memory that is needed.
+    make_.on_device = nullptr;  // Both hold the device.
+    make_.compile = nullptr;
     std::exchange(on_fallback_, nullptr)(fault.what());
-    active_ = on_cpu_();
   }
 
   std::function<void(const std::string&)> on_fallback_;
+  const std::function<void(bool)> on_move_;
   const Log log_;
-  const Make on_cpu_;
+  BackEndMakers<BackEnd> make_;
   const Replay replay_;
+  std::shared_future<void> compiling_;
   std::unique_ptr<BackEnd> active_;
 };
 

@@ -34,6 +34,8 @@ size_t within_control_group(size_t limit) {
   return limit;
 }
 
+}  // namespace
+
 size_t host_memory_limit() {
   size_t limit = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
@@ -42,8 +44,6 @@ size_t host_memory_limit() {
   }
   return within_control_group(limit);
 }
-
-}  // namespace
 
 std::string in_mebibytes(size_t bytes) {
   return std::to_string((bytes + kMebibyte - 1) / kMebibyte) + " MiB";

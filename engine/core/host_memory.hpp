@@ -14,6 +14,9 @@ inline constexpr const char* kHowToSaveMemory =
 /// For messages: "1234 MiB".
 std::string in_mebibytes(size_t bytes);
 
+/// The machine's memory, or the tightest limit on this process.
+size_t host_memory_limit();
+
 /// Throws MemoryError if the machine, or the limits on this process, cannot give `bytes`.
 void require_host_memory(size_t bytes);
 

@@ -15,6 +15,8 @@ namespace cllookahead {
 /// An OpenCL context and the programs built on it. Any number of engines, on any threads, may share
 /// one. Defined in engine/opencl/shared_device.hpp.
 class SharedDevice;
+/// Defined in engine/opencl/background_compiler.hpp.
+class BackgroundCompiler;
 
 /// How long a device or its driver may stay silent before it counts as failed.
 struct Timeouts {
@@ -28,6 +30,10 @@ struct Resources {
   /// If set, a device fault moves the work to the CPU, and this is called once with the cause, from
   /// any thread. If not, the fault is thrown as DeviceError.
   std::function<void(const std::string& cause)> on_fallback;
+  /// If set beside `on_fallback`, the CPU works while this compiles the device's kernels.
+  std::shared_ptr<BackgroundCompiler> compiler;
+  /// Then this is called as the CPU begins, and from any thread as the device takes over.
+  std::function<void(bool on_device)> on_move = [](bool) {};
   /// If set, it is called as an engine closes, with the cause, if the device fails to wind down.
   std::function<void(const std::string& cause)> on_closing_fault;
   Timeouts timeouts;

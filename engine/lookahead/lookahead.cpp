@@ -59,7 +59,9 @@ std::unique_ptr<LookaheadBackEnd> make_back_end(const BackEndConfig& config,
     return cpu::make_lookahead_back_end(config, routines);
   };
   return with_replay(
-      resources, [&] { return opencl::make_lookahead_back_end(config, resources); }, on_cpu);
+      resources, {.on_device = [=] { return opencl::make_lookahead_back_end(config, resources); },
+                  .on_cpu = on_cpu,
+                  .compile = [=] { return opencl::compile_lookahead(resources); }});
 }
 
 class LookaheadSteps final : public Steps<InputFrame, FrameResult> {

@@ -15,19 +15,19 @@ int64_t last_of(const Finalization& finalization) { return finalization.frames.b
 
 class ReplayingBackEnd final : public LookaheadBackEnd {
  public:
-  ReplayingBackEnd(const Resources& resources, const MakeLookaheadBackEnd& on_device,
-                   MakeLookaheadBackEnd on_cpu)
+  ReplayingBackEnd(const Resources& resources, BackEndMakers<LookaheadBackEnd> make)
       : copier_(resources.may_fall_back() ? kCopyThreads + 1 : 1),
-        failover_(resources, on_device, std::move(on_cpu),
-                  [this](LookaheadBackEnd& fresh) { replay(fresh); }) {}
+        failover_(resources, std::move(make), [this](LookaheadBackEnd& fresh) { replay(fresh); }) {}
 
   void add_frame(int64_t frame, const LumaView& luma) override {
+    failover_.move_if_ready();
     failover_.attempt([&](auto& active) { active.add_frame(frame, luma); });
     if (failover_.may_switch()) frames_.push_back({.number = frame, .luma = luma});
   }
 
   void prefetch(std::span<const CostKey> keys) override {
     failover_.attempt([&](auto& active) { active.prefetch(keys); });
+    if (failover_.awaits_device()) wanted_.insert(wanted_.end(), keys.begin(), keys.end());
     // With no frame waiting before it, the newest may be finalized at once. Its copy is made while
     // the device works, as both an earlier and a later one would delay it.
     if (failover_.may_switch() && frames_.size() == 2) start_copy(frames_.back());
@@ -58,12 +58,14 @@ class ReplayingBackEnd final : public LookaheadBackEnd {
     reference.copying.wait();
     reference.luma = reference.copy->view();
     finalizations_.pop_front();
+    std::erase_if(wanted_, [&](CostKey key) { return key.frame - key.past < reference.number; });
     return results;
   }
 
   void reset() override {
     while (!frames_.empty()) forget_oldest();
     finalizations_.clear();
+    wanted_.clear();
     failover_.attempt([](auto& active) { active.reset(); });
   }
 
@@ -98,12 +100,15 @@ class ReplayingBackEnd final : public LookaheadBackEnd {
       frame.copying.wait();
       fresh.add_frame(frame.number, frame.luma);
     }
+    fresh.prefetch(std::exchange(wanted_, {}));
     for (const Finalization& finalization : finalizations_) fresh.begin_finalizing(finalization);
   }
 
   ThreadPool copier_;
   std::deque<Frame> frames_;  ///< From the last finalized one on.
   std::deque<Finalization> finalizations_;
+  /// The hints that a coming device has missed. It would be slow to give those costs one by one.
+  std::vector<CostKey> wanted_;
   std::vector<std::unique_ptr<LumaCopy>> unused_copies_;
   Failover<LookaheadBackEnd> failover_;  ///< Last, as its back end may be reading the copies.
 };
@@ -111,9 +116,8 @@ class ReplayingBackEnd final : public LookaheadBackEnd {
 }  // namespace
 
 std::unique_ptr<LookaheadBackEnd> with_replay(const Resources& resources,
-                                              const MakeLookaheadBackEnd& on_device,
-                                              MakeLookaheadBackEnd on_cpu) {
-  return std::make_unique<ReplayingBackEnd>(resources, on_device, std::move(on_cpu));
+                                              BackEndMakers<LookaheadBackEnd> make) {
+  return std::make_unique<ReplayingBackEnd>(resources, std::move(make));
 }
 
 }  // namespace cllookahead

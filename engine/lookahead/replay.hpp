@@ -1,4 +1,4 @@
-// Keeps what the CPU needs to take a lookahead over from a failed device.
+// Keeps what one back end needs to take a lookahead over from another.
 #pragma once
 
 #include <memory>
@@ -8,11 +8,8 @@
 
 namespace cllookahead {
 
-using MakeLookaheadBackEnd = Failover<LookaheadBackEnd>::Make;
-
 /// A Failover whose replay is the frames that can still be referenced, and the open finalizations.
 std::unique_ptr<LookaheadBackEnd> with_replay(const Resources& resources,
-                                              const MakeLookaheadBackEnd& on_device,
-                                              MakeLookaheadBackEnd on_cpu);
+                                              BackEndMakers<LookaheadBackEnd> make);
 
 }  // namespace cllookahead

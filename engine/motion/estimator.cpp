@@ -25,28 +25,33 @@ Pacing pacing_of(const Layout& layout, const Resources& resources) {
           .lead = 3};
 }
 
+BackEndMakers<BackEnd> makers_for(const Layout& layout, const Resources& resources) {
+  const Pacing pacing = pacing_of(layout, resources);
+  // With the newest frame, and the reference that a replay begins with.
+  const int unfinished = pacing.ahead + pacing.copying + pacing.running + 2;
+  const auto on_cpu = [layout, threads = resources.thread_count(), log = resources.log] {
+    const cpu::MotionRoutines& routines = *cpu::supported_motion_routines().front();
+    log(LogLevel::kInfo, [&] { return describe_cpu(routines.name, threads); });
+    return std::make_unique<cpu::MotionBackEnd>(layout, threads, routines);
+  };
+  return {.on_device = [=] { return opencl::make_motion_back_end(layout, resources, unfinished); },
+          .on_cpu = on_cpu,
+          .compile = [=] { return opencl::compile_motion(resources); }};
+}
+
 class MotionSteps final : public Steps<Input, Field> {
  public:
   MotionSteps(const Layout& layout, const Resources& resources)
       : layout_(layout),
         pacing_(pacing_of(layout, resources)),
         results_(with_room_for(pacing_.delay() + 1, result_bytes(layout, {}))),
-        failover_(
-            resources,
-            [&] {
-              const int unfinished = pacing_.ahead + pacing_.copying + pacing_.running + 1;
-              return opencl::make_motion_back_end(layout, resources, unfinished);
-            },
-            [layout, threads = resources.thread_count(), log = resources.log] {
-              const cpu::MotionRoutines& routines = *cpu::supported_motion_routines().front();
-              log(LogLevel::kInfo, [&] { return describe_cpu(routines.name, threads); });
-              return std::make_unique<cpu::MotionBackEnd>(layout, threads, routines);
-            },
-            [this](BackEnd& fresh) { replay(fresh); }) {}
+        failover_(resources, makers_for(layout, resources),
+                  [this](BackEnd& fresh) { replay(fresh); }) {}
 
   void check(const Input& input) const override { validate(layout_, input.request); }
 
   void add(int64_t frame, Input input) override {
+    failover_.move_if_ready();
     failover_.attempt([&](BackEnd& active) { active.add_frame(frame, input.luma); });
     inputs_.push_back(std::move(input));
   }
@@ -107,12 +112,19 @@ class MotionSteps final : public Steps<Input, Field> {
   /// Gives up the last collected frame's pixels. The CPU back end has its own copy of them.
   void release(bool has_successor, const Publish& publish) {
     if (!finished_) return;
-    if (!has_successor && failover_.may_switch()) reference_ = reference_copy_.assign(reference_);
+    if (!has_successor && failover_.may_switch()) copy_reference();
     publish({std::move(*finished_)});
     finished_.reset();
   }
 
-  void replay(BackEnd& fresh) const {
+  void copy_reference() {
+    if (reference_.data != reference_copy_.view().data)
+      reference_ = reference_copy_.assign(reference_);
+  }
+
+  void replay(BackEnd& fresh) {
+    // The reference may be released before the new back end has read it.
+    if (finished_) copy_reference();
     if (collected_ > 0) fresh.add_frame(collected_ - 1, reference_);
     int64_t frame = collected_;
     for (const Input& input : inputs_) fresh.add_frame(frame++, input.luma);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <new>
 #include <utility>
 
 namespace cllookahead::opencl {
@@ -11,21 +10,26 @@ namespace {
 
 /// Small staging buffers are all of one size, so that any of them can serve any table of jobs.
 constexpr size_t kSmallestStaging = 64 << 10;
+/// They are pinned together, as each pinning holds up all streams on the device.
+constexpr size_t kStagingSlab = 24 * kSmallestStaging;
 
-/// The list keeps them reachable, so that leak checkers do not report what is kept on purpose.
-void keep_for_ever(Queues* queues) {
+/// The list keeps it reachable, so that leak checkers do not report what is kept on purpose.
+template <typename Item>
+void keep_for_ever(Item item) {
   struct Kept {
-    Queues* queues;
+    Item item;
     Kept* before;
   };
   static std::atomic<Kept*> newest;
-  if (auto* kept = new (std::nothrow) Kept{queues, nullptr}) kept->before = newest.exchange(kept);
+  auto* kept = new Kept{std::move(item), nullptr};
+  kept->before = newest.exchange(kept);
 }
 
 }  // namespace
 
 DeviceSession::DeviceSession(const Resources& resources, bool eager)
-    : driver_(resources.timeouts, eager),
+    : device_(resources.device),
+      driver_(resources.timeouts, eager),
       profile_(resources.profile),
       on_closing_fault_(resources.on_closing_fault) {
   const auto open = [device = resources.device, timed = profile_ != nullptr](Watch& watch) {
@@ -35,6 +39,10 @@ DeviceSession::DeviceSession(const Resources& resources, bool eager)
 }
 
 DeviceSession::~DeviceSession() {
+  if (gave_up_) {
+    keep_for_ever(queues_);
+    return;
+  }
   try {
     driver_.wait();
   } catch (const std::exception&) {
@@ -50,6 +58,12 @@ DeviceSession::~DeviceSession() {
     if (profile_ != nullptr) *profile_ = measured;
   } catch (const std::exception& fault) {
     keep_for_ever(queues_);  // What is still running cannot be known.
+    device_->mark_lost();
+    release_blocks();
+    for (const Borrowed& borrowed : borrowed_) {
+      for (const auto& block : borrowed.blocks) block->abandon();
+    }
+    keep_for_ever(std::move(borrowed_));
     if (on_closing_fault_) on_closing_fault_(fault.what());
   }
 }
@@ -66,16 +80,24 @@ std::byte* DeviceSession::pin(size_t bytes) {
   return driver_.run([queues = queues_, bytes](Watch&) { return queues->pin(bytes); });
 }
 
+void DeviceSession::unpin(const std::byte* start) {
+  driver_.run([queues = queues_, start](Watch&) { queues->unpin(start); });
+}
+
 Lease DeviceSession::lease(size_t bytes) {
   bytes = bytes <= 64 * kSmallestStaging ? std::bit_ceil(std::max(bytes, kSmallestStaging)) : bytes;
   for (const Lease& staging : staging_) {
     if (staging.use_count() == 1 && staging->bytes >= bytes && staging->bytes <= 2 * bytes)
       return staging;
   }
+  std::byte* host = bytes <= kStagingSlab / 4 ? take_from_slab(bytes) : pin(bytes);
   return staging_.emplace_back(
-      std::make_shared<StagingBuffer>(driver_.run([queues = queues_, bytes](Watch&) {
-        return StagingBuffer{queues->pin(bytes), queues->allocate(bytes), bytes};
-      })));
+      std::make_shared<StagingBuffer>(StagingBuffer{host, allocate(bytes), bytes}));
+}
+
+std::byte* DeviceSession::take_from_slab(size_t bytes) {
+  if (slab_.size() < bytes) slab_ = {pin(kStagingSlab), kStagingSlab};
+  return std::exchange(slab_, slab_.subspan(bytes)).data();
 }
 
 Kernel DeviceSession::kernel(std::string_view program, const char* name, size_t wanted_group,
@@ -84,8 +106,10 @@ Kernel DeviceSession::kernel(std::string_view program, const char* name, size_t 
       [=, queues = queues_](Watch&) { return queues->kernel(program, name, wanted_group, stage); });
 }
 
-void DeviceSession::upload(std::span<const std::byte> pinned, Buffer target, size_t offset) {
-  record([=](Queues& queues) { queues.upload(pinned, target, offset); });
+void DeviceSession::upload(const Upload& upload, std::shared_ptr<PinnedBlock> block) {
+  uploads_.push_back(upload);
+  if (block) uploads_blocks_.blocks.push_back(std::move(block));
+  ++commands_;
 }
 
 void DeviceSession::clear(Buffer buffer, size_t bytes) {
@@ -96,15 +120,26 @@ void DeviceSession::receive(const StagingBuffer& staging, size_t bytes) {
   record([=](Queues& queues) { queues.receive(staging, bytes); });
 }
 
+// All uploads go first, so that the kernels wait for the other queue only once.
 DeviceSession::Fence DeviceSession::submit() {
-  recorded_.emplace_back([queues = queues_](Watch&) { queues->flush(); });
-  driver_.post(std::exchange(recorded_, {}));
+  if (!uploads_blocks_.blocks.empty()) {
+    uploads_blocks_.until = commands_ - recorded_.size();
+    borrowed_.push_back(std::exchange(uploads_blocks_, {}));
+  }
+  driver_.post({[queues = queues_, uploads = std::exchange(uploads_, {}),
+                 commands = std::exchange(recorded_, {})](Watch& watch) {
+    if (!uploads.empty()) queues->upload(uploads);
+    for (const DriverThread::Task& command : commands) command(watch);
+    queues->flush();
+  }});
   return commands_;
 }
 
 void DeviceSession::wait(Fence fence) {
-  if (queues_->succeeded() >= fence) return;
-  driver_.run([queues = queues_, fence](Watch&) { queues->wait_for(fence); });
+  if (queues_->succeeded() < fence) {
+    driver_.run([queues = queues_, fence](Watch&) { queues->wait_for(fence); });
+  }
+  release_blocks();
 }
 
 void DeviceSession::wait_until_idle() {
@@ -112,6 +147,13 @@ void DeviceSession::wait_until_idle() {
     queues->wait_for(fence);
     queues->await_idle();
   });
+  release_blocks();
+}
+
+void DeviceSession::release_blocks() {
+  while (!borrowed_.empty() && borrowed_.front().until <= queues_->succeeded()) {
+    borrowed_.pop_front();
+  }
 }
 
 }  // namespace cllookahead::opencl

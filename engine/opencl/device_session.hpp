@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <deque>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -9,6 +10,7 @@
 
 #include "engine/core/resources.hpp"
 #include "engine/opencl/driver_thread.hpp"
+#include "engine/opencl/pinned_memory.hpp"
 #include "engine/opencl/queues.hpp"
 
 namespace cllookahead::opencl {
@@ -29,25 +31,35 @@ class DeviceSession {
   DeviceSession(const DeviceSession&) = delete;
   DeviceSession& operator=(const DeviceSession&) = delete;
 
+  /// Makes the destructor keep everything without asking, for a device that is known to be lost.
+  void give_up() { gave_up_ = true; }
+
   /// Throws DeviceError if the device has less memory than `bytes`.
   void require_memory(size_t bytes);
   Buffer allocate(size_t bytes);
   /// Host memory that the device can reach directly, aligned to 64 bytes.
   std::byte* pin(size_t bytes);
+  void unpin(const std::byte* start);
+  /// Somebody else's pinned memory that holds all of `bytes`, or null.
+  [[nodiscard]] std::shared_ptr<PinnedBlock> find_pinned(std::span<const std::byte> bytes) const {
+    return cllookahead::find_pinned(*device_, bytes);
+  }
   Lease lease(size_t bytes);
   /// `program` is source text, and like the other texts a constant.
   Kernel kernel(std::string_view program, const char* name, size_t wanted_group, const char* stage);
 
-  /// Copies to the device on a queue of its own, beside the kernels launched so far and before all
-  /// later ones. No unfinished kernel may use any part of `target`.
-  void upload(std::span<const std::byte> pinned, Buffer target, size_t offset);
+  /// Copies to the device on a queue of its own, beside the kernels submitted so far and before all
+  /// later ones. No unfinished kernel may use any part of the target. If the source is in a
+  /// `block`, that is held until the copy is complete, or else abandoned.
+  void upload(const Upload& upload, std::shared_ptr<PinnedBlock> block = nullptr);
 
   /// Uploads a table. On the kernels' queue it would wait for the copy engine, and they with it.
   template <typename Item>
   Lease send(const std::vector<Item>& items) {
     Lease staging = lease(items.size() * sizeof(Item));
     std::memcpy(staging->host, items.data(), items.size() * sizeof(Item));
-    upload({staging->host, items.size() * sizeof(Item)}, staging->device, 0);
+    upload(
+        {.source = staging->host, .width = items.size() * sizeof(Item), .target = staging->device});
     return staging;
   }
 
@@ -64,7 +76,8 @@ class DeviceSession {
 
   /// A number of commands, counted from the session's first.
   using Fence = uint64_t;
-  /// Starts the commands so far, and does not wait. The last of them must be a `receive`.
+  /// Starts the commands so far, and does not wait. They must end with a `receive`, or all be
+  /// uploads.
   Fence submit();
   void wait(Fence fence);
   /// Waits for all that is submitted, and for the device to answer even if nothing is.
@@ -77,13 +90,28 @@ class DeviceSession {
     ++commands_;
   }
 
+  std::byte* take_from_slab(size_t bytes);
+  void release_blocks();
+
+  /// Blocks that the device may be reading until `until`.
+  struct Borrowed {
+    std::vector<std::shared_ptr<PinnedBlock>> blocks;
+    Fence until = 0;
+  };
+
+  const std::shared_ptr<SharedDevice> device_;
   DriverThread driver_;
   Queues* queues_ = nullptr;  ///< Ours, but only the driver thread may destroy it.
   Profile* profile_;
   std::function<void(const std::string&)> on_closing_fault_;
   std::vector<Lease> staging_;
+  std::span<std::byte> slab_;  ///< Pinned, and not yet part of a staging buffer.
   std::vector<DriverThread::Task> recorded_;
+  std::vector<Upload> uploads_;  ///< Not yet submitted, as are those above,
+  Borrowed uploads_blocks_;      ///< and the blocks that they read.
+  std::deque<Borrowed> borrowed_;
   Fence commands_ = 0;
+  bool gave_up_ = false;
 };
 
 }  // namespace cllookahead::opencl

@@ -1,54 +1,103 @@
 #include "engine/opencl/luma_stage.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "engine/simd/stream_rows.hpp"
 
 namespace cllookahead::opencl {
 
-LumaStage::LumaStage(DeviceSession& session, ThreadPool& pool, Size size, int stride, int slots,
-                     int batch)
+LumaStage::LumaStage(DeviceSession& session, ThreadPool& pool, Size size, int slots, int batch)
     : session_(session),
       pool_(pool),
-      stride_(stride),
+      size_(size),
+      stride_(stride(size)),
       frame_bytes_(stride_ * size.height),
-      ring_(session.pin(frame_bytes_ * slots)),
+      batch_(batch),
       copies_(slots) {
-  for (int first = 0; first < slots; first += batch) {
+  // Enough for all slots, even if they begin with the last frame of a run that was sent ahead.
+  for (int target = 0; target <= divide_up(slots - 1, batch); ++target) {
     targets_.push_back({session.allocate(frame_bytes_ * batch)});
   }
 }
 
-void LumaStage::stage(int64_t frame, const LumaView& luma, int parts) {
-  auto* out = reinterpret_cast<uint8_t*>(ring_) + slot(frame) * frame_bytes_;
-  copies_[slot(frame)] = pool_.start(parts, [this, luma, out, parts](size_t part) {
+void LumaStage::stage(const LumaView& luma, int parts) {
+  const int slot = std::exchange(next_slot_, (next_slot_ + 1) % slots());
+  if (luma.is_plain() && luma.stride >= size_.width) {
+    const auto* pixels = reinterpret_cast<const std::byte*>(luma.data);
+    const auto stride = static_cast<size_t>(luma.stride);
+    if (auto block = session_.find_pinned({pixels, (size_.height - 1) * stride + size_.width})) {
+      unsent_.push_back({pixels, stride, slot, std::move(block)});
+      return;
+    }
+  }
+  if (ring_ == nullptr) ring_ = session_.pin(frame_bytes_ * slots());
+  std::byte* out = ring_ + slot * frame_bytes_;
+  unsent_.push_back({out, stride_, slot, nullptr});
+  copies_[slot] = pool_.start(parts, [this, luma, out, parts](size_t part) {
     const int height = luma.size.height;
     cpu::stream_rows(luma, static_cast<int>(height * part / parts),
-                     static_cast<int>(height * (part + 1) / parts), out, stride_);
+                     static_cast<int>(height * (part + 1) / parts), reinterpret_cast<uint8_t*>(out),
+                     stride_);
   });
 }
 
-Buffer LumaStage::upload(std::span<const int64_t> frames) {
-  const Target& target = targets_[uploaded_++ % targets_.size()];
-  session_.wait(target.free_at);
-  // Neighbours in the ring go in one command.
-  size_t run = 0;
-  for (size_t i = 0; i < frames.size(); ++i) {
-    const int last = slot(frames[i]);
-    copies_[last].wait();
-    ++run;
-    if (i + 1 < frames.size() && slot(frames[i + 1]) == last + 1) continue;
-    session_.upload({ring_ + (last + 1 - run) * frame_bytes_, run * frame_bytes_}, target.buffer,
-                    (i + 1 - run) * frame_bytes_);
-    run = 0;
-  }
-  return target.buffer;
+LumaStage::Run LumaStage::take(int most) {
+  if (untaken_.frames == 0) send(std::min(most, batch_));
+  const Run run{untaken_.buffer, untaken_.first, std::min(most, untaken_.frames)};
+  untaken_.first += run.frames;
+  untaken_.frames -= run.frames;
+  return run;
 }
 
 void LumaStage::release_at(DeviceSession::Fence fence) {
-  while (released_ < uploaded_) targets_[released_++ % targets_.size()].free_at = fence;
+  while (released_ < sent_) targets_[released_++ % targets_.size()].free_at = fence;
+  if (untaken_.frames > 0) --released_;  // It will be read again.
 }
 
-void LumaStage::finish_copying() {
+void LumaStage::send_ahead() {
+  if (untaken_.frames > 0 || std::ssize(unsent_) < batch_ ||
+      !std::all_of(unsent_.begin(), unsent_.begin() + batch_,
+                   [](const Staged& frame) { return frame.block != nullptr; })) {
+    return;
+  }
+  send(batch_);
+  session_.submit();
+}
+
+void LumaStage::reset() {
   for (ThreadPool::Tasks& copy : copies_) copy.wait();
+  unsent_.clear();
+  untaken_ = {};
+  released_ = sent_;
+  next_slot_ = 0;
+}
+
+void LumaStage::send(int frames) {
+  const Target& target = targets_[sent_++ % targets_.size()];
+  session_.wait(target.free_at);
+  for (int place = 0; place < frames;) {
+    Staged first = std::move(unsent_.front());
+    unsent_.pop_front();
+    copies_[first.slot].wait();
+    // Neighbours in the ring go in one command.
+    int run = 1;
+    for (; !first.block && place + run < frames; ++run, unsent_.pop_front()) {
+      const Staged& next = unsent_.front();
+      if (next.block || next.slot != first.slot + run) break;
+      copies_[next.slot].wait();
+    }
+    session_.upload({.source = first.pixels,
+                     .width = static_cast<size_t>(size_.width),
+                     .rows = static_cast<size_t>(size_.height) * run,
+                     .source_stride = first.stride,
+                     .target = target.buffer,
+                     .target_stride = stride_,
+                     .first_row = static_cast<size_t>(size_.height) * place},
+                    std::move(first.block));
+    place += run;
+  }
+  untaken_ = {target.buffer, 0, frames};
 }
 
 }  // namespace cllookahead::opencl

@@ -1,11 +1,12 @@
-// Brings luma to the device through a ring of pinned memory.
+// Brings luma to the device: from where it lies if that is pinned, and else through a ring.
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <deque>
 #include <vector>
 
 #include "engine/core/luma.hpp"
+#include "engine/core/rounding.hpp"
 #include "engine/core/thread_pool.hpp"
 #include "engine/opencl/device_session.hpp"
 
@@ -15,38 +16,63 @@ namespace cllookahead::opencl {
 /// a buffer on one queue while another reads it, even elsewhere.
 class LumaStage {
  public:
-  /// `stride` is a multiple of 64. An upload has at most `batch` frames.
-  LumaStage(DeviceSession& session, ThreadPool& pool, Size size, int stride, int slots, int batch);
+  /// Frames on the device, one after another, each as `size.height` rows of `stride` bytes. What
+  /// follows a row's last pixel is undefined.
+  struct Run {
+    Buffer buffer = nullptr;
+    int first = 0;  ///< The first frame's place in the buffer.
+    int frames = 0;
+  };
+
+  /// The usual stride of decoders, so that most frames go in one piece.
+  static int stride(Size size) { return round_up(size.width, 64); }
+
+  /// A run has at most `batch` frames.
+  LumaStage(DeviceSession& session, ThreadPool& pool, Size size, int slots, int batch);
 
   [[nodiscard]] int slots() const { return static_cast<int>(copies_.size()); }
 
-  /// Copies in the background, in `parts` tasks. The device must be done with the frame `slots()`
-  /// before this one.
-  void stage(int64_t frame, const LumaView& luma, int parts);
-  /// Returns the buffer in which later commands find these frames, one after another, each as
-  /// `size.height` padded rows of `stride` bytes. Their own pixels are not read again.
-  Buffer upload(std::span<const int64_t> frames);
-  /// The commands that read the uploads so far are all before `fence`. It must be called at least
-  /// once for each `slots() / batch` uploads, rounded up.
+  /// Unless the luma is pinned, copies it in the background, in `parts` tasks. The device must be
+  /// done with the frame `slots()` before this one. The pixels must stay as they are until the
+  /// device is done with the commands that read the frame's run.
+  void stage(const LumaView& luma, int parts);
+  /// Uploads the oldest frames not yet taken, from one to `most` of them, for later commands.
+  Run take(int most);
+  /// The commands that read the runs so far are all before `fence`. It must be called at least once
+  /// for each `slots()` frames taken.
   void release_at(DeviceSession::Fence fence);
-  /// Returns once no frame's own pixels are being read.
-  void finish_copying();
+  /// After `release_at`, starts to upload the next batch, if that needs no copy. It then crosses
+  /// the bus while the device works on the one before.
+  void send_ahead();
+  /// Forgets the frames not yet taken, and returns once the host reads no frame's own pixels.
+  void reset();
 
  private:
+  struct Staged {
+    const std::byte* pixels = nullptr;
+    size_t stride = 0;
+    int slot = 0;
+    std::shared_ptr<PinnedBlock> block;  ///< Null in the ring.
+  };
   struct Target {
     Buffer buffer;
     DeviceSession::Fence free_at = 0;
   };
 
-  [[nodiscard]] int slot(int64_t frame) const { return static_cast<int>(frame % slots()); }
+  void send(int frames);
 
   DeviceSession& session_;
   ThreadPool& pool_;
-  size_t stride_;
-  size_t frame_bytes_;
-  std::byte* ring_;
+  const Size size_;
+  const size_t stride_;
+  const size_t frame_bytes_;
+  const int batch_;
+  std::byte* ring_ = nullptr;  ///< From the first copy on.
+  int next_slot_ = 0;
+  std::deque<Staged> unsent_;
+  Run untaken_;                  ///< In the newest target.
   std::vector<Target> targets_;  ///< Used in turn.
-  size_t uploaded_ = 0;
+  size_t sent_ = 0;
   size_t released_ = 0;
   std::vector<ThreadPool::Tasks> copies_;
 };

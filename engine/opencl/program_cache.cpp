@@ -102,6 +102,11 @@ std::string binary_of(const cl::Program& program, const cl::Device& device) try 
 
 }  // namespace
 
+bool is_cached(const cl::Device& device, const std::string& source, const std::string& options) {
+  const fs::path folder = cache_folder();
+  return !folder.empty() && CacheEntry(folder, cache_key(device, source, options)).read();
+}
+
 cl::Program build_program(const cl::Context& context, const cl::Device& device,
                           const std::string& source, const std::string& options) {
   const fs::path folder = cache_folder();

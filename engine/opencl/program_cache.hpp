@@ -11,4 +11,7 @@ namespace cllookahead::opencl {
 cl::Program build_program(const cl::Context& context, const cl::Device& device,
                           const std::string& source, const std::string& options);
 
+/// Whether `build_program` would find it in the cache.
+bool is_cached(const cl::Device& device, const std::string& source, const std::string& options);
+
 }  // namespace cllookahead::opencl

@@ -34,9 +34,7 @@ Queues::Queues(Watch& watch, std::shared_ptr<SharedDevice> device, bool wants_pr
 }
 
 void Queues::require_memory(size_t bytes) const {
-  watch_.begin_setup("clGetDeviceInfo");
-  const size_t limit = device_->device().getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>();
-  if (bytes > limit) throw_too_large(bytes, "", limit);
+  if (bytes > device_->memory_bytes()) throw_too_large(bytes, "", device_->memory_bytes());
 }
 
 void Queues::require_one_piece(size_t bytes) const {
@@ -60,18 +58,30 @@ std::byte* Queues::pin(size_t bytes) {
   watch_.begin_setup(map.call);
   void* mapping = uploads_.enqueueMapBuffer(pinned, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0, room,
                                             nullptr, &map.event);
-  pinned_.push_back({std::move(pinned), mapping});
+  void* aligned = mapping;
+  auto* start = static_cast<std::byte*>(std::align(kStagingAlignment, bytes, aligned, room));
+  pinned_.emplace(start, Pinned{std::move(pinned), mapping});
   uploads_.flush();
   await(map);
   profile_.pinned_bytes += bytes;
-  return static_cast<std::byte*>(std::align(kStagingAlignment, bytes, mapping, room));
+  return start;
+}
+
+void Queues::unpin(const std::byte* start) {
+  Command unmap{{}, "clEnqueueUnmapMemObject", nullptr};
+  watch_.begin_setup(unmap.call);
+  const auto pinned = pinned_.extract(start);
+  uploads_.enqueueUnmapMemObject(pinned.mapped().buffer, pinned.mapped().mapping, nullptr,
+                                 &unmap.event);
+  uploads_.flush();
+  await(unmap);
 }
 
 Kernel Queues::kernel(std::string_view program, const char* name, size_t wanted_group,
                       const char* stage) {
   watch_.begin_setup("compiling the kernels");
   const cl::Device& device = device_->device();
-  cl::Kernel& handle = kernels_.emplace_back(device_->program(program), name);
+  cl::Kernel& handle = kernels_.emplace_back(device_->programs().get(program), name);
   const size_t allowed = std::min(handle.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device),
                                   device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0));
   return {&handle, std::bit_floor(std::min(wanted_group, allowed)), stage};
@@ -84,13 +94,27 @@ void Queues::begin_work(const char* step) const {
   may_compile ? watch_.begin_work_with_setup(step) : watch_.begin_work(step);
 }
 
-void Queues::upload(std::span<const std::byte> pinned, Buffer target, size_t offset) {
-  Command write{{}, "clEnqueueWriteBuffer", "upload"};
-  begin_work(write.call);
-  uploads_.enqueueWriteBuffer(*target, CL_FALSE, offset, pinned.size(), pinned.data(), nullptr,
-                              &write.event);
-  unawaited_uploads_.push_back(write.event);
-  running_.push_back(std::move(write));
+void Queues::upload(std::span<const Upload> uploads) {
+  for (const Upload& upload : uploads) {
+    const auto& [source, width, rows, source_stride, target, target_stride, first_row] = upload;
+    const bool is_one_piece = source_stride == target_stride;
+    Command write{{}, is_one_piece ? "clEnqueueWriteBuffer" : "clEnqueueWriteBufferRect", "upload"};
+    begin_work(write.call);
+    const bool is_last = &upload == &uploads.back();
+    cl::Event* event = is_last ? &write.event : event_for(write);
+    if (is_one_piece) {
+      uploads_.enqueueWriteBuffer(*target, CL_FALSE, first_row * target_stride,
+                                  (rows - 1) * target_stride + width, source, nullptr, event);
+    } else {
+      using Triple = cl::array<cl::size_type, 3>;
+      uploads_.enqueueWriteBufferRect(*target, CL_FALSE, Triple{0, first_row, 0}, Triple{},
+                                      Triple{width, rows, 1}, target_stride, 0, source_stride, 0,
+                                      source, nullptr, event);
+    }
+    if (is_last) unawaited_uploads_.push_back(write.event);
+    running_.push_back(std::move(write));
+  }
+  uploads_.flush();
 }
 
 void Queues::set_argument(cl::Kernel& kernel, cl_uint index, Buffer buffer) {
@@ -107,7 +131,6 @@ cl::Event* Queues::event_for(Command& command) const {
 
 void Queues::enqueue(const Kernel& kernel, size_t items, size_t jobs) {
   const std::vector<cl::Event> uploads = std::exchange(unawaited_uploads_, {});
-  if (!uploads.empty()) uploads_.flush();
   const size_t groups = (items + kernel.group - 1) / kernel.group;
   Command launch{{}, "clEnqueueNDRangeKernel", kernel.stage};
   compute_.enqueueNDRangeKernel(*kernel.handle, cl::NullRange, {groups * kernel.group, jobs},
@@ -132,7 +155,6 @@ void Queues::receive(const StagingBuffer& staging, size_t bytes) {
 
 void Queues::flush() {
   begin_work("clFlush");
-  if (!unawaited_uploads_.empty()) uploads_.flush();
   compute_.flush();
   while (!running_.empty() && has_succeeded(running_.front())) retire_oldest();
 }
@@ -177,7 +199,9 @@ void Queues::retire_oldest() {
 Profile Queues::close() {
   await_idle();
   watch_.begin_setup("clEnqueueUnmapMemObject");
-  for (const auto& [buffer, mapping] : pinned_) uploads_.enqueueUnmapMemObject(buffer, mapping);
+  for (const auto& [start, pinned] : pinned_) {
+    uploads_.enqueueUnmapMemObject(pinned.buffer, pinned.mapping);
+  }
   await_idle();
   return profile_;
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <set>
 #include <span>
@@ -32,6 +33,17 @@ struct StagingBuffer {
   size_t bytes = 0;
 };
 
+/// Rows of pinned memory, and their place on the device.
+struct Upload {
+  const std::byte* source = nullptr;
+  size_t width = 0;
+  size_t rows = 1;
+  size_t source_stride = 0;
+  Buffer target = nullptr;
+  size_t target_stride = 0;
+  size_t first_row = 0;
+};
+
 /// Only the driver thread that `watch` belongs to may use or destroy it, unless a method says
 /// otherwise. DeviceSession explains the methods that it shares.
 class Queues {
@@ -41,11 +53,14 @@ class Queues {
   void require_memory(size_t bytes) const;
   Buffer allocate(size_t bytes);
   std::byte* pin(size_t bytes);
+  void unpin(const std::byte* start);
   Kernel kernel(std::string_view program, const char* name, size_t wanted_group, const char* stage);
 
-  // Each of these four is one command.
+  /// One command each. The last has succeeded only when all are complete.
+  void upload(std::span<const Upload> uploads);
 
-  void upload(std::span<const std::byte> pinned, Buffer target, size_t offset);
+  // Each of these three is one command.
+
   template <typename... Arguments>
   void launch(const Kernel& kernel, size_t items, size_t jobs, const Arguments&... arguments) {
     if (launched_.insert(kernel.handle).second) first_launches_end_ = enqueued() + 1;
@@ -103,7 +118,7 @@ class Queues {
   cl::CommandQueue compute_;
   cl::CommandQueue uploads_;
   std::deque<cl::Buffer> buffers_;
-  std::vector<Pinned> pinned_;
+  std::map<const std::byte*, Pinned> pinned_;
   std::deque<cl::Kernel> kernels_;
   std::set<const cl::Kernel*> launched_;
   uint64_t first_launches_end_ = 1;  ///< No later command is the first launch of its kernel.

@@ -6,7 +6,6 @@
 
 #include "engine/opencl/device_list.hpp"
 #include "engine/opencl/driver_thread.hpp"
-#include "engine/opencl/program_cache.hpp"
 
 namespace cllookahead {
 namespace {
@@ -106,20 +105,12 @@ SharedDevice::SharedDevice(cl::Context context, cl::Device device, cl::CommandQu
       info_{device_.getInfo<CL_DEVICE_NAME>(),
             opencl::is_gpu(device_),
             {context_(), device_(), queue_()}},
+      memory_bytes_(device_.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()),
       is_nvidia_(device_.getInfo<CL_DEVICE_EXTENSIONS>().find("cl_nv_compiler_options") !=
-                 std::string::npos) {}
-
-const cl::Program& SharedDevice::program(std::string_view source) {
-  const std::lock_guard lock(mutex_);
-  cl::Program& program = programs_[source.data()];
-  if (program() == nullptr) {
-    // Without -w, some drivers print remarks on the application's standard error.
-    const std::string options = "-cl-std=CL1.2 -w";
-    program = opencl::build_program(context_, device_, std::string(source),
-                                    is_nvidia_ ? options + " -DCLLOOKAHEAD_PTX" : options);
-  }
-  return program;
-}
+                 std::string::npos),
+      // Without -w, some drivers print remarks on the application's standard error.
+      programs_(context_, device_,
+                std::string("-cl-std=CL1.2 -w") + (is_nvidia_ ? " -DCLLOOKAHEAD_PTX" : "")) {}
 
 std::shared_ptr<SharedDevice> open_device(const DeviceRequest& request, const Timeouts& timeouts) {
   return open_with_timeout("opening the device", timeouts, request.log,

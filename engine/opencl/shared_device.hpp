@@ -1,16 +1,15 @@
 // One device's context and the programs built on it.
 #pragma once
 
-#include <map>
-#include <mutex>
-#include <string_view>
+#include <atomic>
 
 #include "engine/opencl/api.hpp"
 #include "engine/opencl/device.hpp"
+#include "engine/opencl/programs.hpp"
 
 namespace cllookahead {
 
-/// Thread-safe. Only a driver thread may make or destroy one, or ask it for a program.
+/// Thread-safe. Only a driver thread may make or destroy one.
 class SharedDevice {
  public:
   /// `queue` is the application's, or null.
@@ -20,19 +19,23 @@ class SharedDevice {
   [[nodiscard]] const cl::Device& device() const { return device_; }
   [[nodiscard]] const cl::CommandQueue& application_queue() const { return queue_; }
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
+  [[nodiscard]] size_t memory_bytes() const { return memory_bytes_; }
   [[nodiscard]] bool is_nvidia() const { return is_nvidia_; }
+  [[nodiscard]] opencl::Programs& programs() { return programs_; }
 
-  /// Built on first use. `source` must be a constant. A DeviceError carries the build log.
-  const cl::Program& program(std::string_view source);
+  /// Whether a session could not wind down on it. Work that can be left out then is.
+  [[nodiscard]] bool is_lost() const { return is_lost_; }
+  void mark_lost() { is_lost_ = true; }
 
  private:
   cl::Context context_;
   cl::Device device_;
   cl::CommandQueue queue_;
   DeviceInfo info_;
+  size_t memory_bytes_;
   bool is_nvidia_;
-  std::mutex mutex_;
-  std::map<const char*, cl::Program> programs_;
+  std::atomic<bool> is_lost_ = false;
+  opencl::Programs programs_;
 };
 
 }  // namespace cllookahead

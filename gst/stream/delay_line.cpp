@@ -6,6 +6,7 @@
 #include "gst/common/element.hpp"
 #include "gst/common/text.hpp"
 #include "gst/stream/engine_reports.hpp"
+#include "gst/stream/pinned_pool.hpp"
 
 namespace cllookahead {
 namespace {
@@ -229,7 +230,12 @@ void DelayLine::flush() {
 }
 
 void DelayLine::reserve(GstQuery* query) {
-  if (!failed_) pools_.reserve(query, full_delay_);
+  if (failed_) return;
+  pools_.reserve(query, full_delay_);
+  if (const auto memory = device_.pinned_memory()) {
+    const bool offered = offer_pinned_pool(query, memory);
+    CL_INFO(element_, "%s upstream pinned memory", offered ? "offering" : "not offering");
+  }
 }
 
 bool DelayLine::relieve(const Stall& stall) {

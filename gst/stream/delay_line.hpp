@@ -59,7 +59,7 @@ class DelayLine {
   /// Drops the held frames and any failure. The next frame is number 0.
   void flush();
 
-  /// Adds the held frames to downstream's answer to an ALLOCATION query.
+  /// Adds the held frames to downstream's answer to an ALLOCATION query, and offers pinned memory.
   void reserve(GstQuery* query);
 
   [[nodiscard]] GstClockTime latency() const { return holding_time_.get(); }

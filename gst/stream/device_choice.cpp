@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/core/errors.hpp"
+#include "engine/opencl/background_compiler.hpp"
 #include "gst/common/element.hpp"
 #include "gst/common/errors.hpp"
 #include "gst/meta/gstcllookaheadcontext.h"
@@ -12,6 +13,8 @@
 
 namespace cllookahead {
 namespace {
+
+constexpr const char* kCpuName = "CPU";
 
 // gst-launch-1.0 prints only the debug string of an info message, which the usual way of posting
 // fills with a place in the source.
@@ -49,6 +52,8 @@ void DeviceChoice::open(const DeviceSettings& settings) {
   try {
     const OfferedDevice found =
         find({settings.device, automatic && settings.device.empty(), engine_log_of(element_)});
+    // An application that gives its context expects the work there, from the first frame.
+    compiler_ = found.from_application ? nullptr : std::make_shared<BackgroundCompiler>();
     use(found, found.device ? "through OpenCL" : "for want of a GPU");
     if (!found.device) post_note(element_, "OpenCL has no GPU here; running on the CPU.");
   } catch (const DeviceError& error) {
@@ -58,6 +63,8 @@ void DeviceChoice::open(const DeviceSettings& settings) {
 }
 
 void DeviceChoice::close() {
+  compiler_.reset();
+  replace_pinned(nullptr);
   OfferedDevice released[2];  // Outlives the lock, as closing a device may wait for its driver.
   const std::lock_guard lock(mutex_);
   std::swap(chosen_, released[0]);
@@ -77,19 +84,26 @@ Resources DeviceChoice::resources(bool live) {
   };
   if (settings_.backend == Backend::kAuto) {
     resources.on_fallback = [this](const std::string& cause) { fall_back(cause); };
+    resources.compiler = compiler_;
+    resources.on_move = [this](bool on_device) { note_move(on_device); };
   }
   resources.timeouts = settings_.timeouts();
   resources.threads = settings_.threads;
   resources.live = live;
   resources.log = engine_log_of(element_);
-  const std::lock_guard lock(mutex_);
-  resources.device = chosen_.device;
+  resources.device = (std::lock_guard(mutex_), chosen_.device);
+  note_move(true);  // The last engine may have closed while it waited for the device.
   return resources;
 }
 
 void DeviceChoice::forget_fault() {
   const std::lock_guard lock(mutex_);
   closing_fault_.clear();
+}
+
+std::shared_ptr<PinnedMemory> DeviceChoice::pinned_memory() const {
+  const std::lock_guard lock(mutex_);
+  return pinned_;
 }
 
 std::string DeviceChoice::name() const {
@@ -169,13 +183,40 @@ void DeviceChoice::ask_neighbour(GstPad* pad) {
 }
 
 void DeviceChoice::use(OfferedDevice choice, const char* reason) {
+  replace_pinned(choice.device && settings_.most_pinned_bytes > 0
+                     ? std::make_shared<PinnedMemory>(choice.device, settings_.timeouts(),
+                                                      settings_.most_pinned_bytes)
+                     : nullptr);
+  const std::string name = choice.device ? describe(*choice.device).name : kCpuName;
   {
     const std::lock_guard lock(mutex_);
     std::swap(chosen_, choice);
     closing_fault_.clear();
-    name_ = chosen_.device ? describe(*chosen_.device).name : "CPU";
   }
-  CL_INFO(element_, "running on %s, %s", name().c_str(), reason);
+  announce(name, reason);
+}
+
+void DeviceChoice::replace_pinned(std::shared_ptr<PinnedMemory> memory) {
+  {
+    const std::lock_guard lock(mutex_);
+    std::swap(pinned_, memory);
+  }
+  if (memory) memory->close();
+}
+
+void DeviceChoice::note_move(bool on_device) {
+  const auto device = (std::lock_guard(mutex_), chosen_.device);
+  const std::string wanted = device && on_device ? describe(*device).name : kCpuName;
+  if (wanted == name()) return;
+  announce(wanted, on_device ? "through OpenCL" : "until the device's kernels are compiled");
+}
+
+void DeviceChoice::announce(const std::string& name, const char* reason) {
+  {
+    const std::lock_guard lock(mutex_);
+    name_ = name;
+  }
+  CL_INFO(element_, "running on %s, %s", name.c_str(), reason);
   g_object_notify(G_OBJECT(element_), "device-name");
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "engine/core/resources.hpp"
+#include "engine/opencl/pinned_memory.hpp"
 #include "gst/common/errors.hpp"
 #include "gst/stream/device_context.hpp"
 
@@ -20,6 +21,7 @@ struct DeviceSettings {
   int threads = Resources().threads;
   guint64 work_timeout_ns = std::chrono::nanoseconds(Timeouts().work).count();
   guint64 setup_timeout_ns = std::chrono::nanoseconds(Timeouts().setup).count();
+  guint64 most_pinned_bytes = guint64{2} << 30;
 
   [[nodiscard]] Timeouts timeouts() const;
 };
@@ -39,6 +41,8 @@ class DeviceChoice {
   /// throwing DeviceError.
   Resources resources(bool live);
   void forget_fault();
+  /// For upstream's frames. Null without a device.
+  [[nodiscard]] std::shared_ptr<PinnedMemory> pinned_memory() const;
 
   /// The device in use, or last used; empty before the first `open`.
   [[nodiscard]] std::string name() const;
@@ -53,16 +57,21 @@ class DeviceChoice {
   OfferedDevice best_offer(const DeviceRequest& request) const;
   void ask_neighbour(GstPad* pad);
   void use(OfferedDevice choice, const char* reason);
+  void replace_pinned(std::shared_ptr<PinnedMemory> memory);
+  void announce(const std::string& name, const char* reason);
+  void note_move(bool on_device);
   void fall_back(const std::string& cause, Origin origin = Origin::current());
 
   GstElement* element_;
   DeviceSettings settings_;
+  std::shared_ptr<BackgroundCompiler> compiler_;  ///< Outlasts the engines, so that none waits.
   /// Guards all below. Never held while posting, querying, or opening or closing a device.
   mutable std::mutex mutex_;
   OfferedDevice applications_;
   std::string applications_fault_;  ///< Why the application's context is unusable, if it is.
   OfferedDevice neighbours_;
   OfferedDevice chosen_;
+  std::shared_ptr<PinnedMemory> pinned_;
   std::string closing_fault_;
   std::string name_;
 };

@@ -64,6 +64,10 @@ PropertyTable<DeviceSettings> make_properties() {
              "How long opening the device, compiling, allocating or freeing may take before the "
              "device counts as failed, in nanoseconds"},
             &DeviceSettings::setup_timeout_ns, GST_MSECOND, kLongestTimeout);
+  table.add({"max-pinned-bytes", "Maximum pinned bytes",
+             "The most memory to pin for upstream's frames, which the device then reads without a "
+             "copy; further frames are copied (0 = offer upstream no pool)"},
+            &DeviceSettings::most_pinned_bytes, 0, G_MAXSIZE);
   return table;
 }
 

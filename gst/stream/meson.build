@@ -9,6 +9,8 @@ plugin_parts += {'stream': files(
   'gstclanalyzer.cpp',
   'held_frame.cpp',
   'picture.cpp',
+  'pinned_allocator.cpp',
+  'pinned_pool.cpp',
   'pools.cpp',
   'stall_watch.cpp',
 )}

@@ -11,11 +11,17 @@ typedef struct {
   uint2 third;
 } SourceRow;
 
-static inline SourceRow load_source_row(__global const uchar* pixels) {
-  const uint4 words = *(__global const uint4*)pixels;
+// The picture's row ends with pixel `last`, which repeats.
+static inline SourceRow load_source_row(__global const uchar* pixels, int last) {
+  const uchar end = pixels[min(last, (int)kSourceBlock)];
+  uint4 words = *(__global const uint4*)pixels;
+  if (last < kSourceBlock - 1) {
+    const char16 places = (char16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    words = bitselect(words, (uint4)(end * 0x01010101U), as_uint4(places > (char16)((char)last)));
+  }
   const uchar8 first = as_uchar8(even_bytes(words));
   const SourceRow row = {as_uint2(first), odd_bytes(words),
-                         as_uint2((uchar8)(first.s1234, first.s567, pixels[kSourceBlock]))};
+                         as_uint2((uchar8)(first.s1234, first.s567, end))};
   return row;
 }
 
@@ -28,9 +34,9 @@ static inline void store_phases(__global uchar* out, int plane_bytes, SourceRow 
       average_bytes(middle, average_bytes(upper.third, lower.third));
 }
 
-// Staged rows repeat their last pixel to the right; the last row is repeated here.
+// The last pixel of each row, and the last row, repeat to the end of their block.
 __kernel void halve(__global const FrameJob* jobs, __global const uchar* staged, int staged_stride,
-                    int height, __global uchar* frames, int frame_bytes, Level level,
+                    int width, int height, __global uchar* frames, int frame_bytes, Level level,
                     __global BlockStats* stats, int aq_strength) {
   const int block = get_global_id(0);
   if (block >= block_count(level)) return;
@@ -40,12 +46,13 @@ __kernel void halve(__global const FrameJob* jobs, __global const uchar* staged,
       staged + (size_t)job.staged * staged_stride * height + x * kSourceBlock;
   __global uchar* out = frames + block_offset(job.frame, frame_bytes, level, x, y);
 
+  const int last = width - 1 - x * kSourceBlock;
   int8 sums = 0, squares = 0;
-  SourceRow upper = load_source_row(source + y * kSourceBlock * staged_stride);
+  SourceRow upper = load_source_row(source + y * kSourceBlock * staged_stride, last);
 #pragma unroll 4
   for (int row = 0; row < kSourceBlock; ++row) {
     const int next = min(y * kSourceBlock + row + 1, height - 1);
-    const SourceRow lower = load_source_row(source + next * staged_stride);
+    const SourceRow lower = load_source_row(source + next * staged_stride, last);
     store_phases(out + (row >> 1) * level.stride + (row & 1) * 2 * level.plane_bytes,
                  level.plane_bytes, upper, lower);
     const int8 even = widen(upper.first), odd = widen(upper.second);

@@ -1,6 +1,5 @@
 // Makes a frame's four planes. Each work-item writes eight pixels of a row.
 
-// A staged row ends with at least eight copies of its last pixel.
 __kernel void pad_picture(Planes planes, __global const uchar* staged, int staged_stride,
                           __global uchar* frames, int frame) {
   const int at = get_global_id(0) * kBlock;
@@ -8,9 +7,13 @@ __kernel void pad_picture(Planes planes, __global const uchar* staged, int stage
   if (y >= planes.height + kMargin) return;
   const int x = at % planes.stride - kMargin;
   __global const uchar* row = staged + clamp(y, 0, planes.height - 1) * staged_stride;
-  *(__global uint2*)(frames + frame + at) =
-      x < 0 ? (uint2)(row[0] * 0x01010101U)
-            : *(__global const uint2*)(row + min(x, staged_stride - kBlock));
+  const int last = planes.width - 1 - x;
+  uint2 pixels = (uint2)(row[x < 0 ? 0 : planes.width - 1] * 0x01010101U);
+  if (x >= 0 && last >= 0) {
+    const char8 is_inside = (char8)(0, 1, 2, 3, 4, 5, 6, 7) <= (char8)((char)min(last, 7));
+    pixels = bitselect(pixels, *(__global const uint2*)(row + x), as_uint2(is_inside));
+  }
+  *(__global uint2*)(frames + frame + at) = pixels;
 }
 
 static inline int8 filter_across(short16 row) {

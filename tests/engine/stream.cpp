@@ -223,10 +223,10 @@ ENGINE_TEST(stream, a_spare_takes_over_at_any_call) {
   int faults = 0;
   for (int fuse = 0; faults == fuse / 19; fuse += 19) {
     Clip clip = original;
-    const auto back_end = with_replay(
-        {.device = test_device(), .on_fallback = [&](const std::string&) { ++faults; }},
-        [&] { return std::make_unique<FailingBackEnd>(config, fuse); },
-        [&] { return cpu::make_lookahead_back_end(config); });
+    const auto back_end =
+        with_replay({.device = test_device(), .on_fallback = [&](const std::string&) { ++faults; }},
+                    {.on_device = [&] { return std::make_unique<FailingBackEnd>(config, fuse); },
+                     .on_cpu = [&] { return cpu::make_lookahead_back_end(config); }});
     Planner planner(*back_end, kOddSize, settings);
     std::vector<FrameResult> results;
     for (int frame = 0; frame <= 40; ++frame) {

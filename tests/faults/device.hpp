@@ -56,6 +56,12 @@ inline void expect_clean(const Run& run, const Run& reference) {
   fail_unless(same_metas(run.feed, reference.feed));
 }
 
+inline void expect_metas_of_the_cpu(const Feed& feed, const std::string& element) {
+  Feed reference(on("cpu", element), feed.caps);
+  reference.finish(feed.pushed);
+  fail_unless(same_metas(feed, reference), "%s, %s", element.c_str(), feed.caps.c_str());
+}
+
 inline void expect_fallback(const Run& run, const Run& reference, const std::string& cause) {
   expect_clean(run, reference);
   fail_unless_equals_int(run.warnings.size(), 1);
@@ -68,9 +74,26 @@ inline void expect_error(const Run& run, const std::string& cause) {
   EXPECT_MENTION(run.errors[0], cause);
 }
 
+/// Gives the test an empty program cache. PoCL's own stays, or each build would take many seconds.
+class FreshCache : public TemporaryFolder {
+ public:
+  FreshCache() {
+    g_setenv("POCL_CACHE_DIR", format_text("%s/pocl/kcache", g_get_user_cache_dir()).c_str(),
+             FALSE);
+    g_setenv("XDG_CACHE_HOME", path.c_str(), TRUE);
+  }
+};
+
+/// Fills the program cache, so that `auto` starts on the device. Returns with no fault set.
+inline void warm_up(const std::string& element = kLookahead) {
+  faults::behave({});
+  const Feed feed(on("opencl", element));
+}
+
 /// Both back ends, with a fault that comes once the device is at work.
 inline void expect_midstream_fault(const faults::Behaviour& behaviour, const std::string& element,
                                    const Run& reference, const std::string& cause) {
+  warm_up(element);
   for (const char* backend : {"auto", "opencl"}) {
     faults::behave(behaviour);
     const Run run(on(backend, element), reference.feed.pushed);
@@ -86,7 +109,7 @@ inline void expect_midstream_fault(const faults::Behaviour& behaviour, const std
 /// An element's metas and OpenCL calls when nothing fails.
 struct Baseline {
   explicit Baseline(const std::string& element)
-      : reference(on("cpu", element)), warm_up(on("auto", element)) {
+      : reference(on("cpu", element)), first_run(on("opencl", element)) {
     faults::behave({});
     expect_clean(Run(on("auto", element)), reference);
     healthy = faults::record();
@@ -94,7 +117,7 @@ struct Baseline {
   }
 
   const Run reference;
-  const Run warm_up;  ///< Fills the program cache, and keeps the driver loaded.
+  const Run first_run;  ///< Fills the program cache, and keeps the driver loaded.
   faults::Record healthy;
 };
 

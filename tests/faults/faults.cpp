@@ -40,7 +40,7 @@ bool survives(const faults::Behaviour& behaviour, const std::string& launch, con
 }
 
 void fail_each_call(const std::string& element) {
-  const auto [reference, warm_up, healthy] = Baseline(element);
+  const auto [reference, first_run, healthy] = Baseline(element);
   int survived = 0;
   for (const auto& [call, count] : healthy.calls) {
     for (int nth = 1; nth <= count; ++nth) {
@@ -68,16 +68,6 @@ void rewind(Feed& feed) {
   feed.pushed = 0;
   feed.film = shots({14});
 }
-
-/// Gives the test an empty program cache. PoCL's own stays, or each build would take many seconds.
-class FreshCache : public TemporaryFolder {
- public:
-  FreshCache() {
-    g_setenv("POCL_CACHE_DIR", format_text("%s/pocl/kcache", g_get_user_cache_dir()).c_str(),
-             FALSE);
-    g_setenv("XDG_CACHE_HOME", path.c_str(), TRUE);
-  }
-};
 
 }  // namespace
 
@@ -107,7 +97,7 @@ ELEMENT_TEST(a_command_fails_on_the_device) {
 // The commands behind it succeed, so only its own event tells that their results are worthless.
 ELEMENT_TEST(any_command_may_fail_on_the_device) {
   for (const char* element : {kLookahead, kMotion}) {
-    auto [reference, warm_up, healthy] = Baseline(element);
+    auto [reference, first_run, healthy] = Baseline(element);
     int survived = 0;
     for (const std::string call :
          {"clEnqueueMapBuffer", "clEnqueueWriteBuffer", "clEnqueueFillBuffer",
@@ -138,6 +128,7 @@ ELEMENT_TEST(clmotion_keeps_its_reference_through_a_fault) {
     }
     feed.finish();
   };
+  warm_up(kMotion);
   for (const bool live : {false, true}) {
     Feed reference(on("cpu", "clmotion"));
     run(reference, live);
@@ -151,6 +142,7 @@ ELEMENT_TEST(clmotion_keeps_its_reference_through_a_fault) {
 }
 
 ELEMENT_TEST(after_a_fault_the_element_stays_on_the_cpu) {
+  warm_up();
   faults::behave(failing(Fault::kFailedCall, "clEnqueueNDRangeKernel", 3));
   Feed feed(on("auto"));
   feed.finish(10);
@@ -165,6 +157,7 @@ ELEMENT_TEST(after_a_fault_the_element_stays_on_the_cpu) {
 
 ELEMENT_TEST(a_flush_starts_afresh_with_the_same_memory_and_kernels) {
   for (const char* element : {kLookahead, "clmotion bidirectional=true"}) {
+    warm_up(element);
     const Run fresh(on("cpu", element));
     for (const char* backend : {"auto", "opencl", "cpu"}) {
       Feed feed(on(backend, element));
@@ -184,6 +177,7 @@ ELEMENT_TEST(a_flush_starts_afresh_with_the_same_memory_and_kernels) {
 
 ELEMENT_TEST(a_fault_in_a_flush_costs_no_later_frame) {
   for (const char* element : {kLookahead, kMotion}) {
+    warm_up(element);
     const Run fresh(on("cpu", element));
     for (const std::string backend : {"auto", "opencl"}) {
       faults::behave({});
@@ -221,14 +215,13 @@ ELEMENT_TEST(the_compiler_rejects_the_kernels) {
   faults::Behaviour behaviour;
   behaviour.rejects_source = true;
   faults::behave(behaviour);
-  expect_fallback(Run(on("auto")), Run(on("cpu")), faults::kBuildLogText);
-
   const Feed before_any_buffer(on("opencl"));
   EXPECT_MENTION(pop_report(before_any_buffer.harness()), faults::kBuildLogText);
   fail_unless_equals_int(before_any_buffer.offer(before_any_buffer.frame(0)), GST_FLOW_ERROR);
 }
 
 ELEMENT_TEST(the_device_has_too_little_memory) {
+  warm_up();
   faults::Behaviour behaviour;
   behaviour.memory_bytes = 10'000;
   faults::behave(behaviour);

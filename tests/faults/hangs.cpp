@@ -32,7 +32,7 @@ bool survives_blocking(const std::string& call, int nth, const std::string& laun
 /// first to its last. As all later calls block too, one made outside a driver thread would hang the
 /// test.
 void block_each_call(const std::string& element) {
-  const auto [reference, warm_up, healthy] = Baseline(element);
+  const auto [reference, first_run, healthy] = Baseline(element);
   int survived = 0;
   for (const auto& [call, count] : healthy.calls) {
     // How often an event is looked at varies, but each is looked at once before it is released.
@@ -50,7 +50,7 @@ void block_each_call(const std::string& element) {
       ++survived;
     }
   }
-  faults::behave({});  // Lets the warm-up stop.
+  faults::behave({});  // Lets the first run stop.
   g_print("%s survived %d blocked calls of %zu kinds.\n", element.c_str(), survived,
           healthy.calls.size());
 }
@@ -82,7 +82,7 @@ ELEMENT_TEST(a_silent_device_is_timed_out) {
 }
 
 ELEMENT_TEST(a_first_launch_on_a_cpu_may_take_as_long_as_compiling) {
-  const Run warm_up(on("opencl"));
+  const Run first_run(on("opencl"));
   faults::Behaviour behaviour = failing(Fault::kSilence, "clEnqueueNDRangeKernel", 2);
   behaviour.is_gpu = false;
   faults::behave(behaviour);
@@ -105,6 +105,7 @@ ELEMENT_TEST(a_pipeline_stops_while_the_device_is_silent) {
 }
 
 ELEMENT_TEST(a_hang_that_a_flush_finds_is_reported_and_not_waited_for_again) {
+  warm_up();
   for (const std::string backend : {"auto", "opencl"}) {
     faults::behave({});
     Feed feed(on(backend.c_str()) + " device-timeout=500000000");

@@ -31,6 +31,7 @@ struct State {
   std::set<cl_event> failed;    ///< Retained, so that no later event has their address.
   std::map<cl_kernel, std::map<cl_uint, cl_mem>> arguments;  ///< Those that may be buffers.
   std::map<cl_mem, cl_event> busy;
+  int mapped = 0;
 };
 
 // Never destroyed: the driver's threads may still call in while the process exits.
@@ -49,7 +50,10 @@ thread_local Fault current_fault = Fault::kNone;
 
 Fault count_call(std::string_view name) {
   const std::lock_guard lock(state().mutex);
-  auto& [mutex, behaviour, record, matching_calls, gates, failed, arguments, busy] = state();
+  auto& [mutex, behaviour, record, matching_calls, gates, failed, arguments, busy, mapped] =
+      state();
+  if (name == "clEnqueueMapBuffer") ++mapped;
+  if (name == "clEnqueueUnmapMemObject") --mapped;
   ++record.calls[std::string(name)];
   if (!record.faulted_call.empty()) {
     const bool lasts =
@@ -170,29 +174,47 @@ cl_int set_argument(cl_kernel kernel, cl_uint index, size_t bytes, const void* v
   return driver.clSetKernelArg(kernel, index, bytes, value);
 }
 
+/// Under the lock.
+void silence_if_due(cl_command_queue queue) {
+  if (current_fault != Fault::kSilence) return;
+  cl_context context = nullptr;
+  driver.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(context), &context, nullptr);
+  const cl_event* gate = &state().gates.emplace_back(driver.clCreateUserEvent(context, nullptr));
+  driver.clEnqueueBarrierWithWaitList(queue, 1, gate, nullptr);
+}
+
+void note_upload(cl_command_queue queue, cl_mem buffer, const void* in) {
+  const std::lock_guard lock(state().mutex);
+  if (state().busy.contains(buffer)) ++state().record.writes_to_busy_buffers;
+  state().record.uploaded.insert(in);
+  silence_if_due(queue);
+}
+
 cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
                     size_t bytes, const void* in, cl_uint waits, const cl_event* wait_list,
                     cl_event* event) {
-  if (const std::lock_guard lock(state().mutex); state().busy.contains(buffer)) {
-    ++state().record.writes_to_busy_buffers;
-  }
+  note_upload(queue, buffer, in);
   return driver.clEnqueueWriteBuffer(queue, buffer, blocking, offset, bytes, in, waits, wait_list,
                                      event);
 }
 
+cl_int write_rows(cl_command_queue queue, cl_mem buffer, cl_bool blocking, const size_t* origin,
+                  const size_t* in_origin, const size_t* region, size_t stride, size_t slice,
+                  size_t in_stride, size_t in_slice, const void* in, cl_uint waits,
+                  const cl_event* wait_list, cl_event* event) {
+  note_upload(queue, buffer, in);
+  return driver.clEnqueueWriteBufferRect(queue, buffer, blocking, origin, in_origin, region, stride,
+                                         slice, in_stride, in_slice, in, waits, wait_list, event);
+}
+
 cl_program create_program(cl_context context, cl_uint count, const char** texts,
                           const size_t* lengths, cl_int* code) {
+  while (behaviour().holds_compiler) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   if (!behaviour().rejects_source)
     return driver.clCreateProgramWithSource(context, count, texts, lengths, code);
   const std::string source = std::string("#error ") + kBuildLogText + "\n";
   const char* text = source.c_str();
   return driver.clCreateProgramWithSource(context, 1, &text, nullptr, code);
-}
-
-cl_event new_user_event(cl_command_queue queue) {
-  cl_context context = nullptr;
-  driver.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(context), &context, nullptr);
-  return driver.clCreateUserEvent(context, nullptr);
 }
 
 cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
@@ -211,10 +233,7 @@ cl_int launch_kernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimension
   {
     const std::lock_guard lock(state().mutex);
     ++state().record.kernels_by_queue[queue];
-    if (current_fault == Fault::kSilence) {
-      const cl_event* gate = &state().gates.emplace_back(new_user_event(queue));
-      driver.clEnqueueBarrierWithWaitList(queue, 1, gate, nullptr);
-    }
+    silence_if_due(queue);
   }
   const cl_int code = driver.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, items, group,
                                                     waits, wait_list, event);
@@ -233,6 +252,7 @@ void build_tables() {
   altered.clEnqueueReadBuffer = read_buffer;
   altered.clSetKernelArg = set_argument;
   altered.clEnqueueWriteBuffer = write_buffer;
+  altered.clEnqueueWriteBufferRect = write_rows;
   altered.clEnqueueNDRangeKernel = launch_kernel;
 
 #define INTERCEPT(entry) intercept<&cl_icd_dispatch::entry>(exposed.entry, #entry)
@@ -250,6 +270,7 @@ void build_tables() {
   INTERCEPT(clEnqueueReadBuffer);
   INTERCEPT(clEnqueueUnmapMemObject);
   INTERCEPT(clEnqueueWriteBuffer);
+  INTERCEPT(clEnqueueWriteBufferRect);
   INTERCEPT(clFlush);
   INTERCEPT(clGetCommandQueueInfo);
   INTERCEPT(clGetContextInfo);
@@ -294,6 +315,11 @@ void behave(const Behaviour& behaviour) {
 Record record() {
   const std::lock_guard lock(state().mutex);
   return state().record;
+}
+
+int mapped_buffers() {
+  const std::lock_guard lock(state().mutex);
+  return state().mapped;
 }
 
 }  // namespace cllookahead::faults

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 
 namespace cllookahead::faults {
@@ -17,7 +18,7 @@ enum class Fault {
   kFailedCall,     ///< That one call returns CL_OUT_OF_RESOURCES.
   kLostDevice,     ///< So does every call after it.
   kFailedEvent,    ///< That command's event fails, but none behind it. A read reads nothing.
-  kSilence,        ///< That clEnqueueNDRangeKernel never starts, nor anything queued behind it.
+  kSilence,        ///< That kernel or upload never starts, nor anything queued behind it.
   kBlockedDriver,  ///< That call never returns, nor does any after it, on any thread.
 };
 
@@ -32,6 +33,7 @@ struct Behaviour {
   bool is_gpu = true;
   Flaw flaw = Flaw::kNone;
   bool rejects_source = false;
+  bool holds_compiler = false;  ///< Compiling from source waits for another behaviour.
   std::string driver_version = "1";
   uint64_t memory_bytes = 0;  ///< 0 leaves the real size.
 };
@@ -43,10 +45,13 @@ struct Record {
   std::map<void*, int> kernels_by_queue;
   /// Uploads to a buffer whose last kernel had not been seen to complete.
   int writes_to_busy_buffers = 0;
+  std::set<const void*> uploaded;  ///< Where each upload began.
 };
 
 /// Also clears the record.
 void behave(const Behaviour& behaviour);
 Record record();
+/// How many buffers are mapped, which is how memory is pinned.
+int mapped_buffers();
 
 }  // namespace cllookahead::faults

@@ -75,6 +75,7 @@ ELEMENT_TEST(opencl_is_not_touched_before_the_start_or_on_the_cpu) {
 }
 
 ELEMENT_TEST(auto_takes_a_device_that_is_no_gpu_only_if_it_is_named) {
+  warm_up();
   present_no_gpu();
   const Run unnamed("cllookahead depth=4");
   EXPECT_TEXT(unnamed.last_device, "CPU");
@@ -95,7 +96,7 @@ ELEMENT_TEST(a_device_that_cannot_run_the_kernels_is_passed_over) {
   g_setenv("POCL_DEVICES", "basic pthread", TRUE);
   for (const auto& [flaw, reason] : kFlaws) {
     faults::behave(flawed(flaw));
-    for (const char* backend : {"auto", "opencl"}) {
+    for (const char* backend : {"opencl", "auto"}) {
       const Run run(on(backend), 2);
       EXPECT_TEXT(run.last_device, faults::kDeviceName);
       fail_unless(run.warnings.empty() && run.errors.empty() && run.feed.out.size() == 2);
@@ -121,6 +122,8 @@ ELEMENT_TEST(with_only_such_a_device_auto_takes_the_cpu_and_opencl_says_why) {
 }
 
 ELEMENT_TEST(a_pipeline_has_one_context_and_one_program) {
+  warm_up();
+  faults::behave({});
   const Pipeline pipeline(
       branch("cllookahead name=a depth=2 ! queue ! cllookahead name=b depth=2") +
       branch("cllookahead name=c depth=2"));

@@ -5,7 +5,9 @@
 #include <deque>
 
 #include "engine/core/host_memory.hpp"
+#include "engine/core/pacing.hpp"
 #include "engine/lookahead/opencl/stages.hpp"
+#include "engine/opencl/background_compiler.hpp"
 #include "engine/opencl/luma_stage.hpp"
 
 namespace cllookahead::opencl {
@@ -21,10 +23,17 @@ constexpr int kMostCopyThreads = 8;
 /// One batch is being copied, one waits to be sent, and one is on its way.
 constexpr int kStagedBatches = 3;
 
+constexpr int kGatheredFrames = 8;
+
+struct Thumbnails {
+  Lease memory;
+  size_t count = 0;
+};
+
 /// Work that the device has been given, and where its results will be.
 struct Submission {
   Work work;
-  std::vector<Lease> thumbnails;  ///< One for each batch of frames.
+  std::vector<Thumbnails> thumbnails;  ///< Of its frames, in runs.
   Lease totals;
   std::vector<Lease> in_use;
   DeviceSession::Fence fence = 0;
@@ -39,34 +48,43 @@ struct Finalizing {
 
 class DeviceLookahead final : public LookaheadBackEnd {
  public:
-  DeviceLookahead(const BackEndConfig& config, const Resources& resources)
+  DeviceLookahead(const BackEndConfig& config, const Resources& resources, int staged_frames)
       : geometry_(config.size),
         batch_(config.batch),
         slots_(config),
         session_(resources, config.eager),
         stages_(with_room(session_, config), kLookaheadProgram, config, slots_),
         pool_(std::min(config.threads, kMostCopyThreads)),
-        luma_(session_, pool_, config.size, geometry_.staged_stride,
-              std::min(kStagedBatches * config.batch, config.capacity), config.batch),
+        luma_(session_, pool_, config.size, std::min(staged_frames, config.capacity), config.batch),
         copy_parts_(std::min(divide_up(pool_.threads(), config.batch), 4)),
         thumbnails_(slots_.frame_slots(), geometry_.blocks()),
         totals_(slots_.cost_slots()),
-        submission_of_(slots_.cost_slots()) {}
+        submission_of_(slots_.cost_slots()) {
+    // Pinning these on first use would make a live stream's first frames late. About a quarter of
+    // the window is finalized at a time.
+    std::vector<Lease> exports((config.capacity / 4 + config.span) / Stages::kExportRun + 1);
+    for (Lease& run : exports) run = session_.lease(Stages::kExportRun * geometry_.results.bytes);
+  }
 
   void add_frame(int64_t frame, const LumaView& luma) override {
     // Once a frame has a cost, its place in the ring is free.
-    if (added_++ >= luma_.slots()) cost({frame - luma_.slots()});
+    if (added_++ >= luma_.slots()) await({frame - luma_.slots()});
     slots_.add_frame(frame);
-    luma_.stage(frame, luma, copy_parts_);
+    luma_.stage(luma, copy_parts_);
+    ++gathered_frames_;
   }
 
-  void prefetch(std::span<const CostKey> keys) override { submit(slots_.claim(keys)); }
+  void prefetch(std::span<const CostKey> keys) override {
+    gathered_.insert(gathered_.end(), keys.begin(), keys.end());
+    // Hints that come with no new frame are about a plan, and are wanted soon.
+    if (gathered_frames_ > 0 && gathered_frames_ < batch_) return;
+    submit_gathered();
+    luma_.send_ahead();
+  }
 
   Totals cost(CostKey key) override {
-    prefetch({&key, 1});
-    const int slot = slots_.cost_slot(key);
-    while (retired_ < submission_of_[slot]) retire();
-    return totals_[slot];
+    submit_gathered();
+    return await(key);
   }
 
   std::span<const uint8_t> thumbnail(int64_t frame) override {
@@ -75,6 +93,7 @@ class DeviceLookahead final : public LookaheadBackEnd {
   }
 
   void begin_finalizing(const Finalization& finalization) override {
+    submit_gathered();
     FinalizationJobs jobs = slots_.claim(finalization);
     submit(std::move(jobs.missing));
     Finalizing& finalizing = finalizings_.emplace_back();
@@ -101,13 +120,14 @@ class DeviceLookahead final : public LookaheadBackEnd {
   }
 
   void reset() override {
-    luma_.finish_copying();
+    luma_.reset();
     session_.wait_until_idle();
     retired_ += submissions_.size();
     submissions_.clear();
     finalizings_.clear();
     slots_.reset();
-    added_ = 0;
+    gathered_.clear();
+    added_ = gathered_frames_ = 0;
   }
 
  private:
@@ -117,32 +137,42 @@ class DeviceLookahead final : public LookaheadBackEnd {
     return session;
   }
 
-  /// How many of the work's frames are in the batch that starts with its `first`.
-  [[nodiscard]] size_t batch_from(size_t first, const Work& work) const {
-    return std::min(batch_, work.frames.size() - first);
+  void submit_gathered() {
+    gathered_frames_ = 0;
+    if (gathered_.empty()) return;
+    submit(slots_.claim(gathered_));
+    gathered_.clear();
   }
 
-  Lease prepare(std::span<const int64_t> frames, std::vector<Lease>& in_use) {
+  const Totals& await(CostKey key) {
+    submit(slots_.claim({&key, 1}));
+    const int slot = slots_.cost_slot(key);
+    while (retired_ < submission_of_[slot]) retire();
+    return totals_[slot];
+  }
+
+  /// Of one or more of `frames`, from the first on.
+  Thumbnails prepare(std::span<const int64_t> frames, std::vector<Lease>& in_use) {
+    const LumaStage::Run run = luma_.take(static_cast<int>(frames.size()));
     std::vector<model::FrameJob> jobs;
-    for (const int64_t frame : frames) {
-      jobs.push_back({slots_.frame_slot(frame), static_cast<int>(jobs.size())});
-    }
-    return stages_.prepare(jobs, luma_.upload(frames), in_use);
+    jobs.reserve(run.frames);
+    for (int i = 0; i < run.frames; ++i)
+      jobs.push_back({slots_.frame_slot(frames[i]), run.first + i});
+    return {stages_.prepare(jobs, run.buffer, in_use), jobs.size()};
   }
 
   void submit(Work claimed) {
     if (claimed.empty()) return;
     Submission& submission = submissions_.emplace_back();
     const Work& work = submission.work = std::move(claimed);
-    for (size_t first = 0; first < work.frames.size(); first += batch_) {
-      const auto frames = std::span(work.frames).subspan(first, batch_from(first, work));
+    for (std::span frames = work.frames; !frames.empty();) {
       submission.thumbnails.push_back(prepare(frames, submission.in_use));
+      frames = frames.subspan(submission.thumbnails.back().count);
     }
     stages_.search(work.searches, submission.in_use);
     submission.totals = stages_.choose_modes(work.costs, submission.in_use);
-    for (size_t first = 0; first < work.frames.size(); first += batch_) {
-      session_.receive(*submission.thumbnails[first / batch_],
-                       batch_from(first, work) * geometry_.blocks());
+    for (const auto& [memory, count] : submission.thumbnails) {
+      session_.receive(*memory, count * geometry_.blocks());
     }
     session_.receive(*submission.totals, work.costs.size() * sizeof(Totals));
     submission.fence = session_.submit();
@@ -157,10 +187,12 @@ class DeviceLookahead final : public LookaheadBackEnd {
     const Submission& submission = submissions_.front();
     const Work& work = submission.work;
     session_.wait(submission.fence);
-    for (size_t job = 0; job < work.frames.size(); ++job) {
-      std::memcpy(thumbnails_[slots_.frame_slot(work.frames[job])],
-                  submission.thumbnails[job / batch_]->host + job % batch_ * geometry_.blocks(),
-                  geometry_.blocks());
+    auto frame = work.frames.begin();
+    for (const auto& [memory, count] : submission.thumbnails) {
+      for (size_t job = 0; job < count; ++job) {
+        std::memcpy(thumbnails_[slots_.frame_slot(*frame++)],
+                    memory->host + job * geometry_.blocks(), geometry_.blocks());
+      }
     }
     for (size_t job = 0; job < work.costs.size(); ++job) {
       std::memcpy(&totals_[work.costs[job].choices], submission.totals->host + job * sizeof(Totals),
@@ -171,7 +203,7 @@ class DeviceLookahead final : public LookaheadBackEnd {
   }
 
   const Geometry geometry_;
-  const size_t batch_;
+  const int batch_;
   SlotTable slots_;
   DeviceSession session_;
   Stages stages_;
@@ -186,13 +218,27 @@ class DeviceLookahead final : public LookaheadBackEnd {
   std::deque<Finalizing> finalizings_;
   uint64_t retired_ = 0;
   int64_t added_ = 0;
+  std::vector<CostKey> gathered_;  ///< Hinted at, and not yet submitted.
+  int gathered_frames_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<LookaheadBackEnd> make_lookahead_back_end(const BackEndConfig& config,
                                                           const Resources& resources) {
-  return std::make_unique<DeviceLookahead>(config, resources);
+  if (!resources.live || config.eager) {
+    return std::make_unique<DeviceLookahead>(config, resources, kStagedBatches * config.batch);
+  }
+  // Frames come one by one, but their costs are wanted only now and then. Gathering them adds no
+  // delay, and saves most of the launches, which are what limits the streams on a device.
+  BackEndConfig gathering = config;
+  gathering.batch = std::min(frames_like_1080p(kGatheredFrames, config.size), config.capacity);
+  gathering.threads = std::min(config.threads, 2);
+  return std::make_unique<DeviceLookahead>(gathering, resources, gathering.batch + 2);
+}
+
+std::shared_future<void> compile_lookahead(const Resources& resources) {
+  return resources.compiler->prepare(kLookaheadProgram, resources);
 }
 
 }  // namespace cllookahead::opencl

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/opencl/luma_stage.hpp"
+
 namespace cllookahead::opencl {
 namespace {
 
@@ -61,8 +63,9 @@ Lease Stages::prepare(const std::vector<FrameJob>& jobs, Buffer staged,
   const size_t count = jobs.size();
   const Level& base = geometry_.base();
   const int frame_bytes = geometry_.frame_bytes;
-  session_.launch(halve_, geometry_.blocks(), count, table, staged, geometry_.staged_stride,
-                  geometry_.size.height, frames_, frame_bytes, base, stats_, tuning_.aq_strength);
+  session_.launch(halve_, geometry_.blocks(), count, table, staged,
+                  LumaStage::stride(geometry_.size), geometry_.size.width, geometry_.size.height,
+                  frames_, frame_bytes, base, stats_, tuning_.aq_strength);
   const int padding = base.stride * 2 * kPad + base.rows * kBlock * 2 * kPad;
   session_.launch(pad_, kPhases * padding / kBlock, count, table, frames_, frame_bytes, base);
   for (int index = 1; index < kLevels; ++index) {

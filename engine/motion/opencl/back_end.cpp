@@ -3,8 +3,9 @@
 #include <array>
 #include <cstring>
 #include <deque>
+#include <optional>
 
-#include "engine/core/rounding.hpp"
+#include "engine/opencl/background_compiler.hpp"
 #include "engine/opencl/luma_stage.hpp"
 
 namespace cllookahead::opencl {
@@ -27,11 +28,11 @@ class DeviceMotion final : public motion::BackEnd {
  public:
   DeviceMotion(const motion::Layout& layout, const Resources& resources, int capacity)
       : layout_(layout),
-        staged_stride_(round_up(layout.size.width + 2 * kBlock - 1, 64)),
+        staged_stride_(LumaStage::stride(layout.size)),
         session_(resources),
         frames_(allocate_frames(capacity)),
         pool_(std::min(resources.thread_count(), kCopyThreads)),
-        luma_(session_, pool_, layout.size, staged_stride_, capacity, 1) {
+        luma_(session_, pool_, layout.size, capacity, 1) {
     pad_ = session_.kernel(kMotionProgram, "pad_picture", kMotionGroup, "planes");
     interpolate_ = session_.kernel(kMotionProgram, "interpolate", kMotionGroup, "planes");
     for (const char* name : kPassKernels) {
@@ -40,14 +41,15 @@ class DeviceMotion final : public motion::BackEnd {
   }
 
   void add_frame(int64_t frame, const LumaView& luma) override {
-    luma_.stage(frame, luma, pool_.threads());
+    if (!prepared_) prepared_ = frame;
+    luma_.stage(luma, pool_.threads());
   }
 
   void begin(const motion::Task& task) override {
     Running& running = running_.emplace_back();
     running.results = session_.lease(task.results.size());
     if (!task.inputs.empty()) running.inputs = session_.send(task.inputs);
-    for (; prepared_ <= task.last_frame(); ++prepared_) prepare(prepared_);
+    for (; *prepared_ <= task.last_frame(); ++*prepared_) prepare(*prepared_);
     for (const auto& [kind, pass] : task.passes) {
       const size_t team =
           kind == motion::kSearchPass ? std::min<size_t>(passes_[kind].group, kTeamSize) : 1;
@@ -67,10 +69,10 @@ class DeviceMotion final : public motion::BackEnd {
   }
 
   void reset() override {
-    luma_.finish_copying();
+    luma_.reset();
     session_.wait_until_idle();
     running_.clear();
-    prepared_ = 0;
+    prepared_.reset();
   }
 
  private:
@@ -90,8 +92,8 @@ class DeviceMotion final : public motion::BackEnd {
   void prepare(int64_t frame) {
     const Planes& planes = layout_.setup.planes;
     const int offset = layout_.frame_offset(frame);
-    session_.launch(pad_, planes.bytes / kBlock, 1, planes, luma_.upload({&frame, 1}),
-                    staged_stride_, frames_, offset);
+    session_.launch(pad_, planes.bytes / kBlock, 1, planes, luma_.take(1).buffer, staged_stride_,
+                    frames_, offset);
     session_.launch(interpolate_, planes.bytes / kBlock, 1, planes, frames_, offset);
   }
 
@@ -105,7 +107,7 @@ class DeviceMotion final : public motion::BackEnd {
   Kernel interpolate_;
   std::vector<Kernel> passes_;
   std::deque<Running> running_;
-  int64_t prepared_ = 0;
+  std::optional<int64_t> prepared_;  ///< The next to prepare. A replay starts with any frame.
 };
 
 }  // namespace
@@ -113,6 +115,10 @@ class DeviceMotion final : public motion::BackEnd {
 std::unique_ptr<motion::BackEnd> make_motion_back_end(const motion::Layout& layout,
                                                       const Resources& resources, int capacity) {
   return std::make_unique<DeviceMotion>(layout, resources, capacity);
+}
+
+std::shared_future<void> compile_motion(const Resources& resources) {
+  return resources.compiler->prepare(kMotionProgram, resources);
 }
 
 }  // namespace cllookahead::opencl

@@ -1,6 +1,7 @@
 // Motion estimation on an OpenCL device.
 #pragma once
 
+#include <future>
 #include <memory>
 
 #include "engine/core/resources.hpp"
@@ -12,5 +13,8 @@ namespace cllookahead::opencl {
 /// thrown as DeviceError.
 std::unique_ptr<motion::BackEnd> make_motion_back_end(const motion::Layout& layout,
                                                       const Resources& resources, int capacity);
+
+/// Compiles its kernels in the background. Empty if they are at hand.
+std::shared_future<void> compile_motion(const Resources& resources);
 
 }  // namespace cllookahead::opencl

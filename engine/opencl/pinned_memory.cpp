@@ -1,0 +1,169 @@
+#include "engine/opencl/pinned_memory.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "engine/core/host_memory.hpp"
+#include "engine/opencl/device_session.hpp"
+
+namespace cllookahead {
+namespace {
+
+/// The blocks of the whole process. A frame is found by its address, so it does not matter who
+/// asked for its memory, or how that was wrapped, shared or cropped on its way.
+class PinnedIndex {
+ public:
+  /// Never destroyed, as blocks may come back while the process exits.
+  static PinnedIndex& get() {
+    static auto* const instance = new PinnedIndex;
+    return *instance;
+  }
+
+  /// Whether there was room. The system can neither swap nor move such pages, and a driver may set
+  /// as much aside on the device, where the analysis needs it more.
+  bool reserve(size_t bytes, const SharedDevice& device) {
+    const std::lock_guard lock(mutex_);
+    if (reserved_ + bytes > std::min(host_bytes_ / 8, device.memory_bytes() / 4)) return false;
+    reserved_ += bytes;
+    return true;
+  }
+
+  void release(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    reserved_ -= bytes;
+  }
+
+  void add(const std::shared_ptr<PinnedBlock>& block, const SharedDevice& device) {
+    const std::lock_guard lock(mutex_);
+    blocks_[block->bytes.data()] = {block, block->bytes.size(), device.info().handles.context};
+  }
+
+  void remove(const std::byte* start) {
+    const std::lock_guard lock(mutex_);
+    blocks_.erase(start);
+  }
+
+  std::shared_ptr<PinnedBlock> find(const SharedDevice& device, std::span<const std::byte> bytes) {
+    const std::lock_guard lock(mutex_);
+    const auto found = blocks_.lower_bound(bytes.data());
+    if (found == blocks_.end()) return nullptr;
+    const auto& [start, entry] = *found;
+    const bool fits = std::less_equal()(bytes.data() + bytes.size(), start + entry.bytes);
+    return fits && entry.context == device.info().handles.context ? entry.block.lock() : nullptr;
+  }
+
+ private:
+  struct Entry {
+    std::weak_ptr<PinnedBlock> block;
+    size_t bytes = 0;
+    const void* context = nullptr;
+  };
+
+  std::mutex mutex_;
+  const size_t host_bytes_ = host_memory_limit();
+  size_t reserved_ = 0;
+  std::map<const std::byte*, Entry, std::greater<>> blocks_;
+};
+
+}  // namespace
+
+void PinnedBlock::abandon() {
+  const std::lock_guard lock(mutex_);
+  if (on_abandon_) on_abandon_();
+}
+
+void PinnedBlock::on_abandon(std::function<void()> call) {
+  const std::lock_guard lock(mutex_);
+  on_abandon_ = std::move(call);
+}
+
+PinnedMemory::PinnedMemory(std::shared_ptr<SharedDevice> device, const Timeouts& timeouts,
+                           size_t most_bytes)
+    : resources_{.device = std::move(device)}, most_bytes_(most_bytes) {
+  // A stream waits for each block, and loses nothing if it gets none.
+  resources_.timeouts.work = resources_.timeouts.setup = std::min(timeouts.work, timeouts.setup);
+}
+
+PinnedMemory::~PinnedMemory() {
+  if (session_ && resources_.device->is_lost()) {
+    session_->give_up();
+  } else {
+    PinnedIndex::get().release(pinned_bytes_);
+  }
+}
+
+std::shared_ptr<PinnedBlock> PinnedMemory::take(size_t bytes) {
+  std::byte* start = find_or_pin(bytes);
+  if (start == nullptr) return nullptr;
+  const std::shared_ptr<PinnedBlock> block(new PinnedBlock({start, bytes}),
+                                           [home = shared_from_this()](const PinnedBlock* unused) {
+                                             PinnedIndex::get().remove(unused->bytes.data());
+                                             home->give_back(unused->bytes);
+                                             delete unused;
+                                           });
+  PinnedIndex::get().add(block, *resources_.device);
+  return block;
+}
+
+std::byte* PinnedMemory::find_or_pin(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  if (closed_ || !is_sound()) return nullptr;
+  recent_sizes_[takes_++ % recent_sizes_.size()] = bytes;
+  const auto spare = std::ranges::find(spares_, bytes, &std::span<std::byte>::size);
+  if (spare != spares_.end()) {
+    std::byte* start = spare->data();
+    spares_.erase(spare);
+    return start;
+  }
+  free_spares(recent_sizes_);  // The others are from before a change of size.
+  if (failed_ || bytes > most_bytes_ - pinned_bytes_ ||
+      !PinnedIndex::get().reserve(bytes, *resources_.device)) {
+    return nullptr;
+  }
+  pinned_bytes_ += bytes;
+  try {
+    if (!session_) session_ = std::make_unique<opencl::DeviceSession>(resources_);
+    return session_->pin(bytes);
+  } catch (const DeviceError&) {
+    failed_ = true;  // If it matters, the engine will meet the same fault, and report it.
+    return nullptr;
+  }
+}
+
+void PinnedMemory::close() noexcept {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  free_spares();
+}
+
+void PinnedMemory::give_back(std::span<std::byte> bytes) noexcept {
+  const std::lock_guard lock(mutex_);
+  spares_.push_back(bytes);
+  if (closed_) free_spares();
+}
+
+void PinnedMemory::free_spares(std::span<const size_t> kept_sizes) noexcept {
+  const auto is_kept = [&](std::span<std::byte> spare) {
+    return std::ranges::count(kept_sizes, spare.size()) > 0;
+  };
+  try {
+    for (size_t unwanted = std::ranges::partition(spares_, is_kept).size();
+         unwanted > 0 && is_sound(); --unwanted, spares_.pop_back()) {
+      session_->unpin(spares_.back().data());
+      pinned_bytes_ -= spares_.back().size();
+      PinnedIndex::get().release(spares_.back().size());
+    }
+  } catch (const std::exception&) {
+    failed_ = true;  // The rest go with the session.
+  }
+}
+
+bool PinnedMemory::is_sound() const { return !failed_ && !resources_.device->is_lost(); }
+
+std::shared_ptr<PinnedBlock> find_pinned(const SharedDevice& device,
+                                         std::span<const std::byte> bytes) {
+  return PinnedIndex::get().find(device, bytes);
+}
+
+}  // namespace cllookahead

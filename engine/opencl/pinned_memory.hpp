@@ -1,0 +1,75 @@
+// Host memory that a device reads without a copy, for whoever writes the frames.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "engine/core/resources.hpp"
+
+namespace cllookahead {
+
+namespace opencl {
+class DeviceSession;
+}
+
+/// Valid for as long as anyone holds it, whatever becomes of the engines and the device.
+/// Thread-safe.
+class PinnedBlock {
+ public:
+  explicit PinnedBlock(std::span<std::byte> bytes) : bytes(bytes) {}
+
+  /// Says that a silent device may yet read it. The caller holds it for ever.
+  void abandon();
+  /// Sets what `abandon` calls, so that the owner can keep writers off.
+  void on_abandon(std::function<void()> call);
+
+  const std::span<std::byte> bytes;
+
+ private:
+  std::mutex mutex_;
+  std::function<void()> on_abandon_;
+};
+
+/// Pins blocks, and reuses those that come back. Each keeps this and the device alive. All of these
+/// in a process pin at most an eighth of the host's memory together, and a quarter of the
+/// device's. Thread-safe.
+class PinnedMemory : public std::enable_shared_from_this<PinnedMemory> {
+ public:
+  PinnedMemory(std::shared_ptr<SharedDevice> device, const Timeouts& timeouts, size_t most_bytes);
+  ~PinnedMemory();
+  PinnedMemory(const PinnedMemory&) = delete;
+  PinnedMemory& operator=(const PinnedMemory&) = delete;
+
+  /// Null past either bound, after `close`, or if the driver fails: ordinary memory does as well.
+  std::shared_ptr<PinnedBlock> take(size_t bytes);
+  /// Frees the blocks that are back, and from now on each as it comes.
+  void close() noexcept;
+
+ private:
+  std::byte* find_or_pin(size_t bytes);
+  void give_back(std::span<std::byte> bytes) noexcept;
+  void free_spares(std::span<const size_t> kept_sizes = {}) noexcept;
+  [[nodiscard]] bool is_sound() const;
+
+  Resources resources_;
+  const size_t most_bytes_;
+  std::mutex mutex_;
+  std::unique_ptr<opencl::DeviceSession> session_;  ///< From the first block on.
+  std::vector<std::span<std::byte>> spares_;
+  std::array<size_t, 8> recent_sizes_{};  ///< A frame may be several blocks, one a plane.
+  size_t takes_ = 0;
+  size_t pinned_bytes_ = 0;
+  bool closed_ = false;
+  bool failed_ = false;
+};
+
+/// The block of the device's context that holds all of `bytes`, or null.
+std::shared_ptr<PinnedBlock> find_pinned(const SharedDevice& device,
+                                         std::span<const std::byte> bytes);
+
+}  // namespace cllookahead
