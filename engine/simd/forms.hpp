@@ -9,7 +9,8 @@
 /// All that this processor can run, the fastest first and `plain` last. `get` names the function
 /// that returns a target's routines, in each target's namespace.
 #define CLLOOKAHEAD_SUPPORTED_FORMS(get, plain)                                    \
-  ::cllookahead::cpu::supported_forms(&(plain), {{HWY_AVX2, HWY_CHOOSE_AVX2(get)}, \
+  ::cllookahead::cpu::supported_forms(&(plain), {{HWY_AVX3, HWY_CHOOSE_AVX3(get)}, \
+                                                 {HWY_AVX2, HWY_CHOOSE_AVX2(get)}, \
                                                  {HWY_SSE4, HWY_CHOOSE_SSE4(get)}, \
                                                  {HWY_NEON, HWY_CHOOSE_NEON(get)}})
 

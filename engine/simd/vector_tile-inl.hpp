@@ -325,7 +325,7 @@ class VectorTile {
 
   static HWY_INLINE RowVector row_sads(ByteVector a, ByteVector b) {
     // Highway 1.0 has no name for the one x86 instruction that does all of this.
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
     return RowVector{_mm256_sad_epu8(a.raw, b.raw)};
 #elif HWY_TARGET == HWY_SSE4
     return RowVector{_mm_sad_epu8(a.raw, b.raw)};

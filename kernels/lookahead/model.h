@@ -118,13 +118,11 @@ MODEL_FUNCTION int estimated_fraction(Flanks flanks, int cost) {
 // Starting point `number` for block (x, y) comes from the pass before: the block's own or
 // its parent's vector, the two nearer neighbours, zero, and the two farther neighbours. `shift` is
 // 1 if that pass was at the coarser level. The median of the first three is the predictor.
-MODEL_FUNCTION Motion candidate_source(int number, MODEL_MEMORY const Motion* field, Level source,
-                                       int shift, int x, int y) {
-  if (number == kZeroCandidate) return make_motion(0, 0);
+MODEL_FUNCTION int candidate_index(int number, Level source, int shift, int x, int y) {
   const int across = (2 * (x & 1) - 1) * ((number == 1) - (number == 4));
   const int down = (2 * (y & 1) - 1) * ((number == 2) - (number == 5));
-  return field[clamp((y >> shift) + down, 0, source.rows - 1) * source.columns +
-               clamp((x >> shift) + across, 0, source.columns - 1)];
+  return clamp((y >> shift) + down, 0, source.rows - 1) * source.columns +
+         clamp((x >> shift) + across, 0, source.columns - 1);
 }
 
 // That vector in whole pixels of this level, with a match that at least touches the picture.
@@ -210,18 +208,28 @@ MODEL_FUNCTION uint own_amount(BlockStats stats, int duration) {
   return (uint)clamp((int)weight, 1, 0xffff) * (uint)duration;
 }
 
+// 1 - cost / intra cost, x 65536 and rounded down. Floats divide in vectors, and the remainder
+// mends their last digit on any device.
+MODEL_FUNCTION int predicted_fraction(int cost, int intra_cost) {
+  const int saved = (intra_cost - cost) << 16;
+  const int near = (int)((float)saved / (float)intra_cost);
+  const int remainder = saved - near * intra_cost;
+  return near + (remainder >> 31) - ((intra_cost - 1 - remainder) >> 31);
+}
+
 // What a block passes on to one of its references, whose `share` of its prediction is out of 64.
 MODEL_FUNCTION uint passed_amount(BlockStats stats, Choice choice, uint received, int duration,
                                   int share) {
-  const uint predicted = ((uint)(stats.intra_cost - choice.cost) << 16) / stats.intra_cost;
-  const ulong held = own_amount(stats, duration) + min(received, (uint)kMostReceived);
-  return (uint)((held * (predicted * (uint)share) + (1 << 21)) >> 22);
+  const uint part = (uint)(predicted_fraction(choice.cost, stats.intra_cost) * share);
+  const uint held = own_amount(stats, duration) + min(received, (uint)kMostReceived);
+  return (uint)(((ulong)held * part + (1 << 21)) >> 22);
 }
 
 // The share of a block's prediction that comes from one reference, out of 64.
 MODEL_FUNCTION int reference_share(int mode, int past_weight, int to_future) {
-  if (mode >= kModeBlend) return to_future ? 64 - past_weight : past_weight;
-  return mode == (to_future ? kModeBackward : kModeForward) ? 64 : 0;
+  const int blended = to_future ? 64 - past_weight : past_weight;
+  const int alone = to_future ? kModeBackward : kModeForward;
+  return (blended & -(mode >= kModeBlend)) | (64 & -(mode == alone));
 }
 
 // The vector of an inter mode to a reference in which `searched` is the block's match.
@@ -235,11 +243,13 @@ MODEL_FUNCTION Motion mode_motion(int mode, Motion searched) {
 MODEL_FUNCTION uint covered_amount(uint amount, Motion motion, int right, int below) {
   const int width = right ? motion.x & 31 : 32 - (motion.x & 31);
   const int height = below ? motion.y & 31 : 32 - (motion.y & 31);
-  return (uint)(((ulong)amount * (uint)(width * height) + 512) >> 10);
+  const uint area = (uint)(width * height);
+  return (amount >> 10) * area + (((amount & 1023) * area + 512) >> 10);
 }
 
 // -strength x log2(1 + received / own), with the result and `strength` both x 256.
 MODEL_FUNCTION int propagation_offset(BlockStats stats, uint received, int duration, int strength) {
+  if (received == 0) return 0;
   const uint own = own_amount(stats, duration);
   const int gain = log2_q8(own + min(received, (uint)kMostReceived)) - log2_q8(own);
   return -((strength * gain + 128) >> 8);

@@ -129,8 +129,9 @@ static inline Probe start_search(SearchJob job, __global const uchar* frames, in
   Motion vectors[kCandidates];
 #pragma unroll
   for (int i = 0; i < kCandidates; ++i) {
-    vectors[i] = candidate_motion(candidate_source(i, source_fields, source, shift, x, at.row),
-                                  shift, level, x, y);
+    const Motion found = source_fields[candidate_index(i, source, shift, x, at.row)];
+    vectors[i] =
+        i == kZeroCandidate ? make_motion(0, 0) : candidate_motion(found, shift, level, x, y);
   }
   Probe probe;
   frames += level.origin + searched_place(y, level.height) * level.stride +

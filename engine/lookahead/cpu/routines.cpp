@@ -1,13 +1,16 @@
 // Compiles the stages once for each instruction set, and picks among them at run time.
 #include "engine/lookahead/cpu/routines.hpp"
 
+#define CLLOOKAHEAD_WITH_AVX512
 #include "engine/simd/targets.hpp"
 
 #define HWY_TARGET_INCLUDE "engine/lookahead/cpu/routines.cpp"
 #include <hwy/foreach_target.h>
 
+#include "engine/lookahead/cpu/intra-inl.hpp"
 #include "engine/lookahead/cpu/modes-inl.hpp"
 #include "engine/lookahead/cpu/picture-inl.hpp"
+#include "engine/lookahead/cpu/propagate-inl.hpp"
 #include "engine/lookahead/cpu/scan-inl.hpp"
 #include "engine/lookahead/cpu/search-inl.hpp"
 #include "engine/simd/vector_tile-inl.hpp"
@@ -19,14 +22,15 @@ constexpr Routines routines_on(const char* name) {
   return {name,
           halve_row<Tile>,
           shrink,
-          intra_row<Tile>,
+          intra_row,
           scan<Tile>,
           fade_helps<Tile>,
           refine<Tile>,
           refine_row_finely<Tile>,
           score_row<Tile>,
           price_row,
-          choose_row<Tile>};
+          choose_row<Tile>,
+          propagate};
 }
 
 const Routines* vector_routines() {

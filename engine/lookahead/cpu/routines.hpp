@@ -9,6 +9,14 @@
 
 namespace cllookahead::cpu {
 
+/// The 17 rows of luma that the blocks from column `first` to `end` reach.
+struct LumaStrip {
+  const uint8_t* pixels;
+  ptrdiff_t stride;
+  int first;
+  int end;
+};
+
 /// One search at one level. The frames are whole pyramids.
 struct SearchPass {
   const uint8_t* frame;
@@ -51,13 +59,20 @@ struct CostInputs {
   int lambda;
 };
 
+/// A frame as it is planned.
+struct PlannedBlocks {
+  CostInputs inputs;
+  const model::Choice* choices;
+  const uint32_t* received;
+  int duration;
+};
+
 /// `y` is a row of blocks. Arrays of blocks are those of the whole level.
 struct Routines {
   const char* name;
 
-  /// `source` has the 17 padded rows of luma that the row reaches.
-  void (*halve_row)(const uint8_t* source, int source_stride, const model::Level& level, int y,
-                    int aq_strength, uint8_t* frame, model::BlockStats* stats);
+  void (*halve_row)(const LumaStrip& source, const model::Level& level, int y, int aq_strength,
+                    uint8_t* frame, model::BlockStats* stats);
   /// Fills `level`, but for its padding.
   void (*shrink)(const model::Level& finer, const model::Level& level, uint8_t* frame);
   void (*intra_row)(const uint8_t* frame, const model::Level& level, int y, int modes,
@@ -77,6 +92,8 @@ struct Routines {
   /// Fills the row's own `choices`, and adds them to `totals`.
   void (*choose_row)(const CostInputs& inputs, BlockRow row, model::Choice* choices,
                      model::Totals& totals);
+  /// Adds to the amounts of one of the frame's references.
+  void (*propagate)(const PlannedBlocks& source, bool to_future, uint32_t* target);
 };
 
 /// All that this processor can run: the fastest first, and the plain form last.

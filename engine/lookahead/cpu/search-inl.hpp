@@ -41,7 +41,7 @@ class RunSearch {
       predictor_.y[i] = model::median(starts[0].y[i], starts[1].y[i], starts[2].y[i]);
     }
     for (const MotionLanes& start : starts) offer_start(start);
-    offer_start<IsFinal>(candidate<model::kZeroCandidate>(source));
+    offer_start<IsFinal>(MotionLanes{});
     if constexpr (!IsFinal) {
       offer_start(candidate<4>(source));
       offer_start(candidate<5>(source));
@@ -114,10 +114,10 @@ class RunSearch {
   template <int Number>
   [[nodiscard]] MotionLanes candidate(const SourceField& shared_source) const {
     const SourceField source = shared_source;
-    const MotionLanes raw = run_.gather([&](int i) {
-      return model::candidate_source(Number, source.motion, source.level, source.shift,
-                                     run_.first + i, run_.index);
+    const Lanes indices = make_lanes([&](int i) {
+      return model::candidate_index(Number, source.level, source.shift, run_.first + i, run_.index);
     });
+    const MotionLanes raw = run_.gather([&](int i) { return source.motion[indices[i]]; });
     return MotionLanes::make([&](int i) {
       return model::candidate_motion(raw[i], source.shift, level_, run_.first + i, run_.y);
     });
@@ -245,11 +245,15 @@ void score_row(const SearchPass& shared_pass, const model::Motion* field, BlockR
   const Motion* above = at.has_upper ? row - level.columns : row;
   for (int first = 0; first < level.columns; first += kRunBlocks) {
     const BlockRun<Tile> run(pass.frame, level, first, at);
-    const MotionLanes own = run.gather([&](int i) { return row[first + i]; });
-    const MotionLanes left = run.gather([&](int i) { return row[max(first + i - 1, 0)]; });
+    // The run's vectors, with the one before and the one after.
+    std::array<Motion, kRunBlocks + 2> around{};
+    around[0] = row[max(first - 1, 0)];
+    std::copy_n(row + first, run.count, &around[1]);
+    around[run.count + 1] = row[min(first + run.count, level.columns - 1)];
+    const MotionLanes left = MotionLanes::make([&](int i) { return around[i]; });
+    const MotionLanes own = MotionLanes::make([&](int i) { return around[i + 1]; });
+    const MotionLanes right = MotionLanes::make([&](int i) { return around[i + 2]; });
     const MotionLanes upper = run.gather([&](int i) { return above[first + i]; });
-    const MotionLanes right =
-        run.gather([&](int i) { return row[min(first + i + 1, level.columns - 1)]; });
     const MotionLanes consensus = MotionLanes::make([&](int i) {
       return clamp_motion(median_motion(left[i], upper[i], right[i]), level, first + i, at.y);
     });
@@ -283,12 +287,16 @@ inline void price_row(int columns, bool has_upper, model::Match* row) {
   std::array<uint16_t, kMaxPictureSide / kSourceBlock> bits;
   // The same as coded_bits, for the blocks that have all their neighbours, in a form that
   // vectorizes.
-  const int inner_end = has_upper ? columns - 1 : 1;
-  for (int x = 1; x < inner_end; ++x) {
-    bits[x] = motion_bits(row[x].motion, median_motion(row[x - 1].motion, row[x - columns].motion,
-                                                       row[x + 1 - columns].motion));
+  const int inner_start = min(2, columns);
+  const int inner_end = max(columns - 1, inner_start);
+  const Match* second = has_upper ? row - columns : row;
+  const int second_step = has_upper ? 0 : -2;
+  for (int x = inner_start; x < inner_end; ++x) {
+    bits[x] = motion_bits(
+        row[x].motion,
+        median_motion(row[x - 1].motion, second[x + second_step].motion, second[x + 1].motion));
   }
-  bits[0] = coded_bits(row, columns, 0, has_upper);
+  for (int x = 0; x < inner_start; ++x) bits[x] = coded_bits(row + x, columns, x, has_upper);
   for (int x = inner_end; x < columns; ++x) bits[x] = coded_bits(row + x, columns, x, has_upper);
   for (int x = 0; x < columns; ++x) row[x].bits = bits[x];
 }

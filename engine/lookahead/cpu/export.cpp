@@ -1,9 +1,9 @@
-#include "engine/lookahead/cpu/finalizing.hpp"
+#include "engine/lookahead/cpu/export.hpp"
 
 #include <algorithm>
 
-#include "engine/lookahead/cpu/grid.hpp"
 #include "engine/lookahead/geometry.hpp"
+#include "kernels/lookahead/model.h"
 
 namespace cllookahead::cpu {
 namespace {
@@ -24,29 +24,6 @@ void write_motion(std::byte* start, int count, const Match* matches) {
 }
 
 }  // namespace
-
-void propagate(const PlannedBlocks& source, bool to_future, uint32_t* target) {
-  const CostInputs inputs = source.inputs;
-  const Level level = inputs.level;
-  for (int y = 0, block = 0; y < level.rows; ++y) {
-    for (int x = 0; x < level.columns; ++x, ++block) {
-      const Choice choice = source.choices[block];
-      const int share = reference_share(choice.mode, inputs.past_weight, to_future);
-      if (share == 0) continue;
-      const Motion motion =
-          mode_motion(choice.mode, (to_future ? inputs.backward : inputs.forward)[block].motion);
-      const uint32_t amount = passed_amount(inputs.stats[block], choice, source.received[block],
-                                            source.duration, share);
-      for (int corner = 0; corner < 4; ++corner) {
-        const int column = x + (motion.x >> 5) + (corner & 1);
-        const int row = y + (motion.y >> 5) + (corner >> 1);
-        if (column < 0 || column >= level.columns || row < 0 || row >= level.rows) continue;
-        target[row * level.columns + column] +=
-            covered_amount(amount, motion, corner & 1, corner >> 1);
-      }
-    }
-  }
-}
 
 void export_blocks(const PlannedBlocks& frame, const Match* previous, int strength,
                    const ExportLayout& layout, std::byte* results) {

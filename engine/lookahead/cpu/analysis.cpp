@@ -1,0 +1,268 @@
+#include "engine/lookahead/cpu/analysis.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "kernels/lookahead/model.h"
+
+namespace cllookahead::cpu {
+namespace {
+
+using namespace model;
+
+/// With this many tasks each, threads finish a stage close together.
+constexpr int kTasksPerThread = 6;
+/// Fewer rows of blocks than this are not worth handing to a thread.
+constexpr int kFewestRows = 4;
+
+constexpr int kTop = kLevels - 1;
+
+/// A row is scored against the vectors above it, and priced against the matches above it. So this
+/// many rows of a band must wait for the band before.
+int waiting_rows(int first_row) { return first_row > 0 ? 2 : 0; }
+
+}  // namespace
+
+Analysis::Analysis(const BackEndConfig& config, const Routines& routines, const SlotTable& slots,
+                   ThreadPool& pool)
+    : settings_(config.settings),
+      tuning_(config.settings),
+      geometry_(config.size),
+      routines_(routines),
+      slots_(slots),
+      pool_(pool),
+      profile_(config.threads == 1 ? config.profile : nullptr),
+      lumas_(slots.frame_slots()),
+      moments_(slots.frame_slots()),
+      totals_(slots.cost_slots()),
+      frames_(slots.frame_slots(), geometry_.frame_bytes),
+      stats_(slots.frame_slots(), geometry_.blocks()),
+      matches_(slots.search_slots(), geometry_.blocks()),
+      sampled_matches_(slots.search_slots(), geometry_.sampled_blocks()),
+      choices_(slots.choice_slots(), geometry_.blocks()) {}
+
+void Analysis::run(const Work& work) {
+  if (work.empty()) return;
+  build_pyramids(work.frames);
+
+  std::vector<Search> searches;
+  for (const SearchJob& job : jobs_of_kind(work.searches, false)) searches.push_back({.job = job});
+  // A coarse search cannot be split, so the intra costs fill the other threads meanwhile.
+  const std::vector<Band> intra = bands_of(work.frames.size());
+  pool_.run(searches.size() + intra.size(), [&](size_t task) {
+    if (task < searches.size()) return search_coarsely(searches[task]);
+    const Band& band = intra[task - searches.size()];
+    cost_intra(slots_.frame_slot(work.frames[band.owner]), band);
+  });
+
+  for (const CostJob& job : work.costs) totals_[job.choices] = {};
+  const std::vector<Group> groups = group_jobs(searches, jobs_of_kind(work.costs, false));
+  const std::vector<Band> bands = bands_of(groups.size());
+  for (const auto stage : {&Analysis::start_band, &Analysis::join_band}) {
+    const StageTimer timer(profile_, "fine search, modes");
+    pool_.run(bands.size(),
+              [&](size_t task) { (this->*stage)(groups[bands[task].owner], bands[task]); });
+  }
+
+  const StageTimer timer(profile_, "samples");
+  const auto sampled_searches = jobs_of_kind(work.searches, true);
+  pool_.run(sampled_searches.size(), [&](size_t job) { search_sample(sampled_searches[job]); });
+  const auto sampled_costs = jobs_of_kind(work.costs, true);
+  pool_.run(sampled_costs.size(), [&](size_t job) { cost_sample(sampled_costs[job]); });
+}
+
+const Match* Analysis::matches(int search_slot, bool sampled) const {
+  if (search_slot == kNoSlot) return nullptr;
+  return sampled ? sampled_matches_[search_slot] : matches_[search_slot];
+}
+
+CostInputs Analysis::inputs_of(const CostJob& job) const {
+  return {.level = geometry_.base(),
+          .stats = stats_[job.frame],
+          .forward = matches(job.forward, job.sampled != 0),
+          .backward = matches(job.backward, job.sampled != 0),
+          .frame = frames_[job.frame],
+          .past = frames_[job.past],
+          .future = frames_[job.future],
+          .past_weight = job.past_weight,
+          .lambda = settings_.lambda};
+}
+
+// A cost needs only its own frame's searches, so groups do not depend on each other.
+std::vector<Analysis::Group> Analysis::group_jobs(std::span<Search> searches,
+                                                  std::span<const CostJob> costs) {
+  std::vector<Group> groups;
+  std::map<int, size_t> group_of_frame;
+  bool ended = true;
+  const auto group_of = [&](int frame, bool is_b) -> Group& {
+    if (!group_of_frame.contains(frame)) {
+      if (ended) groups.emplace_back();
+      group_of_frame[frame] = groups.size() - 1;
+      ended = !is_b;
+    }
+    return groups[group_of_frame[frame]];
+  };
+  for (const CostJob& job : costs)
+    group_of(job.frame, job.backward != kNoSlot).costs.push_back(job);
+  for (Search& search : searches) group_of(search.job.frame, false).searches.push_back(&search);
+  return groups;
+}
+
+// As few as keep all threads busy.
+std::vector<Analysis::Band> Analysis::bands_of(size_t owners) const {
+  const int rows = geometry_.base().rows;
+  const int wanted_tasks = pool_.threads() > 1 ? kTasksPerThread * pool_.threads() : 1;
+  std::vector<Band> bands;
+  for (size_t owner = 0; owner < owners; ++owner) {
+    const int count = std::min(divide_up(wanted_tasks, static_cast<int>(owners)),
+                               std::max(rows / kFewestRows, 1));
+    for (int i = 0; i < count; ++i)
+      bands.push_back({owner, rows * i / count, rows * (i + 1) / count});
+  }
+  return bands;
+}
+
+SearchPass Analysis::pass_at(int level, const SearchJob& job, const Fade& fade) const {
+  return {frames_[job.frame], frames_[job.reference], geometry_.levels[level], fade,
+          settings_.lambda};
+}
+
+Fade Analysis::likely_fade(const SearchJob& job) const {
+  return settings_.fade_weights ? estimate_fade(moments_[job.frame], moments_[job.reference])
+                                : no_fade();
+}
+
+void Analysis::build_pyramids(std::span<const int64_t> frames) {
+  const StageTimer timer(profile_, "pyramid");
+  const auto pyramid_in = [&](int slot) {
+    return Pyramid{routines_, geometry_, frames_[slot], stats_[slot]};
+  };
+  const std::vector<Band> bands = bands_of(frames.size());
+  pool_.run(bands.size(), [&](size_t task) {
+    const int slot = slots_.frame_slot(frames[bands[task].owner]);
+    pyramid_in(slot).halve(lumas_[slot], tuning_.aq_strength, bands[task].first, bands[task].end);
+  });
+  pool_.run(frames.size(), [&](size_t task) {
+    const int slot = slots_.frame_slot(frames[task]);
+    moments_[slot] = pyramid_in(slot).complete();
+  });
+}
+
+void Analysis::cost_intra(int frame_slot, const Band& band) const {
+  const StageTimer timer(profile_, "intra");
+  for (int y = band.first; y < band.end; ++y) {
+    routines_.intra_row(frames_[frame_slot], geometry_.base(), y, settings_.intra_modes,
+                        stats_[frame_slot]);
+  }
+}
+
+void Analysis::search_coarsely(Search& search) const {
+  const StageTimer timer(profile_, "coarse search");
+  const SearchJob& job = search.job;
+  std::vector<Motion> field(block_count(geometry_.top()));
+  search.fade = no_fade();
+  routines_.scan(pass_at(kTop, job, search.fade), tuning_.scan_radius, field.data());
+  const Fade fade = likely_fade(job);
+  if (is_fade(fade) && routines_.fade_helps(pass_at(kTop, job, fade), field.data())) {
+    search.fade = fade;
+    routines_.scan(pass_at(kTop, job, fade), tuning_.scan_radius, field.data());
+  }
+  for (const auto [level, shift] : kRefiningPasses) {
+    std::vector<Motion> refined(block_count(geometry_.levels[level]));
+    routines_.refine(pass_at(level, job, search.fade),
+                     {field.data(), geometry_.levels[level + shift], shift}, refined.data());
+    field = std::move(refined);
+  }
+  search.coarse = std::move(field);
+  search.fine.resize(geometry_.blocks());
+}
+
+void Analysis::start_band(const Group& group, const Band& band) {
+  std::vector<Totals> sums(group.costs.size());
+  for (int y = band.first; y < band.end; ++y) {
+    for (Search* search : group.searches) {
+      routines_.refine_row_finely(pass_at(0, search->job, search->fade),
+                                  {search->coarse.data(), geometry_.levels[1], 1},
+                                  row_in(all_rows(geometry_.base()), y), search->fine.data());
+      if (y == 0 || y > band.first) score_row(*search, y);
+    }
+    if (y >= band.first + waiting_rows(band.first)) finish_row(group, y, sums);
+  }
+  add_totals(group, sums);
+}
+
+void Analysis::join_band(const Group& group, const Band& band) {
+  if (band.first == 0) return;
+  for (const Search* search : group.searches) score_row(*search, band.first);
+  std::vector<Totals> sums(group.costs.size());
+  for (int row = 0; row < waiting_rows(band.first); ++row)
+    finish_row(group, band.first + row, sums);
+  add_totals(group, sums);
+}
+
+void Analysis::score_row(const Search& search, int y) const {
+  routines_.score_row(pass_at(0, search.job, search.fade), search.fine.data(),
+                      row_in(all_rows(geometry_.base()), y), matches_[search.job.matches]);
+}
+
+void Analysis::finish_row(const Group& group, int y, std::span<Totals> sums) const {
+  const Level& base = geometry_.base();
+  for (const Search* search : group.searches) {
+    routines_.price_row(base.columns, y > 0, matches_[search->job.matches] + y * base.columns);
+  }
+  for (size_t i = 0; i < group.costs.size(); ++i) {
+    const CostJob& job = group.costs[i];
+    routines_.choose_row(inputs_of(job), row_in(all_rows(base), y),
+                         choices_[job.choices] + y * base.columns, sums[i]);
+  }
+}
+
+void Analysis::add_totals(const Group& group, std::span<const Totals> sums) {
+  const std::lock_guard lock(totals_mutex_);
+  for (size_t i = 0; i < sums.size(); ++i) totals_[group.costs[i].choices] += sums[i];
+}
+
+// The vectors from frame to frame, followed for some rows of a level.
+std::vector<Motion> Analysis::follow(const SearchJob& job, int index, RowSet rows) const {
+  const Level& level = geometry_.levels[index];
+  const int slots = static_cast<int>(slots_.frame_slots());
+  std::vector<Motion> field(static_cast<size_t>(rows.count) * level.columns);
+  for (int row = 0, y = rows.first; row < rows.count; ++row, y += rows.step) {
+    for (int x = 0; x < level.columns; ++x) {
+      field[row * level.columns + x] = clamp_motion(
+          followed_motion(matches_[0], slots, job, geometry_.base(), index, x, y), level, x, y);
+    }
+  }
+  return field;
+}
+
+void Analysis::search_sample(const SearchJob& job) const {
+  Fade fade = likely_fade(job);
+  if (is_fade(fade) && !routines_.fade_helps(pass_at(kTop, job, fade),
+                                             follow(job, kTop, all_rows(geometry_.top())).data())) {
+    fade = no_fade();
+  }
+  const SearchPass pass = pass_at(0, job, fade);
+  const std::vector<Motion> starts = follow(job, 0, geometry_.sample);
+  std::vector<Motion> field(starts.size());
+  Match* matches = sampled_matches_[job.matches];
+  for (int index = 0; index < geometry_.sample.count; ++index) {
+    const BlockRow row = row_in(geometry_.sample, index, true);
+    routines_.refine_row_finely(pass, {starts.data(), geometry_.fine_source(true), 0}, row,
+                                field.data());
+    routines_.score_row(pass, field.data(), row, matches);
+    routines_.price_row(pass.level.columns, false, matches + index * pass.level.columns);
+  }
+}
+
+void Analysis::cost_sample(const CostJob& job) {
+  std::vector<Choice> choices(geometry_.base().columns);
+  Totals sum{};
+  for (int index = 0; index < geometry_.sample.count; ++index) {
+    routines_.choose_row(inputs_of(job), row_in(geometry_.sample, index, true), choices.data(),
+                         sum);
+  }
+  totals_[job.choices] = sum;
+}
+
+}  // namespace cllookahead::cpu

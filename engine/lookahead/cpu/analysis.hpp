@@ -1,0 +1,92 @@
+// Runs the jobs of a Work on the CPU's threads, and holds what they find.
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "engine/core/host_memory.hpp"
+#include "engine/core/thread_pool.hpp"
+#include "engine/lookahead/cpu/pyramid.hpp"
+#include "engine/lookahead/slot_table.hpp"
+
+namespace cllookahead::cpu {
+
+class Analysis {
+ public:
+  Analysis(const BackEndConfig& config, const Routines& routines, const SlotTable& slots,
+           ThreadPool& pool);
+
+  void set_luma(int frame_slot, const LumaView& luma) { lumas_[frame_slot] = luma; }
+  void run(const Work& work);
+
+  [[nodiscard]] const uint8_t* pyramid(int frame_slot) const { return frames_[frame_slot]; }
+  /// Null for `model::kNoSlot`.
+  [[nodiscard]] const model::Match* matches(int search_slot, bool sampled = false) const;
+  [[nodiscard]] const model::Choice* choices(int cost_slot) const { return choices_[cost_slot]; }
+  [[nodiscard]] Totals totals(int cost_slot) const { return totals_[cost_slot]; }
+  [[nodiscard]] CostInputs inputs_of(const model::CostJob& job) const;
+
+ private:
+  /// A search of a whole picture, under way.
+  struct Search {
+    model::SearchJob job;
+    model::Fade fade{};
+    std::vector<model::Motion> coarse;  ///< At level 1.
+    std::vector<model::Motion> fine;
+  };
+
+  /// The jobs of the frames of one mini-GOP. They read the same pictures, so they take each row
+  /// together, while it is in the cache.
+  struct Group {
+    std::vector<Search*> searches;
+    std::vector<model::CostJob> costs;
+  };
+
+  /// The rows of blocks from `first` to `end`, of one frame or group.
+  struct Band {
+    size_t owner;
+    int first;
+    int end;
+  };
+
+  static std::vector<Group> group_jobs(std::span<Search> searches,
+                                       std::span<const model::CostJob> costs);
+  [[nodiscard]] std::vector<Band> bands_of(size_t owners) const;
+  [[nodiscard]] SearchPass pass_at(int level, const model::SearchJob& job,
+                                   const model::Fade& fade) const;
+  [[nodiscard]] model::Fade likely_fade(const model::SearchJob& job) const;
+
+  void build_pyramids(std::span<const int64_t> frames);
+  void cost_intra(int frame_slot, const Band& band) const;
+  void search_coarsely(Search& search) const;
+  void start_band(const Group& group, const Band& band);
+  void join_band(const Group& group, const Band& band);
+  void score_row(const Search& search, int y) const;
+  void finish_row(const Group& group, int y, std::span<Totals> sums) const;
+  void add_totals(const Group& group, std::span<const Totals> sums);
+
+  [[nodiscard]] std::vector<model::Motion> follow(const model::SearchJob& job, int index,
+                                                  model::RowSet rows) const;
+  void search_sample(const model::SearchJob& job) const;
+  void cost_sample(const model::CostJob& job);
+
+  const AnalysisSettings settings_;
+  const Tuning tuning_;
+  const Geometry geometry_;
+  const Routines& routines_;
+  const SlotTable& slots_;
+  ThreadPool& pool_;
+  Profile* const profile_;  ///< Only on one thread, where stages do not overlap.
+  std::vector<LumaView> lumas_;
+  std::vector<model::Moments> moments_;
+  std::vector<Totals> totals_;
+  std::mutex totals_mutex_;
+  SlotArray<uint8_t> frames_;
+  SlotArray<model::BlockStats> stats_;
+  SlotArray<model::Match> matches_;
+  SlotArray<model::Match> sampled_matches_;
+  SlotArray<model::Choice> choices_;
+};
+
+}  // namespace cllookahead::cpu
