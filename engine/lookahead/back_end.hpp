@@ -47,6 +47,8 @@ struct Finalization {
   int window = 0;                   ///< The length of the whole window.
   /// In order. No transfer reads a frame that another in its wave writes.
   std::vector<std::vector<Transfer>> waves;
+  /// Will be asked for just before it is finished. In display order.
+  std::vector<CostKey> costs;
 
   [[nodiscard]] int64_t first() const { return frames.front().key.frame; }
 };

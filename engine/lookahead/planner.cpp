@@ -111,9 +111,10 @@ void Planner::finalize_through(int position) {
     pending.results.push_back(result_of(i));
     if (window_[i].type == FrameType::kIdr) last_idr_ = window_[i].key.frame;
   }
-  back_end_.prefetch(pending.costed);
-  back_end_.begin_finalizing(
-      schedule_propagation(propagated, finalized, settings_.analysis.propagation_strength > 0));
+  Finalization finalization =
+      schedule_propagation(propagated, finalized, settings_.analysis.propagation_strength > 0);
+  finalization.costs = pending.costed;
+  back_end_.begin_finalizing(finalization);
   pending_.push_back(std::move(pending));
   window_.erase(window_.begin(), window_.begin() + finalized);
 }

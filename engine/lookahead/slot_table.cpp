@@ -100,6 +100,7 @@ Work SlotTable::claim(std::span<const CostKey> keys) {
 
 FinalizationJobs SlotTable::claim(const Finalization& finalization) {
   FinalizationJobs jobs;
+  for (const CostKey& key : finalization.costs) claim_cost(key, jobs.missing);
   for (const auto& wave : finalization.waves) {
     auto& wave_jobs = jobs.waves.emplace_back();
     for (const Transfer& transfer : wave) {

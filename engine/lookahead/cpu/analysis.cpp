@@ -11,7 +11,7 @@ namespace {
 using namespace model;
 
 /// With this many tasks each, threads finish a stage close together.
-constexpr int kTasksPerThread = 6;
+constexpr int kTasksPerThread = 3;
 /// Fewer rows of blocks than this are not worth handing to a thread.
 constexpr int kFewestRows = 4;
 

@@ -18,6 +18,7 @@ class Analysis {
            ThreadPool& pool);
 
   void set_luma(int frame_slot, const LumaView& luma) { lumas_[frame_slot] = luma; }
+  /// Two may run at once, if neither needs what the other finds.
   void run(const Work& work);
 
   [[nodiscard]] const uint8_t* pyramid(int frame_slot) const { return frames_[frame_slot]; }

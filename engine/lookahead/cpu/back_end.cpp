@@ -4,7 +4,6 @@
 #include <cstring>
 #include <deque>
 #include <map>
-#include <utility>
 
 #include "engine/core/host_memory.hpp"
 #include "engine/core/thread_pool.hpp"
@@ -35,21 +34,20 @@ class CpuLookahead final : public LookaheadBackEnd {
     analysis_.set_luma(slots_.frame_slot(frame), luma);
   }
 
-  // One thread gains nothing from batches. It takes a frame or a mini-GOP at a time, while that is
-  // in the cache, and saves the samples that are never asked for.
+  // One thread gains nothing from batches. It takes each key while its frames are in the cache, and
+  // saves the samples that are never asked for.
   void prefetch(std::span<const CostKey> keys) override {
-    if (pool_.threads() > 1) return analysis_.run(slots_.claim(keys));
-    std::vector<CostKey> group;
+    if (pool_.threads() > 1) return run(slots_.claim(keys));
     for (const CostKey& key : keys) {
-      if (key.sampled) continue;
-      group.push_back(key);
-      if (key.future == 0) analysis_.run(slots_.claim(std::exchange(group, {})));
+      if (!key.sampled) run(slots_.claim({&key, 1}));
     }
   }
 
   Totals cost(CostKey key) override {
-    analysis_.run(slots_.claim({&key, 1}));
-    return analysis_.totals(slots_.cost_slot(key));
+    run(slots_.claim({&key, 1}));
+    const int slot = slots_.cost_slot(key);
+    if (std::ranges::count(background_.costs, slot, &CostJob::choices) > 0) finish_background();
+    return analysis_.totals(slot);
   }
 
   std::span<const uint8_t> thumbnail(int64_t frame) override {
@@ -64,13 +62,21 @@ class CpuLookahead final : public LookaheadBackEnd {
     return thumbnail_;
   }
 
-  // Much of propagation is one chain, so it runs beside the analysis of later frames.
+  // Coarse searches and much of propagation keep few threads busy, so a finalization runs beside
+  // the analysis of later frames.
   void begin_finalizing(const Finalization& finalization) override {
     FinalizationJobs jobs = slots_.claim(finalization);
-    analysis_.run(jobs.missing);
-    finalizing_.wait();
+    finish_background();
+    // Later frames build on pyramids and on the vectors between neighbours.
+    if (!jobs.missing.frames.empty() ||
+        std::ranges::count(jobs.missing.searches, -1, &SearchJob::distance) > 0) {
+      analysis_.run(jobs.missing);
+    } else {
+      background_ = std::move(jobs.missing);
+    }
     finalizing_ = pool_.start(1, [this, jobs = std::move(jobs), window = finalization.window,
                                   &results = finalized_.emplace_back()](size_t) {
+      analysis_.run(background_);
       std::fill_n(received_[0], window * geometry_.blocks(), 0);
       for (const auto& wave : jobs.waves) propagate_wave(wave);
       results = export_frames(jobs.exports);
@@ -78,19 +84,35 @@ class CpuLookahead final : public LookaheadBackEnd {
   }
 
   std::vector<BlockResults> finish_finalizing() override {
-    if (finalized_.size() == 1) finalizing_.wait();
+    if (finalized_.size() == 1) finish_background();
     std::vector<BlockResults> results = std::move(finalized_.front());
     finalized_.pop_front();
     return results;
   }
 
   void reset() override {
-    finalizing_.wait();
+    finish_background();
     finalized_.clear();
     slots_.reset();
   }
 
  private:
+  void run(const Work& work) {
+    const auto is_in_background = [&](int search) {
+      return std::ranges::count(background_.searches, search, &SearchJob::matches) > 0;
+    };
+    const auto must_wait = [&](const CostJob& job) {
+      return is_in_background(job.forward) || is_in_background(job.backward);
+    };
+    if (std::ranges::any_of(jobs_of_kind(work.costs, false), must_wait)) finish_background();
+    analysis_.run(work);
+  }
+
+  void finish_background() {
+    finalizing_.wait();
+    background_ = {};
+  }
+
   [[nodiscard]] PlannedBlocks planned(const CostJob& job, size_t position, int duration) const {
     return {analysis_.inputs_of(job), analysis_.choices(job.choices), received_[position],
             duration};
@@ -131,6 +153,7 @@ class CpuLookahead final : public LookaheadBackEnd {
   BlockRecycler results_{static_cast<size_t>(geometry_.results.bytes)};
   std::vector<uint8_t> thumbnail_;
   std::deque<std::vector<BlockResults>> finalized_;
+  Work background_;  ///< What `finalizing_` starts with.
   ThreadPool pool_;
   Analysis analysis_;
   ThreadPool::Tasks finalizing_;  ///< Of the newest finalization.
