@@ -28,11 +28,15 @@ std::vector<WindowFrame> with_durations(std::span<const PlannedFrame> window) {
   return frames;
 }
 
-/// Where the window is cut off from the finalized frames: at the first cut after them that is
-/// planned as an intra frame. Nothing from there on can reach them.
+bool begins_shot(const PlannedFrame& frame) {
+  return frame.is_intra() && (frame.scene.cut || frame.scene.transition_end);
+}
+
+/// Where the window is cut off from the finalized frames: at the first intra frame after them that
+/// begins a shot. Nothing from there on can reach them.
 size_t reach_of(std::span<const PlannedFrame> window, size_t finalized) {
   size_t end = finalized;
-  while (end < window.size() && !(window[end].is_intra() && window[end].scene.cut)) ++end;
+  while (end < window.size() && !begins_shot(window[end])) ++end;
   return end;
 }
 
@@ -53,7 +57,7 @@ Finalization schedule_propagation(std::span<const PlannedFrame> window, int fina
     const PlannedFrame& frame = window[i];
     WindowFrame source = frames[i];
     // A keyframe within a shot passes on as a P-frame would, or quality would sink before it.
-    if (frame.is_intra() && !frame.scene.cut) source.key.past = 1;
+    if (frame.is_intra() && !begins_shot(frame)) source.key.past = 1;
     auto& wave = frame.is_b() ? waves[frame.type == FrameType::kB ? 0 : 1] : waves.emplace_back();
     if (source.key.past > 0 && source.key.past <= i) wave.push_back({source, false});
     if (source.key.future > 0) wave.push_back({source, true});

@@ -297,6 +297,15 @@ ENGINE_TEST(propagation, stops_at_a_cut_but_not_at_a_periodic_keyframe) {
   });
 }
 
+ENGINE_TEST(propagation, stops_at_the_keyframe_that_ends_a_transition) {
+  Window window(6);
+  for (int i = 0; i < 6; ++i) window[i].key = {i, 1};
+  window[4] = {.facts = {}, .scene = {}, .type = FrameType::kIdr, .key = {4}};
+  g_assert_cmpint(schedule_propagation(window, 1, true).window, ==, 6);
+  window[4].scene.transition_end = true;
+  g_assert_cmpint(schedule_propagation(window, 1, true).window, ==, 4);
+}
+
 ENGINE_TEST(propagation, follows_duration_and_strength) {
   for_each_back_end([&](const Resources& resources) {
     const Settings settings{.analysis = {.propagation_strength = 1}};
