@@ -7,8 +7,6 @@ namespace cllookahead::encode {
 
 namespace {
 
-constexpr guint kFramesForeseen = 40;
-
 /// The offsets' base, against the frame's own QP. Above it the finest quantizers are out of reach.
 constexpr double kHighestBase = 2;
 
@@ -19,10 +17,13 @@ constexpr double kLargestLift = 0.6;
 
 }  // namespace
 
-BitrateGuide::BitrateGuide(const CodecFacts& facts)
-    : facts_(facts),
-      meter_({static_cast<Preset>(facts.speed_preset != 0 ? facts.speed_preset : kMediumPreset),
-              facts.offsets->tuning, facts.offsets->has_b_frames}) {}
+Encoding encoding_of(const CodecFacts& facts) {
+  const OffsetContext offsets = facts.offsets.value_or(OffsetContext{});
+  return {static_cast<Preset>(facts.speed_preset != 0 ? facts.speed_preset : kMediumPreset),
+          offsets.tuning, offsets.has_b_frames};
+}
+
+BitrateGuide::BitrateGuide(const CodecFacts& facts) : facts_(facts), meter_(encoding_of(facts)) {}
 
 void BitrateGuide::adjust(std::span<float> offsets, GstBuffer* buffer,
                           const std::optional<Plan>& plan, FrameType type, GstClockTime duration) {

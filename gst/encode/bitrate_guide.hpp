@@ -6,6 +6,11 @@
 
 namespace cllookahead::encode {
 
+inline constexpr guint kFramesForeseen = 40;
+
+/// How the rate model should think of a codec that takes offsets.
+Encoding encoding_of(const CodecFacts& facts);
+
 /// The library keeps the rate and the buffer, since only it learns each size at once. It is blind
 /// in two ways. Its first quantizer is a guess from the picture's size. And when a reference frame
 /// does not fit the buffer, it coarsens that frame's B-frames with it, so that they leave bits

@@ -65,6 +65,8 @@ struct CodecFacts {
   /// By how much the user's lowest QP raises each frame's own QP above the CRF. That limit is meant
   /// for blocks, whose offsets must take the rise back.
   double forced_rise = 0;
+  /// Its CRF, if a VBV limits it that sees none of the coming frames.
+  std::optional<double> blindly_capped_crf;
   OffsetGrid grid;
   std::optional<OffsetContext> offsets;  ///< Empty if the plan's offsets are not to be used.
   CapsPtr caps;                          ///< The codec's own fields.

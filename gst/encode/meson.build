@@ -8,6 +8,7 @@ encode_dep = declare_dependency(
     'advice.cpp',
     'bitrate_guide.cpp',
     'caps.cpp',
+    'ceiling_guide.cpp',
     'codec.cpp',
     'encoder.cpp',
     'field_order.cpp',

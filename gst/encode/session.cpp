@@ -35,6 +35,7 @@ Session::Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>&
   }
   if (facts.offsets) offsets_.emplace(facts.grid, *facts.offsets);
   if (facts.offsets && facts.first_qp) guide_.emplace(facts);
+  if (facts.offsets && facts.blindly_capped_crf) ceiling_.emplace(facts);
 }
 
 int Session::delay() const {
@@ -85,6 +86,7 @@ void Session::submit(Job job, std::optional<FrameType> type) {
     for (float& offset : input.offsets) offset -= static_cast<float>(codec_->facts().forced_rise);
     if (guide_)
       guide_->adjust(input.offsets, job.frame->input_buffer, job.plan, *type, job.duration);
+    if (ceiling_) ceiling_->adjust(input, job.frame->input_buffer, job.plan);
   }
   const std::optional<Packet> packet = codec_->encode(input);
   job.picture.reset();
@@ -95,6 +97,7 @@ void Session::submit(Job job, std::optional<FrameType> type) {
 
 bool Session::put_out(const std::optional<Packet>& packet) {
   if (!packet) return false;
+  if (ceiling_) ceiling_->learn(*packet);
   Job job = std::move(encoding_.at(packet->number));
   encoding_.erase(packet->number);
   output_(std::move(job), *packet);

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "gst/encode/bitrate_guide.hpp"
+#include "gst/encode/ceiling_guide.hpp"
 #include "gst/encode/codec.hpp"
 #include "gst/plan/keyframe_requests.hpp"
 
@@ -59,6 +60,7 @@ class Session {
   std::optional<PlanFollower> follower_;  ///< Likewise.
   std::optional<QuantOffsets> offsets_;
   std::optional<BitrateGuide> guide_;
+  std::optional<CeilingGuide> ceiling_;
   Output output_;
   std::deque<Job> waiting_;          ///< For their types, in display order.
   std::map<int64_t, Job> encoding_;  ///< Inside the codec, by number.

@@ -53,6 +53,7 @@ class X265Codec final : public Codec {
 
  private:
   ParameterSets parameter_sets();
+  void note_crf();
   void grow_buffer(GstClockTime duration);
   void follow_frame_rate(GstClockTime duration);
   bool reconfigure();
@@ -110,6 +111,7 @@ X265Codec::X265Codec(const CodecSetup& setup)
                  (!looks_ahead && actual.frameNumThreads == 1 ? 0 : actual.frameNumThreads);
   facts_.rates = rates_of(wanted);
   buffer_ = facts_.rates.buffer;
+  note_crf();
   if (facts_.rates.bitrate > 0 && !actual.rc.bStatRead) {
     // It guesses anew after a cut from an easy shot, so there is no QP to spare.
     constexpr double kCoarsestWithoutVbv = 37;
@@ -123,6 +125,14 @@ X265Codec::X265Codec(const CodecSetup& setup)
   facts_.headers = decoder_configuration(sets, actual.internalCsp, api_.bit_depth);
   // With blocks of 8 it copies offsets for whole blocks of 16, more than it reads.
   offsets_.resize(static_cast<size_t>(facts_.grid.columns + 1) * (facts_.grid.rows + 1));
+}
+
+void X265Codec::note_crf() {
+  const auto& rc = parameters_->rc;
+  if (rc.rateControlMode != X265_RC_CRF) return;
+  facts_.forced_rise = std::max(rc.qpMin - rc.rfConstant, 0.0);
+  // Its VBV looks ahead only over frames whose types are left to it.
+  if (facts_.rates.has_vbv() && !rc.bStatRead) facts_.blindly_capped_crf = rc.rfConstant;
 }
 
 ParameterSets X265Codec::parameter_sets() {
@@ -218,6 +228,7 @@ bool X265Codec::change_rate(const CodecSetup& setup) {
   }
   parameters_->rc.rfConstant = wanted.rc.rfConstant;
   facts_.rates = rates;
+  note_crf();
   buffer_ = std::min<double>(buffer_, rates.buffer);
   return reconfigure();
 }

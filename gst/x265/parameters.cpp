@@ -26,6 +26,11 @@ constexpr double kNegligibleAqStrength = 1e-6;
 /// With a VBV buffer of about one frame, libx265 codes keyframes at QP 51.
 constexpr double kLeastBufferedFrames = 2;
 
+/// Whatever its name says, libx265 starves frames once this percentage of the buffer is empty. It
+/// cannot see that the frames after a keyframe are small, so that must be rare.
+constexpr double kDefaultVbvFullness = 50;
+constexpr double kGuidedVbvFullness = 85;
+
 double frame_rate_of(const x265_param& param) { return 1.0 * param.fpsNum / param.fpsDenom; }
 
 [[noreturn]] void refuse(const std::string& text, Origin origin = Origin::current()) {
@@ -135,6 +140,10 @@ Parameters::Parameters(const CodecSetup& setup)
   if (param.bframes > 0) param.lookaheadDepth = std::max(param.lookaheadDepth, param.bframes + 1);
   if (context_) context_->has_b_frames = param.bframes > 0;
   choose_level(setup);
+  if (context_ && param.rc.rateControlMode == X265_RC_CRF &&
+      param.minVbvFullness == kDefaultVbvFullness) {
+    param.minVbvFullness = kGuidedVbvFullness;
+  }
 }
 
 void Parameters::describe_colours(const GstVideoCodecState& input) {

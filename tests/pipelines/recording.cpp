@@ -74,13 +74,32 @@ ELEMENT_TEST(changes_while_recording_keep_the_headers) {
 }
 
 ELEMENT_TEST(a_lowest_qp_above_the_crf_limits_blocks_and_not_the_plans_base) {
-  if (!codec().is_x264) return;
   const auto quality_at = [](int crf) {
     const Recorded recorded =
         Recording{.frames = 24, .rate = {crf}, .encoder = "option-string=qpmin=28"}.by_ours();
     return std::reduce(recorded.psnr.begin(), recorded.psnr.end()) / 24;
   };
   fail_unless(quality_at(18) > quality_at(28) + 1);
+}
+
+ELEMENT_TEST(a_crf_far_above_its_ceiling_starves_no_frame_and_keeps_the_buffer) {
+  const Film shimmering = [](int index, int x, int y) {
+    return (15 * texture(0, x + index, y) + texture(2 + 2 * index, x, y)) / 16;
+  };
+  const Recording recording{.width = 160,
+                            .height = 96,
+                            .frames = 75,
+                            .film = shimmering,
+                            .preset = "faster",
+                            .rate = {14, 30, 1000},
+                            .analysis = "depth=40"};
+  const Recorded recorded = recording.by_ours();
+  fail_unless(recorded.worst() > 28, "%.1f dB", recorded.worst());
+  double fill = 30'000;
+  for (const double bits : recorded.bits) {
+    fail_unless(bits <= fill, "%.0f bits with %.0f in the buffer", bits, fill);
+    fill = std::min(fill - bits + 30'000 / 25.0, 30'000.0);
+  }
 }
 
 ELEMENT_TEST(not_even_a_transport_stream_turns_lossless_midway) {
