@@ -8,10 +8,10 @@ namespace {
 
 // What a frame adds to a path, in hundredths of a cost. The weights are fitted to real encodes.
 
-// A B-frame is quantized coarsely, so its vectors are much of its size. Long ones also go unfound
-// in an encoder's short search.
+// A B-frame is quantized coarsely, so it pays less for noise and ripples, and its vectors are much
+// of its size. Long ones also go unfound in an encoder's short search.
 uint64_t b_frame_price(const Totals& inter) {
-  return 100 * inter.cost + 300 * inter.vector_bits + 30 * inter.motion;
+  return 85 * inter.cost + 300 * inter.vector_bits + 30 * inter.motion;
 }
 
 // A P-frame is quantized finely, so however well it is predicted it skips fewer blocks.
