@@ -4,9 +4,11 @@
 #include <cerrno>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "gst/common/errors.hpp"
+#include "gst/plan/rate_model.hpp"
 #include "gst/x265/parameters.hpp"
 
 namespace cllookahead::x265 {
@@ -42,6 +44,13 @@ bool level_holds(const Declared& declared, const Rates& rates) {
   return level != all_levels().end() && TieredLevel{&*level, declared.high_tier}.holds(rates);
 }
 
+/// Whether rate control has nothing to decide, given that offsets have replaced `qcomp`.
+bool codes_frames_at_crf(const x265_param& param) {
+  const auto& rc = param.rc;
+  return rc.rateControlMode == X265_RC_CRF && rc.vbvBufferSize == 0 &&
+         std::abs(rc.ipFactor - 1) < 1e-3 && rc.zoneCount == 0 && !rc.bStatRead && !rc.bStatWrite;
+}
+
 class X265Codec final : public Codec {
  public:
   explicit X265Codec(const CodecSetup& setup);
@@ -54,6 +63,7 @@ class X265Codec final : public Codec {
  private:
   ParameterSets parameter_sets();
   void note_crf();
+  int centre_offsets(size_t count);
   void grow_buffer(GstClockTime duration);
   void follow_frame_rate(GstClockTime duration);
   bool reconfigure();
@@ -67,6 +77,7 @@ class X265Codec final : public Codec {
   CodecFacts facts_;
   double buffer_ = 0;  ///< The kbit that libx265 has been told of so far.
   bool has_variable_rate_;
+  bool has_fixed_base_ = false;
   double recent_seconds_ = 0;  ///< A fading mean of the frames' durations.
   double rate_scale_ =
       1;  ///< That mean, when last acted on, over the duration that libx265 assumes.
@@ -112,6 +123,7 @@ X265Codec::X265Codec(const CodecSetup& setup)
   facts_.rates = rates_of(wanted);
   buffer_ = facts_.rates.buffer;
   note_crf();
+  has_fixed_base_ = codes_frames_at_crf(actual);
   if (facts_.rates.bitrate > 0 && !actual.rc.bStatRead) {
     // It guesses anew after a cut from an easy shot, so there is no QP to spare.
     constexpr double kCoarsestWithoutVbv = 37;
@@ -165,9 +177,24 @@ std::optional<Packet> X265Codec::encode(const CodecInput& input) {
   if (!input.offsets.empty()) {
     std::ranges::copy(input.offsets, offsets_.begin());
     picture.quantOffsets = offsets_.data();
+    if (has_fixed_base_) picture.forceqp = centre_offsets(input.offsets.size()) + 1;
   }
   captions_[input.number] = input.picture->captions;
   return call(&picture);
+}
+
+// Returns a slice QP near the blocks' own, and moves the offsets so that theirs stay. Far from it,
+// the entropy coder starts badly, and skipped blocks, which inherit it, are deblocked amiss.
+int X265Codec::centre_offsets(size_t count) {
+  constexpr double kBelowMean = 2;  // The blocks that get coded are the finer ones.
+  const auto& rc = parameters_->rc;
+  const std::span offsets(offsets_.data(), count);
+  const double base = std::clamp<double>(rc.rfConstant, rc.qpMin, rc.qpMax);
+  const double mean = std::reduce(offsets.begin(), offsets.end(), 0.0) / static_cast<double>(count);
+  const double qp = std::clamp<double>(
+      std::min<double>(std::round(base + mean - kBelowMean), kLargestCrf), rc.qpMin, rc.qpMax);
+  for (float& offset : offsets) offset += static_cast<float>(base - qp);
+  return static_cast<int>(qp);
 }
 
 std::optional<Packet> X265Codec::call(x265_picture* picture) {

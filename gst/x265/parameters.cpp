@@ -19,6 +19,7 @@ using namespace encode;
 constexpr int kMaxBFrames = 16;
 constexpr int kEndlessGop = -1;
 constexpr double kDefaultIpRatio = 1.4;
+constexpr int kDefaultDupThreshold = 70;
 
 /// libx265 ignores offsets with AQ off, and takes a strength of 0 to mean off.
 constexpr double kNegligibleAqStrength = 1e-6;
@@ -123,7 +124,7 @@ Parameters::Parameters(const CodecSetup& setup)
   if (setup.plan) offer_plan(param, *setup.plan, setup.options);
   describe_colours(*setup.input);
   apply_option_string(api_, param, setup.options.option_string);
-  if (param.bEnableFrameDuplication || param.dupThreshold != 70 || param.bField ||
+  if (param.bEnableFrameDuplication || param.dupThreshold != kDefaultDupThreshold || param.bField ||
       param.chunkStart > 0 || param.chunkEnd > 0) {
     refuse(
         "option-string: frame-dup, field and chunks do not give one coded frame for each input.");

@@ -5,6 +5,6 @@
 
 namespace cllookahead::x265 {
 
-inline constexpr OffsetTuning kTuning{1.35, 0.1, -2, -0.2, 9.2};
+inline constexpr OffsetTuning kTuning{1.25, 0, -2.6, -0.7, 9.4};
 
 }  // namespace cllookahead::x265

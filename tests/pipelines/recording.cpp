@@ -82,6 +82,20 @@ ELEMENT_TEST(a_lowest_qp_above_the_crf_limits_blocks_and_not_the_plans_base) {
   fail_unless(quality_at(18) > quality_at(28) + 1);
 }
 
+ELEMENT_TEST(a_slice_qp_of_our_own_leaves_the_quality_of_a_crf) {
+  if (codec().is_x264) return;  // x264 takes the slice's QP from its first block.
+  for (const int crf : {2, 28, 50}) {
+    const auto quality = [&](const char* options) {
+      const Recorded recorded =
+          Recording{.frames = 16, .rate = {crf}, .encoder = options}.by_ours();
+      return std::reduce(recorded.psnr.begin(), recorded.psnr.end()) / 16;
+    };
+    // With a zone, even one that changes nothing, the slice's QP is left to x265.
+    const double gap = quality("") - quality("option-string=zones=0,99,b=1");
+    fail_unless(std::abs(gap) < 0.7, "%.2f dB at CRF %d", gap, crf);
+  }
+}
+
 ELEMENT_TEST(a_crf_far_above_its_ceiling_starves_no_frame_and_keeps_the_buffer) {
   const Film shimmering = [](int index, int x, int y) {
     return (15 * texture(0, x + index, y) + texture(2 + 2 * index, x, y)) / 16;
