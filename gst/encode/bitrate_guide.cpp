@@ -26,7 +26,8 @@ Encoding encoding_of(const CodecFacts& facts) {
 BitrateGuide::BitrateGuide(const CodecFacts& facts) : facts_(facts), meter_(encoding_of(facts)) {}
 
 void BitrateGuide::adjust(std::span<float> offsets, GstBuffer* buffer,
-                          const std::optional<Plan>& plan, FrameType type, GstClockTime duration) {
+                          const std::optional<Plan>& plan, PictureType type,
+                          GstClockTime duration) {
   const std::optional<FrameLoad> load = meter_.next(buffer, duration, type);
   double lift = 0;
   if (load && plan) {
@@ -61,7 +62,7 @@ double BitrateGuide::affordable_crf(const FrameLoad& load, const Plan& plan,
   RateCurve curve = curve_of(load);
   const guint coming = std::min(plan.n_coming, kFramesForeseen);
   for (guint i = 0; i < coming; ++i) {
-    const auto type = static_cast<FrameType>(plan.coming_types[i]);
+    const auto type = static_cast<PictureType>(plan.coming_types[i]);
     if (const auto later = meter_.foresee(type, plan.coming_costs[i])) curve += curve_of(*later);
   }
   return curve.crf_for((coming + 1) * bits_in(duration, facts_.rates.bitrate));

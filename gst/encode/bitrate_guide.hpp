@@ -22,7 +22,7 @@ class BitrateGuide {
 
   /// Moves the offsets of the next frame in display order.
   void adjust(std::span<float> offsets, GstBuffer* buffer,
-              const std::optional<GstClLookaheadFrameInfo>& plan, FrameType type,
+              const std::optional<GstClLookaheadFrameInfo>& plan, PictureType type,
               GstClockTime duration);
 
  private:

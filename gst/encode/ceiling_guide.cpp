@@ -50,7 +50,7 @@ double CeilingGuide::affordable_crf(const FrameLoad& load, const GstClLookaheadF
   };
   add(load);
   for (guint i = 0; i < std::min(plan.n_coming, kFramesForeseen); ++i) {
-    const auto type = static_cast<FrameType>(plan.coming_types[i]);
+    const auto type = static_cast<PictureType>(plan.coming_types[i]);
     if (const auto later = meter_.foresee(type, plan.coming_costs[i])) add(*later);
   }
 

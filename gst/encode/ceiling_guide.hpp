@@ -24,7 +24,7 @@ class CeilingGuide {
   struct Pending {
     double earned_bits;
     double predicted_bits = 0;  ///< Without the correction; 0 for a frame without metas.
-    FrameType type = GST_CL_LOOKAHEAD_FRAME_P;
+    PictureType type = GST_CL_LOOKAHEAD_FRAME_P;
   };
 
   [[nodiscard]] double affordable_crf(const FrameLoad& load, const GstClLookaheadFrameInfo& plan,

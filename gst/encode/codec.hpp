@@ -79,15 +79,15 @@ double blind_first_qp(const PictureFormat& picture, double bits_a_frame);
 struct CodecInput {
   int64_t number = 0;  ///< From 0, in display order.
   const Picture* picture = nullptr;
-  GstClockTime duration = 0;      ///< Above 0.
-  std::optional<FrameType> type;  ///< Empty leaves it to the library.
-  std::span<float> offsets;       ///< On the codec's grid, or empty.
+  GstClockTime duration = 0;        ///< Above 0.
+  std::optional<PictureType> type;  ///< Empty leaves it to the library.
+  std::span<float> offsets;         ///< On the codec's grid, or empty.
 };
 
 struct Packet {
   std::span<const uint8_t> bytes;  ///< Valid until the codec's next call.
   int64_t number = 0;
-  FrameType type = GST_CL_LOOKAHEAD_FRAME_P;
+  PictureType type = GST_CL_LOOKAHEAD_FRAME_P;
   bool keyframe = false;
 };
 

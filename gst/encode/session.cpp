@@ -49,7 +49,7 @@ bool Session::add(Job job) {
     submit(std::move(job), forced ? std::optional(GST_CL_LOOKAHEAD_FRAME_IDR) : std::nullopt);
     return is_idr;
   }
-  const std::vector<FrameType> types = follower_->push(job.plan ? &*job.plan : nullptr, forced);
+  const std::vector<PictureType> types = follower_->push(job.plan ? &*job.plan : nullptr, forced);
   waiting_.push_back(std::move(job));
   submit_waiting(types);
   return !types.empty() && types.back() == GST_CL_LOOKAHEAD_FRAME_IDR;
@@ -69,15 +69,15 @@ void Session::drain() {
   }
 }
 
-void Session::submit_waiting(const std::vector<FrameType>& types) {
-  for (const FrameType type : types) {
+void Session::submit_waiting(const std::vector<PictureType>& types) {
+  for (const PictureType type : types) {
     Job job = std::move(waiting_.front());
     waiting_.pop_front();
     submit(std::move(job), type);
   }
 }
 
-void Session::submit(Job job, std::optional<FrameType> type) {
+void Session::submit(Job job, std::optional<PictureType> type) {
   CodecInput input{submitted_++, job.picture.get(), job.duration, type};
   if (type && offsets_) {
     const double seconds = static_cast<double>(job.duration) / GST_SECOND;

@@ -25,7 +25,7 @@ struct Job {
   std::optional<GstClLookaheadFrameInfo> plan;
   std::optional<KeyframeRequest> request;
 
-  [[nodiscard]] FrameType planned() const {
+  [[nodiscard]] PictureType planned() const {
     return plan ? plan->frame_type : GST_CL_LOOKAHEAD_FRAME_P;
   }
 };
@@ -51,8 +51,8 @@ class Session {
   void drain();
 
  private:
-  void submit_waiting(const std::vector<FrameType>& types);
-  void submit(Job job, std::optional<FrameType> type);
+  void submit_waiting(const std::vector<PictureType>& types);
+  void submit(Job job, std::optional<PictureType> type);
   bool put_out(const std::optional<Packet>& packet);
 
   std::unique_ptr<Codec> codec_;

@@ -168,7 +168,7 @@ void Stream::add(Arrival arrival) {
   if (arrival.before_pause) session_->close_run();
 }
 
-void Stream::prepare_session(const std::optional<PlanOutline>& plan, FrameType planned,
+void Stream::prepare_session(const std::optional<PlanOutline>& plan, PictureType planned,
                              const Options& options) {
   frames_without_plan_ = session_ && session_->plan() && !plan ? frames_without_plan_ + 1 : 0;
   if (session_ && downstream_wants_other_caps()) {

@@ -52,7 +52,7 @@ class Stream {
   [[nodiscard]] int frames_to_hold() const;
   void release_held(int keep);
   void add(Arrival arrival);
-  void prepare_session(const std::optional<PlanOutline>& plan, FrameType planned,
+  void prepare_session(const std::optional<PlanOutline>& plan, PictureType planned,
                        const Options& options);
   [[nodiscard]] bool downstream_wants_other_caps() const;
   [[nodiscard]] CodecSetup setup(const Options& options,

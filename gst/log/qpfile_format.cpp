@@ -33,10 +33,10 @@ class QpfileFormat final : public LogFormat {
  private:
   /// The encoder counts the pictures of its input, so the number is the position, which unlike the
   /// frame number never starts again. A QP of -1 leaves the quantizer to rate control.
-  std::string lines_for(const std::vector<FrameType>& types) {
-    constexpr std::string_view kLetters = "IiPBb";  // By FrameType.
+  std::string lines_for(const std::vector<PictureType>& types) {
+    constexpr std::string_view kLetters = "IiPBb";  // By PictureType.
     std::string lines;
-    for (const FrameType type : types) {
+    for (const PictureType type : types) {
       lines += std::to_string(next_line_++) + ' ' + kLetters[type] + " -1\n";
     }
     return lines;

@@ -7,13 +7,13 @@ namespace cllookahead {
 
 namespace {
 
-constexpr FrameType kIdr = GST_CL_LOOKAHEAD_FRAME_IDR;
-constexpr FrameType kP = GST_CL_LOOKAHEAD_FRAME_P;
-constexpr FrameType kBRef = GST_CL_LOOKAHEAD_FRAME_BREF;
-constexpr FrameType kB = GST_CL_LOOKAHEAD_FRAME_B;
+constexpr PictureType kIdr = GST_CL_LOOKAHEAD_FRAME_IDR;
+constexpr PictureType kP = GST_CL_LOOKAHEAD_FRAME_P;
+constexpr PictureType kBRef = GST_CL_LOOKAHEAD_FRAME_BREF;
+constexpr PictureType kB = GST_CL_LOOKAHEAD_FRAME_B;
 
 /// A pyramid has exactly one reference in a run of two or more.
-void place_reference(std::vector<FrameType>& run, bool pyramid) {
+void place_reference(std::vector<PictureType>& run, bool pyramid) {
   const bool needs_one = pyramid && run.size() >= 2;
   if (needs_one && std::ranges::count(run, kBRef) == 1) return;
   std::ranges::fill(run, kB);
@@ -22,9 +22,9 @@ void place_reference(std::vector<FrameType>& run, bool pyramid) {
 
 }  // namespace
 
-std::vector<FrameType> PlanFollower::push(const GstClLookaheadFrameInfo* plan,
-                                          bool forced_keyframe) {
-  FrameType type = kP;
+std::vector<PictureType> PlanFollower::push(const GstClLookaheadFrameInfo* plan,
+                                            bool forced_keyframe) {
+  PictureType type = kP;
   if (plan != nullptr) {
     type = wanted_type(*plan);
     if (plan->frame_type == kIdr) {
@@ -42,7 +42,7 @@ std::vector<FrameType> PlanFollower::push(const GstClLookaheadFrameInfo* plan,
   }
 
   if (type == kIdr || forced_keyframe || keyframe_is_due()) {
-    std::vector<FrameType> types = close_run();
+    std::vector<PictureType> types = close_run();
     types.push_back(kIdr);
     gop_length_ = 1;
     gop_repeats_ = 0;
@@ -55,22 +55,22 @@ std::vector<FrameType> PlanFollower::push(const GstClLookaheadFrameInfo* plan,
   return {};
 }
 
-std::vector<FrameType> PlanFollower::close_run() {
+std::vector<PictureType> PlanFollower::close_run() {
   if (run_.empty()) return {};
   run_.pop_back();
   return end_run_with(kP);
 }
 
-FrameType PlanFollower::wanted_type(const GstClLookaheadFrameInfo& plan) const {
+PictureType PlanFollower::wanted_type(const GstClLookaheadFrameInfo& plan) const {
   if (last_number_ == plan.frame_number) return kB;  // A duplicate adds nothing to refer to.
   if (!last_number_ || plan.frame_number < *last_number_) return plan.frame_type;
 
   // A frame takes over the duties of those dropped before it. Lower values are the weightier types.
   const guint64 dropped =
       std::min<guint64>(plan.frame_number - *last_number_ - 1, coming_types_.size());
-  FrameType type = plan.frame_type;
+  PictureType type = plan.frame_type;
   for (guint64 i = 0; i < dropped; ++i) {
-    type = std::min(type, static_cast<FrameType>(coming_types_[i]));
+    type = std::min(type, static_cast<PictureType>(coming_types_[i]));
   }
   return type;
 }
@@ -80,8 +80,8 @@ bool PlanFollower::keyframe_is_due() const {
          (plan_key_int_max_ != 0 && gop_length_ - gop_repeats_ >= plan_key_int_max_);
 }
 
-std::vector<FrameType> PlanFollower::end_run_with(FrameType anchor) {
-  std::vector<FrameType> types = std::exchange(run_, {});
+std::vector<PictureType> PlanFollower::end_run_with(PictureType anchor) {
+  std::vector<PictureType> types = std::exchange(run_, {});
   place_reference(types, limits_.b_pyramid);
   types.push_back(anchor);
   return types;

@@ -8,9 +8,9 @@
 
 namespace cllookahead {
 
-using FrameType = GstClLookaheadFrameType;
+using PictureType = GstClLookaheadFrameType;
 
-constexpr bool is_b(FrameType type) {
+constexpr bool is_b(PictureType type) {
   return type == GST_CL_LOOKAHEAD_FRAME_B || type == GST_CL_LOOKAHEAD_FRAME_BREF;
 }
 
@@ -31,21 +31,21 @@ class PlanFollower {
 
   /// `plan` is null for a frame without one. Returns the types of the oldest waiting frames: none,
   /// or all up to this one.
-  std::vector<FrameType> push(const GstClLookaheadFrameInfo* plan, bool forced_keyframe);
+  std::vector<PictureType> push(const GstClLookaheadFrameInfo* plan, bool forced_keyframe);
   /// Returns the types of all waiting frames, of which the last becomes a P-frame.
-  std::vector<FrameType> close_run();
+  std::vector<PictureType> close_run();
   /// Lets the plan's `key_int_max` count from forced keyframes too. The IDRs that the plan has for
   /// that limit alone then come when they are due. Not for a plan with a grid, which looks the
   /// same.
   void restart_intervals(bool restart) { restarts_intervals_ = restart; }
 
  private:
-  [[nodiscard]] FrameType wanted_type(const GstClLookaheadFrameInfo& plan) const;
+  [[nodiscard]] PictureType wanted_type(const GstClLookaheadFrameInfo& plan) const;
   [[nodiscard]] bool keyframe_is_due() const;
-  std::vector<FrameType> end_run_with(FrameType anchor);
+  std::vector<PictureType> end_run_with(PictureType anchor);
 
   GopLimits limits_;
-  std::vector<FrameType> run_;
+  std::vector<PictureType> run_;
   bool restarts_intervals_ = false;
   std::optional<guint64> last_number_;
   guint64 last_planned_idr_ = 0;

@@ -26,8 +26,8 @@ double duration_shift(double seconds) {
 QuantOffsets::QuantOffsets(const OffsetGrid& grid, const OffsetContext& context)
     : grid_(grid), context_(context), last_anchor_(grid.blocks()) {}
 
-std::span<float> QuantOffsets::next(std::vector<float> planned_offsets, FrameType type,
-                                    FrameType planned, double seconds) {
+std::span<float> QuantOffsets::next(std::vector<float> planned_offsets, PictureType type,
+                                    PictureType planned, double seconds) {
   const OffsetTuning& tuning = context_.tuning;
   offsets_ = std::move(planned_offsets);
   if (!offsets_.empty() && !is_b(planned)) last_anchor_ = offsets_;

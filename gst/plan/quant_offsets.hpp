@@ -46,11 +46,11 @@ class QuantOffsets {
 
   /// For the next frame in display order, which is encoded as `type`. The result lasts
   /// until the next call.
-  std::span<float> next(GstBuffer* buffer, FrameType type, FrameType planned, double seconds) {
+  std::span<float> next(GstBuffer* buffer, PictureType type, PictureType planned, double seconds) {
     return next(resample_offsets(buffer, grid_), type, planned, seconds);
   }
   /// The same for propagation offsets that are on the grid already; empty if the frame has none.
-  std::span<float> next(std::vector<float> planned_offsets, FrameType type, FrameType planned,
+  std::span<float> next(std::vector<float> planned_offsets, PictureType type, PictureType planned,
                         double seconds);
 
  private:

@@ -136,11 +136,11 @@ constexpr double kKeptOfIntra = 0.5;
 /// The factor of all frames weighs in each kind's with this share of their tally.
 constexpr double kShareOfAll = 0.01;
 
-int kind_of(FrameType type) { return is_intra(type) ? 0 : is_b(type) ? 2 : 1; }
+int kind_of(PictureType type) { return is_intra(type) ? 0 : is_b(type) ? 2 : 1; }
 
 }  // namespace
 
-void RateCorrection::learn(FrameType type, double predicted, double coded) {
+void RateCorrection::learn(PictureType type, double predicted, double coded) {
   const auto update = [&](Tally& tally, double kept, bool counts) {
     tally = {tally.predicted * kept + (counts ? predicted : 0),
              tally.coded * kept + (counts ? coded : 0)};
@@ -150,7 +150,7 @@ void RateCorrection::learn(FrameType type, double predicted, double coded) {
   for (const int kind : {1, 2}) update(by_kind_[kind], kKeptOfInter, kind == kind_of(type));
 }
 
-double RateCorrection::factor(FrameType type) const {
+double RateCorrection::factor(PictureType type) const {
   if (all_.predicted <= 0) return 1;
   const Tally& own = by_kind_[kind_of(type)];
   return (own.coded + kShareOfAll * all_.coded) / (own.predicted + kShareOfAll * all_.predicted);

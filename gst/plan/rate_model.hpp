@@ -51,8 +51,8 @@ class RateCurve {
 class RateCorrection {
  public:
   /// `predicted` is without the factor, and for the quantizer that the frame really had.
-  void learn(FrameType type, double predicted, double coded);
-  [[nodiscard]] double factor(FrameType type) const;
+  void learn(PictureType type, double predicted, double coded);
+  [[nodiscard]] double factor(PictureType type) const;
 
  private:
   /// Fading sums of bits.

@@ -80,7 +80,7 @@ OffsetContext Encoding::offset_context(const GstClLookaheadFrameInfo& plan) cons
 }
 
 std::optional<FrameLoad> LoadMeter::next(GstBuffer* buffer, GstClockTime duration,
-                                         std::optional<FrameType> type) {
+                                         std::optional<PictureType> type) {
   GstClLookaheadFrameInfo plan;
   GstClLookaheadBlockInfo blocks;
   if (!gst_buffer_get_cl_lookahead_frame_info(buffer, &plan) ||
@@ -103,7 +103,7 @@ std::optional<FrameLoad> LoadMeter::next(GstBuffer* buffer, GstClockTime duratio
   return load;
 }
 
-std::optional<FrameLoad> LoadMeter::foresee(FrameType planned, guint64 cost) const {
+std::optional<FrameLoad> LoadMeter::foresee(PictureType planned, guint64 cost) const {
   const bool is_known = !examples_[planned].load.groups.empty();
   const Example& example = examples_[is_known ? planned : newest_];
   if (example.load.groups.empty()) return std::nullopt;
@@ -155,8 +155,8 @@ void LoadMeter::choose_samples(const GstClLookaheadBlockInfo& blocks,
   offsets_.emplace(OffsetGrid{.columns = static_cast<int>(samples_.size()), .rows = 1}, context_);
 }
 
-std::vector<float> LoadMeter::sample_qps(const GstClLookaheadBlockInfo& blocks, FrameType type,
-                                         FrameType planned, double seconds) {
+std::vector<float> LoadMeter::sample_qps(const GstClLookaheadBlockInfo& blocks, PictureType type,
+                                         PictureType planned, double seconds) {
   const auto sampled = [&](const float* field, bool is_used) {
     std::vector<float> values(samples_.size());
     for (size_t i = 0; is_used && i < values.size(); ++i) {

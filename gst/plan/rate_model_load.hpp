@@ -13,10 +13,10 @@ namespace cllookahead {
 /// The duration of a frame for which a CRF does not shift the QP.
 inline constexpr GstClockTime kNeutralDuration = GST_SECOND / 25;
 
-constexpr bool is_intra(FrameType type) { return type <= GST_CL_LOOKAHEAD_FRAME_I; }
+constexpr bool is_intra(PictureType type) { return type <= GST_CL_LOOKAHEAD_FRAME_I; }
 
 /// What x264's default `ipratio` and `pbratio` add to the QP of a frame that has no offsets.
-constexpr float type_qp(FrameType type) {
+constexpr float type_qp(PictureType type) {
   constexpr float kByType[] = {-2.91F, -2.91F, 0, 1.14F, 2.27F};
   return kByType[type];
 }
@@ -50,7 +50,7 @@ struct BlockGroup {
 
 /// About 500 bytes, valid for any CRF and picture size.
 struct FrameLoad {
-  FrameType type = GST_CL_LOOKAHEAD_FRAME_IDR;
+  PictureType type = GST_CL_LOOKAHEAD_FRAME_IDR;
   Preset preset = Preset::kMedium;
   PictureSize size;  ///< As analysed.
   std::vector<BlockGroup> groups;
@@ -73,11 +73,11 @@ class LoadMeter {
   /// For the next frame in display order; empty unless it has both metas. `type` is needed only
   /// where a repair has changed it. `duration` may be none.
   std::optional<FrameLoad> next(GstBuffer* buffer, GstClockTime duration,
-                                std::optional<FrameType> type = std::nullopt);
+                                std::optional<PictureType> type = std::nullopt);
 
   /// A rougher load for a frame of which only the planned type and cost are known, as in the coming
   /// lists: the last one of its type, scaled. Empty before the first load.
-  [[nodiscard]] std::optional<FrameLoad> foresee(FrameType planned, guint64 cost) const;
+  [[nodiscard]] std::optional<FrameLoad> foresee(PictureType planned, guint64 cost) const;
 
  private:
   struct Sample {
@@ -92,8 +92,8 @@ class LoadMeter {
   };
 
   void choose_samples(const GstClLookaheadBlockInfo& blocks, const GstClLookaheadFrameInfo& plan);
-  std::vector<float> sample_qps(const GstClLookaheadBlockInfo& blocks, FrameType type,
-                                FrameType planned, double seconds);
+  std::vector<float> sample_qps(const GstClLookaheadBlockInfo& blocks, PictureType type,
+                                PictureType planned, double seconds);
   void group_blocks(const GstClLookaheadBlockInfo& blocks, const GstClLookaheadFrameInfo& plan,
                     const std::vector<float>& qps, FrameLoad& load);
 
@@ -104,7 +104,7 @@ class LoadMeter {
   std::vector<Sample> samples_;
   std::optional<QuantOffsets> offsets_;
   std::array<Example, 5> examples_;  ///< By planned type.
-  FrameType newest_ = GST_CL_LOOKAHEAD_FRAME_IDR;
+  PictureType newest_ = GST_CL_LOOKAHEAD_FRAME_IDR;
 };
 
 }  // namespace cllookahead

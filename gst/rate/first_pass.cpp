@@ -159,7 +159,7 @@ void FirstPass::follow(Frame frame, GstClockTime end) {
   write_run(coding_->follower.push(&plan, forced));
 }
 
-void FirstPass::write_run(const std::vector<FrameType>& types) {
+void FirstPass::write_run(const std::vector<PictureType>& types) {
   struct Entry {
     FrameStats stats;
     std::vector<float> offsets;
@@ -182,7 +182,7 @@ void FirstPass::write_run(const std::vector<FrameType>& types) {
   run_.erase(run_.begin(), run_.begin() + std::ssize(types));
 }
 
-FrameStats FirstPass::describe(const Frame& frame, FrameType type) {
+FrameStats FirstPass::describe(const Frame& frame, PictureType type) {
   const SecondPass& pass = coding_->pass;
   const FrameLoad load =
       coding_->meter.next(frame.metas.get(), frame.end - frame.start, type).value_or(FrameLoad{});
@@ -207,7 +207,7 @@ FrameStats FirstPass::describe(const Frame& frame, FrameType type) {
   return stats;
 }
 
-std::vector<float> FirstPass::tree_offsets(const Frame& frame, FrameType type) {
+std::vector<float> FirstPass::tree_offsets(const Frame& frame, PictureType type) {
   if (!coding_->pass.has_tree() || type == GST_CL_LOOKAHEAD_FRAME_B) return {};
   // In place of the second pass's own AQ, which it leaves to the tree for these frames.
   std::vector<float> offsets = resample_offsets(frame.metas.get(), coding_->pass.grid(),

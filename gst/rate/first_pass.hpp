@@ -53,9 +53,9 @@ class FirstPass {
 
   GstClockTime place_in_time(GstBuffer* buffer);
   void follow(Frame frame, GstClockTime end);
-  void write_run(const std::vector<FrameType>& types);
-  FrameStats describe(const Frame& frame, FrameType type);
-  std::vector<float> tree_offsets(const Frame& frame, FrameType type);
+  void write_run(const std::vector<PictureType>& types);
+  FrameStats describe(const Frame& frame, PictureType type);
+  std::vector<float> tree_offsets(const Frame& frame, PictureType type);
 
   FirstPassSettings settings_;
   StatsFiles files_;

@@ -13,7 +13,7 @@ namespace cllookahead {
 
 struct FrameStats {
   int64_t position = 0;  ///< In display order.
-  FrameType type = GST_CL_LOOKAHEAD_FRAME_IDR;
+  PictureType type = GST_CL_LOOKAHEAD_FRAME_IDR;
   int64_t ticks = 0;
   float qp_above_crf = 0;
   float mean_offset = 0;

@@ -14,7 +14,7 @@ namespace {
 
 using namespace encode;
 
-/// By FrameType.
+/// By PictureType.
 constexpr std::array kTypes = {X264_TYPE_IDR, X264_TYPE_I, X264_TYPE_P, X264_TYPE_BREF,
                                X264_TYPE_B};
 
@@ -169,7 +169,7 @@ std::optional<Packet> X264Codec::call(x264_picture_t* picture) {
   if (size == 0) return std::nullopt;
   return Packet{{nals[0].p_payload, static_cast<size_t>(size)},
                 static_cast<int64_t>(GPOINTER_TO_SIZE(coded.opaque)),
-                static_cast<FrameType>(std::ranges::find(kTypes, coded.i_type) - kTypes.begin()),
+                static_cast<PictureType>(std::ranges::find(kTypes, coded.i_type) - kTypes.begin()),
                 coded.b_keyframe != 0};
 }
 

@@ -17,7 +17,7 @@ namespace {
 
 using namespace encode;
 
-/// By FrameType.
+/// By PictureType.
 constexpr std::array kTypes = {X265_TYPE_IDR, X265_TYPE_I, X265_TYPE_P, X265_TYPE_BREF,
                                X265_TYPE_B};
 
@@ -218,9 +218,10 @@ std::optional<Packet> X265Codec::call(x265_picture* picture) {
   const bool keyframe = std::ranges::any_of(units, [](const x265_nal& nal) {
     return nal.type >= NAL_UNIT_CODED_SLICE_BLA_W_LP && nal.type <= NAL_UNIT_CODED_SLICE_CRA;
   });
-  return Packet{access_unit_, coded.pts,
-                static_cast<FrameType>(std::ranges::find(kTypes, coded.sliceType) - kTypes.begin()),
-                keyframe};
+  return Packet{
+      access_unit_, coded.pts,
+      static_cast<PictureType>(std::ranges::find(kTypes, coded.sliceType) - kTypes.begin()),
+      keyframe};
 }
 
 void X265Codec::pack(std::span<const x265_nal> nals, int64_t number) {

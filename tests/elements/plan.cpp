@@ -10,10 +10,10 @@ using namespace cllookahead::test;
 
 namespace {
 
-constexpr FrameType kIdr = GST_CL_LOOKAHEAD_FRAME_IDR;
-constexpr FrameType kP = GST_CL_LOOKAHEAD_FRAME_P;
-constexpr FrameType kBRef = GST_CL_LOOKAHEAD_FRAME_BREF;
-constexpr FrameType kB = GST_CL_LOOKAHEAD_FRAME_B;
+constexpr PictureType kIdr = GST_CL_LOOKAHEAD_FRAME_IDR;
+constexpr PictureType kP = GST_CL_LOOKAHEAD_FRAME_P;
+constexpr PictureType kBRef = GST_CL_LOOKAHEAD_FRAME_BREF;
+constexpr PictureType kB = GST_CL_LOOKAHEAD_FRAME_B;
 
 bool near(std::span<const float> actual, const std::vector<float>& expected) {
   return std::ranges::equal(actual, expected,

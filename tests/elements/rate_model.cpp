@@ -20,7 +20,7 @@ void expect_near(double value, double wanted, double tolerance = 1e-9,
                 wanted);
 }
 
-BufferPtr even_frame(FrameType type, int cost, PictureSize size = kModelSize, float offset = 0) {
+BufferPtr even_frame(PictureType type, int cost, PictureSize size = kModelSize, float offset = 0) {
   constexpr int kIntraCost = 800;
   SampleMetas metas(size.width, size.height);
   std::ranges::fill(metas.intra_costs, is_intra(type) ? cost : kIntraCost);
@@ -46,7 +46,7 @@ FrameLoad load_of(const BufferPtr& buffer, Preset preset = Preset::kMedium) {
 
 ELEMENT_TEST(bits_fall_and_errors_rise_with_the_crf_at_every_preset_and_cost) {
   for (int preset = 1; preset <= 10; ++preset) {
-    for (const FrameType type : {GST_CL_LOOKAHEAD_FRAME_IDR, GST_CL_LOOKAHEAD_FRAME_B}) {
+    for (const PictureType type : {GST_CL_LOOKAHEAD_FRAME_IDR, GST_CL_LOOKAHEAD_FRAME_B}) {
       for (const int cost : {0, 300, 65535}) {
         const FrameLoad load = load_of(even_frame(type, cost), static_cast<Preset>(preset));
         for (int crf = 0; crf < 51; crf += 3) {

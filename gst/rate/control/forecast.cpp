@@ -57,7 +57,7 @@ void Forecast::foresee(const SeenFrame& newest, Slot first, std::vector<Demand>&
     const Slot place = slot_at(newest.time + seconds * static_cast<double>(i + 1)) - first;
     if (place >= kLongestOutlook) break;
     if (place < 0) continue;
-    const auto type = static_cast<FrameType>(newest.coming_types[i]);
+    const auto type = static_cast<PictureType>(newest.coming_types[i]);
     const auto cost = static_cast<double>(newest.coming_costs[i]);
     if (is_intra(type)) same_shot *= likeness(cost, static_cast<double>(newest.intra_cost));
 

@@ -16,7 +16,7 @@ struct SeenFrame {
   double pixels = 0;
   Demand demand;
 
-  FrameType type = GST_CL_LOOKAHEAD_FRAME_P;
+  PictureType type = GST_CL_LOOKAHEAD_FRAME_P;
   double analysed_pixels = 1;  ///< Of the picture that the costs are for.
   guint64 cost = 0;
   guint64 intra_cost = 0;
