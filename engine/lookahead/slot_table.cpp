@@ -14,7 +14,7 @@ constexpr int pairs_below(int span) { return span * (span + 1) / 2; }
 
 template <typename Job>
 void put_sampled_last(std::vector<Job>& jobs) {
-  std::ranges::stable_partition(jobs, [](const Job& job) { return job.sampled == 0; });
+  std::stable_partition(jobs.begin(), jobs.end(), [](const Job& job) { return job.sampled == 0; });
 }
 
 }  // namespace
