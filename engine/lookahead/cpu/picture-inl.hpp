@@ -27,7 +27,15 @@ void halve_row(const LumaStrip& source, const model::Level& level, int y, int aq
     Tile::halve(pixels + row * stride, pixels + (row + 1) * stride, (end - first) * kBlock, whole,
                 whole + level.plane_bytes);
   }
+  // Halving waits for memory and summing does not, so each block asks for its share of the next
+  // row: a line of each phase, and four of the luma.
+  const uint8_t* next_blocks = frame + block_offset(level, 0, y + 1);
+  const uint8_t* next_luma = pixels + (kSourceBlock + 1) * stride;
   for (int x = first; x < end; ++x) {
+    for (int i = 0; i < kPhases; ++i) {
+      __builtin_prefetch(next_blocks + i * level.plane_bytes + 64 * x, 0, 2);
+      __builtin_prefetch(next_luma + (x % 4 * 4 + i) * stride + (x - first) / 4 * 64, 0, 2);
+    }
     const auto [sum, squares] = Tile::sums(pixels + (x - first) * kSourceBlock, stride);
     stats[y * level.columns + x] = block_stats(sum, squares, aq_strength);
   }
