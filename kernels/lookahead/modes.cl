@@ -42,14 +42,18 @@ __kernel void choose_modes(__global const CostJob* jobs, __global const uchar* f
 }
 
 // `matches` starts at the block's own place in the first slot.
-static inline void add_block(Totals* sum, CostJob job, Choice choice, BlockStats stats,
-                             __global const Match* matches, Level level, RowSet rows) {
+static inline Match counted_match(CostJob job, __global const Match* matches, Level level,
+                                  RowSet rows) {
+  const int search = job.forward != kNoSlot ? job.forward : job.backward;
+  Match match = {{0, 0}, 0, 0};
+  if (search != kNoSlot) match = matches[rows_start(search, level, rows)];
+  return match;
+}
+
+static inline void add_block(Totals* sum, Choice choice, BlockStats stats, Match match) {
   sum->cost += choice.cost;
   sum->weighted_cost += aq_weighted(choice.cost, stats);
   sum->intra_blocks += choice.mode == kModeIntra;
-  const int search = job.forward != kNoSlot ? job.forward : job.backward;
-  if (search == kNoSlot) return;
-  const Match match = matches[rows_start(search, level, rows)];
   sum->motion += magnitude(match.motion.x) + magnitude(match.motion.y);
   sum->vector_bits += match.bits;
 }
@@ -72,10 +76,23 @@ __kernel void sum_costs(__global const CostJob* jobs, Level level, __global cons
   const int border = uncounted_border(level);
   const int across = level.columns - 2 * border;
   Totals sum = {0, 0, 0, 0, 0};
-  for (int i = get_local_id(0); i < across * (level.rows - 2 * border); i += get_local_size(0)) {
-    const int block = (i / across + border) * level.columns + i % across + border;
-    add_block(&sum, job, choices[slot_start(job.choices, level) + block],
-              stats[slot_start(job.frame, level) + block], matches + block, level, all_rows(level));
+  const int count = across * (level.rows - 2 * border);
+  for (int first = get_local_id(0); first < count; first += kLoadsAtOnce * get_local_size(0)) {
+    Choice chosen[kLoadsAtOnce];
+    BlockStats own[kLoadsAtOnce];
+    Match match[kLoadsAtOnce];
+#pragma unroll
+    for (int n = 0; n < kLoadsAtOnce; ++n) {
+      const int i = min(first + n * (int)get_local_size(0), count - 1);
+      const int block = (i / across + border) * level.columns + i % across + border;
+      chosen[n] = choices[slot_start(job.choices, level) + block];
+      own[n] = stats[slot_start(job.frame, level) + block];
+      match[n] = counted_match(job, matches + block, level, all_rows(level));
+    }
+#pragma unroll
+    for (int n = 0; n < kLoadsAtOnce; ++n) {
+      if (first + n * (int)get_local_size(0) < count) add_block(&sum, chosen[n], own[n], match[n]);
+    }
   }
   store_group_totals(sum, scratch, totals + get_global_id(1));
 }
@@ -96,7 +113,7 @@ __kernel void sum_sample(__global const CostJob* jobs, int first_job, __global c
     const BlockStats own = stats[slot_start(job.frame, level) + at.y * level.columns + at.x];
     const Choice choice =
         cheapest_mode(job, frames, frame_bytes, level, rows, at, own.intra_cost, matches, lambda);
-    add_block(&sum, job, choice, own, matches + block, level, rows);
+    add_block(&sum, choice, own, counted_match(job, matches + block, level, rows));
   }
   store_group_totals(sum, scratch, totals + first_job + get_global_id(1));
 }

@@ -127,11 +127,24 @@ __kernel void summarize(__global const FrameJob* jobs, __global const uchar* fra
   const int frame = jobs[get_global_id(1)].frame;
   __global const uchar* picture = frames + block_offset(frame, frame_bytes, top, 0, 0);
   ulong sum = 0, squares = 0;
-  for (int block = get_local_id(0); block < block_count(level); block += get_local_size(0)) {
-    sum += stats[slot_start(frame, level) + block].luma_sum;
-    squares += stats[slot_start(frame, level) + block].luma_squares;
-    thumbnails[slot_start(get_global_id(1), level) + block] =
-        picture[block / level.columns * top.stride + block % level.columns];
+  const int count = block_count(level);
+  for (int first = get_local_id(0); first < count; first += kLoadsAtOnce * get_local_size(0)) {
+    BlockStats own[kLoadsAtOnce];
+    uchar pixels[kLoadsAtOnce];
+#pragma unroll
+    for (int n = 0; n < kLoadsAtOnce; ++n) {
+      const int block = min(first + n * (int)get_local_size(0), count - 1);
+      own[n] = stats[slot_start(frame, level) + block];
+      pixels[n] = picture[block / level.columns * top.stride + block % level.columns];
+    }
+#pragma unroll
+    for (int n = 0; n < kLoadsAtOnce; ++n) {
+      const int block = first + n * get_local_size(0);
+      if (block >= count) continue;
+      sum += own[n].luma_sum;
+      squares += own[n].luma_squares;
+      thumbnails[slot_start(get_global_id(1), level) + block] = pixels[n];
+    }
   }
   sum = group_sum(sum, scratch);
   squares = group_sum(squares, scratch);

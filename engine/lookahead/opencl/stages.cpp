@@ -49,7 +49,7 @@ Stages::Stages(DeviceSession& session, std::string_view program, const BackEndCo
       price_(session.kernel(program, "price", kLightGroup, "fine search")),
       choose_modes_(session.kernel(program, "choose_modes", kTileGroup, "modes")),
       sum_costs_(session.kernel(program, "sum_costs", kWholeJobGroup, "modes")),
-      sum_sample_(session.kernel(program, "sum_sample", kLightGroup, "modes")),
+      sum_sample_(session.kernel(program, "sum_sample", kWholeJobGroup, "modes")),
       propagate_(session.kernel(program, "propagate", kLightGroup, "propagate")),
       export_blocks_(session.kernel(program, "export_blocks", kLightGroup, "export")) {
   for (Buffer& field : fields_) {
