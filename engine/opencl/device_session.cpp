@@ -126,8 +126,11 @@ DeviceSession::Fence DeviceSession::submit() {
     uploads_blocks_.until = commands_ - recorded_.size();
     borrowed_.push_back(std::exchange(uploads_blocks_, {}));
   }
+  // Whoever waits for earlier commands can then go on while these are enqueued.
+  driver_.post({[queues = queues_](Watch&) { queues->poll(); }});
   driver_.post({[queues = queues_, uploads = std::exchange(uploads_, {}),
                  commands = std::exchange(recorded_, {})](Watch& watch) {
+    const auto turn = queues->take_turn();
     if (!uploads.empty()) queues->upload(uploads);
     for (const DriverThread::Task& command : commands) command(watch);
     queues->flush();
@@ -136,8 +139,10 @@ DeviceSession::Fence DeviceSession::submit() {
 }
 
 void DeviceSession::wait(Fence fence) {
-  if (queues_->succeeded() < fence) {
-    driver_.run([queues = queues_, fence](Watch&) { queues->wait_for(fence); });
+  const auto is_reached = [queues = queues_, fence] { return queues->succeeded() >= fence; };
+  if (!is_reached()) {
+    driver_.post({[queues = queues_, fence](Watch&) { queues->wait_for(fence); }});
+    driver_.wait(is_reached);
   }
   release_blocks();
 }

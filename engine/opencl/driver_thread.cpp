@@ -70,12 +70,14 @@ class DriverThread::Shared final : public Watch {
     has_task_.notify_one();
   }
 
-  void wait() {
+  void wait(std::function<bool()> is_enough) {
     stay_awake(kAwakeForTasks, [&] { return unfinished_ == 0; });
     std::unique_lock lock(mutex_);
+    is_enough_ = std::move(is_enough);
     await_tasks(lock);
+    is_enough_ = nullptr;
     if (left_behind_) throw_timed_out();
-    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+    if (error_ && unfinished_ == 0) std::rethrow_exception(std::exchange(error_, nullptr));
   }
 
   /// Whether the thread will end.
@@ -101,8 +103,9 @@ class DriverThread::Shared final : public Watch {
       task = nullptr;  // What it owns may call the driver.
       lock.lock();
       error_ = std::move(error);
-      if (--unfinished_ > 0) continue;
-      all_done_.notify_one();
+      --unfinished_;
+      if (ends_the_wait()) all_done_.notify_one();
+      if (unfinished_ > 0) continue;
       lock.unlock();
       stay_awake(kAwakeForCaller, [&] { return unfinished_ > 0; });
       lock.lock();
@@ -143,6 +146,10 @@ class DriverThread::Shared final : public Watch {
     }
   }
 
+  [[nodiscard]] bool ends_the_wait() const {
+    return unfinished_ == 0 || (is_enough_ && is_enough_());
+  }
+
   // Counts short waits instead of reading the clock, so that a process that was stopped or frozen
   // for a while does not blame the device.
   void await_tasks(std::unique_lock<std::mutex>& lock) {
@@ -150,7 +157,7 @@ class DriverThread::Shared final : public Watch {
     for (microseconds silence{0}; !left_behind_;) {
       const uint64_t steps_before = steps_begun_;
       const microseconds slice = std::min(microseconds(step_.limit) / 8, kLongestSlice);
-      if (all_done_.wait_for(lock, slice, [&] { return unfinished_ == 0; })) return;
+      if (all_done_.wait_for(lock, slice, [&] { return ends_the_wait(); })) return;
       silence = steps_begun_ == steps_before ? silence + slice : microseconds(0);
       left_behind_ = silence >= step_.limit;
     }
@@ -171,6 +178,7 @@ class DriverThread::Shared final : public Watch {
   std::atomic<size_t> unfinished_ = 0;  ///< Changed under the lock only.
   Step step_{"starting a thread", timeouts_.setup, "setup-timeout"};
   uint64_t steps_begun_ = 0;
+  std::function<bool()> is_enough_;
   std::exception_ptr error_;
   bool left_behind_ = false;
   bool closed_ = false;
@@ -183,6 +191,6 @@ DriverThread::~DriverThread() { shared_->close() ? thread_.join() : thread_.deta
 
 void DriverThread::post(std::vector<Task> tasks) { shared_->post(std::move(tasks)); }
 
-void DriverThread::wait() { shared_->wait(); }
+void DriverThread::wait(std::function<bool()> is_enough) { shared_->wait(std::move(is_enough)); }
 
 }  // namespace cllookahead::opencl

@@ -47,7 +47,9 @@ class DriverThread {
   /// Waits for all tasks. If one threw, the rest were skipped, and its exception is thrown here,
   /// once; a failed OpenCL call becomes a DeviceError. If a step overruns its time-out, the thread
   /// is left behind, and this and every later wait throw DeviceError.
-  void wait();
+  ///
+  /// It returns sooner if `is_enough`, which both threads call, is true between two tasks.
+  void wait(std::function<bool()> is_enough = nullptr);
 
   /// Posts one task, waits, and returns its result.
   template <typename Call>

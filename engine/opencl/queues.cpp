@@ -17,6 +17,14 @@ constexpr size_t kStagingAlignment = 64;
                     ", and the device allows " + in_mebibytes(limit) + kHowToSaveMemory);
 }
 
+// NVIDIA's clWaitForEvents keeps a core busy, and a pending callback makes its driver spin too, and
+// slows every other call. So this sleeps between looks.
+template <typename Condition>
+void sleep_until(const Watch& watch, const Condition& is_done) {
+  using Clock = std::chrono::steady_clock;
+  for (const Clock::time_point start = Clock::now(); !is_done();) watch.pause(Clock::now() - start);
+}
+
 }  // namespace
 
 Queues::Queues(Watch& watch, std::shared_ptr<SharedDevice> device, bool wants_profile)
@@ -117,11 +125,6 @@ void Queues::upload(std::span<const Upload> uploads) {
   uploads_.flush();
 }
 
-void Queues::set_argument(cl::Kernel& kernel, cl_uint index, Buffer buffer) {
-  cl_mem memory = buffer != nullptr ? buffer->get() : nullptr;
-  kernel.setArg(index, sizeof(memory), &memory);
-}
-
 // OpenCL does not promise that the commands behind a failed one fail too, so each is checked. On
 // NVIDIA's devices a fault ends the whole context, and an event a kernel costs a tenth of the
 // speed.
@@ -156,15 +159,29 @@ void Queues::receive(const StagingBuffer& staging, size_t bytes) {
 void Queues::flush() {
   begin_work("clFlush");
   compute_.flush();
+}
+
+void Queues::poll() {
+  if (running_.empty()) return;
+  begin_work(running_.front().call);
+  retire_finished();
+}
+
+void Queues::retire_finished() {
+  const auto turn = take_turn();
   while (!running_.empty() && has_succeeded(running_.front())) retire_oldest();
 }
 
 void Queues::wait_for(uint64_t commands) {
-  while (succeeded_ < commands) {
-    begin_work(running_.front().call);
-    await(running_.front());
-    retire_oldest();
-  }
+  if (succeeded_ >= commands) return;
+  begin_work(running_.front().call);
+  sleep_until(watch_, [&] {
+    const uint64_t before = succeeded_;
+    retire_finished();
+    if (succeeded_ >= commands) return true;
+    if (succeeded_ > before) begin_work(running_.front().call);  // Each has its own time-out.
+    return false;
+  });
 }
 
 bool Queues::has_succeeded(const Command& command) {
@@ -177,13 +194,8 @@ bool Queues::has_succeeded(const Command& command) {
   return status == CL_COMPLETE;
 }
 
-// NVIDIA's clWaitForEvents keeps a core busy, and a pending callback makes its driver spin too, and
-// slows every other call. So this sleeps between looks.
 void Queues::await(const Command& command) {
-  using Clock = std::chrono::steady_clock;
-  for (const Clock::time_point start = Clock::now(); !has_succeeded(command);) {
-    watch_.pause(Clock::now() - start);
-  }
+  sleep_until(watch_, [&] { return has_succeeded(command); });
 }
 
 void Queues::retire_oldest() {

@@ -6,8 +6,8 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <set>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -63,17 +63,22 @@ class Queues {
 
   template <typename... Arguments>
   void launch(const Kernel& kernel, size_t items, size_t jobs, const Arguments&... arguments) {
-    if (launched_.insert(kernel.handle).second) first_launches_end_ = enqueued() + 1;
+    const auto [last, is_first] = arguments_.try_emplace(kernel.handle, sizeof...(arguments));
+    if (is_first) first_launches_end_ = enqueued() + 1;
     begin_work("clEnqueueNDRangeKernel");
     cl_uint index = 0;
-    (set_argument(*kernel.handle, index++, arguments), ...);
+    ((set_argument(*kernel.handle, index, last->second[index], plain(arguments)), ++index), ...);
     enqueue(kernel, items, jobs);
   }
   void clear(Buffer buffer, size_t bytes);
   void receive(const StagingBuffer& staging, size_t bytes);
 
-  /// Starts the commands so far, and looks how far the device has come.
+  /// Hold it while enqueueing and flushing.
+  [[nodiscard]] auto take_turn() { return device_->take_turn(); }
+  /// Starts the commands so far.
   void flush();
+  /// Looks how far the device has come.
+  void poll();
   /// Waits until that many commands have succeeded, or throws for the one that did not.
   void wait_for(uint64_t commands);
   /// Waits for a marker on each queue.
@@ -97,10 +102,19 @@ class Queues {
   };
 
   template <typename Value>
-  static void set_argument(cl::Kernel& kernel, cl_uint index, const Value& value) {
-    kernel.setArg(index, value);
+  static Value plain(const Value& value) {
+    return value;
   }
-  static void set_argument(cl::Kernel& kernel, cl_uint index, Buffer buffer);
+  static cl_mem plain(Buffer buffer) { return buffer != nullptr ? buffer->get() : nullptr; }
+
+  /// Most arguments never change, and each call takes the driver's lock.
+  template <typename Value>
+  static void set_argument(cl::Kernel& kernel, cl_uint index, std::string& last, Value value) {
+    const std::string_view bytes(reinterpret_cast<const char*>(&value), sizeof(Value));
+    if (bytes == last) return;
+    kernel.setArg(index, bytes.size(), bytes.data());
+    last = bytes;
+  }
 
   [[nodiscard]] uint64_t enqueued() const { return succeeded_ + running_.size(); }
   void begin_work(const char* step) const;
@@ -110,6 +124,7 @@ class Queues {
   static bool has_succeeded(const Command& command);
   void await(const Command& command);
   void retire_oldest();
+  void retire_finished();
 
   Watch& watch_;
   std::shared_ptr<SharedDevice> device_;
@@ -120,7 +135,7 @@ class Queues {
   std::deque<cl::Buffer> buffers_;
   std::map<const std::byte*, Pinned> pinned_;
   std::deque<cl::Kernel> kernels_;
-  std::set<const cl::Kernel*> launched_;
+  std::map<const cl::Kernel*, std::vector<std::string>> arguments_;  ///< Of the last launch.
   uint64_t first_launches_end_ = 1;  ///< No later command is the first launch of its kernel.
   std::deque<Command> running_;
   std::vector<cl::Event> unawaited_uploads_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 #include "engine/opencl/api.hpp"
 #include "engine/opencl/device.hpp"
@@ -23,6 +24,11 @@ class SharedDevice {
   [[nodiscard]] bool is_nvidia() const { return is_nvidia_; }
   [[nodiscard]] opencl::Programs& programs() { return programs_; }
 
+  /// Keeps other sessions from enqueueing or polling while the result lives. NVIDIA's driver locks
+  /// the context in every call, and threads that meet there slow each call many times over. This is
+  /// only for speed, so a turn that does not come soon is done without.
+  [[nodiscard]] std::unique_lock<std::timed_mutex> take_turn();
+
   /// Whether a session could not wind down on it. Work that can be left out then is.
   [[nodiscard]] bool is_lost() const { return is_lost_; }
   void mark_lost() { is_lost_ = true; }
@@ -35,6 +41,7 @@ class SharedDevice {
   size_t memory_bytes_;
   bool is_nvidia_;
   std::atomic<bool> is_lost_ = false;
+  std::timed_mutex turn_;
   opencl::Programs programs_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <future>
 
 #include "engine/core/errors.hpp"
@@ -21,6 +22,21 @@ ENGINE_TEST(driver, a_failure_skips_what_follows_and_is_thrown_once) {
                [&](Watch&) { ran += 'b'; }});
   g_assert_true(message_of<DeviceError>([&] { driver.wait(); }) == "burnt out");
   g_assert_true(driver.run([&](Watch&) { return ran + 'c'; }) == "ac");
+}
+
+ENGINE_TEST(driver, a_wait_can_end_before_the_last_task_and_loses_no_failure) {
+  std::atomic<bool> is_enough = false;
+  std::promise<void> go_on;
+  const std::future<void> released = go_on.get_future();
+  DriverThread driver(kPatience);
+  driver.post({[&](Watch&) { is_enough = true; },
+               [&](Watch&) {
+                 released.wait();
+                 throw DeviceError("burnt out");
+               }});
+  driver.wait([&] { return is_enough.load(); });
+  go_on.set_value();
+  g_assert_true(message_of<DeviceError>([&] { driver.wait(); }) == "burnt out");
 }
 
 ENGINE_TEST(driver, a_call_that_returns_too_late_is_the_last) {

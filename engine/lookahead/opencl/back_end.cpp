@@ -60,9 +60,8 @@ class DeviceLookahead final : public LookaheadBackEnd {
         thumbnails_(slots_.frame_slots(), geometry_.blocks()),
         totals_(slots_.cost_slots()),
         submission_of_(slots_.cost_slots()) {
-    // Pinning these on first use would make a live stream's first frames late. About a quarter of
-    // the window is finalized at a time.
-    std::vector<Lease> exports((config.capacity / 4 + config.span) / Stages::kExportRun + 1);
+    // Pinning these on first use, as at the stream's end, would make other live streams late.
+    std::vector<Lease> exports(resources.live ? config.capacity / Stages::kExportRun + 1 : 0);
     for (Lease& run : exports) run = session_.lease(Stages::kExportRun * geometry_.results.bytes);
   }
 
