@@ -29,19 +29,23 @@ void read_rgb(const uint8_t* row, const SampleLayout& layout, int width, uint8_t
 }
 
 /// The samples of a group run Cb Y Cr Y, from the low bits of each word up.
-uint8_t v210_luma(const uint8_t* group, int pixel) {
-  const int sample = 2 * pixel + 1;
+template <int kComponent>
+uint8_t v210_sample(const uint8_t* group, int pixel) {
+  const int sample = kComponent == 0 ? 2 * pixel + 1 : pixel / 2 * 4 + 2 * (kComponent - 1);
   const int bit = sample / 3 * 32 + sample % 3 * 10 + 2;
   return (group[bit / 8] | group[bit / 8 + 1] << 8) >> bit % 8;
 }
 
+template <int kComponent>
 void read_v210(const uint8_t* group, int skipped, int width, uint8_t* __restrict out) {
   for (int pixel = skipped; width > 0; pixel = 0, group += kV210GroupBytes) {
     if (pixel == 0 && width >= kV210GroupPixels) {  // With constant places, this is unrolled.
-      for (int whole = 0; whole < kV210GroupPixels; ++whole) *out++ = v210_luma(group, whole);
+      for (int whole = 0; whole < kV210GroupPixels; ++whole)
+        *out++ = v210_sample<kComponent>(group, whole);
       width -= kV210GroupPixels;
     } else {
-      for (; pixel < kV210GroupPixels && width > 0; --width) *out++ = v210_luma(group, pixel++);
+      for (; pixel < kV210GroupPixels && width > 0; --width)
+        *out++ = v210_sample<kComponent>(group, pixel++);
     }
   }
 }
@@ -58,7 +62,8 @@ void read_row(const LumaView& luma, int y, uint8_t* out) {
   } else if (layout.packing == Packing::kRgb) {
     (layout.step == 3 ? read_rgb<3> : read_rgb<4>)(row, layout, width, out);
   } else if (layout.packing == Packing::kV210) {
-    read_v210(row, layout.skipped, width, out);
+    constexpr std::array kReaders = {read_v210<0>, read_v210<1>, read_v210<2>};
+    kReaders[layout.component](row, layout.skipped, width, out);
   } else if (layout.bits == 8) {
     read_samples(row, layout.step, width, out, [](const uint8_t* at) { return *at; });
   } else if (layout.big_endian) {

@@ -33,7 +33,8 @@ struct SampleLayout {
   /// For RGB, in 256ths: the share of each of a pixel's bytes in its luma, and what is added.
   std::array<int16_t, 4> weights = {};
   int16_t bias = 0;
-  uint8_t skipped = 0;  ///< For v210: the pixels of a row's first group that are left out.
+  uint8_t skipped = 0;    ///< For v210: the pixels of a row's first group that are left out.
+  uint8_t component = 0;  ///< For v210: 1 or 2 reads each pixel's Cb or Cr in place of its luma.
 };
 
 struct LumaView {
@@ -47,6 +48,9 @@ struct LumaView {
   /// The rectangle of that size whose top-left pixel is at (x, y).
   [[nodiscard]] LumaView part(int x, int y, Size part_size) const;
 };
+
+/// Cb and Cr, at any size. A grey picture's have no data.
+using ChromaViews = std::array<LumaView, 2>;
 
 inline constexpr int kV210GroupPixels = 6;
 inline constexpr int kV210GroupBytes = 16;

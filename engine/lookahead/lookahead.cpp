@@ -85,7 +85,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   void add(int64_t frame, InputFrame input) override {
     back_end_->add_frame(frame, input.luma);
     unpublished_.push_back(input.luma);
-    unplanned_.push_back({input.duration_ns, input.keyframe, input.frames_to_keyframe});
+    unplanned_.push_back(input);
   }
 
   void launch_to(int64_t end) override {
@@ -128,7 +128,9 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
 
   void plan_to(int64_t end) {
     for (; planned_ < end; ++planned_) {
-      planner_->add_frame(unplanned_.front());
+      const InputFrame& input = unplanned_.front();
+      planner_->add_frame({input.duration_ns, input.keyframe, input.frames_to_keyframe},
+                          {input.luma, input.chroma});
       unplanned_.pop_front();
     }
   }
@@ -149,7 +151,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   Pacing pacing_;
   std::unique_ptr<LookaheadBackEnd> back_end_;
   std::unique_ptr<Planner> planner_;
-  std::deque<FrameFacts> unplanned_;
+  std::deque<InputFrame> unplanned_;
   std::deque<LumaView> unpublished_;
   DetailTracker detail_;
   int64_t prefetched_ = 0;

@@ -16,6 +16,7 @@ struct InputFrame {
   int64_t duration_ns = 0;  ///< 0 if unknown.
   bool keyframe = false;    ///< Forced, or on the segment grid: an IDR whatever the minimum says.
   int frames_to_keyframe = 0;  ///< How far ahead the next such frame is expected; 0 if none is.
+  ChromaViews chroma = {};
 };
 
 /// Analyses and plans frames. The first, and the first after a reset, is an IDR. Frames pushed

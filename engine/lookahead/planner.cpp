@@ -5,7 +5,6 @@
 
 #include "engine/lookahead/keyframes.hpp"
 #include "engine/lookahead/propagation.hpp"
-#include "engine/lookahead/scenes/cuts.hpp"
 
 namespace cllookahead {
 namespace {
@@ -17,8 +16,8 @@ int cadence(const PlanSettings& settings) { return std::max(settings.depth / 3, 
 /// The frames that must follow one before it is due. Its whole mini-GOP is finalized with it, and
 /// at a depth that promises to tell flashes from cuts, the last of those too must see past a flash.
 int frames_ahead(const PlanSettings& settings) {
-  if (settings.depth < scenes::kCutReach) return settings.depth;
-  return std::max(settings.depth, settings.longest_b_run() + SceneDetector::kSpan);
+  if (settings.depth < SceneDetector::kFullDepth) return settings.depth;
+  return std::max(settings.depth, settings.longest_b_run() + SceneDetector::kLongestFlash + 1);
 }
 
 }  // namespace
@@ -33,9 +32,7 @@ int Planner::delay(const PlanSettings& settings) {
   return frames_ahead(settings) + cadence(settings) - 1;
 }
 
-int Planner::span(const PlanSettings& settings) {
-  return std::max(settings.longest_b_run() + 1, std::min(SceneDetector::kSpan, settings.depth + 1));
-}
+int Planner::span(const PlanSettings& settings) { return settings.longest_b_run() + 1; }
 
 void Planner::list_costs(int64_t frame, std::vector<CostKey>& keys) const {
   SceneDetector::list_costs(frame, keys);
@@ -44,7 +41,8 @@ void Planner::list_costs(int64_t frame, std::vector<CostKey>& keys) const {
   std::erase_if(keys, [&](const CostKey& key) { return key.frame - key.past < last_finalized; });
 }
 
-void Planner::add_frame(const FrameFacts& facts) {
+void Planner::add_frame(const FrameFacts& facts, const scenes::Glimpse& glimpse) {
+  scenes_.add_frame(glimpse);
   window_.push_back({.facts = facts, .scene = {}, .key = {next_frame_++}});
   finalize_due();
 }
@@ -69,7 +67,7 @@ void Planner::drain() {
 }
 
 void Planner::plan_window() {
-  const auto& marks = scenes_.mark(window_.front().key.frame, window_.back().key.frame);
+  const auto& marks = scenes_.mark(window_.front().key.frame);
   for (size_t i = 0; i < window_.size(); ++i) window_[i].scene = marks[i];
   place_keyframes(window_, last_idr_, settings_.plan);
   // GOPs are closed, so the B-frames between two intra frames are a problem of their own.

@@ -26,7 +26,7 @@ class Planner {
   void list_costs(int64_t frame, std::vector<CostKey>& keys) const;
 
   /// Takes the next frame, which the back end must have, and begins to finalize those that are due.
-  void add_frame(const FrameFacts& facts);
+  void add_frame(const FrameFacts& facts, const scenes::Glimpse& glimpse);
   /// Goes on at the greatest depth whose delay is `most` or less. Runs of B-frames keep their
   /// limit.
   void limit_delay(int most);

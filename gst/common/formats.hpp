@@ -17,6 +17,6 @@
   "video/x-raw, format = (string) { " formats \
   " }, width = (int) [ 2, 8192 ], height = (int) [ 2, 8192 ], framerate = (fraction) [ 0, max ]"
 
-/// For the analysing elements, which read only the luma.
+/// For the analysing elements.
 #define CLLOOKAHEAD_VIDEO_CAPS \
   CLLOOKAHEAD_CAPS_OF(CLLOOKAHEAD_YUV_FORMATS ", v210, " CLLOOKAHEAD_RGB_FORMATS)

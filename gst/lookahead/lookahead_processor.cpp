@@ -93,6 +93,7 @@ void LookaheadProcessor::push(const HeldFrame& frame) {
   }
   InputFrame input;
   input.luma = frame.picture.luma();
+  input.chroma = frame.picture.chroma();
   input.duration_ns = static_cast<int64_t>(std::min<guint64>(frame.time.duration, G_MAXINT64));
   input.keyframe = demand.keyframe;
   input.frames_to_keyframe = demand.frames_to_next;

@@ -59,13 +59,20 @@ LumaView view_of(const GstVideoFrame* frame, const GstVideoRectangle& visible, g
 
 /// A converter takes the matrix and range that are usual for YUV of the frame's size, and rounds
 /// its weights to 256ths. With the same numbers, it makes no difference which side of it we are on.
-void weigh_components(const Picture& rgb, SampleLayout& layout) {
+void weigh_components(const Picture& rgb, int made, SampleLayout& layout) {
   GstVideoInfo yuv;
   gst_video_info_set_format(&yuv, GST_VIDEO_FORMAT_Y444, rgb.whole.width, rgb.whole.height);
   double red = 0;
   double blue = 0;
   gst_video_color_matrix_get_Kr_Kb(yuv.colorimetry.matrix, &red, &blue);
-  const double shares[] = {red, 1 - red - blue, blue};
+  std::array shares = {red, 1 - red - blue, blue};
+  if (made != GST_VIDEO_COMP_Y) {
+    // Blue or red, less the luma, and scaled so that its own share is a half.
+    double& own = shares[made == GST_VIDEO_COMP_U ? GST_VIDEO_COMP_B : GST_VIDEO_COMP_R];
+    own -= 1;
+    const double scale = 0.5 / own;
+    for (double& share : shares) share *= scale;
+  }
 
   struct Range {
     Range(GstVideoColorRange range, const GstVideoFormatInfo* format) {
@@ -76,13 +83,29 @@ void weigh_components(const Picture& rgb, SampleLayout& layout) {
   };
   const Range from(rgb.colorimetry.range, rgb.format);
   const Range to(yuv.colorimetry.range, yuv.finfo);
-  const double gain = 256.0 * to.span[0] / from.span[0];
+  const double gain = 256.0 * to.span[made] / from.span[0];
 
   layout.packing = Packing::kRgb;
   for (int component = 0; component < 3; ++component) {
     layout.weights[rgb.format->poffset[component]] = std::lround(gain * shares[component]);
   }
-  layout.bias = std::lround(256 * to.black[0] - gain * from.black[0]);
+  // The sums are taken modulo 65536. Black cancels out of a colour difference.
+  layout.bias = static_cast<int16_t>(made == GST_VIDEO_COMP_Y
+                                         ? std::lround(256 * to.black[0] - gain * from.black[0])
+                                         : 256 * to.black[made] + 128);
+}
+
+LumaView yuv_component(const Picture& picture, int component) {
+  LumaView view = picture.components[0];
+  if (GST_VIDEO_FORMAT_INFO_IS_RGB(picture.format)) {
+    view.data -= picture.format->poffset[0];  // From the red to the pixel's first byte.
+    weigh_components(picture, component, view.layout);
+  } else if (view.layout.packing == Packing::kV210) {
+    view.layout.component = component;
+  } else {
+    view = picture.components[component];
+  }
+  return view;
 }
 
 }  // namespace
@@ -97,13 +120,10 @@ Picture::Picture(const MappedFrame& frame)
   }
 }
 
-LumaView Picture::luma() const {
-  LumaView view = components[0];
-  if (GST_VIDEO_FORMAT_INFO_IS_RGB(format)) {
-    view.data -= format->poffset[0];  // From the red to the pixel's first byte.
-    weigh_components(*this, view.layout);
-  }
-  return view;
+LumaView Picture::luma() const { return yuv_component(*this, GST_VIDEO_COMP_Y); }
+
+ChromaViews Picture::chroma() const {
+  return {yuv_component(*this, GST_VIDEO_COMP_U), yuv_component(*this, GST_VIDEO_COMP_V)};
 }
 
 }  // namespace cllookahead

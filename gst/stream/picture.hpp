@@ -17,6 +17,8 @@ struct Picture {
   [[nodiscard]] Size size() const { return {visible.w, visible.h}; }
   /// For the formats of formats.hpp. Of RGB, it is the luma that videoconvert would make.
   [[nodiscard]] LumaView luma() const;
+  /// Likewise. Of RGB and v210, they have the luma's size.
+  [[nodiscard]] ChromaViews chroma() const;
 
   const GstVideoFormatInfo* format;
   GstVideoColorimetry colorimetry;

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Frame-exact hard cuts against the folder's cuts.tsv: cllookahead, scenechange and x264.
+"""Cuts and transitions against a table of labels: cllookahead and its peers.
 
-A clip's cells are its missed cuts / false alarms. Each detector has its default settings.
+A clip's cells are its missed boundaries / false alarms. scene_scores.py has the rules.
 """
 
 import csv
@@ -10,62 +10,19 @@ import re
 import sys
 import tempfile
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import gi
 
 import encoding
+from scene_scores import Score, Span, as_spans, read_labels
 
 gi.require_version("Gst", "1.0")
 from gi.repository import Gst  # noqa: E402
 
-SCALES = {
-    "Native size": "null",
-    "640 pixels": "scale=640:640:force_original_aspect_ratio=decrease:force_divisible_by=2",
-}
 X264_KEYINT = 250
-
-
-@dataclass(frozen=True)
-class Tally:
-    found: int = 0
-    missed: int = 0
-    false: int = 0
-
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.found + other.found, self.missed + other.missed, self.false + other.false)
-
-    def __str__(self) -> str:
-        return f"{self.missed} / {self.false}"
-
-    @property
-    def f1(self) -> float:
-        errors = self.missed + self.false
-        return 2 * self.found / (2 * self.found + errors) if errors else 1.0
-
-
-@dataclass(frozen=True)
-class Labels:
-    file: str
-    cuts: set[int]
-    ignored: set[int]
-
-    def judge(self, reported: set[int]) -> Tally:
-        false = reported - self.cuts - self.ignored
-        return Tally(len(reported & self.cuts), len(self.cuts - reported), len(false))
-
-
-def frames_in(listing: str) -> set[int]:
-    """Reads "3,7-9" as 3, 7, 8 and 9, and "-" as none."""
-    ranges = re.findall(r"(\d+)(?:-(\d+))?", listing)
-    return {frame for first, last in ranges for frame in range(int(first), int(last or first) + 1)}
-
-
-def read_labels(folder: Path) -> list[Labels]:
-    with open(folder / "cuts.tsv", newline="") as table:
-        return [Labels(row["file"], frames_in(row["cuts"]), frames_in(row["ignore"]))
-                for row in csv.DictReader(table, delimiter="\t")]
 
 
 def play(pipeline: Gst.Element, raw: Path) -> None:
@@ -82,16 +39,26 @@ def pipeline_through(elements: str) -> Gst.Element:
     return Gst.parse_launch(f"filesrc name=file blocksize=1000000 ! y4mdec ! {elements} ! fakesink")
 
 
-def our_cuts(raw: Path, properties: str) -> set[int]:
+def cllookahead(properties: str, raw: Path) -> list[Span]:
     log = raw.with_suffix(".csv")
     pipeline = pipeline_through(f"cllookahead {properties} ! cllookaheadlog name=log format=csv")
     pipeline.get_by_name("log").set_property("location", str(log))
     play(pipeline, raw)
-    with open(log, newline="") as rows:
-        return {int(row["frame-number"]) for row in csv.DictReader(rows) if row["scene-cut"] == "1"}
+    with open(log, newline="") as table:
+        rows = list(csv.DictReader(table))
+    cuts, starts, ends = ([int(row["frame-number"]) for row in rows if row[mark] == "1"]
+                          for mark in ("scene-cut", "transition-start", "transition-end"))
+    return as_spans(cuts) + list(map(Span, starts, ends))
 
 
-def scenechange_cuts(raw: Path) -> set[int]:
+def pyscenedetect(min_scene_len: int, raw: Path) -> list[Span]:
+    import scenedetect  # Only this detector needs it.
+
+    shots = scenedetect.detect(str(raw), scenedetect.AdaptiveDetector(min_scene_len=min_scene_len))
+    return as_spans(start.frame_num for start, _ in shots[1:])
+
+
+def scenechange(raw: Path) -> list[Span]:
     """It reports a cut as a keyframe event before the frame."""
     cuts: set[int] = set()
     frames = 0
@@ -108,49 +75,65 @@ def scenechange_cuts(raw: Path) -> set[int]:
     pipeline.get_by_name("detector").get_static_pad("src").add_probe(
         Gst.PadProbeType.BUFFER | Gst.PadProbeType.EVENT_DOWNSTREAM, watch)
     play(pipeline, raw)
-    return cuts
+    return as_spans(cuts)
 
 
-def x264_cuts(raw: Path) -> set[int]:
+def x264(raw: Path) -> list[Span]:
     """Its intra frames, but for the first and those that the keyframe interval forces."""
     stats = raw.with_suffix(".stats")
     encoding.run(["x264", "--pass", "1", "--no-mbtree", "--keyint", str(X264_KEYINT),
                   "--stats", stats, "-o", os.devnull, raw])
     intra = re.findall(r"^in:(\d+) \S+ type:([Ii])", stats.read_text(), re.MULTILINE)
     forced = {int(frame) + X264_KEYINT for frame, kind in intra if kind == "I"}
-    return {int(frame) for frame, _ in intra} - forced - {0}
+    return as_spans({int(frame) for frame, _ in intra} - forced - {0})
 
 
-def detect(clip: Path, scale: str) -> dict[str, set[int]]:
+DETECTORS: dict[str, Callable[[Path], list[Span]]] = {
+    "cllookahead": partial(cllookahead, ""),
+    "depth-0": partial(cllookahead, "depth=0"),
+    "adaptive-1": partial(pyscenedetect, 1),
+    "adaptive-15": partial(pyscenedetect, 15),
+    "scenechange": scenechange,
+    "x264": x264,
+}
+
+
+def detect(clip: Path, side: int | None, detectors: list[str]) -> dict[str, list[Span]]:
+    scale = f"scale={side}:{side}:force_original_aspect_ratio=decrease:force_divisible_by=2,"
     with tempfile.TemporaryDirectory() as scratch:
         raw = Path(scratch) / "clip.y4m"
         # y4mdec reads only 80 bytes of header, so the range and the aspect ratio stay out of it.
-        encoding.run(["ffmpeg", "-i", clip, "-an", "-fps_mode", "passthrough", "-vf",
-                      f"{scale},format=yuv420p,setsar=1,setparams=range=unknown", raw])
-        return {
-            "`cllookahead`": our_cuts(raw, ""),
-            "`cllookahead depth=0`": our_cuts(raw, "depth=0"),
-            "`scenechange`": scenechange_cuts(raw),
-            "x264": x264_cuts(raw),
-        }
+        filters = f"{scale if side else ''}format=yuv420p,setsar=1,setparams=range=unknown"
+        encoding.run(["ffmpeg", "-i", clip, "-an", "-fps_mode", "passthrough", "-vf", filters, raw])
+        return {name: DETECTORS[name](raw) for name in detectors}
 
 
 def main() -> None:
-    arguments = encoding.argument_parser(__doc__).parse_args()
+    parser = encoding.argument_parser(__doc__)
+    parser.add_argument("--labels", type=Path, help="the table; by default the folder's cuts.tsv")
+    parser.add_argument("--side", type=int, help="scale the longer side to this many pixels")
+    parser.add_argument("--slack", type=int, default=1, help="frames by which a report may be off")
+    parser.add_argument("--detectors", nargs="+", choices=DETECTORS, default=list(DETECTORS),
+                        help="adaptive-N is PySceneDetect's adaptive detector at min_scene_len=N")
+    arguments = parser.parse_args()
     os.environ["GST_PLUGIN_PATH"] = str(arguments.build / "gst")
     Gst.init(None)
-    for title, scale in SCALES.items():
-        totals: dict[str, Tally] = defaultdict(Tally)
-        for labels in read_labels(arguments.clips):
-            reports = detect(arguments.clips / labels.file, scale)
-            if not totals:
-                encoding.print_header(title, "Cuts", *reports)
-            tallies = {name: labels.judge(cuts) for name, cuts in reports.items()}
-            encoding.print_row(labels.file, str(len(labels.cuts)), *map(str, tallies.values()))
-            for name, tally in tallies.items():
-                totals[name] += tally
-        encoding.print_row("All", "", *map(str, totals.values()))
-        encoding.print_row("F1", "", *(f"{total.f1:.3f}" for total in totals.values()))
+
+    totals: dict[str, Score] = defaultdict(Score)
+    encoding.print_header("Clip", "Cuts", "Transitions", *arguments.detectors,
+                          "Errors of the first")
+    for labels in read_labels(arguments.labels or arguments.clips / "cuts.tsv"):
+        reports = detect(arguments.clips / labels.file, arguments.side, arguments.detectors)
+        scores = [labels.score(spans, arguments.slack) for spans in reports.values()]
+        encoding.print_row(labels.file, str(len(labels.cuts)), str(len(labels.transitions)),
+                           *(str(score.both) for score in scores), scores[0].both.errors)
+        for name, score in zip(reports, scores):
+            totals[name] += score
+
+    encoding.print_header("Detector", "Cuts", "F1", "Transitions found", "Both", "F1")
+    for name, total in totals.items():
+        encoding.print_row(name, str(total.cuts), f"{total.cuts.f1:.3f}",
+                           str(total.transitions_found), str(total.both), f"{total.both.f1:.3f}")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,10 @@ endif
 executable('rate-rows', 'rate_rows.cpp', dependencies: [plan_dep, gst_app_dep],
   build_by_default: false)
 
+# For scene_fit.py.
+executable('scene-features', 'scene_features.cpp', dependencies: engine_dep,
+  build_by_default: false)
+
 executable('control-time', 'control_time.cpp', dependencies: common_dep, build_by_default: false)
 
 avfilter_deps = [

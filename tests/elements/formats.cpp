@@ -95,6 +95,29 @@ ELEMENT_TEST(a_crop_may_start_anywhere_in_a_group_of_v210) {
   }
 }
 
+ELEMENT_TEST(a_cut_in_colour_alone_is_found_in_every_kind_of_format) {
+  for (const char* format : {"I420", "NV21", "YUY2", "P010_10LE", "v210", "BGRx", "RGB", "GRAY8"}) {
+    Feed feed(format_text("videoconvert ! video/x-raw,format=%s ! cllookahead backend=cpu", format),
+              video_caps(96, 64, "v308"));
+    for (int index = 0; index < 30; ++index) {
+      // Only Cb changes at the first cut, and only Cr at the second.
+      const guint8 cb = index < 10 ? 90 : 166;
+      const guint8 cr = index < 20 ? 90 : 166;
+      std::vector<guint8> bytes;
+      for (int pixel = 0; pixel < 96 * 64; ++pixel) {
+        const auto luma = static_cast<guint8>(90 + texture(0, pixel % 96, pixel / 96) / 3);
+        bytes.insert(bytes.end(), {luma, cb, cr});
+      }
+      BufferPtr frame = feed.frame(index);
+      gst_buffer_fill(frame.get(), 0, bytes.data(), bytes.size());
+      feed.push(std::move(frame));
+    }
+    feed.finish();
+    EXPECT_TEXT(feed.frames_where([](const auto& info) { return info.scene_cut; }),
+                g_str_equal(format, "GRAY8") ? "" : "10 20");
+  }
+}
+
 ELEMENT_TEST(a_stride_too_short_for_v210_is_an_error) {
   const Feed feed(kAnalysers, video_caps(50, 20, "v210"));
   BufferPtr frame = feed.frame(0);

@@ -1,5 +1,6 @@
 // Cuts, flashes and transitions, on generated footage and on the clips.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <map>
@@ -72,6 +73,27 @@ Film lit(const Film& film, double gain, double lift = 0) {
   };
 }
 
+/// Soft, dull footage above a sharp, still banner.
+Film above_banner(const Film& film) {
+  return [=](int frame, int x, int y) {
+    if (y >= 78) return noise(x / 4, y / 4, 7) < 0.5 ? kBlack : kWhite;
+    return 60 + 0.5 * film(frame, x / 2, y / 2);
+  };
+}
+
+constexpr Size kScreenSize{384, 216};
+
+/// Lines of something like text under a rule, of which only the first `letters` show.
+double page(int seed, int x, int y, int letters = 1000) {
+  const int line = (y - 40) / 20;
+  const int column = (x - 24) / 6;
+  if (y >= 30 && y < 32) return 60;
+  const bool is_letter = y >= 40 && (y - 40) % 20 < 9 && x >= 24 && 50 * line + column < letters &&
+                         column < 25 + 25 * noise(line, 0, seed) &&
+                         noise(column, line, seed) > 0.15;
+  return is_letter && noise(x, y / 3, seed) < 0.35 ? kBlack : kWhite;
+}
+
 Results analyse(const Clip& clip, const PlanSettings& plan = {}, bool fade_weights = true) {
   return run_engine(clip, {.analysis = {.fade_weights = fade_weights}, .plan = plan},
                     {.threads = 1});
@@ -91,7 +113,7 @@ std::string marks_of(const Results& results) {
     if (marks.flash) add("flash ");
     if (marks.transition_start) {
       g_assert_true(std::exchange(open, marks.transition) == Transition::kNone);
-      add(open == Transition::kFade ? "fade " : "dissolve ");
+      add(std::array{"", "fade ", "dissolve ", "wipe "}[static_cast<int>(open)]);
     }
     g_assert_true(marks.transition == open);
     if (marks.transition_end) {
@@ -127,15 +149,17 @@ std::vector<int> keyframes_of(const Results& results) {
   return frames;
 }
 
-/// There is one transition, its ends are within two frames of these, and the last is a keyframe.
-void assert_one_transition(const Results& results, Transition kind, int start, int end) {
+/// There is one transition, its ends are within `slack` frames of these, and the last is a
+/// keyframe.
+void assert_one_transition(const Results& results, Transition kind, int start, int end,
+                           int slack = 2) {
   g_test_message("%s", marks_of(results).c_str());
   const std::vector<int> starts = frames_with(results, &SceneMarks::transition_start);
   const std::vector<int> ends = frames_with(results, &SceneMarks::transition_end);
   g_assert_cmpuint(starts.size(), ==, 1);
   g_assert_true(results[starts[0]].scene.transition == kind);
-  g_assert_cmpint(std::abs(starts[0] - start), <=, 2);
-  g_assert_cmpint(std::abs(ends[0] - end), <=, 2);
+  g_assert_cmpint(std::abs(starts[0] - start), <=, slack);
+  g_assert_cmpint(std::abs(ends[0] - end), <=, slack);
   g_assert_true(keyframes_of(results) == ends);
 }
 
@@ -177,8 +201,9 @@ ENGINE_TEST(cuts, are_found_in_hard_footage) {
     return y >= 72 ? texture(x, y, 9) : kThreeShots(frame, x, y);
   };
   const Film fast = edit({{0, shot(1, 40)}, {15, shot(2, -25)}, {30, shot(3, 60)}});
-  for (const Film& film : {letterboxed(kThreeShots), noisy(kThreeShots, 50), lit(kThreeShots, 0.1),
-                           noisy(lit(kThreeShots, 0.2), 8), captioned, fast}) {
+  for (const Film& film :
+       {letterboxed(kThreeShots), noisy(kThreeShots, 50), lit(kThreeShots, 0.1),
+        noisy(lit(kThreeShots, 0.2), 8), captioned, above_banner(kThreeShots), fast}) {
     const Clip clip = shoot(45, film);
     ASSERT_MARKS(analyse(clip), "cut 15, cut 30");
     ASSERT_MARKS(analyse(clip, {.depth = 0}), "cut 15, cut 30");
@@ -202,6 +227,9 @@ ENGINE_TEST(cuts, may_be_close_together_and_at_the_ends) {
                           {25, shot(7)},
                           {34, shot(8)}});
   ASSERT_MARKS(analyse(shoot(35, film)), "cut 1, cut 10, cut 12, cut 16, cut 24, cut 25, cut 34");
+  const Film burst = edit(
+      {{0, shot(1)}, {12, shot(2)}, {13, shot(3)}, {15, shot(4)}, {16, shot(5)}, {18, shot(6)}});
+  ASSERT_MARKS(analyse(shoot(30, burst)), "cut 12, cut 13, cut 15, cut 16, cut 18");
   ASSERT_MARKS(analyse(shoot(2, edit({{0, flat(kBlack)}, {1, shot(1)}})), {.depth = 0}), "cut 1");
 }
 
@@ -269,6 +297,51 @@ ENGINE_TEST(cuts, are_not_made_by_motion_or_light) {
     ASSERT_MARKS(analyse(clip), "");
     ASSERT_MARKS(analyse(clip, {}, false), "");
     ASSERT_MARKS(analyse(clip, {.depth = 0}), "");
+  }
+}
+
+ENGINE_TEST(cuts, are_not_made_by_lamps_or_fireworks) {
+  const Film room = shot(1, 0);
+  const Film switched = edit({{0, room}, {12, noisy(lit(room, 0.2), 5)}, {26, room}});
+  const Film flickering = [&](int frame, int x, int y) {
+    return room(frame, x, y) * (0.4 + 0.6 * noise(frame, 0, 5));
+  };
+  const Film spotlit = [&](int frame, int x, int y) {
+    return room(frame, x, y) * (frame / 7 % 2 == 0 ? 0.3 : 0.3 + 0.7 * x / kSceneSize.width);
+  };
+  const Film fireworks = [&](int frame, int x, int y) {
+    const double distance = std::hypot(x - 40 - 35 * (frame / 10), y - 30);
+    return 0.3 * room(frame, x, y) + 170 * std::exp(-distance / 40 - frame % 10 / 3.0);
+  };
+  for (const Film& film : {switched, flickering, spotlit, fireworks}) {
+    const Results results = analyse(shoot(40, film));
+    g_test_message("%s", marks_of(results).c_str());
+    g_assert_true(keyframes_of(results).empty());
+    g_assert_true(frames_with(results, &SceneMarks::transition_start).empty());
+  }
+}
+
+ENGINE_TEST(screens, new_text_is_a_new_shot) {
+  const auto slide = [](int seed) -> Film {
+    return [=](int, int x, int y) { return page(seed, x, y); };
+  };
+  const Film cuts = edit({{0, slide(1)}, {12, slide(2)}, {24, slide(3)}});
+  ASSERT_MARKS(analyse(shoot(36, cuts, kScreenSize)), "cut 12, cut 24");
+  assert_one_transition(analyse(shoot(45, blend(slide(1), slide(2), 15, 29), kScreenSize)),
+                        Transition::kDissolve, 15, 29);
+}
+
+ENGINE_TEST(screens, a_pointer_typing_and_scrolling_are_none) {
+  const Film pointer = [](int frame, int x, int y) {
+    return std::hypot(x - 300 * noise(frame / 3, 0, 1), y - 5 * frame) < 6 ? kBlack : page(1, x, y);
+  };
+  const Film typing = [](int frame, int x, int y) { return page(1, x, y, 100 + 3 * frame); };
+  const Film scrolling = [](int frame, int x, int y) {
+    return page(1, x, y + 6 * std::clamp(frame - 8, 0, 15));
+  };
+  const Film by_notches = [](int frame, int x, int y) { return page(1, x, y + frame / 8 * 40); };
+  for (const Film& film : {pointer, typing, scrolling, by_notches}) {
+    ASSERT_MARKS(analyse(shoot(32, film, kScreenSize)), "");
   }
 }
 
@@ -376,6 +449,46 @@ ENGINE_TEST(transitions, a_dissolve_between_moving_shots_is_one) {
     const Film film = blend(shot(1, speed), shot(2, -speed), 20, 39);
     assert_one_transition(analyse(shoot(60, film)), Transition::kDissolve, 20, 39);
   }
+}
+
+ENGINE_TEST(transitions, a_dissolve_is_found_above_a_banner) {
+  const Film film = above_banner(blend(shot(1, 0.5), shot(2, -0.5), 20, 31));
+  assert_one_transition(analyse(shoot(50, film)), Transition::kDissolve, 20, 31);
+}
+
+ENGINE_TEST(transitions, a_wipe_or_a_slide_is_one) {
+  const auto way = [](int frame) { return std::clamp((frame - 19) / 16.0, 0.0, 1.0); };
+  const Film across = [&](int frame, int x, int y) {
+    return texture(x + frame, y, x < way(frame) * kSceneSize.width ? 2 : 1);
+  };
+  const Film down = [&](int frame, int x, int y) {
+    return texture(x, y, y < way(frame) * kSceneSize.height ? 2 : 1);
+  };
+  const Film iris = [&](int frame, int x, int y) {
+    return texture(x, y, std::hypot(x - 96, y - 56) < 112 * way(frame) ? 2 : 1);
+  };
+  const Film push = [&](int frame, int x, int y) {
+    const double place = x + way(frame) * kSceneSize.width;
+    return place < kSceneSize.width ? 0.5 * texture(place, y, 1) : 20 + texture(place, y, 2);
+  };
+  for (const Film& film : {across, down, iris, push}) {
+    assert_one_transition(analyse(shoot(55, film)), Transition::kWipe, 20, 35, 3);
+  }
+}
+
+ENGINE_TEST(transitions, are_not_made_by_blended_motion_or_a_ball) {
+  const Film blended = [](int frame, int x, int y) {
+    const Film action = shot(1, 14);
+    const int before = frame * 4 / 5;
+    return std::lerp(action(before, x, y), action(before + 1, x, y), frame * 4 % 5 / 5.0);
+  };
+  ASSERT_MARKS(analyse(shoot(50, blended)), "");
+  const Film ball = [](int frame, int x, int y) {
+    const double away =
+        std::hypot(x - 80 - 60 * std::sin(frame / 16.0), y - 60 - 40 * std::sin(frame / 22.0));
+    return away < 20 ? kWhite : kBlack;
+  };
+  ASSERT_MARKS(analyse(shoot(150, ball, {160, 120})), "");
 }
 
 ENGINE_TEST(transitions, leave_the_keyframe_to_a_cut_and_need_none_at_the_end) {

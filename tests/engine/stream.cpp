@@ -231,7 +231,7 @@ ENGINE_TEST(stream, a_spare_takes_over_at_any_call) {
     std::vector<FrameResult> results;
     for (int frame = 0; frame <= 40; ++frame) {
       if (frame < 40) back_end->add_frame(frame, clip[frame].view());
-      frame < 40 ? planner.add_frame({}) : planner.drain();
+      frame < 40 ? planner.add_frame({}, {clip[frame].view(), {}}) : planner.drain();
       while (planner.pending() > (frame < 40 ? 1 : 0)) {
         for (const FrameResult& result : planner.collect()) {
           std::ranges::fill(clip[results.size()].pixels, 0);

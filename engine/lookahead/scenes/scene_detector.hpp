@@ -2,41 +2,64 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <vector>
 
 #include "engine/lookahead/back_end.hpp"
-#include "engine/lookahead/scenes/flashes.hpp"
-#include "engine/lookahead/scenes/history.hpp"
-#include "engine/lookahead/scenes/ramps.hpp"
+#include "engine/lookahead/scenes/classifier.hpp"
+#include "engine/lookahead/scenes/features.hpp"
+#include "engine/lookahead/scenes/outline.hpp"
 #include "engine/lookahead/scenes/transitions.hpp"
 
 namespace cllookahead {
 
 class SceneDetector {
  public:
-  /// The most frames apart that it compares: across a flash.
-  static constexpr int kSpan = scenes::kLongestFlash + 1;
+  static constexpr int kLongestFlash = 3;
+  /// From this depth on, flashes are told from cuts in full, and transitions are marked. With less
+  /// to go by, one would seem to end as soon as it was seen.
+  static constexpr int kFullDepth = 8;
 
   SceneDetector(LookaheadBackEnd& back_end, Size size, const PlanSettings& settings);
 
   /// The depth may fall, but never rise.
-  void set_depth(int depth);
+  void set_depth(int depth) { depth_ = depth; }
 
   /// Appends the costs that it asks of every frame, as far as they end at `frame`.
   static void list_costs(int64_t frame, std::vector<CostKey>& keys);
 
-  /// The marks of frames `first` to `last`. Those before `first` are finalized, and the back end
-  /// still has only the last of them. Neither bound ever moves back.
-  const std::vector<SceneMarks>& mark(int64_t first, int64_t last);
+  /// Takes each frame in turn. Its pixels must stay valid until the next `mark`.
+  void add_frame(const scenes::Glimpse& glimpse) { unseen_.push_back(glimpse); }
+
+  /// The marks of the frames from `first` on. Those before are finalized, and the back end still
+  /// has only the last of them. `first` never moves back.
+  const std::vector<SceneMarks>& mark(int64_t first);
 
  private:
-  void judge_from(int64_t first);
+  void judge_unseen();
+  scenes::Verdict judge(int64_t frame);
+  /// The length of the flash that ends before the newest frame, if only a far search shows it.
+  int moving_flash_before_newest();
+  void overrule_cuts_around_flashes();
+  [[nodiscard]] bool changes_shot(const scenes::Extent& extent) const;
+  [[nodiscard]] SceneMarks sudden_marks(int64_t frame) const;
 
-  int cut_threshold_;
-  int longest_flash_ = 0;
-  bool finds_transitions_ = false;
-  scenes::History history_;
-  scenes::RampFinder ramps_;
+  int least_cut_odds_;
+  int depth_;
+  bool finds_only_fades_;
+  std::vector<scenes::Glimpse> unseen_;
+  scenes::FeatureTracker features_;
+  scenes::Classifier classifier_;
+  int64_t oldest_ = 0;
+  int64_t newest_ = -1;
+  std::vector<scenes::Verdict> verdicts_;  ///< From `oldest_` on,
+  std::deque<scenes::Outline> outlines_;   ///< as are these.
+  struct Flash {
+    int64_t start;
+    int64_t back;  ///< The frame on which the old picture returns.
+  };
+  std::vector<Flash> moving_flashes_;
+  std::vector<int64_t> replacements_;  ///< Frames that replace a held picture.
   scenes::TransitionMarker transitions_;
   int64_t first_ = 0;
   std::vector<SceneMarks> marks_;  ///< The last answer, from `first_` on.

@@ -1,36 +1,102 @@
 #include "engine/lookahead/scenes/transitions.hpp"
 
 #include <algorithm>
-#include <vector>
+#include <optional>
 
 namespace cllookahead::scenes {
 namespace {
 
 /// A fade may rest on its blank picture for this many frames. After more, it is two fades.
 constexpr int kLongestRest = 25;
+/// A ramp goes on over this many frames that seem no part of it.
+constexpr int kLongestStall = 3;
+/// The odds that a ramp's clearest frame needs. Transitions are far rarer in real footage than in
+/// the films of the fit, so a run of doubtful frames is more often motion or light.
+constexpr int kLeastPeak = 4 * kNat;
+/// Two ramps run into each other where the odds fall to doubt, from this much higher on each side.
+constexpr int kLeastDip = 5 * kNat;
 
-struct Extent {
-  int64_t start;
-  int64_t end;
-  Transition kind;
+/// A dissolve, a wipe, or a fade down, up or both.
+struct Ramp {
+  Extent extent;
+  bool from_blank;
+  bool to_blank;
 };
 
-std::vector<Extent> join(const std::deque<Ramp>& ramps) {
-  std::vector<Extent> extents;
-  bool blank = false;
-  for (const Ramp& ramp : ramps) {
-    const int gap = blank && ramp.from_blank ? kLongestRest : 2;
-    if (extents.empty() || ramp.start > extents.back().end + 1 + gap) {
-      extents.push_back({ramp.start, ramp.end, Transition::kDissolve});
-    }
-    extents.back().end = std::max(extents.back().end, ramp.end);
-    if (ramp.from_blank || ramp.to_blank) extents.back().kind = Transition::kFade;
-    blank = ramp.to_blank;
+bool is_gradual(const Verdict& verdict) { return verdict.gradual > std::max(verdict.cut, 0); }
+bool is_cut(const Verdict& verdict) { return verdict.cut > std::max(verdict.gradual, 0); }
+
+int evidence_for(RampKind kind, std::span<const Verdict> verdicts) {
+  int sum = 0;
+  for (const Verdict& verdict : verdicts) {
+    if (verdict.kind == kind && is_gradual(verdict)) sum += verdict.gradual;
   }
-  return extents;
+  return sum;
+}
+
+std::optional<Ramp> ramp_of(std::span<const Verdict> run, int64_t start) {
+  if (run.size() < 2 || std::ranges::max(run, {}, &Verdict::gradual).gradual < kLeastPeak)
+    return {};
+  const int fade = evidence_for(RampKind::kFadeOut, run) + evidence_for(RampKind::kFadeIn, run);
+  const int dissolve = evidence_for(RampKind::kDissolve, run);
+  const int wipe = evidence_for(RampKind::kWipe, run);
+  Transition kind = wipe > dissolve ? Transition::kWipe : Transition::kDissolve;
+  if (fade >= std::max(dissolve, wipe)) kind = Transition::kFade;
+  const auto brightening = [&](std::span<const Verdict> half) {
+    if (kind != Transition::kFade) return 0;
+    return evidence_for(RampKind::kFadeIn, half) - evidence_for(RampKind::kFadeOut, half);
+  };
+  return Ramp{.extent = {start, start + std::ssize(run) - 1, kind},
+              .from_blank = brightening(run.first(run.size() / 2)) > 0,
+              .to_blank = brightening(run.last(run.size() / 2)) < 0};
+}
+
+/// The length of the run of gradual steps with which `verdicts` begin.
+size_t run_length(std::span<const Verdict> verdicts) {
+  size_t length = 1;
+  int peak = verdicts[0].gradual;
+  int dip = peak;            // The least odds since the peak,
+  size_t length_at_dip = 1;  // and the run up to there.
+  for (size_t i = 1; i < verdicts.size() && i <= length + kLongestStall; ++i) {
+    if (is_cut(verdicts[i])) break;
+    if (is_gradual(verdicts[i])) length = i + 1;
+    const int odds = verdicts[i].gradual;
+    if (dip < kLeastPeak && std::min(peak, odds) > std::max(dip, 0) + kLeastDip)
+      return length_at_dip;
+    if (odds > peak || odds < dip) {
+      dip = odds;
+      length_at_dip = length;
+    }
+    peak = std::max(peak, odds);
+  }
+  return length;
 }
 
 }  // namespace
+
+Extents find_transitions(std::span<const Verdict> verdicts, int64_t first) {
+  Extents extents;
+  bool blank = false;
+  for (size_t i = 0; i < verdicts.size();) {
+    if (!is_gradual(verdicts[i])) {
+      blank = blank && !is_cut(verdicts[i]);
+      ++i;
+      continue;
+    }
+    const auto run = verdicts.subspan(i, run_length(verdicts.subspan(i)));
+    if (const std::optional<Ramp> ramp = ramp_of(run, first + static_cast<int64_t>(i))) {
+      if (blank && ramp->from_blank &&
+          ramp->extent.start <= extents.back().end + 1 + kLongestRest) {
+        extents.back().end = ramp->extent.end;
+      } else {
+        extents.push_back(ramp->extent);
+      }
+      blank = ramp->to_blank;
+    }
+    i += run.size();
+  }
+  return extents;
+}
 
 void TransitionMarker::finalize(const SceneMarks& marks) {
   open_ = marks.transition_end ? Transition::kNone : marks.transition;
@@ -38,7 +104,7 @@ void TransitionMarker::finalize(const SceneMarks& marks) {
   ++first_;
 }
 
-void TransitionMarker::mark(const std::deque<Ramp>& ramps, std::span<SceneMarks> marks) const {
+void TransitionMarker::mark(const Extents& extents, std::span<SceneMarks> marks) const {
   int64_t free = first_;
   const auto paint = [&](const Extent& extent, bool starts) {
     for (free = extent.start; free <= extent.end; ++free) {
@@ -47,7 +113,6 @@ void TransitionMarker::mark(const std::deque<Ramp>& ramps, std::span<SceneMarks>
                               .transition_end = free == extent.end};
     }
   };
-  const std::vector<Extent> extents = join(ramps);
   if (open_ != Transition::kNone) {
     int64_t end = first_;
     for (const Extent& extent : extents) {

@@ -1,13 +1,25 @@
-// Joins ramps into transitions, and marks them so that they agree with what is finalized.
+// Joins gradual steps into transitions, and marks them so that they agree with what is finalized.
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <span>
+#include <vector>
 
-#include "engine/lookahead/scenes/ramps.hpp"
+#include "engine/lookahead/scenes/classifier.hpp"
 
 namespace cllookahead::scenes {
+
+struct Extent {
+  int64_t start;  ///< The first frame that has changed.
+  int64_t end;    ///< The first frame that has fully changed, or else the newest.
+  Transition kind;
+};
+
+/// In order.
+using Extents = std::vector<Extent>;
+
+/// Among the verdicts of the frames from `first` on.
+Extents find_transitions(std::span<const Verdict> verdicts, int64_t first);
 
 class TransitionMarker {
  public:
@@ -16,7 +28,7 @@ class TransitionMarker {
 
   /// Marks the frames after the finalized ones. Every transition ends by the last of them, since
   /// the stream may.
-  void mark(const std::deque<Ramp>& ramps, std::span<SceneMarks> marks) const;
+  void mark(const Extents& extents, std::span<SceneMarks> marks) const;
 
  private:
   int64_t first_ = 0;                    ///< Not finalized.

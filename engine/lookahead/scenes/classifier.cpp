@@ -1,0 +1,104 @@
+#include "engine/lookahead/scenes/classifier.hpp"
+
+#include <algorithm>
+
+namespace cllookahead::scenes {
+namespace {
+
+constexpr int kWidth = Classifier::kWidth;
+/// Each stage after the first looks back by this many frames, and by twice as many.
+constexpr std::array kStrides = {1, 3, 9};
+/// The frames after its own that a verdict looks at.
+constexpr std::array kAhead = {0, 1, 2, 3, 5, 9, 16, Classifier::kReach};
+constexpr int kOutputs = 8;
+
+/// Values and weights have eight fractional bits. Values stay below 16 and weights below 4, so no
+/// sum overflows.
+constexpr int kFractionBits = 8;
+constexpr int kLargestValue = (16 << kFractionBits) - 1;
+
+template <int kInputs, int kUnits>
+struct Layer {
+  std::array<int16_t, kInputs * kUnits> weights;
+  std::array<int16_t, kUnits> biases;
+
+  [[nodiscard]] int sum(int unit, const std::array<int16_t, kInputs>& inputs) const {
+    int sum = 1 << (kFractionBits - 1);
+    for (int i = 0; i < kInputs; ++i) sum += weights[unit * kInputs + i] * inputs[i];
+    return (sum >> kFractionBits) + biases[unit];
+  }
+
+  /// The rectified sums, on top of `base`.
+  [[nodiscard]] std::array<int16_t, kUnits> apply(const std::array<int16_t, kInputs>& inputs,
+                                                  std::array<int16_t, kUnits> base = {}) const {
+    for (int unit = 0; unit < kUnits; ++unit) {
+      base[unit] = std::min(base[unit] + std::max(sum(unit, inputs), 0), kLargestValue);
+    }
+    return base;
+  }
+};
+
+struct Network {
+  Features means;
+  Features scales;  ///< Bring each feature's deviation to 1.
+  Layer<kFeatures, kWidth> entry;
+  std::array<Layer<3 * kWidth, kWidth>, kStrides.size()> stages;
+  Layer<kAhead.size() * kWidth, kWidth> gather;
+  Layer<kWidth, kWidth> weigh;
+  Layer<kWidth, kOutputs> decide;
+};
+
+constexpr Network kNetwork = {
+#include "engine/lookahead/scenes/classifier_weights.inc"
+};
+
+}  // namespace
+
+const Classifier::State& Classifier::state(int64_t frame, int stage) const {
+  static constexpr State kAbsent{};
+  const bool absent = frame < 0 || frame >= oldest_ + std::ssize(frames_);
+  return absent ? kAbsent : frames_[frame - oldest_][stage];
+}
+
+void Classifier::add_frame(const Features& features) {
+  Features scaled;
+  for (int i = 0; i < kFeatures; ++i) {
+    const int value = (features[i] - kNetwork.means[i]) * kNetwork.scales[i] >> kFractionBits;
+    scaled[i] = std::clamp(value, -kLargestValue, kLargestValue);
+  }
+  const int64_t frame = oldest_ + std::ssize(frames_);
+  Stages& stages = frames_.emplace_back();
+  stages[0] = kNetwork.entry.apply(scaled);
+  for (int stage = 0; stage < std::ssize(kStrides); ++stage) {
+    std::array<int16_t, 3 * kWidth> inputs;
+    for (int tap = 0; tap < 3; ++tap) {
+      std::ranges::copy(state(frame - tap * kStrides[stage], stage), &inputs[tap * kWidth]);
+    }
+    stages[stage + 1] = kNetwork.stages[stage].apply(inputs, stages[stage]);
+  }
+}
+
+Verdict Classifier::judge(int64_t frame) const {
+  std::array<int16_t, kAhead.size() * kWidth> inputs;
+  for (size_t tap = 0; tap < kAhead.size(); ++tap) {
+    std::ranges::copy(state(frame + kAhead[tap], kStrides.size()), &inputs[tap * kWidth]);
+  }
+  const State gathered = kNetwork.gather.apply(inputs);
+  const State weighed = kNetwork.weigh.apply(gathered, gathered);
+  std::array<int, kOutputs> odds;
+  for (int output = 0; output < kOutputs; ++output) {
+    odds[output] = kNetwork.decide.sum(output, weighed);
+  }
+  const auto kinds = odds.begin() + 4;
+  return {.cut = odds[0],
+          .echo = odds[1],
+          .flash = odds[2],
+          .gradual = odds[3],
+          .kind = static_cast<RampKind>(std::max_element(kinds, odds.end()) - kinds)};
+}
+
+void Classifier::forget_before(int64_t frame) {
+  for (; oldest_ < frame - 2 * kStrides.back(); ++oldest_) frames_.pop_front();
+}
+
+}  // namespace cllookahead::scenes

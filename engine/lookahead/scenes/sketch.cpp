@@ -1,0 +1,161 @@
+#include "engine/lookahead/scenes/sketch.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <span>
+
+#include "engine/core/rounding.hpp"
+
+namespace cllookahead::scenes {
+namespace {
+
+/// In sixteenths of a level, so that dark pictures keep their shape.
+using FinePlane = std::array<int16_t, kCells>;
+constexpr int kFineLevel = 16;
+
+/// Of a taller picture, rows are skipped.
+constexpr int kMostRowsRead = 256;
+
+/// Leaves in `sums` 256 times the mean of the pixel rows that one row of cells covers.
+void average_rows(const LumaView& luma, int cell_row, uint16_t* __restrict sums) {
+  const auto [width, height] = luma.size;
+  std::array<uint8_t, kMaxPictureSide> converted;
+  std::fill_n(sums, width, 0);
+  // Places count in units of which a pixel has kRows, and so a cell has `height`.
+  const int top = cell_row * height;
+  int weighed = 0;
+  for (int y = top / kRows; weighed < 256; ++y) {
+    const int covered = std::min((y + 1) * kRows - top, height) * 256 / height;
+    const auto weight = static_cast<uint16_t>(covered - weighed);
+    weighed = covered;
+    if (!luma.is_plain()) read_row(luma, y, converted.data());
+    const uint8_t* row = luma.is_plain() ? luma.data + y * luma.stride : converted.data();
+    for (int x = 0; x < width; ++x) sums[x] += weight * row[x];
+  }
+}
+
+/// Each cell is the mean of its exact area, so that the picture's size leaves no trace.
+FinePlane average_cells(LumaView luma) {
+  const int row_step = divide_up(luma.size.height, kMostRowsRead);
+  luma.stride *= row_step;
+  luma.size.height = divide_up(luma.size.height, row_step);
+
+  const int width = luma.size.width;
+  const uint64_t reciprocal = (uint64_t{kFineLevel} << 32) / (256 * width);
+  FinePlane cells;
+  std::array<uint16_t, kMaxPictureSide + 1> sums;
+  std::array<uint32_t, kMaxPictureSide + 1> running;
+  sums[width] = running[0] = 0;
+  for (int y = 0; y < kRows; ++y) {
+    average_rows(luma, y, sums.data());
+    for (uint32_t x = 0, sum = 0; x < static_cast<uint32_t>(width); ++x) {
+      running[x + 1] = sum += sums[x];
+    }
+    uint32_t left = 0;  // The integrals may wrap, but their differences fit.
+    for (uint32_t x = 0, place = width; x < kColumns; ++x, place += width) {
+      const uint32_t pixel = place / kColumns;
+      const uint32_t right = running[pixel] * kColumns + sums[pixel] * (place % kColumns);
+      cells[y * kColumns + x] =
+          static_cast<int16_t>(((right - left) * reciprocal + (1U << 31)) >> 32);
+      left = right;
+    }
+  }
+  return cells;
+}
+
+/// The mean of five by five cells around each. The values must not be negative.
+FinePlane local_means(const FinePlane& cells) {
+  const auto mean = [](uint16_t sum) { return static_cast<int16_t>((sum * 13108U) >> 16); };
+  FinePlane means;
+  for (int y = 0; y < kRows; ++y) {
+    const auto row = [&](int down) {
+      return &cells[std::clamp(y + down, 0, kRows - 1) * kColumns];
+    };
+    const std::array rows = {row(-2), row(-1), row(0), row(1), row(2)};
+    std::array<int16_t, kColumns + 4> line;
+    for (int x = 0; x < kColumns; ++x) {
+      line[x + 2] = mean(rows[0][x] + rows[1][x] + rows[2][x] + rows[3][x] + rows[4][x]);
+    }
+    line[0] = line[1] = line[2];
+    line[kColumns + 3] = line[kColumns + 2] = line[kColumns + 1];
+    for (int x = 0; x < kColumns; ++x) {
+      means[y * kColumns + x] =
+          mean(line[x] + line[x + 1] + line[x + 2] + line[x + 3] + line[x + 4]);
+    }
+  }
+  return means;
+}
+
+uint8_t saturated(int16_t value) { return std::clamp<int16_t>(value, 0, 255); }
+
+void draw_edges(const FinePlane& fine, Sketch& sketch) {
+  FinePlane edges = local_means(fine);
+  FinePlane strengths;
+  for (int i = 0; i < kCells; ++i) {
+    edges[i] = fine[i] - edges[i];
+    strengths[i] = std::max<int16_t>(edges[i], -edges[i]);
+    sketch.edges[i] = saturated(kZero + ((edges[i] + 4) >> 3));
+    sketch.strengths[i] = saturated(strengths[i] >> 2);
+  }
+  // Keeps rounding errors and noise in a flat area from counting as its relief.
+  constexpr int kFaintest = kFineLevel / 2;
+  constexpr int kTypicalRelief = 40;
+  const FinePlane around = local_means(strengths);
+  for (int i = 0; i < kCells; ++i) {
+    // Vector units divide only floats. One division is exactly rounded, so the same everywhere.
+    const float relief =
+        static_cast<float>(kTypicalRelief * edges[i]) / static_cast<float>(around[i] + kFaintest);
+    sketch.relief[i] = saturated(kZero + static_cast<int16_t>(relief));
+  }
+}
+
+/// A counting sort, as the branches of any other would take longer than the rest of the sketch.
+void sort_levels(std::span<const uint8_t> levels, uint8_t* sorted) {
+  std::array<uint8_t, 256> places{};
+  for (const uint8_t level : levels) ++places[level];
+  std::exclusive_scan(places.begin(), places.end(), places.begin(), uint8_t{0});
+  for (const uint8_t level : levels) sorted[places[level]++] = level;
+}
+
+/// The sum of each square of `kSide` by `kSide` cells.
+template <int kSide>
+std::array<int, kCells / (kSide * kSide)> square_sums(const Plane& plane) {
+  std::array<int, kCells / (kSide * kSide)> squares;
+  auto square = squares.begin();
+  for (int y = 0; y < kRows; y += kSide) {
+    std::array<uint16_t, kColumns> sums{};
+    for (int row = y; row < y + kSide; ++row) {
+      for (int x = 0; x < kColumns; ++x) sums[x] += plane[row * kColumns + x];
+    }
+    for (int x = 0; x < kColumns; x += kSide) {
+      *square++ = std::accumulate(&sums[x], &sums[x] + kSide, 0);
+    }
+  }
+  return squares;
+}
+
+}  // namespace
+
+void Sketch::draw(const LumaView& luma, const ChromaViews& chroma) {
+  const FinePlane fine = average_cells(luma);
+  for (int i = 0; i < kCells; ++i) cells[i] = (fine[i] + kFineLevel / 2) >> 4;
+  draw_edges(fine, *this);
+  contrasts = square_sums<kRegionSide>(strengths);
+  contrast = std::accumulate(contrasts.begin(), contrasts.end(), 0);
+
+  const auto sums = square_sums<kCoarseStep>(cells);
+  constexpr int kArea = kCoarseStep * kCoarseStep;
+  std::ranges::transform(sums, coarse.begin(), [](int sum) { return (sum + kArea / 2) / kArea; });
+  sort_levels(coarse, tones.data());
+  brightness = std::accumulate(sums.begin(), sums.end(), 0);
+  Plane mean;
+  mean.fill(brightness / kCells);
+  spread = distance(cells, mean);
+
+  colours = sample_colours(chroma).cells;
+  for (const int first : {0, Colours::kCells}) {
+    sort_levels(std::span(colours).subspan(first, Colours::kCells), &palette[first]);
+  }
+}
+
+}  // namespace cllookahead::scenes

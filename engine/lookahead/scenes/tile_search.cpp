@@ -1,0 +1,80 @@
+#include "engine/lookahead/scenes/tile_search.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace cllookahead::scenes {
+namespace {
+
+constexpr int kMarginAcross = kFar.across;
+constexpr int kMarginDown = kFar.down;
+constexpr int kPaddedColumns = kColumns + 2 * kMarginAcross;
+constexpr int kPaddedRows = kRows + 2 * kMarginDown;
+
+using PaddedPlane = std::array<uint8_t, kPaddedColumns * kPaddedRows>;
+/// A column of tiles. Any tile in it, at any height, is one run of bytes.
+using Strip = std::array<uint8_t, kTileColumns * kPaddedRows>;
+
+PaddedPlane padded(const Plane& relief) {
+  PaddedPlane plane;
+  plane.fill(kZero);
+  for (int y = 0; y < kRows; ++y) {
+    std::memcpy(&plane[(y + kMarginDown) * kPaddedColumns + kMarginAcross], &relief[y * kColumns],
+                kColumns);
+  }
+  return plane;
+}
+
+Strip strip_at(const PaddedPlane& plane, int x) {
+  Strip strip;
+  for (int y = 0; y < kPaddedRows; ++y) {
+    std::memcpy(&strip[y * kTileColumns], &plane[y * kPaddedColumns + kMarginAcross + x],
+                kTileColumns);
+  }
+  return strip;
+}
+
+const uint8_t* tile_in(const Strip& strip, int tile, int down = 0) {
+  return &strip[(tile * kTileRows + kMarginDown + down) * kTileColumns];
+}
+
+}  // namespace
+
+template <Reach kReach>
+TileMatches match_tiles(const Plane& earlier, const Plane& later) {
+  constexpr int kTilesDown = kRows / kTileRows;
+  std::array<uint8_t, kTileCells> flat;
+  flat.fill(kZero);
+  const PaddedPlane reference = padded(earlier);
+  const PaddedPlane picture = padded(later);
+  TileMatches matches;
+  for (int x = 0; x < kColumns; x += kTileColumns) {
+    TileMatch* column = &matches[x / kTileColumns * kTilesDown];
+    const Strip own = strip_at(picture, x);
+    const Strip in_place = strip_at(reference, x);
+    for (int tile = 0; tile < kTilesDown; ++tile) {
+      TileMatch& match = column[tile];
+      match.relief = distance<kTileCells>(tile_in(own, tile), flat.data()) +
+                     distance<kTileCells>(tile_in(in_place, tile), flat.data());
+      match.error = match.in_place =
+          distance<kTileCells>(tile_in(own, tile), tile_in(in_place, tile));
+    }
+    for (int right = -kReach.across; kReach.across > 0 && right <= kReach.across; ++right) {
+      const Strip moved = strip_at(reference, x + right);
+      for (int tile = 0; tile < kTilesDown; ++tile) {
+        TileMatch& match = column[tile];
+        for (int down = -kReach.down; down <= kReach.down; ++down) {
+          const int error = distance<kTileCells>(tile_in(own, tile), tile_in(moved, tile, down));
+          if (error < match.error) match = {match.relief, match.in_place, error, right, down};
+        }
+      }
+    }
+  }
+  return matches;
+}
+
+template TileMatches match_tiles<Reach{}>(const Plane& earlier, const Plane& later);
+template TileMatches match_tiles<kNear>(const Plane& earlier, const Plane& later);
+template TileMatches match_tiles<kFar>(const Plane& earlier, const Plane& later);
+
+}  // namespace cllookahead::scenes
