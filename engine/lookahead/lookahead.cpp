@@ -1,5 +1,6 @@
 #include "engine/lookahead/lookahead.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <string>
 
@@ -13,6 +14,9 @@
 
 namespace cllookahead {
 namespace {
+
+/// On the worker alone, the scene detector would be slower than a GPU.
+constexpr int kSceneThreads = 5;
 
 Pacing pacing_for(Size size, const Settings& settings, const Resources& resources) {
   const int undecided = Planner::delay(settings.plan);
@@ -67,7 +71,10 @@ std::unique_ptr<LookaheadBackEnd> make_back_end(const BackEndConfig& config,
 class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
  public:
   LookaheadSteps(Size size, const Settings& settings, const Resources& resources)
-      : size_(size), settings_(settings), pacing_(pacing_for(size, settings, resources)) {
+      : size_(size),
+        settings_(settings),
+        pacing_(pacing_for(size, settings, resources)),
+        scene_pool_(pacing_.batch > 1 ? std::min(resources.thread_count(), kSceneThreads) : 1) {
     validate(size, settings);
     back_end_ = make_back_end(
         {.size = size,
@@ -119,7 +126,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
 
  private:
   void start_planning() {
-    planner_ = std::make_unique<Planner>(*back_end_, size_, settings_);
+    planner_ = std::make_unique<Planner>(*back_end_, size_, settings_, &scene_pool_);
     unplanned_.clear();
     unpublished_.clear();
     detail_ = {};
@@ -149,6 +156,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   const Size size_;
   const Settings settings_;
   Pacing pacing_;
+  ThreadPool scene_pool_;
   std::unique_ptr<LookaheadBackEnd> back_end_;
   std::unique_ptr<Planner> planner_;
   std::deque<InputFrame> unplanned_;

@@ -22,10 +22,10 @@ int frames_ahead(const PlanSettings& settings) {
 
 }  // namespace
 
-Planner::Planner(LookaheadBackEnd& back_end, Size size, const Settings& settings)
+Planner::Planner(LookaheadBackEnd& back_end, Size size, const Settings& settings, ThreadPool* pool)
     : back_end_(back_end),
       settings_(settings),
-      scenes_(back_end, size, settings.plan),
+      scenes_(back_end, size, settings.plan, pool),
       b_frames_(back_end, settings.plan) {}
 
 int Planner::delay(const PlanSettings& settings) {

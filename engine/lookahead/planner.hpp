@@ -14,7 +14,8 @@ namespace cllookahead {
 
 class Planner {
  public:
-  Planner(LookaheadBackEnd& back_end, Size size, const Settings& settings);
+  Planner(LookaheadBackEnd& back_end, Size size, const Settings& settings,
+          ThreadPool* pool = nullptr);
 
   /// The most frames that must follow one before it is finalized.
   static int delay(const PlanSettings& settings);

@@ -279,30 +279,61 @@ FeatureTracker::FeatureTracker(LookaheadBackEnd& back_end, Size size)
     : back_end_(back_end),
       grid_(Geometry(size).base()),
       counted_blocks_(counted_blocks(grid_)),
-      ring_(kLags.back() + 1) {}
+      ring_(kLags.back() + foreseen_.size()) {}
 
-Observation& FeatureTracker::back(int frames) {
-  return ring_[std::max<int64_t>(newest_ - frames, 0) % (kLags.back() + 1)];
+Observation& FeatureTracker::at(int64_t frame) {
+  return ring_[std::max<int64_t>(frame, 0) % std::ssize(ring_)];
 }
 
-void FeatureTracker::observe(const Glimpse& glimpse) {
-  ++newest_;
-  Observation& now = back(0);
+void FeatureTracker::observe(std::span<const Glimpse> glimpses, ThreadPool& pool) {
+  const int64_t first = newest_ + 1;
   // A picture with fewer blocks than cells is small enough to be read here.
   const bool is_small = block_count(grid_) < kCells;
-  now.sketch.draw(is_small ? glimpse.luma
-                           : LumaView{back_end_.thumbnail(newest_).data(),
-                                      grid_.columns,
-                                      {grid_.columns, grid_.rows}},
-                  glimpse.chroma);
-  const auto intra_cost = static_cast<int64_t>(back_end_.cost({newest_}).cost);
-  now.detail = std::max<int64_t>(intra_cost - counted_blocks_ * model::kIntraPenalty, 0);
-  now.step = distance(back(1).sketch.cells, now.sketch.cells);
-  now.abrupt = 4 * now.step > 5 * back(1).step + 8 * kCells;
+  for (int i = 0; i < std::ssize(glimpses); ++i) {
+    if (!is_small) {
+      const std::span<const uint8_t> thumbnail = back_end_.thumbnail(first + i);
+      foreseen_[i].thumbnail.assign(thumbnail.begin(), thumbnail.end());
+    }
+    const auto intra_cost = static_cast<int64_t>(back_end_.cost({first + i}).cost);
+    at(first + i).detail =
+        std::max<int64_t>(intra_cost - counted_blocks_ * model::kIntraPenalty, 0);
+  }
+  pool.run(glimpses.size(), [&](size_t i) {
+    const LumaView thumbnail{
+        foreseen_[i].thumbnail.data(), grid_.columns, {grid_.columns, grid_.rows}};
+    at(first + static_cast<int64_t>(i))
+        .sketch.draw(is_small ? glimpses[i].luma : thumbnail, glimpses[i].chroma);
+  });
+  for (int64_t frame = first; frame < first + std::ssize(glimpses); ++frame) {
+    Observation& now = at(frame);
+    now.step = distance(at(frame - 1).sketch.cells, now.sketch.cells);
+    now.abrupt = 4 * now.step > 5 * at(frame - 1).step + 8 * kCells;
+  }
+}
+
+void FeatureTracker::foresee(std::span<const Glimpse> glimpses, ThreadPool& pool) {
+  if (newest_ + 1 < foreseen_end_) return;
+  glimpses = glimpses.first(std::min(glimpses.size(), foreseen_.size()));
+  observe(glimpses, pool);
+  foreseen_first_ = newest_ + 1;
+  foreseen_end_ = foreseen_first_ + std::ssize(glimpses);
+  pool.run(glimpses.size(), [&](size_t place) {
+    const int64_t frame = foreseen_first_ + static_cast<int64_t>(place);
+    for (size_t i = 0; i < kLags.size(); ++i) {
+      // What has changed over many frames is much the same a frame later.
+      constexpr int kUpdatesPerLag = 8;
+      const bool is_due = frame % std::max(kLags[i] / kUpdatesPerLag, 1) == 0;
+      Features lag;
+      foreseen_[place].lags[i].assign(
+          lag.begin(), lag.begin() + (is_due ? describe_lag(frame, kLags[i], lag) : 0));
+    }
+  });
 }
 
 const Features& FeatureTracker::next(const Glimpse& glimpse) {
-  observe(glimpse);
+  ThreadPool this_thread(1);
+  foresee({&glimpse, 1}, this_thread);
+  ++newest_;
   const Observation& now = back(0);
   const Observation& before = back(1);
   FeatureList list(features_);
@@ -322,10 +353,8 @@ const Features& FeatureTracker::next(const Glimpse& glimpse) {
 
   int16_t* start = list.end();
   for (size_t i = 0; i < kLags.size(); ++i) {
-    // What has changed over many frames is much the same a frame later.
-    constexpr int kUpdatesPerLag = 8;
-    if (newest_ % std::max(kLags[i] / kUpdatesPerLag, 1) == 0) {
-      lag_sizes_[i] = describe_lag(kLags[i], {start, features_.data() + kFeatures});
+    if (const auto& lag = foreseen_[newest_ - foreseen_first_].lags[i]; !lag.empty()) {
+      lag_sizes_[i] = std::ranges::copy(lag, start).out - start;
     }
     start += lag_sizes_[i];
   }
@@ -362,16 +391,16 @@ bool FeatureTracker::changes_tone() {
          4 * tone > 3 * distance(back(0).sketch.coarse, back(1).sketch.coarse);
 }
 
-ptrdiff_t FeatureTracker::describe_lag(int lag, std::span<int16_t> features) {
+ptrdiff_t FeatureTracker::describe_lag(int64_t frame, int lag, std::span<int16_t> features) {
   constexpr int kFurthestSearch = 8;
-  const Observation& first = back(lag);
-  const Observation& now = back(0);
+  const Observation& first = at(frame - lag);
+  const Observation& now = at(frame);
   FeatureList list(features);
   describe_change(first.sketch, now.sketch, list);
-  if (lag % 2 == 0) describe_middle(first, back(lag / 2), now, counted_blocks_, list);
+  if (lag % 2 == 0) describe_middle(first, at(frame - lag / 2), now, counted_blocks_, list);
   if (lag <= kFurthestSearch) {
     // Two or three frames back, a search is worth its time only across what may be a flash.
-    const bool moves = lag == 1 || lag >= 4 || back(lag - 1).abrupt || now.abrupt;
+    const bool moves = lag == 1 || lag >= 4 || at(frame - lag + 1).abrupt || now.abrupt;
     const TileMatches matches =
         (moves ? match_tiles<kNear> : match_tiles<Reach{}>)(first.sketch.relief, now.sketch.relief);
     describe_matches(matches, list);

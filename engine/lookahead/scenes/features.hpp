@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/core/thread_pool.hpp"
 #include "engine/lookahead/back_end.hpp"
 #include "engine/lookahead/scenes/sketch.hpp"
 
@@ -26,6 +27,8 @@ class FeatureTracker {
  public:
   FeatureTracker(LookaheadBackEnd& back_end, Size size);
 
+  /// Does most of the work of the next frames side by side, unless that of the first is done.
+  void foresee(std::span<const Glimpse> glimpses, ThreadPool& pool);
   /// Of each frame in turn, from 0. The back end must have it and the one before.
   const Features& next(const Glimpse& glimpse);
 
@@ -54,15 +57,23 @@ class FeatureTracker {
   static constexpr std::array kLags = {1, 2, 3, 4, 8, 16, 32, 64};
 
   /// The frame so far before the newest, or else the first.
-  Observation& back(int frames);
-  void observe(const Glimpse& glimpse);
+  Observation& back(int frames) { return at(newest_ - frames); }
+  Observation& at(int64_t frame);
+  void observe(std::span<const Glimpse> glimpses, ThreadPool& pool);
   /// Returns how many of `features` it has written.
-  ptrdiff_t describe_lag(int lag, std::span<int16_t> features);
+  ptrdiff_t describe_lag(int64_t frame, int lag, std::span<int16_t> features);
 
   LookaheadBackEnd& back_end_;
   model::Level grid_;
   int counted_blocks_;
   int64_t newest_ = -1;
+  struct Foreseen {
+    std::vector<uint8_t> thumbnail;
+    std::array<std::vector<int16_t>, kLags.size()> lags;  ///< Empty where the last ones hold.
+  };
+  std::array<Foreseen, 24> foreseen_;
+  int64_t foreseen_first_ = 0;
+  int64_t foreseen_end_ = 0;
   std::vector<Observation> ring_;
   Features features_{};
   std::array<ptrdiff_t, kLags.size()> lag_sizes_{};

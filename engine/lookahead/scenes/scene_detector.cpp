@@ -30,8 +30,10 @@ bool is_flash(const Verdict& verdict) { return verdict.flash > std::max(verdict.
 
 }  // namespace
 
-SceneDetector::SceneDetector(LookaheadBackEnd& back_end, Size size, const PlanSettings& settings)
-    : least_cut_odds_(least_cut_odds(settings.scenecut)),
+SceneDetector::SceneDetector(LookaheadBackEnd& back_end, Size size, const PlanSettings& settings,
+                             ThreadPool* pool)
+    : pool_(pool),
+      least_cut_odds_(least_cut_odds(settings.scenecut)),
       depth_(settings.depth),
       finds_only_fades_(std::min(size.width, size.height) < kRows),
       features_(back_end, size) {}
@@ -44,9 +46,10 @@ void SceneDetector::list_costs(int64_t frame, std::vector<CostKey>& keys) {
 void SceneDetector::judge_unseen() {
   const int64_t fresh = newest_ + 1;
   std::erase_if(replacements_, [&](int64_t frame) { return frame < first_; });
-  for (const Glimpse& glimpse : unseen_) {
+  for (std::span rest = unseen_; !rest.empty(); rest = rest.subspan(1)) {
+    if (pool_ != nullptr) features_.foresee(rest, *pool_);
     ++newest_;
-    classifier_.add_frame(features_.next(glimpse));
+    classifier_.add_frame(features_.next(rest.front()));
     outlines_.emplace_back(features_.sketch());
     if (features_.replaces_held_picture()) replacements_.push_back(newest_);
     // The first frame follows from nothing, and keeps an empty verdict.

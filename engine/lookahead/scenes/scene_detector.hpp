@@ -20,7 +20,9 @@ class SceneDetector {
   /// to go by, one would seem to end as soon as it was seen.
   static constexpr int kFullDepth = 8;
 
-  SceneDetector(LookaheadBackEnd& back_end, Size size, const PlanSettings& settings);
+  /// A `pool` shares the work, and changes no result.
+  SceneDetector(LookaheadBackEnd& back_end, Size size, const PlanSettings& settings,
+                ThreadPool* pool = nullptr);
 
   /// The depth may fall, but never rise.
   void set_depth(int depth) { depth_ = depth; }
@@ -44,6 +46,7 @@ class SceneDetector {
   [[nodiscard]] bool changes_shot(const scenes::Extent& extent) const;
   [[nodiscard]] SceneMarks sudden_marks(int64_t frame) const;
 
+  ThreadPool* pool_;
   int least_cut_odds_;
   int depth_;
   bool finds_only_fades_;
