@@ -62,8 +62,8 @@ def main() -> None:
     parser = encoding.argument_parser(__doc__)
     parser.add_argument("cache", type=Path, help="folder for decoded clips and features; empty its "
                         "reels after a change to the films or the features")
-    parser.add_argument("--reels", type=int, default=50, help=f"of {REEL} edits each")
-    parser.add_argument("--epochs", type=int, default=30)
+    parser.add_argument("--reels", type=int, default=49, help=f"of {REEL} edits each")
+    parser.add_argument("--epochs", type=int, default=18)
     arguments = parser.parse_args()
     cv2.setNumThreads(0)  # The pictures are too small to share out.
     arguments.cache.mkdir(parents=True, exist_ok=True)

@@ -99,8 +99,28 @@ void SceneDetector::overrule_cuts_around_flashes() {
   }
 }
 
+// Blended frames can split the odds between a cut and a dissolve too short to be marked.
+bool SceneDetector::is_blurred_cut(int64_t frame, const Extents& extents) const {
+  constexpr int kNeighbours = 2;
+  constexpr int kEvenTogether = -5 * kNat / 2;  // About where the two chances add up to a half.
+  if (depth_ < kFullDepth || frame < kNeighbours || frame + kNeighbours > newest_) return false;
+  const auto own = verdicts_.begin() + (frame - oldest_);
+  if (own->cut > 0 || own->cut <= kDoubtfulOdds || own->cut + own->gradual <= kEvenTogether) {
+    return false;
+  }
+  // It shows in two steps, where a switched lamp shows in one.
+  constexpr int kTrace = -6 * kNat;
+  if (std::max(own[-1].cut, own[1].cut) < kTrace) return false;
+  const auto is_near = [&](const Extent& extent) {
+    return extent.start <= frame + kNeighbours && frame <= extent.end + kNeighbours;
+  };
+  return std::ranges::max_element(own - kNeighbours, own + kNeighbours + 1, {}, &Verdict::cut) ==
+             own &&
+         std::ranges::none_of(extents, is_near);
+}
+
 // Only the last test depends on the sensitivity, so a higher one only ever adds cuts.
-SceneMarks SceneDetector::sudden_marks(int64_t frame) const {
+SceneMarks SceneDetector::sudden_marks(int64_t frame, const Extents& extents) const {
   if (frame == 0) return {};
   const Verdict& verdict = verdicts_[frame - oldest_];
   if (depth_ > 0 && frame < newest_ && is_flash(verdict)) {
@@ -109,7 +129,7 @@ SceneMarks SceneDetector::sudden_marks(int64_t frame) const {
     return {.flash = frame <= kLongestFlash || !std::all_of(end - kLongestFlash, end, is_flash)};
   }
   if (verdict.echo > 0 && verdicts_[frame - oldest_ - 1].cut > 0) return {};
-  return {.cut = verdict.cut > least_cut_odds_};
+  return {.cut = (is_blurred_cut(frame, extents) ? 1 : verdict.cut) > least_cut_odds_};
 }
 
 bool SceneDetector::changes_shot(const Extent& extent) const {
@@ -134,11 +154,11 @@ const std::vector<SceneMarks>& SceneDetector::mark(int64_t first) {
 
   judge_unseen();
   overrule_cuts_around_flashes();
+  Extents extents = depth_ >= kFullDepth ? find_transitions(verdicts_, oldest_) : Extents{};
   marks_.clear();
   for (int64_t frame = first; frame <= newest_; ++frame) {
-    marks_.push_back(sudden_marks(frame));
+    marks_.push_back(sudden_marks(frame, extents));
   }
-  Extents extents = depth_ >= kFullDepth ? find_transitions(verdicts_, oldest_) : Extents{};
   std::erase_if(extents, [&](const Extent& extent) { return !changes_shot(extent); });
   transitions_.mark(extents, marks_);
   return marks_;

@@ -44,7 +44,8 @@ class SceneDetector {
   int moving_flash_before_newest();
   void overrule_cuts_around_flashes();
   [[nodiscard]] bool changes_shot(const scenes::Extent& extent) const;
-  [[nodiscard]] SceneMarks sudden_marks(int64_t frame) const;
+  [[nodiscard]] bool is_blurred_cut(int64_t frame, const scenes::Extents& extents) const;
+  [[nodiscard]] SceneMarks sudden_marks(int64_t frame, const scenes::Extents& extents) const;
 
   ThreadPool* pool_;
   int least_cut_odds_;

@@ -30,6 +30,11 @@ void average_rows(const LumaView& luma, int cell_row, uint16_t* __restrict sums)
     weighed = covered;
     if (!luma.is_plain()) read_row(luma, y, converted.data());
     const uint8_t* row = luma.is_plain() ? luma.data + y * luma.stride : converted.data();
+    // By now the picture has left the caches, and the processor does not foresee skipped rows.
+    constexpr int kRowsAhead = 4;
+    constexpr int kCacheLine = 64;
+    const uint8_t* coming = luma.data + std::min(y + kRowsAhead, height - 1) * luma.stride;
+    for (int x = 0; x < width; x += kCacheLine) __builtin_prefetch(coming + x);
     for (int x = 0; x < width; ++x) sums[x] += weight * row[x];
   }
 }

@@ -10,9 +10,7 @@ namespace {
 constexpr int kLongestRest = 25;
 /// A ramp goes on over this many frames that seem no part of it.
 constexpr int kLongestStall = 3;
-/// The odds that a ramp's clearest frame needs. Transitions are far rarer in real footage than in
-/// the films of the fit, so a run of doubtful frames is more often motion or light.
-constexpr int kLeastPeak = 4 * kNat;
+constexpr int kClearOdds = 3 * kNat;
 /// Two ramps run into each other where the odds fall to doubt, from this much higher on each side.
 constexpr int kLeastDip = 5 * kNat;
 
@@ -22,6 +20,11 @@ struct Ramp {
   bool from_blank;
   bool to_blank;
 };
+
+/// The odds that a ramp's clearest frame needs. Transitions are far rarer in real footage than in
+/// the films of the fit, and the longer motion or light goes on, the likelier it is to pass for
+/// one.
+int least_peak(int frames) { return kClearOdds + std::min(frames * kNat / 16, 4 * kNat); }
 
 bool is_gradual(const Verdict& verdict) { return verdict.gradual > std::max(verdict.cut, 0); }
 bool is_cut(const Verdict& verdict) { return verdict.cut > std::max(verdict.gradual, 0); }
@@ -35,8 +38,8 @@ int evidence_for(RampKind kind, std::span<const Verdict> verdicts) {
 }
 
 std::optional<Ramp> ramp_of(std::span<const Verdict> run, int64_t start) {
-  if (run.size() < 2 || std::ranges::max(run, {}, &Verdict::gradual).gradual < kLeastPeak)
-    return {};
+  const int peak = std::ranges::max(run, {}, &Verdict::gradual).gradual;
+  if (run.size() < 2 || peak < least_peak(static_cast<int>(run.size()))) return {};
   const int fade = evidence_for(RampKind::kFadeOut, run) + evidence_for(RampKind::kFadeIn, run);
   const int dissolve = evidence_for(RampKind::kDissolve, run);
   const int wipe = evidence_for(RampKind::kWipe, run);
@@ -61,7 +64,7 @@ size_t run_length(std::span<const Verdict> verdicts) {
     if (is_cut(verdicts[i])) break;
     if (is_gradual(verdicts[i])) length = i + 1;
     const int odds = verdicts[i].gradual;
-    if (dip < kLeastPeak && std::min(peak, odds) > std::max(dip, 0) + kLeastDip)
+    if (dip < kClearOdds && std::min(peak, odds) > std::max(dip, 0) + kLeastDip)
       return length_at_dip;
     if (odds > peak || odds < dip) {
       dip = odds;
