@@ -96,12 +96,12 @@ PinnedMemory::~PinnedMemory() {
 std::shared_ptr<PinnedBlock> PinnedMemory::take(size_t bytes) {
   std::byte* start = find_or_pin(bytes);
   if (start == nullptr) return nullptr;
-  const std::shared_ptr<PinnedBlock> block(new PinnedBlock({start, bytes}),
-                                           [home = shared_from_this()](const PinnedBlock* unused) {
-                                             PinnedIndex::get().remove(unused->bytes.data());
-                                             home->give_back(unused->bytes);
-                                             delete unused;
-                                           });
+  std::shared_ptr<PinnedBlock> block(new PinnedBlock({start, bytes}),
+                                     [home = shared_from_this()](const PinnedBlock* unused) {
+                                       PinnedIndex::get().remove(unused->bytes.data());
+                                       home->give_back(unused->bytes);
+                                       delete unused;
+                                     });
   PinnedIndex::get().add(block, *resources_.device);
   return block;
 }
@@ -148,7 +148,7 @@ void PinnedMemory::free_spares(std::span<const size_t> kept_sizes) noexcept {
     return std::ranges::count(kept_sizes, spare.size()) > 0;
   };
   try {
-    for (size_t unwanted = std::ranges::partition(spares_, is_kept).size();
+    for (auto unwanted = spares_.end() - std::partition(spares_.begin(), spares_.end(), is_kept);
          unwanted > 0 && is_sound(); --unwanted, spares_.pop_back()) {
       session_->unpin(spares_.back().data());
       pinned_bytes_ -= spares_.back().size();
