@@ -18,9 +18,10 @@ bool keyframe_within(std::span<const PlannedFrame> frames, int distance) {
 
 /// A transition gets its one keyframe at its end, where the new shot stands clear. It gets
 /// none if it runs into the end of the stream, or would take the keyframe from a cut soon after.
-bool starts_shot(std::span<const PlannedFrame> frames, int distance) {
-  if (!frames.front().scene.transition_end) return frames.front().scene.cut;
-  const auto near = frames.first(std::min<size_t>(frames.size(), distance));
+bool starts_shot(std::span<const PlannedFrame> frames, const PlanSettings& settings) {
+  const SceneMarks& scene = frames.front().scene;
+  if (!scene.transition_end || !settings.transition_keyframes) return scene.cut;
+  const auto near = frames.first(std::min<size_t>(frames.size(), settings.key_int_min));
   return frames.size() > 1 && std::ranges::none_of(near, &SceneMarks::cut, &PlannedFrame::scene);
 }
 
@@ -36,7 +37,7 @@ void place_keyframes(std::span<PlannedFrame> window, int64_t last_idr,
     if (number == 0 || frame.facts.keyframe ||
         (settings.key_int_max > 0 && gop_length >= settings.key_int_max)) {
       frame.type = FrameType::kIdr;
-    } else if (settings.scenecut > 0 && starts_shot(window.subspan(i), settings.key_int_min)) {
+    } else if (settings.scenecut > 0 && starts_shot(window.subspan(i), settings)) {
       if (gop_length >= settings.key_int_min &&
           !keyframe_within(window.subspan(i), settings.key_int_min)) {
         frame.type = FrameType::kIdr;

@@ -34,6 +34,7 @@ struct PlanSettings {
   int scenecut = 40;  ///< Sensitivity, 0 to 100. At 0 cuts are still reported, but get no keyframe.
   int key_int_min = 12;
   int key_int_max = 250;  ///< 0 is no limit. Overrules the minimum.
+  bool transition_keyframes = true;
 
   [[nodiscard]] int longest_b_run() const { return bframes < depth ? bframes : depth; }
   bool operator==(const PlanSettings&) const = default;

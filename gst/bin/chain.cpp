@@ -225,6 +225,7 @@ void Chain::set_up_analysis(const OwnLookahead& own, int depth) {
   analysis_.suggest("b-pyramid", static_cast<gboolean>(own.b_pyramid));
   analysis_.suggest("b-bias", std::clamp(own.b_bias, -90, 100));
   analysis_.suggest("scenecut", std::clamp(own.scenecut, 0, 100));
+  analysis_.suggest("transition-keyframes", gboolean{FALSE});  // The stock encoders have none.
   analysis_.suggest("key-int-max", own.key_int_max);
   int longest = 0;
   g_object_get(analysis_.element(), "key-int-max", &longest, nullptr);

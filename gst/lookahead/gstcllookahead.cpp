@@ -50,11 +50,10 @@ void add_frame_type_properties(Table& table) {
       {static_cast<int>(BAdapt::kFast), "Decide one run at a time", "fast"},
       {static_cast<int>(BAdapt::kTrellis), "The cheapest path through the window", "trellis"},
       {}};
-  table.add(
-      text("depth", "Depth",
-           "Frames looked ahead (0 = no delay). Below 8 a flash may count as a cut; "
-           "transitions need 40"),
-      in_plan(&PlanSettings::depth), 0, kMaxDepth);
+  table.add(text("depth", "Depth",
+                 "Frames looked ahead (0 = no delay). Below 8 a flash may count as a cut; "
+                 "transitions need 40"),
+            in_plan(&PlanSettings::depth), 0, kMaxDepth);
   table.add(text("bframes", "B-frames", "The longest run of B-frames, in frames; clamped to depth"),
             in_plan(&PlanSettings::bframes), 0, kMaxBFrames);
   table.add_enum(text("b-adapt", "B-frame placement", "How the runs of B-frames are chosen"),
@@ -72,6 +71,9 @@ void add_keyframe_properties(Table& table) {
                  "Sensitivity to cuts, on a scale to 100; higher finds more (0 = report cuts, but "
                  "give them no keyframe)"),
             in_plan(&PlanSettings::scenecut), 0, 100);
+  table.add(text("transition-keyframes", "Transition keyframes",
+                 "Give the end of a fade, dissolve or wipe a keyframe, which costs bits"),
+            in_plan(&PlanSettings::transition_keyframes));
   table.add(text("key-int-min", "Minimum keyframe interval",
                  "A cut gets no keyframe within this many frames of another; grid and forced "
                  "keyframes overrule it"),

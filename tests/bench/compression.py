@@ -147,18 +147,22 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=250, help="the most of each clip")
     parser.add_argument("--columns", nargs="+", choices=("deep", "default", "best"),
                         default=("deep", "default", "best"))
+    parser.add_argument("--excerpts", nargs="+", help="only these of the set")
+    parser.add_argument("--properties", default="", help="more properties for cllookahead")
     arguments = parser.parse_args()
+    analysis = f"{ON_THE_CPU} {arguments.properties}"
     codec = CODECS[arguments.codec]
     stock = Contender("identity", codec.stock_at)
     best = Contender("identity", lambda crf: codec.stock_at(crf) + codec.best_options)
-    deep = Contender(encoding.DEEP_LOOKAHEAD + ON_THE_CPU, codec.ours_at)
-    default = Contender(encoding.DEFAULT_LOOKAHEAD + ON_THE_CPU, codec.ours_at)
+    deep = Contender(encoding.DEEP_LOOKAHEAD + analysis, codec.ours_at)
+    default = Contender(encoding.DEFAULT_LOOKAHEAD + analysis, codec.ours_at)
     columns = {"deep": ("`depth=100 bframes=8`", stock, deep),
                "default": ("Default settings", stock, default),
                "best": ("`depth=100 bframes=8`, against the peer's best", best, deep)}
     chosen = [columns[name] for name in arguments.columns]
     clips = [replace(clip, frames=min(clip.frames, arguments.frames))
-             for clip in SETS[arguments.set]]
+             for clip in SETS[arguments.set]
+             if not arguments.excerpts or clip.name in arguments.excerpts]
 
     encoding.launch(arguments.build, "fakesrc num-buffers=1 ! fakesink")  # Makes the registry.
     with tempfile.TemporaryDirectory() as scratch:

@@ -235,6 +235,18 @@ ENGINE_TEST(keyframes, forced_ones_overrule_the_minimum_and_a_cut_yields_to_them
   assert_equal(keyframes_for({}, {95}, {}, 8), "0K 95K");
 }
 
+ENGINE_TEST(keyframes, transitions_can_go_without_while_cuts_keep_theirs) {
+  for (const bool wanted : {true, false}) {
+    Window window(60);
+    for (int i = 0; i < 60; ++i) window[i].key = {i};
+    window[20].scene.transition_end = true;
+    window[40].scene.cut = true;
+    place_keyframes(window, 0, {.transition_keyframes = wanted});
+    g_assert_true(window[20].type == (wanted ? FrameType::kIdr : FrameType::kP));
+    g_assert_true(window[40].type == FrameType::kIdr);
+  }
+}
+
 ENGINE_TEST(propagation, on_a_still) {
   for_each_back_end([](const Resources& resources) {
     const auto results = run_engine(still(10), {.plan = {.bframes = 0}}, resources);
