@@ -49,7 +49,9 @@ class DocsTest(FolderTest):
                 if any(name in line for name in missing):
                     self.skipTest("it needs an element that is not built")
                 result = self.shell(unattended(line))
-                self.assertNotIn("WARNING", result.stdout + result.stderr)
+                # That one is due to this input's rate.
+                output = re.sub("WARNING.* an EDL at 10 frames", "", result.stdout + result.stderr)
+                self.assertNotIn("WARNING", output)
 
 
 if __name__ == "__main__":
