@@ -28,7 +28,10 @@ ELEMENT_TEST(pauses_at_a_variable_rate_do_no_damage) {
       recording.adjust = spaced_by([](int) { return kFrameDuration; });
       const Recorded steady = recording.by_stock();
       recording.adjust = spaced_by([&](int i) { return i % 15 == 14 ? pause : kFrameDuration; });
-      EXPECT_TEXT(damage(recording.by_ours(), {steady}), "");
+      const Recorded ours = recording.by_ours();
+      // At a bitrate, the stock encoder dips around a pause too, so there is also a fixed floor.
+      EXPECT_TEXT(damage(ours, {steady, recording.by_stock()}), "");
+      fail_unless(ours.worst() > 34, "%.1f dB", ours.worst());
     }
   }
 }
