@@ -11,5 +11,5 @@ test('faults',
     link_with: fault_layer,
     dependencies: [element_test_dep, opencl_dep],
   ),
-  env: fault_env, depends: plugins, suite: 'elements', timeout: 900,
+  env: fault_env, depends: plugins, suite: 'elements', priority: 1, timeout: 900,
 )

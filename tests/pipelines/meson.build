@@ -1,25 +1,18 @@
-foreach name : ['abuse', 'encoders', 'loops']
-  test(name, executable('test-' + name, name + '.cpp', override_options: ['optimization=1'],
-      dependencies: element_test_dep),
-    env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
-endforeach
+# Most of the time of these goes to the encoding libraries, which the sanitizers cannot see into.
+encoding_suites = ['pipelines', 'encoding']
 
-test('stalls', executable('test-stalls', 'stalls.cpp', override_options: ['optimization=1'],
-    dependencies: element_test_dep),
-  env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
+foreach name, suites : {'abuse': 'pipelines', 'loops': 'pipelines', 'encoders': encoding_suites,
+    'stalls': encoding_suites, 'rate-control': encoding_suites}
+  test(name, executable('test-' + name, name.underscorify() + '.cpp',
+      override_options: ['optimization=1'], dependencies: element_test_dep),
+    env: element_test_env, depends: plugins, suite: suites, timeout: 600)
+endforeach
 
 foreach subject : ['recording', 'transcode']
   program = executable('test-' + subject, subject + '.cpp', override_options: ['optimization=1'],
     dependencies: element_test_dep)
   foreach name, codec_env : codec_envs
-    # The time of these goes to libx265, which the sanitizers cannot see into.
-    if name == 'x265' and get_option('b_sanitize') != 'none'
-      continue
-    endif
-    test(subject + '-' + name, program, env: codec_env, depends: plugins, suite: 'pipelines', timeout: 600)
+    test(subject + '-' + name, program, env: codec_env, depends: plugins, timeout: 600,
+      suite: subject + '-' + name == 'transcode-x264' ? 'pipelines' : encoding_suites)
   endforeach
 endforeach
-
-test('rate-control', executable('test-rate-control', 'rate_control.cpp',
-    override_options: ['optimization=1'], dependencies: element_test_dep),
-  env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
