@@ -7,6 +7,8 @@ namespace cllookahead::encode {
 
 namespace {
 
+constexpr guint kFramesForeseen = 40;
+
 /// The offsets' base, against the frame's own QP. Above it the finest quantizers are out of reach.
 constexpr double kHighestBase = 2;
 
@@ -21,6 +23,15 @@ Encoding encoding_of(const CodecFacts& facts) {
   const OffsetContext offsets = facts.offsets.value_or(OffsetContext{});
   return {static_cast<Preset>(facts.speed_preset != 0 ? facts.speed_preset : kMediumPreset),
           offsets.tuning, offsets.has_b_frames};
+}
+
+std::vector<FrameLoad> coming_loads(const LoadMeter& meter, const GstClLookaheadFrameInfo& plan) {
+  std::vector<FrameLoad> loads;
+  for (guint i = 0; i < std::min(plan.n_coming, kFramesForeseen); ++i) {
+    const auto type = static_cast<PictureType>(plan.coming_types[i]);
+    if (auto load = meter.foresee(type, plan.coming_costs[i])) loads.push_back(std::move(*load));
+  }
+  return loads;
 }
 
 BitrateGuide::BitrateGuide(const CodecFacts& facts) : facts_(facts), meter_(encoding_of(facts)) {}
@@ -60,12 +71,9 @@ double BitrateGuide::excess_qp(const FrameLoad& load, const Plan& plan,
 double BitrateGuide::affordable_crf(const FrameLoad& load, const Plan& plan,
                                     GstClockTime duration) const {
   RateCurve curve = curve_of(load);
-  const guint coming = std::min(plan.n_coming, kFramesForeseen);
-  for (guint i = 0; i < coming; ++i) {
-    const auto type = static_cast<PictureType>(plan.coming_types[i]);
-    if (const auto later = meter_.foresee(type, plan.coming_costs[i])) curve += curve_of(*later);
-  }
-  return curve.crf_for((coming + 1) * bits_in(duration, facts_.rates.bitrate));
+  const std::vector<FrameLoad> coming = coming_loads(meter_, plan);
+  for (const FrameLoad& later : coming) curve += curve_of(later);
+  return curve.crf_for((coming.size() + 1) * bits_in(duration, facts_.rates.bitrate));
 }
 
 RateCurve BitrateGuide::curve_of(const FrameLoad& load) const {

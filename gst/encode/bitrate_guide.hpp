@@ -6,10 +6,11 @@
 
 namespace cllookahead::encode {
 
-inline constexpr guint kFramesForeseen = 40;
-
 /// How the rate model should think of a codec that takes offsets.
 Encoding encoding_of(const CodecFacts& facts);
+
+/// Of the frames that a guide looks at, after the one that `meter` has just read.
+std::vector<FrameLoad> coming_loads(const LoadMeter& meter, const GstClLookaheadFrameInfo& plan);
 
 /// The library keeps the rate and the buffer, since only it learns each size at once. It is blind
 /// in two ways. Its first quantizer is a guess from the picture's size. And when a reference frame

@@ -49,10 +49,7 @@ double CeilingGuide::affordable_crf(const FrameLoad& load, const GstClLookaheadF
     frames.emplace_back(frame, size()) *= correction_.factor(frame.type);
   };
   add(load);
-  for (guint i = 0; i < std::min(plan.n_coming, kFramesForeseen); ++i) {
-    const auto type = static_cast<PictureType>(plan.coming_types[i]);
-    if (const auto later = meter_.foresee(type, plan.coming_costs[i])) add(*later);
-  }
+  std::ranges::for_each(coming_loads(meter_, plan), add);
 
   const double first_fill = expected_fill();
   const auto fits = [&](double crf) {
