@@ -13,16 +13,6 @@ namespace {
 
 constexpr char kAnalysis[] = "cllookahead";
 
-/// A source that does not say counts as live, for which the fewest frames are held.
-bool is_live(GstPad* sink_pad) {
-  const QueryPtr query(gst_query_new_latency());
-  gboolean live = TRUE;
-  if (gst_pad_peer_query(sink_pad, query.get())) {
-    gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
-  }
-  return live;
-}
-
 bool is_upstream(GstPad* sink_pad, bool (*is_wanted)(GstElement*, std::string_view factory)) {
   return any_upstream(sink_pad, [&](GstPad*, GstElement* feeder) {
     GstElementFactory* factory = feeder != nullptr ? gst_element_get_factory(feeder) : nullptr;
@@ -153,7 +143,8 @@ CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
 
   // Only a frame can tell whether it has a plan, but upstream asks before how many will be held.
   // A good guess saves it the memory, and the bin a device that it would not use.
-  circumstances_ = {.live = is_live(sink_pad_),
+  // A source that does not say counts as live, for which the fewest frames are held.
+  circumstances_ = {.live = upstream_is_live(sink_pad_).value_or(true),
                     .blocks_application = is_upstream(sink_pad_, is_blocking_appsrc),
                     .plan_from_upstream = is_upstream(sink_pad_, is_analysis),
                     .analysable = takes_size(analysis_.sink_pad(), video),

@@ -137,13 +137,6 @@ gboolean sink_query(GstPad* pad, GstObject* bin, GstQuery* query) {
   });
 }
 
-GstPad* add_ghost_pad(GstElement* bin, const char* name) {
-  GstPad* pad =
-      gst_ghost_pad_new_no_target_from_template(name, gst_element_get_pad_template(bin, name));
-  gst_element_add_pad(bin, pad);
-  return pad;
-}
-
 }  // namespace
 
 void init_bin_class(EncoderBinClass* bin_class, const Stock& stock, const CapsPtr& source_caps) {

@@ -33,6 +33,13 @@ void add_pad_templates(GstElementClass* element_class, const char* caps) {
   add_pad_templates(element_class, parsed, parsed);
 }
 
+GstPad* add_ghost_pad(GstElement* bin, const char* name) {
+  GstPad* pad =
+      gst_ghost_pad_new_no_target_from_template(name, gst_element_get_pad_template(bin, name));
+  gst_element_add_pad(bin, pad);
+  return pad;
+}
+
 GstDebugCategory* category_of(gpointer element) {
   gpointer own = g_type_get_qdata(G_TYPE_FROM_INSTANCE(element), category_key());
   return own != nullptr ? static_cast<GstDebugCategory*>(own) : GST_CAT_DEFAULT;

@@ -31,6 +31,9 @@ void add_pad_templates(GstElementClass* element_class, const CapsPtr& sink, cons
 /// The same for an element that has the same caps on both sides.
 void add_pad_templates(GstElementClass* element_class, const char* caps);
 
+/// Adds a pad from the template of that name. It has no target yet.
+GstPad* add_ghost_pad(GstElement* bin, const char* name);
+
 /// The one from `describe_element`, or else GStreamer's default.
 GstDebugCategory* category_of(gpointer element);
 

@@ -25,4 +25,12 @@ bool any_upstream(GstPad* sink_pad, const LinkTest& test) {
   return search_from(sink_pad, &search) != FALSE;
 }
 
+std::optional<bool> upstream_is_live(GstPad* sink_pad) {
+  const QueryPtr query(gst_query_new_latency());
+  if (!gst_pad_peer_query(sink_pad, query.get())) return std::nullopt;
+  gboolean live = FALSE;
+  gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+  return live;
+}
+
 }  // namespace cllookahead

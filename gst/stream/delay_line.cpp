@@ -5,6 +5,7 @@
 
 #include "gst/common/element.hpp"
 #include "gst/common/text.hpp"
+#include "gst/common/upstream.hpp"
 #include "gst/stream/engine_reports.hpp"
 #include "gst/stream/pinned_pool.hpp"
 
@@ -23,15 +24,6 @@ constexpr auto kSilenceToUnbatch = 3s;
 std::chrono::milliseconds patience_for(int window, bool was_cut) {
   if (was_cut) return 150ms;
   return window > 2 ? 500ms : 2500ms;
-}
-
-bool is_live(GstPad* sink_pad) {
-  const QueryPtr query(gst_query_new_latency());
-  gboolean live = FALSE;
-  if (gst_pad_peer_query(sink_pad, query.get())) {
-    gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
-  }
-  return live;
 }
 
 }  // namespace
@@ -139,7 +131,7 @@ std::unique_ptr<HeldFrame> DelayLine::hold(BufferPtr buffer) {
 void DelayLine::open(Size size) {
   close();
   const int old_delay = delay_;
-  const bool live = is_live(element_->sinkpad);
+  const bool live = upstream_is_live(element_->sinkpad).value_or(false);
   delay_ = full_delay_ = processor_.open(size, device_.resources(live));
   engine_size_ = size;
   pools_.require_memory(delay_, info_.size);

@@ -231,13 +231,6 @@ void finalize(GObject* object) {
   G_OBJECT_CLASS(gst_cl_rate_control_parent_class)->finalize(object);
 }
 
-GstPad* add_ghost_pad(GstElement* element, const char* name) {
-  GstPad* pad = gst_ghost_pad_new_no_target_from_template(
-      name, gst_element_class_get_pad_template(GST_ELEMENT_GET_CLASS(element), name));
-  gst_element_add_pad(element, pad);
-  return pad;
-}
-
 }  // namespace
 }  // namespace cllookahead::control
 
