@@ -9,20 +9,6 @@ using namespace cllookahead::test::films;
 
 namespace {
 
-/// There is one transition, its ends are within `slack` frames of these, and the last is a
-/// keyframe.
-void assert_one_transition(const Results& results, Transition kind, int start, int end,
-                           int slack = 2) {
-  g_test_message("%s", marks_of(results).c_str());
-  const std::vector<int> starts = frames_with(results, &SceneMarks::transition_start);
-  const std::vector<int> ends = frames_with(results, &SceneMarks::transition_end);
-  g_assert_cmpuint(starts.size(), ==, 1);
-  g_assert_true(results[starts[0]].scene.transition == kind);
-  g_assert_cmpint(std::abs(starts[0] - start), <=, slack);
-  g_assert_cmpint(std::abs(ends[0] - end), <=, slack);
-  g_assert_true(keyframes_of(results) == ends);
-}
-
 /// The luma of a file in $CLLOOKAHEAD_CLIPS. Without that folder, none, and the test is skipped.
 Clip decode(const char* name, Size size) {
   const char* folder = g_getenv("CLLOOKAHEAD_CLIPS");

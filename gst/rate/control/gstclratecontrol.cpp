@@ -251,6 +251,6 @@ static void gst_cl_rate_control_class_init(GstClRateControlClass* klass) {
 static void gst_cl_rate_control_init(GstClRateControl* self) {
   using namespace cllookahead::control;
   std::construct_at(&self->state);
-  self->state.sink_pad = add_ghost_pad(GST_ELEMENT(self), "sink");
-  self->state.source_pad = add_ghost_pad(GST_ELEMENT(self), "src");
+  self->state.sink_pad = cllookahead::add_ghost_pad(GST_ELEMENT(self), "sink");
+  self->state.source_pad = cllookahead::add_ghost_pad(GST_ELEMENT(self), "src");
 }
