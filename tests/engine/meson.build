@@ -4,3 +4,16 @@ engine_tests = executable('test-engine',
   dependencies: engine_test_dep,
 )
 test('engine', engine_tests, env: test_env, protocol: 'tap', suite: 'engine', timeout: 900)
+
+# For ThreadSanitizer: the groups that use threads, apart so that they run side by side.
+if get_option('b_sanitize') == 'thread'
+  foreach group : ['stream', 'device', 'driver']
+    test(group + '-threads', engine_tests, args: ['-p', '/' + group], env: test_env, protocol: 'tap',
+      suite: 'threads', timeout: 900, priority: 1)
+  endforeach
+  foreach name : ['pacing_and_threads_change_nothing', 'a_reset_engine_equals_a_new_one',
+      'a_limited_delay_costs_only_the_search_ahead']
+    test(name, kernel_tests, args: ['-p', '/motion/' + name], env: test_env, protocol: 'tap',
+      suite: 'threads', timeout: 900)
+  endforeach
+endif
