@@ -46,13 +46,10 @@ CODECS = {
                   lambda crf: f"clx264enc threads=1 crf={crf}",
                   lambda crf: f"{encoding.stock_at(crf)} threads=1 option-string=keyint=250",
                   ":qcomp=0.42:ipratio=1.8:rc-lookahead=100:bframes=8:b-adapt=2:mbtree=1"),
-    # x265enc turns psy-rd off, which the x265 program and clx265enc have on. The two kilobytes of
-    # settings would count on a short clip. x265 allows no lower qcomp.
+    # x265 allows no lower qcomp.
     "x265": Codec("h265", ("fast", "medium"),
                   lambda crf: f"clx265enc threads=1 crf={crf} option-string=info=0",
-                  lambda crf: "x265enc log-level=none "
-                              f"option-string=crf={crf}:pools=none:frame-threads=1:info=0"
-                              ":psy-rd=2",
+                  lambda crf: f"{encoding.STOCK_X265}:crf={crf}",
                   ":qcomp=0.5:rc-lookahead=100:bframes=8:b-adapt=2"),
 }
 
@@ -113,8 +110,7 @@ def encode(build: Path, raw: Path, codec: Codec, contender: Contender, preset: s
     streams = [raw.with_name(f"crf{crf}.{codec.media}") for crf in CRFS]
     source = encoding.source(raw, contender.lookahead)
     encoders = "".join(
-        f"frames. ! queue ! {contender.encoder_at(crf)} speed-preset={preset} ! video/x-"
-        f'{codec.media},stream-format=byte-stream ! filesink async=false location="{stream}" '
+        encoding.branch("frames", f"{contender.encoder_at(crf)} speed-preset={preset}", stream)
         for crf, stream in zip(CRFS, streams))
     reading = cpu_seconds(build, encoding.source(raw, "identity") + "! fakesink")
     analysing = cpu_seconds(build, source + "! fakesink")

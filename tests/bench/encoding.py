@@ -19,6 +19,9 @@ DEFAULT_LOOKAHEAD = "cllookahead force-key-units=false"
 
 # x264enc with the x264 program's defaults, which clx264enc has too.
 STOCK = "x264enc key-int-max=250 aud=false"
+# x265enc turns psy-rd off, which the x265 program and clx265enc have on. The two kilobytes of
+# settings would count on a short clip. This has one thread, and ends inside its option string.
+STOCK_X265 = "x265enc log-level=none option-string=pools=none:frame-threads=1:info=0:psy-rd=2"
 
 
 @dataclass(frozen=True)
@@ -87,9 +90,9 @@ def source(raw: Path, lookahead: str) -> str:
 
 
 def branch(tee: str, encoder: str, stream: Path) -> str:
-    """An encoder on a thread of its own, named after the file that it writes."""
-    return (f"{tee}. ! queue ! {encoder} threads=1 name={stream.stem} "
-            f'! video/x-h264,stream-format=byte-stream ! filesink async=false location="{stream}" ')
+    """An encoder on a thread of its own, named after the file that it writes: .h264 or .h265."""
+    return (f"{tee}. ! queue ! {encoder} name={stream.stem} ! video/x-{stream.suffix[1:]},"
+            f'stream-format=byte-stream ! filesink async=false location="{stream}" ')
 
 
 def launch(build: Path, line: str, timed: Sequence[Path] = ()) -> float:

@@ -25,7 +25,7 @@ def rung_branches(rung: Path, size: tuple[int, int], preset: str) -> str:
             f'! queue ! y4menc ! filesink async=false location="{rung}" ')
     for crf, ours, stock in zip(CRFS, streams(rung, "ours"), streams(rung, "stock")):
         for encoder, stream in (f"clx264enc crf={crf}", ours), (encoding.stock_at(crf), stock):
-            line += encoding.branch(rung.stem, f"{encoder} speed-preset={preset}", stream)
+            line += encoding.branch(rung.stem, f"{encoder} threads=1 speed-preset={preset}", stream)
     return line
 
 
