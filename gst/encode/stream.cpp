@@ -190,8 +190,8 @@ void Stream::prepare_session(const std::optional<PlanOutline>& plan, PictureType
                       library_.name));
     } else if (plan && !plan->has_blocks) {
       no_blocks_.post(element_, GST_STREAM_ERROR_ENCODE,
-                      format_text("The frames have lost their lookahead block meta, so %s finds "
-                                  "the QP offsets itself. Put cllookahead after any crop or flip.",
+                      format_text("The frames have lost their lookahead block meta, so %s gets no "
+                                  "QP offsets from it. Put cllookahead after any crop or flip.",
                                   library_.name));
     }
     begin_session(reopener_.open(setup(options, plan)), plan);

@@ -227,9 +227,10 @@ void Parameters::replace_lookahead(const PlanOutline& plan) {
   }
   param.keyframeMin = INT_MAX;  // Or x265 turns I-frames into IDRs.
 
-  const bool wants_tree = param.rc.cuTree && key_int_max_ != 1 && plan.has_offsets();
-  // x265 builds its own on the planned types. Its other kind of AQ would not read the offsets.
-  if (wants_tree && (!plan.has_blocks || param.rc.hevcAq)) return;
+  // x265 builds no tree over given types, yet would raise the QP as if it had.
+  const bool wants_tree =
+      param.rc.cuTree && key_int_max_ != 1 && plan.has_offsets() && plan.has_blocks;
+  if (wants_tree && param.rc.hevcAq) return;  // This kind of AQ would not read the offsets.
 
   param.rc.cuTree = 0;
   if (param.rc.vbvBufferSize == 0 || plan.depth == 0) param.lookaheadDepth = 0;

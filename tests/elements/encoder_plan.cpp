@@ -131,7 +131,7 @@ ELEMENT_TEST(metas_may_come_and_go) {
   fail_unless_equals_int(encoding.count_warnings(), 1);
 }
 
-ELEMENT_TEST(without_the_block_meta_the_library_keeps_its_tree) {
+ELEMENT_TEST(without_the_block_meta_only_x264_keeps_its_tree) {
   Encoding encoding;
   for (size_t i = 0; i < std::strlen(kPlan); ++i) {
     BufferPtr buffer = encoding.frame(kPlan, i);
@@ -141,7 +141,7 @@ ELEMENT_TEST(without_the_block_meta_the_library_keeps_its_tree) {
     encoding.push(std::move(buffer));
   }
   CHECK_TYPES(encoding, kPlan);
-  fail_unless(encoding.bitstream().find(codec().is_x264 ? "mbtree=1" : " cutree") !=
+  fail_unless(encoding.bitstream().find(codec().is_x264 ? "mbtree=1" : " no-cutree") !=
               std::string::npos);
   fail_unless_equals_int(encoding.count_warnings(), 1);
 }
