@@ -27,10 +27,8 @@ constexpr double kNegligibleAqStrength = 1e-6;
 /// With a VBV buffer of about one frame, libx265 codes keyframes at QP 51.
 constexpr double kLeastBufferedFrames = 2;
 
-/// Whatever its name says, libx265 starves frames once this percentage of the buffer is empty. It
-/// cannot see that the frames after a keyframe are small, so that must be rare.
-constexpr double kDefaultVbvFullness = 50;
-constexpr double kGuidedVbvFullness = 85;
+/// Before x265 3.6, `minVbvFullness` is the share of the buffer that may be empty.
+constexpr int kBuildOf36 = 209;
 
 double frame_rate_of(const x265_param& param) { return 1.0 * param.fpsNum / param.fpsDenom; }
 
@@ -66,6 +64,32 @@ void offer_plan(x265_param& param, const PlanOutline& plan, const Options& optio
   if (!(options.tune & kZeroLatency)) param.bframes = kMaxBFrames;
   param.keyframeMax = kEndlessGop;
   if (plan.has_blocks) param.rc.cuTree = 1;
+}
+
+/// libx265's VBV does not foresee frames by the types that it is given. Once the buffer is below a
+/// floor, by default its half, no size of the next frame restores it, and that frame gets QP 51. So
+/// the floor goes below what one frame's time brings in, and the margin is kept outside the buffer.
+void fit_buffer_to_plan(x265_param& param) {
+  constexpr double kFloorFrames = 0.75;
+  constexpr double kMarginFrames = 0.5;
+  constexpr double kMarginShare = 0.03;
+  // Percentages of the buffer. Above the second, a constant rate spends more.
+  constexpr double kDefaultFloor = 50;
+  constexpr double kDefaultSurplus = 80;
+  constexpr double kSurplus = 50;
+  const Rates rates = rates_of(param);
+  // Without a lookahead it has another method, which needs no help.
+  if (!rates.has_vbv() || param.lookaheadDepth == 0 || param.rc.bStatRead) return;
+  if (param.minVbvFullness != kDefaultFloor || param.maxVbvFullness != kDefaultSurplus) return;
+
+  const double frame_kbit = rates.peak / frame_rate_of(param);
+  const double margin = std::max(kMarginFrames * frame_kbit, kMarginShare * rates.buffer);
+  if (rates.buffer - margin > kLeastBufferedFrames * frame_kbit)
+    param.rc.vbvBufferSize -= static_cast<int>(margin);
+  const double floor =
+      std::min(100 * kFloorFrames * frame_kbit / param.rc.vbvBufferSize, kDefaultFloor);
+  param.minVbvFullness = X265_BUILD < kBuildOf36 ? 100 - floor : floor;
+  param.maxVbvFullness = kSurplus;
 }
 
 }  // namespace
@@ -141,10 +165,7 @@ Parameters::Parameters(const CodecSetup& setup)
   if (param.bframes > 0) param.lookaheadDepth = std::max(param.lookaheadDepth, param.bframes + 1);
   if (context_) context_->has_b_frames = param.bframes > 0;
   choose_level(setup);
-  if (context_ && param.rc.rateControlMode == X265_RC_CRF &&
-      param.minVbvFullness == kDefaultVbvFullness) {
-    param.minVbvFullness = kGuidedVbvFullness;
-  }
+  if (setup.plan) fit_buffer_to_plan(param);
 }
 
 void Parameters::describe_colours(const GstVideoCodecState& input) {

@@ -119,6 +119,19 @@ ELEMENT_TEST(a_crf_far_above_its_ceiling_starves_no_frame_and_keeps_the_buffer) 
   }
 }
 
+ELEMENT_TEST(a_keyframe_that_takes_half_the_buffer_starves_no_frame_after_it) {
+  // Fine detail that stays makes the keyframe dear, and the band that changes needs bits after it.
+  const Film film = [](int index, int x, int y) {
+    return y < 80 ? texture(0, 8 * x, 8 * y) : texture(1 + index, x, y);
+  };
+  const Recorded recorded =
+      Recording{.width = 160, .height = 96, .frames = 25, .film = film, .rate = {-1, 45, 600}}
+          .by_ours();
+  fail_unless(recorded.bits[0] > 45.0 * 600 / 2);
+  fail_unless(recorded.worst() > recorded.psnr[0] - 2, "%.1f dB after %.1f", recorded.worst(),
+              recorded.psnr[0]);
+}
+
 ELEMENT_TEST(not_even_a_transport_stream_turns_lossless_midway) {
   if (!codec().is_x264) return;  // x265 has no CRF that is lossless.
   const Recorded recorded =
