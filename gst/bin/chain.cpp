@@ -5,6 +5,7 @@
 #include "gst/bin/formats.hpp"
 #include "gst/common/element.hpp"
 #include "gst/common/upstream.hpp"
+#include "gst/common/video_info.hpp"
 #include "gst/encode/encoder.hpp"
 
 namespace cllookahead::bin {
@@ -13,19 +14,19 @@ namespace {
 
 constexpr char kAnalysis[] = "cllookahead";
 
-bool is_upstream(GstPad* sink_pad, bool (*is_wanted)(GstElement*, std::string_view factory)) {
-  return any_upstream(sink_pad, [&](GstPad*, GstElement* feeder) {
+/// Only a frame can tell of its plan, but upstream asks before how many will be held. A good guess
+/// saves it the memory, and the bin a device that it would not use.
+std::optional<encode::PlanOutline> expected_plan(GstPad* sink_pad) {
+  const bool has_analysis = any_upstream(sink_pad, [](GstPad*, GstElement* feeder) {
     GstElementFactory* factory = feeder != nullptr ? gst_element_get_factory(feeder) : nullptr;
-    return factory != nullptr && is_wanted(feeder, GST_OBJECT_NAME(factory));
+    return factory != nullptr && g_str_equal(GST_OBJECT_NAME(factory), kAnalysis);
   });
-}
-
-bool is_analysis(GstElement*, std::string_view factory) { return factory == kAnalysis; }
-
-bool is_blocking_appsrc(GstElement* element, std::string_view factory) {
-  gboolean blocks = FALSE;
-  if (factory == "appsrc") g_object_get(element, "block", &blocks, nullptr);
-  return blocks;
+  if (!has_analysis) return std::nullopt;
+  return encode::PlanOutline{.bframes = 16,
+                             .b_pyramid = true,
+                             .depth = 250,
+                             .propagation_strength = 2,
+                             .has_blocks = true};
 }
 
 /// The most that the encoder holds before it gives a frame to the library.
@@ -115,21 +116,21 @@ void Chain::follow(const Settings& settings) {
   std::unique_lock lock(video_mutex_);
   const std::optional<GstVideoInfo> video = video_;
   lock.unlock();
-  if (video) set_rate(stock_.translate(settings, *video, encoder_.source_pad()).options.rate);
+  if (video) set_rate(stock_.translate(settings, *video, source_pad_).options.rate);
 }
 
 CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
   CapsPtr caps(gst_caps_copy(input_caps));
   if (stock_.overrule_caps != nullptr) stock_.overrule_caps(settings, caps.get());
-  if (caps_ && gst_caps_is_equal(caps_.get(), caps.get())) return caps;
-  caps_.reset();
-
   GstVideoInfo video;
   if (!gst_video_info_from_caps(&video, caps.get())) {
     throw ElementError(GST_CORE_ERROR_NEGOTIATION, "The caps do not describe raw video.");
   }
-  // The frames that are held belong to the old settings.
-  if (video_) gst_pad_peer_query(raw_filter_.source_pad(), QueryPtr(gst_query_new_drain()).get());
+  // The elements deal with a change of scan type or colours while they run.
+  if (input_ && has_same_frames(*input_, video)) return caps;
+  const GstVideoInfo input = video;
+  input_.reset();
+  if (video_) drain();
 
   coded_filter_.impose("caps", static_cast<GstCaps*>(nullptr));
   const GstVideoFormat format =
@@ -139,35 +140,61 @@ CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
   const CapsPtr raw(
       gst_caps_new_simple("video/x-raw", "format", G_TYPE_STRING, video.finfo->name, nullptr));
   raw_filter_.impose("caps", raw.get());
-  coded_filter_.impose("caps", stock_.coded_caps(settings, video, source_pad_).get());
+  const Translation translation = stock_.translate(settings, video, source_pad_);
+  coded_filter_.impose("caps", translation.coded_caps.get());
 
-  // Only a frame can tell whether it has a plan, but upstream asks before how many will be held.
-  // A good guess saves it the memory, and the bin a device that it would not use.
-  // A source that does not say counts as live, for which the fewest frames are held.
-  circumstances_ = {.live = upstream_is_live(sink_pad_).value_or(true),
-                    .blocks_application = is_upstream(sink_pad_, is_blocking_appsrc),
-                    .plan_from_upstream = is_upstream(sink_pad_, is_analysis),
-                    .analysable = takes_size(analysis_.sink_pad(), video),
-                    .pixels = gint64{video.width} * video.height,
-                    .frames_for_encoder = frames_for_encoder(video)};
+  circumstances_ = {
+      .is_file = upstream_is_file(sink_pad_),
+      .upstream_plan = video_ ? circumstances_.upstream_plan : expected_plan(sink_pad_),
+      .analysable = takes_size(analysis_.sink_pad(), video),
+      .size = {video.width, video.height},
+      .memory = room_for_analysis(video),
+      .frames_for_encoder = frames_for_encoder(video)};
   {
     const std::lock_guard lock(video_mutex_);
     video_ = video;
   }
-  route(settings);
-  begin_stream();
-  caps_ = share(caps.get());
+  use_route(choose(translation));
+  awaits_frame_ = true;
+  input_ = input;
   return caps;
 }
 
+bool Chain::take(GstEvent* event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) awaits_frame_ = true;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) upstream_keyframes_.reset();
+  return needs_keyframes() && upstream_keyframes_.take(event);
+}
+
 void Chain::inspect(GstBuffer* frame, const Settings& settings) {
-  has_seen_frame_ = true;
-  GstClLookaheadFrameInfo info;
-  const bool has_plan = gst_buffer_get_cl_lookahead_frame_info(frame, &info);
-  if (!caps_ || has_plan == circumstances_.plan_from_upstream) return;
-  circumstances_.plan_from_upstream = has_plan;
+  awaits_frame_ = false;
+  const std::optional<encode::PlanOutline> plan = encode::outline_of(frame);
+  if (!input_ || !video_ || (!plan && !circumstances_.upstream_plan)) return;
+  circumstances_.upstream_plan = plan;
+  Route route = choose(stock_.translate(settings, *video_, source_pad_));
+  if (route.planner == route_.planner &&
+      route.keeps_upstream_keyframes == route_.keeps_upstream_keyframes) {
+    return;
+  }
+  drain();
+  use_route(std::move(route));
+}
+
+void Chain::prepare_for(GstBuffer* frame) {
+  if (!needs_keyframes()) return;
+  if (EventPtr request = upstream_keyframes_.request_for(frame)) {
+    gst_element_send_event(analysis_.element(), request.release());
+  }
+}
+
+/// The encoder reads them from the frames itself, but the analysis replaces that plan.
+bool Chain::needs_keyframes() const {
+  return route_.keeps_upstream_keyframes && route_.planner == Route::kAnalysis;
+}
+
+/// The frames that are held belong to the old settings.
+void Chain::drain() const {
   gst_pad_peer_query(raw_filter_.source_pad(), QueryPtr(gst_query_new_drain()).get());
-  route(settings);
 }
 
 void Chain::start() { relink(false); }
@@ -178,19 +205,21 @@ void Chain::stop() {
   // gst_parse_bin_from_description() would take a free pad inside for one of the bin's ends.
   relink(true);
   coded_filter_.impose("caps", static_cast<GstCaps*>(nullptr));
-  caps_.reset();
+  input_.reset();
+  route_ = {};
   ignored_options_ = {};
   const std::lock_guard lock(video_mutex_);
   video_.reset();
 }
 
-void Chain::route(const Settings& settings) {
-  if (!video_) return;
-  const Translation translation = stock_.translate(settings, *video_, encoder_.source_pad());
+Route Chain::choose(const Translation& translation) {
   circumstances_.analysis_wanted = analysis_.was_set_up();
-  Route route = choose_route(translation, circumstances_);
+  return choose_route(translation, circumstances_);
+}
+
+void Chain::use_route(Route route) {
   constexpr const char* kPlanners[] = {"the library", "the analysis", "upstream"};
-  CL_INFO(bin_, "%s looks ahead: %s", kPlanners[route.planner], route.reason);
+  CL_INFO(bin_, "%s looks ahead: %s", kPlanners[route.planner], route.reason.c_str());
   if (!route.ignored_options.empty()) {
     ignored_options_.post(bin_, GST_LIBRARY_ERROR_SETTINGS,
                           "\"" + route.ignored_options +
@@ -199,18 +228,25 @@ void Chain::route(const Settings& settings) {
   }
 
   if (route.planner == Route::kAnalysis) {
-    set_up_analysis(translation.lookahead, route.depth);
+    set_up_analysis(route);
     if (analysis_.was_set("segment-duration")) route.options.in_bin.restarts_interval = false;
     if (analysis_.was_set("key-int-max")) route.options.key_int_max = 0;
   }
   set_up_encoder(route.options);
   use_analysis(route.planner == Route::kAnalysis);
+  upstream_keyframes_.reset();
+  route_ = std::move(route);
 }
 
-void Chain::set_up_analysis(const OwnLookahead& own, int depth) {
+void Chain::set_up_analysis(const Route& route) {
+  const OwnLookahead& own = route.analysis;
   constexpr int kNoAdaptation = 0;
   constexpr int kTrellis = 2;
-  analysis_.suggest("depth", depth);
+  gboolean was_batching = FALSE;
+  g_object_get(analysis_.element(), "batching", &was_batching, nullptr);
+  if (was_batching != gboolean{route.batching}) use_analysis(false);  // It is read at the start.
+  analysis_.suggest("batching", gboolean{route.batching});
+  analysis_.suggest("depth", route.depth);
   analysis_.suggest("bframes", own.bframes);
   analysis_.suggest("b-adapt", own.fixed_b_runs ? kNoAdaptation : kTrellis);
   analysis_.suggest("b-pyramid", static_cast<gboolean>(own.b_pyramid));
@@ -222,7 +258,12 @@ void Chain::set_up_analysis(const OwnLookahead& own, int depth) {
   g_object_get(analysis_.element(), "key-int-max", &longest, nullptr);
   analysis_.suggest("key-int-min", std::min(own.key_int_min, longest != 0 ? longest : G_MAXINT));
   analysis_.suggest("propagation-strength", own.propagates ? 2.0 : 0.0);
-  if (own.threads != 0) analysis_.suggest("threads", std::min(own.threads, 256));
+  constexpr int kAnyBackend = 0;
+  constexpr int kCpuBackend = 2;
+  const bool is_tight = circumstances_.memory.is_tight;
+  analysis_.suggest("backend",
+                    is_tight && !analysis_.was_set("device") ? kCpuBackend : kAnyBackend);
+  analysis_.suggest("threads", is_tight ? 1 : std::min(own.threads, 256));
 }
 
 void Chain::set_up_encoder(const encode::Options& options) {

@@ -5,6 +5,7 @@
 
 #include "gst/bin/child.hpp"
 #include "gst/bin/route.hpp"
+#include "gst/bin/upstream_keyframes.hpp"
 #include "gst/common/errors.hpp"
 
 namespace cllookahead::bin {
@@ -27,18 +28,24 @@ class Chain {
 
   /// Sets the elements up for new caps. Returns the caps to send to them.
   CapsPtr configure(GstCaps* caps, const Settings& settings);
-  /// Makes the next frame tell anew whether a plan comes from upstream.
-  void begin_stream() { has_seen_frame_ = false; }
-  [[nodiscard]] bool has_seen_frame() const { return has_seen_frame_; }
-  /// For the first frame after `configure` or `begin_stream`.
+  /// For each event from upstream. Returns true if it must not go on.
+  bool take(GstEvent* event);
+  /// Whether the next frame will tell anew if a plan comes from upstream.
+  [[nodiscard]] bool awaits_frame() const { return awaits_frame_; }
+  /// For that frame.
   void inspect(GstBuffer* frame, const Settings& settings);
+  /// For every frame, just before it goes to the elements.
+  void prepare_for(GstBuffer* frame);
   /// Both while the pads are inactive.
   void start();
   void stop();
 
  private:
-  void route(const Settings& settings);
-  void set_up_analysis(const OwnLookahead& own, int depth);
+  [[nodiscard]] bool needs_keyframes() const;
+  void drain() const;
+  Route choose(const Translation& translation);
+  void use_route(Route route);
+  void set_up_analysis(const Route& route);
   void set_up_encoder(const encode::Options& options);
   void set_rate(const encode::RateOptions& wanted);
   void use_analysis(bool use);
@@ -55,11 +62,13 @@ class Chain {
   Child encoder_;
   Child coded_filter_;
 
-  CapsPtr caps_;
+  std::optional<GstVideoInfo> input_;  ///< That the elements are set up for.
   std::mutex video_mutex_;
   std::optional<GstVideoInfo> video_;  ///< That the encoder gets. Changes under the mutex.
   Circumstances circumstances_;
-  bool has_seen_frame_ = false;
+  Route route_;
+  UpstreamKeyframes upstream_keyframes_;
+  bool awaits_frame_ = true;
   bool is_analysis_linked_ = false;
   std::atomic<bool> is_analysis_starting_ = false;
   WarnOnce ignored_options_;

@@ -89,9 +89,9 @@ void handle_message(GstBin* bin, GstMessage* raw_message) {
 
 gboolean sink_event(GstPad* pad, GstObject* bin, GstEvent* raw_event) {
   EventPtr event(raw_event);
-  return guarded(bin, FALSE, [&] {
+  return guarded(bin, FALSE, [&]() -> gboolean {
     Chain& chain = self_of(bin).chain;
-    if (GST_EVENT_TYPE(raw_event) == GST_EVENT_STREAM_START) chain.begin_stream();
+    if (chain.take(raw_event)) return TRUE;
     if (GST_EVENT_TYPE(raw_event) == GST_EVENT_CAPS) {
       GstCaps* caps = nullptr;
       gst_event_parse_caps(raw_event, &caps);
@@ -107,9 +107,10 @@ GstFlowReturn sink_chain(GstPad* pad, GstObject* bin, GstBuffer* raw_frame) {
   BufferPtr frame(raw_frame);
   return guarded(bin, GST_FLOW_ERROR, [&] {
     Chain& chain = self_of(bin).chain;
-    if (!chain.has_seen_frame()) {
+    if (chain.awaits_frame()) {
       with_settings(bin, [&](const Settings& settings) { chain.inspect(raw_frame, settings); });
     }
+    chain.prepare_for(raw_frame);
     return gst_proxy_pad_chain_default(pad, bin, frame.release());
   });
 }

@@ -10,6 +10,11 @@ namespace {
 
 using Strings = Owned<gchar*, g_strfreev>;
 
+/// A preset stores every property, and beside a CRF even the default bitrate would be a ceiling.
+constexpr char kNoCeilingTag[] = "no-ceiling";
+
+Settings& settings_of(GstPreset* bin) { return reinterpret_cast<EncoderBin*>(bin)->settings; }
+
 const GstPresetInterface& from_files() {
   return *static_cast<GstPresetInterface*>(g_type_default_interface_peek(GST_TYPE_PRESET));
 }
@@ -45,6 +50,16 @@ gchar** get_property_names(GstPreset* bin) {
   return g_strv_builder_end(names.get());
 }
 
+bool has_no_ceiling(GstPreset* bin) {
+  const ObjectLock lock(bin);
+  return settings_of(bin).real("crf") >= 0 && !settings_of(bin).is_set("bitrate");
+}
+
+gboolean save_preset(GstPreset* bin, const gchar* name) {
+  return from_files().save_preset(bin, name) &&
+         from_files().set_meta(bin, name, kNoCeilingTag, has_no_ceiling(bin) ? "true" : nullptr);
+}
+
 gboolean load_preset(GstPreset* bin, const gchar* name) {
   const Preset* preset = built_in(bin, name);
   if (preset != nullptr && !is_saved(bin, name)) {
@@ -55,8 +70,12 @@ gboolean load_preset(GstPreset* bin, const gchar* name) {
   } else if (!from_files().load_preset(bin, name)) {
     return FALSE;
   }
+  gchar* tag = nullptr;
+  from_files().get_meta(bin, name, kNoCeilingTag, &tag);
+  const StringPtr no_ceiling(tag);
   const ObjectLock lock(bin);
-  reinterpret_cast<EncoderBin*>(bin)->settings.preset = name;
+  if (no_ceiling) settings_of(bin).unset("bitrate");
+  settings_of(bin).preset = name;
   return TRUE;
 }
 
@@ -72,6 +91,7 @@ gboolean get_meta(GstPreset* bin, const gchar* name, const gchar* tag, gchar** v
 void init_preset_interface(GstPresetInterface* preset_interface) {
   preset_interface->get_preset_names = get_preset_names;
   preset_interface->get_property_names = get_property_names;
+  preset_interface->save_preset = save_preset;
   preset_interface->load_preset = load_preset;
   preset_interface->get_meta = get_meta;
 }

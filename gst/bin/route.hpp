@@ -1,17 +1,20 @@
 // Chooses who looks ahead, and how the frames that may be held are shared out.
 #pragma once
 
+#include "engine/core/pacing.hpp"
+#include "gst/bin/memory.hpp"
 #include "gst/bin/stock.hpp"
+#include "gst/encode/plan_outline.hpp"
 
 namespace cllookahead::bin {
 
 struct Circumstances {
-  bool live = false;
-  bool blocks_application = false;  ///< The analysis cannot see such a wait, nor end it.
-  bool plan_from_upstream = false;
+  bool is_file = false;  ///< Only then may more frames be held than the stock element holds.
+  std::optional<encode::PlanOutline> upstream_plan;
   bool analysis_wanted = false;  ///< The user has set one of its properties.
   bool analysable = true;
-  gint64 pixels = 0;
+  Size size;
+  MemoryRoom memory;
   int frames_for_encoder = 0;  ///< That it holds in order to learn durations or the field order.
 };
 
@@ -19,8 +22,11 @@ struct Route {
   enum Planner { kLibrary, kAnalysis, kUpstream };
 
   Planner planner = kLibrary;
-  const char* reason = "";
-  int depth = 0;  ///< Of the analysis.
+  std::string reason;
+  bool keeps_upstream_keyframes = false;
+  OwnLookahead analysis;  ///< What the analysis is to do,
+  int depth = 0;          ///< and how far it looks.
+  bool batching = false;
   encode::Options options;
   std::string ignored_options;  ///< The user's, for which a plan from upstream leaves no room.
 };

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "gst/common/text.hpp"
+#include "gst/encode/options.hpp"
 
 namespace cllookahead::bin {
 
@@ -46,6 +47,16 @@ GParamSpec* flags_spec(const PropertyName& text, const char* type_name, const GF
                             g_flags_register_static(type_name, values), 0, flags_of(text));
 }
 
+GParamSpec* crf_spec() {
+  const PropertyName text{
+      "crf", "Constant rate factor",
+      "Quality to keep, from 0 to 51, the worst; with a ceiling only if bitrate "
+      "is set too (-1 = as the other properties say)",
+      GST_PARAM_MUTABLE_PLAYING};
+  return g_param_spec_double(text.name, text.nick, text.blurb, encode::kUnsetCrf, 51,
+                             encode::kUnsetCrf, flags_of(text));
+}
+
 void add_base_class_properties(std::vector<Property>& properties) {
   const PropertyName interval{"min-force-key-unit-interval", "Least time between forced keyframes",
                               "A keyframe request waits until this many nanoseconds have passed "
@@ -57,7 +68,8 @@ void add_base_class_properties(std::vector<Property>& properties) {
 }
 
 Settings::Value Settings::from(const GValue* value) {
-  if (G_VALUE_HOLDS_FLOAT(value)) return g_value_get_float(value);
+  if (G_VALUE_HOLDS_FLOAT(value)) return double{g_value_get_float(value)};
+  if (G_VALUE_HOLDS_DOUBLE(value)) return g_value_get_double(value);
   if (G_VALUE_HOLDS_STRING(value)) {
     const char* text = g_value_get_string(value);
     return text != nullptr ? text : "";
@@ -76,7 +88,9 @@ void Settings::get(const GParamSpec* spec, GValue* value) const {
   if (G_VALUE_HOLDS_STRING(value)) {
     g_value_set_string(value, text(spec->name).c_str());
   } else if (G_VALUE_HOLDS_FLOAT(value)) {
-    g_value_set_float(value, std::get<float>(value_of(spec->name)));
+    g_value_set_float(value, static_cast<float>(real(spec->name)));
+  } else if (G_VALUE_HOLDS_DOUBLE(value)) {
+    g_value_set_double(value, real(spec->name));
   } else {
     GValue number = G_VALUE_INIT;
     g_value_set_int64(g_value_init(&number, G_TYPE_INT64), integer(spec->name));
@@ -94,10 +108,12 @@ Settings::Value Settings::value_of(const std::string& name) const {
 
 gint64 Settings::integer(const std::string& name) const { return std::get<gint64>(value_of(name)); }
 
+double Settings::real(const std::string& name) const { return std::get<double>(value_of(name)); }
+
 std::string Settings::text(const std::string& name) const {
   const Value value = value_of(name);
   // With the locale's decimal mark, which the libraries expect.
-  if (const auto* real = std::get_if<float>(&value)) return format_text("%f", *real);
+  if (const auto* number = std::get_if<double>(&value)) return format_text("%f", *number);
   if (const auto* whole = std::get_if<gint64>(&value)) return std::to_string(*whole);
   return std::get<std::string>(value);
 }

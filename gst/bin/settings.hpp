@@ -32,6 +32,8 @@ GParamSpec* string_spec(const PropertyName& text, const char* initial);
 GParamSpec* enum_spec(const PropertyName& text, const char* type_name, const GEnumValue* values,
                       int initial);
 GParamSpec* flags_spec(const PropertyName& text, const char* type_name, const GFlagsValue* values);
+/// The one property that no stock encoder has.
+GParamSpec* crf_spec();
 /// `qos` and `min-force-key-unit-interval`, which every GstVideoEncoder has.
 void add_base_class_properties(std::vector<Property>& properties);
 
@@ -41,12 +43,14 @@ class Settings {
   explicit Settings(const std::vector<Property>& properties) : properties_(&properties) {}
 
   void set(const GParamSpec* spec, const GValue* value);
+  void unset(const std::string& name) { values_.erase(name); }
   void get(const GParamSpec* spec, GValue* value) const;
 
   [[nodiscard]] const std::vector<Property>& properties() const { return *properties_; }
   [[nodiscard]] bool is_set(const std::string& name) const { return values_.contains(name); }
   /// Of a switch, a whole number, a choice or flags.
   [[nodiscard]] gint64 integer(const std::string& name) const;
+  [[nodiscard]] double real(const std::string& name) const;
   /// As a library would read it in an option string.
   [[nodiscard]] std::string text(const std::string& name) const;
 
@@ -55,7 +59,7 @@ class Settings {
   std::string preset;  ///< The last that was loaded.
 
  private:
-  using Value = std::variant<gint64, float, std::string>;
+  using Value = std::variant<gint64, double, std::string>;
 
   static Value from(const GValue* value);
   [[nodiscard]] Value value_of(const std::string& name) const;

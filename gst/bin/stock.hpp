@@ -38,6 +38,7 @@ struct Translation {
   /// which is only what the user asked for.
   encode::Options options;
   OwnLookahead lookahead;
+  CapsPtr coded_caps;  ///< What the stock element would settle on, of all that downstream takes.
 };
 
 /// A raw format that the encoder is given, and the profiles that are meant for it.
@@ -58,10 +59,8 @@ struct Stock {
   std::span<const Preset> presets;
   std::span<const CodedFormat> formats;  ///< In the order in which the stock element offers them.
   const char* media_type;
-  /// What the stock element would settle on for `video`, of all that the peer of `source_pad`
-  /// takes.
-  CapsPtr (*coded_caps)(const Settings& settings, const GstVideoInfo& video, GstPad* source_pad);
-  /// `video` is what the encoder gets. Throws ElementError for settings that are malformed.
+  /// `video` is what the encoder gets, and `source_pad` is the bin's. Throws ElementError for
+  /// settings that are malformed.
   Translation (*translate)(const Settings& settings, const GstVideoInfo& video, GstPad* source_pad);
   /// Null, or lays the properties that overrule the input's caps over them.
   void (*overrule_caps)(const Settings& settings, GstCaps* caps);

@@ -10,27 +10,13 @@
 
 #include "gst/encode/options.hpp"
 #include "gst/encode/picture.hpp"
-#include "gst/plan/quant_offsets.hpp"
+#include "gst/encode/plan_outline.hpp"
 
 namespace cllookahead::encode {
 
 inline bool has_variable_rate(const GstVideoInfo& video) {
   return video.fps_n == 0 || (video.flags & GST_VIDEO_FLAG_VARIABLE_FPS) != 0;
 }
-
-/// What must be known of a plan before a codec opens.
-struct PlanOutline {
-  unsigned bframes = 0;
-  bool b_pyramid = false;
-  unsigned depth = 0;
-  double propagation_strength = 0;
-  bool has_blocks = false;  ///< A crop or flip may have dropped the block meta.
-  bool operator==(const PlanOutline&) const = default;
-
-  [[nodiscard]] bool has_offsets() const { return depth > 0 && propagation_strength > 0; }
-  /// `qcomp` is the library's setting, which is 0.6 by default.
-  [[nodiscard]] OffsetContext offset_context(const OffsetTuning& tuning, double qcomp) const;
-};
 
 /// What a stream's headers declare, of the things that can change while playing.
 struct Declared {
@@ -47,6 +33,7 @@ struct CodecSetup {
   const GstVideoCodecState* input = nullptr;
   GstPad* source_pad = nullptr;     ///< Its peer chooses profile, level and stream format.
   std::optional<PlanOutline> plan;  ///< Without one, the library's own lookahead stays on.
+  bool is_given_keyframes = false;  ///< Then that lookahead adds none unless the user asks.
   std::optional<Declared> keep;     ///< Overrules the plan and cuts the rates down.
 };
 
@@ -57,7 +44,11 @@ struct CodecFacts {
   int speed_preset = kMediumPreset;
   unsigned key_int_max = 0;  ///< That the plan must be held to; 0 for any.
   int delay = 0;             ///< The most frames that it holds.
+  bool is_in_pass = false;   ///< It reads or writes statistics, which count its frames.
+  bool refreshes = false;    ///< It can answer a request with intra refresh.
   Rates rates;
+  /// Of every frame, if the user has given the library a frame rate of its own.
+  std::optional<GstClockTime> frame_duration;
   /// The QP that it starts with, if it is steering blindly toward a bitrate.
   std::optional<double> first_qp;
   /// How far below 0 all offsets may lie for good, with the bitrate still in its reach.
@@ -71,6 +62,7 @@ struct CodecFacts {
   std::optional<OffsetContext> offsets;  ///< Empty if the plan's offsets are not to be used.
   CapsPtr caps;                          ///< The codec's own fields.
   std::vector<uint8_t> headers;          ///< The parameter sets.
+  std::string warning;                   ///< Of a setting that it could not keep, or empty.
 };
 
 /// The first QP of x264 and x265 with `qcomp=1`, at 8 bits. An error in it only slows the start.
@@ -82,6 +74,7 @@ struct CodecInput {
   GstClockTime duration = 0;        ///< Above 0.
   std::optional<PictureType> type;  ///< Empty leaves it to the library.
   std::span<float> offsets;         ///< On the codec's grid, or empty.
+  bool starts_refresh = false;
 };
 
 struct Packet {
@@ -108,6 +101,8 @@ class Codec {
 struct CodecLibrary {
   const char* name;
   unsigned version;
+  bool marks_fields;         ///< Its headers tell interlaced video from progressive.
+  bool propagates_on_types;  ///< It finds QP offsets itself for frames whose types it is given.
   /// The sink caps that some profile accepted by the peer of a source pad can carry.
   CapsPtr (*encodable_caps)(GstPad* source_pad);
   /// Throws for settings that are malformed or contradict the caps.

@@ -37,11 +37,17 @@ gboolean flush(GstVideoEncoder* encoder) {
   return TRUE;
 }
 
-gboolean set_format(GstVideoEncoder* encoder, GstVideoCodecState* state) {
-  return guarded(encoder, FALSE, [&] {
-    self_of(encoder).stream.set_format(state, current_options(encoder));
-    return TRUE;
-  });
+struct StreamLock {
+  explicit StreamLock(GstVideoEncoder* encoder)
+      : locker(g_rec_mutex_locker_new(&encoder->stream_lock)) {}
+  Owned<GRecMutexLocker, g_rec_mutex_locker_free> locker;
+};
+
+void set_format(GstVideoEncoder* encoder, GstEvent* caps_event) {
+  GstCaps* caps = nullptr;
+  gst_event_parse_caps(caps_event, &caps);
+  const StreamLock lock(encoder);
+  self_of(encoder).stream.set_format(caps, current_options(encoder));
 }
 
 GstFlowReturn handle_frame(GstVideoEncoder* encoder, GstVideoCodecFrame* frame) {
@@ -56,9 +62,8 @@ GstFlowReturn finish(GstVideoEncoder* encoder) {
 }
 
 void drain(GstVideoEncoder* encoder) {
-  GST_VIDEO_ENCODER_STREAM_LOCK(encoder);
+  const StreamLock lock(encoder);
   guarded(encoder, GST_FLOW_ERROR, [&] { return self_of(encoder).stream.drain(); });
-  GST_VIDEO_ENCODER_STREAM_UNLOCK(encoder);
 }
 
 /// Announces a keyframe that was asked for, as muxers that split expect.
@@ -78,6 +83,7 @@ gboolean sink_event(GstVideoEncoder* encoder, GstEvent* raw_event) {
   EventPtr event(raw_event);
   return guarded(encoder, FALSE, [&]() -> gboolean {
     if (self_of(encoder).stream.requests().add(event.get())) return TRUE;
+    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) set_format(encoder, event.get());
     if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT) self_of(encoder).stream.begin_segment();
     if (GST_EVENT_TYPE(event.get()) != GST_EVENT_SEGMENT_DONE) {
       return parent_class()->sink_event(encoder, event.release());
@@ -129,7 +135,6 @@ void init_encoder_class(GstVideoEncoderClass* encoder_class) {
   G_OBJECT_CLASS(encoder_class)->finalize = finalize;
   encoder_class->stop = stop;
   encoder_class->flush = flush;
-  encoder_class->set_format = set_format;
   encoder_class->handle_frame = handle_frame;
   encoder_class->finish = finish;
   encoder_class->pre_push = pre_push;

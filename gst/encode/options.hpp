@@ -23,8 +23,10 @@ struct RateOptions {
 
 /// What only the bin around an encoder sets, in order to act as the stock element does.
 struct InBin {
-  bool unplanned = false;  ///< No plan is expected, and no frame may be held for later ones.
+  bool unplanned = false;  ///< The library looks ahead, and takes only keyframes from any plan.
   bool restarts_interval = false;  ///< As PlanFollower::restart_intervals.
+  bool may_refresh = true;         ///< Under intra refresh, in answer to a keyframe request.
+  int most_held = G_MAXINT;        ///< The frames that may wait for later ones to be seen.
   std::string stats_file;          ///< Of a pass; an option string could not hold every name.
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gst/common/errors.hpp"
+#include "gst/encode/recolour.hpp"
 
 namespace cllookahead::encode {
 
@@ -25,6 +26,13 @@ std::vector<uint8_t> padded_copy(const Plane& plane, int pixel_bytes, Extent fro
     }
   }
   return copy;
+}
+
+/// Whether the caps leave the fields to each buffer's flags.
+bool has_flagged_fields(const GstVideoInfo& video) {
+  return video.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED ||
+         (GST_VIDEO_INFO_IS_INTERLACED(&video) &&
+          GST_VIDEO_INFO_FIELD_ORDER(&video) == GST_VIDEO_FIELD_ORDER_UNKNOWN);
 }
 
 Fields fields_of(GstBuffer* buffer, const GstVideoInfo& video) {
@@ -60,22 +68,23 @@ std::vector<std::vector<uint8_t>> captions_of(GstBuffer* buffer) {
 
 }  // namespace
 
-bool has_flagged_fields(const GstVideoInfo& video) {
-  return video.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED ||
-         (GST_VIDEO_INFO_IS_INTERLACED(&video) &&
-          GST_VIDEO_INFO_FIELD_ORDER(&video) == GST_VIDEO_FIELD_ORDER_UNKNOWN);
-}
-
-Picture::Picture(GstBuffer* buffer, const GstVideoInfo& video, const PictureFormat& format)
+Picture::Picture(GstBuffer* buffer, const GstVideoInfo& video, const GstVideoInfo& coded,
+                 const PictureFormat& format)
     : fields(fields_of(buffer, video)),
       captions(captions_of(buffer)),
       frame_(buffer, video, GST_MAP_READ) {
-  const GstVideoRectangle& visible = frame_.visible();
+  GstVideoRectangle visible = frame_.visible();
   if (visible.w != video.width || visible.h != video.height) {
     throw ElementError(GST_STREAM_ERROR_FORMAT,
                        "A frame's crop meta gives another size than its caps.");
   }
-  if (format.layout != GST_VIDEO_INFO_FORMAT(&video)) convert(frame_.get()->info, format.layout);
+  const bool recolours = needs_recolouring(video.colorimetry, coded.colorimetry);
+  if (recolours || format.layout != GST_VIDEO_INFO_FORMAT(&video) || video.width != coded.width ||
+      video.height != coded.height) {
+    convert(coded, format.layout);
+    if (recolours) recolour(*converted_->get(), video.colorimetry, coded.colorimetry);
+    visible = converted_->visible();
+  }
 
   const GstVideoFrame* source = converted_ ? converted_->get() : frame_.get();
   const GstVideoFormatInfo* layout = source->info.finfo;
@@ -90,7 +99,7 @@ Picture::Picture(GstBuffer* buffer, const GstVideoInfo& video, const PictureForm
     plane.data += ptrdiff_t{visible.y >> layout->h_sub[i]} * plane.stride +
                   (visible.x >> layout->w_sub[i]) * pixel_bytes;
 
-    const Extent has = extent(video.width, video.height);
+    const Extent has = extent(visible.w, visible.h);
     const Extent needs = extent(format.width, format.height);
     if (has != needs) {
       padded_[i] = padded_copy(plane, pixel_bytes, has, needs);
@@ -100,11 +109,13 @@ Picture::Picture(GstBuffer* buffer, const GstVideoInfo& video, const PictureForm
   }
 }
 
-// Only the layout changes, so no sample is filtered or dithered.
-void Picture::convert(const GstVideoInfo& video, GstVideoFormat layout) {
+// Where only the layout changes, no sample is filtered or dithered.
+void Picture::convert(const GstVideoInfo& coded, GstVideoFormat layout) {
+  const GstVideoInfo& video = frame_.get()->info;
+  const GstVideoRectangle& visible = frame_.visible();
   GstVideoInfo wanted;
-  gst_video_info_set_interlaced_format(&wanted, layout, video.interlace_mode, video.width,
-                                       video.height);
+  gst_video_info_set_interlaced_format(&wanted, layout, video.interlace_mode, coded.width,
+                                       coded.height);
   wanted.colorimetry = video.colorimetry;
   wanted.chroma_site = video.chroma_site;
   wanted.fps_n = video.fps_n;
@@ -116,7 +127,10 @@ void Picture::convert(const GstVideoInfo& video, GstVideoFormat layout) {
       gst_structure_new("options", GST_VIDEO_CONVERTER_OPT_DITHER_METHOD,
                         GST_TYPE_VIDEO_DITHER_METHOD, GST_VIDEO_DITHER_NONE,
                         GST_VIDEO_CONVERTER_OPT_CHROMA_MODE, GST_TYPE_VIDEO_CHROMA_MODE,
-                        GST_VIDEO_CHROMA_MODE_NONE, nullptr)));
+                        GST_VIDEO_CHROMA_MODE_NONE, GST_VIDEO_CONVERTER_OPT_SRC_X, G_TYPE_INT,
+                        visible.x, GST_VIDEO_CONVERTER_OPT_SRC_Y, G_TYPE_INT, visible.y,
+                        GST_VIDEO_CONVERTER_OPT_SRC_WIDTH, G_TYPE_INT, visible.w,
+                        GST_VIDEO_CONVERTER_OPT_SRC_HEIGHT, G_TYPE_INT, visible.h, nullptr)));
   gst_video_converter_frame(converter.get(), frame_.get(), converted_->get());
 }
 

@@ -25,20 +25,19 @@ struct Fields {
   bool repeats_first = false;
 };
 
-/// Whether the caps leave the fields to each buffer's flags.
-bool has_flagged_fields(const GstVideoInfo& video);
-
 struct Plane {
   uint8_t* data = nullptr;  ///< Only to be read.
   int stride = 0;
 };
 
-/// Keeps the buffer mapped. Where the layout differs it holds a copy, and so it does where the size
-/// was rounded up, with the last column and row repeated.
+/// Keeps the buffer mapped. Where it must be converted it holds a copy, and so it does where the
+/// size was rounded up, with the last column and row repeated.
 class Picture {
  public:
+  /// `coded` is the video that the codec was opened for, whose size and colours the picture gets.
   /// Throws ElementError if the buffer does not hold a frame of `video`.
-  Picture(GstBuffer* buffer, const GstVideoInfo& video, const PictureFormat& format);
+  Picture(GstBuffer* buffer, const GstVideoInfo& video, const GstVideoInfo& coded,
+          const PictureFormat& format);
 
   std::vector<Plane> planes;
   Fields fields;
@@ -46,7 +45,7 @@ class Picture {
   std::vector<std::vector<uint8_t>> captions;
 
  private:
-  void convert(const GstVideoInfo& video, GstVideoFormat layout);
+  void convert(const GstVideoInfo& coded, GstVideoFormat layout);
 
   MappedFrame frame_;
   BufferPtr converted_buffer_;

@@ -1,7 +1,6 @@
 #include "gst/encode/reopening.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "gst/common/element.hpp"
@@ -12,13 +11,7 @@ namespace cllookahead::encode {
 
 namespace {
 
-constexpr char kUntilRestart[] = "until the input's caps change or the encoder restarts";
-
-bool has_class(GstObject* object, const char* word) {
-  return GST_IS_ELEMENT(object) &&
-         std::strstr(gst_element_get_metadata(GST_ELEMENT(object), GST_ELEMENT_METADATA_KLASS),
-                     word);
-}
+constexpr char kUntilRestart[] = "until the input's size or format changes or the encoder restarts";
 
 bool takes_codec_data(GstPad* sink_pad) {
   if (const CapsPtr caps{gst_pad_get_current_caps(sink_pad)}) return names(caps, "codec_data");
@@ -45,14 +38,14 @@ gboolean reaches_header_store(GstPad* source_pad, gpointer hops_left) {
                          GINT_TO_POINTER(GPOINTER_TO_INT(hops_left) - 1));
 }
 
-bool headers_are_fixed(const CodecSetup& setup) {
-  constexpr int kMostHops = 64;  // Ends the walk in a pipeline with a loop.
-  return reaches_header_store(setup.source_pad, GINT_TO_POINTER(kMostHops));
-}
-
 int highest_of(const Rates& rates) { return std::max(rates.bitrate, rates.peak); }
 
 }  // namespace
+
+bool headers_are_fixed(GstPad* source_pad) {
+  constexpr int kMostHops = 64;  // Ends the walk in a pipeline with a loop.
+  return reaches_header_store(source_pad, GINT_TO_POINTER(kMostHops));
+}
 
 void Reopener::check(CodecSetup setup) const {
   if (working_) setup.options = *working_;
@@ -76,10 +69,14 @@ std::unique_ptr<Codec> Reopener::change_rate(Codec& running, CodecSetup setup) {
   setup.options = working_.value_or(setup.options);
   setup.options.rate = wanted;
   try {
+    if (running.facts().is_in_pass) {
+      throw ElementError(GST_LIBRARY_ERROR_SETTINGS, "The rate cannot change during a pass.");
+    }
     if (!running.change_rate(setup)) {
       CodecSetup held = setup;
       held.keep = running.facts().declared;
-      if (!headers_are_fixed(setup) || !running.change_rate(held)) return open_alike(setup);
+      if (!headers_are_fixed(setup.source_pad) || !running.change_rate(held))
+        return open_alike(setup);
       warn_of_level(running.facts().rates);
     }
     CL_DEBUG(element_, "now at CRF %g and %u kbit/s", wanted.crf, wanted.bitrate);
@@ -100,7 +97,7 @@ void Reopener::reset() {
 
 std::unique_ptr<Codec> Reopener::open_alike(CodecSetup setup) {
   std::unique_ptr<Codec> codec = library_.open(setup);
-  if (last_ && codec->facts().headers != last_->bytes && headers_are_fixed(setup)) {
+  if (last_ && codec->facts().headers != last_->bytes && headers_are_fixed(setup.source_pad)) {
     const Declared wanted = codec->facts().declared;
     const Rates wanted_rates = codec->facts().rates;
     codec.reset();

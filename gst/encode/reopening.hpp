@@ -6,6 +6,9 @@
 
 namespace cllookahead::encode {
 
+/// Whether the stream from `source_pad` reaches a muxer or sink that stores its headers once.
+bool headers_are_fixed(GstPad* source_pad);
+
 /// MP4, Matroska and FLV store a stream's headers once. Before such a muxer, every codec after the
 /// first is held to the first one's headers, and what does not fit them is put off with a warning.
 /// So are settings that the codec refuses, wherever the stream goes.
@@ -22,7 +25,7 @@ class Reopener {
   /// Gives `running` the rate of `setup`. If that takes another codec, returns it.
   std::unique_ptr<Codec> change_rate(Codec& running, CodecSetup setup);
 
-  /// After new caps on either side, which change the headers anyway.
+  /// After a change of caps on either side that needs new headers anyway.
   void forget_headers() { last_.reset(); }
   /// Forgets the stream.
   void reset();

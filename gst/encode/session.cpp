@@ -29,7 +29,7 @@ Session::Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>&
                  Output output)
     : codec_(std::move(codec)), plan_(plan), output_(std::move(output)) {
   const CodecFacts& facts = codec_->facts();
-  if (plan) {
+  if (plan && !plan->only_keyframes) {
     follower_.emplace(
         GopLimits{facts.declared.bframes, facts.declared.b_pyramid, facts.key_int_max});
   }
@@ -43,16 +43,23 @@ int Session::delay() const {
 }
 
 bool Session::add(Job job) {
-  const bool forced = job.request.has_value();
-  if (!follower_) {
-    const bool is_idr = forced || submitted_ == 0;
-    submit(std::move(job), forced ? std::optional(GST_CL_LOOKAHEAD_FRAME_IDR) : std::nullopt);
-    return is_idr;
-  }
+  if (!follower_) return add_untyped(std::move(job));
+  job.starts_refresh = job.request && codec_->facts().refreshes;
+  const bool forced = job.request && !job.starts_refresh;
   const std::vector<PictureType> types = follower_->push(job.plan ? &*job.plan : nullptr, forced);
   waiting_.push_back(std::move(job));
   submit_waiting(types);
   return !types.empty() && types.back() == GST_CL_LOOKAHEAD_FRAME_IDR;
+}
+
+bool Session::add_untyped(Job job) {
+  const bool is_planned = keyframes_.is_keyframe(job.plan ? &*job.plan : nullptr);
+  const bool is_first = submitted_ == 0;
+  const bool forced = job.request || (is_planned && !is_first);
+  job.starts_refresh = forced && !is_first && codec_->facts().refreshes;
+  const bool is_idr = forced && !job.starts_refresh;
+  submit(std::move(job), is_idr ? std::optional(GST_CL_LOOKAHEAD_FRAME_IDR) : std::nullopt);
+  return is_idr || is_first;
 }
 
 void Session::restart_intervals(bool restart) {
@@ -78,7 +85,8 @@ void Session::submit_waiting(const std::vector<PictureType>& types) {
 }
 
 void Session::submit(Job job, std::optional<PictureType> type) {
-  CodecInput input{submitted_++, job.picture.get(), job.duration, type};
+  job.duration = codec_->facts().frame_duration.value_or(job.duration);
+  CodecInput input{submitted_++, job.picture.get(), job.duration, type, {}, job.starts_refresh};
   if (type && offsets_) {
     const double seconds = static_cast<double>(job.duration) / GST_SECOND;
     if (job.plan) offsets_->set_depth(job.plan->depth);

@@ -24,6 +24,7 @@ struct Job {
   /// Its arrays lie in the input buffer, which goes when the codec has the picture.
   std::optional<GstClLookaheadFrameInfo> plan;
   std::optional<KeyframeRequest> request;
+  bool starts_refresh = false;  ///< In place of an IDR.
 
   [[nodiscard]] PictureType planned() const {
     return plan ? plan->frame_type : GST_CL_LOOKAHEAD_FRAME_P;
@@ -39,6 +40,7 @@ class Session {
 
   [[nodiscard]] Codec& codec() const { return *codec_; }
   [[nodiscard]] const std::optional<PlanOutline>& plan() const { return plan_; }
+  [[nodiscard]] bool follows_plan() const { return follower_.has_value(); }
   /// The most frames that it holds.
   [[nodiscard]] int delay() const;
 
@@ -51,13 +53,15 @@ class Session {
   void drain();
 
  private:
+  bool add_untyped(Job job);
   void submit_waiting(const std::vector<PictureType>& types);
   void submit(Job job, std::optional<PictureType> type);
   bool put_out(const std::optional<Packet>& packet);
 
   std::unique_ptr<Codec> codec_;
-  std::optional<PlanOutline> plan_;       ///< Empty while the library looks ahead itself.
-  std::optional<PlanFollower> follower_;  ///< Likewise.
+  std::optional<PlanOutline> plan_;
+  std::optional<PlanFollower> follower_;  ///< Empty while the library looks ahead itself.
+  PlannedKeyframes keyframes_;            ///< For that time.
   std::optional<QuantOffsets> offsets_;
   std::optional<BitrateGuide> guide_;
   std::optional<CeilingGuide> ceiling_;

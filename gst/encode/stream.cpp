@@ -5,6 +5,7 @@
 
 #include "gst/common/element.hpp"
 #include "gst/common/text.hpp"
+#include "gst/common/video_info.hpp"
 #include "gst/encode/advice.hpp"
 
 namespace cllookahead::encode {
@@ -20,10 +21,9 @@ constexpr GstClockTime kAssumedDuration = GST_SECOND / 25;
 /// A frame that lasts this many times as long as the one before stands before a pause.
 constexpr GstClockTime kPauseRatio = 4;
 
-PlanOutline outline(const GstClLookaheadFrameInfo& plan, GstBuffer* buffer) {
-  GstClLookaheadBlockInfo blocks;
-  return {plan.bframes, plan.b_pyramid != FALSE, plan.depth, plan.propagation_strength,
-          gst_buffer_get_cl_lookahead_block_info(buffer, &blocks) != FALSE};
+bool is_hdr(const GstVideoInfo& video) {
+  return video.colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ||
+         video.colorimetry.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
 }
 
 GstClockTime nominal_duration(const GstVideoInfo& video) {
@@ -33,20 +33,53 @@ GstClockTime nominal_duration(const GstVideoInfo& video) {
 
 }  // namespace
 
-void Stream::set_format(GstVideoCodecState* input, const Options& options) {
-  drain();  // A failed push shows again with the next frame.
-  reopener_.check({options, input, element_->srcpad});
-  reopener_.forget_headers();
-  input_.reset(gst_video_codec_state_ref(input));
+void Stream::set_format(GstCaps* caps, const Options& options) {
+  if (input_ && input_->has_caps(caps)) return;
+  const auto next = std::make_shared<InputFormat>(caps);
+  release_all_held();  // A failed push shows with the next frame.
+  if (needs_new_headers(*next)) {
+    end_session();
+    reopener_.check({options, next->state(), element_->srcpad});
+    reopener_.forget_headers();
+    coded_ = next;
+  }
+  input_ = next;
   field_order_ = {};
-  may_hold_ = !(options.tune & kZeroLatency) && !options.in_bin.unplanned;
+  warn_of_kept_headers();
+}
+
+bool Stream::needs_new_headers(const InputFormat& next) const {
+  if (!coded_ || (!session_ && !gst_pad_has_current_caps(element_->srcpad))) return true;
+  if (is_in_pass()) return false;
+  if (!has_same_frames(coded_->info(), next.info())) return true;
+  // Headers for interlaced video also serve progressive frames, which are marked one by one.
+  const bool gains_fields = library_.marks_fields && GST_VIDEO_INFO_IS_INTERLACED(&next.info()) &&
+                            !GST_VIDEO_INFO_IS_INTERLACED(&coded_->info());
+  return (gains_fields || !coded_->looks_like(next)) && !headers_are_fixed(element_->srcpad);
+}
+
+/// For the differences that converting the frames does not hide.
+void Stream::warn_of_kept_headers() {
+  const GstVideoInfo& coded = coded_->info();
+  const GstVideoInfo& input = input_->info();
+  if (!has_same_frames(coded, input)) {
+    kept_headers_.post(element_, GST_STREAM_ERROR_FORMAT,
+                       "A pass cannot start again for new caps, so the video keeps its first size, "
+                       "format, aspect ratio and nominal frame rate.");
+  } else if (coded.colorimetry.transfer != input.colorimetry.transfer &&
+             (is_hdr(coded) || is_hdr(input))) {
+    kept_headers_.post(element_, GST_STREAM_ERROR_FORMAT,
+                       "The video changes to or from HDR, which this recording cannot declare "
+                       "midway. MPEG-TS can.");
+  }
 }
 
 GstFlowReturn Stream::encode(FramePtr frame, const Options& options) {
+  most_held_ = (options.tune & kZeroLatency) ? 0 : options.in_bin.most_held;
   Arrival arrival = receive(std::move(frame), options);
   const GstVideoCodecFrame& newest = *arrival.job.frame;
   field_order_.observe(held_.empty() ? nullptr : held_.back().job.frame->input_buffer,
-                       newest.input_buffer, input_->info);
+                       newest.input_buffer, input_->info());
   settle_duration(newest.pts);
   held_.push_back(std::move(arrival));
   release_held(frames_to_hold());
@@ -54,9 +87,12 @@ GstFlowReturn Stream::encode(FramePtr frame, const Options& options) {
 }
 
 GstFlowReturn Stream::drain() {
-  settle_duration(GST_CLOCK_TIME_NONE);
-  release_held(0);
-  end_session();
+  release_all_held();
+  if (is_in_pass()) {
+    session_->close_run();
+  } else {
+    end_session();
+  }
   return std::exchange(flow_, GST_FLOW_OK);
 }
 
@@ -64,13 +100,16 @@ GstFlowReturn Stream::finish(const Options& options) {
   if (input_ && !session_ && held_.empty() && !gst_pad_has_current_caps(element_->srcpad)) {
     begin_session(reopener_.open(setup(options, std::nullopt)), std::nullopt);
   }
-  return drain();
+  release_all_held();
+  end_session();
+  return std::exchange(flow_, GST_FLOW_OK);
 }
 
 void Stream::flush() {
   held_.clear();
   session_.reset();
   requests_.clear();
+  unanswered_.reset();
   timeline_ = {};
   expected_pts_ = last_duration_ = GST_CLOCK_TIME_NONE;
   flow_ = GST_FLOW_OK;
@@ -78,19 +117,19 @@ void Stream::flush() {
 
 void Stream::stop() {
   flush();
-  input_.reset();
+  input_ = coded_ = nullptr;
   reopener_.reset();
-  no_plan_ = no_blocks_ = no_effect_ = {};
+  no_plan_ = no_blocks_ = no_effect_ = setting_not_kept_ = kept_headers_ = {};
 }
 
 Stream::Arrival Stream::receive(FramePtr frame, const Options& options) {
   Arrival arrival{.options = options};
   Job& job = arrival.job;
   // With a frame rate the codec goes by that, and so must whatever is done on its behalf.
-  const bool varies = has_variable_rate(input_->info);
+  const bool varies = has_variable_rate(input_->info());
   const bool own_duration =
       varies && frame->duration != 0 && GST_CLOCK_TIME_IS_VALID(frame->duration);
-  job.duration = own_duration ? frame->duration : nominal_duration(input_->info);
+  job.duration = own_duration ? frame->duration : nominal_duration(input_->info());
 
   // The frame's own time has been shifted to leave room for the DTS; the segment's has not.
   const GstSegment& segment = element_->input_segment;
@@ -119,7 +158,7 @@ Stream::Arrival Stream::receive(FramePtr frame, const Options& options) {
 
 /// At a variable rate, only the next frame tells for how long the newest held one is seen.
 void Stream::settle_duration(GstClockTime next_pts) {
-  if (held_.empty() || !has_variable_rate(input_->info)) return;
+  if (held_.empty() || !has_variable_rate(input_->info())) return;
   Job& job = held_.back().job;
   if (GST_CLOCK_TIME_IS_VALID(next_pts) && job.frame->pts < next_pts) {
     job.duration = next_pts - job.frame->pts;
@@ -132,9 +171,8 @@ void Stream::settle_duration(GstClockTime next_pts) {
 }
 
 int Stream::frames_to_hold() const {
-  if (!may_hold_) return 0;
-  if (field_order_.is_needed()) return FieldOrderGuess::kFramesAhead;
-  return has_variable_rate(input_->info) ? 1 : 0;
+  if (field_order_.is_needed()) return std::min(FieldOrderGuess::kFramesAhead, most_held_);
+  return has_variable_rate(input_->info()) ? std::min(1, most_held_) : 0;
 }
 
 void Stream::release_held(int keep) {
@@ -145,14 +183,23 @@ void Stream::release_held(int keep) {
   }
 }
 
+void Stream::release_all_held() {
+  settle_duration(GST_CLOCK_TIME_NONE);
+  release_held(0);
+}
+
 void Stream::add(Arrival arrival) {
   Job& job = arrival.job;
-  std::optional<PlanOutline> plan;
-  if (job.plan) plan = outline(*job.plan, job.frame->input_buffer);
+  std::optional<PlanOutline> plan = outline_of(job.frame->input_buffer);
+  if (plan) {
+    plan->only_keyframes =
+        arrival.options.in_bin.unplanned ||
+        (plan->has_offsets() && !plan->has_blocks && !library_.propagates_on_types);
+  }
   prepare_session(plan, job.planned(), arrival.options);
   session_->restart_intervals(arrival.options.in_bin.restarts_interval);
   try {
-    job.picture = std::make_unique<Picture>(job.frame->input_buffer, input_->info,
+    job.picture = std::make_unique<Picture>(job.frame->input_buffer, input_->info(), coded_->info(),
                                             session_->codec().facts().picture);
     if (field_order_.says_top_first()) job.picture->fields.top_first = true;
   } catch (const ElementError&) {
@@ -170,41 +217,51 @@ void Stream::add(Arrival arrival) {
 
 void Stream::prepare_session(const std::optional<PlanOutline>& plan, PictureType planned,
                              const Options& options) {
-  frames_without_plan_ = session_ && session_->plan() && !plan ? frames_without_plan_ + 1 : 0;
-  if (session_ && downstream_wants_other_caps()) {
-    end_session();
-    reopener_.forget_headers();
-  }
-  if (session_ && (frames_without_plan_ > kLongestBridge ||
-                   (planned == GST_CL_LOOKAHEAD_FRAME_IDR && plan != session_->plan()))) {
-    end_session();
-  }
-
+  if (session_ && !is_in_pass()) end_unfit_session(plan, planned);
   const bool rate_changed = std::exchange(asked_rate_, options.rate) != options.rate;
   if (!session_) {
-    if (!plan && !options.in_bin.unplanned) {
-      no_plan_.post(
-          element_, GST_STREAM_ERROR_ENCODE,
-          format_text("The frames carry no lookahead meta, so %s's own lookahead is "
-                      "used. Put cllookahead upstream, after any filter that drops metas.",
-                      library_.name));
-    } else if (plan && !plan->has_blocks) {
-      no_blocks_.post(element_, GST_STREAM_ERROR_ENCODE,
-                      format_text("The frames have lost their lookahead block meta, so %s gets no "
-                                  "QP offsets from it. Put cllookahead after any crop or flip.",
-                                  library_.name));
-    }
     begin_session(reopener_.open(setup(options, plan)), plan);
-    if (const std::string advice = plan ? settings_without_effect(options, *plan) : "";
-        !advice.empty()) {
-      no_effect_.post(element_, GST_LIBRARY_ERROR_SETTINGS, advice);
-    }
+    if (!options.in_bin.unplanned) warn_of_plan(plan, options);
   } else if (rate_changed) {
     const std::optional<PlanOutline> same_plan = session_->plan();
     if (auto codec = reopener_.change_rate(session_->codec(), setup(options, same_plan))) {
       end_session();
       begin_session(std::move(codec), same_plan);
     }
+  }
+}
+
+void Stream::end_unfit_session(const std::optional<PlanOutline>& plan, PictureType planned) {
+  const std::optional<PlanOutline>& own = session_->plan();
+  frames_without_plan_ = own && !plan ? frames_without_plan_ + 1 : 0;
+  const bool has_other_plan =
+      plan && planned == GST_CL_LOOKAHEAD_FRAME_IDR && !(own && own->covers(*plan));
+  if (downstream_wants_other_caps()) {
+    end_session();
+    reopener_.forget_headers();
+  } else if (has_other_plan || frames_without_plan_ > kLongestBridge) {
+    end_session();
+  }
+}
+
+void Stream::warn_of_plan(const std::optional<PlanOutline>& plan, const Options& options) {
+  if (!plan) {
+    no_plan_.post(element_, GST_STREAM_ERROR_ENCODE,
+                  format_text("The frames carry no lookahead meta, so %s's own lookahead is "
+                              "used. Put cllookahead upstream, after any filter that drops metas.",
+                              library_.name));
+    return;
+  }
+  if (!plan->has_blocks) {
+    no_blocks_.post(element_, GST_STREAM_ERROR_ENCODE,
+                    format_text("The lookahead block meta is lost or no longer fits the frames, so "
+                                "%s gets no QP offsets from it. Put cllookahead after any crop, "
+                                "flip or change of the aspect ratio.",
+                                library_.name));
+  }
+  if (plan->only_keyframes) return;
+  if (const std::string advice = settings_without_effect(options, *plan); !advice.empty()) {
+    no_effect_.post(element_, GST_LIBRARY_ERROR_SETTINGS, advice);
   }
 }
 
@@ -215,11 +272,17 @@ bool Stream::downstream_wants_other_caps() const {
 }
 
 CodecSetup Stream::setup(const Options& options, const std::optional<PlanOutline>& plan) const {
-  return {options, input_.get(), element_->srcpad, plan};
+  const bool only_keyframes = plan && plan->only_keyframes;
+  return {options, coded_->state(), element_->srcpad, only_keyframes ? std::nullopt : plan,
+          only_keyframes};
 }
 
 void Stream::begin_session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>& plan) {
   const Declared& declared = codec->facts().declared;
+  if (const std::string& warning = codec->facts().warning; !warning.empty()) {
+    setting_not_kept_.post(element_, GST_LIBRARY_ERROR_SETTINGS, warning);
+  }
+  frames_without_plan_ = 0;
   timeline_.begin_encoder(declared.b_pyramid ? 2 : std::min(declared.bframes, 1));
   session_ = std::make_unique<Session>(
       std::move(codec), plan,
@@ -237,16 +300,17 @@ void Stream::end_session() {
 void Stream::announce() {
   const CodecFacts& facts = session_->codec().facts();
   const Owned<GstVideoCodecState, gst_video_codec_state_unref> output(
-      gst_video_encoder_set_output_state(element_, gst_caps_copy(facts.caps.get()), input_.get()));
+      gst_video_encoder_set_output_state(element_, gst_caps_copy(facts.caps.get()),
+                                         coded_->state()));
   output->info.width = facts.picture.width;
   output->info.height = facts.picture.height;
 
   const int delay = session_->delay() + frames_to_hold();
-  const GstClockTime latency = delay * nominal_duration(input_->info);
+  const GstClockTime latency = delay * nominal_duration(input_->info());
   gst_video_encoder_set_latency(element_, latency, latency);
   CL_INFO(element_,
           "%s %s, with runs of %d B-frames; holds %d frames, a latency of %" GST_TIME_FORMAT,
-          library_.name, session_->plan() ? "follows the plan" : "looks ahead itself",
+          library_.name, session_->follows_plan() ? "follows the plan" : "looks ahead itself",
           facts.declared.bframes, delay, GST_TIME_ARGS(latency));
 
   const MiniObjectPtr<GstTagList> tags(gst_tag_list_new(
@@ -274,7 +338,8 @@ void Stream::send(Job job, const Packet& packet) {
          gst_cl_lookahead_frame_type_get_name(job.planned()),
          gst_cl_lookahead_frame_type_get_name(packet.type), packet.bytes.size());
 
-  answered_ = job.request;
+  if (job.request) unanswered_ = job.request;
+  answered_ = packet.keyframe ? std::exchange(unanswered_, std::nullopt) : std::nullopt;
   const GstFlowReturn flow = gst_video_encoder_finish_frame(element_, job.frame.release());
   if (flow_ == GST_FLOW_OK) flow_ = flow;
 }

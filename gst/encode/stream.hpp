@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gst/encode/field_order.hpp"
+#include "gst/encode/input_format.hpp"
 #include "gst/encode/reopening.hpp"
 #include "gst/encode/session.hpp"
 #include "gst/plan/timeline.hpp"
@@ -23,12 +24,13 @@ class Stream {
   KeyframeRequests& requests() { return requests_; }
 
   /// Checks the settings against new caps. The codec opens on the next frame, which has the plan.
-  void set_format(GstVideoCodecState* input, const Options& options);
+  /// A codec that is open goes on, unless the caps need new headers and those can be given.
+  void set_format(GstCaps* caps, const Options& options);
   void begin_segment() { timeline_.begin_segment(); }
   GstFlowReturn encode(FramePtr frame, const Options& options);
-  /// Sends on every frame. The next one is a keyframe.
+  /// Sends on every frame, and the next is a keyframe. In a pass it only releases their buffers.
   GstFlowReturn drain();
-  /// Drains, and gives caps even to a stream without frames.
+  /// Sends on every frame, and gives caps even to a stream without frames.
   GstFlowReturn finish(const Options& options);
   /// Drops every frame.
   void flush();
@@ -47,13 +49,19 @@ class Stream {
     bool before_pause = false;
   };
 
+  [[nodiscard]] bool needs_new_headers(const InputFormat& next) const;
+  void warn_of_kept_headers();
+  [[nodiscard]] bool is_in_pass() const { return session_ && session_->codec().facts().is_in_pass; }
   Arrival receive(FramePtr frame, const Options& options);
   void settle_duration(GstClockTime next_pts);
   [[nodiscard]] int frames_to_hold() const;
   void release_held(int keep);
+  void release_all_held();
   void add(Arrival arrival);
   void prepare_session(const std::optional<PlanOutline>& plan, PictureType planned,
                        const Options& options);
+  void end_unfit_session(const std::optional<PlanOutline>& plan, PictureType planned);
+  void warn_of_plan(const std::optional<PlanOutline>& plan, const Options& options);
   [[nodiscard]] bool downstream_wants_other_caps() const;
   [[nodiscard]] CodecSetup setup(const Options& options,
                                  const std::optional<PlanOutline>& plan) const;
@@ -66,9 +74,10 @@ class Stream {
   const CodecLibrary& library_;
   Reopener reopener_;
   KeyframeRequests requests_;
-  Owned<GstVideoCodecState, gst_video_codec_state_unref> input_;
+  std::shared_ptr<InputFormat> input_;
+  std::shared_ptr<InputFormat> coded_;  ///< The earlier input that the headers describe.
   std::deque<Arrival> held_;  ///< Where only later frames tell their duration or field order.
-  bool may_hold_ = false;
+  int most_held_ = 0;
   FieldOrderGuess field_order_;
   std::unique_ptr<Session> session_;
   RateOptions asked_rate_;       ///< Of the session, whether or not it could follow.
@@ -77,11 +86,14 @@ class Stream {
   GstClockTime expected_pts_ = GST_CLOCK_TIME_NONE;
   GstClockTime pts_shift_ = 0;  ///< By which the base class has moved the frames' timestamps.
   GstClockTime last_duration_ = GST_CLOCK_TIME_NONE;
+  std::optional<KeyframeRequest> unanswered_;  ///< While a refresh has yet to begin.
   std::optional<KeyframeRequest> answered_;
   GstFlowReturn flow_ = GST_FLOW_OK;  ///< The first failed push of the current call.
   WarnOnce no_plan_;
   WarnOnce no_blocks_;
   WarnOnce no_effect_;
+  WarnOnce setting_not_kept_;
+  WarnOnce kept_headers_;
 };
 
 }  // namespace cllookahead::encode

@@ -21,18 +21,35 @@ GstStructure* replace_meta(GstBuffer* buffer, const GstMetaInfo* info) {
   return structure_of(gst_buffer_add_meta(buffer, info, nullptr));
 }
 
+/// A scaler either stretches such a picture or adds borders, and does not tell which.
+bool changes_shape(const GstVideoMetaTransform& scaling) {
+  constexpr double kHarmlessPixels = 8;
+  const auto aspect = [](const GstVideoInfo* video) {
+    return 1.0 * video->width * video->par_n / video->height / video->par_d;
+  };
+  const double widening = aspect(scaling.out_info) / aspect(scaling.in_info);
+  const double borders = widening > 1 ? scaling.out_info->width * (1 - 1 / widening)
+                                      : scaling.out_info->height * (1 - widening);
+  return borders > kHarmlessPixels;
+}
+
 // Newer filters describe crops and flips with a matrix transform. Refusing it drops the meta there,
 // and makes scalers ask again with the plain scale transform.
 gboolean transform_picture_meta(GstBuffer* target, GstCustomMeta* meta, GstBuffer*, GQuark type,
-                                gpointer, gpointer) {
+                                gpointer details, gpointer) {
   if (!GST_META_TRANSFORM_IS_COPY(type) && !GST_VIDEO_META_TRANSFORM_IS_SCALE(type)) return FALSE;
+  GstStructure* fields = replace_meta(target, meta->meta.info);
+  if (GST_VIDEO_META_TRANSFORM_IS_SCALE(type) &&
+      changes_shape(*static_cast<GstVideoMetaTransform*>(details))) {
+    gst_structure_set(fields, "reshaped", G_TYPE_BOOLEAN, TRUE, nullptr);
+  }
   return gst_structure_foreach(
       gst_custom_meta_get_structure(meta),
       [](GQuark field, const GValue* value, gpointer copy) -> gboolean {
         gst_structure_id_set_value(static_cast<GstStructure*>(copy), field, value);
         return TRUE;
       },
-      replace_meta(target, meta->meta.info));
+      fields);
 }
 
 #if GST_CHECK_VERSION(1, 24, 0)

@@ -55,4 +55,16 @@ class PlanFollower {
   guint64 gop_repeats_ = 0;  ///< Those of them that are duplicates, which the plan did not count.
 };
 
+/// Finds a plan's keyframes for those who take nothing else from it.
+class PlannedKeyframes {
+ public:
+  /// Call for each frame. The first is a keyframe. `plan` is null for a frame without one.
+  bool is_keyframe(const GstClLookaheadFrameInfo* plan) {
+    return follower_.push(plan, false).back() == GST_CL_LOOKAHEAD_FRAME_IDR;
+  }
+
+ private:
+  PlanFollower follower_{GopLimits{}};  ///< With no B-frames, no frame waits.
+};
+
 }  // namespace cllookahead

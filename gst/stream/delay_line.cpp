@@ -6,6 +6,7 @@
 #include "gst/common/element.hpp"
 #include "gst/common/text.hpp"
 #include "gst/common/upstream.hpp"
+#include "gst/common/video_info.hpp"
 #include "gst/stream/engine_reports.hpp"
 #include "gst/stream/pinned_pool.hpp"
 
@@ -47,6 +48,7 @@ bool DelayLine::attempt(Work&& work, Origin caller) {
 
 bool DelayLine::start(const DeviceSettings& settings) {
   failed_ = false;
+  batching_ = settings.batching;
   return attempt([&] {
     processor_.check_settings();
     device_.open(settings);
@@ -59,29 +61,43 @@ void DelayLine::stop() {
   close();
   flush();
   device_.close();
-  caps_.reset();
+  info_.reset();
   pools_ = UpstreamPools(&element_->element);
 }
 
+bool DelayLine::take_caps(EventPtr event) {
+  GstCaps* caps = nullptr;
+  gst_event_parse_caps(event.get(), &caps);
+  GstVideoInfo info;
+  if (info_ && gst_video_info_from_caps(&info, caps) && has_same_frames(*info_, info)) {
+    info_ = info;
+    return forward_in_order(std::move(event));
+  }
+  drain("new caps");
+  return forward_(element_, event.release());
+}
+
 bool DelayLine::set_caps(GstCaps* caps) {
-  if (has_caps(caps)) return true;
   GstVideoInfo info;
   if (!gst_video_info_from_caps(&info, caps)) return false;
+  if (info_ && has_same_frames(*info_, info)) return true;
   drain("new caps");
   info_ = info;
-  caps_ = share(caps);
   // The caps are good even if the engine fails. Refusing them would only make upstream try again.
   if (!failed_) attempt([&] { open({info.width, info.height}); });
   return true;
 }
 
-bool DelayLine::has_caps(const GstCaps* caps) const {
-  return caps_ && gst_caps_is_equal(caps_.get(), caps);
+void DelayLine::drain_older_caps() {
+  bool has_waiting_caps = false;
+  for_each_waiting_event(
+      [&](GstEvent* event) { has_waiting_caps |= GST_EVENT_TYPE(event) == GST_EVENT_CAPS; });
+  if (has_waiting_caps) drain("a new negotiation");
 }
 
 GstFlowReturn DelayLine::take_frame(BufferPtr buffer) {
   if (failed_) return GST_FLOW_ERROR;
-  if (!caps_) return GST_FLOW_NOT_NEGOTIATED;
+  if (!info_) return GST_FLOW_NOT_NEGOTIATED;
   auto frame =
       guarded(element_, std::unique_ptr<HeldFrame>(), [&] { return hold(std::move(buffer)); });
   if (!frame) return GST_FLOW_ERROR;
@@ -117,10 +133,10 @@ std::unique_ptr<HeldFrame> DelayLine::hold(BufferPtr buffer) {
   buffer = pools_.make_holdable(std::move(buffer),
                                 processor_.is_stale() ? std::nullopt : std::optional(delay_));
   try {
-    auto frame = std::make_unique<HeldFrame>(std::move(buffer), info_);
+    auto frame = std::make_unique<HeldFrame>(std::move(buffer), *info_);
     frame->number = next_number_++;
     frame->starts_new_stream = std::exchange(stream_changed_, false);
-    frame->time = clock_.time_of(frame->buffer(), info_, element_->segment);
+    frame->time = clock_.time_of(frame->buffer(), *info_, element_->segment);
     return frame;
   } catch (const ElementError&) {
     drain("a bad buffer");  // The good frames go out first: an application stops at the error.
@@ -131,13 +147,13 @@ std::unique_ptr<HeldFrame> DelayLine::hold(BufferPtr buffer) {
 void DelayLine::open(Size size) {
   close();
   const int old_delay = delay_;
-  const bool live = upstream_is_live(element_->sinkpad).value_or(false);
+  const bool live = !batching_ || upstream_is_live(element_->sinkpad);
   delay_ = full_delay_ = processor_.open(size, device_.resources(live));
   engine_size_ = size;
-  pools_.require_memory(delay_, info_.size);
-  const bool latency_changed = holding_time_.configure(delay_, info_);
+  pools_.require_memory(delay_, info_->size);
+  const bool latency_changed = holding_time_.configure(delay_, *info_);
   CL_INFO(element_, "%dx%d %s, %s: holding %d frames, for a latency of %" GST_TIME_FORMAT,
-          size.width, size.height, info_.finfo->name, live ? "live" : "not live", delay_,
+          size.width, size.height, info_->finfo->name, live ? "live" : "not live", delay_,
           GST_TIME_ARGS(latency()));
   if (latency_changed) announce_latency();
   if (delay_ > old_delay && next_number_ > 0) gst_base_transform_reconfigure_sink(element_);
@@ -280,7 +296,7 @@ void DelayLine::limit_delay(int frames) {
 }
 
 void DelayLine::set_delay(int frames) {
-  if (std::exchange(delay_, frames) != frames && holding_time_.configure(frames, info_)) {
+  if (std::exchange(delay_, frames) != frames && holding_time_.configure(frames, *info_)) {
     announce_latency();
   }
 }

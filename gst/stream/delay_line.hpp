@@ -36,9 +36,12 @@ class DelayLine {
   bool start(const DeviceSettings& settings);
   void stop();
 
+  /// A change of scan type or colours alone waits among the held frames. Others drain them.
+  bool take_caps(EventPtr event);
   /// Opens the engine, so that its faults and its delay are known before the first frame.
   bool set_caps(GstCaps* caps);
-  [[nodiscard]] bool has_caps(const GstCaps* caps) const;
+  /// Drains if a change of caps is waiting.
+  void drain_older_caps();
 
   GstFlowReturn take_frame(BufferPtr buffer);
   /// Sends the event on as soon as the frames before it have left.
@@ -86,11 +89,11 @@ class DelayLine {
   DeviceChoice& device_;
   UpstreamPools pools_;
 
-  CapsPtr caps_;
-  GstVideoInfo info_ = {};
-  std::optional<Size> engine_size_;  ///< Set while an engine is open.
-  int full_delay_ = 0;               ///< The engine's own,
-  int delay_ = 0;                    ///< and what is left of it after stalls.
+  bool batching_ = true;
+  std::optional<GstVideoInfo> info_;  ///< Of the frames that come in.
+  std::optional<Size> engine_size_;   ///< Set while an engine is open.
+  int full_delay_ = 0;                ///< The engine's own,
+  int delay_ = 0;                     ///< and what is left of it after stalls.
   WarnOnce short_window_;
   HoldingTime holding_time_;
 

@@ -19,6 +19,7 @@ struct DeviceSettings {
   Backend backend = Backend::kAuto;
   std::string device;
   int threads = Resources().threads;
+  bool batching = true;
   guint64 work_timeout_ns = std::chrono::nanoseconds(Timeouts().work).count();
   guint64 setup_timeout_ns = std::chrono::nanoseconds(Timeouts().setup).count();
   guint64 most_pinned_bytes = guint64{2} << 30;

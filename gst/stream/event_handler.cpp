@@ -24,8 +24,7 @@ bool EventHandler::take(EventPtr event) {
       if (!repeats_current(event.get())) line_.start_new_stream();
       break;
     case GST_EVENT_CAPS:
-      if (!repeats_current(event.get())) line_.drain("new caps");
-      return forward_(element_, event.release());
+      return line_.take_caps(std::move(event));
     case GST_EVENT_SEGMENT:
       if (!repeats_current(event.get())) line_.drain("a new segment");
       break;
@@ -47,11 +46,6 @@ bool EventHandler::repeats_current(GstEvent* event) const {
     gst_event_parse_stream_start(current.get(), &ids[0]);
     gst_event_parse_stream_start(event, &ids[1]);
     return g_strcmp0(ids[0], ids[1]) == 0;
-  }
-  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
-    GstCaps* caps = nullptr;
-    gst_event_parse_caps(event, &caps);
-    return line_.has_caps(caps);
   }
   GstSegment segment;
   gst_event_copy_segment(event, &segment);

@@ -57,6 +57,10 @@ PropertyTable<DeviceSettings> make_properties() {
             &DeviceSettings::device);
   table.add({"threads", "Threads", "Threads for the work on the CPU (0 = one a core)"},
             &DeviceSettings::threads, 0, 256);
+  table.add({"batching", "Batching",
+             "Hold more frames of a source that is not live, to analyse them faster; the results "
+             "are the same"},
+            &DeviceSettings::batching);
   table.add({"device-timeout", "Device time-out",
              "How long the device may stay silent before it counts as failed, in nanoseconds"},
             &DeviceSettings::work_timeout_ns, GST_MSECOND, kLongestTimeout);
@@ -155,6 +159,13 @@ gboolean accept_caps(GstBaseTransform* element, GstPadDirection direction, GstCa
   return FALSE;
 }
 
+// To renegotiate, the base class takes the newest caps, which the held frames may not have.
+GstFlowReturn submit_input_buffer(GstBaseTransform* element, gboolean is_discont,
+                                  GstBuffer* buffer) {
+  if (gst_pad_needs_reconfigure(element->srcpad)) state_of(element).line.drain_older_caps();
+  return parent_class()->submit_input_buffer(element, is_discont, buffer);
+}
+
 // Pushes the frames itself: the base class would put an input's DISCONT on the next output.
 GstFlowReturn generate_output(GstBaseTransform* element, GstBuffer** output) {
   *output = nullptr;
@@ -221,6 +232,7 @@ static void gst_cl_analyzer_class_init(GstClAnalyzerClass* klass) {
   transform->accept_caps = accept_caps;
   transform->sink_event = sink_event;
   transform->src_event = src_event;
+  transform->submit_input_buffer = submit_input_buffer;
   transform->generate_output = generate_output;
   transform->propose_allocation = propose_allocation;
   transform->query = query;

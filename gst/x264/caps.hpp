@@ -27,6 +27,8 @@ struct Profile {
   int max_chroma;  ///< 420, 422 or 444.
   bool has_grey;
   bool intra_only;
+
+  [[nodiscard]] bool has_fields() const { return !g_str_equal(x264_name, "baseline"); }
 };
 
 struct StreamFormat {

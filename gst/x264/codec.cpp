@@ -60,7 +60,7 @@ class X264Codec final : public Codec {
   x264_param_t parameters_{};  ///< As libx264 adjusted them on opening.
   /// The same for a frame that has its bottom field first, and for one that has its top field.
   std::array<x264_param_t, 2> by_field_order_{};
-  bool has_flagged_fields_;
+  bool is_interlaced_;
   int colour_space_;
   int64_t clock_ = 0;
   CodecFacts facts_;
@@ -69,7 +69,7 @@ class X264Codec final : public Codec {
 
 X264Codec::X264Codec(const CodecSetup& setup)
     : element_(GST_PAD_PARENT(setup.source_pad)),
-      has_flagged_fields_(has_flagged_fields(setup.input->info)),
+      is_interlaced_(GST_VIDEO_INFO_IS_INTERLACED(&setup.input->info)),
       colour_space_(colour_space(setup.input->info)) {
   const GstVideoInfo& video = setup.input->info;
   Parameters wanted(setup);
@@ -87,6 +87,8 @@ X264Codec::X264Codec(const CodecSetup& setup)
   facts_.speed_preset = setup.options.speed_preset;
   facts_.key_int_max = wanted.key_int_max();
   facts_.delay = x264_encoder_maximum_delayed_frames(handle_.get());
+  facts_.is_in_pass = parameters_.rc.b_stat_read || parameters_.rc.b_stat_write;
+  facts_.refreshes = parameters_.b_intra_refresh && setup.options.in_bin.may_refresh;
   if (facts_.rates.bitrate > 0 && !parameters_.rc.b_stat_read) {
     facts_.first_qp =
         blind_first_qp(facts_.picture, 1000.0 * facts_.rates.bitrate * parameters_.i_fps_den /
@@ -143,7 +145,8 @@ std::optional<Packet> X264Codec::encode(const CodecInput& input) {
   if (input.type) picture.i_type = kTypes[*input.type];
   if (!input.offsets.empty()) picture.prop.quant_offsets = input.offsets.data();
   picture.extra_sei = caption_messages(*input.picture);
-  if (has_flagged_fields_) {
+  if (input.starts_refresh) x264_encoder_intra_refresh(handle_.get());
+  if (is_interlaced_) {
     // Decoders trust the order of the fields' numbers over the timing message, and libx264 takes
     // that from the parameters. It reads them when it codes the frame, so they have the newest
     // rate.
@@ -177,9 +180,6 @@ bool X264Codec::change_rate(const CodecSetup& setup) {
   Parameters parameters(setup);
   const x264_param_t& wanted = parameters.native();
   const Rates rates = rates_of(wanted);
-  if (wanted.rc.b_stat_read || wanted.rc.b_stat_write) {
-    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, "The rate cannot change during a pass.");
-  }
   // A running libx264 takes a new CRF, short of lossless, or a new constant bitrate.
   const bool can_follow = wanted.rc.i_rc_method == X264_RC_CRF
                               ? !is_lossless(wanted)
@@ -223,10 +223,15 @@ void X264Codec::fail(const std::string& what, Origin origin) {
 
 }  // namespace
 
-const CodecLibrary kLibrary = {"x264", X264_BUILD, encodable_caps,
-                               [](const CodecSetup& setup) { const Parameters checked(setup); },
-                               [](const CodecSetup& setup) -> std::unique_ptr<Codec> {
-                                 return std::make_unique<X264Codec>(setup);
-                               }};
+const CodecLibrary kLibrary = {
+    .name = "x264",
+    .version = X264_BUILD,
+    .marks_fields = true,
+    .propagates_on_types = true,
+    .encodable_caps = encodable_caps,
+    .check = [](const CodecSetup& setup) { const Parameters checked(setup); },
+    .open = [](const CodecSetup& setup) -> std::unique_ptr<Codec> {
+      return std::make_unique<X264Codec>(setup);
+    }};
 
 }  // namespace cllookahead::x264

@@ -23,6 +23,9 @@ constexpr int kRateDistortionSubme = 6;
 /// libx264 ignores offsets with AQ off, and takes a strength of 0 to mean off.
 constexpr float kNegligibleAqStrength = 1e-6F;
 
+/// The time that intra refresh takes for a picture, where no keyframe interval is set.
+constexpr int kDefaultRefreshFrames = 250;
+
 /// VBV needs to see a cut coming, also at the presets that look no way ahead.
 constexpr int kLeastVbvLookahead = 10;
 
@@ -78,13 +81,18 @@ int frame_packing(const GstVideoInfo& video) {
   return found != std::end(kArrangements) ? static_cast<int>(found - kArrangements) : -1;
 }
 
+/// Interlaced frames that cannot be coded as fields are coded whole, and still marked.
+void describe_fields(x264_param_t& param, const GstVideoInfo& video, const Profile& profile) {
+  if (!GST_VIDEO_INFO_IS_INTERLACED(&video)) return;
+  const int chroma_rows = GST_VIDEO_INFO_COMP_HEIGHT(&video, video.finfo->n_components - 1);
+  param.b_interlaced = profile.has_fields() && chroma_rows % 2 == 0;
+  param.b_pic_struct = 1;
+  param.b_tff = GST_VIDEO_INFO_FIELD_ORDER(&video) != GST_VIDEO_FIELD_ORDER_BOTTOM_FIELD_FIRST;
+}
+
 void describe_picture(x264_param_t& param, const GstVideoInfo& video) {
   param.i_csp = colour_space(video) & X264_CSP_MASK;
   param.i_bitdepth = GST_VIDEO_INFO_COMP_DEPTH(&video, 0);
-  if (GST_VIDEO_INFO_IS_INTERLACED(&video)) {
-    param.b_interlaced = 1;
-    param.b_tff = GST_VIDEO_INFO_FIELD_ORDER(&video) != GST_VIDEO_FIELD_ORDER_BOTTOM_FIELD_FIRST;
-  }
   // H.264 sizes are whole chroma samples, in each field.
   param.i_width = GST_ROUND_UP_N(video.width, 1 << video.finfo->w_sub[1]);
   param.i_height =
@@ -196,14 +204,21 @@ Parameters::Parameters(const CodecSetup& setup)
   load_preset(param, setup.options);
   const bool preset_has_tree = param.rc.b_mb_tree != 0;
   if (setup.plan) offer_plan(param, *setup.plan, setup.options);
+  if (setup.is_given_keyframes) param.i_keyint_max = X264_KEYINT_MAX_INFINITE;
   describe_colours(param, *setup.input);
   param.vui.i_sar_width = video.par_n;
   param.vui.i_sar_height = video.par_d;
   param.i_frame_packing = frame_packing(video);
   apply_option_string(param, setup.options.option_string);
+  describe_fields(param, video, format_.profile);
   describe_picture(param, video);
   apply_properties(param, setup.options);
   if (format_.profile.intra_only) param.i_keyint_max = 1;
+  if (setup.is_given_keyframes) param.i_scenecut_threshold = 0;
+  if ((setup.plan || setup.is_given_keyframes) && param.b_intra_refresh &&
+      param.i_keyint_max == X264_KEYINT_MAX_INFINITE) {
+    param.i_keyint_max = kDefaultRefreshFrames;
+  }
   const int pyramid = param.i_bframe_pyramid == X264_B_PYRAMID_STRICT ? X264_B_PYRAMID_STRICT
                                                                       : X264_B_PYRAMID_NORMAL;
   if (setup.plan) replace_lookahead(*setup.plan, preset_has_tree);
@@ -231,6 +246,11 @@ void Parameters::choose_level(const CodecSetup& setup) {
   if (has_own_level_ || (levels.empty() && setup.options.level_bitrate == 0)) return;
 
   const Rates rates = with_headroom(rates_of(param), setup.options);
+  // Only the levels from 2.1 to 4.1 have fields.
+  if (GST_VIDEO_INFO_IS_INTERLACED(&setup.input->info) && !format_.levels.empty() &&
+      find_level(param, rates, format_.levels) == nullptr) {
+    param.b_interlaced = 0;
+  }
   if (const x264_level_t* level = find_level(param, rates, levels)) {
     apply_level(param, *level);
   } else if (!format_.levels.empty()) {
@@ -247,11 +267,7 @@ void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_tree
   param.i_bframe_adaptive = X264_B_ADAPT_NONE;
   param.i_scenecut_threshold = 0;
   param.i_keyint_min = X264_KEYINT_MAX_INFINITE;  // Or x264 turns I-frames into IDRs.
-  if (param.b_intra_refresh) {
-    // The interval is that of the refresh, and must be finite.
-    constexpr int kDefaultRefreshFrames = 250;
-    if (param.i_keyint_max == X264_KEYINT_MAX_INFINITE) param.i_keyint_max = kDefaultRefreshFrames;
-  } else {
+  if (!param.b_intra_refresh) {
     key_int_max_ = std::max(param.i_keyint_max, 1);
     if (key_int_max_ > 1) param.i_keyint_max = X264_KEYINT_MAX_INFINITE;
   }

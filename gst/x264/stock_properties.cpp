@@ -21,7 +21,8 @@ Properties rate_properties() {
   return {
       {enum_spec({"pass", "Rate control", "What is kept constant, or which pass this is"},
                  "GstClX264BinPass", kPasses, kConstantBitrate)},
-      {uint_spec({"bitrate", "Bitrate", "Bitrate in kbit/s; with pass=qual, a ceiling",
+      {crf_spec()},
+      {uint_spec({"bitrate", "Bitrate", "Bitrate in kbit/s; with crf or pass=qual, a ceiling",
                   GST_PARAM_MUTABLE_PLAYING},
                  1, 2'048'000, 2048)},
       {uint_spec(
@@ -158,7 +159,15 @@ Properties stream_properties() {
       {4, "Left view on top", "top-bottom"},
       {5, "Views in alternate frames", "frame-interleaved"},
       {}};
+  static constexpr GEnumValue kHrdKinds[] = {
+      {X264_NAL_HRD_NONE, "None", "none"},
+      {X264_NAL_HRD_VBR, "Variable bitrate", "vbr"},
+      {X264_NAL_HRD_CBR, "Constant bitrate, with filler", "cbr"},
+      {}};
   return {
+      {enum_spec({"nal-hrd", "HRD information", "Describe the VBV buffer in the stream"},
+                 "GstClX264BinNalHrd", kHrdKinds, X264_NAL_HRD_NONE),
+       "nal-hrd"},
       {boolean_spec({"byte-stream", "Byte stream",
                      "Write start codes, where nothing downstream decides the format"},
                     false)},

@@ -55,14 +55,23 @@ unsigned upload_bitrate(const GstVideoInfo& video) {
   return is_fast ? 4000 : 2500;
 }
 
+/// `crf` overrules every `pass` but those with statistics.
+gint64 pass_of(const Settings& settings) {
+  const gint64 pass = settings.integer("pass");
+  return settings.real("crf") >= 0 && pass < kFirstPass ? gint64{kConstantQuality} : pass;
+}
+
 encode::RateOptions rate_of(const Settings& settings, const GstVideoInfo& video) {
+  const auto buffer = static_cast<unsigned>(settings.integer("vbv-buf-capacity"));
+  const auto bitrate = std::min<unsigned>(settings.integer("bitrate"), kBoundlessVbv);
+  if (const double crf = settings.real("crf"); crf >= 0) {
+    return {crf, settings.is_set("bitrate") ? bitrate : 0, buffer};
+  }
   const gint64 pass = settings.integer("pass");
   if (pass == kConstantQuantizer) return {};
   const bool by_size = settings.preset == kYouTubePreset && !settings.is_set("bitrate");
   return {pass == kConstantQuality ? settings.integer("quantizer") : encode::kUnsetCrf,
-          by_size ? upload_bitrate(video)
-                  : std::min<unsigned>(settings.integer("bitrate"), kBoundlessVbv),
-          static_cast<unsigned>(settings.integer("vbv-buf-capacity"))};
+          by_size ? upload_bitrate(video) : bitrate, buffer};
 }
 
 /// ":name=value", or nothing if the value says nothing.
@@ -113,7 +122,7 @@ std::string default_options(const Settings& settings, const encode::Options& opt
 }
 
 std::string pass_options(const Settings& settings, const x264_param_t& param) {
-  const gint64 pass = settings.integer("pass");
+  const gint64 pass = pass_of(settings);
   if (pass == kConstantQuantizer) return format_text(":qp=%s", settings.text("quantizer").c_str());
   if (pass < kFirstPass) return "";
   if (pass > kFirstPass) return pass == kFirstPass + 1 ? ":pass=2" : ":pass=3";
@@ -134,12 +143,11 @@ int keyframe_interval(const Settings& settings, const GstVideoInfo& video,
 }
 
 const char* need_of_own_lookahead(const Settings& settings, const x264_param_t& param) {
-  const gint64 pass = settings.integer("pass");
   if (settings.integer("tune") & encode::kZeroLatency) return "tune=zerolatency";
-  if (pass >= kFirstPass) return "the passes share its statistics";
+  if (pass_of(settings) >= kFirstPass) return "the passes share its statistics";
   if (param.b_intra_refresh) return "a plan knows nothing of intra refresh";
   if (param.i_keyint_max == 1) return "every frame is a keyframe";
-  if (pass != kConstantBitrate && settings.integer("quantizer") == 0) return "lossless";
+  if (is_lossless(param)) return "lossless";
   return nullptr;
 }
 
@@ -150,8 +158,9 @@ bin::OwnLookahead lookahead_of(const Settings& settings, const x264_param_t& par
   const int shortest = param.i_keyint_min != X264_KEYINT_MIN_AUTO
                            ? param.i_keyint_min
                            : std::min(interval / 10, frame_rate);
-  const bool has_rate_control = settings.integer("pass") != kConstantQuantizer;
-  const bool has_vbv = has_rate_control && settings.integer("vbv-buf-capacity") > 0;
+  const bool has_rate_control = pass_of(settings) != kConstantQuantizer;
+  const encode::RateOptions rate = rate_of(settings, video);
+  const bool has_vbv = rate.bitrate > 0 && rate.vbv_buf_capacity > 0;
   bin::OwnLookahead own{
       .key_int_max = interval != X264_KEYINT_MAX_INFINITE ? interval : 0,
       .key_int_min = std::clamp(shortest, 1, interval / 2 + 1),
@@ -176,6 +185,39 @@ bin::OwnLookahead lookahead_of(const Settings& settings, const x264_param_t& par
   return own;
 }
 
+/// x264enc takes its peer's first choice, and reads `byte-stream` only when it has no peer.
+CapsPtr first_choice(const Settings& settings, GstPad* source_pad) {
+  CapsPtr caps(gst_caps_from_string("video/x-h264, stream-format = (string) byte-stream"));
+  if (gst_caps_is_any(CapsPtr(gst_pad_peer_query_caps(source_pad, nullptr)).get()) &&
+      (gst_pad_is_linked(source_pad) || settings.integer("byte-stream"))) {
+    return caps;
+  }
+  CapsPtr first(gst_pad_peer_query_caps(source_pad, source_template_caps().get()));
+  if (gst_caps_is_empty(first.get())) return caps;
+  first.reset(gst_caps_fixate(first.release()));
+  for (const char* field : {"stream-format", "profile"}) {
+    const GValue* value = gst_structure_get_value(gst_caps_get_structure(first.get(), 0), field);
+    if (value != nullptr) gst_caps_set_value(caps.get(), field, value);
+  }
+  return caps;
+}
+
+/// The profile in `caps` is a preference, as a payloader's is. It is taken out where it withholds
+/// no tools, or cannot carry the video. Returns the options that it still stands for.
+std::string settle_profile(GstCaps* caps, x264_param_t& param, const GstVideoInfo& video) {
+  GstStructure* fields = gst_caps_get_structure(caps, 0);
+  const char* profile = gst_structure_get_string(fields, "profile");
+  const bool limits_tools = profile != nullptr && !g_str_has_prefix(profile, "high") &&
+                            video.finfo->depth[0] == 8 && video.finfo->h_sub[1] == 1 &&
+                            !is_lossless(param);
+  const bool is_baseline = limits_tools && g_str_has_suffix(profile, "baseline");
+  const bool lacks_fields =
+      is_baseline && (GST_VIDEO_INFO_IS_INTERLACED(&video) || param.b_fake_interlaced);
+  if (is_baseline) param.i_bframe = 0;
+  if (!limits_tools || lacks_fields) gst_structure_remove_field(fields, "profile");
+  return lacks_fields ? ":bframes=0:cabac=0:8x8dct=0:weightp=0:cqm=flat" : "";
+}
+
 bin::Translation translate(const Settings& settings, const GstVideoInfo& video,
                            GstPad* source_pad) {
   encode::Options options{.rate = rate_of(settings, video),
@@ -198,34 +240,20 @@ bin::Translation translate(const Settings& settings, const GstVideoInfo& video,
   options.option_string = bin::without(options.option_string, {"keyint"});
   options.option_string += pass_options(settings, param);
 
-  const Profile profile = choose_stream_format(source_pad, video).profile;
-  if (g_str_equal(profile.x264_name, "baseline")) param.i_bframe = 0;
-  param.i_keyint_max = profile.intra_only ? 1 : keyframe_interval(settings, video, param);
-  if (param.i_keyint_max == X264_KEYINT_MAX_INFINITE) options.option_string += ":keyint=infinite";
-  return {options, lookahead_of(settings, param, chosen, video)};
-}
+  options.in_bin.may_refresh = settings.integer("intra-refresh") != 0;
 
-// x264enc takes its peer's first choice, and reads `byte-stream` only when it has no peer.
-CapsPtr coded_caps(const Settings& settings, const GstVideoInfo& video, GstPad* source_pad) {
-  CapsPtr caps(gst_caps_from_string("video/x-h264, stream-format = (string) byte-stream"));
-  if (gst_caps_is_any(CapsPtr(gst_pad_peer_query_caps(source_pad, nullptr)).get()) &&
-      (gst_pad_is_linked(source_pad) || settings.integer("byte-stream"))) {
-    return caps;
+  param.i_bitdepth = video.finfo->depth[0];
+  if (pass_of(settings) == kConstantQuantizer) {
+    apply_option_string(param, pass_options(settings, param));
+  } else if (options.rate.crf >= 0) {
+    param.rc.f_rf_constant = static_cast<float>(options.rate.crf);
   }
-  CapsPtr first(gst_pad_peer_query_caps(source_pad, source_template_caps().get()));
-  if (gst_caps_is_empty(first.get())) return first;
-  first.reset(gst_caps_fixate(first.release()));
-  const GstStructure* choice = gst_caps_get_structure(first.get(), 0);
-  if (const GValue* format = gst_structure_get_value(choice, "stream-format")) {
-    gst_caps_set_value(caps.get(), "stream-format", format);
-  }
-  // The higher profiles withhold no tools, so the encoder may choose among those.
-  const char* profile = gst_structure_get_string(choice, "profile");
-  if (profile != nullptr && !g_str_has_prefix(profile, "high") && video.finfo->depth[0] == 8 &&
-      video.finfo->h_sub[1] == 1) {
-    gst_caps_set_simple(caps.get(), "profile", G_TYPE_STRING, profile, nullptr);
-  }
-  return caps;
+  CapsPtr caps = first_choice(settings, source_pad);
+  options.option_string += settle_profile(caps.get(), param, video);
+  const bool intra_only = choose_stream_format(source_pad, video).profile.intra_only;
+  param.i_keyint_max = intra_only ? 1 : keyframe_interval(settings, video, param);
+  if (param.i_keyint_max == X264_KEYINT_MAX_INFINITE) options.option_string += ":keyint=infinite";
+  return {options, lookahead_of(settings, param, chosen, video), std::move(caps)};
 }
 
 void overrule_caps(const Settings& settings, GstCaps* caps) {
@@ -240,6 +268,6 @@ void overrule_caps(const Settings& settings, GstCaps* caps) {
 }  // namespace
 
 const bin::Stock kStock = {"clx264enc",    stock_properties, kStockPresets, kCodedFormats,
-                           "video/x-h264", coded_caps,       translate,     overrule_caps};
+                           "video/x-h264", translate,        overrule_caps};
 
 }  // namespace cllookahead::x264

@@ -55,15 +55,25 @@ struct Profile {
 
 /// Those with inter prediction first, and then the lowest.
 constexpr Profile kProfiles[] = {
-    {"monochrome", 8, X265_CSP_I400},         {"main", 8, X265_CSP_I420, false},
-    {"main-10", 10, X265_CSP_I420, false},    {"main-12", 12, X265_CSP_I420},
-    {"main-422-10", 10, X265_CSP_I422},       {"main-422-12", 12, X265_CSP_I422},
-    {"main-444", 8, X265_CSP_I444},           {"main-444-10", 10, X265_CSP_I444},
-    {"main-444-12", 12, X265_CSP_I444},       {"main-intra", 8, X265_CSP_I420},
-    {"main-10-intra", 10, X265_CSP_I420},     {"main-12-intra", 12, X265_CSP_I420},
-    {"main-422-10-intra", 10, X265_CSP_I422}, {"main-422-12-intra", 12, X265_CSP_I422},
-    {"main-444-intra", 8, X265_CSP_I444},     {"main-444-10-intra", 10, X265_CSP_I444},
+    {"monochrome", 8, X265_CSP_I400},
+    {"main", 8, X265_CSP_I420, false},
+    {"main-10", 10, X265_CSP_I420, false},
+    {"main-12", 12, X265_CSP_I420},
+    {"main-422-10", 10, X265_CSP_I422},
+    {"main-422-12", 12, X265_CSP_I422},
+    {"main-444", 8, X265_CSP_I444},
+    {"main-444-10", 10, X265_CSP_I444},
+    {"main-444-12", 12, X265_CSP_I444},
+    {"main-intra", 8, X265_CSP_I420},
+    {"main-10-intra", 10, X265_CSP_I420},
+    {"main-12-intra", 12, X265_CSP_I420},
+    {"main-422-10-intra", 10, X265_CSP_I422},
+    {"main-422-12-intra", 12, X265_CSP_I422},
+    {"main-444-intra", 8, X265_CSP_I444},
+    {"main-444-10-intra", 10, X265_CSP_I444},
     {"main-444-12-intra", 12, X265_CSP_I444},
+    {"main-still-picture", 8, X265_CSP_I420, false},
+    {"main-444-still-picture", 8, X265_CSP_I444},
 };
 
 const Format& format_of(const GstVideoInfo& video) {
@@ -129,8 +139,10 @@ StreamFormat choose_stream_format(GstPad* source_pad, const GstVideoInfo& video)
   }
   const CapsPtr with_profile = encode::narrowed(accepted, kMedia, "profile", profile->name);
   const bool hvc1 = encode::asks_for_packed(with_profile, kMedia, "hvc1");
-  return {profile->name, g_str_has_suffix(profile->name, "-intra") != FALSE,
-          accepted_levels(with_profile), !hvc1, std::move(accepted)};
+  const bool is_still = g_str_has_suffix(profile->name, "-still-picture");
+  return {profile->name, is_still || g_str_has_suffix(profile->name, "-intra"),
+          is_still,      accepted_levels(with_profile),
+          !hvc1,         std::move(accepted)};
 }
 
 CapsPtr stream_caps(const StreamFormat& format, const ParameterSets& sets,
@@ -142,9 +154,6 @@ CapsPtr stream_caps(const StreamFormat& format, const ParameterSets& sets,
   gst_codec_utils_h265_caps_set_level_tier_and_profile(caps.get(), declared.data(),
                                                        declared.size());
   encode::declare_profile(caps.get(), format.accepted, format.profile);
-  // libx265 declares the main tier whenever that is enough.
-  if (!format.levels.main_tier)
-    gst_caps_set_simple(caps.get(), "tier", G_TYPE_STRING, "high", nullptr);
   if (!format.byte_stream) {
     const Bytes record = decoder_configuration(sets, colour_space(video), format_of(video).bits());
     const BufferPtr codec_data(gst_buffer_new_memdup(record.data(), record.size()));

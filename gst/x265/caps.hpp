@@ -23,6 +23,7 @@ int colour_space(const GstVideoInfo& video);
 struct StreamFormat {
   const char* profile;  ///< The lowest that downstream accepts for the video.
   bool intra_only = false;
+  bool is_still_picture = false;
   LevelChoices levels;
   bool byte_stream = true;
   CapsPtr accepted;

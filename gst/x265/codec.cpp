@@ -21,7 +21,7 @@ using namespace encode;
 constexpr std::array kTypes = {X265_TYPE_IDR, X265_TYPE_I, X265_TYPE_P, X265_TYPE_BREF,
                                X265_TYPE_B};
 
-std::span<const uint8_t> unit_of(const x265_nal& nal) {
+std::span<uint8_t> unit_of(const x265_nal& nal) {
   constexpr int kLengthBytes = 4;
   return {nal.payload + kLengthBytes, nal.payload + nal.sizeBytes};
 }
@@ -41,7 +41,8 @@ OffsetGrid grid_of(const x265_param& param, const GstVideoInfo& video) {
 
 bool level_holds(const Declared& declared, const Rates& rates) {
   const auto level = std::ranges::find(all_levels(), declared.level, &Level::number);
-  return level != all_levels().end() && TieredLevel{&*level, declared.high_tier}.holds(rates);
+  // libx265 has more levels, up to one with no limits.
+  return level == all_levels().end() || TieredLevel{&*level, declared.high_tier}.holds(rates);
 }
 
 /// Whether rate control has nothing to decide, given that offsets have replaced `qcomp`.
@@ -49,6 +50,20 @@ bool codes_frames_at_crf(const x265_param& param) {
   const auto& rc = param.rc;
   return rc.rateControlMode == X265_RC_CRF && rc.vbvBufferSize == 0 &&
          std::abs(rc.ipFactor - 1) < 1e-3 && rc.zoneCount == 0 && !rc.bStatRead && !rc.bStatWrite;
+}
+
+/// libx265 has no log callback, and does not name these two causes among its errors.
+std::string refusal_of(const x265_param& param) {
+  const std::optional<TieredLevel> level = find_level(param, rates_of(param));
+  if (param.maxCUSize == 16 && !(level && holds_stream(*level, param, rates_of(param)))) {
+    return "This size or rate needs H.265 level 5 or more, which allows neither ctu=16 nor a "
+           "picture with a side below 32.";
+  }
+  constexpr int kUsualMostReferences = 6;
+  return std::string("libx265 refuses these settings. ") +
+         (param.maxNumReferences > kUsualMostReferences
+              ? "H.265 allows 6 references beside a pyramid of B-frames, and 8 without B-frames."
+              : "It gives its reason on standard error, unless its log-level is none.");
 }
 
 class X265Codec final : public Codec {
@@ -61,6 +76,7 @@ class X265Codec final : public Codec {
   bool change_rate(const CodecSetup& setup) override;
 
  private:
+  void settle_tier(std::span<const x265_nal> nals) const;
   ParameterSets parameter_sets();
   void note_crf();
   int centre_offsets(size_t count);
@@ -92,7 +108,8 @@ X265Codec::X265Codec(const CodecSetup& setup)
       api_(opened_with_.api()),
       handle_(nullptr, api_.encoder_close),
       parameters_(allocate_param(api_)),
-      has_variable_rate_(has_variable_rate(setup.input->info)) {
+      has_variable_rate_(has_variable_rate(setup.input->info) &&
+                         !opened_with_.has_own_frame_rate()) {
   const GstVideoInfo& video = setup.input->info;
   x265_param& wanted = opened_with_.native();
   facts_.picture = {codec_layout(video), wanted.sourceWidth, wanted.sourceHeight};
@@ -100,9 +117,7 @@ X265Codec::X265Codec(const CodecSetup& setup)
   handle_.reset(api_.encoder_open(&wanted));
   if (!handle_ && errno == ENOMEM) throw std::bad_alloc();
   if (!handle_) {
-    throw ElementError(
-        GST_STREAM_ERROR_ENCODE,
-        "libx265 refuses these settings, and has given its reason on standard error.");
+    throw ElementError(GST_STREAM_ERROR_ENCODE, refusal_of(wanted));
   }
   // libx265 copies its zones into an array that must be there already.
   if (wanted.rc.zoneCount > 0) parameters_->rc.zones = x265_zone_alloc(wanted.rc.zoneCount, 0);
@@ -111,15 +126,19 @@ X265Codec::X265Codec(const CodecSetup& setup)
 
   const ParameterSets sets = parameter_sets();
   const Bytes declared = sets.profile_tier_level();
-  constexpr int kTierBit = 0x20;
   facts_.declared = {actual.bframes, actual.bBPyramid && actual.bframes > 1, declared.back() / 3,
-                     (declared.front() & kTierBit) != 0};
+                     (declared.front() & kHighTierBit) != 0};
   facts_.speed_preset = setup.options.speed_preset;
   facts_.key_int_max = opened_with_.key_int_max();
   // It fills its lookahead and a run beyond that, and each frame thread holds a frame.
   const bool looks_ahead = actual.bframes > 0 || actual.lookaheadDepth > 0;
   facts_.delay = (looks_ahead ? actual.lookaheadDepth + actual.bframes + 2 : 0) +
                  (!looks_ahead && actual.frameNumThreads == 1 ? 0 : actual.frameNumThreads);
+  facts_.is_in_pass = actual.rc.bStatRead || actual.rc.bStatWrite;
+  facts_.warning = opened_with_.warning();
+  if (opened_with_.has_own_frame_rate()) {
+    facts_.frame_duration = gst_util_uint64_scale_ceil(GST_SECOND, actual.fpsDenom, actual.fpsNum);
+  }
   facts_.rates = rates_of(wanted);
   buffer_ = facts_.rates.buffer;
   note_crf();
@@ -147,12 +166,21 @@ void X265Codec::note_crf() {
   if (facts_.rates.has_vbv() && !rc.bStatRead) facts_.blindly_capped_crf = rc.rfConstant;
 }
 
+// libx265 declares the main tier whenever the first rate fits it.
+void X265Codec::settle_tier(std::span<const x265_nal> nals) const {
+  if (!opened_with_.needs_high_tier()) return;
+  for (const x265_nal& nal : nals) {
+    if (nal.type == NAL_UNIT_VPS || nal.type == NAL_UNIT_SPS) declare_high_tier(unit_of(nal));
+  }
+}
+
 ParameterSets X265Codec::parameter_sets() {
   x265_nal* nals = nullptr;
   uint32_t count = 0;
   if (api_.encoder_headers(handle_.get(), &nals, &count) < 0) {
     throw ElementError(GST_STREAM_ERROR_ENCODE, "libx265 wrote no headers.");
   }
+  settle_tier(std::span(nals, count));
   ParameterSets sets;
   for (const x265_nal& nal : std::span(nals, count)) {
     const auto unit = unit_of(nal);
@@ -214,6 +242,7 @@ std::optional<Packet> X265Codec::call(x265_picture* picture) {
   }
   if (frames == 0) return std::nullopt;
   const std::span units(nals, count);
+  settle_tier(units);
   pack(units, coded.pts);
   const bool keyframe = std::ranges::any_of(units, [](const x265_nal& nal) {
     return nal.type >= NAL_UNIT_CODED_SLICE_BLA_W_LP && nal.type <= NAL_UNIT_CODED_SLICE_CRA;
@@ -244,9 +273,6 @@ bool X265Codec::change_rate(const CodecSetup& setup) {
   Parameters parameters(setup);
   const x265_param& wanted = parameters.native();
   const Rates rates = rates_of(wanted);
-  if (wanted.rc.bStatRead || wanted.rc.bStatWrite) {
-    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, "The rate cannot change during a pass.");
-  }
   const bool can_follow = wanted.rc.rateControlMode == X265_RC_CRF ||
                           (rates.is_constant() && facts_.rates.is_constant());
   if (!can_follow || wanted.rc.rateControlMode != parameters_->rc.rateControlMode ||
@@ -291,8 +317,13 @@ bool X265Codec::reconfigure() {
   const auto scaled = [this](int rate) {
     return rate == 0 ? 0 : static_cast<int>(std::clamp(std::round(rate * rate_scale_), 1.0, 2e6));
   };
-  set_rates(param,
-            {scaled(facts_.rates.bitrate), scaled(facts_.rates.peak), static_cast<int>(buffer_)});
+  const Rates& asked = facts_.rates;
+  const double least_frames =
+      asked.has_vbv() ? std::min(kLeastBufferedFrames, buffered_frames(param, asked)) : 0;
+  set_rates(
+      param,
+      within_buffer(param, {scaled(asked.bitrate), scaled(asked.peak), static_cast<int>(buffer_)},
+                    least_frames));
   const double crf = std::exchange(param.rc.rfConstant, param.rc.rfConstant > 25 ? 0.5 : 50.5);
   param.forceFlush = 1;
   const bool set = api_.encoder_reconfig(handle_.get(), &param) == 0;
@@ -303,10 +334,15 @@ bool X265Codec::reconfigure() {
 
 }  // namespace
 
-const CodecLibrary kLibrary = {"x265", X265_BUILD, encodable_caps,
-                               [](const CodecSetup& setup) { const Parameters checked(setup); },
-                               [](const CodecSetup& setup) -> std::unique_ptr<Codec> {
-                                 return std::make_unique<X265Codec>(setup);
-                               }};
+const CodecLibrary kLibrary = {
+    .name = "x265",
+    .version = X265_BUILD,
+    .marks_fields = false,
+    .propagates_on_types = false,
+    .encodable_caps = encodable_caps,
+    .check = [](const CodecSetup& setup) { const Parameters checked(setup); },
+    .open = [](const CodecSetup& setup) -> std::unique_ptr<Codec> {
+      return std::make_unique<X265Codec>(setup);
+    }};
 
 }  // namespace cllookahead::x265

@@ -34,11 +34,19 @@ struct LevelChoices {
   std::vector<int> numbers;  ///< Empty for any.
   bool main_tier = true;
   bool high_tier = true;
+
+  [[nodiscard]] bool allows(const Level& level) const;
 };
 
 /// The lowest choice that holds the stream at `rates`, or else the highest that holds its pictures.
-/// Few decoders have the high tier, so it is the last resort.
+/// As in libx265, a level's high tier comes before the next level.
 std::optional<TieredLevel> find_level(const x265_param& param, const encode::Rates& rates,
                                       const LevelChoices& choices = {});
+
+/// Whether `level` holds the stream as it is.
+bool holds_stream(const TieredLevel& level, const x265_param& param, const encode::Rates& rates);
+
+/// Lowers the number of references to what `level` allows.
+void cut_references(x265_param& param, const Level& level);
 
 }  // namespace cllookahead::x265

@@ -24,8 +24,8 @@ constexpr int kDefaultDupThreshold = 70;
 /// libx265 ignores offsets with AQ off, and takes a strength of 0 to mean off.
 constexpr double kNegligibleAqStrength = 1e-6;
 
-/// With a VBV buffer of about one frame, libx265 codes keyframes at QP 51.
-constexpr double kLeastBufferedFrames = 2;
+/// The time that intra refresh takes for a picture, where no keyframe interval is set.
+constexpr int kDefaultRefreshFrames = 250;
 
 /// Before x265 3.6, `minVbvFullness` is the share of the buffer that may be empty.
 constexpr int kBuildOf36 = 209;
@@ -50,8 +50,6 @@ void describe_picture(x265_param& param, const GstVideoInfo& video) {
     param.tuQTMaxIntraDepth = std::min(param.tuQTMaxIntraDepth, 3U);
   }
 
-  param.fpsNum = video.fps_n != 0 ? video.fps_n : 25;
-  param.fpsDenom = video.fps_n != 0 ? video.fps_d : 1;
   if (has_variable_rate(video)) param.bEmitVUITimingInfo = 0;
   // The codec packs the units itself, and leaves out what its stream format does not want.
   param.bAnnexB = 0;
@@ -60,10 +58,10 @@ void describe_picture(x265_param& param, const GstVideoInfo& video) {
 }
 
 /// Sets what the plan brings along, before `option-string` has its chance to ask for less.
-void offer_plan(x265_param& param, const PlanOutline& plan, const Options& options) {
+void offer_plan(x265_param& param, const Options& options) {
   if (!(options.tune & kZeroLatency)) param.bframes = kMaxBFrames;
   param.keyframeMax = kEndlessGop;
-  if (plan.has_blocks) param.rc.cuTree = 1;
+  param.rc.cuTree = 1;
 }
 
 /// libx265's VBV does not foresee frames by the types that it is given. Once the buffer is below a
@@ -121,6 +119,22 @@ void apply_option_string(const x265_api& api, x265_param& param, const std::stri
   encode::apply_option_string(text, "x265", [&](const char* name, const char* value) {
     return api.param_parse(&param, name, value);
   });
+  if (param.fpsNum == 0 || param.fpsDenom == 0) refuse("option-string: fps must be above 0.");
+}
+
+void load_frame_rate(x265_param& param, const GstVideoInfo& video) {
+  param.fpsNum = video.fps_n != 0 ? video.fps_n : 25;
+  param.fpsDenom = video.fps_n != 0 ? video.fps_d : 1;
+}
+
+void apply_rate(x265_param& param, const RateOptions& rate) {
+  if (rate.crf >= 0) {
+    param.rc.rateControlMode = X265_RC_CRF;
+    param.rc.rfConstant = rate.crf;
+  } else if (rate.bitrate > 0) {
+    param.rc.rateControlMode = X265_RC_ABR;
+  }
+  set_rates(param, with_properties(rates_of(param), rate, frame_rate_of(param)));
 }
 
 Rates rates_of(const x265_param& param) {
@@ -128,12 +142,19 @@ Rates rates_of(const x265_param& param) {
           param.rc.vbvBufferSize};
 }
 
-void set_rates(x265_param& param, Rates rates) {
-  if (rates.has_vbv()) {
-    const double highest = rates.buffer * frame_rate_of(param) / kLeastBufferedFrames;
-    rates.peak = static_cast<int>(std::clamp<double>(highest, 1, rates.peak));
-    rates.bitrate = std::min(rates.bitrate, rates.peak);
-  }
+double buffered_frames(const x265_param& param, const Rates& rates) {
+  return rates.buffer * frame_rate_of(param) / rates.peak;
+}
+
+Rates within_buffer(const x265_param& param, Rates rates, double frames) {
+  if (!rates.has_vbv()) return rates;
+  const double highest = std::round(rates.buffer * frame_rate_of(param) / frames);
+  rates.peak = static_cast<int>(std::clamp<double>(highest, 1, rates.peak));
+  rates.bitrate = std::min(rates.bitrate, rates.peak);
+  return rates;
+}
+
+void set_rates(x265_param& param, const Rates& rates) {
   param.rc.bitrate = rates.bitrate;
   param.rc.vbvMaxBitrate = rates.peak;
   param.rc.vbvBufferSize = rates.buffer;
@@ -145,18 +166,31 @@ Parameters::Parameters(const CodecSetup& setup)
       format_(choose_stream_format(setup.source_pad, setup.input->info)) {
   x265_param& param = native();
   load_preset(api_, param, setup.options);
-  if (setup.plan) offer_plan(param, *setup.plan, setup.options);
+  if (setup.plan) offer_plan(param, setup.options);
+  if (setup.is_given_keyframes) param.keyframeMax = kEndlessGop;
   describe_colours(*setup.input);
+  const GstVideoInfo& video = setup.input->info;
+  load_frame_rate(param, video);
+  const double rate_in_caps = frame_rate_of(param);
   apply_option_string(api_, param, setup.options.option_string);
+  has_own_frame_rate_ = frame_rate_of(param) != rate_in_caps;
   if (param.bEnableFrameDuplication || param.dupThreshold != kDefaultDupThreshold || param.bField ||
       param.chunkStart > 0 || param.chunkEnd > 0) {
     refuse(
         "option-string: frame-dup, field and chunks do not give one coded frame for each input.");
   }
-  if (param.maxCUSize < 16) refuse("option-string: ctu must be 16, 32 or 64.");
-  describe_picture(param, setup.input->info);
+  if (param.maxCUSize != 16 && param.maxCUSize != 32 && param.maxCUSize != 64) {
+    refuse("option-string: ctu must be 16, 32 or 64.");
+  }
+  if (param.minCUSize < 8) refuse("option-string: min-cu-size must be 8, 16 or 32.");
+  describe_picture(param, video);
   apply_properties(setup.options);
   if (format_.intra_only) param.keyframeMax = 1;
+  if (format_.is_still_picture) param.totalFrames = 1;
+  if (setup.is_given_keyframes) param.scenecutThreshold = param.bHistBasedSceneCut = 0;
+  if ((setup.plan || setup.is_given_keyframes) && param.bIntraRefresh && param.keyframeMax < 0) {
+    param.keyframeMax = kDefaultRefreshFrames;
+  }
   if (setup.plan) replace_lookahead(*setup.plan);
   if (setup.keep) {
     param.bframes = setup.keep->bframes;
@@ -203,23 +237,28 @@ void Parameters::describe_colours(const GstVideoCodecState& input) {
   }
 }
 
+void Parameters::enlarge_buffer(unsigned milliseconds) {
+  constexpr double kMostKbitAPixel = 0.1;  // More than any picture needs.
+  x265_param& param = native();
+  Rates rates = rates_of(param);
+  const double frame_kbit = std::min(rates.peak / frame_rate_of(param),
+                                     kMostKbitAPixel * param.sourceWidth * param.sourceHeight);
+  const double least = std::max(frame_kbit, 1 / frame_rate_of(param)) * kLeastBufferedFrames;
+  if (rates.buffer + 1 < least) {  // The buffer was rounded down.
+    warning_ = format_text(
+        "A VBV buffer of %u ms holds less than two frames, in which x265 would ruin the keyframes. "
+        "It is %.0f ms instead.",
+        milliseconds, 1000 * least / rates.peak);
+  }
+  rates.buffer = std::max(rates.buffer, static_cast<int>(std::min(std::ceil(least), 2e6)));
+  set_rates(param, within_buffer(param, rates, kLeastBufferedFrames));
+}
+
 void Parameters::apply_properties(const Options& options) {
   x265_param& param = native();
-  if (options.rate.crf >= 0) {
-    param.rc.rateControlMode = X265_RC_CRF;
-    param.rc.rfConstant = options.rate.crf;
-  } else if (options.rate.bitrate > 0) {
-    param.rc.rateControlMode = X265_RC_ABR;
-  }
-  Rates rates = with_properties(rates_of(param), options.rate, frame_rate_of(param));
-  if (rates.has_vbv()) {
-    constexpr double kMostKbitAPixel = 0.1;  // More than any picture needs.
-    const double frame_kbit = std::min(rates.peak / frame_rate_of(param),
-                                       kMostKbitAPixel * param.sourceWidth * param.sourceHeight);
-    const double least = std::max(frame_kbit, 1 / frame_rate_of(param)) * kLeastBufferedFrames;
-    rates.buffer = std::max(rates.buffer, static_cast<int>(std::min(std::ceil(least), 2e6)));
-  }
-  set_rates(param, rates);
+  const bool has_own_vbv = rates_of(param).has_vbv();  // That goes to libx265 as it is.
+  apply_rate(param, options.rate);
+  if (!has_own_vbv && rates_of(param).has_vbv()) enlarge_buffer(options.rate.vbv_buf_capacity);
   if (options.threads != 0) {
     // Without a pool, libx265 works on one thread at a time.
     api_.param_parse(
@@ -238,19 +277,14 @@ void Parameters::replace_lookahead(const PlanOutline& plan) {
   if (!plan.b_pyramid) param.bBPyramid = 0;
   param.bFrameAdaptive = X265_B_ADAPT_NONE;
   param.scenecutThreshold = param.bHistBasedSceneCut = param.bOpenGOP = 0;
-  if (param.bIntraRefresh) {
-    // The interval is that of the refresh, and must be finite.
-    constexpr int kDefaultRefreshFrames = 250;
-    if (param.keyframeMax < 0) param.keyframeMax = kDefaultRefreshFrames;
-  } else if (param.keyframeMax >= 0) {
+  if (!param.bIntraRefresh && param.keyframeMax >= 0) {
     key_int_max_ = std::max(param.keyframeMax, 1);
     if (key_int_max_ > 1) param.keyframeMax = kEndlessGop;
   }
   param.keyframeMin = INT_MAX;  // Or x265 turns I-frames into IDRs.
 
   // x265 builds no tree over given types, yet would raise the QP as if it had.
-  const bool wants_tree =
-      param.rc.cuTree && key_int_max_ != 1 && plan.has_offsets() && plan.has_blocks;
+  const bool wants_tree = param.rc.cuTree && key_int_max_ != 1 && plan.has_offsets();
   if (wants_tree && param.rc.hevcAq) return;  // This kind of AQ would not read the offsets.
 
   param.rc.cuTree = 0;
@@ -268,31 +302,58 @@ void Parameters::replace_lookahead(const PlanOutline& plan) {
   }
 }
 
-// A stream without rates names its level only if it must, since libx265 then adds a VBV.
+// libx265 chooses unless that would not do. A level that it is given cuts the references, and adds
+// a VBV to a CRF.
 void Parameters::choose_level(const CodecSetup& setup) {
   x265_param& param = native();
   LevelChoices choices = format_.levels;
-  const bool named_in_caps = !choices.numbers.empty() || !choices.main_tier;
-  if (param.rc.rateControlMode == X265_RC_CQP || param.bLossless) {
-    if (named_in_caps)
-      refuse("A constant QP or lossless coding cannot keep to the level in the downstream caps.");
-    return;
+  const bool is_in_caps = !choices.numbers.empty() || !choices.main_tier;
+  if (choices.main_tier) choices.high_tier = choices.high_tier && param.bHighTier;
+  param.bHighTier = choices.high_tier;
+  const bool is_in_options = param.levelIdc > 0;
+  if (is_in_options && (!is_in_caps || std::ranges::count(choices.numbers, param.levelIdc) != 0)) {
+    choices.numbers = {param.levelIdc};
   }
-  if (param.levelIdc > 0 && !named_in_caps) choices.numbers = {param.levelIdc};
-  choices.high_tier = choices.high_tier && param.bHighTier;
-  if (setup.keep) choices = {{setup.keep->level}, !setup.keep->high_tier, setup.keep->high_tier};
-
+  if (setup.keep && std::ranges::count(all_levels(), setup.keep->level, &Level::number) != 0) {
+    choices = {{setup.keep->level}, !setup.keep->high_tier, setup.keep->high_tier};
+  }
+  needs_high_tier_ = !choices.main_tier;
   const Rates needed = with_headroom(rates_of(param), setup.options);
-  const std::optional<TieredLevel> chosen = find_level(param, needed, choices);
-  if (!chosen) {
-    refuse(format_text("%s does not allow %dx%d video at this frame rate.",
-                       named_in_caps ? "The level in the downstream caps" : "The H.265 level",
-                       param.sourceWidth, param.sourceHeight));
+  if (choices.numbers.empty() && choices.main_tier && needed == rates_of(param)) return;
+
+  const std::optional<TieredLevel> lowest = find_level(param, {});
+  const bool allows_lowest = lowest && choices.allows(*lowest->level) && !param.bLossless;
+  if (param.rc.rateControlMode == X265_RC_CQP || param.bLossless) {
+    if (is_in_caps && !allows_lowest)
+      refuse("A constant QP or lossless coding cannot keep to the level in the downstream caps.");
+  } else if (is_in_caps || is_in_options || needed != Rates{} || !allows_lowest) {
+    force_level(choices, needed,
+                is_in_caps ? "The level in the downstream caps" : "The H.265 level");
   }
-  const bool is_lowest = chosen->level == find_level(param, {}).value_or(*chosen).level;
-  if (needed == Rates{} && is_lowest && !named_in_caps) return;
+}
+
+void Parameters::force_level(const LevelChoices& choices, const Rates& needed, const char* asker) {
+  x265_param& param = native();
+  const bool large_units_fit = std::min(param.sourceWidth, param.sourceHeight) >= 32;
+  std::optional<TieredLevel> chosen = find_level(param, needed, choices);
+  if (!chosen && choices.numbers.empty() && choices.main_tier) return;  // Beyond every level.
+  if (!chosen && param.maxCUSize == 16 && large_units_fit) {
+    param.maxCUSize = 32;  // libx265 would do so too, but after sizing its tables for 16.
+    chosen = find_level(param, needed, choices);
+    warning_ = "ctu=16 is not allowed from level 5 on, so 32 is used.";
+  }
+  if (!chosen) {
+    refuse(format_text("%s does not allow %dx%d video at this frame rate.%s", asker,
+                       param.sourceWidth, param.sourceHeight,
+                       large_units_fit ? "" : " From level 5 on, each side must be 32 or more."));
+  }
+  // A user's level-idc lets a CRF spend all that the high tier allows, as with libx265 alone.
+  const bool keeps_tier =
+      param.levelIdc > 0 && param.bHighTier && chosen->level->high_tier_rate != 0;
   param.levelIdc = chosen->level->number;
-  param.bHighTier = chosen->high_tier;
+  param.bHighTier = chosen->high_tier || keeps_tier;
+  needs_high_tier_ = chosen->high_tier;
+  cut_references(param, *chosen->level);
   set_rates(param, chosen->cut(rates_of(param)));
 }
 

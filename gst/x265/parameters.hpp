@@ -12,12 +12,24 @@ using ParamPtr = std::unique_ptr<x265_param, void (*)(x265_param*)>;
 ParamPtr allocate_param(const x265_api& api);
 
 encode::Rates rates_of(const x265_param& param);
-/// Lowers rates that would fill the buffer in less than two frames.
-void set_rates(x265_param& param, encode::Rates rates);
+void set_rates(x265_param& param, const encode::Rates& rates);
+
+/// With a VBV buffer of about one frame, libx265 codes keyframes at QP 51.
+inline constexpr double kLeastBufferedFrames = 2;
+
+/// The frames' time that the buffer of `rates`, which have a VBV, holds.
+double buffered_frames(const x265_param& param, const encode::Rates& rates);
+/// Lowers rates that would fill their buffer in less than `frames`.
+encode::Rates within_buffer(const x265_param& param, encode::Rates rates, double frames);
 
 /// Each throws ElementError for what libx265 does not know.
 void load_preset(const x265_api& api, x265_param& param, const encode::Options& options);
 void apply_option_string(const x265_api& api, x265_param& param, const std::string& text);
+
+/// Before `option-string`, which may overrule it.
+void load_frame_rate(x265_param& param, const GstVideoInfo& video);
+/// Lays the properties over the rates of `option-string`. Throws ElementError if they conflict.
+void apply_rate(x265_param& param, const encode::RateOptions& rate);
 
 class Parameters {
  public:
@@ -32,18 +44,29 @@ class Parameters {
   [[nodiscard]] unsigned key_int_max() const { return key_int_max_; }
   /// Empty if the plan's offsets are not to be used.
   [[nodiscard]] const std::optional<OffsetContext>& offset_context() const { return context_; }
+  /// Whether `option-string` gives another frame rate than the caps.
+  [[nodiscard]] bool has_own_frame_rate() const { return has_own_frame_rate_; }
+  /// Whether the headers must say so even where libx265 finds the main tier enough.
+  [[nodiscard]] bool needs_high_tier() const { return needs_high_tier_; }
+  /// Of a setting that could not be kept, or empty.
+  [[nodiscard]] const std::string& warning() const { return warning_; }
 
  private:
   void describe_colours(const GstVideoCodecState& input);
+  void enlarge_buffer(unsigned milliseconds);
   void apply_properties(const encode::Options& options);
   void replace_lookahead(const encode::PlanOutline& plan);
   void choose_level(const encode::CodecSetup& setup);
+  void force_level(const LevelChoices& choices, const encode::Rates& needed, const char* asker);
 
   const x265_api& api_;
   ParamPtr native_;
   StreamFormat format_;
   unsigned key_int_max_ = 0;
   std::optional<OffsetContext> context_;
+  bool has_own_frame_rate_ = false;
+  bool needs_high_tier_ = false;
+  std::string warning_;
 };
 
 }  // namespace cllookahead::x265

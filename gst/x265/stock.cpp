@@ -36,8 +36,10 @@ std::vector<bin::Property> make_stock_properties() {
                                               {X265_LOG_FULL, "Everything", "full"},
                                               {}};
   std::vector<Property> properties = {
-      {uint_spec({"bitrate", "Bitrate", "Average bitrate in kbit/s", GST_PARAM_MUTABLE_PLAYING}, 1,
-                 102'400, 2048)},
+      {crf_spec()},
+      {uint_spec({"bitrate", "Bitrate", "Average bitrate in kbit/s; with crf, a ceiling",
+                  GST_PARAM_MUTABLE_PLAYING},
+                 1, 102'400, 2048)},
       {int_spec({"qp", "Quantizer", "A constant QP for P-frames (-1 = follow the bitrate)"}, -1, 51,
                 -1)},
       {int_spec({"key-int-max", "Longest keyframe interval",
@@ -63,9 +65,9 @@ const std::vector<bin::Property>& stock_properties() {
 }
 
 constexpr bin::CodedFormat kCodedFormats[] = {
-    {GST_VIDEO_FORMAT_Y444, "main-444, main-444-intra"},
+    {GST_VIDEO_FORMAT_Y444, "main-444, main-444-intra, main-444-still-picture"},
     {GST_VIDEO_FORMAT_Y42B, "main-422-10, main-422-10-intra"},
-    {GST_VIDEO_FORMAT_I420, "main, main-intra"},
+    {GST_VIDEO_FORMAT_I420, "main, main-intra, main-still-picture"},
     {GST_VIDEO_FORMAT_Y444_10LE, "main-444-10, main-444-10-intra"},
     {GST_VIDEO_FORMAT_I422_10LE, "main-422-10, main-422-10-intra"},
     {GST_VIDEO_FORMAT_I420_10LE, "main-10, main-10-intra"},
@@ -86,12 +88,16 @@ encode::Options options_for(const Settings& settings) {
   std::string& text = options.option_string;
   // A plan closes the GOPs again.
   text = format_text("open-gop=1:log-level=%s:", settings.text("log-level").c_str());
-  if (settings.integer("qp") >= 0) {
+  const bool has_own_rate = bin::mentions(chosen, {"bitrate", "crf", "qp"});
+  options.rate.vbv_buf_capacity = 0;
+  if (const double crf = settings.real("crf"); crf >= 0 && !has_own_rate) {
+    options.rate = {.crf = crf};
+    if (settings.is_set("bitrate")) options.rate.bitrate = settings.integer("bitrate");
+  } else if (settings.integer("qp") >= 0) {
     text += format_text("qp=%s:", settings.text("qp").c_str());
-  } else if (!bin::mentions(chosen, {"bitrate", "crf", "qp"})) {
+  } else if (!has_own_rate) {
     options.rate.bitrate = settings.integer("bitrate");
   }
-  options.rate.vbv_buf_capacity = 0;
   if (!bin::mentions(chosen, {"keyint"})) options.key_int_max = settings.integer("key-int-max");
   text += chosen;
   return options;
@@ -103,8 +109,12 @@ const char* need_of_own_lookahead(const encode::Options& options, const x265_par
   if (param.bIntraRefresh) return "a plan knows nothing of intra refresh";
   if (param.keyframeMax == 0 || param.keyframeMax == 1) return "every frame is a keyframe";
   if (param.bLossless) return "lossless";
-  if (param.rc.rateControlMode == X265_RC_CRF && rates_of(param).has_vbv()) {
+  if (!rates_of(param).has_vbv()) return nullptr;
+  if (param.rc.rateControlMode == X265_RC_CRF) {
     return "only its own lookahead tells its VBV what a CRF may spend";
+  }
+  if (buffered_frames(param, rates_of(param)) < kLeastBufferedFrames) {
+    return "the VBV buffer has no room for a plan's keyframes";
   }
   return nullptr;
 }
@@ -137,29 +147,31 @@ bin::OwnLookahead lookahead_of(const encode::Options& options, const x265_param&
   return own;
 }
 
-bin::Translation translate(const Settings& settings, const GstVideoInfo& video,
-                           GstPad* source_pad) {
-  const encode::Options options = options_for(settings);
-  const x265_api& api = *x265_api_get(GST_VIDEO_INFO_COMP_DEPTH(&video, 0));
-  const ParamPtr param = allocate_param(api);
-  load_preset(api, *param, options);
-  apply_option_string(api, *param, options.option_string);
-  if (options.key_int_max != 0) param->keyframeMax = static_cast<int>(options.key_int_max);
-  if (choose_stream_format(source_pad, video).intra_only) param->keyframeMax = 1;
-  return {options, lookahead_of(options, *param, video)};
-}
-
 // x265enc writes nothing but a byte stream.
-CapsPtr coded_caps(const Settings&, const GstVideoInfo&, GstPad* source_pad) {
+CapsPtr coded_caps(GstPad* source_pad) {
   CapsPtr wanted(gst_caps_from_string("video/x-h265, stream-format = (string) byte-stream"));
   const CapsPtr accepted(gst_pad_peer_query_caps(source_pad, nullptr));
   return gst_caps_can_intersect(accepted.get(), wanted.get()) ? std::move(wanted)
                                                               : source_template_caps();
 }
 
+bin::Translation translate(const Settings& settings, const GstVideoInfo& video,
+                           GstPad* source_pad) {
+  const encode::Options options = options_for(settings);
+  const x265_api& api = *x265_api_get(GST_VIDEO_INFO_COMP_DEPTH(&video, 0));
+  const ParamPtr param = allocate_param(api);
+  load_preset(api, *param, options);
+  load_frame_rate(*param, video);
+  apply_option_string(api, *param, options.option_string);
+  apply_rate(*param, options.rate);
+  if (options.key_int_max != 0) param->keyframeMax = static_cast<int>(options.key_int_max);
+  if (choose_stream_format(source_pad, video).intra_only) param->keyframeMax = 1;
+  return {options, lookahead_of(options, *param, video), coded_caps(source_pad)};
+}
+
 }  // namespace
 
-const bin::Stock kStock = {"clx265enc",    stock_properties, {},        kCodedFormats,
-                           "video/x-h265", coded_caps,       translate, nullptr};
+const bin::Stock kStock = {"clx265enc",    stock_properties, {},     kCodedFormats,
+                           "video/x-h265", translate,        nullptr};
 
 }  // namespace cllookahead::x265

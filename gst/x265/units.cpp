@@ -24,6 +24,12 @@ Bytes ParameterSets::profile_tier_level() const {
   return {plain.begin() + kBytesBefore, plain.begin() + kBytesBefore + kLength};
 }
 
+// The byte also holds the profile, which is not 0, so no escape comes or goes.
+void declare_high_tier(std::span<uint8_t> unit) {
+  constexpr int kVideoParameterSet = 32;
+  unit[unit[0] >> 1 == kVideoParameterSet ? 6 : 3] |= kHighTierBit;
+}
+
 void append_unit(Bytes& stream, std::span<const uint8_t> unit, bool byte_stream) {
   append_number(stream, byte_stream ? 1 : unit.size(), 4);
   stream.insert(stream.end(), unit.begin(), unit.end());

@@ -9,6 +9,9 @@ namespace cllookahead::x265 {
 
 using Bytes = std::vector<uint8_t>;
 
+/// In the first byte of the profile, tier and level.
+inline constexpr uint8_t kHighTierBit = 0x20;
+
 /// Each without a start code or length.
 struct ParameterSets {
   Bytes video;
@@ -18,6 +21,9 @@ struct ParameterSets {
   /// The 12 bytes of the general profile, tier and level.
   [[nodiscard]] Bytes profile_tier_level() const;
 };
+
+/// For a video or sequence parameter set. A stream of the main tier also conforms to the high one.
+void declare_high_tier(std::span<uint8_t> unit);
 
 /// Appends `unit` after a start code, or else after its length in four bytes.
 void append_unit(Bytes& stream, std::span<const uint8_t> unit, bool byte_stream);
