@@ -1,5 +1,6 @@
 // Seeded random abuse of every element.
 #include <atomic>
+#include <fstream>
 
 #include "tests/pipelines/random_runs.hpp"
 
@@ -8,13 +9,46 @@ using namespace cllookahead::test;
 
 namespace {
 
+/// How many frames clfirstpass has published in the working folder, or -1 if it has left nothing.
+int published_frames() {
+  if (std::filesystem::is_empty(".")) return -1;
+  std::ifstream lines("stats");
+  int frames = 0;
+  for (std::string line; std::getline(lines, line);) frames += line.starts_with("in:");
+  return frames;
+}
+
+/// A first pass needs every frame once and at one size. Ends it well or breaks it.
+void end_the_pass(Feed& feed, Dice& dice) {
+  feed.push(40);  // Enough for some to get past the analysis.
+  const int ending = dice.below(4);
+  if (ending == 0) {
+    feed.flush();
+  } else if (ending == 1) {
+    feed.send_caps(feed.caps + ",width=200");
+    for (int more = 0; more < 40; ++more) feed.offer(feed.frame(feed.pushed + more));
+  }
+  gst_harness_push_event(feed.harness(), gst_event_new_eos());
+  const std::string report = pop_report(feed.harness());
+  if (ending <= 1) {
+    EXPECT_MENTION(report, ending == 0 ? "A seek or flush" : "The picture size changes");
+  } else {
+    EXPECT_TEXT(report, "");
+  }
+  fail_unless_equals_int(published_frames(), ending <= 1 ? -1 : feed.pushed);
+}
+
 /// Frames with every kind of timestamp and break between them, on one thread.
 void abuse_the_stream(const Subject& subject, Dice& dice) {
-  Feed feed(launch_of(subject), random_caps(dice));
+  const bool is_pass = subject.is("clfirstpass");
+  const std::string first_caps = random_caps(dice);
+  const std::string first_size = first_caps.substr(
+      first_caps.find(",width"), first_caps.find(",framerate") - first_caps.find(",width"));
+  Feed feed(launch_of(subject), first_caps);
   GstElement* element =
-      GST_IS_BIN(feed.element())
-          ? ObjectPtr<GstElement>(gst_bin_get_by_name(GST_BIN(feed.element()), "subject")).get()
-          : feed.element();
+      subject.analyses
+          ? feed.element()
+          : ObjectPtr<GstElement>(gst_bin_get_by_name(GST_BIN(feed.element()), "subject")).get();
   Ledger ledger;
   const auto settle = [&](bool flushed) {
     for (const BufferPtr& buffer : std::exchange(feed.out, {})) ledger.leave(buffer.get());
@@ -34,9 +68,10 @@ void abuse_the_stream(const Subject& subject, Dice& dice) {
       feed.push(std::move(frame));
     }
     const std::function<void()> actions[] = {
-        [&] { ++shot; },
         [&] { feed.flush(), settle(true); },
-        [&] { feed.send_caps(random_caps(dice)); },
+        [&] { feed.finish(), settle(false), feed.flush(); },
+        [&] { ++shot; },
+        [&] { feed.send_caps(random_caps(dice) + (is_pass ? first_size : "")); },
         [&] { feed.send(gst_event_new_gap(feed.pushed * kFrameDuration, kFrameDuration)); },
         [&] { feed.send_segment(0, step * GST_SECOND); },
         [&] { feed.send(gst_event_new_stream_start(std::to_string(step).c_str())); },
@@ -48,9 +83,14 @@ void abuse_the_stream(const Subject& subject, Dice& dice) {
               feed.harness(),
               gst_video_event_new_upstream_force_key_unit(GST_CLOCK_TIME_NONE, TRUE, 0));
         },
-        [&] { change_a_property(element, dice); },
-        [&] { feed.finish(), settle(false), feed.flush(); }};
-    actions[dice.below(std::size(actions))]();
+        [&] { change_a_property(subject, element, dice); }};
+    const int first = is_pass ? 2 : 0;  // The first two would end a pass.
+    actions[first + dice.below(std::size(actions) - first)]();
+  }
+  if (is_pass) {
+    gst_pad_peer_query(feed.harness()->srcpad, QueryPtr(gst_query_new_drain()).get());
+    settle(false);
+    return end_the_pass(feed, dice);
   }
   feed.finish();
   settle(false);
@@ -101,26 +141,43 @@ void truncate_a_field(GstStructure* meta, Dice& dice) {
   gst_structure_set(meta, field, G_TYPE_BYTES, few.get(), nullptr);
 }
 
+bool has_valid_metas(GstBuffer* buffer) {
+  GstClLookaheadFrameInfo frame;
+  GstClLookaheadBlockInfo blocks;
+  return gst_buffer_get_cl_lookahead_frame_info(buffer, &frame) &&
+         gst_buffer_get_cl_lookahead_block_info(buffer, &blocks);
+}
+
 void feed_forged_metas(const Subject& subject, Dice& dice) {
-  const bool logs = g_str_equal(subject.factory, "cllookaheadlog");
+  const bool logs = subject.is("cllookaheadlog");
+  const bool is_pass = subject.is("clfirstpass");
   Feed feed(format_text("%s %s %s", subject.factory, subject.settings, logs ? "blocks=true" : ""),
             random_caps(dice));
   for (int index = 0; index < 8; ++index) {
-    if (g_str_equal(subject.factory, "cllookaheadoverlay")) change_a_property(feed.element(), dice);
+    if (subject.is("cllookaheadoverlay")) change_a_property(subject, feed.element(), dice);
     BufferPtr frame = feed.frame(index);
     wild_metas(dice).attach_to(frame.get());
     frame_info(frame);  // These fail unless the metas get past the library's checks.
     block_info(frame);
     for (const char* name : {GST_CL_LOOKAHEAD_FRAME_META_NAME, GST_CL_LOOKAHEAD_BLOCK_META_NAME}) {
-      if (dice.below(4) == 0) truncate_a_field(meta_structure(frame.get(), name), dice);
+      if (dice.below(is_pass ? 16 : 4) == 0)
+        truncate_a_field(meta_structure(frame.get(), name), dice);
+    }
+    if (is_pass && !has_valid_metas(frame.get())) {
+      fail_unless_equals_int(feed.offer(std::move(frame)), GST_FLOW_ERROR);
+      EXPECT_MENTION(pop_report(feed.harness()), "has no valid");
+      feed.finish();
+      fail_unless_equals_int(published_frames(), -1);
+      return;
     }
     feed.push(std::move(frame));
   }
   feed.finish();
   fail_unless_equals_int(feed.out.size(), 8);
+  if (is_pass) fail_unless_equals_int(published_frames(), 8);
 
   // This one reads no meta. It must leave nothing of the forged ones for later elements to read.
-  if (g_str_equal(subject.factory, "cllookahead")) {
+  if (subject.is("cllookahead")) {
     Feed clean(launch_of(subject), feed.caps);
     clean.finish(8);
     fail_unless(same_metas(feed, clean) && same_metas(clean, feed), "a forged meta left a trace");
@@ -146,7 +203,7 @@ class RunningPipeline {
     set_state(GST_STATE_PAUSED);
   }
 
-  void abuse() {
+  void abuse(int steps) {
     const std::function<void()> actions[] = {
         [&] {
           seek(dice_.one_of({1.0, 1.0, 2.0, -1.0}));
@@ -158,24 +215,43 @@ class RunningPipeline {
           stop(dice_.one_of({GST_STATE_READY, GST_STATE_NULL})), set_state(GST_STATE_PLAYING);
         },
         [&] { change_caps(); },
-        [&] { change_a_property(pipeline_.element("subject"), dice_); },
+        [&] { change_a_property(subject_, pipeline_.element("subject"), dice_); },
         [&] { relink(); },
         [&] {
           troubled_ = true,
           refusal_ = dice_.one_of({GST_FLOW_ERROR, GST_FLOW_EOS, GST_FLOW_NOT_NEGOTIATED});
         },
         [&] { early_end_ = GST_FLOW_EOS; }};
-    for (int step = 0; step < 16; ++step) {
+    for (int step = 0; step < steps; ++step) {
       g_usleep(dice_.below(4000));
       actions[dice_.below(std::size(actions))]();
     }
+  }
+
+  /// Sets and reads properties while the frames flow, none of which may get lost.
+  void retune() {
+    set_state(GST_STATE_PLAYING);
+    gst_element_get_state(pipeline_.get(), nullptr, nullptr, 60 * GST_SECOND);
+    GstElement* element = pipeline_.element("subject");
+    for (int step = 0; step < 24; ++step) {
+      g_usleep(dice_.below(2000));
+      change_a_property(subject_, element, dice_);
+      for (const GParamSpec* spec : settings_of(subject_, element)) {
+        GValue value = G_VALUE_INIT;
+        g_object_get_property(G_OBJECT(element), spec->name, &value);
+      }
+      if (step % 8 == 4 && !subject_.is("clfirstpass")) change_caps();
+    }
+    early_end_ = GST_FLOW_EOS;
+    EXPECT_TEXT(pipeline_.wait(), "");
+    fail_unless(frames_out_ > 0);
   }
 
   /// Whatever happened, a restart must bring a whole stream through.
   void play_to_the_end() {
     stop(GST_STATE_NULL);
     // The random settings may contradict each other.
-    for (GParamSpec* spec : settings_of(pipeline_.element("subject"))) {
+    for (GParamSpec* spec : settings_of(subject_, pipeline_.element("subject"))) {
       g_object_set_property(G_OBJECT(pipeline_.element("subject")), spec->name,
                             g_param_spec_get_default_value(spec));
     }
@@ -183,6 +259,7 @@ class RunningPipeline {
     g_object_set(pipeline_.element("source"), "num-buffers", 40, nullptr);
     pipeline_.run();
     fail_unless_equals_int(frames_out_ - before, 40);
+    if (subject_.is("clfirstpass")) fail_unless_equals_int(published_frames(), 40);
   }
 
  private:
@@ -280,10 +357,25 @@ ELEMENT_TEST(forged_metas_harm_no_reader) { for_each_run(feed_forged_metas); }
 ELEMENT_TEST(random_seeks_stops_and_refusals_never_hang) {
   for_each_run([](const Subject& subject, Dice& dice) {
     RunningPipeline pipeline(subject, dice);
-    pipeline.abuse();
+    pipeline.abuse(16);
     pipeline.play_to_the_end();
   });
 }
+
+ELEMENT_TEST(properties_set_by_another_thread_lose_no_frame) {
+  for_each_run([](const Subject& subject, Dice& dice) { RunningPipeline(subject, dice).retune(); });
+}
+
+#ifdef CLLOOKAHEAD_HAVE_X264
+ELEMENT_TEST(channels_of_a_pool_survive_each_others_troubles) {
+  for_each_seed([](Dice& dice) {
+    RunningPipeline channels[] = {
+        {kPooledChannel, dice}, {kPooledChannel, dice}, {kPooledChannel, dice}};
+    for (int step = 0; step < 36; ++step) channels[dice.below(3)].abuse(1);
+    for (RunningPipeline& channel : channels) channel.play_to_the_end();
+  });
+}
+#endif
 
 ELEMENT_TEST(reverse_playback_keeps_every_frame_and_the_grid) {
   const Pipeline pipeline(

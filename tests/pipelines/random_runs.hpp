@@ -1,10 +1,12 @@
 // The elements under seeded random abuse, and the means to follow frames through them.
-// $CLLOOKAHEAD_ABUSE_RUNS sets the number of runs of each test for each element, and
-// $CLLOOKAHEAD_ABUSE_SEED the first seed.
+// $CLLOOKAHEAD_ABUSE_RUNS sets the number of runs of each test for each element,
+// $CLLOOKAHEAD_ABUSE_SEED the first seed, and $CLLOOKAHEAD_ABUSE_ELEMENT the only element to try.
 #pragma once
 
+#include <array>
 #include <mutex>
 #include <numeric>
+#include <string_view>
 
 #include "tests/pipelines/pipeline.hpp"
 
@@ -26,29 +28,63 @@ class Dice {
 struct Subject {
   const char* factory;
   const char* settings;
-  bool encodes = false;  ///< Then frames leave in coding order, and those outside the segment go.
+  bool encodes = false;   ///< Then frames leave in coding order, and those outside the segment go.
+  bool analyses = false;  ///< Then it gets no plan from upstream.
+  /// Properties that stay, since other values would rightly end in an error.
+  std::array<std::string_view, 3> fixed = {};
+
+  [[nodiscard]] bool is(std::string_view name) const { return factory == name; }
 };
 
+#ifdef CLLOOKAHEAD_HAVE_X264
+inline constexpr Subject kPooledChannel{
+    .factory = "clratecontrol",
+    .settings = "pool=p pool-bitrate=300 encoder=\"clx264enc speed-preset=superfast threads=1\"",
+    .encodes = true,
+    .fixed = {"bitrate", "crf"}};
+#endif
+
 inline constexpr Subject kSubjects[] = {
-    {"cllookahead", "backend=cpu threads=2 depth=12"},
+    {.factory = "cllookahead", .settings = "backend=cpu threads=2 depth=12", .analyses = true},
+    {"clfirstpass", "location=stats"},
     {"cllookaheadlog", "location=/dev/null"},
 #ifdef CLLOOKAHEAD_HAVE_OVERLAY
     {"cllookaheadoverlay", ""},
 #endif
     {"clmotion", "backend=cpu threads=1"},
 #ifdef CLLOOKAHEAD_HAVE_X264
-    {"clx264enc", "speed-preset=superfast threads=1", true},
+    {.factory = "clx264enc",
+     .settings = "speed-preset=superfast threads=1",
+     .encodes = true,
+     .fixed = {"psy-tune"}},
+    {.factory = "clx264bin",
+     .settings = "speed-preset=veryfast threads=1 cllookahead::backend=cpu",
+     .encodes = true,
+     .analyses = true},
+    {"clx264bin", "speed-preset=veryfast threads=1 cllookahead::backend=cpu", true},
+    {.factory = "clratecontrol",
+     .settings = "bitrate=100 encoder=\"clx264bin speed-preset=superfast threads=1\"",
+     .encodes = true,
+     .fixed = {"pool-bitrate"}},
+    kPooledChannel,
 #endif
 #ifdef CLLOOKAHEAD_HAVE_X265
-    {"clx265enc", "speed-preset=ultrafast threads=1", true},
+    {.factory = "clx265enc",
+     .settings = "speed-preset=ultrafast threads=1",
+     .encodes = true,
+     .fixed = {"psy-tune"}},
+    {.factory = "clx265bin",
+     .settings = "speed-preset=ultrafast cllookahead::backend=cpu",
+     .encodes = true,
+     .analyses = true},
+    {"clx265bin", "speed-preset=ultrafast cllookahead::backend=cpu", true},
 #endif
 };
 
-/// The subject, behind a cllookahead if it is not one.
+/// The subject, behind a cllookahead unless it analyses for itself.
 inline std::string launch_of(const Subject& subject) {
-  const bool reads_metas = !g_str_equal(subject.factory, "cllookahead");
   return format_text("%s%s name=subject %s",
-                     reads_metas ? "cllookahead backend=cpu threads=1 depth=5 ! " : "",
+                     subject.analyses ? "" : "cllookahead backend=cpu threads=1 depth=5 ! ",
                      subject.factory, subject.settings);
 }
 
@@ -57,48 +93,70 @@ inline int from_environment(const char* name, int otherwise) {
   return text != nullptr ? static_cast<int>(g_ascii_strtoll(text, nullptr, 10)) : otherwise;
 }
 
-inline void for_each_run(const std::function<void(const Subject&, Dice&)>& run) {
+/// Each run has an empty working folder.
+inline void for_each_seed(const std::function<void(Dice&)>& run) {
   const int first = from_environment("CLLOOKAHEAD_ABUSE_SEED", 1);
   const int count = from_environment("CLLOOKAHEAD_ABUSE_RUNS", 8);
   fail_unless(count > 0, "CLLOOKAHEAD_ABUSE_RUNS must be 1 or more");
+  const std::filesystem::path home = std::filesystem::current_path();
+  g_print("seeds");
+  for (int seed = first; seed < first + count; ++seed) {
+    g_print(" %d", seed);
+    const TemporaryFolder folder;
+    std::filesystem::current_path(folder.path);
+    Dice dice(seed);
+    run(dice);
+    std::filesystem::current_path(home);
+  }
+  g_print("\n");
+}
+
+inline void for_each_run(const std::function<void(const Subject&, Dice&)>& run) {
+  const char* only = g_getenv("CLLOOKAHEAD_ABUSE_ELEMENT");
+  int subjects = 0;
   for (const Subject& subject : kSubjects) {
+    if (only != nullptr && !subject.is(only)) continue;
     fail_unless(ObjectPtr<GstElementFactory>(gst_element_factory_find(subject.factory)) != nullptr,
                 "%s was built, but is not found", subject.factory);
-    g_print("%s, seeds", subject.factory);
-    for (int seed = first; seed < first + count; ++seed) {
-      g_print(" %d", seed);
-      Dice dice(seed);
-      run(subject, dice);
-    }
-    g_print("\n");
+    g_print("%s, ", launch_of(subject).c_str());
+    for_each_seed([&](Dice& dice) { run(subject, dice); });
+    ++subjects;
   }
+  fail_unless(subjects > 0, "CLLOOKAHEAD_ABUSE_ELEMENT names none of the elements");
 }
 
 /// The element's own numbers, switches and choices, whether or not they are meant to change while
-/// playing. The back end stays, so that no device is needed, and so does psy-tune, which may
-/// contradict tune.
-inline std::vector<GParamSpec*> settings_of(GstElement* element) {
+/// playing. The back end stays, so that no device is needed.
+inline std::vector<GParamSpec*> settings_of(const Subject& subject, GstElement* element) {
   guint count = 0;
   const Owned<GParamSpec*, g_free> all(
       g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count));
   std::vector<GParamSpec*> settings(all.get(), all.get() + count);
-  std::erase_if(settings, [](const GParamSpec* spec) {
+  std::erase_if(settings, [&](const GParamSpec* spec) {
     return !g_str_has_prefix(g_type_name(spec->owner_type), "GstCl") ||
-           g_str_equal(spec->name, "backend") || g_str_equal(spec->name, "psy-tune") ||
-           spec->value_type == G_TYPE_STRING || (spec->flags & G_PARAM_WRITABLE) == 0;
+           g_str_equal(spec->name, "backend") ||
+           std::ranges::count(subject.fixed, spec->name) > 0 || spec->value_type == G_TYPE_STRING ||
+           G_IS_PARAM_SPEC_OBJECT(spec) || (spec->flags & G_PARAM_WRITABLE) == 0;
   });
   return settings;
 }
 
-inline void change_a_property(GstElement* element, Dice& dice) {
-  const std::vector<GParamSpec*> settings = settings_of(element);
+inline void change_a_property(const Subject& subject, GstElement* element, Dice& dice) {
+  std::vector<GParamSpec*> settings = settings_of(subject, element);
+  // Among a bin's many properties, the few that act at once would hardly ever be drawn.
+  if (GST_IS_BIN(element) && dice.below(2) == 0) {
+    std::erase_if(settings, [](auto* spec) { return !(spec->flags & GST_PARAM_MUTABLE_PLAYING); });
+  }
   GParamSpec* spec = settings[dice.below(settings.size())];
+  const std::string_view name = spec->name;
   GValue value = G_VALUE_INIT;
   GValue typed = G_VALUE_INIT;
   int number = dice.one_of({0, 1, 2, 3, 8, 16, 30});
-  // Other values of these two would rightly end a later start, or a smaller picture, with an error.
-  if (g_str_equal(spec->name, "block-size")) number = dice.one_of({16, 8, 4});
-  if (g_str_has_prefix(spec->name, "region-")) number %= 8;
+  // Other values of these would rightly end a later start, or a smaller picture, with an error.
+  if (name == "block-size") number = dice.one_of({16, 8, 4});
+  if (name.starts_with("region-")) number %= 8;
+  if (name == "min-bitrate") number %= 2;
+  if (name == "max-bitrate" || name == "pool-bitrate") number *= 100;
   g_value_set_int(g_value_init(&value, G_TYPE_INT), number);
   if (!g_value_transform(&value, g_value_init(&typed, spec->value_type))) return;
   g_param_value_validate(spec, &typed);

@@ -243,10 +243,24 @@ ELEMENT_TEST(gives_the_quality_of_x264enc_in_fewer_bits) {
     return std::pair(encoded.bits(), luma_psnr(decoded, film));
   };
   const auto [our_bits, our_psnr] = encode(std::string(kLookahead) + " ! clx264enc crf=26");
-  const auto [stock_bits, stock_psnr] = encode("x264enc pass=qual quantizer=26 aud=false");
-  fail_unless(our_bits < 0.85 * stock_bits && std::abs(our_psnr - stock_psnr) < 1.5,
-              "%.0f bits at %.2f dB, against %.0f at %.2f", our_bits, our_psnr, stock_bits,
-              stock_psnr);
+
+  // The stock element's bits at our PSNR, from the two of its CRFs that lie around it.
+  const auto by_stock = [&](int crf) {
+    return encode(format_text("x264enc pass=qual quantizer=%d aud=false", crf));
+  };
+  int crf = 20;
+  auto finer = by_stock(crf);
+  fail_unless(finer.second > our_psnr, "%.2f dB is off the curve", our_psnr);
+  auto coarser = by_stock(crf += 2);
+  while (coarser.second > our_psnr) {
+    fail_unless(crf < 40, "%.2f dB is off the curve", our_psnr);
+    finer = std::exchange(coarser, by_stock(crf += 2));
+  }
+  const double place = (our_psnr - coarser.second) / (finer.second - coarser.second);
+  const double stock_bits = coarser.first * std::pow(finer.first / coarser.first, place);
+  g_print("%.0f bits at %.2f dB, against %.0f\n", our_bits, our_psnr, stock_bits);
+  fail_unless(our_bits < 0.85 * stock_bits, "%.0f bits at %.2f dB, against %.0f", our_bits,
+              our_psnr, stock_bits);
 }
 
 #if defined(CLLOOKAHEAD_HAVE_X264) && defined(CLLOOKAHEAD_HAVE_X265)

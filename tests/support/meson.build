@@ -8,3 +8,23 @@ engine_test_dep = declare_dependency(
   link_with: pictures_lib,
   dependencies: [glib_dep, engine_dep],
 )
+
+# These take the place of libraries' functions, to find what the sanitizers alone would miss.
+watcher_sources = files('open_encoders.cpp')
+if get_option('b_sanitize') == 'thread'
+  watcher_sources += files('glib_locks.cpp')
+endif
+watcher_args = []
+watcher_deps = [gst_dep]
+foreach name, library : {'X264': x264_dep, 'X265': x265_dep}
+  if library.found()
+    watcher_args += '-DCLLOOKAHEAD_HAVE_' + name
+    watcher_deps += library.partial_dependency(compile_args: true)
+  endif
+endforeach
+watchers_dep = declare_dependency(
+  link_whole: static_library('watchers', watcher_sources, include_directories: root_inc,
+    cpp_args: watcher_args, dependencies: watcher_deps),
+  link_args: '-Wl,--export-dynamic-symbol=x26[45]_*',
+  dependencies: dependency('dl'),
+)
