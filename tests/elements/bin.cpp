@@ -1,72 +1,14 @@
 // clx264bin and clx265bin, frame by frame beside the stock elements that they stand in for.
-#include "tests/elements/feed.hpp"
-#include "tests/elements/tested_codec.hpp"
+#include "tests/elements/bin.hpp"
+
+#include "tests/elements/encoding.hpp"
 
 namespace cllookahead::test {
 namespace {
 
-std::string bin_name() { return codec().is_x264 ? "clx264bin" : "clx265bin"; }
-
-/// An encoder at a fast preset that has a window, which is fed by hand.
-struct Coding : Feed {
-  Coding(const std::string& element, const std::string& properties, bool live = false,
-         const std::string& input = video_caps(64, 64))
-      : Feed(element + (codec().is_x264 ? " threads=1" : " option-string=pools=none") +
-                 " speed-preset=veryfast " + properties,
-             "") {
-    gst_harness_set_live(harness(), live);
-    caps = input;
-    gst_harness_set_src_caps_str(harness(), caps.c_str());
-  }
-
-  [[nodiscard]] std::string keyframes() const {
-    GstClockTime first = GST_CLOCK_TIME_NONE;
-    for (const BufferPtr& frame : out) first = std::min(first, GST_BUFFER_PTS(frame.get()));
-    std::vector<int> found;
-    for (const BufferPtr& frame : out) {
-      if (GST_BUFFER_FLAG_IS_SET(frame.get(), GST_BUFFER_FLAG_DELTA_UNIT)) continue;
-      found.push_back((GST_BUFFER_PTS(frame.get()) - first) / kFrameDuration);
-    }
-    return listed(found);
-  }
-
-  /// The most frames that were ever inside while `count` went in.
-  int most_held(int count) {
-    int most = 0;
-    while (count-- > 0) {
-      push(1);
-      most = std::max<int>(most, pushed - out.size());
-    }
-    return most;
-  }
-
-  [[nodiscard]] bool was_planned() const {
-    GstClLookaheadFrameInfo info;
-    return gst_buffer_get_cl_lookahead_frame_info(out.back().get(), &info);
-  }
-
-  void ask_for_keyframe() const {
-    fail_unless(gst_harness_push_upstream_event(
-        harness(), gst_video_event_new_upstream_force_key_unit(GST_CLOCK_TIME_NONE, TRUE, 1)));
-  }
-};
-
-/// Gives the frames a plan whose only IDR is the first.
-void push_planned(Coding& coding, int count) {
-  SampleMetas metas(64, 64);
-  metas.frame.depth = 33;
-  for (int i = 0; i < count; ++i) {
-    metas.frame.frame_number = i;
-    metas.frame.frame_type = i == 0 ? GST_CL_LOOKAHEAD_FRAME_IDR : GST_CL_LOOKAHEAD_FRAME_P;
-    BufferPtr frame = coding.frame(coding.pushed);
-    metas.attach_to(frame.get());
-    coding.push(std::move(frame));
-  }
-}
-
 ELEMENT_TEST(keyframes_keep_the_interval_that_was_set) {
-  for (const bool live : {false, true}) {
-    Coding fixed(bin_name(), "speed-preset=slow key-int-max=48 option-string=scenecut=0", live);
+  for (const Upstream upstream : {Upstream::kFile, Upstream::kLive}) {
+    Coding fixed(bin_name(), "speed-preset=slow key-int-max=48 option-string=scenecut=0", upstream);
     fixed.film = shots({30});
     fixed.finish(100);
     EXPECT_TEXT(fixed.keyframes(), "0 48 96");
@@ -97,16 +39,21 @@ ELEMENT_TEST(the_interval_counts_from_a_keyframe_that_was_asked_for) {
 
 ELEMENT_TEST(x265_looks_ahead_itself_for_a_crf_with_a_ceiling) {
   if (codec().is_x264) return;
-  for (const std::string ceiling : {"", ":vbv-maxrate=50:vbv-bufsize=50"}) {
-    Coding coding(bin_name(), "option-string=pools=none:crf=20" + ceiling);
+  const std::pair<const char*, bool> cases[] = {
+      {"option-string=pools=none:crf=20", true},
+      {"option-string=pools=none:crf=20:vbv-maxrate=50:vbv-bufsize=50", false},
+      {"crf=20 bitrate=50", false},
+      {"bitrate=50 option-string=pools=none:vbv-maxrate=50:vbv-bufsize=50", true}};
+  for (const auto& [properties, is_planned] : cases) {
+    Coding coding(bin_name(), properties);
     coding.finish(5);
-    fail_unless(coding.was_planned() == ceiling.empty());
+    fail_unless(coding.was_planned() == is_planned, "%s", properties);
   }
 }
 
 ELEMENT_TEST(zero_latency_holds_no_frame) {
-  for (const bool live : {false, true}) {
-    Coding coding(bin_name(), "tune=zerolatency", live);
+  for (const Upstream upstream : {Upstream::kFile, Upstream::kLive}) {
+    Coding coding(bin_name(), "tune=zerolatency", upstream);
     fail_unless_equals_int(coding.most_held(5), 0);
     fail_unless_equals_uint64(gst_harness_query_latency(coding.harness()), 0);
     coding.ask_for_keyframe();
@@ -116,31 +63,9 @@ ELEMENT_TEST(zero_latency_holds_no_frame) {
   }
 }
 
-ELEMENT_TEST(live_it_holds_and_answers_no_later_than_the_stock_element) {
-  for (const char* properties :
-       {"speed-preset=ultrafast", "speed-preset=superfast", "", "speed-preset=medium",
-        "key-int-max=90 option-string=rc-lookahead=60:bframes=5",
-        "option-string=rc-lookahead=30:bframes=0"}) {
-    std::vector<std::pair<int, int>> held_and_waited;
-    for (const std::string& element : {bin_name(), codec().stock}) {
-      Coding coding(element, properties, true);
-      const int held = coding.most_held(75);
-      const size_t before = coding.out.size();
-      const std::string keyframes = coding.keyframes();
-      coding.ask_for_keyframe();
-      while (coding.keyframes() == keyframes) coding.push(1);
-      held_and_waited.emplace_back(held, coding.out.size() - before);
-    }
-    const auto [ours, stock] = std::pair(held_and_waited[0], held_and_waited[1]);
-    fail_unless(ours.first <= stock.first && ours.second <= stock.second,
-                "%s: held %d and waited %d, against %d and %d", properties, ours.first, ours.second,
-                stock.first, stock.second);
-  }
-}
-
 ELEMENT_TEST(what_the_user_sets_on_a_child_holds) {
   // In a launch line, GStreamer 1.22 would leak the child.
-  Coding coding(bin_name(), "tune=zerolatency", true);
+  Coding coding(bin_name(), "tune=zerolatency", Upstream::kLive);
   gst_child_proxy_set(GST_CHILD_PROXY(coding.element()), "cllookahead::segment-duration",
                       guint64{10 * kFrameDuration}, "cllookahead::depth", 3, nullptr);
   coding.send_caps(video_caps(96, 64));
@@ -153,30 +78,6 @@ ELEMENT_TEST(what_the_user_sets_on_a_child_holds) {
                       "nonsense=1", nullptr);
   bad.send_caps(video_caps(96, 64));
   EXPECT_MENTION(pop_report(bad.harness()), "nonsense");
-}
-
-ELEMENT_TEST(a_plan_from_upstream_is_not_made_again) {
-  Coding coding(bin_name(), "");
-  push_planned(coding, 40);
-  fail_unless(!coding.out.empty());
-  const ObjectPtr<GstElement> analysis(
-      gst_bin_get_by_name(GST_BIN(coding.element()), "cllookahead"));
-  fail_unless_equals_int(GST_STATE(analysis.get()), GST_STATE_NULL);
-
-  // The next stream has none.
-  coding.send(gst_event_new_stream_start("second"));
-  coding.finish(10);
-  fail_unless_equals_int(coding.out.size(), 50);
-  fail_unless_equals_int(frame_info(coding.out[39]).depth, 33);
-  fail_unless_equals_int(frame_info(coding.out[40]).depth, 100);
-  EXPECT_TEXT(pop_report(coding.harness(), GST_MESSAGE_WARNING), "");
-}
-
-ELEMENT_TEST(an_option_that_a_plan_from_upstream_overrules_is_named) {
-  Coding coding(bin_name(), "option-string=scenecut=0");
-  push_planned(coding, 2);
-  EXPECT_MENTION(pop_report(coding.harness(), GST_MESSAGE_WARNING), "\"scenecut=0\" has no effect");
-  EXPECT_TEXT(pop_report(coding.harness(), GST_MESSAGE_WARNING), "");
 }
 
 ELEMENT_TEST(no_frame_is_lost_at_new_caps_or_kept_over_a_flush) {
@@ -196,7 +97,7 @@ ELEMENT_TEST(no_frame_is_lost_at_new_caps_or_kept_over_a_flush) {
 }
 
 ELEMENT_TEST(the_bitrate_changes_while_playing) {
-  Coding coding(bin_name(), "tune=zerolatency bitrate=400", true);
+  Coding coding(bin_name(), "tune=zerolatency bitrate=400", Upstream::kLive);
   coding.film = [](int index, int x, int y) { return texture(index, 3 * x, 3 * y); };
   const auto bytes_of_next = [&](int count) {
     coding.push(count);
@@ -207,6 +108,104 @@ ELEMENT_TEST(the_bitrate_changes_while_playing) {
   const size_t before = bytes_of_next(50);
   g_object_set(coding.element(), "bitrate", 80U, nullptr);
   fail_unless(bytes_of_next(50) < before / 2);
+}
+
+/// What the library says of one of its settings, in the first frame.
+std::string reported(const std::string& element, const std::string& properties, const char* name,
+                     const std::string& input = video_caps(64, 64)) {
+  Coding coding(element, properties, Upstream::kFile, input);
+  coding.film = [](int, int, int) { return 99; };
+  coding.finish(1);
+  const std::string stream = bytes_of(coding.out.at(0).get());
+  const size_t begin = stream.find(format_text(" %s=", name));
+  if (begin == stream.npos) return "";
+  const std::string rest = stream.substr(stream.find('=', begin) + 1);
+  return rest.substr(0, rest.find_first_not_of("0123456789./abcdefghijklmnopqrstuvwxyz"));
+}
+
+ELEMENT_TEST(a_crf_has_a_ceiling_only_if_a_bitrate_is_set) {
+  const char* peak = codec().is_x264 ? "vbv_maxrate" : "vbv-maxrate";
+  EXPECT_TEXT(reported(bin_name(), "crf=26.5", "crf"), "26.5");
+  EXPECT_TEXT(reported(bin_name(), "crf=26.5 tune=zerolatency", peak), "");
+  EXPECT_TEXT(reported(bin_name(), "crf=26.5 bitrate=2048", "crf"), "26.5");
+  EXPECT_TEXT(reported(bin_name(), "crf=26.5 bitrate=2048", peak), "2048");
+
+  const auto stream_of = [](const std::string& properties) {
+    Coding coding(bin_name(), properties);
+    coding.finish(20);
+    std::string stream;
+    for (const BufferPtr& frame : coding.out) stream += bytes_of(frame.get());
+    return stream;
+  };
+  fail_unless(stream_of("crf=30") == stream_of(codec().is_x264
+                                                   ? "pass=qual quantizer=30 vbv-buf-capacity=0"
+                                                   : "option-string=pools=none:crf=30"));
+}
+
+ELEMENT_TEST(the_crf_changes_while_playing) {
+  Coding coding(bin_name(), "tune=zerolatency crf=15", Upstream::kLive);
+  coding.film = [](int index, int x, int y) { return texture(index, 3 * x, 3 * y); };
+  coding.push(10);
+  g_object_set(coding.element(), "crf", 40.0, nullptr);
+  coding.push(10);
+  fail_unless(gst_buffer_get_size(coding.out[9].get()) >
+              3 * gst_buffer_get_size(coding.out[19].get()));
+  EXPECT_TEXT(coding.keyframes(), "0");
+}
+
+ELEMENT_TEST(nal_hrd_reaches_libx264) {
+  if (!codec().is_x264) return;
+  EXPECT_TEXT(reported(bin_name(), "", "nal_hrd"), "none");
+  for (const std::string kind : {"vbr", "cbr"}) {
+    EXPECT_TEXT(reported(bin_name(), "nal-hrd=" + kind, "nal_hrd"), kind);
+  }
+}
+
+ELEMENT_TEST(a_request_under_intra_refresh_starts_a_refresh) {
+  if (!codec().is_x264) return;
+  std::vector<std::string> keyframes;
+  for (const std::string& element : {bin_name(), codec().stock}) {
+    Coding coding(element, "tune=zerolatency intra-refresh=true key-int-max=15", Upstream::kLive);
+    coding.push(20);
+    coding.ask_for_keyframe();
+    coding.finish(25);
+    for (const BufferPtr& frame : std::span(coding.out).subspan(1)) {
+      fail_unless(coded_type(frame.get()) == 'P');
+    }
+    keyframes.push_back(coding.keyframes());
+    if (element != bin_name()) continue;
+    // It is announced with the frame from which a receiver can recover.
+    const std::string place = coding.places_of("GstForceKeyUnit");
+    fail_unless(std::stoi(place) >= 20);
+    EXPECT_MENTION(coding.keyframes() + " ", " " + place + " ");
+  }
+  EXPECT_TEXT(keyframes[0], keyframes[1]);
+}
+
+ELEMENT_TEST(options_reach_libx265_as_from_the_stock_element) {
+  if (codec().is_x264) return;
+  struct Case {
+    const char* properties;
+    std::vector<const char*> names;
+    std::string input = video_caps(64, 64);
+  };
+  const Case cases[] = {
+      {"option-string=crf=16:level-idc=5.1:high-tier=1", {"high-tier", "vbv-maxrate", "level-idc"}},
+      {"option-string=crf=16:level-idc=5.1:high-tier=0", {"high-tier", "vbv-maxrate"}},
+      {"tune=zerolatency option-string=vbv-maxrate=2048:vbv-bufsize=80", {"vbv-bufsize"}},
+      {"option-string=vbv-maxrate=2048:vbv-bufsize=80", {"vbv-bufsize", "vbv-maxrate"}},
+      {"option-string=fps=60", {"fps"}},
+      {"bitrate=25000 option-string=ctu=16", {"ctu", "bitrate", "level-idc"}},
+      {"speed-preset=ultrafast option-string=ref=6", {"ref"}, video_caps(1920, 1080)},
+      {"", {"bitrate"}, video_caps(640, 360) + ",framerate=90000/1"},
+  };
+  for (const auto& [properties, names, input] : cases) {
+    for (const char* name : names) {
+      const std::string stock = reported(codec().stock, properties, name, input);
+      fail_if(stock.empty(), "no %s with %s", name, properties);
+      EXPECT_TEXT(reported(bin_name(), properties, name, input), stock);
+    }
+  }
 }
 
 ELEMENT_TEST(a_bad_option_is_an_error_that_names_it) {

@@ -131,7 +131,7 @@ ELEMENT_TEST(metas_may_come_and_go) {
   fail_unless_equals_int(encoding.count_warnings(), 1);
 }
 
-ELEMENT_TEST(without_the_block_meta_only_x264_keeps_its_tree) {
+ELEMENT_TEST(without_the_block_meta_the_library_builds_its_own_tree) {
   Encoding encoding;
   for (size_t i = 0; i < std::strlen(kPlan); ++i) {
     BufferPtr buffer = encoding.frame(kPlan, i);
@@ -140,8 +140,13 @@ ELEMENT_TEST(without_the_block_meta_only_x264_keeps_its_tree) {
         &gst_buffer_get_custom_meta(buffer.get(), GST_CL_LOOKAHEAD_BLOCK_META_NAME)->meta);
     encoding.push(std::move(buffer));
   }
-  CHECK_TYPES(encoding, kPlan);
-  fail_unless(encoding.bitstream().find(codec().is_x264 ? "mbtree=1" : " no-cutree") !=
+  // x265 builds none over given types, so it takes only the keyframes.
+  const std::string types = encoding.types();
+  for (size_t i = 0; i < types.size(); ++i) {
+    fail_unless(codec().is_x264 ? types[i] == kPlan[i] : (types[i] == 'I') == (kPlan[i] == 'I'));
+  }
+  fail_unless_equals_int(types.size(), std::strlen(kPlan));
+  fail_unless(encoding.bitstream().find(codec().is_x264 ? "mbtree=1" : " cutree") !=
               std::string::npos);
   fail_unless_equals_int(encoding.count_warnings(), 1);
 }

@@ -132,6 +132,37 @@ ELEMENT_TEST(drains_on_a_query_and_at_the_end_of_a_segment) {
   CHECK_TYPES(encoding, "IbPIPP");
 }
 
+ELEMENT_TEST(a_shorter_window_makes_no_keyframe_and_no_new_headers) {
+  Encoding encoding;
+  encoding.play("IbPbPIbPbP", 0, 3);
+  encoding.metas.frame.depth = encoding.metas.frame.bframes = 1;
+  CHECK_TYPES(encoding.play("IbPbPIbPbP", 3), "IbPbPIbPbP");
+  // Each opening begins with the library's settings, or repeats them.
+  fail_unless(bytes_of(encoding.output[0].get()).find("options:") != std::string::npos);
+  fail_unless(bytes_of(encoding.output[5].get()).find("options:") == std::string::npos);
+}
+
+ELEMENT_TEST(an_element_downstream_needs_no_metadata) {
+  const GType type =
+      g_type_register_static_simple(GST_TYPE_ELEMENT, "Nameless", sizeof(GstElementClass), nullptr,
+                                    sizeof(GstElement), nullptr, GTypeFlags{});
+  const ObjectPtr<GstElement> sink(GST_ELEMENT(gst_object_ref_sink(g_object_new(type, nullptr))));
+  GstPad* pad = gst_pad_new("sink", GST_PAD_SINK);
+  gst_pad_set_chain_function(pad, gst_check_chain_func);
+  gst_element_add_pad(sink.get(), pad);
+  gst_pad_set_active(pad, TRUE);
+
+  Encoding encoding;
+  const ObjectPtr<GstPad> source(gst_pad_get_peer(encoding.harness->sinkpad));
+  gst_pad_unlink(source.get(), encoding.harness->sinkpad);
+  fail_unless(gst_pad_link_full(source.get(), pad, GST_PAD_LINK_CHECK_NOTHING) == GST_PAD_LINK_OK);
+  encoding.play(kPlan, 0, 5);
+  gst_harness_set(encoding.harness.get(), codec().element.c_str(), "bitrate", 9000U, nullptr);
+  encoding.play(kPlan, 5).finish();
+  fail_unless_equals_int(g_list_length(buffers), std::strlen(kPlan));
+  gst_check_drop_buffers();
+}
+
 ELEMENT_TEST(a_stream_without_frames_still_has_caps) {
   Encoding encoding;
   fail_unless(encoding.finish().output.empty() && encoding.has_caps("width=64"));

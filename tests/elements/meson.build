@@ -65,7 +65,8 @@ foreach name, codec_env : codec_envs
   test('encoder-' + name, encoder_test, env: codec_env, depends: plugins, suite: 'elements', timeout: 600)
 endforeach
 
-bin_test = executable('test-bin', 'bin.cpp', override_options: ['optimization=1'], dependencies: element_test_dep)
+bin_test = executable('test-bin', 'bin.cpp', 'bin_routes.cpp',
+  override_options: ['optimization=1'], dependencies: element_test_dep)
 foreach name, codec_env : codec_envs
   test('bin-' + name, bin_test, env: codec_env, depends: plugins, suite: 'elements', timeout: 600)
 endforeach

@@ -18,7 +18,8 @@ ELEMENT_TEST(profile_tier_and_level_come_from_the_caps) {
       {"I420", "", "", "profile=main,tier=main,level=(string)1,stream-format=byte-stream"},
       {"I420", "", ",profile=main-10,level=(string)3.1", "profile=main-10,level=(string)3.1"},
       {"I420", "", ",level=(string){4,2}", "level=(string)2"},
-      {"I420", "bitrate=25000", "", "tier=main,level=(string)5"},
+      {"I420", "bitrate=25000", "", "tier=high,level=(string)4"},
+      {"I420", "bitrate=25000", ",tier=main", "tier=main,level=(string)5"},
       {"I420", "bitrate=25000", ",level=(string)4", "tier=high,level=(string)4"},
       {"I420", "bitrate=25000", ",level=(string)4,tier=main", "tier=main,level=(string)4"},
       {"I420", "", ",tier=high", "tier=high,level=(string)4"},
@@ -37,6 +38,54 @@ ELEMENT_TEST(profile_tier_and_level_come_from_the_caps) {
     fail_unless(encoding.has_caps(expected), "%s%s does not give %s", format, wanted, expected);
   }
   CHECK_TYPES(Encoding("", ",profile=main-intra").play("IbP"), "III");
+}
+
+ELEMENT_TEST(a_still_picture_has_a_profile_of_its_own) {
+  Encoding encoding("", ",profile=main-still-picture");
+  CHECK_TYPES(encoding.play("I"), "I");
+  fail_unless(encoding.has_caps("profile=main-still-picture"));
+}
+
+// From level 5 on, a coding tree unit must have 32 pixels, and the picture must hold one.
+ELEMENT_TEST(any_size_unit_and_level_is_coded_or_refused_by_name) {
+  const std::pair<const char*, const char*> asks[] = {
+      {"bitrate=25000", ""}, {"bitrate=100 level-bitrate=60000", ""}, {"", ",level=(string)5.1"}};
+  for (const auto& [width, height] :
+       {std::pair{16, 16}, {64, 64}, {1920, 24}, {24, 1920}, {4200, 16}, {8192, 16}, {8192, 32}}) {
+    for (const int unit : {16, 32, 64}) {
+      for (const auto& [properties, wanted] : asks) {
+        Encoding encoding(
+            format_text("speed-preset=ultrafast %s option-string=ctu=%d", properties, unit), wanted,
+            video_caps(width, height));
+        encoding.paint = [](int, int, int) { return 99; };
+        const bool is_coded = gst_harness_push(encoding.harness.get(),
+                                               encoding.frame("I", 0).release()) == GST_FLOW_OK;
+        const bool is_flat = std::min(width, height) < 32;
+        const bool is_too_long = std::max(width, height) > 4222;  // For level 4.1.
+        const bool is_asked = *wanted != '\0' || strstr(properties, "level") != nullptr;
+        const bool must_work =
+            is_flat ? !is_asked && !is_too_long : unit > 16 || is_asked || !is_too_long;
+        fail_unless(is_coded || !must_work, "%dx%d, ctu=%d %s%s", width, height, unit, properties,
+                    wanted);
+        if (is_coded) {
+          CHECK_TYPES(encoding, "I");
+          fail_unless(*wanted == '\0' || encoding.has_caps(wanted + 1));
+        } else {
+          encoding.check_error("level 5");
+        }
+      }
+    }
+  }
+}
+
+ELEMENT_TEST(a_buffer_is_not_enlarged_in_silence) {
+  Encoding short_one("bitrate=100 vbv-buf-capacity=40");
+  EXPECT_MENTION(short_one.play("IP").bitstream(), "vbv-bufsize=8 ");
+  EXPECT_MENTION(pop_report(short_one.harness.get(), GST_MESSAGE_WARNING), "It is 80 ms instead");
+
+  Encoding enough("bitrate=100 vbv-buf-capacity=80");
+  EXPECT_MENTION(enough.play("IP").bitstream(), "vbv-bufsize=8 ");
+  fail_unless_equals_int(enough.count_warnings(), 0);
 }
 
 ELEMENT_TEST(only_a_byte_stream_carries_its_parameter_sets) {

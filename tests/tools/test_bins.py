@@ -63,6 +63,9 @@ X264_LINES = [
     "FILE ! ENC frame-packing=side-by-side insert-vui=false sps-id=3 ! OUT",
     "FILE ! capssetter caps=video/x-raw,interlace-mode=interleaved,field-order=top-field-first ! "
     "ENC interlaced=true ! mpegtsmux ! OUT",
+    "FILE ! capssetter caps=video/x-raw,interlace-mode=interleaved,field-order=top-field-first ! "
+    "ENC tune=zerolatency ! rtph264pay ! OUT",
+    "FILE ! ENC pass=quant quantizer=0 ! rtph264pay ! OUT",
     "FILE ! ENC pass=pass1 multipass-cache-file=stats ! fakesink",
     "FILE ! ENC pass=pass2 multipass-cache-file=stats ! mp4mux ! OUT",
 ]
@@ -316,6 +319,23 @@ class BinTests:
         play(pipeline)
         self.assertGreater(coded.psnr(), 30)
         return encoder
+
+    def test_a_saved_crf_gains_no_ceiling(self):
+        def sizes(preset, line):
+            pipeline, coded = self.launch(line, self.bin), Coded()
+            encoder = pipeline.get_by_name("encoder")
+            self.assertTrue(preset is None or encoder.load_preset(preset))
+            encoder.srcpads[0].add_probe(Gst.PadProbeType.BUFFER, coded.record)
+            play(pipeline)
+            return [frame.get_size() for frame in coded.frames]
+
+        for properties in "crf=2", "crf=2 bitrate=2048":
+            encoder = f"{self.bin} name=encoder speed-preset=veryfast {properties}"
+            self.assertTrue(Gst.parse_launch(encoder).save_preset("Quality"))
+            start = "FILE ! identity eos-after=9 !"
+            self.assertEqual(sizes("Quality", f"{start} {self.bin} name=encoder ! fakesink"),
+                             sizes(None, f"{start} {encoder} ! fakesink"))
+            self.assertTrue(Gst.ElementFactory.make(self.bin).delete_preset("Quality"))
 
     def test_encodebin_takes_it_by_name_and_only_so(self):
         saved = Gst.ElementFactory.make(self.bin)
