@@ -46,7 +46,7 @@ void abuse_the_stream(const Subject& subject, Dice& dice) {
       first_caps.find(",width"), first_caps.find(",framerate") - first_caps.find(",width"));
   Feed feed(launch_of(subject), first_caps);
   GstElement* element =
-      subject.analyses
+      subject.plan_depth == 0
           ? feed.element()
           : ObjectPtr<GstElement>(gst_bin_get_by_name(GST_BIN(feed.element()), "subject")).get();
   Ledger ledger;
@@ -206,7 +206,7 @@ class RunningPipeline {
   void abuse(int steps) {
     const std::function<void()> actions[] = {
         [&] {
-          seek(dice_.one_of({1.0, 1.0, 2.0, -1.0}));
+          break_a_pass(), seek(dice_.one_of({1.0, 1.0, 2.0, -1.0}));
         },
         [&] {
           set_state(dice_.one_of({GST_STATE_PAUSED, GST_STATE_PLAYING, GST_STATE_PLAYING}));
@@ -214,7 +214,7 @@ class RunningPipeline {
         [&] {
           stop(dice_.one_of({GST_STATE_READY, GST_STATE_NULL})), set_state(GST_STATE_PLAYING);
         },
-        [&] { change_caps(); },
+        [&] { break_a_pass(), change_caps(); },
         [&] { change_a_property(subject_, pipeline_.element("subject"), dice_); },
         [&] { relink(); },
         [&] {
@@ -240,7 +240,7 @@ class RunningPipeline {
         GValue value = G_VALUE_INIT;
         g_object_get_property(G_OBJECT(element), spec->name, &value);
       }
-      if (step % 8 == 4 && !subject_.is("clfirstpass")) change_caps();
+      if (step % 8 == 4 && !subject_.is("clfirstpass")) change_caps_between_frames();
     }
     early_end_ = GST_FLOW_EOS;
     EXPECT_TEXT(pipeline_.wait(), "");
@@ -309,6 +309,11 @@ class RunningPipeline {
     });
   }
 
+  /// A first pass answers a seek or a new size with an error.
+  void break_a_pass() {
+    if (subject_.is("clfirstpass")) troubled_ = true;
+  }
+
   void set_state(GstState state) { gst_element_set_state(pipeline_.get(), state); }
 
   void stop(GstState state) {
@@ -325,9 +330,19 @@ class RunningPipeline {
                      start, GST_SEEK_TYPE_SET, start + (1 + dice_.below(60)) * kFrameDuration);
   }
 
-  void change_caps() {
-    gst_util_set_object_arg(G_OBJECT(pipeline_.element("caps")), "caps",
-                            random_caps(dice_, "25/1").c_str());
+  void set_caps(const std::string& caps) {
+    gst_util_set_object_arg(G_OBJECT(pipeline_.element("caps")), "caps", caps.c_str());
+  }
+
+  void change_caps() { set_caps(random_caps(dice_, "25/1")); }
+
+  /// From another thread, the filter might refuse a frame that the source has already made.
+  void change_caps_between_frames() {
+    Pipeline::probe(pipeline_.pad("caps", "src"), GST_PAD_PROBE_TYPE_BUFFER,
+                    [this, caps = random_caps(dice_, "25/1")](GstPadProbeInfo*) {
+                      set_caps(caps);
+                      return GST_PAD_PROBE_REMOVE;
+                    });
   }
 
   /// With no care for the frames under way, which may find the pad unlinked.

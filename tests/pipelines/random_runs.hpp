@@ -28,8 +28,8 @@ class Dice {
 struct Subject {
   const char* factory;
   const char* settings;
-  bool encodes = false;   ///< Then frames leave in coding order, and those outside the segment go.
-  bool analyses = false;  ///< Then it gets no plan from upstream.
+  bool encodes = false;  ///< Then frames leave in coding order, and those outside the segment go.
+  int plan_depth = 5;    ///< Of the cllookahead before it. With 0 there is none.
   /// Properties that stay, since other values would rightly end in an error.
   std::array<std::string_view, 3> fixed = {};
 
@@ -45,7 +45,7 @@ inline constexpr Subject kPooledChannel{
 #endif
 
 inline constexpr Subject kSubjects[] = {
-    {.factory = "cllookahead", .settings = "backend=cpu threads=2 depth=12", .analyses = true},
+    {.factory = "cllookahead", .settings = "backend=cpu threads=2 depth=12", .plan_depth = 0},
     {"clfirstpass", "location=stats"},
     {"cllookaheadlog", "location=/dev/null"},
 #ifdef CLLOOKAHEAD_HAVE_OVERLAY
@@ -57,11 +57,10 @@ inline constexpr Subject kSubjects[] = {
      .settings = "speed-preset=superfast threads=1",
      .encodes = true,
      .fixed = {"psy-tune"}},
-    {.factory = "clx264bin",
-     .settings = "speed-preset=veryfast threads=1 cllookahead::backend=cpu",
-     .encodes = true,
-     .analyses = true},
-    {"clx264bin", "speed-preset=veryfast threads=1 cllookahead::backend=cpu", true},
+    // A bin analyses for itself, does so beside a shallow plan, and follows a deep one.
+    {"clx264bin", "speed-preset=veryfast rc-lookahead=30 threads=1", true, 0},
+    {"clx264bin", "speed-preset=veryfast rc-lookahead=30 threads=1", true, 5},
+    {"clx264bin", "speed-preset=veryfast threads=1", true, 20},
     {.factory = "clratecontrol",
      .settings = "bitrate=100 encoder=\"clx264bin speed-preset=superfast threads=1\"",
      .encodes = true,
@@ -73,19 +72,15 @@ inline constexpr Subject kSubjects[] = {
      .settings = "speed-preset=ultrafast threads=1",
      .encodes = true,
      .fixed = {"psy-tune"}},
-    {.factory = "clx265bin",
-     .settings = "speed-preset=ultrafast cllookahead::backend=cpu",
-     .encodes = true,
-     .analyses = true},
-    {"clx265bin", "speed-preset=ultrafast cllookahead::backend=cpu", true},
+    {"clx265bin", "speed-preset=superfast option-string=rc-lookahead=30", true, 0},
+    {"clx265bin", "speed-preset=superfast", true, 20},
 #endif
 };
 
-/// The subject, behind a cllookahead unless it analyses for itself.
 inline std::string launch_of(const Subject& subject) {
-  return format_text("%s%s name=subject %s",
-                     subject.analyses ? "" : "cllookahead backend=cpu threads=1 depth=5 ! ",
-                     subject.factory, subject.settings);
+  std::string alone = format_text("%s name=subject %s", subject.factory, subject.settings);
+  if (subject.plan_depth == 0) return alone;
+  return format_text("cllookahead backend=cpu threads=1 depth=%d ! ", subject.plan_depth) + alone;
 }
 
 inline int from_environment(const char* name, int otherwise) {
