@@ -1,7 +1,8 @@
-// Tells ThreadSanitizer how GLib and GStreamer order threads, since they are not built with it.
-// Each function here takes the place of the library's own for every other library.
+// Tells ThreadSanitizer how GLib's locks order threads, since GLib is not built with it. Each
+// function here takes the place of GLib's own for every other library.
 #include <dlfcn.h>
-#include <gst/gst.h>
+#include <glib.h>
+#include <pthread.h>
 #include <sanitizer/tsan_interface.h>
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): a function's name.
@@ -38,4 +39,27 @@ gboolean g_cond_wait_until(GCond* condition, GMutex* mutex, gint64 end) {
   const gboolean signalled = REAL(g_cond_wait_until)(condition, mutex, end);
   __tsan_acquire(mutex);
   return signalled;
+}
+
+// A recursive mutex is one of pthreads, but races.supp hides the calls that GLib makes.
+static pthread_mutex_t* native_mutex(GRecMutex* mutex) {
+  if (g_atomic_pointer_get(&mutex->p) == nullptr) {  // A static one is made at its first use.
+    GRecMutex made;
+    g_rec_mutex_init(&made);
+    if (!g_atomic_pointer_compare_and_exchange(&mutex->p, nullptr, made.p))
+      g_rec_mutex_clear(&made);
+  }
+  return static_cast<pthread_mutex_t*>(g_atomic_pointer_get(&mutex->p));
+}
+
+void g_rec_mutex_lock(GRecMutex* mutex) {
+  g_assert_true(pthread_mutex_lock(native_mutex(mutex)) == 0);
+}
+
+gboolean g_rec_mutex_trylock(GRecMutex* mutex) {
+  return pthread_mutex_trylock(native_mutex(mutex)) == 0;
+}
+
+void g_rec_mutex_unlock(GRecMutex* mutex) {
+  g_assert_true(pthread_mutex_unlock(native_mutex(mutex)) == 0);
 }
