@@ -336,12 +336,12 @@ void Parameters::force_level(const LevelChoices& choices, const Rates& needed, c
   x265_param& param = native();
   const bool large_units_fit = std::min(param.sourceWidth, param.sourceHeight) >= 32;
   std::optional<TieredLevel> chosen = find_level(param, needed, choices);
-  if (!chosen && choices.numbers.empty() && choices.main_tier) return;  // Beyond every level.
   if (!chosen && param.maxCUSize == 16 && large_units_fit) {
     param.maxCUSize = 32;  // libx265 would do so too, but after sizing its tables for 16.
     chosen = find_level(param, needed, choices);
     warning_ = "ctu=16 is not allowed from level 5 on, so 32 is used.";
   }
+  if (!chosen && choices.numbers.empty() && choices.main_tier) return;  // Beyond every level.
   if (!chosen) {
     refuse(format_text("%s does not allow %dx%d video at this frame rate.%s", asker,
                        param.sourceWidth, param.sourceHeight,

@@ -109,13 +109,7 @@ const char* need_of_own_lookahead(const encode::Options& options, const x265_par
   if (param.bIntraRefresh) return "a plan knows nothing of intra refresh";
   if (param.keyframeMax == 0 || param.keyframeMax == 1) return "every frame is a keyframe";
   if (param.bLossless) return "lossless";
-  if (!rates_of(param).has_vbv()) return nullptr;
-  if (param.rc.rateControlMode == X265_RC_CRF) {
-    return "only its own lookahead tells its VBV what a CRF may spend";
-  }
-  if (buffered_frames(param, rates_of(param)) < kLeastBufferedFrames) {
-    return "the VBV buffer has no room for a plan's keyframes";
-  }
+  if (rates_of(param).has_vbv()) return "its VBV does better with its own frame types";
   return nullptr;
 }
 

@@ -1,6 +1,8 @@
 // clx264bin and clx265bin, frame by frame beside the stock elements that they stand in for.
 #include "tests/elements/bin.hpp"
 
+#include <span>
+
 #include "tests/elements/encoding.hpp"
 
 namespace cllookahead::test {
@@ -37,13 +39,15 @@ ELEMENT_TEST(the_interval_counts_from_a_keyframe_that_was_asked_for) {
   EXPECT_TEXT(coding.places_of("GstForceKeyUnit"), "7");
 }
 
-ELEMENT_TEST(x265_looks_ahead_itself_for_a_crf_with_a_ceiling) {
+ELEMENT_TEST(x265_looks_ahead_itself_under_a_vbv) {
   if (codec().is_x264) return;
   const std::pair<const char*, bool> cases[] = {
       {"option-string=pools=none:crf=20", true},
       {"option-string=pools=none:crf=20:vbv-maxrate=50:vbv-bufsize=50", false},
       {"crf=20 bitrate=50", false},
-      {"bitrate=50 option-string=pools=none:vbv-maxrate=50:vbv-bufsize=50", true}};
+      {"bitrate=50", true},
+      {"bitrate=50 option-string=pools=none:vbv-maxrate=50:vbv-bufsize=50", false},
+      {"option-string=pools=none:bitrate=50:vbv-maxrate=50:vbv-bufsize=50", false}};
   for (const auto& [properties, is_planned] : cases) {
     Coding coding(bin_name(), properties);
     coding.finish(5);

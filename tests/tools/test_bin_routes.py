@@ -1,5 +1,6 @@
 """Who looks ahead in a bin, with real sources and filters before it and with little memory."""
 
+import os
 import re
 import unittest
 
@@ -43,19 +44,19 @@ class Routes:
                 ("videocrop left=160 top=52", "the analysis")]:
             with self.subTest(between):
                 route = self.route(
-                    f"gst-launch-1.0 -q {FILE} ! cllookahead backend=cpu key-int-max=33 ! "
+                    f"gst-launch-1.0 -q {FILE} ! cllookahead backend=cpu key-int-max=25 ! "
                     f"{between} ! {self.bin} speed-preset=veryfast crf=30 ! h{self.codec}parse ! "
                     "matroskamux ! filesink location=out.mkv")
                 self.assertRegex(route, f"^{planner} looks ahead")
                 flags = [row[0] for row in self.probe("out.mkv", "frame=key_frame")]
                 self.assertEqual(len(flags), FRAMES)
                 self.assertEqual([n for n, flag in enumerate(flags) if flag == "1"],
-                                 [0, 33, CUTS[0], CUTS[0] + 33, CUTS[1], CUTS[1] + 33])
+                                 [start + step for start in (0, *CUTS) for step in (0, 25)])
 
     def test_it_holds_fewer_frames_where_memory_is_short(self):
         # Each thread reserves addresses, so the number of cores must not count.
         self.shell(
-            "ulimit -v 900000; taskset -c $(grep -oP 'Cpus_allowed_list:\\s*\\K\\d+' /proc/self/status) "
+            f"ulimit -v 900000; taskset -c {min(os.sched_getaffinity(0))} "
             "gst-launch-1.0 -q videotestsrc num-buffers=200 pattern=ball ! "
             f"video/x-raw,format=I420,width=640,height=360 ! {self.bin} speed-preset=veryfast "
             f"{self.few_threads} ! h{self.codec}parse ! matroskamux ! filesink location=out.mkv")

@@ -136,7 +136,7 @@ class Coded:
         play(pipeline, lambda: push(source, self.frames))
         decoded = np.fromfile("decoded.yuv", np.uint8).reshape(-1, HEIGHT * 3 // 2, WIDTH)
         error = decoded[:, :HEIGHT].astype(float) - LUMA[:len(self.frames)]
-        return 10 * np.log10(255 ** 2 / np.mean(error ** 2))
+        return 10 * np.log10(255 ** 2 / max(np.mean(error ** 2), 1e-6))
 
 
 def push(source, buffers):
@@ -321,21 +321,16 @@ class BinTests:
         return encoder
 
     def test_a_saved_crf_gains_no_ceiling(self):
-        def sizes(preset, line):
-            pipeline, coded = self.launch(line, self.bin), Coded()
-            encoder = pipeline.get_by_name("encoder")
-            self.assertTrue(preset is None or encoder.load_preset(preset))
-            encoder.srcpads[0].add_probe(Gst.PadProbeType.BUFFER, coded.record)
+        for ceiling in "", "bitrate=2048":
+            saved = Gst.parse_launch(f"{self.bin} tune=zerolatency crf=20 {ceiling}")
+            self.assertTrue(saved.save_preset("Quality"))
+            pipeline = self.launch("FILE ! identity eos-after=2 ! ENC ! OUT", self.bin)
+            self.assertTrue(pipeline.get_by_name("encoder").load_preset("Quality"))
+            self.assertTrue(saved.delete_preset("Quality"))
             play(pipeline)
-            return [frame.get_size() for frame in coded.frames]
-
-        for properties in "crf=2", "crf=2 bitrate=2048":
-            encoder = f"{self.bin} name=encoder speed-preset=veryfast {properties}"
-            self.assertTrue(Gst.parse_launch(encoder).save_preset("Quality"))
-            start = "FILE ! identity eos-after=9 !"
-            self.assertEqual(sizes("Quality", f"{start} {self.bin} name=encoder ! fakesink"),
-                             sizes(None, f"{start} {encoder} ! fakesink"))
-            self.assertTrue(Gst.ElementFactory.make(self.bin).delete_preset("Quality"))
+            stream = Path("out").read_bytes()
+            self.assertIn(b" crf=20.0", stream)
+            self.assertEqual(re.findall(rb"vbv.maxrate=(\d+)", stream), [b"2048"] * bool(ceiling))
 
     def test_encodebin_takes_it_by_name_and_only_so(self):
         saved = Gst.ElementFactory.make(self.bin)

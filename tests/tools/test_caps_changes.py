@@ -27,7 +27,7 @@ DESCRIPTIONS = [
     "colorimetry=bt601",
     f"colorimetry={FULL_RANGE}",
     "chroma-site=jpeg",
-    f"mastering-display-info={DISPLAY},content-light-level=1000:400",
+    f"mastering-display-info=(string){DISPLAY},content-light-level=(string)1000:400",
 ]
 # They start again for these, which not every muxer takes.
 SHAPES = ["framerate=50/1", "pixel-aspect-ratio=4/3"]
@@ -56,7 +56,7 @@ class CapsChanges:
         # With the bin's analysis, with the library's, and without the bin.
         self.ours = [f"clx{self.codec}bin cllookahead::depth=9 cllookahead::backend=cpu",
                      f"clx{self.codec}bin tune=zerolatency",
-                     f"cllookahead backend=cpu depth=9 ! clx{self.codec}enc"]
+                     f"cllookahead backend=cpu depth=9 scenecut=0 ! clx{self.codec}enc"]
 
     def record(self, encoder, change, muxer):
         """Returns whether the pipeline ended well."""
@@ -78,17 +78,17 @@ class CapsChanges:
         return message.type == Gst.MessageType.EOS
 
     def play(self):
-        """The colours of the bars in each frame, as a player shows them."""
+        """The frames whose bars have the right colours in a player, and its log."""
         log = self.run_command(
             "ffmpeg", "-y", "-i", "out", "-vf", "showinfo,scale=in_color_matrix=auto", "-fps_mode",
             "passthrough", "-pix_fmt", "rgb24", "-f", "rawvideo", "out.rgb").stderr
         frames = np.fromfile(self.folder / "out.rgb", np.uint8).reshape(-1, SIDE, SIDE, 3)
-        return frames[:, SIDE // 2, SIDE // 8::SIDE // 4].astype(int), log
+        errors = np.abs(frames[:, SIDE // 2, SIDE // 8::SIDE // 4] - COLOURS).max(axis=(1, 2))
+        return np.flatnonzero(errors <= 6).tolist(), log
 
     def assert_looks_right(self):
-        colours, log = self.play()
-        self.assertEqual(len(colours), 3 * PART)
-        self.assertLessEqual(np.abs(colours - COLOURS).max(), 6)
+        good, log = self.play()
+        self.assertEqual(good, [*range(3 * PART)])
         return log
 
     def test_a_new_description_loses_no_frame_and_changes_no_colour(self):
@@ -105,13 +105,14 @@ class CapsChanges:
         compared = 0
         for change in SHAPES:
             for muxer in self.muxers:
-                if not self.record(self.stock, change, muxer) or len(self.play()[0]) < 3 * PART:
+                if not self.record(self.stock, change, muxer):
                     continue
-                compared += 1
+                good = set(self.play()[0])
+                compared += len(good) == 3 * PART
                 for encoder in self.ours:
                     with self.subTest(change=change, muxer=muxer, encoder=encoder):
                         self.assertTrue(self.record(encoder, change, muxer))
-                        self.assert_looks_right()
+                        self.assertLessEqual(good, set(self.play()[0]))
         self.assertGreaterEqual(compared, len(SHAPES))
 
     def test_a_transport_stream_declares_what_changes(self):
@@ -121,7 +122,8 @@ class CapsChanges:
                 self.assertEqual(self.play()[1].count(sign), PART)
 
     def test_a_pass_counts_every_frame_whatever_changes(self):
-        encoder = f"{self.ours[2]} vbv-buf-capacity=0 option-string=pass=1:stats={self.folder}/stats"
+        encoder = (f"{self.ours[2]} vbv-buf-capacity=0 "
+                   f"option-string=pass=1:stats={self.folder}/stats")
         for change in DESCRIPTIONS[:3] + SHAPES:
             with self.subTest(change):
                 self.assertTrue(self.record(encoder, change, "mpegtsmux"))
