@@ -56,7 +56,8 @@ double BitrateGuide::first_base(const FrameLoad& load, const Plan& plan,
                                 GstClockTime duration) const {
   // A picture that is nearly empty, as before a fade, says nothing of those to come.
   const std::span coming(plan.coming_costs, std::min(plan.n_coming, kFramesForeseen));
-  if (std::ranges::any_of(coming, [&](guint64 cost) { return cost > 2 * plan.cost; })) return 0;
+  if (std::ranges::any_of(coming, [&](guint64 cost) { return cost > 2 * plan.intra_cost; }))
+    return 0;
   const double qp = affordable_crf(load, plan, duration) + load.base_qp;
   return std::clamp(qp - *facts_.first_qp, -facts_.spare_qp, kHighestBase);
 }

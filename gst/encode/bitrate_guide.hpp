@@ -21,6 +21,9 @@ class BitrateGuide {
   /// `facts` has offsets and a first QP, and must outlive this.
   explicit BitrateGuide(const CodecFacts& facts);
 
+  /// What it has learnt of the frames so far.
+  [[nodiscard]] LoadMeter& meter() { return meter_; }
+
   /// Moves the offsets of the next frame in display order.
   void adjust(std::span<float> offsets, GstBuffer* buffer,
               const std::optional<GstClLookaheadFrameInfo>& plan, PictureType type,

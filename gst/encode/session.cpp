@@ -42,6 +42,11 @@ int Session::delay() const {
   return codec_->facts().delay + (follower_ ? codec_->facts().declared.bframes : 0);
 }
 
+void Session::resume(const History& history) {
+  if (offsets_ && history.offsets) offsets_->resume(*history.offsets);
+  if (guide_ && history.meter) guide_->meter() = *history.meter;
+}
+
 bool Session::add(Job job) {
   if (!follower_) return add_untyped(std::move(job));
   job.starts_refresh = job.request && codec_->facts().refreshes;
@@ -70,10 +75,11 @@ void Session::close_run() {
   if (follower_) submit_waiting(follower_->close_run());
 }
 
-void Session::drain() {
+Session::History Session::drain() {
   close_run();
   while (put_out(codec_->flush())) {
   }
+  return {offsets_, guide_ ? std::optional(guide_->meter()) : std::nullopt};
 }
 
 void Session::submit_waiting(const std::vector<PictureType>& types) {

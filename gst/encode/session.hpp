@@ -36,6 +36,13 @@ class Session {
   /// Gets each frame in coding order.
   using Output = std::function<void(Job job, const Packet& packet)>;
 
+  /// What a session that starts in the middle of a plan's GOP needs of the frames before it. The
+  /// plan has not valued its first frame as a keyframe.
+  struct History {
+    std::optional<QuantOffsets> offsets;
+    std::optional<LoadMeter> meter;
+  };
+
   Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>& plan, Output output);
 
   [[nodiscard]] Codec& codec() const { return *codec_; }
@@ -44,13 +51,15 @@ class Session {
   /// The most frames that it holds.
   [[nodiscard]] int delay() const;
 
+  /// Before the first frame.
+  void resume(const History& history);
   /// Returns whether the frame is sure to be an IDR.
   bool add(Job job);
   /// Lets no B-frame wait for a later frame.
   void close_run();
   void restart_intervals(bool restart);
   /// Puts out every frame. None may follow.
-  void drain();
+  History drain();
 
  private:
   bool add_untyped(Job job);

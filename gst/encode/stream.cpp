@@ -108,6 +108,7 @@ GstFlowReturn Stream::finish(const Options& options) {
 void Stream::flush() {
   held_.clear();
   session_.reset();
+  history_.reset();
   requests_.clear();
   unanswered_.reset();
   timeline_ = {};
@@ -229,6 +230,8 @@ void Stream::prepare_session(const std::optional<PlanOutline>& plan, PictureType
       begin_session(std::move(codec), same_plan);
     }
   }
+  const std::optional<Session::History> history = std::exchange(history_, std::nullopt);
+  if (history && planned != GST_CL_LOOKAHEAD_FRAME_IDR) session_->resume(*history);
 }
 
 void Stream::end_unfit_session(const std::optional<PlanOutline>& plan, PictureType planned) {
@@ -293,7 +296,7 @@ void Stream::begin_session(std::unique_ptr<Codec> codec, const std::optional<Pla
 void Stream::end_session() {
   if (!session_) return;
   CL_DEBUG(element_, "draining; the next frame is an IDR");
-  session_->drain();
+  history_ = session_->drain();
   session_.reset();
 }
 

@@ -80,8 +80,9 @@ class Stream {
   int most_held_ = 0;
   FieldOrderGuess field_order_;
   std::unique_ptr<Session> session_;
-  RateOptions asked_rate_;       ///< Of the session, whether or not it could follow.
-  int frames_without_plan_ = 0;  ///< In a row.
+  std::optional<Session::History> history_;  ///< From the end of a session to the next frame.
+  RateOptions asked_rate_;                   ///< Of the session, whether or not it could follow.
+  int frames_without_plan_ = 0;              ///< In a row.
   Timeline timeline_;
   GstClockTime expected_pts_ = GST_CLOCK_TIME_NONE;
   GstClockTime pts_shift_ = 0;  ///< By which the base class has moved the frames' timestamps.

@@ -16,6 +16,7 @@ struct OffsetGrid {
   int block_size = GST_CL_LOOKAHEAD_BLOCK_SIZE;
 
   [[nodiscard]] size_t blocks() const { return static_cast<size_t>(columns) * rows; }
+  bool operator==(const OffsetGrid&) const = default;
 };
 
 using OffsetField = const gfloat* GstClLookaheadBlockInfo::*;

@@ -44,6 +44,11 @@ class QuantOffsets {
   /// For a plan whose window changes on the way.
   void set_depth(unsigned depth) { context_.plan_depth = depth; }
 
+  /// Goes on from the frames that `earlier` has seen, if its grid is the same.
+  void resume(const QuantOffsets& earlier) {
+    if (earlier.grid_ == grid_) last_anchor_ = earlier.last_anchor_;
+  }
+
   /// For the next frame in display order, which is encoded as `type`. The result lasts
   /// until the next call.
   std::span<float> next(GstBuffer* buffer, PictureType type, PictureType planned, double seconds) {

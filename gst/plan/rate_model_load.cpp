@@ -98,8 +98,10 @@ std::optional<FrameLoad> LoadMeter::next(GstBuffer* buffer, GstClockTime duratio
           .next(std::vector{0.0F}, GST_CL_LOOKAHEAD_FRAME_B, GST_CL_LOOKAHEAD_FRAME_B, seconds)[0];
   group_blocks(blocks, plan, sample_qps(blocks, load.type, plan.frame_type, seconds), load);
 
-  newest_ = plan.frame_type;
-  examples_[newest_] = {load, plan.cost};
+  // A forced keyframe is no example of the type that it was planned as.
+  const bool is_forced = is_intra(load.type) && !is_intra(plan.frame_type);
+  newest_ = is_forced ? load.type : plan.frame_type;
+  examples_[newest_] = {load, is_forced ? plan.intra_cost : plan.cost};
   return load;
 }
 

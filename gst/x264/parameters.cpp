@@ -129,7 +129,8 @@ void apply_properties(x264_param_t& param, const Options& options) {
 
 void apply_stream_format(x264_param_t& param, const StreamFormat& format) {
   param.b_annexb = format.byte_stream;
-  param.b_repeat_headers = format.byte_stream;
+  // As in x264enc. flvmux ignores new codec data, and receivers of RTP may join late.
+  param.b_repeat_headers = 1;
   if (x264_param_apply_profile(&param, format.profile.x264_name) < 0) {
     refuse(std::string("The profile in the downstream caps, ") + format.profile.name +
            ", does not allow interlaced or lossless coding.");

@@ -27,6 +27,9 @@ constexpr double kNegligibleAqStrength = 1e-6;
 /// The time that intra refresh takes for a picture, where no keyframe interval is set.
 constexpr int kDefaultRefreshFrames = 250;
 
+/// In a row of fewer than four blocks, libx265's tree writes past its memory (3.5 to 4.2).
+constexpr int kLeastTreeWidth = 3 * 16 + 1;
+
 /// Before x265 3.6, `minVbvFullness` is the share of the buffer that may be empty.
 constexpr int kBuildOf36 = 209;
 
@@ -192,6 +195,7 @@ Parameters::Parameters(const CodecSetup& setup)
     param.keyframeMax = kDefaultRefreshFrames;
   }
   if (setup.plan) replace_lookahead(*setup.plan);
+  if (param.sourceWidth < kLeastTreeWidth) param.rc.cuTree = 0;
   if (setup.keep) {
     param.bframes = setup.keep->bframes;
     param.bBPyramid = setup.keep->b_pyramid;

@@ -107,6 +107,13 @@ ELEMENT_TEST(small_pictures_and_rare_options_take_the_plan) {
   }
 }
 
+ELEMENT_TEST(narrow_pictures_are_kept_from_the_tree_that_would_overrun_them) {
+  for (const int width : {16, 48, 50}) {
+    EXPECT_MENTION(Encoding("", "", video_caps(width, 48)).play("------").bitstream(),
+                   width > 48 ? " cutree" : " no-cutree");
+  }
+}
+
 ELEMENT_TEST(captions_may_grow_and_hold_zeros) {
   Encoding encoding("tune=zerolatency");
   for (size_t i = 0; i < 31; ++i) {

@@ -174,6 +174,15 @@ ELEMENT_TEST(a_higher_bitrate_gets_a_level_that_holds_it) {
   fail_unless(with_room.mean_bits(38, 48) > 5 * with_room.mean_bits(1, 8));
 }
 
+ELEMENT_TEST(a_new_start_in_mid_plan_finds_its_quantizer_as_the_first_does) {
+  Recording recording{.film = shots(), .container = kTransportStream, .rate = {-1, 30, 0}};
+  const double first = recording.by_ours().psnr[0];
+  recording.changes = {{21, "encoder", "bitrate=31"}};
+  const Recorded restarted = recording.by_ours();
+  EXPECT_TEXT(listed(restarted.keyframes), "0 21");
+  fail_unless(restarted.psnr[21] > first - 3, "%.1f dB after %.1f", restarted.psnr[21], first);
+}
+
 ELEMENT_TEST(each_frame_keeps_its_fields) {
   if (!codec().is_x264) return;  // HEVC has no coding of two fields in a frame.
   constexpr guint kTop = GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF;

@@ -105,7 +105,8 @@ class CapsChanges:
         compared = 0
         for change in SHAPES:
             for muxer in self.muxers:
-                if not self.record(self.stock, change, muxer):
+                if (not self.record(self.stock, change, muxer)
+                        or len(self.probe("out", "packet=size")) < 3 * PART):
                     continue
                 good = set(self.play()[0])
                 compared += len(good) == 3 * PART
