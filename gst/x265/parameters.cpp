@@ -27,6 +27,9 @@ constexpr double kNegligibleAqStrength = 1e-6;
 /// The time that intra refresh takes for a picture, where no keyframe interval is set.
 constexpr int kDefaultRefreshFrames = 250;
 
+/// In a row of fewer than four blocks, libx265's tree writes past its memory (3.5 to 4.2).
+constexpr int kLeastTreeWidth = 3 * 16 + 1;
+
 /// Before x265 3.6, `minVbvFullness` is the share of the buffer that may be empty.
 constexpr int kBuildOf36 = 209;
 
@@ -192,6 +195,7 @@ Parameters::Parameters(const CodecSetup& setup)
     param.keyframeMax = kDefaultRefreshFrames;
   }
   if (setup.plan) replace_lookahead(*setup.plan);
+  if (param.sourceWidth < kLeastTreeWidth) param.rc.cuTree = 0;
   if (setup.keep) {
     param.bframes = setup.keep->bframes;
     param.bBPyramid = setup.keep->b_pyramid;
@@ -336,12 +340,12 @@ void Parameters::force_level(const LevelChoices& choices, const Rates& needed, c
   x265_param& param = native();
   const bool large_units_fit = std::min(param.sourceWidth, param.sourceHeight) >= 32;
   std::optional<TieredLevel> chosen = find_level(param, needed, choices);
-  if (!chosen && choices.numbers.empty() && choices.main_tier) return;  // Beyond every level.
   if (!chosen && param.maxCUSize == 16 && large_units_fit) {
     param.maxCUSize = 32;  // libx265 would do so too, but after sizing its tables for 16.
     chosen = find_level(param, needed, choices);
     warning_ = "ctu=16 is not allowed from level 5 on, so 32 is used.";
   }
+  if (!chosen && choices.numbers.empty() && choices.main_tier) return;  // Beyond every level.
   if (!chosen) {
     refuse(format_text("%s does not allow %dx%d video at this frame rate.%s", asker,
                        param.sourceWidth, param.sourceHeight,
