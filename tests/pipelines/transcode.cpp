@@ -225,30 +225,31 @@ ELEMENT_TEST(keeps_the_bitrate_and_the_buffer_across_cuts) {
 }
 
 // A patch that never repeats crosses a still background: bits pay only in the background.
-ELEMENT_TEST(gives_the_quality_of_x264enc_in_fewer_bits) {
-  if (!codec().is_x264) return;
+ELEMENT_TEST(gives_the_quality_of_the_stock_encoder_in_fewer_bits) {
   const Film film = [](int index, int x, int y) {
     const bool in_patch = std::abs(x - 2 * index) < 12 && y > 48;
     return texture(in_patch ? index + 1 : 0, x, y);
   };
   const auto encode = [&](const std::string& encoder) {
-    const Pipeline pipeline(source(60) + encoder +
-                            " name=encoder threads=1 speed-preset=superfast "
-                            "! video/x-h264,stream-format=avc ! " +
-                            decoder());
+    const Pipeline pipeline(source(60) + encoder + " name=encoder speed-preset=superfast ! " +
+                            codec().media + ",stream-format=byte-stream ! " + decoder());
     pipeline.show("source", film);
     const Tap encoded(pipeline, "encoder");
     const Tap decoded(pipeline, "decoded");
     pipeline.run();
     return std::pair(encoded.bits(), luma_psnr(decoded, film));
   };
-  const auto [our_bits, our_psnr] = encode(std::string(kLookahead) + " ! clx264enc crf=26");
+  // x265's text of its settings would outweigh the pictures, and its element tunes for SSIM.
+  const char* ours = codec().is_x264 ? "clx264enc" : "clx265enc option-string=info=0";
+  const char* stock = codec().is_x264
+                          ? "x264enc threads=1 aud=false pass=qual quantizer="
+                          : "x265enc tune=0 option-string=info=0:pools=none:log-level=none:crf=";
+  const auto [our_bits, our_psnr] =
+      encode(format_text("%s ! %s threads=1 crf=26", kLookahead, ours));
 
   // The stock element's bits at our PSNR, from the two of its CRFs that lie around it.
-  const auto by_stock = [&](int crf) {
-    return encode(format_text("x264enc pass=qual quantizer=%d aud=false", crf));
-  };
-  int crf = 20;
+  const auto by_stock = [&](int crf) { return encode(stock + std::to_string(crf)); };
+  int crf = 16;
   auto finer = by_stock(crf);
   fail_unless(finer.second > our_psnr, "%.2f dB is off the curve", our_psnr);
   auto coarser = by_stock(crf += 2);
@@ -258,9 +259,8 @@ ELEMENT_TEST(gives_the_quality_of_x264enc_in_fewer_bits) {
   }
   const double place = (our_psnr - coarser.second) / (finer.second - coarser.second);
   const double stock_bits = coarser.first * std::pow(finer.first / coarser.first, place);
-  g_print("%.0f bits at %.2f dB, against %.0f\n", our_bits, our_psnr, stock_bits);
-  fail_unless(our_bits < 0.85 * stock_bits, "%.0f bits at %.2f dB, against %.0f", our_bits,
-              our_psnr, stock_bits);
+  fail_unless(our_bits < (codec().is_x264 ? 0.8 : 0.95) * stock_bits,
+              "%.0f bits at %.2f dB, against %.0f", our_bits, our_psnr, stock_bits);
 }
 
 #if defined(CLLOOKAHEAD_HAVE_X264) && defined(CLLOOKAHEAD_HAVE_X265)
