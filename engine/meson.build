@@ -20,12 +20,9 @@ engine_sources = files(
   'lookahead/planner.cpp',
   'lookahead/propagation.cpp',
   'lookahead/replay.cpp',
-  'lookahead/scenes/classifier.cpp',
   'lookahead/scenes/colours.cpp',
-  'lookahead/scenes/features.cpp',
   'lookahead/scenes/scene_detector.cpp',
   'lookahead/scenes/sketch.cpp',
-  'lookahead/scenes/tile_search.cpp',
   'lookahead/scenes/transitions.cpp',
   'lookahead/slot_table.cpp',
   'motion/cpu/back_end.cpp',
@@ -47,10 +44,30 @@ engine_sources = files(
   'opencl/shared_device.cpp',
 )
 
+sanitizers = get_option('b_sanitize')
+
+# These work on arrays of fixed size, and would take most of a sanitized plugin's time. So only the
+# engine's tests get a sanitized copy.
+scene_arithmetic = files(
+  'lookahead/scenes/classifier.cpp',
+  'lookahead/scenes/features.cpp',
+  'lookahead/scenes/tile_search.cpp',
+)
+scene_arithmetic_lib = static_library('scene-arithmetic', scene_arithmetic,
+  include_directories: root_inc,
+  cpp_args: sanitizers == 'none' ? [] : ['-fno-sanitize=all', '-O3'],
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+
 # GCC clears and copies arrays of a few hundred bytes with string instructions, which start slowly.
 routines_args = []
 if get_option('optimization') != '0'
   routines_args = meson.get_compiler('cpp').get_supported_arguments('-mstringop-strategy=libcall')
+endif
+# Guarding the lifetime of each temporary vector would double the time to compile.
+if sanitizers.contains('address')
+  routines_args += '-fno-sanitize-address-use-after-scope'
 endif
 
 # Highway includes each of these once a target, so they cannot join a unity build.
@@ -66,7 +83,7 @@ routines_lib = static_library('routines',
 
 engine_lib = static_library('engine', engine_sources, lookahead_program, motion_program,
   include_directories: root_inc,
-  link_whole: routines_lib,
+  link_whole: [routines_lib, scene_arithmetic_lib],
   dependencies: [opencl_dep, highway_dep, threads_dep],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,

@@ -10,7 +10,7 @@ built_elements_args += x265_dep.found() ? ['-DCLLOOKAHEAD_HAVE_X265'] : []
 element_test_dep = declare_dependency(
   link_whole: static_library('element-test', 'support.cpp', dependencies: [gst_check_dep, meta_dep]),
   dependencies: [gst_check_dep, common_dep, meta_dep, plan_dep, watchers_dep],
-  compile_args: built_elements_args,
+  compile_args: built_elements_args + unity_args,
 )
 
 # A test fails if GStreamer's leak tracer finds an object alive at its end.
@@ -33,16 +33,16 @@ if cairo_dep.found()
 endif
 
 foreach name, sources : element_tests
-  test(name, executable('test-' + name, sources, override_options: ['optimization=1'],
+  test(name, executable('test-' + name, sources, override_options: element_test_options,
       dependencies: element_test_dep),
     env: element_test_env, depends: plugins, suite: 'elements', timeout: 600)
 endforeach
 
 test('control-laws', executable('test-control-laws', 'control_laws.cpp',
-    override_options: ['optimization=1'], dependencies: [element_test_dep, control_laws_dep]),
+    override_options: element_test_options, dependencies: [element_test_dep, control_laws_dep]),
   env: element_test_env, suite: 'elements')
 
-test('formats', executable('test-formats', 'formats.cpp', override_options: ['optimization=1'],
+test('formats', executable('test-formats', 'formats.cpp', override_options: element_test_options,
     dependencies: element_test_dep),
   env: element_test_env, depends: plugins, suite: 'elements', timeout: 600)
 
@@ -53,20 +53,20 @@ foreach name, library : {'x264': x264_dep, 'x265': x265_dep}
     codec_env = element_test_env
     codec_env.set('CLLOOKAHEAD_CODEC', name)
     codec_envs += {name: codec_env}
-    test(name, executable('test-' + name, name + '.cpp', override_options: ['optimization=1'],
+    test(name, executable('test-' + name, name + '.cpp', override_options: element_test_options,
         dependencies: [element_test_dep, library.partial_dependency(compile_args: true)]),
       env: codec_env, depends: plugins, suite: 'elements', timeout: 600)
   endif
 endforeach
 
 encoder_test = executable('test-encoder', 'encoder_plan.cpp', 'encoder_stream.cpp',
-  override_options: ['optimization=1'], dependencies: element_test_dep)
+  override_options: element_test_options, dependencies: element_test_dep)
 foreach name, codec_env : codec_envs
   test('encoder-' + name, encoder_test, env: codec_env, depends: plugins, suite: 'elements', timeout: 600)
 endforeach
 
 bin_test = executable('test-bin', 'bin.cpp', 'bin_routes.cpp',
-  override_options: ['optimization=1'], dependencies: element_test_dep)
+  override_options: element_test_options, dependencies: element_test_dep)
 foreach name, codec_env : codec_envs
   test('bin-' + name, bin_test, env: codec_env, depends: plugins, suite: 'elements', timeout: 600)
 endforeach

@@ -1,12 +1,13 @@
 engine_tests = executable('test-engine',
   'cuts.cpp', 'decisions.cpp', 'driver_thread.cpp', 'pinned_memory.cpp', 'stream.cpp',
   'transitions.cpp',
+  override_options: unity_options,
   dependencies: engine_test_dep,
 )
 test('engine', engine_tests, env: test_env, protocol: 'tap', suite: 'engine', timeout: 900)
 
 # For ThreadSanitizer: the groups that use threads, apart so that they run side by side.
-if get_option('b_sanitize') == 'thread'
+if sanitizers == 'thread'
   foreach group : ['stream', 'device', 'driver']
     test(group + '-threads', engine_tests, args: ['-p', '/' + group], env: test_env, protocol: 'tap',
       suite: 'threads', timeout: 900, priority: 1)

@@ -1,8 +1,10 @@
 # Most of the time of these goes to the encoding libraries, which the sanitizers cannot see into.
 encoding_suites = ['pipelines', 'encoding']
+# These run under ThreadSanitizer too.
+threaded_suites = ['pipelines', 'threads']
 
-foreach name, suites : {'abuse': 'pipelines', 'loops': 'pipelines', 'encoders': encoding_suites,
-    'stalls': encoding_suites, 'rate-control': encoding_suites}
+foreach name, suites : {'abuse': threaded_suites, 'loops': 'pipelines', 'encoders': encoding_suites,
+    'stalls': threaded_suites, 'rate-control': threaded_suites}
   test(name, executable('test-' + name, name.underscorify() + '.cpp',
       override_options: ['optimization=1'], dependencies: element_test_dep),
     env: element_test_env, depends: plugins, suite: suites, timeout: 600)

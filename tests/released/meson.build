@@ -6,7 +6,7 @@
 test('stored',
   executable('test-stored', 'c_api.c', 'stored.cpp',
     cpp_args: '-DRELEASED_FILES="@0@"'.format(meson.current_source_dir() / '0.1.0'),
-    dependencies: element_test_dep),
+    override_options: ['optimization=1'], dependencies: element_test_dep),
   env: element_test_env, depends: plugins, suite: 'released', timeout: 600)
 
 # Python has no sanitizer runtime.

@@ -2,16 +2,26 @@
 pictures_lib = static_library('pictures', 'pictures.cpp', include_directories: root_inc,
   cpp_args: '-fno-sanitize=all', override_options: ['optimization=3'])
 
+engine_test_libs = [
+  static_library('engine-test', 'engine_test.cpp', dependencies: [glib_dep, engine_dep]),
+]
+# Linked first, this copy takes the place of the engine's own, which has no sanitizers.
+if sanitizers != 'none'
+  engine_test_libs += static_library('sanitized-scene-arithmetic', scene_arithmetic,
+    include_directories: root_inc)
+endif
+
 # Gives an executable its main() and the helpers of engine_test.hpp and pictures.hpp.
 engine_test_dep = declare_dependency(
-  link_whole: static_library('engine-test', 'engine_test.cpp', dependencies: [glib_dep, engine_dep]),
+  link_whole: engine_test_libs,
   link_with: pictures_lib,
+  compile_args: unity_args,
   dependencies: [glib_dep, engine_dep],
 )
 
 # These take the place of libraries' functions, to find what the sanitizers alone would miss.
 watcher_sources = files('open_encoders.cpp')
-if get_option('b_sanitize') == 'thread'
+if sanitizers == 'thread'
   watcher_sources += files('glib_locks.cpp')
 endif
 watcher_args = []

@@ -28,9 +28,10 @@ inline uint8_t gap(uint8_t one, uint8_t other) {
   return std::max(one, other) - std::min(one, other);
 }
 
-/// The sum of absolute differences. ThreadSanitizer would spend most of its time on these bytes.
+/// The sum of absolute differences. The sanitizers would spend most of their time on these bytes.
 template <int kCount>
-[[gnu::no_sanitize_thread]] int distance(const uint8_t* one, const uint8_t* other) {
+[[gnu::no_sanitize("address", "thread", "undefined")]] int distance(const uint8_t* one,
+                                                                    const uint8_t* other) {
   int sum = 0;
   for (int i = 0; i < kCount; ++i) sum += std::abs(one[i] - other[i]);
   return sum;

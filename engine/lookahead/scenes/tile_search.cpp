@@ -42,6 +42,7 @@ const uint8_t* tile_in(const Strip& strip, int tile, int down = 0) {
 
 template <Reach kReach>
 TileMatches match_tiles(const Plane& earlier, const Plane& later) {
+  static_assert(kReach.across <= kMarginAcross && kReach.down <= kMarginDown);
   constexpr int kTilesDown = kRows / kTileRows;
   std::array<uint8_t, kTileCells> flat;
   flat.fill(kZero);
