@@ -37,9 +37,13 @@ bool has_format(const CapsPtr& caps, GstVideoFormat format) {
   return gst_caps_can_intersect(caps.get(), one.get());
 }
 
+CapsPtr accepted_caps(const Stock& stock, GstPad* source_pad) {
+  const CapsPtr any_stream(gst_caps_new_empty_simple(stock.media_type));
+  return CapsPtr(gst_pad_peer_query_caps(source_pad, any_stream.get()));
+}
+
 std::vector<GstVideoFormat> wanted_formats(const Stock& stock, const CapsPtr& encodable,
-                                           GstPad* source_pad) {
-  const CapsPtr accepted(gst_pad_peer_query_caps(source_pad, nullptr));
+                                           const CapsPtr& accepted) {
   std::vector<GstVideoFormat> formats;
   for (const CodedFormat& each : stock.formats) {
     const CapsPtr coded(gst_caps_from_string(
@@ -57,7 +61,8 @@ CapsPtr sink_template_caps() { return CapsPtr(gst_video_make_raw_caps(nullptr, 0
 
 CapsPtr acceptable_caps(const Stock& stock, GstElement* encoder, GstPad* source_pad) {
   const CapsPtr encodable = encodable_caps(encoder);
-  std::vector<GstVideoFormat> formats = wanted_formats(stock, encodable, source_pad);
+  std::vector<GstVideoFormat> formats =
+      wanted_formats(stock, encodable, accepted_caps(stock, source_pad));
   if (formats.empty()) return CapsPtr(gst_caps_new_empty());
   guint count = 0;
   const GstVideoFormat* all = gst_video_formats_raw(&count);
@@ -75,10 +80,23 @@ CapsPtr acceptable_caps(const Stock& stock, GstElement* encoder, GstPad* source_
 GstVideoFormat choose_format(const Stock& stock, const GstVideoFormatInfo& input,
                              GstElement* encoder, GstPad* source_pad) {
   const CapsPtr encodable = encodable_caps(encoder);
-  const std::vector<GstVideoFormat> formats = wanted_formats(stock, encodable, source_pad);
+  const CapsPtr accepted = accepted_caps(stock, source_pad);
+  std::vector<GstVideoFormat> formats = wanted_formats(stock, encodable, accepted);
   if (formats.empty()) {
     throw ElementError(GST_CORE_ERROR_NEGOTIATION,
                        "Downstream accepts no profile that this encoder can write.");
+  }
+  const bool is_stock_format =
+      std::ranges::count(stock.formats, input.format, &CodedFormat::format) > 0;
+  if (is_stock_format && stock.takes_lesser_formats && has_format(encodable, input.format)) {
+    return input.format;
+  }
+  // A converter before the stock element would serve downstream's first choice, as RTP's baseline.
+  if (!is_stock_format) {
+    const CapsPtr first(gst_caps_copy_nth(accepted.get(), 0));
+    if (auto preferred = wanted_formats(stock, encodable, first); !preferred.empty()) {
+      formats = std::move(preferred);
+    }
   }
   const GstVideoFormat nearest =
       std::ranges::min(formats, {}, [&](GstVideoFormat each) { return distance(input, each); });

@@ -64,6 +64,7 @@ struct Stock {
   Translation (*translate)(const Settings& settings, const GstVideoInfo& video, GstPad* source_pad);
   /// Null, or lays the properties that overrule the input's caps over them.
   void (*overrule_caps)(const Settings& settings, GstCaps* caps);
+  bool takes_lesser_formats = false;  ///< Than the profile that downstream names.
 };
 
 }  // namespace cllookahead::bin

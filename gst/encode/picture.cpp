@@ -111,8 +111,14 @@ Picture::Picture(GstBuffer* buffer, const GstVideoInfo& video, const GstVideoInf
 
 // Where only the layout changes, no sample is filtered or dithered.
 void Picture::convert(const GstVideoInfo& coded, GstVideoFormat layout) {
-  const GstVideoInfo& video = frame_.get()->info;
+  GstVideoFrame source = *frame_.get();
+  GstVideoInfo& video = source.info;
   const GstVideoRectangle& visible = frame_.visible();
+  // The converter would blur fields even at the same height, and fails on very flat ones.
+  if (coded.height == visible.h || std::min(coded.height, visible.h) < 8) {
+    video.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+    source.flags = GST_VIDEO_FRAME_FLAG_NONE;
+  }
   GstVideoInfo wanted;
   gst_video_info_set_interlaced_format(&wanted, layout, video.interlace_mode, coded.width,
                                        coded.height);
@@ -131,7 +137,7 @@ void Picture::convert(const GstVideoInfo& coded, GstVideoFormat layout) {
                         visible.x, GST_VIDEO_CONVERTER_OPT_SRC_Y, G_TYPE_INT, visible.y,
                         GST_VIDEO_CONVERTER_OPT_SRC_WIDTH, G_TYPE_INT, visible.w,
                         GST_VIDEO_CONVERTER_OPT_SRC_HEIGHT, G_TYPE_INT, visible.h, nullptr)));
-  gst_video_converter_frame(converter.get(), frame_.get(), converted_->get());
+  gst_video_converter_frame(converter.get(), &source, converted_->get());
 }
 
 }  // namespace cllookahead::encode

@@ -248,9 +248,8 @@ void Parameters::choose_level(const CodecSetup& setup) {
 
   const Rates rates = with_headroom(rates_of(param), setup.options);
   // Only the levels from 2.1 to 4.1 have fields.
-  if (GST_VIDEO_INFO_IS_INTERLACED(&setup.input->info) && !format_.levels.empty() &&
-      find_level(param, rates, format_.levels) == nullptr) {
-    param.b_interlaced = 0;
+  if (!format_.levels.empty() && find_level(param, rates, format_.levels) == nullptr) {
+    param.b_interlaced = param.b_fake_interlaced = 0;
   }
   if (const x264_level_t* level = find_level(param, rates, levels)) {
     apply_level(param, *level);

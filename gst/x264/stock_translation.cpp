@@ -61,7 +61,7 @@ gint64 pass_of(const Settings& settings) {
   return settings.real("crf") >= 0 && pass < kFirstPass ? gint64{kConstantQuality} : pass;
 }
 
-encode::RateOptions rate_of(const Settings& settings, const GstVideoInfo& video) {
+encode::RateOptions asked_rate(const Settings& settings, const GstVideoInfo& video) {
   const auto buffer = static_cast<unsigned>(settings.integer("vbv-buf-capacity"));
   const auto bitrate = std::min<unsigned>(settings.integer("bitrate"), kBoundlessVbv);
   if (const double crf = settings.real("crf"); crf >= 0) {
@@ -72,6 +72,13 @@ encode::RateOptions rate_of(const Settings& settings, const GstVideoInfo& video)
   const bool by_size = settings.preset == kYouTubePreset && !settings.is_set("bitrate");
   return {pass == kConstantQuality ? settings.integer("quantizer") : encode::kUnsetCrf,
           by_size ? upload_bitrate(video) : bitrate, buffer};
+}
+
+encode::RateOptions rate_of(const Settings& settings, const GstVideoInfo& video) {
+  encode::RateOptions rate = asked_rate(settings, video);
+  // x264enc rounds the buffer down to whole kbit.
+  if (guint64{rate.bitrate} * rate.vbv_buf_capacity < 1000) rate.vbv_buf_capacity = 0;
+  return rate;
 }
 
 /// ":name=value", or nothing if the value says nothing.
@@ -96,6 +103,12 @@ std::string chosen_options(const Settings& settings) {
   std::string options = bin::without(settings.text("option-string"),
                                      {"bitrate", "crf", "qp", "qp-constant", "vbv-maxrate",
                                       "vbv-bufsize", "pass", "annexb", "interlaced", "tff", "bff"});
+  // So do the caps.
+  options = bin::without(options, {"sar", "frame-packing"});
+  if (settings.integer("insert-vui")) {
+    options =
+        bin::without(options, {"colorprim", "transfer", "colormatrix", "fullrange", "chromaloc"});
+  }
   for (const bin::Property& property : settings.properties()) {
     if (property.option != nullptr && settings.is_set(property.spec->name)) {
       options += as_option(property, settings);
@@ -185,6 +198,17 @@ bin::OwnLookahead lookahead_of(const Settings& settings, const x264_param_t& par
   return own;
 }
 
+/// libx264 looks no further than the keyframe interval or the buffer. x264enc keeps that window at
+/// a new rate, where the bin may open the library again.
+int first_lookahead(const x264_param_t& param, const encode::RateOptions& rate,
+                    const GstVideoInfo& video) {
+  const double frame_rate = video.fps_n != 0 ? 1.0 * video.fps_n / video.fps_d : 25;
+  const guint64 kbit = guint64{rate.bitrate} * rate.vbv_buf_capacity / 1000;
+  const double buffered = frame_rate * static_cast<double>(kbit) / std::max(rate.bitrate, 1U);
+  return static_cast<int>(
+      std::min<double>(param.rc.i_lookahead, std::max<double>(param.i_keyint_max, buffered)));
+}
+
 /// x264enc takes its peer's first choice, and reads `byte-stream` only when it has no peer.
 CapsPtr first_choice(const Settings& settings, GstPad* source_pad) {
   CapsPtr caps(gst_caps_from_string("video/x-h264, stream-format = (string) byte-stream"));
@@ -253,6 +277,8 @@ bin::Translation translate(const Settings& settings, const GstVideoInfo& video,
   const bool intra_only = choose_stream_format(source_pad, video).profile.intra_only;
   param.i_keyint_max = intra_only ? 1 : keyframe_interval(settings, video, param);
   if (param.i_keyint_max == X264_KEYINT_MAX_INFINITE) options.option_string += ":keyint=infinite";
+  options.option_string +=
+      format_text(":rc-lookahead=%d", first_lookahead(param, options.rate, video));
   return {options, lookahead_of(settings, param, chosen, video), std::move(caps)};
 }
 

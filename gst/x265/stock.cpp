@@ -165,7 +165,8 @@ bin::Translation translate(const Settings& settings, const GstVideoInfo& video,
 
 }  // namespace
 
-const bin::Stock kStock = {"clx265enc",    stock_properties, {},     kCodedFormats,
-                           "video/x-h265", translate,        nullptr};
+const bin::Stock kStock = {
+    "clx265enc",    stock_properties, {},      kCodedFormats,
+    "video/x-h265", translate,        nullptr, /*takes_lesser_formats=*/true};
 
 }  // namespace cllookahead::x265

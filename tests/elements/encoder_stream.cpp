@@ -255,11 +255,13 @@ ELEMENT_TEST(a_short_buffer_is_an_error_after_the_good_frames) {
 }
 
 ELEMENT_TEST(the_layout_of_the_samples_does_not_change_the_stream) {
-  const auto stream_of = [](const char* format) {
-    return Encoding("", "", video_caps(kWidth, kHeight, format)).play("IbP").bitstream();
-  };
-  fail_unless(stream_of("NV12") == stream_of("I420"));
-  fail_unless(stream_of("P010_10LE") == stream_of("I420_10LE"));
+  for (const char* scan : {"", ",interlace-mode=interleaved,field-order=top-field-first"}) {
+    const auto stream_of = [&](const char* format) {
+      return Encoding("", "", video_caps(kWidth, kHeight, format) + scan).play("IbP").bitstream();
+    };
+    fail_unless(stream_of("NV12") == stream_of("I420"));
+    fail_unless(stream_of("P010_10LE") == stream_of("I420_10LE"));
+  }
 }
 
 ELEMENT_TEST(settings_that_conflict_while_playing_wait_even_across_a_drain) {

@@ -65,6 +65,10 @@ X264_LINES = [
     "ENC interlaced=true ! mpegtsmux ! OUT",
     "FILE ! capssetter caps=video/x-raw,interlace-mode=interleaved,field-order=top-field-first ! "
     "ENC tune=zerolatency ! rtph264pay ! OUT",
+    "FILE ! videoconvert ! video/x-raw,format=YUY2 ! videoconvert ! ENC ! rtph264pay ! "
+    "application/x-rtp,media=video,encoding-name=H264,payload=96 ! OUT",
+    "FILE ! ENC pass=qual quantizer=28 bitrate=1 ! OUT",
+    "FILE ! ENC option-string=fake-interlaced=1 ! video/x-h264,level=(string)5 ! OUT",
     "FILE ! ENC pass=quant quantizer=0 ! rtph264pay ! OUT",
     "FILE ! ENC pass=pass1 multipass-cache-file=stats ! fakesink",
     "FILE ! ENC pass=pass2 multipass-cache-file=stats ! mp4mux ! OUT",
@@ -74,6 +78,7 @@ X265_LINES = [
     "FILE ! ENC tune=psnr option-string=crf=30:keyint=60:scenecut=0 ! OUT",
     "FILE ! ENC option-string=vbv-maxrate=80:vbv-bufsize=160:bframes=2 ! mpegtsmux ! OUT",
     "FILE ! videoconvert ! video/x-raw,format=I420_10LE ! ENC ! video/x-h265,profile=main-10 ! OUT",
+    "FILE ! ENC ! video/x-h265,profile=main-444 ! OUT",
     "FILE ! ENC option-string=pass=1:stats=stats265 ! fakesink",
     "FILE ! ENC option-string=pass=2:stats=stats265 ! OUT",
 ]
@@ -378,6 +383,16 @@ class X264Test(BinTests, unittest.TestCase):
                 "speed-preset=slow pass=pass1 multipass-cache-file=other"]:
             with self.subTest(properties):
                 self.assertEqual(options(self.bin, properties), options(self.stock, properties))
+
+    def test_the_caps_overrule_the_options_that_describe_the_picture(self):
+        def description(element):
+            self.encode("FILE ! identity eos-after=2 ! ENC "
+                        "option-string=colormatrix=bt709:fullrange=on:sar=4/3 ! OUT", element)
+            return subprocess.check_output(
+                "ffprobe -v error -show_entries stream=color_space,color_range,sample_aspect_ratio "
+                "-of csv out", shell=True, text=True)
+
+        self.assertEqual(description(self.bin), description(self.stock))
 
     def test_the_name_of_the_statistics_file_is_taken_as_it_is(self):
         for number in 1, 2:
