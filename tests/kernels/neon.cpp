@@ -110,14 +110,16 @@ bool motion_agrees(const Clip& clip) {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
+  std::vector<Size> sizes{{2, 2}, {17, 17}, {3, 131}, {131, 19}};
+  if (argc > 1 && std::strcmp(argv[1], "--full") == 0) sizes.push_back({321, 67});
   require(std::strstr(cpu::supported_routines().front()->name, "NEON") != nullptr &&
               std::strstr(cpu::supported_motion_routines().front()->name, "NEON") != nullptr,
           "the NEON forms are built");
   for (const auto& [name, paint] : {std::pair{"lifelike", &lifelike_clip},
                                     {"random", random_clip},
                                     {"extreme", extreme_clip}}) {
-    for (const Size size : {Size{2, 2}, {17, 17}, {3, 131}, {321, 67}}) {
+    for (const Size size : sizes) {
       const Clip clip = paint(size);
       const std::string where = std::string(name) + " pictures of " + std::to_string(size.width) +
                                 "x" + std::to_string(size.height);
