@@ -16,3 +16,11 @@ foreach subject : ['recording', 'transcode']
       suite: subject + '-' + name == 'transcode-x264' ? 'pipelines' : encoding_suites)
   endforeach
 endforeach
+
+beside_stock = executable('test-beside-stock', 'beside_stock.cpp', 'beside_stock_run.cpp',
+  'beside_stock_settings.cpp', 'beside_stock_trial.cpp', 'beside_stock_video.cpp',
+  override_options: ['optimization=1'], dependencies: [element_test_dep, dependency('threads')])
+foreach name, codec_env : codec_envs
+  test('beside-stock-' + name, beside_stock, env: codec_env, depends: plugins, suite: encoding_suites,
+    timeout: 600)
+endforeach

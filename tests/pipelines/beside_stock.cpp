@@ -1,0 +1,182 @@
+// Seeded random pipelines, each with a stock encoder and then with the bin in its place. Wherever
+// the stock element ends well, the bin must do as well.
+//
+// $CLLOOKAHEAD_BESIDE_RUNS sets the number of runs, and $CLLOOKAHEAD_BESIDE_SEED the first seed.
+// More than a few hundred need $CK_TIMEOUT_MULTIPLIER too. $CLLOOKAHEAD_BESIDE_ITSELF=1 holds the
+// stock element against itself, which shows whether a failure comes from chance.
+#include <csignal>
+#include <map>
+#include <optional>
+
+#include "tests/elements/tested_codec.hpp"
+#include "tests/pipelines/beside_stock_run.hpp"
+#include "tests/pipelines/random_runs.hpp"
+
+namespace cllookahead::test {
+namespace {
+
+using Picture = TrialOutcome::Picture;
+
+/// What went wrong, by kind.
+using Faults = std::map<std::string, std::string>;
+
+/// Containers count in milliseconds, and a lateness is the difference of two rounded times.
+bool is_on_time(const Picture& picture) {
+  return picture.lateness >= -2 * GST_MSECOND && picture.lateness <= 2 * GST_MSECOND;
+}
+
+/// A worse picture may as well have been paired with its neighbour.
+bool is_recognizable(const Picture& picture) { return picture.psnr > 30; }
+
+/// Frames that the stock element coded well, and a muxer or the decoder then lost.
+int lost_downstream(const TrialOutcome& stock) { return std::max(stock.coded - stock.decoded, 0); }
+
+bool shows(const TrialOutcome& outcome, int source) {
+  return std::ranges::count(outcome.shown(), source, &Picture::source) > 0;
+}
+
+/// A plan moves bits between frames, so a picture is held against the stock element's worst nearby.
+/// A new bitrate also reaches the frames that are held, of which the bin may have more.
+void compare_pictures(const Trial& trial, const TrialOutcome& ours, const TrialOutcome& stock,
+                      Faults& faults) {
+  constexpr double kUndamagedDb = 32;
+  constexpr double kMarginDb = 8;
+  constexpr int kReach = 4;
+  const bool bitrate_changes = std::ranges::any_of(trial.interventions, &Intervention::bitrate);
+  const int ahead = kReach + (bitrate_changes ? ours.most_held : 0);
+  for (const Picture& picture : ours.shown()) {
+    if (lost_downstream(stock) > 0 && !shows(stock, picture.source)) continue;
+    std::optional<double> worst;
+    for (const Picture& peer : stock.shown()) {
+      if (peer.source >= picture.source - kReach && peer.source <= picture.source + ahead)
+        worst = std::min(worst.value_or(peer.psnr), peer.psnr);
+    }
+    if (worst && picture.psnr < std::min(*worst - kMarginDb, kUndamagedDb)) {
+      faults.emplace("picture", format_text("frame %d has %.1f dB, against %.1f", picture.source,
+                                            picture.psnr, *worst));
+    }
+  }
+}
+
+void compare_frames(const Trial& trial, const TrialOutcome& ours, const TrialOutcome& stock,
+                    Faults& faults) {
+  // Where the decoder complains of the stock element's stream, what it conceals is no frame.
+  const int least = stock.decoder_error[0] == '\0'
+                        ? stock.decoded
+                        : std::ranges::count_if(stock.shown(), is_recognizable);
+  if (ours.decoded < least || ours.decoded > std::max(stock.decoded, stock.entered)) {
+    faults.emplace("frames", format_text("%d of %d frames decode, against %d", ours.decoded,
+                                         stock.entered, stock.decoded));
+    return;
+  }
+  const auto shown = ours.shown();
+  for (const Picture& peer : stock.shown()) {
+    if (is_recognizable(peer) && !shows(ours, peer.source)) {
+      faults.emplace("frames", format_text("frame %d is lost", peer.source));
+    }
+  }
+  compare_pictures(trial, ours, stock, faults);
+
+  const auto late = std::ranges::find_if_not(shown, is_on_time);
+  if (late != shown.end() && !stock.shown().empty() &&
+      std::ranges::all_of(stock.shown(), is_on_time)) {
+    faults.emplace("times", format_text("decoded frame %d is %.1f ms late", late->source,
+                                        static_cast<double>(late->lateness) / GST_MSECOND));
+  }
+}
+
+Faults faults_of(const Trial& trial, const TrialOutcome& ours, const TrialOutcome& stock) {
+  if (ours.signal == SIGALRM) return {{"hang", "it does not end"}};
+  if (ours.signal != 0) return {{"crash", g_strsignal(ours.signal)}};
+  if (!ours.finished) return {{"crash", "the process exits"}};
+  if (!ours.ended_well()) return {{"error", ours.error.data()}};
+
+  Faults faults;
+  const auto complain = [&](const char* kind, TrialOutcome::Text TrialOutcome::*text) {
+    if ((ours.*text)[0] != '\0' && (stock.*text)[0] == '\0') faults[kind] = (ours.*text).data();
+  };
+  complain("playback", &TrialOutcome::playback_error);
+  complain("decoder", &TrialOutcome::decoder_error);
+  // Only the very same critical is the fault of an element that both lines have.
+  if (ours.critical[0] != '\0' && ours.critical != stock.critical)
+    faults["critical"] = ours.critical.data();
+  if (ours.corrupt > stock.corrupt + lost_downstream(stock))
+    faults["corrupt"] = format_text("%d frames, against %d", ours.corrupt, stock.corrupt);
+  if (!trial.source.is_file() && ours.most_held > stock.most_held)
+    faults["delay"] = format_text("holds %d frames, against %d", ours.most_held, stock.most_held);
+  if (stock.times_kept && !ours.times_kept)
+    faults["times"] = "the coded frames do not have the times of the raw ones";
+  if (stock.dts_in_order && !ours.dts_in_order)
+    faults["dts"] = "one is missing, goes back or is after its PTS";
+  compare_frames(trial, ours, stock, faults);
+  return faults;
+}
+
+}  // namespace
+
+ELEMENT_TEST(the_bin_works_wherever_the_stock_element_does) {
+  const int first = from_environment("CLLOOKAHEAD_BESIDE_SEED", 1);
+  const int runs = from_environment("CLLOOKAHEAD_BESIDE_RUNS", codec().is_x264 ? 200 : 120);
+  const bool with_bin = from_environment("CLLOOKAHEAD_BESIDE_ITSELF", 0) == 0;
+  load_trial_elements();
+
+  int counted = 0;
+  int whole = 0;
+  int unplayable = 0;
+  int analysed = 0;
+  int failed = 0;
+  std::map<std::string, std::vector<int>> seeds_by_kind;
+  for (int seed = first; seed < first + runs; ++seed) {
+    const Trial trial(seed);
+    const TrialOutcome stock = run_trial(trial, false);
+    if (g_getenv("TRACE"))
+      g_print(
+          "T %d sig=%d fin=%d n=%d/%d/%d held=%d psnr=%.0f tk=%d dts=%d ontime=%d "
+          "err=%s|%s|%s|%s\n",
+          seed, stock.signal, stock.finished, trial.frames(), stock.entered, stock.decoded,
+          stock.most_held, stock.pictures[0].psnr, stock.times_kept, stock.dts_in_order,
+          (int)std::ranges::all_of(stock.shown(), is_on_time), stock.error.data(),
+          stock.playback_error.data(), stock.decoder_error.data(), stock.critical.data());
+    if (g_getenv("TRACE") && stock.decoded != trial.frames())
+      g_print("%s", trial.description().c_str());
+    if (!stock.ended_well()) continue;
+    const TrialOutcome ours = run_trial(trial, with_bin);
+    if (g_getenv("TRACE") && runs == 1) {
+      g_print("%s", trial.description().c_str());
+      for (auto* o : {&stock, &ours}) {
+        for (auto& p : o->shown()) g_print("%d:%.0f(%ld) ", p.source, p.psnr, p.lateness / 1000000);
+        g_print("\n");
+      }
+    }  // TRACE
+    ++counted;
+    whole += stock.decoded == trial.frames();
+    unplayable += stock.coded > 0 && stock.decoded == 0;
+    analysed += ours.planned && trial.analysis.empty();
+
+    const Faults faults = faults_of(trial, ours, stock);
+    for (const auto& [kind, details] : faults) {
+      g_print("seed %d, %s: %s\n", seed, kind.c_str(), details.c_str());
+      seeds_by_kind[kind].push_back(seed);
+    }
+    if (faults.empty()) continue;
+    g_print("%s", trial.description().c_str());
+    ++failed;
+  }
+
+  g_print(
+      "%d runs; %s ended well in %d, with every frame in %d; the bin analysed in %d; %d failed\n",
+      runs, codec().stock.c_str(), counted, whole, analysed, failed);
+  for (const auto& [kind, seeds] : seeds_by_kind)
+    g_print("%s: %zu, at seeds %s\n", kind.c_str(), seeds.size(), listed(seeds).c_str());
+  fail_unless(failed == 0, "%d runs failed", failed);
+
+  // The test must not pass for want of anything to compare.
+  fail_unless(counted > 0, "the stock element ended well in no run");
+  if (runs < 100) return;
+  fail_unless(whole >= runs / 3, "too few runs of the stock element decode");
+  fail_unless(unplayable <= runs / 25, "%d recordings of the stock element do not play",
+              unplayable);
+  fail_unless(!with_bin || analysed >= runs / 8, "too few runs use the bin's analysis");
+}
+
+}  // namespace cllookahead::test
