@@ -2,8 +2,9 @@
 // the stock element ends well, the bin must do as well.
 //
 // $CLLOOKAHEAD_BESIDE_RUNS sets the number of runs, and $CLLOOKAHEAD_BESIDE_SEED the first seed.
-// More than a few hundred need $CK_TIMEOUT_MULTIPLIER too. $CLLOOKAHEAD_BESIDE_ITSELF=1 holds the
-// stock element against itself, which shows whether a failure comes from chance.
+// A single run prints both outcomes; more than a few hundred need $CK_TIMEOUT_MULTIPLIER.
+// $CLLOOKAHEAD_BESIDE_ITSELF=1 holds the stock element against itself, which shows whether a
+// failure comes from chance.
 #include <csignal>
 #include <map>
 #include <optional>
@@ -129,25 +130,10 @@ ELEMENT_TEST(the_bin_works_wherever_the_stock_element_does) {
   for (int seed = first; seed < first + runs; ++seed) {
     const Trial trial(seed);
     const TrialOutcome stock = run_trial(trial, false);
-    if (g_getenv("TRACE"))
-      g_print(
-          "T %d sig=%d fin=%d n=%d/%d/%d held=%d psnr=%.0f tk=%d dts=%d ontime=%d "
-          "err=%s|%s|%s|%s\n",
-          seed, stock.signal, stock.finished, trial.frames(), stock.entered, stock.decoded,
-          stock.most_held, stock.pictures[0].psnr, stock.times_kept, stock.dts_in_order,
-          (int)std::ranges::all_of(stock.shown(), is_on_time), stock.error.data(),
-          stock.playback_error.data(), stock.decoder_error.data(), stock.critical.data());
-    if (g_getenv("TRACE") && stock.decoded != trial.frames())
-      g_print("%s", trial.description().c_str());
+    if (runs == 1) g_print("%sstock: %s", trial.description().c_str(), stock.summary().c_str());
     if (!stock.ended_well()) continue;
     const TrialOutcome ours = run_trial(trial, with_bin);
-    if (g_getenv("TRACE") && runs == 1) {
-      g_print("%s", trial.description().c_str());
-      for (auto* o : {&stock, &ours}) {
-        for (auto& p : o->shown()) g_print("%d:%.0f(%ld) ", p.source, p.psnr, p.lateness / 1000000);
-        g_print("\n");
-      }
-    }  // TRACE
+    if (runs == 1) g_print("ours: %s", ours.summary().c_str());
     ++counted;
     whole += stock.decoded == trial.frames();
     unplayable += stock.coded > 0 && stock.decoded == 0;
@@ -159,7 +145,7 @@ ELEMENT_TEST(the_bin_works_wherever_the_stock_element_does) {
       seeds_by_kind[kind].push_back(seed);
     }
     if (faults.empty()) continue;
-    g_print("%s", trial.description().c_str());
+    if (runs > 1) g_print("%s", trial.description().c_str());
     ++failed;
   }
 

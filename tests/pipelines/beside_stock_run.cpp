@@ -258,6 +258,19 @@ void unmap_outcome(TrialOutcome* outcome) { munmap(outcome, sizeof(TrialOutcome)
 
 }  // namespace
 
+std::string TrialOutcome::summary() const {
+  std::string text = format_text("%d frames in, at most %d held, %d coded, %d decoded\n", entered,
+                                 most_held, coded, decoded);
+  if (signal != 0) text += format_text("  %s\n", g_strsignal(signal));
+  for (const Text* complaint : {&error, &playback_error, &decoder_error, &critical}) {
+    if (complaint->front() != '\0') text += format_text("  %s\n", complaint->data());
+  }
+  text += "  dB by frame:";
+  for (const Picture& picture : shown())
+    text += format_text(" %d:%.0f", picture.source, picture.psnr);
+  return text + '\n';
+}
+
 void load_trial_elements() {
   const std::string bin = codec().is_x264 ? "clx264bin" : "clx265bin";
   for (const std::string& name : std::initializer_list<std::string>{

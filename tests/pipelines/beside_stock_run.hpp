@@ -23,6 +23,7 @@ struct TrialOutcome {
   [[nodiscard]] std::span<const Picture> shown() const {
     return std::span(pictures).first(matched);
   }
+  [[nodiscard]] std::string summary() const;
 
   int signal;  ///< That ended the process; SIGALRM for a hang.
   bool finished;
