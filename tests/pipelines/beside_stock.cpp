@@ -1,5 +1,6 @@
 // Seeded random pipelines, each with a stock encoder and then with the bin in its place. Wherever
-// the stock element ends well, the bin must do as well.
+// the stock element ends well, the bin must do as well. Elsewhere it may refuse, but not crash or
+// hang.
 //
 // $CLLOOKAHEAD_BESIDE_RUNS sets the number of runs, and $CLLOOKAHEAD_BESIDE_SEED the first seed.
 // A single run prints both outcomes; more than a few hundred need $CK_TIMEOUT_MULTIPLIER.
@@ -37,26 +38,41 @@ bool shows(const TrialOutcome& outcome, int source) {
 }
 
 /// A plan moves bits between frames, so a picture is held against the stock element's worst nearby.
-/// A new bitrate also reaches the frames that are held, of which the bin may have more.
-void compare_pictures(const Trial& trial, const TrialOutcome& ours, const TrialOutcome& stock,
-                      Faults& faults) {
+std::optional<double> worst_near(const Picture& picture, const TrialOutcome& stock) {
+  constexpr int kReach = 4;
+  std::optional<double> worst;
+  for (const Picture& peer : stock.shown()) {
+    if (std::abs(peer.source - picture.source) <= kReach)
+      worst = std::min(worst.value_or(peer.psnr), peer.psnr);
+  }
+  return worst;
+}
+
+bool is_damaged(const Picture& picture, const TrialOutcome& stock) {
   constexpr double kUndamagedDb = 32;
   constexpr double kMarginDb = 8;
-  constexpr int kReach = 4;
-  const bool bitrate_changes = std::ranges::any_of(trial.interventions, &Intervention::bitrate);
-  const int ahead = kReach + (bitrate_changes ? ours.most_held : 0);
-  for (const Picture& picture : ours.shown()) {
-    if (lost_downstream(stock) > 0 && !shows(stock, picture.source)) continue;
-    std::optional<double> worst;
-    for (const Picture& peer : stock.shown()) {
-      if (peer.source >= picture.source - kReach && peer.source <= picture.source + ahead)
-        worst = std::min(worst.value_or(peer.psnr), peer.psnr);
-    }
-    if (worst && picture.psnr < std::min(*worst - kMarginDb, kUndamagedDb)) {
-      faults.emplace("picture", format_text("frame %d has %.1f dB, against %.1f", picture.source,
-                                            picture.psnr, *worst));
-    }
+  return picture.psnr < std::min(worst_near(picture, stock).value_or(0) - kMarginDb, kUndamagedDb);
+}
+
+void compare_pictures(const Trial& trial, const TrialOutcome& ours, const TrialOutcome& stock,
+                      Faults& faults) {
+  std::vector<Picture> damaged;
+  std::ranges::copy_if(ours.shown(), std::back_inserter(damaged), [&](const Picture& picture) {
+    return is_damaged(picture, stock) &&
+           (lost_downstream(stock) == 0 || shows(stock, picture.source));
+  });
+  // The stock elements ignore some new bitrates, and the bin also gives one to the frames it holds.
+  for (const Intervention& change : trial.interventions) {
+    if (change.bitrate == 0 || damaged.empty()) continue;
+    const TrialOutcome steady = run_trial(trial.at_steady_bitrate(change.bitrate), false);
+    std::erase_if(damaged, [&](const Picture& picture) {
+      return picture.source >= change.frame - ours.most_held && worst_near(picture, steady) &&
+             !is_damaged(picture, steady);
+    });
   }
+  if (damaged.empty()) return;
+  faults["picture"] = format_text("frame %d has %.1f dB, against %.1f", damaged[0].source,
+                                  damaged[0].psnr, worst_near(damaged[0], stock).value_or(0));
 }
 
 void compare_frames(const Trial& trial, const TrialOutcome& ours, const TrialOutcome& stock,
@@ -90,6 +106,7 @@ Faults faults_of(const Trial& trial, const TrialOutcome& ours, const TrialOutcom
   if (ours.signal == SIGALRM) return {{"hang", "it does not end"}};
   if (ours.signal != 0) return {{"crash", g_strsignal(ours.signal)}};
   if (!ours.finished) return {{"crash", "the process exits"}};
+  if (!stock.ended_well()) return {};
   if (!ours.ended_well()) return {{"error", ours.error.data()}};
 
   Faults faults;
@@ -131,13 +148,12 @@ ELEMENT_TEST(the_bin_works_wherever_the_stock_element_does) {
     const Trial trial(seed);
     const TrialOutcome stock = run_trial(trial, false);
     if (runs == 1) g_print("%sstock: %s", trial.description().c_str(), stock.summary().c_str());
-    if (!stock.ended_well()) continue;
     const TrialOutcome ours = run_trial(trial, with_bin);
     if (runs == 1) g_print("ours: %s", ours.summary().c_str());
-    ++counted;
+    counted += stock.ended_well();
     whole += stock.decoded == trial.frames();
     unplayable += stock.coded > 0 && stock.decoded == 0;
-    analysed += ours.planned && trial.analysis.empty();
+    analysed += stock.ended_well() && ours.planned && trial.analysis.empty();
 
     const Faults faults = faults_of(trial, ours, stock);
     for (const auto& [kind, details] : faults) {

@@ -50,6 +50,24 @@ void catch_complaints(TrialOutcome& outcome) {
   gst_debug_add_log_function(on_debug, &outcome, nullptr);
 }
 
+void note_push(GstTracer* tracer, GstClockTime, GstPad* pad, GstFlowReturn flow) {
+  if (flow > GST_FLOW_NOT_NEGOTIATED) return;
+  auto* outcome = static_cast<TrialOutcome*>(g_object_get_data(G_OBJECT(tracer), "outcome"));
+  keep_first(outcome->failed_push,
+             format_text("%s:%s gets %s", GST_DEBUG_PAD_NAME(pad), gst_flow_get_name(flow)));
+}
+
+/// The stock elements ignore a push that fails while they drain. The recording then breaks off in
+/// silence, where a longer one would have ended with an error.
+void catch_failed_pushes(TrialOutcome& outcome) {
+  const GType type =
+      g_type_register_static_simple(GST_TYPE_TRACER, "PushTracer", sizeof(GstTracerClass), nullptr,
+                                    sizeof(GstTracer), nullptr, GTypeFlags{});
+  const ObjectPtr<GstTracer> tracer(GST_TRACER(gst_object_ref_sink(g_object_new(type, nullptr))));
+  g_object_set_data(G_OBJECT(tracer.get()), "outcome", &outcome);
+  gst_tracing_register_hook(tracer.get(), "pad-push-post", G_CALLBACK(note_push));
+}
+
 /// Why the line cannot be built, or nothing.
 std::string refusal_of(const std::string& launch) {
   GError* cause = nullptr;
@@ -250,6 +268,7 @@ std::string play_trial(const Trial& trial, bool ours, TrialOutcome& outcome) {
 
   Take take(trial, video, outcome);
   error = take.record(trial.launch(ours, trial.has_first_pass ? " pass=pass2" : ""));
+  if (error.empty()) error = outcome.failed_push.data();
   if (error.empty()) take.examine();
   return error;
 }
@@ -298,6 +317,7 @@ TrialOutcome run_trial(const Trial& trial, bool ours) {
     alarm(kHangSeconds);
     std::filesystem::current_path(folder.path);
     catch_complaints(*outcome);
+    catch_failed_pushes(*outcome);
     keep_first(outcome->error, play_trial(trial, ours, *outcome));
     outcome->finished = true;
     _exit(0);

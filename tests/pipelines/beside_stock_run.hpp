@@ -27,10 +27,11 @@ struct TrialOutcome {
 
   int signal;  ///< That ended the process; SIGALRM for a hang.
   bool finished;
-  Text error;           ///< These four are the first of their kinds.
+  Text error;           ///< These five are the first of their kinds.
   Text playback_error;  ///< From the demuxer on.
   Text decoder_error;   ///< What libavcodec logs and then conceals.
   Text critical;
+  Text failed_push;
 
   int entered;
   int coded;

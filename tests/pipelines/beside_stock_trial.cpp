@@ -239,6 +239,13 @@ int Trial::frames() const {
   return sum;
 }
 
+Trial Trial::at_steady_bitrate(int bitrate) const {
+  Trial steady = *this;
+  steady.properties += format_text(" bitrate=%d", bitrate);
+  std::erase_if(steady.interventions, [](const Intervention& each) { return each.bitrate > 0; });
+  return steady;
+}
+
 std::string Trial::launch(bool ours, const std::string& more_properties) const {
   const std::string bin = codec().is_x264 ? "clx264bin" : "clx265bin";
   return source.launch + (ours ? analysis : "") + filters + " ! " +

@@ -46,6 +46,7 @@ struct Trial {
   explicit Trial(guint32 seed);
 
   [[nodiscard]] int frames() const;
+  [[nodiscard]] Trial at_steady_bitrate(int bitrate) const;
   /// The stock element's line leaves out `analysis`, so that no fault of ours can excuse a run.
   [[nodiscard]] std::string launch(bool ours, const std::string& more_properties = "") const;
   [[nodiscard]] std::string description() const;
