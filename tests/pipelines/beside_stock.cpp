@@ -66,7 +66,7 @@ void compare_pictures(const Trial& trial, const TrialOutcome& ours, const TrialO
     if (change.bitrate == 0 || damaged.empty()) continue;
     const TrialOutcome steady = run_trial(trial.at_steady_bitrate(change.bitrate), false);
     std::erase_if(damaged, [&](const Picture& picture) {
-      return picture.source >= change.frame - ours.most_held && worst_near(picture, steady) &&
+      return picture.source >= change.frame - ours.most_held() && worst_near(picture, steady) &&
              !is_damaged(picture, steady);
     });
   }
@@ -102,6 +102,26 @@ void compare_frames(const Trial& trial, const TrialOutcome& ours, const TrialOut
   }
 }
 
+/// New caps may have drained the stock element, which shows its delay again only once it is full.
+bool is_refilling(const Trial& trial, const TrialOutcome& stock, int frame) {
+  int change = 0;
+  for (const Stretch& stretch : trial.stretches) {
+    change += stretch.frames;
+    if (frame - stock.held[frame] == change) return true;
+  }
+  return false;
+}
+
+void compare_delay(const Trial& trial, const TrialOutcome& ours, const TrialOutcome& stock,
+                   Faults& faults) {
+  for (int frame = 0; frame < stock.entered; ++frame) {
+    if (ours.held[frame] > stock.most_held() && !is_refilling(trial, stock, frame)) {
+      faults["delay"] = format_text("holds %d frames at frame %d, against %d", ours.held[frame],
+                                    frame, stock.most_held());
+    }
+  }
+}
+
 Faults faults_of(const Trial& trial, const TrialOutcome& ours, const TrialOutcome& stock) {
   if (ours.signal == SIGALRM) return {{"hang", "it does not end"}};
   if (ours.signal != 0) return {{"crash", g_strsignal(ours.signal)}};
@@ -120,14 +140,24 @@ Faults faults_of(const Trial& trial, const TrialOutcome& ours, const TrialOutcom
     faults["critical"] = ours.critical.data();
   if (ours.corrupt > stock.corrupt + lost_downstream(stock))
     faults["corrupt"] = format_text("%d frames, against %d", ours.corrupt, stock.corrupt);
-  if (!trial.source.is_file() && ours.most_held > stock.most_held)
-    faults["delay"] = format_text("holds %d frames, against %d", ours.most_held, stock.most_held);
+  if (!trial.source.is_file()) compare_delay(trial, ours, stock, faults);
   if (stock.times_kept && !ours.times_kept)
     faults["times"] = "the coded frames do not have the times of the raw ones";
   if (stock.dts_in_order && !ours.dts_in_order)
     faults["dts"] = "one is missing, goes back or is after its PTS";
-  compare_frames(trial, ours, stock, faults);
+  // What a decoder conceals in two streams that a muxer has damaged is a matter of chance.
+  if (ours.decoder_error[0] == '\0' || stock.decoder_error[0] == '\0')
+    compare_frames(trial, ours, stock, faults);
   return faults;
+}
+
+/// Whether a muxer with a thread of its own refuses new caps can depend on how far it has come.
+bool stock_fails_by_chance(const Trial& trial) {
+  constexpr int kTries = 10;
+  for (int i = 0; i < kTries; ++i) {
+    if (!run_trial(trial, false).ended_well()) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -155,7 +185,8 @@ ELEMENT_TEST(the_bin_works_wherever_the_stock_element_does) {
     unplayable += stock.coded > 0 && stock.decoded == 0;
     analysed += stock.ended_well() && ours.planned && trial.analysis.empty();
 
-    const Faults faults = faults_of(trial, ours, stock);
+    Faults faults = faults_of(trial, ours, stock);
+    if (faults.contains("error") && stock_fails_by_chance(trial)) faults.clear();
     for (const auto& [kind, details] : faults) {
       g_print("seed %d, %s: %s\n", seed, kind.c_str(), details.c_str());
       seeds_by_kind[kind].push_back(seed);

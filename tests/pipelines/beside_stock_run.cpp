@@ -189,7 +189,7 @@ class Take {
     GstPad* output = pipeline.pad("encoder", "src");
     on_buffers(pipeline.pad("encoder", "sink"), [=, this](GstPad* pad, GstBuffer* frame) {
       const int index = raw_.frames.size();
-      outcome_.most_held = std::max(outcome_.most_held, index - left_);
+      outcome_.held.at(index) = index - left_;
       raw_.see(pad, frame);
       for (const Intervention& intervention : trial_.interventions) {
         if (intervention.frame != index) continue;
@@ -279,7 +279,7 @@ void unmap_outcome(TrialOutcome* outcome) { munmap(outcome, sizeof(TrialOutcome)
 
 std::string TrialOutcome::summary() const {
   std::string text = format_text("%d frames in, at most %d held, %d coded, %d decoded\n", entered,
-                                 most_held, coded, decoded);
+                                 most_held(), coded, decoded);
   if (signal != 0) text += format_text("  %s\n", g_strsignal(signal));
   for (const Text* complaint : {&error, &playback_error, &decoder_error, &critical}) {
     if (complaint->front() != '\0') text += format_text("  %s\n", complaint->data());

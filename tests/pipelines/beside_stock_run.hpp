@@ -1,6 +1,7 @@
 // Plays a trial in a process of its own, so that a crash or a hang is only a result.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -23,6 +24,7 @@ struct TrialOutcome {
   [[nodiscard]] std::span<const Picture> shown() const {
     return std::span(pictures).first(matched);
   }
+  [[nodiscard]] int most_held() const { return std::ranges::max(held); }
   [[nodiscard]] std::string summary() const;
 
   int signal;  ///< That ended the process; SIGALRM for a hang.
@@ -35,8 +37,8 @@ struct TrialOutcome {
 
   int entered;
   int coded;
-  int most_held;
-  bool planned;       ///< Frames reached the bin's encoder with a plan.
+  std::array<int, kMostTrialFrames> held;  ///< The frames inside when each one entered.
+  bool planned;                            ///< Frames reached the bin's encoder with a plan.
   bool times_kept;    ///< The coded frames have the running times of the raw ones.
   bool dts_in_order;  ///< Each has one, which neither goes back nor is after its PTS.
 

@@ -12,10 +12,17 @@ using ConverterPtr = Owned<GstVideoConverter, gst_video_converter_free>;
 /// The samples' layout is AYUV, which has no padding at any width.
 constexpr int kPlainPixelSize = 4;
 
+/// The scan type must not change how a picture is converted, as an encoder may code either kind.
+GstVideoInfo progressive_info(const GstCaps* caps) {
+  GstVideoInfo video;
+  if (!gst_video_info_from_caps(&video, caps)) g_error("the caps are not those of raw video");
+  video.interlace_mode = GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+  return video;
+}
+
 GstVideoInfo plain_counterpart(const GstVideoInfo& video) {
   GstVideoInfo plain;
-  gst_video_info_set_interlaced_format(&plain, GST_VIDEO_FORMAT_AYUV, video.interlace_mode,
-                                       video.width, video.height);
+  gst_video_info_set_format(&plain, GST_VIDEO_FORMAT_AYUV, video.width, video.height);
   gst_video_colorimetry_from_string(&plain.colorimetry, GST_VIDEO_COLORIMETRY_BT709);
   plain.fps_n = video.fps_n;
   plain.fps_d = video.fps_d;
@@ -61,8 +68,7 @@ std::vector<SamplePtr> trial_video(const Trial& trial) {
   GstClockTime time = trial.start;
   for (const Stretch& stretch : trial.stretches) {
     const CapsPtr caps(gst_caps_from_string(stretch.caps().c_str()));
-    GstVideoInfo wanted;
-    fail_unless(gst_video_info_from_caps(&wanted, caps.get()));
+    const GstVideoInfo wanted = progressive_info(caps.get());
     const GstVideoInfo plain = plain_counterpart(wanted);
     const ConverterPtr converter(gst_video_converter_new(&plain, &wanted, nullptr));
     // A rate of 1000 or more is the clock of a container, and says as little as 0/1.
@@ -77,7 +83,7 @@ std::vector<SamplePtr> trial_video(const Trial& trial) {
       frame->pts = time;
       if (has_rate) frame->duration = GST_SECOND * wanted.fps_d / wanted.fps_n;
       time += has_rate ? frame->duration : (index % 7 == 3 ? 2 : 1) * kFrameDuration;
-      if (wanted.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED && index % 5 < 3) {
+      if (stretch.scan.ends_with("mixed") && index % 5 < 3) {
         GST_BUFFER_FLAG_SET(frame.get(),
                             GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF);
       }
@@ -111,7 +117,7 @@ void Viewer::see(GstPad* pad, GstBuffer* buffer) {
   if (!caps) return;  // The element refused them, and will refuse the frame.
   if (caps != caps_) {
     caps_ = std::move(caps);
-    gst_video_info_from_caps(&given_, caps_.get());
+    given_ = progressive_info(caps_.get());
     plain_ = plain_counterpart(given_);
     converter_.reset(gst_video_converter_new(&given_, &plain_, nullptr));
   }
