@@ -58,6 +58,8 @@ void compare_pictures(const Trial& trial, const TrialOutcome& ours, const TrialO
                       Faults& faults) {
   std::vector<Picture> damaged;
   std::ranges::copy_if(ours.shown(), std::back_inserter(damaged), [&](const Picture& picture) {
+    // A pass keeps its first size, where the stock element starts again and spoils its statistics.
+    if (trial.is_pass() && picture.psnr == 0 && trial.stretches.size() > 1) return false;
     return is_damaged(picture, stock) &&
            (lost_downstream(stock) == 0 || shows(stock, picture.source));
   });
@@ -126,6 +128,9 @@ Faults faults_of(const Trial& trial, const TrialOutcome& ours, const TrialOutcom
   if (ours.signal == SIGALRM) return {{"hang", "it does not end"}};
   if (ours.signal != 0) return {{"crash", g_strsignal(ours.signal)}};
   if (!ours.finished) return {{"crash", "the process exits"}};
+  // Only the very same critical is the fault of an element that both lines have.
+  if (ours.critical[0] != '\0' && ours.critical != stock.critical)
+    return {{"critical", ours.critical.data()}};
   if (!stock.ended_well()) return {};
   if (!ours.ended_well()) return {{"error", ours.error.data()}};
 
@@ -135,9 +140,6 @@ Faults faults_of(const Trial& trial, const TrialOutcome& ours, const TrialOutcom
   };
   complain("playback", &TrialOutcome::playback_error);
   complain("decoder", &TrialOutcome::decoder_error);
-  // Only the very same critical is the fault of an element that both lines have.
-  if (ours.critical[0] != '\0' && ours.critical != stock.critical)
-    faults["critical"] = ours.critical.data();
   if (ours.corrupt > stock.corrupt + lost_downstream(stock))
     faults["corrupt"] = format_text("%d frames, against %d", ours.corrupt, stock.corrupt);
   if (!trial.source.is_file()) compare_delay(trial, ours, stock, faults);

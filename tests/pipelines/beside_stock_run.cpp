@@ -35,7 +35,9 @@ void catch_complaints(TrialOutcome& outcome) {
   };
   g_log_set_always_fatal(G_LOG_LEVEL_ERROR);
   g_log_set_default_handler(on_log, &outcome);
-  for (const char* domain : {"", "GStreamer", "GLib", "GLib-GObject", "GLib-GIO"})
+  for (const char* domain :
+       {"", "GStreamer", "GStreamer-Base", "GStreamer-PBUtils", "GStreamer-RTP", "GStreamer-Video",
+        "GStreamer-CodecParsers", "GLib", "GLib-GObject", "GLib-GIO"})
     g_log_set_handler(domain, G_LOG_LEVEL_MASK, on_log, &outcome);
 
   if (g_getenv("GST_DEBUG") == nullptr) gst_debug_remove_log_function(gst_debug_log_default);
@@ -294,8 +296,8 @@ void load_trial_elements() {
   const std::string bin = codec().is_x264 ? "clx264bin" : "clx265bin";
   for (const std::string& name : std::initializer_list<std::string>{
            bin, codec().stock, codec().parser, codec().decoder, "appsrc", "filesrc", "gdppay",
-           "rawvideoparse", "videotestsrc", "videoconvert", "videocrop", "rtph264pay", "mp4mux",
-           "matroskamux", "flvmux", "mpegtsmux", "tsdemux"}) {
+           "rawvideoparse", "videotestsrc", "videoconvert", "videocrop", "fakevideosink",
+           "rtph264pay", "mp4mux", "matroskamux", "flvmux", "mpegtsmux", "tsdemux"}) {
     GstElement* element = gst_element_factory_make(name.c_str(), nullptr);
     fail_unless(element != nullptr, "%s is not found", name.c_str());
     gst_object_unref(gst_object_ref_sink(element));

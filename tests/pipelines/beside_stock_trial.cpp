@@ -180,7 +180,9 @@ void choose_filters(Dice& dice, const std::string& coded_fields, Trial& trial) {
 
 void choose_ending(Dice& dice, const std::string& coded_fields, Trial& trial) {
   const std::string parser = " ! " + codec().parser;
-  const std::string decoder = " ! " + codec().decoder + " max-threads=1 name=decoder ! fakesink";
+  // Without a video meta, the decoder misplaces a plane when the scan type changes.
+  const std::string decoder =
+      " ! " + codec().decoder + " max-threads=1 name=decoder ! fakevideosink sync=false";
   const std::string writer = " ! filesink location=output";
   const std::string reader = "filesrc location=output";
   const std::string rtp = codec().is_x264 ? " ! rtph264" : " ! rtph265";
@@ -237,6 +239,10 @@ int Trial::frames() const {
   int sum = 0;
   for (const Stretch& stretch : stretches) sum += stretch.frames;
   return sum;
+}
+
+bool Trial::is_pass() const {
+  return has_first_pass || properties.find(" pass=pass") != std::string::npos;
 }
 
 Trial Trial::at_steady_bitrate(int bitrate) const {

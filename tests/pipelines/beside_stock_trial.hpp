@@ -33,7 +33,9 @@ struct TrialSource {
   std::string writer;  ///< Makes the file "input", which is also what a pipe carries.
   std::string launch;  ///< Its first element is called "source".
 
-  [[nodiscard]] bool is_file() const { return kind == kFile || kind == kPattern; }
+  [[nodiscard]] bool is_file() const {
+    return kind == kFile || kind == kPattern || kind == kEndlessPattern;
+  }
 };
 
 /// What the application does just before a frame reaches the encoder.
@@ -46,6 +48,7 @@ struct Trial {
   explicit Trial(guint32 seed);
 
   [[nodiscard]] int frames() const;
+  [[nodiscard]] bool is_pass() const;
   [[nodiscard]] Trial at_steady_bitrate(int bitrate) const;
   /// The stock element's line leaves out `analysis`, so that no fault of ours can excuse a run.
   [[nodiscard]] std::string launch(bool ours, const std::string& more_properties = "") const;
