@@ -126,6 +126,17 @@ void drop_dts(GstPad* pad) {
                   });
 }
 
+/// Without the meta, the decoder misplaces a plane of some sizes when the scan type changes.
+void accept_video_meta(GstPad* pad) {
+  Pipeline::probe(pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH,
+                  [](GstPadProbeInfo* info) {
+                    GstQuery* query = GST_PAD_PROBE_INFO_QUERY(info);
+                    if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
+                    gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+                    return GST_PAD_PROBE_HANDLED;
+                  });
+}
+
 void on_buffers(GstPad* pad, const std::function<void(GstPad*, GstBuffer*)>& action) {
   Pipeline::probe(pad, GST_PAD_PROBE_TYPE_BUFFER, [=](GstPadProbeInfo* info) {
     action(pad, GST_PAD_PROBE_INFO_BUFFER(info));
@@ -219,6 +230,7 @@ class Take {
   }
 
   void watch_decoder(const Pipeline& pipeline) {
+    accept_video_meta(pipeline.pad("decoder", "src"));
     on_buffers(pipeline.pad("decoder", "src"),
                [this](GstPad* pad, GstBuffer* frame) { decoded_.see(pad, frame); });
   }
@@ -296,8 +308,8 @@ void load_trial_elements() {
   const std::string bin = codec().is_x264 ? "clx264bin" : "clx265bin";
   for (const std::string& name : std::initializer_list<std::string>{
            bin, codec().stock, codec().parser, codec().decoder, "appsrc", "filesrc", "gdppay",
-           "rawvideoparse", "videotestsrc", "videoconvert", "videocrop", "fakevideosink",
-           "rtph264pay", "mp4mux", "matroskamux", "flvmux", "mpegtsmux", "tsdemux"}) {
+           "rawvideoparse", "videotestsrc", "videoconvert", "videocrop", "rtph264pay", "mp4mux",
+           "matroskamux", "flvmux", "mpegtsmux", "tsdemux"}) {
     GstElement* element = gst_element_factory_make(name.c_str(), nullptr);
     fail_unless(element != nullptr, "%s is not found", name.c_str());
     gst_object_unref(gst_object_ref_sink(element));

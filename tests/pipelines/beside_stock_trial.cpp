@@ -180,9 +180,7 @@ void choose_filters(Dice& dice, const std::string& coded_fields, Trial& trial) {
 
 void choose_ending(Dice& dice, const std::string& coded_fields, Trial& trial) {
   const std::string parser = " ! " + codec().parser;
-  // Without a video meta, the decoder misplaces a plane when the scan type changes.
-  const std::string decoder =
-      " ! " + codec().decoder + " max-threads=1 name=decoder ! fakevideosink sync=false";
+  const std::string decoder = " ! " + codec().decoder + " max-threads=1 name=decoder ! fakesink";
   const std::string writer = " ! filesink location=output";
   const std::string reader = "filesrc location=output";
   const std::string rtp = codec().is_x264 ? " ! rtph264" : " ! rtph265";
