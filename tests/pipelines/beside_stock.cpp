@@ -109,7 +109,10 @@ bool is_refilling(const Trial& trial, const TrialOutcome& stock, int frame) {
   int change = 0;
   for (const Stretch& stretch : trial.stretches) {
     change += stretch.frames;
-    if (frame - stock.held[frame] == change) return true;
+    if (change > frame) break;
+    // The frames that x265enc drops at a new bitrate seem to be held for ever.
+    const int surplus = stock.held[frame] - (frame - change);
+    if (surplus >= 0 && surplus <= stock.entered - stock.coded) return true;
   }
   return false;
 }
