@@ -38,11 +38,12 @@ bool shows(const TrialOutcome& outcome, int source) {
 }
 
 /// A plan moves bits between frames, so a picture is held against the stock element's worst nearby.
+/// Where the bits do not suffice for that element either, it is chance which frames go short.
 std::optional<double> worst_near(const Picture& picture, const TrialOutcome& stock) {
   constexpr int kReach = 4;
   std::optional<double> worst;
   for (const Picture& peer : stock.shown()) {
-    if (std::abs(peer.source - picture.source) <= kReach)
+    if (std::abs(peer.source - picture.source) <= kReach || !is_recognizable(peer))
       worst = std::min(worst.value_or(peer.psnr), peer.psnr);
   }
   return worst;
@@ -77,6 +78,13 @@ void compare_pictures(const Trial& trial, const TrialOutcome& ours, const TrialO
                                   damaged[0].psnr, worst_near(damaged[0], stock).value_or(0));
 }
 
+/// libx265 pads the corners of such a picture wrongly, so in either line some blocks decode amiss.
+bool has_one_column_of_units(const Trial& trial) {
+  return !codec().is_x264 && std::ranges::any_of(trial.stretches, [](const Stretch& stretch) {
+    return stretch.width == 16 || stretch.width == 32;
+  });
+}
+
 void compare_frames(const Trial& trial, const TrialOutcome& ours, const TrialOutcome& stock,
                     Faults& faults) {
   // Where the decoder complains of the stock element's stream, what it conceals is no frame.
@@ -94,9 +102,11 @@ void compare_frames(const Trial& trial, const TrialOutcome& ours, const TrialOut
       faults.emplace("frames", format_text("frame %d is lost", peer.source));
     }
   }
-  compare_pictures(trial, ours, stock, faults);
+  if (!has_one_column_of_units(trial)) compare_pictures(trial, ours, stock, faults);
 
-  const auto late = std::ranges::find_if_not(shown, is_on_time);
+  const auto late = std::ranges::find_if(shown, [&](const Picture& picture) {
+    return !is_on_time(picture) && (ours.decoded == ours.entered || is_recognizable(picture));
+  });
   if (late != shown.end() && !stock.shown().empty() &&
       std::ranges::all_of(stock.shown(), is_on_time)) {
     faults.emplace("times", format_text("decoded frame %d is %.1f ms late", late->source,

@@ -283,8 +283,9 @@ std::string play_trial(const Trial& trial, bool ours, TrialOutcome& outcome) {
   Take take(trial, video, outcome);
   error = take.record(trial.launch(ours, trial.has_first_pass ? " pass=pass2" : ""));
   if (error.empty()) error = outcome.failed_push.data();
-  if (error.empty()) take.examine();
-  return error;
+  if (!error.empty()) return error;
+  take.examine();
+  return outcome.entered == trial.frames() ? "" : "the stream ends early";
 }
 
 void unmap_outcome(TrialOutcome* outcome) { munmap(outcome, sizeof(TrialOutcome)); }

@@ -235,6 +235,9 @@ std::string random_coded_fields(Dice& dice) {
     fields += dice.one_of({"1", "2", "3", "3.1", "4", "4.1", "5", "5.1", "6.2"});
   }
   if (!codec().is_x264 && chance(dice, 8)) fields += dice.one_of({",tier=main", ",tier=high"});
+  // Or x265enc tries every profile, and a still picture's leaves it coding nothing but keyframes.
+  if (!codec().is_x264 && !fields.empty() && !fields.starts_with(",profile"))
+    fields += ",profile={main,main-10,main-444,main-444-10}";
   return fields;
 }
 
