@@ -14,19 +14,34 @@ namespace {
 
 constexpr char kAnalysis[] = "cllookahead";
 
+bool is_analysis(GstElement* element) {
+  GstElementFactory* factory = element != nullptr ? gst_element_get_factory(element) : nullptr;
+  return factory != nullptr && g_str_equal(GST_OBJECT_NAME(factory), kAnalysis);
+}
+
 /// Only a frame can tell of its plan, but upstream asks before how many will be held. A good guess
 /// saves it the memory, and the bin a device that it would not use.
 std::optional<encode::PlanOutline> expected_plan(GstPad* sink_pad) {
-  const bool has_analysis = any_upstream(sink_pad, [](GstPad*, GstElement* feeder) {
-    GstElementFactory* factory = feeder != nullptr ? gst_element_get_factory(feeder) : nullptr;
-    return factory != nullptr && g_str_equal(GST_OBJECT_NAME(factory), kAnalysis);
-  });
-  if (!has_analysis) return std::nullopt;
+  if (!any_upstream(sink_pad, [](GstPad*, GstElement* feeder) { return is_analysis(feeder); })) {
+    return std::nullopt;
+  }
   return encode::PlanOutline{.bframes = 16,
                              .b_pyramid = true,
                              .depth = 250,
                              .propagation_strength = 2,
                              .has_blocks = true};
+}
+
+/// As behind videorate. The first frame's plan looks intact, so only the caps can tell.
+bool was_analysed_at_another_rate(GstPad* sink_pad, const GstVideoInfo& video) {
+  return any_upstream(sink_pad, [&](GstPad*, GstElement* feeder) {
+    if (!is_analysis(feeder)) return false;
+    const ObjectPtr<GstPad> output(gst_element_get_static_pad(feeder, "src"));
+    const CapsPtr caps(gst_pad_get_current_caps(output.get()));
+    GstVideoInfo analysed;
+    return caps && gst_video_info_from_caps(&analysed, caps.get()) &&
+           gst_util_fraction_compare(analysed.fps_n, analysed.fps_d, video.fps_n, video.fps_d) != 0;
+  });
 }
 
 /// The most that the encoder holds before it gives a frame to the library.
@@ -146,6 +161,7 @@ CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
   circumstances_ = {
       .is_file = upstream_is_file(sink_pad_),
       .upstream_plan = video_ ? circumstances_.upstream_plan : expected_plan(sink_pad_),
+      .plan_has_other_rate = was_analysed_at_another_rate(sink_pad_, video),
       .analysable = takes_size(analysis_.sink_pad(), video),
       .size = {video.width, video.height},
       .memory = room_for_analysis(video),
@@ -169,10 +185,15 @@ bool Chain::take(GstEvent* event) {
 void Chain::inspect(GstBuffer* frame, const Settings& settings) {
   awaits_frame_ = false;
   const std::optional<encode::PlanOutline> plan = encode::outline_of(frame);
-  if (!input_ || !video_ || (!plan && !circumstances_.upstream_plan)) return;
+  if (!input_ || !video_) return;
+  // The other way round, the longer window would stall the output.
+  const bool turns_live = circumstances_.is_file && !upstream_is_file(sink_pad_);
+  if (!turns_live && !plan && !circumstances_.upstream_plan) return;
+  if (turns_live) circumstances_.is_file = false;
   circumstances_.upstream_plan = plan;
   Route route = choose(stock_.translate(settings, *video_, source_pad_));
-  if (route.planner == route_.planner &&
+  const bool holds_too_many = turns_live && route_.planner != Route::kLibrary;
+  if (!holds_too_many && route.planner == route_.planner &&
       route.keeps_upstream_keyframes == route_.keeps_upstream_keyframes) {
     return;
   }

@@ -30,7 +30,7 @@ class Chain {
   CapsPtr configure(GstCaps* caps, const Settings& settings);
   /// For each event from upstream. Returns true if it must not go on.
   bool take(GstEvent* event);
-  /// Whether the next frame will tell anew if a plan comes from upstream.
+  /// Whether the next frame starts a stream, which may have another plan or source.
   [[nodiscard]] bool awaits_frame() const { return awaits_frame_; }
   /// For that frame.
   void inspect(GstBuffer* frame, const Settings& settings);

@@ -103,14 +103,27 @@ gboolean sink_event(GstPad* pad, GstObject* bin, GstEvent* raw_event) {
   });
 }
 
+/// Decoders pass on the plan that an earlier encoder has followed, which is not meant for this one.
+void drop_spent_plan(BufferPtr& frame) {
+  GstClLookaheadFrameInfo plan;
+  if (!gst_buffer_get_cl_lookahead_frame_info(frame.get(), &plan) || !plan.has_coded_type) return;
+  frame.reset(gst_buffer_make_writable(frame.release()));
+  for (const char* name : {GST_CL_LOOKAHEAD_FRAME_META_NAME, GST_CL_LOOKAHEAD_BLOCK_META_NAME}) {
+    if (GstCustomMeta* meta = gst_buffer_get_custom_meta(frame.get(), name)) {
+      gst_buffer_remove_meta(frame.get(), &meta->meta);
+    }
+  }
+}
+
 GstFlowReturn sink_chain(GstPad* pad, GstObject* bin, GstBuffer* raw_frame) {
   BufferPtr frame(raw_frame);
   return guarded(bin, GST_FLOW_ERROR, [&] {
     Chain& chain = self_of(bin).chain;
+    drop_spent_plan(frame);
     if (chain.awaits_frame()) {
-      with_settings(bin, [&](const Settings& settings) { chain.inspect(raw_frame, settings); });
+      with_settings(bin, [&](const Settings& settings) { chain.inspect(frame.get(), settings); });
     }
-    chain.prepare_for(raw_frame);
+    chain.prepare_for(frame.get());
     return gst_proxy_pad_chain_default(pad, bin, frame.release());
   });
 }

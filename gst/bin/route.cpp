@@ -86,12 +86,13 @@ void choose_planner(Route& route, const OwnLookahead& own, const Circumstances& 
 
 /// Why `plan` would do worse than `route`, or null.
 const char* shortcoming_of(const encode::PlanOutline& plan, const Route& route,
-                           const OwnLookahead& own, bool is_file) {
+                           const OwnLookahead& own, const Circumstances& circumstances) {
   const int own_depth = route.planner == Route::kAnalysis ? route.depth : own.window;
   if (own.indispensable_for != nullptr || leaves_vbv_too_little(own) ||
-      (!is_file && own.bframes + own.least_window > own.window)) {
+      (!circumstances.is_file && own.bframes + own.least_window > own.window)) {
     return "has no use with these settings";
   }
+  if (circumstances.plan_has_other_rate) return "is for another frame rate";
   if (std::cmp_less(plan.depth, std::clamp(own_depth, kLeastDepth, kAmpleDepth))) {
     return "is too shallow";
   }
@@ -172,7 +173,7 @@ Route choose_route(const Translation& stock, const Circumstances& circumstances)
   choose_planner(route, own, circumstances);
 
   if (const auto& plan = circumstances.upstream_plan) {
-    const char* shortcoming = shortcoming_of(*plan, route, own, circumstances.is_file);
+    const char* shortcoming = shortcoming_of(*plan, route, own, circumstances);
     if (shortcoming == nullptr) {
       follow_upstream(route, own, circumstances.is_file);
       return route;

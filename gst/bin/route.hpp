@@ -11,6 +11,7 @@ namespace cllookahead::bin {
 struct Circumstances {
   bool is_file = false;  ///< Only then may more frames be held than the stock element holds.
   std::optional<encode::PlanOutline> upstream_plan;
+  bool plan_has_other_rate = false;
   bool analysis_wanted = false;  ///< The user has set one of its properties.
   bool analysable = true;
   Size size;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <vector>
 
 namespace cllookahead::encode {
 
@@ -13,39 +14,14 @@ GstVideoColorRange range_of(const GstVideoColorimetry& colours) {
                                                       : GST_VIDEO_COLOR_RANGE_16_235;
 }
 
-/// A frame's samples as luma from 0 to 1, and chroma from -0.5 to 0.5.
-class Samples {
- public:
-  Samples(const GstVideoFrame& frame, const GstVideoColorimetry& colours)
-      : frame_(frame), largest_((1 << GST_VIDEO_FRAME_COMP_DEPTH(&frame, 0)) - 1) {
-    gst_video_color_range_offsets(range_of(colours), frame.info.finfo, zero_, span_);
+/// Where a component's samples have their zero, and how many steps make one.
+struct Scale {
+  Scale(const GstVideoColorimetry& colours, const GstVideoFormatInfo* format) {
+    gst_video_color_range_offsets(range_of(colours), format, zero, span);
   }
 
-  [[nodiscard]] double get(int component, int x, int y) const {
-    const guint8* sample = at(component, x, y);
-    const int value = largest_ > G_MAXUINT8 ? GST_READ_UINT16_LE(sample) : *sample;
-    return static_cast<double>(value - zero_[component]) / span_[component];
-  }
-
-  void set(int component, int x, int y, double level) const {
-    const long value =
-        std::clamp<long>(std::lround(level * span_[component]) + zero_[component], 0, largest_);
-    guint8* sample = at(component, x, y);
-    sample[0] = value & G_MAXUINT8;
-    if (largest_ > G_MAXUINT8) sample[1] = value >> 8;
-  }
-
- private:
-  [[nodiscard]] guint8* at(int component, int x, int y) const {
-    return GST_VIDEO_FRAME_COMP_DATA(&frame_, component) +
-           ptrdiff_t{y} * GST_VIDEO_FRAME_COMP_STRIDE(&frame_, component) +
-           ptrdiff_t{x} * GST_VIDEO_FRAME_COMP_PSTRIDE(&frame_, component);
-  }
-
-  const GstVideoFrame& frame_;
-  int largest_;
-  int zero_[GST_VIDEO_MAX_COMPONENTS] = {};
-  int span_[GST_VIDEO_MAX_COMPONENTS] = {};
+  int zero[GST_VIDEO_MAX_COMPONENTS] = {};
+  int span[GST_VIDEO_MAX_COMPONENTS] = {};
 };
 
 /// What the chroma (u, v) under `from` adds to the luma under `to`, and the chroma there.
@@ -64,6 +40,77 @@ std::array<double, 3> rematrixed(double u, double v, GstVideoColorMatrix from,
   return {luma, (blue - luma) / (2 * (1 - kb[1])), (red - luma) / (2 * (1 - kr[1]))};
 }
 
+/// One component's new sample as a sum of the three old ones, in fixed point.
+struct Mix {
+  static constexpr int kBits = 16;
+
+  int luma = 0;
+  int u = 0;
+  int v = 0;
+  int offset = 0;
+};
+
+std::array<Mix, 3> mixes(const GstVideoColorimetry& from, const GstVideoColorimetry& to,
+                         const GstVideoFormatInfo* format) {
+  const Scale before(from, format);
+  const Scale after(to, format);
+  const auto per_u = rematrixed(1, 0, from.matrix, to.matrix);
+  const auto per_v = rematrixed(0, 1, from.matrix, to.matrix);
+  std::array<Mix, 3> all;
+  for (guint i = 0; i < format->n_components; ++i) {
+    const auto factor = [&](double share, guint source) -> int {
+      if (source >= format->n_components) return 0;
+      return std::lround(std::ldexp(share * after.span[i] / before.span[source], Mix::kBits));
+    };
+    Mix& mix = all[i] = {factor(i == 0 ? 1 : 0, 0), factor(per_u[i], 1), factor(per_v[i], 2)};
+    mix.offset = ((2 * after.zero[i] + 1) << (Mix::kBits - 1)) - mix.luma * before.zero[0] -
+                 mix.u * before.zero[1] - mix.v * before.zero[2];
+  }
+  return all;
+}
+
+/// Works by rows, so that the compiler can vectorize the luma.
+template <typename Sample>
+void mix_samples(GstVideoFrame& frame, const std::array<Mix, 3> mix) {
+  const GstVideoFormatInfo& format = *frame.info.finfo;
+  const auto row = [&](int component, int y) {
+    return reinterpret_cast<Sample*>(GST_VIDEO_FRAME_COMP_DATA(&frame, component) +
+                                     ptrdiff_t{y} * GST_VIDEO_FRAME_COMP_STRIDE(&frame, component));
+  };
+  const int largest = (1 << format.depth[0]) - 1;
+  const auto get = [=](Sample sample) -> int {
+    return sizeof(Sample) == 1 ? sample : GUINT16_FROM_LE(sample) & largest;
+  };
+  const auto put = [=](int sum) -> Sample {
+    const int value = std::clamp(sum >> Mix::kBits, 0, largest);
+    return sizeof(Sample) == 1 ? value : GUINT16_TO_LE(value);
+  };
+  const int width = frame.info.width;
+  const int chroma_width = GST_VIDEO_FRAME_COMP_WIDTH(&frame, 1);
+  const ptrdiff_t chroma_step = format.pixel_stride[1] / sizeof(Sample);
+  const int columns = 1 << format.w_sub[1];
+  const int rows = 1 << format.h_sub[1];
+
+  std::vector<int> from_chroma(width + 1, mix[0].offset);
+  int* const added = from_chroma.data();
+  for (int y = 0; y < frame.info.height; ++y) {
+    if (format.n_components > 1 && y % rows == 0) {
+      Sample* const us = row(1, y / rows);
+      Sample* const vs = row(2, y / rows);
+      for (ptrdiff_t x = 0; x < chroma_width; ++x) {
+        const auto sum = [u = get(us[x * chroma_step]), v = get(vs[x * chroma_step])](Mix of) {
+          return of.u * u + of.v * v + of.offset;
+        };
+        added[x * columns] = added[x * columns + columns - 1] = sum(mix[0]);
+        us[x * chroma_step] = put(sum(mix[1]));
+        vs[x * chroma_step] = put(sum(mix[2]));
+      }
+    }
+    Sample* const luma = row(0, y);
+    for (int x = 0; x < width; ++x) luma[x] = put(mix[0].luma * get(luma[x]) + added[x]);
+  }
+}
+
 }  // namespace
 
 bool needs_recolouring(const GstVideoColorimetry& from, const GstVideoColorimetry& to) {
@@ -72,32 +119,8 @@ bool needs_recolouring(const GstVideoColorimetry& from, const GstVideoColorimetr
 
 void recolour(GstVideoFrame& frame, const GstVideoColorimetry& from,
               const GstVideoColorimetry& to) {
-  const Samples before(frame, from);
-  const Samples after(frame, to);
-  const GstVideoFormatInfo& format = *frame.info.finfo;
-  const bool has_chroma = format.n_components > 1;
-  const auto per_u = rematrixed(1, 0, from.matrix, to.matrix);
-  const auto per_v = rematrixed(0, 1, from.matrix, to.matrix);
-  const int columns = 1 << format.w_sub[1];
-  const int rows = 1 << format.h_sub[1];
-
-  for (int top = 0; top < frame.info.height; top += rows) {
-    for (int left = 0; left < frame.info.width; left += columns) {
-      double added = 0;
-      if (has_chroma) {
-        const double u = before.get(1, left / columns, top / rows);
-        const double v = before.get(2, left / columns, top / rows);
-        added = u * per_u[0] + v * per_v[0];
-        for (const int i : {1, 2})
-          after.set(i, left / columns, top / rows, u * per_u[i] + v * per_v[i]);
-      }
-      for (int y = top; y < std::min(top + rows, frame.info.height); ++y) {
-        for (int x = left; x < std::min(left + columns, frame.info.width); ++x) {
-          after.set(0, x, y, before.get(0, x, y) + added);
-        }
-      }
-    }
-  }
+  const bool is_deep = GST_VIDEO_FRAME_COMP_DEPTH(&frame, 0) > 8;
+  (is_deep ? mix_samples<guint16> : mix_samples<guint8>)(frame, mixes(from, to, frame.info.finfo));
 }
 
 }  // namespace cllookahead::encode

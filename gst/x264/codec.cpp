@@ -218,7 +218,8 @@ void X264Codec::fail(const std::string& what, Origin origin) {
                        "faster speed-preset need less.",
                        origin);
   }
-  throw ElementError(GST_STREAM_ERROR_ENCODE, what + ": " + last_error_.get() + ".", origin);
+  const std::string report = what + ": " + last_error_.get();
+  throw ElementError(GST_STREAM_ERROR_ENCODE, report + (report.ends_with('.') ? "" : "."), origin);
 }
 
 }  // namespace

@@ -22,6 +22,9 @@ void push_planned(Coding& coding, int count, SampleMetas metas = ample_plan(), b
         i == 0 || i == 13 || i == 31 ? GST_CL_LOOKAHEAD_FRAME_IDR : GST_CL_LOOKAHEAD_FRAME_P;
     BufferPtr frame = coding.frame(coding.pushed);
     metas.attach_to(frame.get());
+    if (metas.frame.has_coded_type) {
+      gst_buffer_set_cl_lookahead_coded_type(frame.get(), metas.frame.frame_type);
+    }
     if (!blocks) {
       gst_buffer_remove_meta(
           frame.get(),
@@ -69,6 +72,19 @@ ELEMENT_TEST(a_source_that_answers_nothing_is_no_file_to_the_analysis_either) {
   fail_unless(coding.was_planned());
 }
 
+ELEMENT_TEST(a_live_source_after_a_file_gets_the_stock_delay) {
+  for (const char* properties : {"", "speed-preset=slow"}) {
+    Coding coding(bin_name(), properties);
+    coding.push(30);
+    gst_harness_set_live(coding.harness(), TRUE);
+    coding.send(gst_event_new_stream_start("camera"));
+    Coding stock(codec().stock, properties, Upstream::kLive);
+    fail_unless(coding.most_held(90) <= stock.most_held(90), "%s", properties);
+    coding.finish();
+    fail_unless_equals_int(coding.out.size(), 120);
+  }
+}
+
 ELEMENT_TEST(a_plan_from_upstream_is_not_made_again) {
   Coding coding(bin_name(), "");
   push_planned(coding, 40);
@@ -100,6 +116,20 @@ ELEMENT_TEST(a_lesser_plan_from_upstream_gives_only_its_keyframes) {
     EXPECT_TEXT(coding.keyframes(), "0 13 31");
     fail_unless_equals_int(frame_info(coding.out.back()).depth, 100);
     EXPECT_TEXT(pop_report(coding.harness(), GST_MESSAGE_WARNING), "");
+  }
+}
+
+ELEMENT_TEST(a_plan_that_an_earlier_encoder_has_followed_is_dropped) {
+  for (const char* properties : {"", "tune=zerolatency"}) {
+    Coding coding(bin_name(), properties);
+    Coding clean(bin_name(), properties);
+    coding.film = clean.film = shots({22});
+    SampleMetas spent = ample_plan();
+    spent.frame.has_coded_type = TRUE;
+    push_planned(coding, 45, spent);
+    coding.finish();
+    clean.finish(45);
+    EXPECT_TEXT(coding.keyframes(), clean.keyframes());
   }
 }
 

@@ -53,6 +53,14 @@ class Routes:
                 self.assertEqual([n for n, flag in enumerate(flags) if flag == "1"],
                                  [start + step for start in (0, *CUTS) for step in (0, 25)])
 
+    def test_a_plan_for_another_frame_rate_is_made_again(self):
+        for between, reason in [("videorate", "the frames bring a plan"),
+                                ("videorate ! video/x-raw,framerate=5/1", "another frame rate")]:
+            with self.subTest(between):
+                self.assertIn(reason, self.route(
+                    f"gst-launch-1.0 -q {FILE} ! cllookahead backend=cpu ! {between} ! "
+                    f"{self.bin} speed-preset=veryfast crf=30 ! fakesink"))
+
     def test_it_holds_fewer_frames_where_memory_is_short(self):
         # Each thread reserves addresses, so the number of cores must not count.
         self.shell(
