@@ -25,6 +25,7 @@ struct Declared {
   int level = 0;  ///< In the codec's own numbers.
   bool high_tier = false;
   bool lossless = false;
+  bool block_qps = true;  ///< Whether blocks may have other QPs than their slice.
 };
 
 /// All that a codec is opened from. It borrows the input and the pad.

@@ -105,7 +105,10 @@ gboolean src_event(GstVideoEncoder* encoder, GstEvent* raw_event) {
 }
 
 gboolean sink_query(GstVideoEncoder* encoder, GstQuery* query) {
-  if (GST_QUERY_TYPE(query) == GST_QUERY_DRAIN) drain(encoder);
+  // Unlike frames, it also reaches an element that another thread is stopping.
+  if (GST_QUERY_TYPE(query) == GST_QUERY_DRAIN && gst_pad_is_active(encoder->sinkpad)) {
+    drain(encoder);
+  }
   return parent_class()->sink_query(encoder, query);
 }
 

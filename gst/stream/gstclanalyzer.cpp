@@ -193,6 +193,8 @@ bool add_latency(GstBaseTransform* element, GstQuery* query) {
 gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* query) {
   AnalyzerState& state = state_of(element);
   const GstQueryType type = GST_QUERY_TYPE(query);
+  // Unlike frames, these also reach an element that another thread is stopping.
+  if (GST_QUERY_IS_SERIALIZED(query) && !gst_pad_is_active(element->sinkpad)) return FALSE;
   if (type == GST_QUERY_LATENCY && direction == GST_PAD_SRC) return add_latency(element, query);
   if (type == GST_QUERY_CONTEXT && state.device.answer(query)) return TRUE;
   if (type == GST_QUERY_DRAIN && direction == GST_PAD_SINK) state.line.drain("a drain query");

@@ -128,6 +128,8 @@ X265Codec::X265Codec(const CodecSetup& setup)
   const Bytes declared = sets.profile_tier_level();
   facts_.declared = {actual.bframes, actual.bBPyramid && actual.bframes > 1, declared.back() / 3,
                      (declared.front() & kHighTierBit) != 0};
+  facts_.declared.block_qps =
+      actual.rc.aqMode != X265_AQ_NONE || actual.bAQMotion || rates_of(actual).has_vbv();
   facts_.speed_preset = setup.options.speed_preset;
   facts_.key_int_max = opened_with_.key_int_max();
   // It fills its lookahead and a run beyond that, and each frame thread holds a frame.

@@ -63,11 +63,17 @@ void describe_picture(x265_param& param, const GstVideoInfo& video) {
   param.bOptQpPPS = param.bOptRefListLengthPPS = 0;
 }
 
+void allow_block_qps(x265_param& param) {
+  if (param.rc.aqMode != X265_AQ_NONE && param.rc.aqStrength > 0) return;
+  param.rc.aqMode = X265_AQ_VARIANCE;
+  param.rc.aqStrength = kNegligibleAqStrength;
+}
+
 /// Sets what the plan brings along, before `option-string` has its chance to ask for less.
 void offer_plan(x265_param& param, const Options& options) {
   if (!(options.tune & kZeroLatency)) param.bframes = kMaxBFrames;
   param.keyframeMax = kEndlessGop;
-  param.rc.cuTree = 1;
+  param.rc.cuTree = !param.rc.bEnableGrain;  // That tuning wants one QP everywhere.
 }
 
 /// libx265's VBV does not foresee frames by the types that it is given. Once the buffer is below a
@@ -197,11 +203,13 @@ Parameters::Parameters(const CodecSetup& setup)
   if ((setup.plan || setup.is_given_keyframes) && param.bIntraRefresh && param.keyframeMax < 0) {
     param.keyframeMax = kDefaultRefreshFrames;
   }
+  if (setup.keep && !setup.keep->block_qps) param.rc.cuTree = 0;
   if (setup.plan) replace_lookahead(*setup.plan);
   if (param.sourceWidth < kLeastTreeWidth) param.rc.cuTree = 0;
   if (setup.keep) {
     param.bframes = setup.keep->bframes;
     param.bBPyramid = setup.keep->b_pyramid;
+    if (setup.keep->block_qps) allow_block_qps(param);
   }
   if (param.bframes > 0) param.lookaheadDepth = std::max(param.lookaheadDepth, param.bframes + 1);
   if (context_) context_->has_b_frames = param.bframes > 0;
@@ -303,10 +311,7 @@ void Parameters::replace_lookahead(const PlanOutline& plan) {
   param.rc.ipFactor /= kDefaultIpRatio;
   param.rc.qCompress = 1;
   param.rc.pbFactor = 1;
-  if (param.rc.aqMode == X265_AQ_NONE || param.rc.aqStrength <= 0) {
-    param.rc.aqMode = X265_AQ_VARIANCE;
-    param.rc.aqStrength = kNegligibleAqStrength;
-  }
+  allow_block_qps(param);
 }
 
 // libx265 chooses unless that would not do. A level that it is given cuts the references, and adds

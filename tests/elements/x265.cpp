@@ -13,6 +13,11 @@ ELEMENT_TEST(turns_off_the_work_that_the_plan_replaces) {
   fail_unless(stream.find("no-cutree") == stream.rfind("no-cutree"));
 }
 
+ELEMENT_TEST(the_tuning_for_grain_takes_no_offsets) {
+  fail_unless(Encoding("psy-tune=grain").play("IPI").bitstream().find(" aq-mode=0") !=
+              std::string::npos);
+}
+
 ELEMENT_TEST(profile_tier_and_level_come_from_the_caps) {
   const char* const cases[][4] = {
       {"I420", "", "", "profile=main,tier=main,level=(string)1,stream-format=byte-stream"},

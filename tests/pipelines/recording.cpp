@@ -43,6 +43,17 @@ ELEMENT_TEST(slides_without_durations_get_the_quality_of_their_time_on_screen) {
   fail_unless(slides.by_ours().worst() > timed.worst() - 1.5);
 }
 
+ELEMENT_TEST(offsets_may_come_and_go_where_nothing_else_gives_blocks_a_qp) {
+  for (const auto& [first, then] : {std::pair{"depth=0", "depth=10"}, {"depth=10", "depth=0"}}) {
+    const Recorded recorded = Recording{
+        .analysis = first,
+        .encoder = "option-string=aq-mode=0:bframes=0",
+        .changes = {{20, "analysis",
+                     then}}}.by_ours();
+    fail_unless(recorded.worst() > 25, "%.1f dB", recorded.worst());
+  }
+}
+
 ELEMENT_TEST(changes_while_recording_keep_the_headers) {
   struct Case {
     Rate rate;
