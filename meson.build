@@ -8,11 +8,9 @@ project('cllookahead', 'c', 'cpp',
 # Parameter structs are made with designated initializers that leave most members at their defaults.
 add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
 
-if get_option('unity') == 'on'
-  # GCC takes the joined files for headers.
-  add_project_arguments(meson.get_compiler('cpp').get_supported_arguments('-Wno-subobject-linkage'),
-    language: 'cpp')
-endif
+# In a unity build, as of the tests, GCC takes the joined files for headers.
+add_project_arguments(meson.get_compiler('cpp').get_supported_arguments('-Wno-subobject-linkage'),
+  language: 'cpp')
 
 root_inc = include_directories('.')
 plugins_dir = get_option('libdir') / 'gstreamer-1.0'

@@ -25,7 +25,6 @@ add_test_setup('full')
 
 # Most of the time to compile a test goes to the system's headers, which a unity build reads once.
 unity_options = ['unity=on', 'unity_size=100']
-unity_args = meson.get_compiler('cpp').get_supported_arguments('-Wno-subobject-linkage')
 # For the tests whose time goes to the plugins.
 element_test_options = unity_options + ['optimization=1']
 

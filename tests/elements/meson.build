@@ -10,7 +10,7 @@ built_elements_args += x265_dep.found() ? ['-DCLLOOKAHEAD_HAVE_X265'] : []
 element_test_dep = declare_dependency(
   link_whole: static_library('element-test', 'support.cpp', dependencies: [gst_check_dep, meta_dep]),
   dependencies: [gst_check_dep, common_dep, meta_dep, plan_dep, watchers_dep],
-  compile_args: built_elements_args + unity_args,
+  compile_args: built_elements_args,
 )
 
 # A test fails if GStreamer's leak tracer finds an object alive at its end.

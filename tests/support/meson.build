@@ -15,7 +15,6 @@ endif
 engine_test_dep = declare_dependency(
   link_whole: engine_test_libs,
   link_with: pictures_lib,
-  compile_args: unity_args,
   dependencies: [glib_dep, engine_dep],
 )
 
