@@ -40,8 +40,8 @@ ELEMENT_TEST(profile_and_level_come_from_the_caps) {
 ELEMENT_TEST(every_keyframe_has_the_parameter_sets_beside_the_codec_data) {
   Encoding encoding("", ",stream-format=avc");
   const std::string keyframe = bytes_of(encoding.play("IPI").finish().output[2].get());
-  constexpr char kSequenceParameterSet = 0x67;
-  fail_unless_equals_int(keyframe[4], kSequenceParameterSet);
+  constexpr int kSequenceParameterSet = 0x67;
+  fail_unless_equals_int(static_cast<guint8>(keyframe[4]), kSequenceParameterSet);
 }
 
 ELEMENT_TEST(seeding_the_search_leaves_level_and_tags_alone) {
