@@ -7,6 +7,7 @@
 #include "gst/common/upstream.hpp"
 #include "gst/common/video_info.hpp"
 #include "gst/encode/encoder.hpp"
+#include "gst/encode/reopening.hpp"
 
 namespace cllookahead::bin {
 
@@ -148,8 +149,7 @@ CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
   if (video_) drain();
 
   coded_filter_.impose("caps", static_cast<GstCaps*>(nullptr));
-  const GstVideoFormat format =
-      choose_format(stock_, *video.finfo, encoder_.element(), source_pad_);
+  const GstVideoFormat format = coded_format(*video.finfo);
   CL_INFO(bin_, "coding %s as %s", video.finfo->name, gst_video_format_to_string(format));
   video.finfo = gst_video_format_get_info(format);
   const CapsPtr raw(
@@ -174,6 +174,17 @@ CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
   awaits_frame_ = true;
   input_ = input;
   return caps;
+}
+
+GstVideoFormat Chain::coded_format(const GstVideoFormatInfo& input) {
+  const GstVideoFormat wanted = choose_format(stock_, input, encoder_.element(), source_pad_);
+  if (!video_ || !encode::headers_are_fixed(source_pad_)) return wanted;
+  if (gst_video_format_get_info(wanted)->depth[0] > video_->finfo->depth[0]) {
+    kept_depth_.post(bin_, GST_STREAM_ERROR_FORMAT,
+                     "The video's bit depth rises, but this recording keeps its first one. "
+                     "MPEG-TS can change it.");
+  }
+  return format_to_go_on_with(*video_->finfo, wanted);
 }
 
 bool Chain::take(GstEvent* event) {
@@ -228,7 +239,7 @@ void Chain::stop() {
   coded_filter_.impose("caps", static_cast<GstCaps*>(nullptr));
   input_.reset();
   route_ = {};
-  ignored_options_ = {};
+  ignored_options_ = kept_depth_ = {};
   const std::lock_guard lock(video_mutex_);
   video_.reset();
 }

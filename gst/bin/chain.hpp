@@ -41,6 +41,7 @@ class Chain {
   void stop();
 
  private:
+  GstVideoFormat coded_format(const GstVideoFormatInfo& input);
   [[nodiscard]] bool needs_keyframes() const;
   void drain() const;
   Route choose(const Translation& translation);
@@ -72,6 +73,7 @@ class Chain {
   bool is_analysis_linked_ = false;
   std::atomic<bool> is_analysis_starting_ = false;
   WarnOnce ignored_options_;
+  WarnOnce kept_depth_;
 };
 
 }  // namespace cllookahead::bin

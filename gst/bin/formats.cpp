@@ -107,4 +107,10 @@ GstVideoFormat choose_format(const Stock& stock, const GstVideoFormatInfo& input
   return needs_no_conversion ? input.format : nearest;
 }
 
+GstVideoFormat format_to_go_on_with(const GstVideoFormatInfo& coded, GstVideoFormat wanted) {
+  const GstVideoFormatInfo& next = *gst_video_format_get_info(wanted);
+  const bool changes = depth_of(next) == depth_of(coded) && chroma_of(next) != chroma_of(coded);
+  return changes ? wanted : coded.format;
+}
+
 }  // namespace cllookahead::bin

@@ -16,4 +16,8 @@ CapsPtr acceptable_caps(const Stock& stock, GstElement* encoder, GstPad* source_
 GstVideoFormat choose_format(const Stock& stock, const GstVideoFormatInfo& input,
                              GstElement* encoder, GstPad* source_pad);
 
+/// For a recording in the format `coded`, whose headers are stored. MP4 takes no other bit depth,
+/// and another layout of the same samples is not worth new headers.
+GstVideoFormat format_to_go_on_with(const GstVideoFormatInfo& coded, GstVideoFormat wanted);
+
 }  // namespace cllookahead::bin

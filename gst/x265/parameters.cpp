@@ -48,8 +48,11 @@ void describe_picture(x265_param& param, const GstVideoInfo& video) {
   while (std::cmp_greater(param.maxCUSize, std::min(param.sourceWidth, param.sourceHeight)))
     param.maxCUSize /= 2;
   // In a single column of them its references differ from a decoder's. Units of 16 would bar
-  // level 5.
-  if (param.sourceWidth == 64) param.maxCUSize = std::min(param.maxCUSize, 32U);
+  // level 5, and slices go wrong in two columns.
+  if (param.sourceWidth == 64) {
+    param.maxCUSize = std::min(param.maxCUSize, 32U);
+    param.maxSlices = 1;
+  }
   param.minCUSize = std::min(param.minCUSize, param.maxCUSize);
   if (param.maxCUSize == 16) {
     param.tuQTMaxInterDepth = std::min(param.tuQTMaxInterDepth, 3U);

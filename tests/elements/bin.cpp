@@ -100,6 +100,22 @@ ELEMENT_TEST(no_frame_is_lost_at_new_caps_or_kept_over_a_flush) {
   EXPECT_TEXT(coding.keyframes(), "0 10 20 22");
 }
 
+ELEMENT_TEST(stored_headers_keep_their_bit_depth) {
+  const char* stored = codec().is_x264 ? ",stream-format=avc" : ",stream-format=hvc1";
+  for (const std::string wanted : {stored, ",stream-format=byte-stream"}) {
+    Coding coding(bin_name(), "", Upstream::kFile, video_caps(64, 64), wanted);
+    coding.push(5);
+    coding.send_caps(video_caps(64, 64, "I420_10LE"));
+    coding.finish(5);
+    fail_unless_equals_int(coding.out.size(), 10);
+    const CapsPtr caps(gst_pad_get_current_caps(coding.harness()->sinkpad));
+    const char* profile =
+        gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), "profile");
+    fail_unless(g_str_has_suffix(profile, "-10") == (wanted != stored), "%s", profile);
+    fail_unless(pop_report(coding.harness(), GST_MESSAGE_WARNING).empty() == (wanted != stored));
+  }
+}
+
 ELEMENT_TEST(the_bitrate_changes_while_playing) {
   Coding coding(bin_name(), "tune=zerolatency bitrate=400", Upstream::kLive);
   coding.film = [](int index, int x, int y) { return texture(index, 3 * x, 3 * y); };

@@ -122,6 +122,8 @@ ELEMENT_TEST(narrow_pictures_are_kept_from_the_tree_that_would_overrun_them) {
 ELEMENT_TEST(a_picture_has_two_columns_of_units) {
   EXPECT_MENTION(Encoding("", "", video_caps(64, 64)).play("I").bitstream(), " ctu=32");
   EXPECT_MENTION(Encoding("", "", video_caps(66, 64)).play("I").bitstream(), " ctu=64");
+  EXPECT_MENTION(Encoding("option-string=slices=2", "", video_caps(64, 64)).play("I").bitstream(),
+                 " slices=1");
 }
 
 ELEMENT_TEST(captions_may_grow_and_hold_zeros) {

@@ -61,6 +61,18 @@ std::vector<guint8> paint(const GstVideoInfo& plain, int shot, int index) {
   return samples;
 }
 
+/// Interlaced 4:2:0 has an even number of chroma rows, and a converter reads the spare one.
+void fill_spare_chroma_row(GstBuffer* frame, const GstVideoInfo& video) {
+  const int rows = GST_VIDEO_INFO_COMP_HEIGHT(&video, 1);
+  if (video.finfo->h_sub[1] == 0 || rows % 2 == 0) return;
+  for (guint plane = 1; plane < video.finfo->n_planes; ++plane) {
+    std::vector<guint8> row(video.stride[plane]);
+    const gsize spare = video.offset[plane] + rows * row.size();
+    gst_buffer_extract(frame, spare - row.size(), row.data(), row.size());
+    gst_buffer_fill(frame, spare, row.data(), row.size());
+  }
+}
+
 }  // namespace
 
 std::vector<SamplePtr> trial_video(const Trial& trial) {
@@ -80,6 +92,7 @@ std::vector<SamplePtr> trial_video(const Trial& trial) {
       const BufferPtr frame(gst_buffer_new_allocate(nullptr, wanted.size, nullptr));
       gst_buffer_memset(frame.get(), 0, 0, wanted.size);
       convert(converter.get(), plain, lent(samples).get(), wanted, frame.get());
+      if (!stretch.scan.empty()) fill_spare_chroma_row(frame.get(), wanted);
       frame->pts = time;
       if (has_rate) frame->duration = GST_SECOND * wanted.fps_d / wanted.fps_n;
       time += has_rate ? frame->duration : (index % 7 == 3 ? 2 : 1) * kFrameDuration;
@@ -93,14 +106,19 @@ std::vector<SamplePtr> trial_video(const Trial& trial) {
   return video;
 }
 
-double psnr_between(const Seen& one, const Seen& other) {
-  if (one.width != other.width || one.height != other.height) return 0;
+double psnr_between(const Seen& decoded, const Seen& source) {
+  const auto fits = [](int coded, int side) { return coded == side || coded == side + side % 2; };
+  if (!fits(decoded.width, source.width) || !fits(decoded.height, source.height)) return 0;
   gint64 squares = 1;
-  for (size_t i = 0; i < one.samples.size(); ++i) {
-    const int difference = one.samples[i] - other.samples[i];
-    squares += difference * difference;
+  const size_t row = size_t{kPlainPixelSize} * source.width;
+  const size_t decoded_row = size_t{kPlainPixelSize} * decoded.width;
+  for (int y = 0; y < source.height; ++y) {
+    for (size_t x = 0; x < row; ++x) {
+      const int difference = decoded.samples[y * decoded_row + x] - source.samples[y * row + x];
+      squares += difference * difference;
+    }
   }
-  return 10 * std::log10(255.0 * 255 * 3 * one.width * one.height / squares);
+  return 10 * std::log10(255.0 * 255 * 3 * source.width * source.height / squares);
 }
 
 GstClockTime running_time_on(GstPad* pad, GstClockTime timestamp) {

@@ -22,8 +22,8 @@ struct Seen {
   bool corrupt = false;
 };
 
-/// 0 if the sizes differ.
-double psnr_between(const Seen& one, const Seen& other);
+/// 0 if the sizes differ, unless an odd side was rounded up for 4:2:0.
+double psnr_between(const Seen& decoded, const Seen& source);
 
 /// The running time of a timestamp on `pad`; none if it is outside the segment.
 GstClockTime running_time_on(GstPad* pad, GstClockTime timestamp);
