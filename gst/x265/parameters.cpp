@@ -214,6 +214,9 @@ Parameters::Parameters(const CodecSetup& setup)
     param.bBPyramid = setup.keep->b_pyramid;
     if (setup.keep->block_qps) allow_block_qps(param);
   }
+  // libx265 divides by the P-frames in a refresh period, so there must be one.
+  if (param.bIntraRefresh && param.keyframeMax > 0)
+    param.bframes = std::min(param.bframes, param.keyframeMax - 1);
   if (param.bframes > 0) param.lookaheadDepth = std::max(param.lookaheadDepth, param.bframes + 1);
   if (context_) context_->has_b_frames = param.bframes > 0;
   choose_level(setup);
@@ -276,6 +279,8 @@ void Parameters::apply_properties(const Options& options) {
   x265_param& param = native();
   const bool has_own_vbv = rates_of(param).has_vbv();  // That goes to libx265 as it is.
   apply_rate(param, options.rate);
+  // libx265 ignores it in the other modes, but only if it is given a bitrate that it does not use.
+  if (param.rc.rateControlMode != X265_RC_ABR) param.rc.bStrictCbr = 0;
   if (!has_own_vbv && rates_of(param).has_vbv()) enlarge_buffer(options.rate.vbv_buf_capacity);
   if (options.threads != 0) {
     // Without a pool, libx265 works on one thread at a time.

@@ -126,6 +126,23 @@ ELEMENT_TEST(a_picture_has_two_columns_of_units) {
                  " slices=1");
 }
 
+ELEMENT_TEST(a_refresh_period_holds_a_p_frame) {
+  for (const int period : {2, 3, 4}) {
+    Encoding encoding(
+        format_text("key-int-max=%d option-string=intra-refresh=1:b-adapt=0", period));
+    EXPECT_MENTION(encoding.play("------------").bitstream(),
+                   format_text(" bframes=%d ", period - 1));
+    fail_unless_equals_int(encoding.output.size(), 12);
+  }
+}
+
+ELEMENT_TEST(strict_cbr_applies_only_to_a_bitrate) {
+  EXPECT_MENTION(Encoding("bitrate=500 option-string=strict-cbr=1").play("IP").bitstream(),
+                 " strict-cbr");
+  EXPECT_MENTION(Encoding("crf=24 option-string=strict-cbr=1").play("IP").bitstream(),
+                 " no-strict-cbr");
+}
+
 ELEMENT_TEST(captions_may_grow_and_hold_zeros) {
   Encoding encoding("tune=zerolatency");
   for (size_t i = 0; i < 31; ++i) {
