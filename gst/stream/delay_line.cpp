@@ -88,11 +88,11 @@ bool DelayLine::set_caps(GstCaps* caps) {
   return true;
 }
 
-void DelayLine::drain_older_caps() {
-  bool has_waiting_caps = false;
+bool DelayLine::has_waiting_caps() const {
+  bool found = false;
   for_each_waiting_event(
-      [&](GstEvent* event) { has_waiting_caps |= GST_EVENT_TYPE(event) == GST_EVENT_CAPS; });
-  if (has_waiting_caps) drain("a new negotiation");
+      [&](GstEvent* event) { found |= GST_EVENT_TYPE(event) == GST_EVENT_CAPS; });
+  return found;
 }
 
 GstFlowReturn DelayLine::take_frame(BufferPtr buffer) {

@@ -40,8 +40,8 @@ class DelayLine {
   bool take_caps(EventPtr event);
   /// Opens the engine, so that its faults and its delay are known before the first frame.
   bool set_caps(GstCaps* caps);
-  /// Drains if a change of caps is waiting.
-  void drain_older_caps();
+  /// Whether some held frames have older caps than the sink pad.
+  [[nodiscard]] bool has_waiting_caps() const;
 
   GstFlowReturn take_frame(BufferPtr buffer);
   /// Sends the event on as soon as the frames before it have left.

@@ -159,11 +159,14 @@ gboolean accept_caps(GstBaseTransform* element, GstPadDirection direction, GstCa
   return FALSE;
 }
 
-// To renegotiate, the base class takes the newest caps, which the held frames may not have.
+// The base class renegotiates here and in an allocation query. It would send the newest caps ahead
+// of held frames that do not have them, so it is left out until those have gone.
 GstFlowReturn submit_input_buffer(GstBaseTransform* element, gboolean is_discont,
                                   GstBuffer* buffer) {
-  if (gst_pad_needs_reconfigure(element->srcpad)) state_of(element).line.drain_older_caps();
-  return parent_class()->submit_input_buffer(element, is_discont, buffer);
+  if (!state_of(element).line.has_waiting_caps())
+    return parent_class()->submit_input_buffer(element, is_discont, buffer);
+  element->queued_buf = buffer;
+  return GST_FLOW_OK;
 }
 
 // Pushes the frames itself: the base class would put an input's DISCONT on the next output.
@@ -198,6 +201,8 @@ gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* q
   if (type == GST_QUERY_LATENCY && direction == GST_PAD_SRC) return add_latency(element, query);
   if (type == GST_QUERY_CONTEXT && state.device.answer(query)) return TRUE;
   if (type == GST_QUERY_DRAIN && direction == GST_PAD_SINK) state.line.drain("a drain query");
+  if (type == GST_QUERY_ALLOCATION && direction == GST_PAD_SINK && state.line.has_waiting_caps())
+    return propose_allocation(element, nullptr, query);
   if (type == GST_QUERY_SCHEDULING) {
     gst_query_add_scheduling_mode(query, GST_PAD_MODE_PUSH);
     return TRUE;

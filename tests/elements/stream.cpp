@@ -216,6 +216,25 @@ ELEMENT_TEST(new_caps_or_a_new_stream_drain_and_forget_references) {
   fail_unless(block_info(feed.out[9]).width == 64 && block_info(feed.out[10]).width == 96);
 }
 
+ELEMENT_TEST(a_new_negotiation_does_not_send_caps_ahead_of_their_frames) {
+  for (const bool asks_for_pool : {false, true}) {
+    Feed feed(kElement);
+    feed.push(10);
+    feed.send_caps(feed.caps + ",interlace-mode=interleaved");
+    gst_harness_push_upstream_event(feed.harness(), gst_event_new_reconfigure());
+    if (asks_for_pool) {
+      const CapsPtr caps(gst_caps_from_string(feed.caps.c_str()));
+      const QueryPtr query(gst_query_new_allocation(caps.get(), TRUE));
+      fail_unless(gst_pad_peer_query(feed.harness()->srcpad, query.get()));
+      fail_unless(gst_query_get_n_allocation_pools(query.get()) > 0);
+    }
+    feed.finish(5);
+    expect_all_in_order(feed);
+    EXPECT_TEXT(feed.places_of("caps"), "10");
+    EXPECT_TEXT(feed.idr_frames(), "0");
+  }
+}
+
 ELEMENT_TEST(a_flush_drops_frames_and_references_but_not_tags) {
   Feed feed(kElement);
   feed.push(10);
