@@ -59,7 +59,6 @@ void describe_picture(x265_param& param, const GstVideoInfo& video) {
     param.tuQTMaxIntraDepth = std::min(param.tuQTMaxIntraDepth, 3U);
   }
 
-  if (has_variable_rate(video)) param.bEmitVUITimingInfo = 0;
   // The codec packs the units itself, and leaves out what its stream format does not want.
   param.bAnnexB = 0;
   param.bRepeatHeaders = 1;
@@ -130,11 +129,14 @@ void load_preset(const x265_api& api, x265_param& param, const Options& options)
   param.logLevel = X265_LOG_ERROR;
 }
 
-void apply_option_string(const x265_api& api, x265_param& param, const std::string& text) {
+bool apply_option_string(const x265_api& api, x265_param& param, const std::string& text) {
+  bool has_frame_rate = false;
   encode::apply_option_string(text, "x265", [&](const char* name, const char* value) {
+    has_frame_rate |= g_str_has_suffix(name, "fps");  // libx265 also takes "--fps".
     return api.param_parse(&param, name, value);
   });
   if (param.fpsNum == 0 || param.fpsDenom == 0) refuse("option-string: fps must be above 0.");
+  return has_frame_rate;
 }
 
 void load_frame_rate(x265_param& param, const GstVideoInfo& video) {
@@ -186,9 +188,8 @@ Parameters::Parameters(const CodecSetup& setup)
   describe_colours(*setup.input);
   const GstVideoInfo& video = setup.input->info;
   load_frame_rate(param, video);
-  const double rate_in_caps = frame_rate_of(param);
-  apply_option_string(api_, param, setup.options.option_string);
-  has_own_frame_rate_ = frame_rate_of(param) != rate_in_caps;
+  has_own_frame_rate_ = apply_option_string(api_, param, setup.options.option_string);
+  if (has_variable_rate(video) && !has_own_frame_rate_) param.bEmitVUITimingInfo = 0;
   if (param.bEnableFrameDuplication || param.dupThreshold != kDefaultDupThreshold || param.bField ||
       param.chunkStart > 0 || param.chunkEnd > 0) {
     refuse(

@@ -24,7 +24,8 @@ encode::Rates within_buffer(const x265_param& param, encode::Rates rates, double
 
 /// Each throws ElementError for what libx265 does not know.
 void load_preset(const x265_api& api, x265_param& param, const encode::Options& options);
-void apply_option_string(const x265_api& api, x265_param& param, const std::string& text);
+/// Returns whether `text` gives a frame rate.
+bool apply_option_string(const x265_api& api, x265_param& param, const std::string& text);
 
 /// Before `option-string`, which may overrule it.
 void load_frame_rate(x265_param& param, const GstVideoInfo& video);
@@ -44,7 +45,7 @@ class Parameters {
   [[nodiscard]] unsigned key_int_max() const { return key_int_max_; }
   /// Empty if the plan's offsets are not to be used.
   [[nodiscard]] const std::optional<OffsetContext>& offset_context() const { return context_; }
-  /// Whether `option-string` gives another frame rate than the caps.
+  /// Whether `option-string` gives a frame rate, which overrules the caps.
   [[nodiscard]] bool has_own_frame_rate() const { return has_own_frame_rate_; }
   /// Whether the headers must say so even where libx265 finds the main tier enough.
   [[nodiscard]] bool needs_high_tier() const { return needs_high_tier_; }

@@ -143,6 +143,14 @@ ELEMENT_TEST(strict_cbr_applies_only_to_a_bitrate) {
                  " no-strict-cbr");
 }
 
+// A parser takes the last frame's duration from it, without which MP4 hides that frame.
+ELEMENT_TEST(a_variable_rate_is_declared_only_if_fps_gives_one) {
+  const std::string varying = "video/x-raw,format=I420,width=96,height=64,framerate=0/1";
+  EXPECT_MENTION(Encoding("", "", varying).play("IP").bitstream(), " no-vui-timing-info");
+  EXPECT_MENTION(Encoding("option-string=fps=25", "", varying).play("IP").bitstream(),
+                 " vui-timing-info");
+}
+
 ELEMENT_TEST(captions_may_grow_and_hold_zeros) {
   Encoding encoding("tune=zerolatency");
   for (size_t i = 0; i < 31; ++i) {
