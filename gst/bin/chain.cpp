@@ -184,7 +184,7 @@ GstVideoFormat Chain::coded_format(const GstVideoFormatInfo& input) {
                      "The video's bit depth rises, but this recording keeps its first one. "
                      "MPEG-TS can change it.");
   }
-  return format_to_go_on_with(*video_->finfo, wanted);
+  return format_to_go_on_with(stock_, *video_->finfo, input, wanted);
 }
 
 bool Chain::take(GstEvent* event) {

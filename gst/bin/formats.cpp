@@ -27,6 +27,10 @@ auto distance(const GstVideoFormatInfo& input, GstVideoFormat candidate) {
   return std::tuple(std::max(-depth, 0), std::max(-chroma, 0), chroma, depth);
 }
 
+bool is_stock_format(const Stock& stock, const GstVideoFormatInfo& format) {
+  return std::ranges::count(stock.formats, format.format, &CodedFormat::format) > 0;
+}
+
 CapsPtr encodable_caps(GstElement* encoder) {
   return CapsPtr(gst_pad_query_caps(GST_VIDEO_ENCODER_SINK_PAD(encoder), nullptr));
 }
@@ -86,13 +90,12 @@ GstVideoFormat choose_format(const Stock& stock, const GstVideoFormatInfo& input
     throw ElementError(GST_CORE_ERROR_NEGOTIATION,
                        "Downstream accepts no profile that this encoder can write.");
   }
-  const bool is_stock_format =
-      std::ranges::count(stock.formats, input.format, &CodedFormat::format) > 0;
-  if (is_stock_format && stock.takes_lesser_formats && has_format(encodable, input.format)) {
+  if (is_stock_format(stock, input) && stock.takes_lesser_formats &&
+      has_format(encodable, input.format)) {
     return input.format;
   }
   // A converter before the stock element would serve downstream's first choice, as RTP's baseline.
-  if (!is_stock_format) {
+  if (!is_stock_format(stock, input)) {
     const CapsPtr first(gst_caps_copy_nth(accepted.get(), 0));
     if (auto preferred = wanted_formats(stock, encodable, first); !preferred.empty()) {
       formats = std::move(preferred);
@@ -107,10 +110,16 @@ GstVideoFormat choose_format(const Stock& stock, const GstVideoFormatInfo& input
   return needs_no_conversion ? input.format : nearest;
 }
 
-GstVideoFormat format_to_go_on_with(const GstVideoFormatInfo& coded, GstVideoFormat wanted) {
+GstVideoFormat format_to_go_on_with(const Stock& stock, const GstVideoFormatInfo& coded,
+                                    const GstVideoFormatInfo& input, GstVideoFormat wanted) {
   const GstVideoFormatInfo& next = *gst_video_format_get_info(wanted);
   const bool changes = depth_of(next) == depth_of(coded) && chroma_of(next) != chroma_of(coded);
-  return changes ? wanted : coded.format;
+  if (changes && is_stock_format(stock, input)) return wanted;
+  if (input.format == coded.format || is_stock_format(stock, coded)) return coded.format;
+  // The converter writes past the end of interlaced P010 that has an odd number of chroma rows.
+  return std::ranges::min(stock.formats, {},
+                          [&](const CodedFormat& each) { return distance(coded, each.format); })
+      .format;
 }
 
 }  // namespace cllookahead::bin

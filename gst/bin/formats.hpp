@@ -17,7 +17,8 @@ GstVideoFormat choose_format(const Stock& stock, const GstVideoFormatInfo& input
                              GstElement* encoder, GstPad* source_pad);
 
 /// For a recording in the format `coded`, whose headers are stored. MP4 takes no other bit depth,
-/// and another layout of the same samples is not worth new headers.
-GstVideoFormat format_to_go_on_with(const GstVideoFormatInfo& coded, GstVideoFormat wanted);
+/// and the chroma format changes only where the stock element's would.
+GstVideoFormat format_to_go_on_with(const Stock& stock, const GstVideoFormatInfo& coded,
+                                    const GstVideoFormatInfo& input, GstVideoFormat wanted);
 
 }  // namespace cllookahead::bin

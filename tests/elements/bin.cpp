@@ -100,6 +100,22 @@ ELEMENT_TEST(no_frame_is_lost_at_new_caps_or_kept_over_a_flush) {
   EXPECT_TEXT(coding.keyframes(), "0 10 20 22");
 }
 
+ELEMENT_TEST(later_formats_are_converted_to_a_plain_one_that_fits_the_stored_headers) {
+  const char* const cases[][3] = {{"P010_10LE", "I420", "I420_10LE"}, {"I420", "YUY2", "I420"}};
+  for (const auto& [first, later, coded] : cases) {
+    Coding coding(bin_name(), "", Upstream::kFile, video_caps(66, 70, first),
+                  codec().is_x264 ? ",stream-format=avc" : ",stream-format=hvc1");
+    coding.push(5);
+    coding.send_caps(video_caps(66, 70, later) + ",interlace-mode=interleaved");
+    coding.finish(5);
+    fail_unless_equals_int(coding.out.size(), 10);
+    const ObjectPtr<GstElement> encoder(
+        gst_bin_get_by_name(GST_BIN(coding.element()), codec().element.c_str()));
+    const CapsPtr caps(gst_pad_get_current_caps(GST_VIDEO_ENCODER_SINK_PAD(encoder.get())));
+    EXPECT_TEXT(gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), "format"), coded);
+  }
+}
+
 ELEMENT_TEST(stored_headers_keep_their_bit_depth) {
   const char* stored = codec().is_x264 ? ",stream-format=avc" : ",stream-format=hvc1";
   for (const std::string wanted : {stored, ",stream-format=byte-stream"}) {
