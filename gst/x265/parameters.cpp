@@ -207,6 +207,8 @@ Parameters::Parameters(const CodecSetup& setup)
   if ((setup.plan || setup.is_given_keyframes) && param.bIntraRefresh && param.keyframeMax < 0) {
     param.keyframeMax = kDefaultRefreshFrames;
   }
+  // With a longer least interval, libx265's lookahead indexes before its frames.
+  if (param.keyframeMax > 0) param.keyframeMin = std::min(param.keyframeMin, param.keyframeMax);
   if (setup.keep && !setup.keep->block_qps) param.rc.cuTree = 0;
   if (setup.plan) replace_lookahead(*setup.plan);
   if (param.sourceWidth < kLeastTreeWidth) param.rc.cuTree = 0;

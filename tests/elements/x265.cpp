@@ -136,6 +136,12 @@ ELEMENT_TEST(a_refresh_period_holds_a_p_frame) {
   }
 }
 
+ELEMENT_TEST(the_least_keyframe_interval_yields_to_the_longest) {
+  Encoding encoding("key-int-max=2 option-string=open-gop=1:min-keyint=5");
+  EXPECT_MENTION(encoding.play("-------").bitstream(), " min-keyint=2 ");
+  fail_unless_equals_int(encoding.output.size(), 7);
+}
+
 ELEMENT_TEST(strict_cbr_applies_only_to_a_bitrate) {
   EXPECT_MENTION(Encoding("bitrate=500 option-string=strict-cbr=1").play("IP").bitstream(),
                  " strict-cbr");
