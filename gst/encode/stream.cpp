@@ -97,6 +97,7 @@ GstFlowReturn Stream::drain() {
 }
 
 GstFlowReturn Stream::finish(const Options& options) {
+  timeline_.end_stream();
   if (input_ && !session_ && held_.empty() && !gst_pad_has_current_caps(element_->srcpad)) {
     begin_session(reopener_.open(setup(options, std::nullopt)), std::nullopt);
   }

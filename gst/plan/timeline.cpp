@@ -27,6 +27,8 @@ int64_t Timeline::advance(GstClockTime pts, GstClockTime duration) {
     now_ += static_cast<int64_t>(std::min(step, kLongestStep));
   }
   last_pts_ = pts;
+  has_ended_ = false;
+  duration_ = static_cast<int64_t>(std::min(duration, kLongestStep));
   not_coded_.insert(now_);
   not_used_.insert(now_);
   return now_;
@@ -39,12 +41,15 @@ void Timeline::begin_encoder(int reorder_depth) {
 }
 
 // A frame is decoded when the one that is `reorder_depth_` places earlier is shown. The first ones
-// have none, so their own times are moved back.
+// have none, so their own times are moved back. An encoder that gets few frames takes the whole
+// lead too, unless it is the last: if the next one's were longer, MP4 would hide the last frame.
 int64_t Timeline::natural_decoding_time() {
   if (std::exchange(starting_, false)) {
     const int known = std::min<int>(reorder_depth_, std::ssize(not_used_) - 1);
-    const std::vector<int64_t> first(not_used_.begin(), std::next(not_used_.begin(), known + 1));
-    for (int i = 0; i < known; ++i) not_used_.insert(first[i] - (first.back() - first.front()));
+    std::vector<int64_t> first(not_used_.begin(), std::next(not_used_.begin(), known + 1));
+    const int lead = has_ended_ ? known : reorder_depth_;
+    while (std::ssize(first) <= lead) first.push_back(first.back() + duration_);
+    for (int i = 0; i < lead; ++i) not_used_.insert(first[i] - (first.back() - first.front()));
   }
   return not_used_.extract(not_used_.begin()).value();
 }

@@ -19,6 +19,9 @@ class Timeline {
   /// The next timestamp belongs to another segment, so a step back to it is a break.
   void begin_segment() { in_new_segment_ = true; }
 
+  /// No frame follows.
+  void end_stream() { has_ended_ = true; }
+
   /// An encoder starts, in which up to `reorder_depth` frames overtake another. All frames of the
   /// one before have left.
   void begin_encoder(int reorder_depth);
@@ -32,11 +35,13 @@ class Timeline {
 
   int64_t now_ = 0;
   GstClockTime last_pts_ = GST_CLOCK_TIME_NONE;
+  int64_t duration_ = 0;  ///< Of the newest frame.
   bool in_new_segment_ = false;
   std::multiset<int64_t> not_coded_;
   /// Display times that have not yet served as a decoding time.
   std::multiset<int64_t> not_used_;
   int reorder_depth_ = 0;
+  bool has_ended_ = false;
   bool starting_ = false;
   int64_t last_decoded_ = INT64_MIN;
 };

@@ -108,6 +108,18 @@ ELEMENT_TEST(an_encoder_that_reorders_more_squeezes_its_first_times) {
   EXPECT_TEXT(decoding_times(timeline, {80, 120, 160, 200}, 2, {0, 3, 1, 2}), "41 42 80 120");
 }
 
+ELEMENT_TEST(an_encoder_of_one_frame_leaves_room_only_for_a_next_one) {
+  Timeline timeline;
+  EXPECT_TEXT(decoding_times(timeline, {0}, 2, {0}), "-80");
+  EXPECT_TEXT(decoding_times(timeline, {40, 80, 120, 160}, 2, {0, 3, 1, 2}), "-40 0 40 80");
+
+  Timeline still;
+  const int64_t time = still.advance(0, kFrameDuration);
+  still.begin_encoder(2);
+  still.end_stream();
+  fail_unless_equals_uint64(still.decoding_lead(time), 0);
+}
+
 ELEMENT_TEST(a_new_segment_runs_on_from_the_old_one) {
   Timeline timeline;
   EXPECT_TEXT(decoding_times(timeline, {0, 40, 80}, 1, {0, 2, 1}), "-40 0 40");
