@@ -137,12 +137,21 @@ void compare_delay(const Trial& trial, const TrialOutcome& ours, const TrialOutc
   }
 }
 
+/// After an error the pipeline stops while mp4mux's own thread finishes the file, which then may
+/// copy caps that are gone. That happens by chance behind the stock element too.
+bool is_race_in_mp4mux(const Trial& trial, const TrialOutcome& ours, const TrialOutcome& stock) {
+  return ours.error[0] != '\0' && stock.error[0] != '\0' &&
+         trial.description().find("mp4mux") != std::string::npos &&
+         g_str_has_prefix(ours.critical.data(), "gst_mini_object_copy: ");
+}
+
 Faults faults_of(const Trial& trial, const TrialOutcome& ours, const TrialOutcome& stock) {
   if (ours.signal == SIGALRM) return {{"hang", "it does not end"}};
   if (ours.signal != 0) return {{"crash", g_strsignal(ours.signal)}};
   if (!ours.finished) return {{"crash", "the process exits"}};
   // Only the very same critical is the fault of an element that both lines have.
-  if (ours.critical[0] != '\0' && ours.critical != stock.critical)
+  if (ours.critical[0] != '\0' && ours.critical != stock.critical &&
+      !is_race_in_mp4mux(trial, ours, stock))
     return {{"critical", ours.critical.data()}};
   if (!stock.ended_well()) return {};
   if (!ours.ended_well()) return {{"error", ours.error.data()}};
