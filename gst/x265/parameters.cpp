@@ -211,6 +211,8 @@ Parameters::Parameters(const CodecSetup& setup)
   if (param.keyframeMax > 0) param.keyframeMin = std::min(param.keyframeMin, param.keyframeMax);
   if (setup.keep && !setup.keep->block_qps) param.rc.cuTree = 0;
   if (setup.plan) replace_lookahead(*setup.plan);
+  // At a cut just before a drain, libx265 would take leading pictures that do not exist.
+  if (param.keyframeMin != param.keyframeMax) param.radl = 0;
   if (param.sourceWidth < kLeastTreeWidth) param.rc.cuTree = 0;
   if (setup.keep) {
     param.bframes = setup.keep->bframes;

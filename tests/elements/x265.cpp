@@ -142,6 +142,12 @@ ELEMENT_TEST(the_least_keyframe_interval_yields_to_the_longest) {
   fail_unless_equals_int(encoding.output.size(), 7);
 }
 
+ELEMENT_TEST(leading_pictures_need_a_fixed_keyframe_interval) {
+  EXPECT_MENTION(Encoding("option-string=radl=2:keyint=9:min-keyint=9").play("--").bitstream(),
+                 " radl=2 ");
+  EXPECT_MENTION(Encoding("option-string=radl=2:keyint=9").play("--").bitstream(), " radl=0 ");
+}
+
 ELEMENT_TEST(strict_cbr_applies_only_to_a_bitrate) {
   EXPECT_MENTION(Encoding("bitrate=500 option-string=strict-cbr=1").play("IP").bitstream(),
                  " strict-cbr");
