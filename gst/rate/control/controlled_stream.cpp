@@ -262,7 +262,8 @@ void ControlledStream::frame_out(GstBuffer* buffer) {
 
   const unsigned interval = accepted_.settings.message_interval;
   const double period = interval > 0 ? interval / 1000.0 : 1;
-  if (steering_->tally.demand.seconds > period - coded.seconds / 2) {
+  // After a frame of more than two periods, even an empty tally would seem due.
+  if (steering_->tally.demand.seconds > std::max(period - coded.seconds / 2, 0.0)) {
     const Tally tally = std::exchange(steering_->tally, {});
     const double running_time = tally.time - shift_;
     const std::string pool = accepted_.settings.pool;
