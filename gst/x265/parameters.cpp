@@ -78,6 +78,16 @@ void offer_plan(x265_param& param, const Options& options) {
   param.rc.cuTree = !param.rc.bEnableGrain;  // That tuning wants one QP everywhere.
 }
 
+/// For settings that libx265 accepts and then crashes on. The GOP's structure must be final.
+void avoid_crashes(x265_param& param) {
+  // At a cut just before a drain, libx265 would take leading pictures that do not exist.
+  if (param.keyframeMin != param.keyframeMax) param.radl = 0;
+  if (param.sourceWidth < kLeastTreeWidth) param.rc.cuTree = 0;
+  // libx265 divides by the P-frames in a refresh period, so there must be one.
+  if (param.bIntraRefresh && param.keyframeMax > 0)
+    param.bframes = std::min(param.bframes, param.keyframeMax - 1);
+}
+
 /// libx265's VBV does not foresee frames by the types that it is given. Once the buffer is below a
 /// floor, by default its half, no size of the next frame restores it, and that frame gets QP 51. So
 /// the floor goes below what one frame's time brings in, and the margin is kept outside the buffer.
@@ -211,17 +221,12 @@ Parameters::Parameters(const CodecSetup& setup)
   if (param.keyframeMax > 0) param.keyframeMin = std::min(param.keyframeMin, param.keyframeMax);
   if (setup.keep && !setup.keep->block_qps) param.rc.cuTree = 0;
   if (setup.plan) replace_lookahead(*setup.plan);
-  // At a cut just before a drain, libx265 would take leading pictures that do not exist.
-  if (param.keyframeMin != param.keyframeMax) param.radl = 0;
-  if (param.sourceWidth < kLeastTreeWidth) param.rc.cuTree = 0;
   if (setup.keep) {
     param.bframes = setup.keep->bframes;
     param.bBPyramid = setup.keep->b_pyramid;
     if (setup.keep->block_qps) allow_block_qps(param);
   }
-  // libx265 divides by the P-frames in a refresh period, so there must be one.
-  if (param.bIntraRefresh && param.keyframeMax > 0)
-    param.bframes = std::min(param.bframes, param.keyframeMax - 1);
+  avoid_crashes(param);
   if (param.bframes > 0) param.lookaheadDepth = std::max(param.lookaheadDepth, param.bframes + 1);
   if (context_) context_->has_b_frames = param.bframes > 0;
   choose_level(setup);
