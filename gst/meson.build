@@ -1,7 +1,7 @@
-subdir('common')
-subdir('meta')
+subdir('lib/common')
+subdir('lib/meta')
 
-subdir('plan')
+subdir('lib/plan')
 
 # Each element's folder adds to these, and has its line in plugin.cpp.
 plugin_parts = {}
@@ -21,14 +21,14 @@ if get_option('b_sanitize') == 'none'
   plugin_link_args += ['-static-libstdc++', '-static-libgcc']
 endif
 
-subdir('compat')
-subdir('stream')
+subdir('lib/neighbours')
+subdir('lib/stream')
 subdir('lookahead')
 subdir('log')
 subdir('motion')
 subdir('overlay')
-subdir('rate')
-subdir('rate/control')
+subdir('firstpass')
+subdir('ratecontrol')
 
 # A library a folder, so that a unity build joins only files that belong together.
 part_libs = []
@@ -52,7 +52,7 @@ cllookahead_plugin = shared_module('gstcllookahead', 'plugin.cpp',
 # What a test that loads the plugins depends on.
 plugins = [cllookahead_plugin]
 
-subdir('encode')
-subdir('bin')
+subdir('lib/encode')
+subdir('lib/bin')
 subdir('x264')
 subdir('x265')

@@ -1,7 +1,7 @@
 // The cllookahead plugin. Each element defines its registration with GST_ELEMENT_REGISTER_DEFINE.
 #include <gst/gst.h>
 
-#include "gst/meta/gstcllookaheadmeta.h"
+#include "gst/lib/meta/gstcllookaheadmeta.h"
 
 #define PACKAGE "cllookahead"
 

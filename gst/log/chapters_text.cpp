@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gst/common/text.hpp"
+#include "gst/lib/common/text.hpp"
 #include "gst/log/edit_timeline.hpp"
 
 namespace cllookahead {

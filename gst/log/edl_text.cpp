@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "gst/common/text.hpp"
+#include "gst/lib/common/text.hpp"
 #include "gst/log/edit_timeline.hpp"
 
 namespace cllookahead {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "gst/lib/meta/gstclmotionmeta.h"
 #include "gst/log/media_clock.hpp"
-#include "gst/meta/gstclmotionmeta.h"
 
 namespace cllookahead {
 

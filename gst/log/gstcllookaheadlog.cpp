@@ -10,9 +10,9 @@
  */
 #include <gst/base/gstbasetransform.h>
 
-#include "gst/common/element.hpp"
-#include "gst/common/errors.hpp"
-#include "gst/common/properties.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/properties.hpp"
 #include "gst/log/log_writer.hpp"
 
 namespace cllookahead {

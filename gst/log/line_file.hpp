@@ -9,7 +9,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "gst/common/errors.hpp"
+#include "gst/lib/common/errors.hpp"
 
 namespace cllookahead {
 

@@ -1,7 +1,7 @@
 #include "gst/log/log_writer.hpp"
 
-#include "gst/common/element.hpp"
-#include "gst/common/text.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/text.hpp"
 
 namespace cllookahead {
 namespace {

@@ -6,12 +6,12 @@
 #include <memory>
 #include <string>
 
-#include "gst/common/errors.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/keyframe_requests.hpp"
 #include "gst/log/edit_formats.hpp"
 #include "gst/log/formats.hpp"
 #include "gst/log/line_file.hpp"
 #include "gst/log/rates_format.hpp"
-#include "gst/plan/keyframe_requests.hpp"
 
 namespace cllookahead {
 

@@ -1,8 +1,8 @@
 // Frame types for the --qpfile option of x264 and x265, repaired as the encoders repair them.
 #include <string_view>
 
+#include "gst/lib/plan/plan_follower.hpp"
 #include "gst/log/formats.hpp"
-#include "gst/plan/plan_follower.hpp"
 
 namespace cllookahead {
 namespace {

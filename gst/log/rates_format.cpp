@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "gst/common/errors.hpp"
-#include "gst/common/text.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/text.hpp"
 #include "gst/log/csv_line.hpp"
 #include "gst/log/shot_divider.hpp"
 

@@ -1,8 +1,8 @@
 // The format with the predicted bitrate and PSNR of each shot and of the whole stream.
 #pragma once
 
+#include "gst/lib/plan/rate_model.hpp"
 #include "gst/log/formats.hpp"
-#include "gst/plan/rate_model.hpp"
 
 namespace cllookahead {
 

@@ -1,7 +1,7 @@
 #include "gst/log/source_uri.hpp"
 
-#include "gst/common/pointers.hpp"
-#include "gst/common/upstream.hpp"
+#include "gst/lib/common/pointers.hpp"
+#include "gst/lib/common/upstream.hpp"
 
 namespace cllookahead {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "gst/common/errors.hpp"
-#include "gst/common/text.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/text.hpp"
 
 namespace cllookahead {
 namespace {

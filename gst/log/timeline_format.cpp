@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "gst/common/errors.hpp"
-#include "gst/common/text.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/text.hpp"
 #include "gst/log/edit_formats.hpp"
 #include "gst/log/shot_divider.hpp"
 

@@ -1,6 +1,6 @@
 #include "gst/lookahead/key_unit_events.hpp"
 
-#include "gst/plan/keyframe_requests.hpp"
+#include "gst/lib/common/keyframe_requests.hpp"
 
 namespace cllookahead {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gst/plan/keyframe_requests.hpp"
+#include "gst/lib/common/keyframe_requests.hpp"
 
 namespace cllookahead {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <optional>
 
-#include "gst/stream/frame_clock.hpp"
+#include "gst/lib/stream/frame_clock.hpp"
 
 namespace cllookahead {
 

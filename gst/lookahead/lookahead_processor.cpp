@@ -2,10 +2,10 @@
 
 #include <gst/base/gstbasetransform.h>
 
-#include "gst/common/element.hpp"
-#include "gst/common/errors.hpp"
-#include "gst/common/properties.hpp"
-#include "gst/common/text.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/properties.hpp"
+#include "gst/lib/common/text.hpp"
 #include "gst/lookahead/key_unit_events.hpp"
 
 namespace cllookahead {

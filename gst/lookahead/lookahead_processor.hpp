@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "engine/lookahead/lookahead.hpp"
-#include "gst/compat/encoder_workaround.hpp"
+#include "gst/lib/neighbours/encoder_workaround.hpp"
+#include "gst/lib/stream/frame_processor.hpp"
 #include "gst/lookahead/keyframe_schedule.hpp"
 #include "gst/lookahead/reports.hpp"
-#include "gst/stream/frame_processor.hpp"
 
 namespace cllookahead {
 

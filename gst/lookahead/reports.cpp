@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "gst/common/element.hpp"
-#include "gst/meta/gstcllookaheadmeta.h"
-#include "gst/stream/meta_parts.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/meta/gstcllookaheadmeta.h"
+#include "gst/lib/stream/meta_parts.hpp"
 
 namespace cllookahead {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "engine/lookahead/results.hpp"
 #include "engine/lookahead/settings.hpp"
-#include "gst/stream/held_frame.hpp"
+#include "gst/lib/stream/held_frame.hpp"
 
 namespace cllookahead {
 

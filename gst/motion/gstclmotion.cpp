@@ -7,11 +7,11 @@
  * gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! clmotion block-size=8 ! fakesink
  * ]|
  */
-#include "gst/common/element.hpp"
-#include "gst/common/formats.hpp"
-#include "gst/common/properties.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/formats.hpp"
+#include "gst/lib/common/properties.hpp"
+#include "gst/lib/stream/gstclanalyzer.hpp"
 #include "gst/motion/motion_processor.hpp"
-#include "gst/stream/gstclanalyzer.hpp"
 
 struct GstClMotion {
   GstClAnalyzer parent;

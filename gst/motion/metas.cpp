@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "gst/common/errors.hpp"
-#include "gst/meta/gstclmotionmeta.h"
-#include "gst/stream/meta_parts.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/meta/gstclmotionmeta.h"
+#include "gst/lib/stream/meta_parts.hpp"
 
 namespace cllookahead {
 namespace {

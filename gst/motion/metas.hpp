@@ -3,7 +3,7 @@
 
 #include "engine/motion/field.hpp"
 #include "engine/motion/layout.hpp"
-#include "gst/stream/held_frame.hpp"
+#include "gst/lib/stream/held_frame.hpp"
 
 namespace cllookahead {
 

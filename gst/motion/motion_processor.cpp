@@ -2,9 +2,9 @@
 
 #include "engine/core/errors.hpp"
 #include "engine/motion/task.hpp"
-#include "gst/common/element.hpp"
-#include "gst/common/errors.hpp"
-#include "gst/common/properties.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/properties.hpp"
 #include "gst/motion/metas.hpp"
 
 namespace cllookahead {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "engine/motion/estimator.hpp"
-#include "gst/stream/frame_processor.hpp"
+#include "gst/lib/stream/frame_processor.hpp"
 
 namespace cllookahead {
 

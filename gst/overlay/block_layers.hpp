@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "gst/meta/gstcllookaheadmeta.h"
+#include "gst/lib/meta/gstcllookaheadmeta.h"
 #include "gst/overlay/canvas.hpp"
 
 namespace cllookahead {

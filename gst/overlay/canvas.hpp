@@ -7,7 +7,7 @@
 #include <numbers>
 #include <string>
 
-#include "gst/common/pointers.hpp"
+#include "gst/lib/common/pointers.hpp"
 
 namespace cllookahead {
 

@@ -11,11 +11,11 @@
  */
 #include <gst/video/gstvideofilter.h>
 
-#include "gst/common/element.hpp"
-#include "gst/common/errors.hpp"
-#include "gst/common/formats.hpp"
-#include "gst/common/mapped_frame.hpp"
-#include "gst/common/properties.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/formats.hpp"
+#include "gst/lib/common/mapped_frame.hpp"
+#include "gst/lib/common/properties.hpp"
 #include "gst/overlay/painter.hpp"
 
 namespace cllookahead {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "gst/common/errors.hpp"
-#include "gst/common/pointers.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/pointers.hpp"
 
 namespace cllookahead {
 namespace {

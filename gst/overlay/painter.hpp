@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "gst/meta/gstclmotionmeta.h"
+#include "gst/lib/meta/gstclmotionmeta.h"
 #include "gst/overlay/panels.hpp"
 
 namespace cllookahead {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "gst/common/text.hpp"
+#include "gst/lib/common/text.hpp"
 
 namespace cllookahead {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "gst/meta/gstcllookaheadmeta.h"
+#include "gst/lib/meta/gstcllookaheadmeta.h"
 #include "gst/overlay/block_layers.hpp"
 #include "gst/overlay/canvas.hpp"
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "gst/common/pointers.hpp"
+#include "gst/lib/common/pointers.hpp"
 
 namespace cllookahead::x264 {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
-#include "gst/common/element.hpp"
-#include "gst/common/errors.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/errors.hpp"
 #include "gst/x264/levels.hpp"
 #include "gst/x264/parameters.hpp"
 

@@ -1,7 +1,7 @@
 // libx264 as a codec that follows a plan.
 #pragma once
 
-#include "gst/encode/codec.hpp"
+#include "gst/lib/encode/codec.hpp"
 
 namespace cllookahead::x264 {
 

@@ -8,8 +8,8 @@
  *     mp4mux ! filesink location=out.mp4
  * ]|
  */
-#include "gst/bin/encoder_bin.hpp"
-#include "gst/common/element.hpp"
+#include "gst/lib/bin/encoder_bin.hpp"
+#include "gst/lib/common/element.hpp"
 #include "gst/x264/caps.hpp"
 #include "gst/x264/stock.hpp"
 

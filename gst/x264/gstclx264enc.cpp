@@ -8,8 +8,8 @@
  *     h264parse ! mp4mux ! filesink location=out.mp4
  * ]|
  */
-#include "gst/common/element.hpp"
-#include "gst/encode/encoder.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/encode/encoder.hpp"
 #include "gst/x264/caps.hpp"
 #include "gst/x264/codec.hpp"
 

@@ -7,7 +7,7 @@ extern "C" {
 #include <x264.h>
 }
 
-#include "gst/encode/options.hpp"
+#include "gst/lib/encode/options.hpp"
 
 namespace cllookahead::x264 {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <string>
 
-#include "gst/common/errors.hpp"
-#include "gst/encode/caps.hpp"
-#include "gst/plan/x264_tuning.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/encode/caps.hpp"
+#include "gst/lib/plan/x264_tuning.hpp"
 #include "gst/x264/levels.hpp"
 
 namespace cllookahead::x264 {

@@ -1,7 +1,7 @@
 // Builds libx264's parameters from the properties, the caps on both sides and the plan.
 #pragma once
 
-#include "gst/encode/codec.hpp"
+#include "gst/lib/encode/codec.hpp"
 #include "gst/x264/caps.hpp"
 #include "gst/x264/libx264.hpp"
 

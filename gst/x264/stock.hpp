@@ -1,7 +1,7 @@
 // GStreamer's x264enc, as clx264bin stands in for it.
 #pragma once
 
-#include "gst/bin/stock.hpp"
+#include "gst/lib/bin/stock.hpp"
 
 namespace cllookahead::x264 {
 

@@ -3,8 +3,8 @@
 // caps.
 #include <algorithm>
 
-#include "gst/bin/route.hpp"
-#include "gst/common/text.hpp"
+#include "gst/lib/bin/route.hpp"
+#include "gst/lib/common/text.hpp"
 #include "gst/x264/parameters.hpp"
 #include "gst/x264/stock.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <string>
 
-#include "gst/common/errors.hpp"
-#include "gst/encode/caps.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/encode/caps.hpp"
 
 namespace cllookahead::x265 {
 

@@ -3,7 +3,7 @@
 
 #include <gst/video/video.h>
 
-#include "gst/common/pointers.hpp"
+#include "gst/lib/common/pointers.hpp"
 #include "gst/x265/levels.hpp"
 #include "gst/x265/units.hpp"
 

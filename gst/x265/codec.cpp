@@ -7,8 +7,8 @@
 #include <numeric>
 #include <utility>
 
-#include "gst/common/errors.hpp"
-#include "gst/plan/rate_model.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/plan/rate_model.hpp"
 #include "gst/x265/parameters.hpp"
 
 namespace cllookahead::x265 {

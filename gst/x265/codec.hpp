@@ -1,7 +1,7 @@
 // libx265 as a codec that follows a plan.
 #pragma once
 
-#include "gst/encode/codec.hpp"
+#include "gst/lib/encode/codec.hpp"
 
 namespace cllookahead::x265 {
 

@@ -8,8 +8,8 @@
  *     h265parse ! mp4mux ! filesink location=out.mp4
  * ]|
  */
-#include "gst/common/element.hpp"
-#include "gst/encode/encoder.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/encode/encoder.hpp"
 #include "gst/x265/caps.hpp"
 #include "gst/x265/codec.hpp"
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "gst/encode/options.hpp"
+#include "gst/lib/encode/options.hpp"
 
 namespace cllookahead::x265 {
 

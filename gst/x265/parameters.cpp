@@ -5,9 +5,9 @@
 #include <cmath>
 #include <string>
 
-#include "gst/common/errors.hpp"
-#include "gst/common/text.hpp"
-#include "gst/encode/caps.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/text.hpp"
+#include "gst/lib/encode/caps.hpp"
 #include "gst/x265/tuning.hpp"
 
 namespace cllookahead::x265 {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "gst/bin/route.hpp"
-#include "gst/common/text.hpp"
+#include "gst/lib/bin/route.hpp"
+#include "gst/lib/common/text.hpp"
 #include "gst/x265/parameters.hpp"
 
 namespace cllookahead::x265 {

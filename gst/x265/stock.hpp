@@ -1,7 +1,7 @@
 // GStreamer's x265enc, as clx265bin stands in for it.
 #pragma once
 
-#include "gst/bin/stock.hpp"
+#include "gst/lib/bin/stock.hpp"
 
 namespace cllookahead::x265 {
 

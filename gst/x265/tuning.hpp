@@ -1,7 +1,7 @@
 // How far libx265 should follow the offsets.
 #pragma once
 
-#include "gst/plan/quant_offsets.hpp"
+#include "gst/lib/plan/quant_offsets.hpp"
 
 namespace cllookahead::x265 {
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "gst/common/text.hpp"
+#include "gst/lib/common/text.hpp"
 #include "tests/bench/pipeline.hpp"
 
 namespace {

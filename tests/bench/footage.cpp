@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-#include "gst/common/text.hpp"
+#include "gst/lib/common/text.hpp"
 #include "tests/bench/pipeline.hpp"
 
 namespace cllookahead::bench {

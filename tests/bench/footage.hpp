@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/core/luma.hpp"
-#include "gst/common/pointers.hpp"
+#include "gst/lib/common/pointers.hpp"
 
 namespace cllookahead::bench {
 

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <thread>
 
-#include "gst/common/text.hpp"
+#include "gst/lib/common/text.hpp"
 #include "tests/bench/throughput.hpp"
 
 namespace cllookahead::bench {

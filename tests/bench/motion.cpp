@@ -12,8 +12,8 @@ extern "C" {
 #include <libavutil/motion_vector.h>
 }
 
-#include "gst/common/text.hpp"
-#include "gst/meta/gstclmotionmeta.h"
+#include "gst/lib/common/text.hpp"
+#include "gst/lib/meta/gstclmotionmeta.h"
 #include "tests/bench/throughput.hpp"
 #include "tests/support/motion_truth.hpp"
 

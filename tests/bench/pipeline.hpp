@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "gst/common/pointers.hpp"
+#include "gst/lib/common/pointers.hpp"
 
 namespace cllookahead::bench {
 

@@ -33,7 +33,7 @@ class Model:
         Gst.Registry.get().scan_path(str(build / "gst"))
 
         self.video = video
-        self.library = ctypes.CDLL(str(build / "gst/meta/libgstcllookahead-1.0.so"))
+        self.library = ctypes.CDLL(str(build / "gst/lib/meta/libgstcllookahead-1.0.so"))
         self.library.gst_cl_rate_model_new.restype = ctypes.c_size_t
         self.library.gst_cl_rate_model_add_frame.restype = ctypes.c_size_t
         self.frames = []

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Fits the rate model to encodes of the excerpts, and rewrites its constants in gst/plan.
+"""Fits the rate model to encodes of the excerpts, and rewrites its constants in gst/lib/plan.
 
 The weights that the file names are fitted, starting from the values that it has.
 """
@@ -21,7 +21,7 @@ from coded import PRESETS, Setting, Video, coded
 
 Array = NDArray[numpy.float64]
 
-PLAN = Path(__file__).parents[2] / "gst/plan"
+PLAN = Path(__file__).parents[2] / "gst/lib/plan"
 CONSTANTS = PLAN / "rate_model_constants.hpp"
 FORMULA = (PLAN / "rate_model_formula.hpp").read_text()
 TRAITS = re.findall(r"float (\w+) = 0;", FORMULA)

@@ -10,8 +10,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "gst/common/pointers.hpp"
-#include "gst/plan/rate_model_formula.hpp"
+#include "gst/lib/common/pointers.hpp"
+#include "gst/lib/plan/rate_model_formula.hpp"
 
 using namespace cllookahead;
 

@@ -7,7 +7,7 @@
 
 #include "engine/lookahead/lookahead.hpp"
 #include "engine/opencl/device.hpp"
-#include "gst/common/text.hpp"
+#include "gst/lib/common/text.hpp"
 #include "tests/bench/latency.hpp"
 #include "tests/bench/throughput.hpp"
 #include "tests/bench/x264_first_pass.hpp"

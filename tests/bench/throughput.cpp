@@ -7,7 +7,7 @@
 #include <atomic>
 #include <fstream>
 
-#include "gst/common/text.hpp"
+#include "gst/lib/common/text.hpp"
 
 namespace cllookahead::bench {
 

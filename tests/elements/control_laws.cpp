@@ -3,7 +3,7 @@
 #include <memory>
 #include <numeric>
 
-#include "gst/rate/control/steering.hpp"
+#include "gst/ratecontrol/steering.hpp"
 #include "tests/elements/within.hpp"
 
 namespace cllookahead::test {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "gst/plan/keyframe_requests.hpp"
+#include "gst/lib/common/keyframe_requests.hpp"
 #include "tests/elements/encoding.hpp"
 
 using namespace cllookahead;

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "gst/common/text.hpp"
+#include "gst/lib/common/text.hpp"
 #include "tests/elements/support.hpp"
 
 namespace cllookahead::test {

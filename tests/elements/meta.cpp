@@ -2,7 +2,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "gst/meta/gstcllookaheadcontext.h"
+#include "gst/lib/meta/gstcllookaheadcontext.h"
 #include "tests/elements/support.hpp"
 
 using namespace cllookahead;

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "gst/meta/gstclmotionmeta.h"
+#include "gst/lib/meta/gstclmotionmeta.h"
 #include "tests/elements/feed.hpp"
 
 using namespace cllookahead;

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <random>
 
-#include "gst/common/formats.hpp"
+#include "gst/lib/common/formats.hpp"
 #include "tests/elements/support.hpp"
 
 using namespace cllookahead;

@@ -1,9 +1,9 @@
 // The view of a whole picture, against GStreamer's own packing of each format.
-#include "gst/stream/picture.hpp"
+#include "gst/lib/stream/picture.hpp"
 
 #include <cstring>
 
-#include "gst/common/formats.hpp"
+#include "gst/lib/common/formats.hpp"
 #include "tests/elements/support.hpp"
 
 using namespace cllookahead;

@@ -1,8 +1,8 @@
 // The parts that follow a plan, each by itself.
 #include <cmath>
 
-#include "gst/plan/quant_offsets.hpp"
-#include "gst/plan/timeline.hpp"
+#include "gst/lib/encode/timeline.hpp"
+#include "gst/lib/plan/quant_offsets.hpp"
 #include "tests/elements/feed.hpp"
 
 using namespace cllookahead;

@@ -1,10 +1,10 @@
 // The rate model, on made-up metas. How near it comes to real encodes is a benchmark's question.
-#include "gst/plan/rate_model.hpp"
+#include "gst/lib/plan/rate_model.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "gst/meta/gstclratemodel.h"
+#include "gst/lib/meta/gstclratemodel.h"
 #include "tests/elements/support.hpp"
 
 using namespace cllookahead;

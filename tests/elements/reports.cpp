@@ -124,7 +124,7 @@ ELEMENT_TEST(each_element_logs_every_frame_in_its_own_category) {
 ELEMENT_TEST(errors_and_warnings_name_where_they_arose) {
   const Feed short_buffer(kSmallLookahead);
   short_buffer.offer(BufferPtr(gst_buffer_new()));
-  EXPECT_MENTION(origin_of(short_buffer, GST_MESSAGE_ERROR), "gst/common/mapped_frame.cpp(");
+  EXPECT_MENTION(origin_of(short_buffer, GST_MESSAGE_ERROR), "gst/lib/common/mapped_frame.cpp(");
 
   const Feed bad_region("clmotion backend=cpu region-x=100");
   EXPECT_MENTION(origin_of(bad_region, GST_MESSAGE_ERROR), "engine/motion/");

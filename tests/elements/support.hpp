@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "gst/common/pointers.hpp"
-#include "gst/meta/gstcllookaheadmeta.h"
+#include "gst/lib/common/pointers.hpp"
+#include "gst/lib/meta/gstcllookaheadmeta.h"
 
 /// Defines a test and adds it to the executable's suite; support.cpp has `main`. Each test runs in
 /// a process of its own. GST_CHECKS=name picks one.

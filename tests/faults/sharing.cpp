@@ -1,6 +1,6 @@
 // The choice of a device, and sharing it through GstContext.
 #include "engine/opencl/api.hpp"
-#include "gst/meta/gstcllookaheadcontext.h"
+#include "gst/lib/meta/gstcllookaheadcontext.h"
 #include "tests/faults/device.hpp"
 
 using namespace cllookahead;

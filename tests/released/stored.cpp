@@ -3,7 +3,7 @@
 
 #include <fstream>
 
-#include "gst/meta/gstclmotionmeta.h"
+#include "gst/lib/meta/gstclmotionmeta.h"
 #include "tests/pipelines/pipeline.hpp"
 
 using namespace cllookahead;

@@ -1,1 +1,0 @@
-plugin_parts += {'compat': files('encoder_workaround.cpp')}

@@ -1,0 +1,235 @@
+/**
+ * SECTION:element-clfirstpass
+ *
+ * Passes buffers on, and writes the plan of `cllookahead` as the files of x264's first pass, for a
+ * second pass by the x264 program, FFmpeg or `x264enc`.
+ *
+ * |[
+ * gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! cllookahead ! \
+ *     clfirstpass bitrate=2000 location=stats-0.log ! fakesink
+ * ]|
+ */
+#include <gst/base/gstbasetransform.h>
+#include <gst/video/video.h>
+
+#include <atomic>
+
+#include "gst/firstpass/first_pass.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/formats.hpp"
+#include "gst/lib/common/properties.hpp"
+#include "gst/lib/common/upstream.hpp"
+
+namespace cllookahead {
+
+struct FirstPassState {
+  FirstPassSettings settings;  ///< Under the object lock.
+  /// Null once the files are published or given up.
+  std::unique_ptr<FirstPass> pass;
+  std::atomic<guint32> last_seek = GST_SEQNUM_INVALID;
+  WarnOnce turned;
+};
+
+}  // namespace cllookahead
+
+struct GstClFirstPass {
+  GstBaseTransform parent;
+  cllookahead::FirstPassState state;
+};
+
+struct GstClFirstPassClass {
+  GstBaseTransformClass parent_class;
+};
+
+G_DEFINE_TYPE(GstClFirstPass, gst_cl_first_pass, GST_TYPE_BASE_TRANSFORM)
+GST_ELEMENT_REGISTER_DEFINE(clfirstpass, "clfirstpass", GST_RANK_NONE, gst_cl_first_pass_get_type())
+
+namespace cllookahead::first_pass {
+namespace {
+
+GstBaseTransformClass* parent_class() {
+  return GST_BASE_TRANSFORM_CLASS(gst_cl_first_pass_parent_class);
+}
+
+FirstPassState& state_of(gpointer element) { return static_cast<GstClFirstPass*>(element)->state; }
+FirstPassSettings& settings_of(GObject* object) { return state_of(object).settings; }
+
+PropertyTable<FirstPassSettings> make_properties() {
+  PropertyTable<FirstPassSettings> table;
+  table.add({"location", "Location",
+             "Path of the statistics; the tree goes beside them, with \".mbtree\" added"},
+            &FirstPassSettings::location);
+  table.add({"bitrate", "Bitrate", "That of the second pass, in kbit/s"},
+            &FirstPassSettings::bitrate, 1, 2'000'000);
+  table.add_enum({"speed-preset", "Speed preset", "That of the second pass"},
+                 &FirstPassSettings::speed_preset, "GstClRatePreset", kPresetValues);
+  table.add({"key-int-max", "Longest keyframe interval",
+             "That of the second pass (0 = the plan's, or less to suit every program's default)"},
+            &FirstPassSettings::key_int_max, 0, 1 << 30);
+  table.add({"force-mbtree", "Force the tree",
+             "Write the offsets at ultrafast and superfast too, for a second pass with mbtree on"},
+            &FirstPassSettings::force_mbtree);
+  table.add({"variable-rate", "Variable frame rate",
+             "Count time in nanoseconds, as for framerate=0/1, even if the caps have a frame rate"},
+            &FirstPassSettings::variable_rate);
+  return table;
+}
+
+void finalize(GObject* object) {
+  std::destroy_at(&state_of(object));
+  G_OBJECT_CLASS(parent_class())->finalize(object);
+}
+
+/// Runs `body` on the pass, and returns whether it went well. A fault gives the files up, so that
+/// the end of stream that follows an error cannot publish a part of them.
+gboolean with_pass(GstBaseTransform* element, auto body, Origin caller = Origin::current()) {
+  const auto run = [&] {
+    std::unique_ptr<FirstPass> pass = std::move(state_of(element).pass);
+    if (!pass) {
+      throw ElementError(GST_STREAM_ERROR_FAILED,
+                         "The first pass has ended. It cannot go on after a seek, an error or the "
+                         "end of its stream.");
+    }
+    body(*pass);
+    state_of(element).pass = std::move(pass);
+    return TRUE;
+  };
+  return guarded(element, FALSE, run, caller);
+}
+
+gboolean start(GstBaseTransform* element) {
+  return guarded(element, FALSE, [&] {
+    FirstPassState& state = state_of(element);
+    const FirstPassSettings settings = (ObjectLock(element), FirstPassSettings(state.settings));
+    state.turned = {};
+    state.pass = std::make_unique<FirstPass>(settings);
+    return TRUE;
+  });
+}
+
+gboolean stop(GstBaseTransform* element) {
+  if (state_of(element).pass) CL_INFO(element, "stopped before the end, so no files are written");
+  state_of(element).pass.reset();
+  return TRUE;
+}
+
+gboolean set_caps(GstBaseTransform* element, GstCaps* caps, GstCaps* /*out*/) {
+  GstVideoInfo video;
+  return gst_video_info_from_caps(&video, caps) && state_of(element).pass &&
+         with_pass(element, [&](FirstPass& pass) { pass.set_format(video); });
+}
+
+GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
+  const GstClockTime time =
+      element->segment.format == GST_FORMAT_TIME
+          ? gst_segment_to_running_time(&element->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer))
+          : GST_CLOCK_TIME_NONE;
+  const gboolean added = with_pass(element, [&](FirstPass& pass) { pass.add(buffer, time); });
+  return added ? GST_FLOW_OK : GST_FLOW_ERROR;
+}
+
+void announce(GstBaseTransform* element, const FirstPass::Outcome& outcome) {
+  const SecondPassOptions& options = outcome.options;
+  const std::string text = options.text();
+  CL_INFO(element, "wrote %" G_GINT64_FORMAT " frames at about CRF %.1f. %s", outcome.frames,
+          outcome.crf, text.c_str());
+  if (!options.empty()) {
+    // gst-launch-1.0 prints only the second string.
+    gst_element_message_full(GST_ELEMENT_CAST(element), GST_MESSAGE_INFO, GST_LIBRARY_ERROR,
+                             GST_LIBRARY_ERROR_SETTINGS, g_strdup(text.c_str()),
+                             g_strdup(text.c_str()), __FILE__, __func__, __LINE__);
+  }
+  GstStructure* fields = gst_structure_new(
+      "clfirstpass", "frames", G_TYPE_INT64, outcome.frames, "crf", G_TYPE_DOUBLE, outcome.crf,
+      "x264", G_TYPE_STRING, options.x264.c_str(), "ffmpeg", G_TYPE_STRING, options.ffmpeg.c_str(),
+      "x264enc", G_TYPE_STRING, options.x264enc.c_str(), nullptr);
+  gst_element_post_message(GST_ELEMENT_CAST(element),
+                           gst_message_new_element(GST_OBJECT_CAST(element), fields));
+}
+
+void end_stream(GstBaseTransform* element) {
+  // A source that an error downstream has stopped ends its stream too.
+  const GstFlowReturn flow = gst_pad_get_last_flow_return(element->srcpad);
+  if (flow >= GST_FLOW_EOS && flow != GST_FLOW_NOT_LINKED) {
+    with_pass(element, [&](FirstPass& pass) { announce(element, pass.finish()); });
+  }
+  state_of(element).pass.reset();
+}
+
+void refuse_seek(FirstPass& pass) {
+  if (!pass.has_frames()) return;
+  throw ElementError(GST_STREAM_ERROR_FAILED,
+                     "A seek or flush broke the stream, and a first pass needs every frame once. "
+                     "No files were written.");
+}
+
+/// x264 scales a tree to any size without complaint, even to that of a turned picture.
+void check_orientation(GstBaseTransform* element, GstEvent* tag_event) {
+  GstTagList* tags = nullptr;
+  gst_event_parse_tag(tag_event, &tags);
+  const char* orientation = nullptr;
+  if (!gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &orientation) ||
+      g_str_equal(orientation, "rotate-0")) {
+    return;
+  }
+  // In GStreamer 1.22.0, videoflip passes on the tag that it has obeyed.
+  const auto turns = [](GstPad*, GstElement* feeder) { return GST_IS_VIDEO_DIRECTION(feeder); };
+  if (any_upstream(element->sinkpad, turns)) return;
+  state_of(element).turned.post(
+      element, GST_STREAM_ERROR_FORMAT,
+      std::string("The video is tagged ") + orientation +
+          ". FFmpeg turns it before encoding, which puts the offsets in the wrong places. Give "
+          "FFmpeg -noautorotate before -i, or put \"videoflip video-direction=auto\" before "
+          "cllookahead.");
+}
+
+gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
+  FirstPassState& state = state_of(element);
+  const GstEventType type = GST_EVENT_TYPE(event);
+  const bool is_seek = type == GST_EVENT_FLUSH_STOP ||
+                       (type == GST_EVENT_SEGMENT && GST_EVENT_SEQNUM(event) == state.last_seek);
+  if (state.pass) state.pass->note(event);
+  if (type == GST_EVENT_TAG) {
+    guarded(element, false, [&] { return check_orientation(element, event), true; });
+  }
+  if (is_seek && state.pass) with_pass(element, refuse_seek);
+  if (type == GST_EVENT_EOS && state.pass) end_stream(element);
+  return parent_class()->sink_event(element, event);
+}
+
+/// A seek without a flush shows only in the number of the segment that answers it.
+gboolean src_event(GstBaseTransform* element, GstEvent* event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
+    state_of(element).last_seek = GST_EVENT_SEQNUM(event);
+  }
+  return parent_class()->src_event(element, event);
+}
+
+}  // namespace
+}  // namespace cllookahead::first_pass
+
+static void gst_cl_first_pass_class_init(GstClFirstPassClass* klass) {
+  using namespace cllookahead;
+  static const auto properties = first_pass::make_properties();
+  properties.serve<first_pass::settings_of>(G_OBJECT_CLASS(klass));
+  G_OBJECT_CLASS(klass)->finalize = first_pass::finalize;
+
+  describe_element(GST_ELEMENT_CLASS(klass),
+                   {"clfirstpass", "First pass for x264", "Filter/Analyzer/Video",
+                    "Writes the plan of cllookahead as the files that x264's second pass reads"});
+  add_pad_templates(GST_ELEMENT_CLASS(klass), CLLOOKAHEAD_VIDEO_CAPS);
+
+  GstBaseTransformClass* transform = GST_BASE_TRANSFORM_CLASS(klass);
+  transform->start = first_pass::start;
+  transform->stop = first_pass::stop;
+  transform->set_caps = first_pass::set_caps;
+  transform->transform_ip = first_pass::transform_ip;
+  transform->sink_event = first_pass::sink_event;
+  transform->src_event = first_pass::src_event;
+}
+
+static void gst_cl_first_pass_init(GstClFirstPass* self) {
+  std::construct_at(&self->state);
+  gst_base_transform_set_passthrough(&self->parent, TRUE);
+}

@@ -1,0 +1,8 @@
+plugin_parts += {'firstpass': files(
+  'fade_weights.cpp',
+  'first_pass.cpp',
+  'gstclfirstpass.cpp',
+  'second_pass.cpp',
+  'staged_file.cpp',
+  'stats_files.cpp',
+)}

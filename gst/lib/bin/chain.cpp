@@ -1,0 +1,366 @@
+#include "gst/lib/bin/chain.hpp"
+
+#include <algorithm>
+
+#include "gst/lib/bin/formats.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/upstream.hpp"
+#include "gst/lib/common/video_info.hpp"
+#include "gst/lib/encode/encoder.hpp"
+#include "gst/lib/encode/reopening.hpp"
+
+namespace cllookahead::bin {
+
+namespace {
+
+constexpr char kAnalysis[] = "cllookahead";
+
+bool is_analysis(GstElement* element) {
+  GstElementFactory* factory = element != nullptr ? gst_element_get_factory(element) : nullptr;
+  return factory != nullptr && g_str_equal(GST_OBJECT_NAME(factory), kAnalysis);
+}
+
+/// Only a frame can tell of its plan, but upstream asks before how many will be held. A good guess
+/// saves it the memory, and the bin a device that it would not use.
+std::optional<encode::PlanOutline> expected_plan(GstPad* sink_pad) {
+  if (!any_upstream(sink_pad, [](GstPad*, GstElement* feeder) { return is_analysis(feeder); })) {
+    return std::nullopt;
+  }
+  return encode::PlanOutline{.bframes = 16,
+                             .b_pyramid = true,
+                             .depth = 250,
+                             .propagation_strength = 2,
+                             .has_blocks = true};
+}
+
+/// As behind videorate. The first frame's plan looks intact, so only the caps can tell.
+bool was_analysed_at_another_rate(GstPad* sink_pad, const GstVideoInfo& video) {
+  return any_upstream(sink_pad, [&](GstPad*, GstElement* feeder) {
+    if (!is_analysis(feeder)) return false;
+    const ObjectPtr<GstPad> output(gst_element_get_static_pad(feeder, "src"));
+    const CapsPtr caps(gst_pad_get_current_caps(output.get()));
+    GstVideoInfo analysed;
+    return caps && gst_video_info_from_caps(&analysed, caps.get()) &&
+           gst_util_fraction_compare(analysed.fps_n, analysed.fps_d, video.fps_n, video.fps_d) != 0;
+  });
+}
+
+/// The most that the encoder holds before it gives a frame to the library.
+int frames_for_encoder(const GstVideoInfo& video) {
+  if (video.interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED &&
+      GST_VIDEO_INFO_FIELD_ORDER(&video) == GST_VIDEO_FIELD_ORDER_UNKNOWN) {
+    return encode::FieldOrderGuess::kFramesAhead;
+  }
+  return encode::has_variable_rate(video) ? 1 : 0;
+}
+
+bool takes_size(GstPad* pad, const GstVideoInfo& video) {
+  const CapsPtr size(gst_caps_new_simple("video/x-raw", "width", G_TYPE_INT, video.width, "height",
+                                         G_TYPE_INT, video.height, nullptr));
+  return gst_caps_can_intersect(CapsPtr(gst_pad_get_pad_template_caps(pad)).get(), size.get());
+}
+
+void link_children(const Child& from, const Child& to) {
+  gst_pad_link_full(from.source_pad(), to.sink_pad(), GST_PAD_LINK_CHECK_NOTHING);
+}
+
+void unlink_children(const Child& from, const Child& to) {
+  gst_pad_unlink(from.source_pad(), to.sink_pad());
+}
+
+}  // namespace
+
+// gst_bin_get_by_name() also looks inside, so no child has a name that an application might use.
+Chain::Chain(GstBin* bin, const Stock& stock, GstPad* sink_pad, GstPad* source_pad)
+    : bin_(bin),
+      stock_(stock),
+      sink_pad_(sink_pad),
+      source_pad_(source_pad),
+      converter_(bin, "videoconvert", "clconvert"),
+      raw_filter_(bin, "capsfilter", "clrawcaps"),
+      analysis_(bin, kAnalysis, kAnalysis),
+      encoder_(bin, stock.encoder, stock.encoder),
+      coded_filter_(bin, "capsfilter", "clcodedcaps") {
+  if (missing() != nullptr) return;
+  converter_.impose("qos", FALSE);  // The stock encoders drop no frame.
+  // The encoder reads the plan itself, and would announce each of these events downstream.
+  analysis_.impose("force-key-units", FALSE);
+  analysis_.impose("encoder-workaround", FALSE);
+  link_children(converter_, raw_filter_);
+  link_children(raw_filter_, encoder_);
+  stop();
+  link_children(encoder_, coded_filter_);
+  gst_ghost_pad_set_target(GST_GHOST_PAD(sink_pad), converter_.sink_pad());
+  gst_ghost_pad_set_target(GST_GHOST_PAD(source_pad), coded_filter_.source_pad());
+}
+
+const char* Chain::missing() const {
+  for (const Child* child : {&converter_, &raw_filter_, &analysis_, &encoder_}) {
+    if (child->element() == nullptr) return child->factory();
+  }
+  return nullptr;
+}
+
+CapsPtr Chain::acceptable_caps() const {
+  if (missing() != nullptr) return sink_template_caps();
+  return bin::acceptable_caps(stock_, encoder_.element(), source_pad_);
+}
+
+bool Chain::is_own_business(GstMessage* message) const {
+  if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_WARNING ||
+      GST_MESSAGE_SRC(message) != GST_OBJECT_CAST(analysis_.element())) {
+    return false;
+  }
+  GError* cause = nullptr;
+  gst_message_parse_warning(message, &cause, nullptr);
+  const ErrorPtr warning(cause);
+  const bool shortens_window =
+      g_error_matches(cause, GST_CORE_ERROR, GST_CORE_ERROR_PAD) && !analysis_.was_set("depth");
+  const bool finds_no_device =
+      g_error_matches(cause, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED) &&
+      is_analysis_starting_ && !analysis_.was_set("device");
+  if (!shortens_window && !finds_no_device) return false;
+  CL_INFO(bin_, "%s", cause->message);
+  return true;
+}
+
+void Chain::follow(const Settings& settings) {
+  if (missing() != nullptr) return;
+  encoder_.suggest("qos", static_cast<gboolean>(settings.integer("qos")));
+  encoder_.suggest("min-force-key-unit-interval",
+                   static_cast<guint64>(settings.integer("min-force-key-unit-interval")));
+  std::unique_lock lock(video_mutex_);
+  const std::optional<GstVideoInfo> video = video_;
+  lock.unlock();
+  if (video) set_rate(stock_.translate(settings, *video, source_pad_).options.rate);
+}
+
+CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
+  CapsPtr caps(gst_caps_copy(input_caps));
+  if (stock_.overrule_caps != nullptr) stock_.overrule_caps(settings, caps.get());
+  GstVideoInfo video;
+  if (!gst_video_info_from_caps(&video, caps.get())) {
+    throw ElementError(GST_CORE_ERROR_NEGOTIATION, "The caps do not describe raw video.");
+  }
+  // The elements deal with a change of scan type or colours while they run.
+  if (input_ && has_same_frames(*input_, video)) return caps;
+  const GstVideoInfo input = video;
+  input_.reset();
+  if (video_) drain();
+
+  coded_filter_.impose("caps", static_cast<GstCaps*>(nullptr));
+  const GstVideoFormat format = coded_format(*video.finfo);
+  CL_INFO(bin_, "coding %s as %s", video.finfo->name, gst_video_format_to_string(format));
+  video.finfo = gst_video_format_get_info(format);
+  const CapsPtr raw(
+      gst_caps_new_simple("video/x-raw", "format", G_TYPE_STRING, video.finfo->name, nullptr));
+  raw_filter_.impose("caps", raw.get());
+  const Translation translation = stock_.translate(settings, video, source_pad_);
+  coded_filter_.impose("caps", translation.coded_caps.get());
+
+  circumstances_ = {
+      .is_file = upstream_is_file(sink_pad_),
+      .upstream_plan = video_ ? circumstances_.upstream_plan : expected_plan(sink_pad_),
+      .plan_has_other_rate = was_analysed_at_another_rate(sink_pad_, video),
+      .analysable = takes_size(analysis_.sink_pad(), video),
+      .size = {video.width, video.height},
+      .memory = room_for_analysis(video),
+      .frames_for_encoder = frames_for_encoder(video)};
+  {
+    const std::lock_guard lock(video_mutex_);
+    video_ = video;
+  }
+  use_route(choose(translation));
+  awaits_frame_ = true;
+  input_ = input;
+  return caps;
+}
+
+GstVideoFormat Chain::coded_format(const GstVideoFormatInfo& input) {
+  const GstVideoFormat wanted = choose_format(stock_, input, encoder_.element(), source_pad_);
+  if (!video_ || !encode::headers_are_fixed(source_pad_)) return wanted;
+  if (gst_video_format_get_info(wanted)->depth[0] > video_->finfo->depth[0]) {
+    kept_depth_.post(bin_, GST_STREAM_ERROR_FORMAT,
+                     "The video's bit depth rises, but this recording keeps its first one. "
+                     "MPEG-TS can change it.");
+  }
+  return format_to_go_on_with(stock_, *video_->finfo, input, wanted);
+}
+
+bool Chain::take(GstEvent* event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) awaits_frame_ = true;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) upstream_keyframes_.reset();
+  return needs_keyframes() && upstream_keyframes_.take(event);
+}
+
+void Chain::inspect(GstBuffer* frame, const Settings& settings) {
+  awaits_frame_ = false;
+  const std::optional<encode::PlanOutline> plan = encode::outline_of(frame);
+  if (!input_ || !video_) return;
+  // The other way round, the longer window would stall the output.
+  const bool turns_live = circumstances_.is_file && !upstream_is_file(sink_pad_);
+  if (!turns_live && !plan && !circumstances_.upstream_plan) return;
+  if (turns_live) circumstances_.is_file = false;
+  circumstances_.upstream_plan = plan;
+  Route route = choose(stock_.translate(settings, *video_, source_pad_));
+  const bool holds_too_many = turns_live && route_.planner != Route::kLibrary;
+  if (!holds_too_many && route.planner == route_.planner &&
+      route.keeps_upstream_keyframes == route_.keeps_upstream_keyframes) {
+    return;
+  }
+  drain();
+  use_route(std::move(route));
+}
+
+void Chain::prepare_for(GstBuffer* frame) {
+  if (!needs_keyframes()) return;
+  if (EventPtr request = upstream_keyframes_.request_for(frame)) {
+    gst_element_send_event(analysis_.element(), request.release());
+  }
+}
+
+/// The encoder reads them from the frames itself, but the analysis replaces that plan.
+bool Chain::needs_keyframes() const {
+  return route_.keeps_upstream_keyframes && route_.planner == Route::kAnalysis;
+}
+
+/// The frames that are held belong to the old settings.
+void Chain::drain() const {
+  gst_pad_peer_query(raw_filter_.source_pad(), QueryPtr(gst_query_new_drain()).get());
+}
+
+void Chain::start() { relink(false); }
+
+void Chain::stop() {
+  if (missing() != nullptr) return;
+  park_analysis();
+  // gst_parse_bin_from_description() would take a free pad inside for one of the bin's ends.
+  relink(true);
+  coded_filter_.impose("caps", static_cast<GstCaps*>(nullptr));
+  input_.reset();
+  route_ = {};
+  ignored_options_ = kept_depth_ = {};
+  const std::lock_guard lock(video_mutex_);
+  video_.reset();
+}
+
+Route Chain::choose(const Translation& translation) {
+  circumstances_.analysis_wanted = analysis_.was_set_up();
+  return choose_route(translation, circumstances_);
+}
+
+void Chain::use_route(Route route) {
+  constexpr const char* kPlanners[] = {"the library", "the analysis", "upstream"};
+  CL_INFO(bin_, "%s looks ahead: %s", kPlanners[route.planner], route.reason.c_str());
+  if (!route.ignored_options.empty()) {
+    ignored_options_.post(bin_, GST_LIBRARY_ERROR_SETTINGS,
+                          "\"" + route.ignored_options +
+                              "\" has no effect, because a plan comes from upstream. Set scenecut, "
+                              "key-int-min, b-adapt or b-bias on that cllookahead.");
+  }
+
+  if (route.planner == Route::kAnalysis) {
+    set_up_analysis(route);
+    if (analysis_.was_set("segment-duration")) route.options.in_bin.restarts_interval = false;
+    if (analysis_.was_set("key-int-max")) route.options.key_int_max = 0;
+  }
+  set_up_encoder(route.options);
+  use_analysis(route.planner == Route::kAnalysis);
+  upstream_keyframes_.reset();
+  route_ = std::move(route);
+}
+
+void Chain::set_up_analysis(const Route& route) {
+  const OwnLookahead& own = route.analysis;
+  constexpr int kNoAdaptation = 0;
+  constexpr int kTrellis = 2;
+  gboolean was_batching = FALSE;
+  g_object_get(analysis_.element(), "batching", &was_batching, nullptr);
+  if (was_batching != gboolean{route.batching}) use_analysis(false);  // It is read at the start.
+  analysis_.suggest("batching", gboolean{route.batching});
+  analysis_.suggest("depth", route.depth);
+  analysis_.suggest("bframes", own.bframes);
+  analysis_.suggest("b-adapt", own.fixed_b_runs ? kNoAdaptation : kTrellis);
+  analysis_.suggest("b-pyramid", static_cast<gboolean>(own.b_pyramid));
+  analysis_.suggest("b-bias", std::clamp(own.b_bias, -90, 100));
+  analysis_.suggest("scenecut", std::clamp(own.scenecut, 0, 100));
+  analysis_.suggest("transition-keyframes", gboolean{FALSE});  // The stock encoders have none.
+  analysis_.suggest("key-int-max", own.key_int_max);
+  int longest = 0;
+  g_object_get(analysis_.element(), "key-int-max", &longest, nullptr);
+  analysis_.suggest("key-int-min", std::min(own.key_int_min, longest != 0 ? longest : G_MAXINT));
+  analysis_.suggest("propagation-strength", own.propagates ? 2.0 : 0.0);
+  constexpr int kAnyBackend = 0;
+  constexpr int kCpuBackend = 2;
+  const bool is_tight = circumstances_.memory.is_tight;
+  analysis_.suggest("backend",
+                    is_tight && !analysis_.was_set("device") ? kCpuBackend : kAnyBackend);
+  analysis_.suggest("threads", is_tight ? 1 : std::min(own.threads, 256));
+}
+
+void Chain::set_up_encoder(const encode::Options& options) {
+  set_rate(options.rate);
+  encoder_.suggest("speed-preset", options.speed_preset);
+  encoder_.suggest("tune", options.tune);
+  encoder_.suggest("psy-tune", options.psy_tune);
+  encoder_.suggest("key-int-max", options.key_int_max);
+  const std::string all = without(options.option_string + ":" + encoder_.own_options(), {});
+  CL_INFO(bin_, "the encoder's options: %s", all.c_str());
+  encoder_.impose("option-string", all.c_str());
+
+  const ObjectLock lock(encoder_.element());
+  encode::options_of(G_OBJECT(encoder_.element())).in_bin = options.in_bin;
+}
+
+// All at once, since a frame that came between two of them might find a contradiction.
+void Chain::set_rate(const encode::RateOptions& wanted) {
+  const bool own_crf = encoder_.was_set("crf");
+  const bool own_bitrate = encoder_.was_set("bitrate");
+  const bool own_buffer = encoder_.was_set("vbv-buf-capacity");
+  const ObjectLock lock(encoder_.element());
+  encode::RateOptions& rate = encode::options_of(G_OBJECT(encoder_.element())).rate;
+  if (!own_crf) rate.crf = wanted.crf;
+  if (!own_buffer) rate.vbv_buf_capacity = wanted.vbv_buf_capacity;
+  // Beside a CRF the bitrate is a ceiling, which means nothing without a buffer.
+  const bool has_use = rate.crf < 0 || rate.vbv_buf_capacity > 0;
+  if (!own_bitrate) rate.bitrate = has_use ? wanted.bitrate : 0;
+}
+
+void Chain::use_analysis(bool use) {
+  if (use == is_analysis_linked_) return;
+  if (use) {
+    gst_element_set_locked_state(analysis_.element(), FALSE);
+    is_analysis_starting_ = true;
+    const bool has_started = gst_element_sync_state_with_parent(analysis_.element());
+    is_analysis_starting_ = false;
+    if (!has_started) {
+      park_analysis();
+      throw ElementError(GST_CORE_ERROR_STATE_CHANGE, "The analysis could not start.");
+    }
+  }
+  relink(use);
+  if (!use) park_analysis();
+}
+
+// No data flows meanwhile, as this is the thread that would bring it. The sticky events are sent
+// again over a new link.
+void Chain::relink(bool through_analysis) {
+  if (std::exchange(is_analysis_linked_, through_analysis) == through_analysis) return;
+  if (through_analysis) {
+    unlink_children(raw_filter_, encoder_);
+    link_children(analysis_, encoder_);
+    link_children(raw_filter_, analysis_);
+  } else {
+    unlink_children(raw_filter_, analysis_);
+    unlink_children(analysis_, encoder_);
+    link_children(raw_filter_, encoder_);
+  }
+}
+
+/// It stays in the bin, where its properties can be reached, but holds no device or memory.
+void Chain::park_analysis() {
+  gst_element_set_locked_state(analysis_.element(), TRUE);
+  gst_element_set_state(analysis_.element(), GST_STATE_NULL);
+}
+
+}  // namespace cllookahead::bin

@@ -1,0 +1,79 @@
+// The elements inside a bin: conversion, the analysis where it has a use, and the encoder.
+#pragma once
+
+#include <atomic>
+
+#include "gst/lib/bin/child.hpp"
+#include "gst/lib/bin/route.hpp"
+#include "gst/lib/bin/upstream_keyframes.hpp"
+#include "gst/lib/common/errors.hpp"
+
+namespace cllookahead::bin {
+
+/// For the streaming thread, but where it says otherwise. Failures throw ElementError.
+class Chain {
+ public:
+  /// Fills `bin`, and points its ghost pads at the ends of the chain.
+  Chain(GstBin* bin, const Stock& stock, GstPad* sink_pad, GstPad* source_pad);
+
+  /// From any thread. The factory of an element that is not installed, or null.
+  [[nodiscard]] const char* missing() const;
+  /// From any thread.
+  [[nodiscard]] CapsPtr acceptable_caps() const;
+  /// From any thread. Whether the analysis warns of missing something that the user never asked
+  /// for: its depth, or OpenCL.
+  [[nodiscard]] bool is_own_business(GstMessage* message) const;
+  /// From any thread. Passes on the properties that can change while playing.
+  void follow(const Settings& settings);
+
+  /// Sets the elements up for new caps. Returns the caps to send to them.
+  CapsPtr configure(GstCaps* caps, const Settings& settings);
+  /// For each event from upstream. Returns true if it must not go on.
+  bool take(GstEvent* event);
+  /// Whether the next frame starts a stream, which may have another plan or source.
+  [[nodiscard]] bool awaits_frame() const { return awaits_frame_; }
+  /// For that frame.
+  void inspect(GstBuffer* frame, const Settings& settings);
+  /// For every frame, just before it goes to the elements.
+  void prepare_for(GstBuffer* frame);
+  /// Both while the pads are inactive.
+  void start();
+  void stop();
+
+ private:
+  GstVideoFormat coded_format(const GstVideoFormatInfo& input);
+  [[nodiscard]] bool needs_keyframes() const;
+  void drain() const;
+  Route choose(const Translation& translation);
+  void use_route(Route route);
+  void set_up_analysis(const Route& route);
+  void set_up_encoder(const encode::Options& options);
+  void set_rate(const encode::RateOptions& wanted);
+  void use_analysis(bool use);
+  void relink(bool through_analysis);
+  void park_analysis();
+
+  GstBin* bin_;
+  const Stock& stock_;
+  GstPad* sink_pad_;
+  GstPad* source_pad_;
+  Child converter_;
+  Child raw_filter_;
+  Child analysis_;
+  Child encoder_;
+  Child coded_filter_;
+
+  std::optional<GstVideoInfo> input_;  ///< That the elements are set up for.
+  std::mutex video_mutex_;
+  std::optional<GstVideoInfo> video_;  ///< That the encoder gets. Changes under the mutex.
+  Circumstances circumstances_;
+  Route route_;
+  UpstreamKeyframes upstream_keyframes_;
+  bool awaits_frame_ = true;
+  bool is_analysis_linked_ = false;
+  std::atomic<bool> is_analysis_starting_ = false;
+  WarnOnce ignored_options_;
+  WarnOnce kept_depth_;
+};
+
+}  // namespace cllookahead::bin

@@ -1,0 +1,182 @@
+#include "gst/lib/bin/encoder_bin.hpp"
+
+#include <gst/pbutils/missing-plugins.h>
+
+#include "gst/lib/bin/formats.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/text.hpp"
+
+namespace cllookahead::bin {
+
+namespace {
+
+EncoderBin& self_of(gpointer object) { return *static_cast<EncoderBin*>(object); }
+
+GstElementClass* parent_class() {
+  return static_cast<GstElementClass*>(g_type_class_peek(GST_TYPE_BIN));
+}
+
+Settings current_settings(gpointer bin) {
+  const ObjectLock lock(bin);
+  return self_of(bin).settings;
+}
+
+/// Runs `work(settings)` in the streaming thread, without losing a change that comes meanwhile.
+void with_settings(GstObject* bin, const auto& work) {
+  Settings used = current_settings(bin);
+  work(used);
+  for (Settings now = current_settings(bin); now != used; now = current_settings(bin)) {
+    used = now;
+    self_of(bin).chain.follow(used);
+  }
+}
+
+bool can_change_while_playing(const GParamSpec* spec) {
+  return (spec->flags & GST_PARAM_MUTABLE_PLAYING) != 0 || g_str_equal(spec->name, "qos") ||
+         g_str_equal(spec->name, "min-force-key-unit-interval");
+}
+
+/// Returns false if the stock element would ignore the change in this state.
+bool store(GObject* bin, const GParamSpec* spec, const GValue* value) {
+  const ObjectLock lock(bin);
+  if (GST_STATE(bin) > GST_STATE_READY && !can_change_while_playing(spec)) return false;
+  self_of(bin).settings.set(spec, value);
+  return true;
+}
+
+void set_property(GObject* bin, guint, const GValue* value, GParamSpec* spec) {
+  guarded(bin, false, [&] {
+    if (!store(bin, spec, value)) {
+      CL_WRITE_LOG(GST_LEVEL_WARNING, bin, "%s can only be set in NULL or READY", spec->name);
+    } else if (can_change_while_playing(spec)) {
+      self_of(bin).chain.follow(current_settings(bin));
+    }
+    return true;
+  });
+}
+
+void get_property(GObject* bin, guint, GValue* value, GParamSpec* spec) {
+  const ObjectLock lock(bin);
+  self_of(bin).settings.get(spec, value);
+}
+
+void finalize(GObject* bin) {
+  std::destroy_at(&self_of(bin).chain);
+  std::destroy_at(&self_of(bin).settings);
+  G_OBJECT_CLASS(parent_class())->finalize(bin);
+}
+
+GstStateChangeReturn change_state(GstElement* bin, GstStateChange transition) {
+  Chain& chain = self_of(bin).chain;
+  if (const char* missing = chain.missing();
+      missing && transition == GST_STATE_CHANGE_NULL_TO_READY) {
+    gst_element_post_message(bin, gst_missing_element_message_new(bin, missing));
+    post_report(bin, GST_MESSAGE_ERROR, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN,
+                format_text("The element %s is not installed.", missing).c_str());
+    return GST_STATE_CHANGE_FAILURE;
+  }
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) chain.start();
+  const GstStateChangeReturn result = parent_class()->change_state(bin, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) chain.stop();
+  return result;
+}
+
+void handle_message(GstBin* bin, GstMessage* raw_message) {
+  MessagePtr message(raw_message);
+  if (self_of(bin).chain.is_own_business(raw_message)) return;
+  GST_BIN_CLASS(parent_class())->handle_message(bin, message.release());
+}
+
+gboolean sink_event(GstPad* pad, GstObject* bin, GstEvent* raw_event) {
+  EventPtr event(raw_event);
+  return guarded(bin, FALSE, [&]() -> gboolean {
+    Chain& chain = self_of(bin).chain;
+    if (chain.take(raw_event)) return TRUE;
+    if (GST_EVENT_TYPE(raw_event) == GST_EVENT_CAPS) {
+      GstCaps* caps = nullptr;
+      gst_event_parse_caps(raw_event, &caps);
+      with_settings(bin, [&](const Settings& settings) {
+        event.reset(gst_event_new_caps(chain.configure(caps, settings).get()));
+      });
+    }
+    return gst_pad_event_default(pad, bin, event.release());
+  });
+}
+
+/// Decoders pass on the plan that an earlier encoder has followed, which is not meant for this one.
+void drop_spent_plan(BufferPtr& frame) {
+  GstClLookaheadFrameInfo plan;
+  if (!gst_buffer_get_cl_lookahead_frame_info(frame.get(), &plan) || !plan.has_coded_type) return;
+  frame.reset(gst_buffer_make_writable(frame.release()));
+  for (const char* name : {GST_CL_LOOKAHEAD_FRAME_META_NAME, GST_CL_LOOKAHEAD_BLOCK_META_NAME}) {
+    if (GstCustomMeta* meta = gst_buffer_get_custom_meta(frame.get(), name)) {
+      gst_buffer_remove_meta(frame.get(), &meta->meta);
+    }
+  }
+}
+
+GstFlowReturn sink_chain(GstPad* pad, GstObject* bin, GstBuffer* raw_frame) {
+  BufferPtr frame(raw_frame);
+  return guarded(bin, GST_FLOW_ERROR, [&] {
+    Chain& chain = self_of(bin).chain;
+    drop_spent_plan(frame);
+    if (chain.awaits_frame()) {
+      with_settings(bin, [&](const Settings& settings) { chain.inspect(frame.get(), settings); });
+    }
+    chain.prepare_for(frame.get());
+    return gst_proxy_pad_chain_default(pad, bin, frame.release());
+  });
+}
+
+// The converter would answer for the format that it is set to now.
+gboolean sink_query(GstPad* pad, GstObject* bin, GstQuery* query) {
+  return guarded(bin, FALSE, [&]() -> gboolean {
+    GstCaps* asked = nullptr;
+    if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) {
+      gst_query_parse_caps(query, &asked);
+      CapsPtr caps = self_of(bin).chain.acceptable_caps();
+      if (asked != nullptr) {
+        caps.reset(gst_caps_intersect_full(caps.get(), asked, GST_CAPS_INTERSECT_FIRST));
+      }
+      gst_query_set_caps_result(query, caps.get());
+      return TRUE;
+    }
+    if (GST_QUERY_TYPE(query) == GST_QUERY_ACCEPT_CAPS) {
+      gst_query_parse_accept_caps(query, &asked);
+      gst_query_set_accept_caps_result(
+          query, gst_caps_can_intersect(asked, self_of(bin).chain.acceptable_caps().get()));
+      return TRUE;
+    }
+    return gst_pad_query_default(pad, bin, query);
+  });
+}
+
+}  // namespace
+
+void init_bin_class(EncoderBinClass* bin_class, const Stock& stock, const CapsPtr& source_caps) {
+  bin_class->stock = &stock;
+  GObjectClass* object_class = G_OBJECT_CLASS(bin_class);
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  object_class->finalize = finalize;
+  guint id = 0;
+  for (const Property& property : stock.properties()) {
+    g_object_class_install_property(object_class, ++id, property.spec);
+  }
+  GST_ELEMENT_CLASS(bin_class)->change_state = change_state;
+  bin_class->parent_class.handle_message = handle_message;
+  add_pad_templates(GST_ELEMENT_CLASS(bin_class), sink_template_caps(), source_caps);
+}
+
+void init_bin(EncoderBin* bin) {
+  GstPad* sink_pad = add_ghost_pad(GST_ELEMENT(bin), "sink");
+  GstPad* source_pad = add_ghost_pad(GST_ELEMENT(bin), "src");
+  std::construct_at(&bin->settings, stock_of(bin).properties());
+  std::construct_at(&bin->chain, &bin->parent, stock_of(bin), sink_pad, source_pad);
+  gst_pad_set_event_function(sink_pad, sink_event);
+  gst_pad_set_query_function(sink_pad, sink_query);
+  gst_pad_set_chain_function(sink_pad, sink_chain);
+  gst_pad_set_chain_list_function(sink_pad, nullptr);  // A list then comes frame by frame.
+}
+
+}  // namespace cllookahead::bin

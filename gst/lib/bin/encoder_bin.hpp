@@ -1,0 +1,33 @@
+// The GstBin side of the bins that stand in for stock encoders. They share this code and no base
+// type, which two plugins that link it statically would both register.
+#pragma once
+
+#include "gst/lib/bin/chain.hpp"
+
+namespace cllookahead::bin {
+
+/// The instance struct of each bin's type.
+struct EncoderBin {
+  GstBin parent;
+  Settings settings;  ///< Under the object lock.
+  Chain chain;
+};
+
+struct EncoderBinClass {
+  GstBinClass parent_class;
+  const Stock* stock;
+};
+
+inline const Stock& stock_of(gpointer bin) {
+  return *reinterpret_cast<EncoderBinClass*>(G_OBJECT_GET_CLASS(bin))->stock;
+}
+
+/// For `class_init`: installs the properties, the pad templates and the functions. `stock` is
+/// static.
+void init_bin_class(EncoderBinClass* bin_class, const Stock& stock, const CapsPtr& source_caps);
+/// For `init`.
+void init_bin(EncoderBin* bin);
+/// For G_IMPLEMENT_INTERFACE.
+void init_preset_interface(GstPresetInterface* preset_interface);
+
+}  // namespace cllookahead::bin

@@ -1,0 +1,99 @@
+// GstPreset for the bins. The presets that come with the stock element are built in, since
+// GStreamer looks for files only under its own prefix. Saved ones are left to it.
+#include <algorithm>
+
+#include "gst/lib/bin/encoder_bin.hpp"
+
+namespace cllookahead::bin {
+
+namespace {
+
+using Strings = Owned<gchar*, g_strfreev>;
+
+/// A preset stores every property, and beside a CRF even the default bitrate would be a ceiling.
+constexpr char kNoCeilingTag[] = "no-ceiling";
+
+Settings& settings_of(GstPreset* bin) { return reinterpret_cast<EncoderBin*>(bin)->settings; }
+
+const GstPresetInterface& from_files() {
+  return *static_cast<GstPresetInterface*>(g_type_default_interface_peek(GST_TYPE_PRESET));
+}
+
+const Preset* built_in(GstPreset* bin, std::string_view name) {
+  const std::span<const Preset> presets = stock_of(bin).presets;
+  const auto found = std::ranges::find(presets, name, &Preset::name);
+  return found != presets.end() ? &*found : nullptr;
+}
+
+bool is_saved(GstPreset* bin, const char* name) {
+  const Strings saved(from_files().get_preset_names(bin));
+  return saved && g_strv_contains(saved.get(), name);
+}
+
+gchar** get_preset_names(GstPreset* bin) {
+  const Owned<GStrvBuilder, g_strv_builder_unref> names(g_strv_builder_new());
+  for (const Preset& preset : stock_of(bin).presets) {
+    if (!is_saved(bin, preset.name)) g_strv_builder_add(names.get(), preset.name);
+  }
+  if (const Strings saved{from_files().get_preset_names(bin)}) {
+    g_strv_builder_addv(names.get(), const_cast<const char**>(saved.get()));
+  }
+  return g_strv_builder_end(names.get());
+}
+
+/// Without the children's, which would count as the user's choice once they were loaded.
+gchar** get_property_names(GstPreset* bin) {
+  const Owned<GStrvBuilder, g_strv_builder_unref> names(g_strv_builder_new());
+  for (const Property& property : stock_of(bin).properties()) {
+    g_strv_builder_add(names.get(), property.spec->name);
+  }
+  return g_strv_builder_end(names.get());
+}
+
+bool has_no_ceiling(GstPreset* bin) {
+  const ObjectLock lock(bin);
+  return settings_of(bin).real("crf") >= 0 && !settings_of(bin).is_set("bitrate");
+}
+
+gboolean save_preset(GstPreset* bin, const gchar* name) {
+  return from_files().save_preset(bin, name) &&
+         from_files().set_meta(bin, name, kNoCeilingTag, has_no_ceiling(bin) ? "true" : nullptr);
+}
+
+gboolean load_preset(GstPreset* bin, const gchar* name) {
+  const Preset* preset = built_in(bin, name);
+  if (preset != nullptr && !is_saved(bin, name)) {
+    const Strings words(g_strsplit_set(preset->settings, " =", -1));
+    for (gchar** word = words.get(); *word != nullptr; word += 2) {
+      gst_util_set_object_arg(G_OBJECT(bin), word[0], word[1]);
+    }
+  } else if (!from_files().load_preset(bin, name)) {
+    return FALSE;
+  }
+  gchar* tag = nullptr;
+  from_files().get_meta(bin, name, kNoCeilingTag, &tag);
+  const StringPtr no_ceiling(tag);
+  const ObjectLock lock(bin);
+  if (no_ceiling) settings_of(bin).unset("bitrate");
+  settings_of(bin).preset = name;
+  return TRUE;
+}
+
+gboolean get_meta(GstPreset* bin, const gchar* name, const gchar* tag, gchar** value) {
+  const Preset* preset = built_in(bin, name);
+  if (preset == nullptr || is_saved(bin, name)) return from_files().get_meta(bin, name, tag, value);
+  *value = g_str_equal(tag, "comment") ? g_strdup(preset->comment) : nullptr;
+  return TRUE;
+}
+
+}  // namespace
+
+void init_preset_interface(GstPresetInterface* preset_interface) {
+  preset_interface->get_preset_names = get_preset_names;
+  preset_interface->get_property_names = get_property_names;
+  preset_interface->save_preset = save_preset;
+  preset_interface->load_preset = load_preset;
+  preset_interface->get_meta = get_meta;
+}
+
+}  // namespace cllookahead::bin

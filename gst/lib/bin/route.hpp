@@ -1,0 +1,41 @@
+// Chooses who looks ahead, and how the frames that may be held are shared out.
+#pragma once
+
+#include "engine/core/pacing.hpp"
+#include "gst/lib/bin/memory.hpp"
+#include "gst/lib/bin/stock.hpp"
+#include "gst/lib/encode/plan_outline.hpp"
+
+namespace cllookahead::bin {
+
+struct Circumstances {
+  bool is_file = false;  ///< Only then may more frames be held than the stock element holds.
+  std::optional<encode::PlanOutline> upstream_plan;
+  bool plan_has_other_rate = false;
+  bool analysis_wanted = false;  ///< The user has set one of its properties.
+  bool analysable = true;
+  Size size;
+  MemoryRoom memory;
+  int frames_for_encoder = 0;  ///< That it holds in order to learn durations or the field order.
+};
+
+struct Route {
+  enum Planner { kLibrary, kAnalysis, kUpstream };
+
+  Planner planner = kLibrary;
+  std::string reason;
+  bool keeps_upstream_keyframes = false;
+  OwnLookahead analysis;  ///< What the analysis is to do,
+  int depth = 0;          ///< and how far it looks.
+  bool batching = false;
+  encode::Options options;
+  std::string ignored_options;  ///< The user's, for which a plan from upstream leaves no room.
+};
+
+Route choose_route(const Translation& stock, const Circumstances& circumstances);
+
+/// `options` without the entries for `names`, in any spelling that the libraries take.
+std::string without(const std::string& options, std::initializer_list<std::string_view> names);
+bool mentions(const std::string& options, std::initializer_list<std::string_view> names);
+
+}  // namespace cllookahead::bin

@@ -1,0 +1,14 @@
+common_dep = declare_dependency(
+  link_with: static_library('common',
+    'element.cpp',
+    'keyframe_requests.cpp',
+    'mapped_frame.cpp',
+    'segment_end.cpp',
+    'upstream.cpp',
+    include_directories: root_inc,
+    dependencies: gst_video_dep,
+    gnu_symbol_visibility: 'inlineshidden',
+  ),
+  include_directories: root_inc,
+  dependencies: gst_video_dep,
+)

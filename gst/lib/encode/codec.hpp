@@ -1,0 +1,114 @@
+// What a coding library must offer in order to follow a plan. Failures throw ElementError.
+#pragma once
+
+#include <gst/video/video.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "gst/lib/encode/options.hpp"
+#include "gst/lib/encode/picture.hpp"
+#include "gst/lib/encode/plan_outline.hpp"
+
+namespace cllookahead::encode {
+
+inline bool has_variable_rate(const GstVideoInfo& video) {
+  return video.fps_n == 0 || (video.flags & GST_VIDEO_FLAG_VARIABLE_FPS) != 0;
+}
+
+/// What a stream's headers declare, of the things that can change while playing.
+struct Declared {
+  int bframes = 0;
+  bool b_pyramid = false;
+  int level = 0;  ///< In the codec's own numbers.
+  bool high_tier = false;
+  bool lossless = false;
+  bool block_qps = true;  ///< Whether blocks may have other QPs than their slice.
+};
+
+/// All that a codec is opened from. It borrows the input and the pad.
+struct CodecSetup {
+  Options options;
+  const GstVideoCodecState* input = nullptr;
+  GstPad* source_pad = nullptr;     ///< Its peer chooses profile, level and stream format.
+  std::optional<PlanOutline> plan;  ///< Without one, the library's own lookahead stays on.
+  bool is_given_keyframes = false;  ///< Then that lookahead adds none unless the user asks.
+  std::optional<Declared> keep;     ///< Overrules the plan and cuts the rates down.
+};
+
+/// As the library settled them on opening.
+struct CodecFacts {
+  PictureFormat picture;
+  Declared declared;
+  int speed_preset = kMediumPreset;
+  unsigned key_int_max = 0;  ///< That the plan must be held to; 0 for any.
+  int delay = 0;             ///< The most frames that it holds.
+  bool is_in_pass = false;   ///< It reads or writes statistics, which count its frames.
+  bool refreshes = false;    ///< It can answer a request with intra refresh.
+  Rates rates;
+  /// Of every frame, if the user has given the library a frame rate of its own.
+  std::optional<GstClockTime> frame_duration;
+  /// The QP that it starts with, if it is steering blindly toward a bitrate.
+  std::optional<double> first_qp;
+  /// How far below 0 all offsets may lie for good, with the bitrate still in its reach.
+  double spare_qp = 0;
+  /// By how much the user's lowest QP raises each frame's own QP above the CRF. That limit is meant
+  /// for blocks, whose offsets must take the rise back.
+  double forced_rise = 0;
+  /// Its CRF, if a VBV limits it that sees none of the coming frames.
+  std::optional<double> blindly_capped_crf;
+  OffsetGrid grid;
+  std::optional<OffsetContext> offsets;  ///< Empty if the plan's offsets are not to be used.
+  CapsPtr caps;                          ///< The codec's own fields.
+  std::vector<uint8_t> headers;          ///< The parameter sets.
+  std::string warning;                   ///< Of a setting that it could not keep, or empty.
+};
+
+/// The first QP of x264 and x265 with `qcomp=1`, at 8 bits. An error in it only slows the start.
+double blind_first_qp(const PictureFormat& picture, double bits_a_frame);
+
+struct CodecInput {
+  int64_t number = 0;  ///< From 0, in display order.
+  const Picture* picture = nullptr;
+  GstClockTime duration = 0;        ///< Above 0.
+  std::optional<PictureType> type;  ///< Empty leaves it to the library.
+  std::span<float> offsets;         ///< On the codec's grid, or empty.
+  bool starts_refresh = false;
+};
+
+struct Packet {
+  std::span<const uint8_t> bytes;  ///< Valid until the codec's next call.
+  int64_t number = 0;
+  PictureType type = GST_CL_LOOKAHEAD_FRAME_P;
+  bool keyframe = false;
+};
+
+/// One opening of a library.
+class Codec {
+ public:
+  virtual ~Codec() = default;
+
+  [[nodiscard]] virtual const CodecFacts& facts() const = 0;
+  /// Copies all that it needs of `input`.
+  virtual std::optional<Packet> encode(const CodecInput& input) = 0;
+  /// The next delayed frame, if there is one. No picture may follow.
+  virtual std::optional<Packet> flush() = 0;
+  /// Takes over the rate options of `wanted`. Returns false if that needs a new opening.
+  virtual bool change_rate(const CodecSetup& wanted) = 0;
+};
+
+struct CodecLibrary {
+  const char* name;
+  unsigned version;
+  bool marks_fields;         ///< Its headers tell interlaced video from progressive.
+  bool propagates_on_types;  ///< It finds QP offsets itself for frames whose types it is given.
+  /// The sink caps that some profile accepted by the peer of a source pad can carry.
+  CapsPtr (*encodable_caps)(GstPad* source_pad);
+  /// Throws for settings that are malformed or contradict the caps.
+  void (*check)(const CodecSetup& setup);
+  std::unique_ptr<Codec> (*open)(const CodecSetup& setup);
+};
+
+}  // namespace cllookahead::encode

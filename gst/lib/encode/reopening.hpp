@@ -1,0 +1,52 @@
+// Carries changes of rate and plan into a running stream, without breaking what records it.
+#pragma once
+
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/encode/codec.hpp"
+
+namespace cllookahead::encode {
+
+/// Whether the stream from `source_pad` reaches a muxer or sink that stores its headers once.
+bool headers_are_fixed(GstPad* source_pad);
+
+/// MP4, Matroska and FLV store a stream's headers once. Before such a muxer, every codec after the
+/// first is held to the first one's headers, and what does not fit them is put off with a warning.
+/// So are settings that the codec refuses, wherever the stream goes.
+class Reopener {
+ public:
+  Reopener(GstElement* element, const CodecLibrary& library)
+      : element_(element), library_(library) {}
+
+  /// Throws ElementError unless `setup`, or the options that have worked so far, can be opened.
+  void check(CodecSetup setup) const;
+  /// Throws ElementError likewise.
+  std::unique_ptr<Codec> open(CodecSetup setup);
+
+  /// Gives `running` the rate of `setup`. If that takes another codec, returns it.
+  std::unique_ptr<Codec> change_rate(Codec& running, CodecSetup setup);
+
+  /// After a change of caps on either side that needs new headers anyway.
+  void forget_headers() { last_.reset(); }
+  /// Forgets the stream.
+  void reset();
+
+ private:
+  struct Headers {
+    Declared declared;
+    std::vector<uint8_t> bytes;
+  };
+
+  std::unique_ptr<Codec> open_alike(CodecSetup setup);
+  void warn_of_level(const Rates& rates);
+  void put_off(const RateOptions& rate, const ElementError& cause);
+
+  GstElement* element_;
+  const CodecLibrary& library_;
+  std::optional<Headers> last_;  ///< Of the codec that was opened last.
+  std::optional<Options> working_;
+  std::optional<RateOptions> refused_;
+  WarnOnce level_warning_;
+  WarnOnce b_frame_warning_;
+};
+
+}  // namespace cllookahead::encode

@@ -1,0 +1,178 @@
+#include "gst/lib/meta/gstclmotionmeta.h"
+
+#include <array>
+
+#include "gst/lib/meta/fields.hpp"
+#include "gst/lib/meta/picture_metas.hpp"
+
+namespace cllookahead {
+namespace {
+
+constexpr std::array kDistortionNames = {"sad", "hadamard"};
+
+constexpr guint8 kLastLargeMode = 3;
+constexpr guint8 kLastSmallMode = 8;
+
+const GstMetaInfo* motion_meta() {
+  static const GstMetaInfo* info = register_meta(GST_CL_MOTION_META_NAME, MetaScope::kPicture);
+  return info;
+}
+
+const GstMetaInfo* request_meta() {
+  static const GstMetaInfo* info =
+      register_meta(GST_CL_MOTION_REQUEST_META_NAME, MetaScope::kPicture);
+  return info;
+}
+
+size_t blocks_along(size_t pixels, size_t block_size) {
+  return (pixels + block_size - 1) / block_size;
+}
+
+size_t blocks_of(const GstClMotionInfo& info, guint block_size) {
+  return blocks_along(info.region_width, block_size) * blocks_along(info.region_height, block_size);
+}
+
+void motion_fields(auto& io, auto& info) {
+  io.number("frame-number"_field, info.frame_number);
+  io.number("block-size"_field, info.block_size);
+  io.number("columns"_field, info.columns);
+  io.number("rows"_field, info.rows);
+  io.choice("distortion"_field, info.distortion, kDistortionNames);
+  io.flag("has-previous"_field, info.has_previous);
+  io.flag("has-next"_field, info.has_next);
+  io.number("width"_field, info.width);
+  io.number("height"_field, info.height);
+  crop_fields(io, info);
+  io.number("region-x"_field, info.region_x);
+  io.number("region-y"_field, info.region_y);
+  io.number("region-width"_field, info.region_width);
+  io.number("region-height"_field, info.region_height);
+  const size_t blocks = size_t{info.columns} * info.rows;
+  io.array("motion"_field, info.motion, blocks);
+  io.array("residuals"_field, info.residuals, blocks);
+  const auto optional = [&](GQuark field, auto& data, size_t count) {
+    if (io.has(field, data)) io.array(field, data, count);
+  };
+  optional("backward-motion"_field, info.backward_motion, blocks);
+  optional("backward-residuals"_field, info.backward_residuals, blocks);
+  optional("blend-residuals"_field, info.blend_residuals, blocks);
+  io.number("check-block-size"_field, info.check_block_size);
+  const auto counted = [&](GQuark field, auto& data, auto& count) {
+    if (io.has(field, data)) io.counted_array(field, data, count);
+  };
+  counted("skip-residuals"_field, info.skip_residuals, info.n_skip_residuals);
+  counted("pair-residuals"_field, info.pair_residuals, info.n_pair_residuals);
+  optional("intra-modes-16"_field, info.intra_modes_16, blocks_of(info, 16));
+  optional("intra-residuals-16"_field, info.intra_residuals_16, blocks_of(info, 16));
+  optional("intra-modes-8"_field, info.intra_modes_8, blocks_of(info, 8));
+  optional("intra-residuals-8"_field, info.intra_residuals_8, blocks_of(info, 8));
+  optional("intra-modes-4"_field, info.intra_modes_4, blocks_of(info, 4));
+  optional("intra-residuals-4"_field, info.intra_residuals_4, blocks_of(info, 4));
+}
+
+void request_fields(auto& io, auto& request) {
+  const auto counted = [&](GQuark field, auto& data, auto& count) {
+    if (io.has(field, data)) io.counted_array(field, data, count);
+  };
+  counted("predictor-counts"_field, request.predictor_counts, request.n_predictor_counts);
+  counted("predictors"_field, request.predictors, request.n_predictors);
+  counted("backward-predictor-counts"_field, request.backward_predictor_counts,
+          request.n_backward_predictor_counts);
+  counted("backward-predictors"_field, request.backward_predictors, request.n_backward_predictors);
+  if (io.has("check-block-size"_field, request.check_block_size)) {
+    io.number("check-block-size"_field, request.check_block_size);
+  }
+  counted("skip-counts"_field, request.skip_counts, request.n_skip_counts);
+  counted("skip-vectors"_field, request.skip_vectors, request.n_skip_vectors);
+  counted("pair-counts"_field, request.pair_counts, request.n_pair_counts);
+  counted("pair-vectors"_field, request.pair_vectors, request.n_pair_vectors);
+}
+
+bool grid_fits(const GstClMotionInfo& info) {
+  return (info.block_size == 16 || info.block_size == 8 || info.block_size == 4) &&
+         lies_in_frame(info) && lies_within(info.region_x, info.region_width, info.width) &&
+         lies_within(info.region_y, info.region_height, info.height) &&
+         info.columns == blocks_along(info.region_width, info.block_size) &&
+         info.rows == blocks_along(info.region_height, info.block_size);
+}
+
+bool checks_fit(const GstClMotionInfo& info) {
+  const size_t blocks = blocks_of(info, 16) * (info.check_block_size == 8 ? 4 : 1);
+  const auto fits = [&](guint count, size_t entries) {
+    return count == 0 || count == entries * blocks;
+  };
+  return (info.check_block_size == 16 || info.check_block_size == 8) &&
+         fits(info.n_skip_residuals, GST_CL_MOTION_MAX_SKIPS) &&
+         fits(info.n_pair_residuals, GST_CL_MOTION_MAX_PAIRS);
+}
+
+bool is_plausible(const GstClMotionInfo& info) {
+  const auto modes_fit = [&](const guint8* modes, guint block_size, guint8 last) {
+    return modes == nullptr || all_at_most({modes, blocks_of(info, block_size)}, last);
+  };
+  return grid_fits(info) && checks_fit(info) &&
+         modes_fit(info.intra_modes_16, 16, kLastLargeMode) &&
+         modes_fit(info.intra_modes_8, 8, kLastSmallMode) &&
+         modes_fit(info.intra_modes_4, 4, kLastSmallMode);
+}
+
+}  // namespace
+
+void register_motion_metas() {
+  motion_meta();
+  request_meta();
+}
+
+}  // namespace cllookahead
+
+using namespace cllookahead;
+
+gboolean gst_buffer_get_cl_motion_info(GstBuffer* buffer, GstClMotionInfo* info) {
+  g_return_val_if_fail(GST_IS_BUFFER(buffer) && info != nullptr, FALSE);
+  *info = {};
+  FieldReader reader(buffer, motion_meta());
+  motion_fields(reader, *info);
+  if (reader.ok() && is_plausible(*info)) return TRUE;
+  *info = {};
+  return FALSE;
+}
+
+void gst_buffer_set_cl_motion_info(GstBuffer* buffer, const GstClMotionInfo* info, GBytes* owner) {
+  g_return_if_fail(gst_buffer_is_writable(buffer) && info != nullptr);
+  GstClMotionInfo complete = with_frame_size(*info);
+  if (complete.check_block_size == 0) complete.check_block_size = GST_CL_MOTION_MACROBLOCK_SIZE;
+  FieldWriter writer(buffer, motion_meta(), owner);
+  motion_fields(writer, complete);
+}
+
+void gst_cl_motion_info_get_visible_area(const GstClMotionInfo* info, GstBuffer* buffer,
+                                         GstVideoRectangle* area) {
+  g_return_if_fail(info != nullptr && GST_IS_BUFFER(buffer) && area != nullptr);
+  *area = visible_area(*info, buffer);
+}
+
+const gchar* gst_cl_motion_distortion_get_name(GstClMotionDistortion distortion) {
+  return name_of(distortion, kDistortionNames);
+}
+
+void gst_buffer_set_cl_motion_request(GstBuffer* buffer, const GstClMotionRequest* request) {
+  g_return_if_fail(gst_buffer_is_writable(buffer) && request != nullptr);
+  FieldWriter writer(buffer, request_meta());
+  request_fields(writer, *request);
+}
+
+gboolean gst_buffer_get_cl_motion_request(GstBuffer* buffer, GstClMotionRequest* request,
+                                          GError** error) {
+  g_return_val_if_fail(GST_IS_BUFFER(buffer) && request != nullptr, FALSE);
+  *request = {};
+  FieldReader reader(buffer, request_meta());
+  if (!reader.ok()) return FALSE;
+  request_fields(reader, *request);
+  if (reader.ok()) return TRUE;
+  *request = {};
+  g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+              "the request's %s field is malformed; expected a guint for check-block-size, and "
+              "else aligned GBytes with 1 byte a count or 4 bytes a vector",
+              g_quark_to_string(reader.last_field()));
+  return FALSE;
+}

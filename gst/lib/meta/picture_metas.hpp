@@ -1,0 +1,60 @@
+// What the metas that are tied to positions share. An `info` has the analysed picture's `width` and
+// `height`, and its place in the frame: `crop_x`, `crop_y`, `frame_width` and `frame_height`.
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "gst/lib/meta/fields.hpp"
+
+namespace cllookahead {
+
+void register_motion_metas();
+
+void crop_fields(auto& io, auto& info) {
+  io.number("crop-x"_field, info.crop_x);
+  io.number("crop-y"_field, info.crop_y);
+  io.number("frame-width"_field, info.frame_width);
+  io.number("frame-height"_field, info.frame_height);
+}
+
+auto with_frame_size(auto info) {
+  if (info.frame_width == 0) info.frame_width = info.width;
+  if (info.frame_height == 0) info.frame_height = info.height;
+  return info;
+}
+
+inline bool lies_within(guint corner, guint pixels, guint whole) {
+  // A bound that readers may rely on. It keeps sizes and products far from overflow.
+  constexpr guint kLongestSide = 1 << 16;
+  return whole <= kLongestSide && pixels > 0 && pixels <= whole && corner <= whole - pixels;
+}
+
+bool lies_in_frame(const auto& info) {
+  return lies_within(info.crop_x, info.width, info.frame_width) &&
+         lies_within(info.crop_y, info.height, info.frame_height);
+}
+
+GstVideoRectangle visible_area(const auto& info, GstBuffer* buffer) {
+  GstVideoRectangle area = {0, 0, static_cast<gint>(info.width), static_cast<gint>(info.height)};
+  const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);
+  if (crop == nullptr) return area;
+
+  const GstVideoMeta* frame = gst_buffer_get_video_meta(buffer);
+  const auto map_axis = [](guint64 start, guint64 length, guint64 whole_now, guint64 whole_then,
+                           gint64 corner, gint& out_start, gint& out_length) {
+    if (whole_now == 0 || length == 0) return;
+    const auto analysed = [&](guint64 position) {
+      return static_cast<gint64>(position * whole_then / whole_now) - corner;
+    };
+    const gint64 first = std::clamp<gint64>(analysed(start), 0, out_length - 1);
+    out_length = std::clamp<gint64>(analysed(start + length), first + 1, out_length) - first;
+    out_start = first;
+  };
+  map_axis(crop->x, crop->width, frame != nullptr ? frame->width : info.frame_width,
+           info.frame_width, info.crop_x, area.x, area.w);
+  map_axis(crop->y, crop->height, frame != nullptr ? frame->height : info.frame_height,
+           info.frame_height, info.crop_y, area.y, area.h);
+  return area;
+}
+
+}  // namespace cllookahead

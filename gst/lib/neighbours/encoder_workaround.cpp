@@ -1,0 +1,151 @@
+#include "gst/lib/neighbours/encoder_workaround.hpp"
+
+#include <gst/video/video.h>
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "gst/lib/common/element.hpp"
+
+namespace cllookahead {
+namespace {
+
+using CodecFramePtr = Owned<GstVideoCodecFrame, gst_video_codec_frame_unref>;
+
+bool encoders_mistime_requests() {
+  guint major = 0;
+  guint minor = 0;
+  guint micro = 0;
+  guint nano = 0;
+  gst_version(&major, &minor, &micro, &nano);
+  const std::tuple version(major, minor, micro);
+  return version < std::tuple(1U, minor == 24 ? 24U : 26U, minor == 24 ? 13U : 1U);
+}
+
+/// Gives the encoder its input segment, moved by as much as it moved the timestamp of `frame`,
+/// which it first clipped to `earliest`.
+void advance_output_segment(GstVideoEncoder* encoder, const GstVideoCodecFrame& frame,
+                            GstClockTime earliest) {
+  if (frame.input_buffer == nullptr || !GST_BUFFER_PTS_IS_VALID(frame.input_buffer)) return;
+  const GstClockTime shift = frame.pts - std::max(GST_BUFFER_PTS(frame.input_buffer), earliest);
+  GstSegment& segment = encoder->output_segment = encoder->input_segment;
+  for (guint64* time : {&segment.start, &segment.stop, &segment.position}) {
+    if (GST_CLOCK_TIME_IS_VALID(*time)) *time += shift;
+  }
+}
+
+bool holds_forced_keyframe(GstVideoEncoder* encoder) {
+  const Owned<GList, g_list_free> frames(gst_video_encoder_get_frames(encoder));
+  bool found = false;
+  for (const GList* item = frames.get(); item != nullptr; item = item->next) {
+    const CodecFramePtr frame(static_cast<GstVideoCodecFrame*>(item->data));
+    found = found || GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get());
+  }
+  return found;
+}
+
+bool names_a_frame(GstEvent* request) {
+  GstClockTime timestamp = GST_CLOCK_TIME_NONE;
+  gst_structure_get_clock_time(gst_event_get_structure(request), "timestamp", &timestamp);
+  return GST_CLOCK_TIME_IS_VALID(timestamp);
+}
+
+void make_untimed(GstPadProbeInfo* info) {
+  GstEvent* event = gst_event_make_writable(GST_PAD_PROBE_INFO_EVENT(info));
+  gst_structure_set(gst_event_writable_structure(event), "running-time", G_TYPE_UINT64,
+                    GST_CLOCK_TIME_NONE, nullptr);
+  gst_event_set_running_time_offset(event, 0);
+  GST_PAD_PROBE_INFO_DATA(info) = event;
+}
+
+GstPadProbeReturn prepare_for_request(GstVideoEncoder* encoder, GstPadProbeInfo* info) {
+  const CodecFramePtr oldest(gst_video_encoder_get_oldest_frame(encoder));
+  const bool has_output =
+      EventPtr(gst_pad_get_sticky_event(encoder->srcpad, GST_EVENT_SEGMENT, 0)) != nullptr;
+  if (!has_output) {
+    if (oldest) advance_output_segment(encoder, *oldest, encoder->input_segment.start);
+    // An encoder's first frame is a keyframe anyway.
+    return !oldest && names_a_frame(GST_EVENT(info->data)) ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+  }
+  // The same lag follows a change of segment, as between two files. Advancing would then mistime a
+  // keyframe of the old segment. An untimed request is safe, but is lost behind another untimed
+  // one.
+  if (encoder->output_segment.base != encoder->input_segment.base) {
+    if (oldest && !holds_forced_keyframe(encoder)) {
+      advance_output_segment(encoder, *oldest, 0);
+    } else {
+      make_untimed(info);
+    }
+  }
+  return GST_PAD_PROBE_OK;
+}
+
+/// Has no state, and does no harm when another cllookahead's probe has run before it.
+GstPadProbeReturn on_encoder_event(GstPad* pad, GstPadProbeInfo* info, gpointer) {
+  if (!gst_video_event_is_force_key_unit(GST_PAD_PROBE_INFO_EVENT(info))) return GST_PAD_PROBE_OK;
+  auto* encoder = reinterpret_cast<GstVideoEncoder*>(GST_PAD_PARENT(pad));
+  GST_VIDEO_ENCODER_STREAM_LOCK(encoder);
+  const GstPadProbeReturn verdict = prepare_for_request(encoder, info);
+  GST_VIDEO_ENCODER_STREAM_UNLOCK(encoder);
+  return verdict;
+}
+
+void unref_all(GList* objects) { g_list_free_full(objects, gst_object_unref); }
+
+/// Follows the stream from a source pad, through tees, queues and bins, to the sink pad of each
+/// encoder.
+void find_encoders_after(GstPad* src_pad, int hops_left, std::vector<ObjectPtr<GstPad>>& found) {
+  ObjectPtr<GstPad> peer(gst_pad_get_peer(src_pad));
+  if (!peer || hops_left == 0) return;
+  const ObjectPtr<GstObject> parent(gst_pad_get_parent(peer.get()));
+  if (GST_IS_VIDEO_ENCODER(parent.get())) {
+    found.push_back(std::move(peer));
+    return;
+  }
+  GList* links = nullptr;
+  gst_pad_forward(
+      peer.get(),
+      [](GstPad* next, gpointer list) -> gboolean {
+        auto& all = *static_cast<GList**>(list);
+        all = g_list_prepend(all, gst_object_ref(next));
+        return FALSE;  // Go on to the other branches.
+      },
+      &links);
+  const Owned<GList, unref_all> owner(links);
+  for (const GList* link = links; link != nullptr; link = link->next) {
+    find_encoders_after(GST_PAD_CAST(link->data), hops_left - 1, found);
+  }
+}
+
+}  // namespace
+
+void EncoderWorkaround::apply(GstPad* src_pad) {
+  static const bool is_needed = encoders_mistime_requests();
+  if (!is_needed) return;
+  // Let go of the pads of encoders that are gone.
+  std::erase_if(probes_, [](const auto& probe) {
+    return !ObjectPtr<GstObject>(gst_pad_get_parent(probe.first.get()));
+  });
+
+  constexpr int kMostHops = 64;  // Ends the walk in a pipeline with a loop.
+  std::vector<ObjectPtr<GstPad>> pads;
+  find_encoders_after(src_pad, kMostHops, pads);
+  for (ObjectPtr<GstPad>& pad : pads) {
+    const auto [probe, is_new] = probes_.try_emplace(std::move(pad));
+    if (!is_new) continue;
+    probe->second = gst_pad_add_probe(probe->first.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                                      on_encoder_event, nullptr, nullptr);
+    CL_INFO(element_,
+            "this GStreamer mistimes keyframe requests, so a probe goes on %" GST_PTR_FORMAT,
+            probe->first.get());
+  }
+}
+
+void EncoderWorkaround::withdraw() noexcept {
+  for (const auto& [pad, probe] : probes_) gst_pad_remove_probe(pad.get(), probe);
+  probes_.clear();
+}
+
+}  // namespace cllookahead

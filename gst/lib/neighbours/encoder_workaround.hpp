@@ -1,0 +1,38 @@
+// Before 1.24.13 and 1.26.1, GstVideoEncoder times an incoming frame with its *output* segment,
+// which it sets only when the first encoded frame leaves. Until then x264enc and x265enc, which
+// shift timestamps by 1000 hours, see every frame that far ahead. A keyframe forced in that period
+// is remembered at that time, and silences all later timed requests, a muxer's too.
+//
+// No mix of events avoids that, since any forced frame is remembered. So on those versions a probe
+// on each encoder downstream gives it, just before a request, the output segment that it is about
+// to set anyway. The stream then carries the same single event on every version.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <map>
+#include <memory>
+
+#include "gst/lib/common/pointers.hpp"
+
+namespace cllookahead {
+
+/// Owns the probes that it puts on other elements. One thread at a time may use it.
+class EncoderWorkaround {
+ public:
+  explicit EncoderWorkaround(GstElement* element) : element_(element) {}
+  ~EncoderWorkaround() { withdraw(); }
+  EncoderWorkaround(const EncoderWorkaround&) = delete;
+  EncoderWorkaround& operator=(const EncoderWorkaround&) = delete;
+
+  /// Call before a force-key-unit event leaves `src_pad`. Does nothing where GStreamer is mended.
+  void apply(GstPad* src_pad);
+  /// Removes all probes.
+  void withdraw() noexcept;
+
+ private:
+  GstElement* element_;
+  std::map<ObjectPtr<GstPad>, gulong> probes_;  ///< By an encoder's sink pad.
+};
+
+}  // namespace cllookahead

@@ -1,0 +1,1 @@
+plugin_parts += {'neighbours': files('encoder_workaround.cpp')}

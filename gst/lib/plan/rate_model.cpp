@@ -1,0 +1,159 @@
+#include "gst/lib/plan/rate_model.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <functional>
+
+#include "gst/lib/plan/rate_model_constants.hpp"
+
+namespace cllookahead {
+
+namespace rate_formula {
+
+Row::Row(const FrameLoad& load, const BlockGroup& group, PictureSize size, double crf) {
+  const float analysed = static_cast<float>(load.size.width) * static_cast<float>(load.size.height);
+  const float side = std::sqrt(static_cast<float>(size.width) * size.height / analysed);
+  const float scale = std::log2(side);
+  const auto octaves = static_cast<float>(crf / 6);
+  const float inter = is_intra(load.type) ? 0 : 1;
+  traits = {.constant = 1,
+            .cost = group.cost - octaves,
+            .intra_cost = group.intra_cost - octaves,
+            .inherited = group.inherited,
+            .moving = group.moving,
+            .inter = inter,
+            .b_frame = is_b(load.type) ? 1.0F : 0,
+            .spread = inter * load.spread,
+            .grain = load.grain,
+            .sharpness = load.sharpness,
+            .scale = scale,
+            .scale_inter = scale * inter,
+            .scale_grain = scale * load.grain,
+            .scale_sharpness = scale * load.sharpness};
+  blocks = group.share * analysed / (GST_CL_LOOKAHEAD_BLOCK_SIZE * GST_CL_LOOKAHEAD_BLOCK_SIZE);
+  refinement = blocks * group.refined;
+  step_energy = group.share * std::exp2(2 * (group.step + octaves));
+  detail_energy = group.share * load.detail_energy * std::max(1 - side, 0.0F);
+}
+
+namespace {
+
+/// 2^(weights . traits), kept within the range of a float. Inlined, it drops the weights that are
+/// 0.
+[[gnu::always_inline]] inline float power(const Traits& weights, const Traits& traits) {
+  using Numbers = std::array<float, sizeof(Traits) / sizeof(float)>;
+  constexpr float kFarthest = 60;
+  const auto left = std::bit_cast<Numbers>(weights);
+  const auto right = std::bit_cast<Numbers>(traits);
+  float sum = 0;
+#pragma GCC unroll 16
+  for (size_t i = 0; i < left.size(); ++i) {
+    if (left[i] != 0) sum += left[i] * right[i];
+  }
+  return std::exp2(std::clamp(sum, -kFarthest, kFarthest));
+}
+
+template <const Term& kTerm>
+double as_ramp(const Traits& traits) {
+  return power(kTerm.height, traits) * std::log2(1 + power(kTerm.gate, traits));
+}
+
+template <const Term& kTerm>
+double as_switch(const Traits& traits) {
+  const float gate = power(kTerm.gate, traits);
+  return power(kTerm.height, traits) * (gate / (1 + gate));
+}
+
+}  // namespace
+}  // namespace rate_formula
+
+double predict_bits(const FrameLoad& load, PictureSize size, double crf) {
+  using namespace rate_formula;
+  double bits = kHeaderBits;
+  for (const BlockGroup& group : load.groups) {
+    const Row row(load, group, size, crf);
+    bits += row.blocks * (as_ramp<kResidual>(row.traits) + as_switch<kSide>(row.traits));
+    if (row.refinement > 0) bits += row.refinement * as_ramp<kRefinement>(row.traits);
+  }
+  const PresetShift& shift = kPresetShifts[index_of(load.preset)];
+  return bits * std::exp2(is_intra(load.type) ? shift.intra_bits : shift.inter_bits);
+}
+
+LumaError predict_error(const FrameLoad& load, PictureSize size, double crf) {
+  using namespace rate_formula;
+  double coded = kLeastError;
+  double lost = 0;
+  for (const BlockGroup& group : load.groups) {
+    const Row row(load, group, size, crf);
+    coded += row.step_energy *
+             (as_switch<kPictureError>(row.traits) + as_switch<kChangeError>(row.traits));
+    if (row.detail_energy > 0) lost += row.detail_energy * as_switch<kScalingLoss>(row.traits);
+  }
+  coded *= std::exp2(kPresetShifts[index_of(load.preset)].error);
+  return {coded, coded + lost};
+}
+
+double psnr_of(double error) { return 10 * std::log10(255 * 255 / error); }
+
+RateCurve::RateCurve(const FrameLoad& load, PictureSize size) {
+  for (int i = 0; i < std::ssize(knots_); ++i) knots_[i] = predict_bits(load, size, i * kCrfsAKnot);
+}
+
+RateCurve& RateCurve::operator+=(const RateCurve& other) {
+  std::ranges::transform(knots_, other.knots_, knots_.begin(), std::plus());
+  return *this;
+}
+
+RateCurve& RateCurve::operator*=(double factor) {
+  for (double& knot : knots_) knot *= factor;
+  return *this;
+}
+
+double RateCurve::bits(double crf) const {
+  const double position = crf / kCrfsAKnot;
+  const auto knot = static_cast<size_t>(std::clamp(position, 0.0, knots_.size() - 2.0));
+  if (knots_[knot] <= 0) return 0;
+  return knots_[knot] * std::pow(knots_[knot + 1] / knots_[knot], position - knot);
+}
+
+double RateCurve::crf_for(double bits) const {
+  const auto* below = std::ranges::find_if(knots_, [&](double knot) { return knot <= bits; });
+  if (below == knots_.begin()) return 0;
+  if (below == knots_.end()) return kLargestCrf;
+  const double short_of_it = std::log(bits / below[0]) / std::log(below[-1] / below[0]);
+  return std::min(kCrfsAKnot * (below - knots_.begin() - short_of_it), kLargestCrf);
+}
+
+namespace {
+
+/// What a tally keeps of itself with each frame. The model's error changes with the scene, so
+/// those of P- and B-frames forget within half a second.
+constexpr double kKeptOfAll = 0.98;
+constexpr double kKeptOfInter = 0.93;
+/// With each I-frame.
+constexpr double kKeptOfIntra = 0.5;
+/// The factor of all frames weighs in each kind's with this share of their tally.
+constexpr double kShareOfAll = 0.01;
+
+int kind_of(PictureType type) { return is_intra(type) ? 0 : is_b(type) ? 2 : 1; }
+
+}  // namespace
+
+void RateCorrection::learn(PictureType type, double predicted, double coded) {
+  const auto update = [&](Tally& tally, double kept, bool counts) {
+    tally = {tally.predicted * kept + (counts ? predicted : 0),
+             tally.coded * kept + (counts ? coded : 0)};
+  };
+  update(all_, kKeptOfAll, true);
+  if (is_intra(type)) update(by_kind_[0], kKeptOfIntra, true);
+  for (const int kind : {1, 2}) update(by_kind_[kind], kKeptOfInter, kind == kind_of(type));
+}
+
+double RateCorrection::factor(PictureType type) const {
+  if (all_.predicted <= 0) return 1;
+  const Tally& own = by_kind_[kind_of(type)];
+  return (own.coded + kShareOfAll * all_.coded) / (own.predicted + kShareOfAll * all_.predicted);
+}
+
+}  // namespace cllookahead

@@ -1,0 +1,68 @@
+// Predicts a frame's bits and error from its metas, at any CRF and picture size.
+//
+//     LoadMeter meter(Encoding::clx264enc(preset));    // One a stream.
+//     const auto load = meter.next(buffer, duration);  // Each frame, in display order.
+//     const RateCurve curve(*load, size);
+//     const double bits = curve.bits(crf) * correction.factor(load->type);
+//     correction.learn(load->type, curve.bits(crf), coded_bits);
+//
+// Nothing here is shared, so each object serves one thread at a time.
+#pragma once
+
+#include <array>
+
+#include "gst/lib/plan/rate_model_load.hpp"
+
+namespace cllookahead {
+
+inline constexpr double kLargestCrf = 51;
+
+/// Each takes a microsecond or two. `size` is that of the encoded picture.
+double predict_bits(const FrameLoad& load, PictureSize size, double crf);
+
+/// Mean squared errors of 8-bit luma.
+struct LumaError {
+  double coded;  ///< Against the picture that the encoder is given.
+  double shown;  ///< After scaling back, against the analysed picture.
+};
+LumaError predict_error(const FrameLoad& load, PictureSize size, double crf);
+double psnr_of(double error);
+
+/// Bits against CRF for one frame or a sum of them, and the way back.
+class RateCurve {
+ public:
+  RateCurve() = default;
+  RateCurve(const FrameLoad& load, PictureSize size);
+
+  RateCurve& operator+=(const RateCurve& other);
+  RateCurve& operator*=(double factor);
+
+  /// 0 for an empty curve.
+  [[nodiscard]] double bits(double crf) const;
+  /// From 0 to kLargestCrf, which also stand for anything beyond them.
+  [[nodiscard]] double crf_for(double bits) const;
+
+ private:
+  static constexpr int kCrfsAKnot = 5;
+  std::array<double, 12> knots_{};
+};
+
+/// Learns by what factor one encoder's frames differ from the predictions.
+class RateCorrection {
+ public:
+  /// `predicted` is without the factor, and for the quantizer that the frame really had.
+  void learn(PictureType type, double predicted, double coded);
+  [[nodiscard]] double factor(PictureType type) const;
+
+ private:
+  /// Fading sums of bits.
+  struct Tally {
+    double predicted = 0;
+    double coded = 0;
+  };
+
+  Tally all_;
+  std::array<Tally, 3> by_kind_;  ///< I, P and B.
+};
+
+}  // namespace cllookahead

@@ -1,0 +1,69 @@
+// The rate model in C. It is built into the installed library, and not into that of this folder.
+#include "gst/lib/meta/gstclratemodel.h"
+
+#include "gst/lib/plan/rate_model.hpp"
+
+using namespace cllookahead;
+
+struct _GstClRateModel {
+  LoadMeter meter;
+  RateCorrection correction;
+};
+
+struct _GstClRateFrame {
+  FrameLoad load;
+};
+
+namespace {
+
+bool is_encodable(guint width, guint height, gdouble crf) {
+  constexpr guint kLongestSide = 65536;
+  return width <= kLongestSide && height <= kLongestSide && (width == 0) == (height == 0) &&
+         crf >= 0 && crf <= kLargestCrf;
+}
+
+PictureSize size_for(const GstClRateFrame& frame, guint width, guint height) {
+  if (width == 0) return frame.load.size;
+  return {static_cast<int>(width), static_cast<int>(height)};
+}
+
+}  // namespace
+
+GstClRateModel* gst_cl_rate_model_new(const gchar* speed_preset) {
+  for (const GEnumValue* preset = kPresetValues; preset->value_nick != nullptr; ++preset) {
+    if (g_ascii_strcasecmp(preset->value_nick, speed_preset ? speed_preset : "medium") == 0) {
+      return new GstClRateModel{LoadMeter(Encoding::clx264enc(static_cast<Preset>(preset->value)))};
+    }
+  }
+  return nullptr;
+}
+
+void gst_cl_rate_model_free(GstClRateModel* model) { delete model; }
+
+GstClRateFrame* gst_cl_rate_model_add_frame(GstClRateModel* model, GstBuffer* buffer) {
+  g_return_val_if_fail(model != nullptr && GST_IS_BUFFER(buffer), nullptr);
+  std::optional<FrameLoad> load = model->meter.next(buffer, GST_BUFFER_DURATION(buffer));
+  return load ? new GstClRateFrame{std::move(*load)} : nullptr;
+}
+
+void gst_cl_rate_frame_free(GstClRateFrame* frame) { delete frame; }
+
+void gst_cl_rate_model_predict(const GstClRateModel* model, const GstClRateFrame* frame,
+                               guint width, guint height, gdouble crf,
+                               GstClRatePrediction* prediction) {
+  g_return_if_fail(model != nullptr && frame != nullptr && prediction != nullptr);
+  g_return_if_fail(is_encodable(width, height, crf));
+  const PictureSize size = size_for(*frame, width, height);
+  const LumaError error = predict_error(frame->load, size, crf);
+  *prediction = {
+      .bits = predict_bits(frame->load, size, crf) * model->correction.factor(frame->load.type),
+      .psnr = psnr_of(error.shown),
+      .coded_psnr = psnr_of(error.coded)};
+}
+
+void gst_cl_rate_model_correct(GstClRateModel* model, const GstClRateFrame* frame, guint width,
+                               guint height, gdouble crf, guint64 coded_bits) {
+  g_return_if_fail(model != nullptr && frame != nullptr && is_encodable(width, height, crf));
+  const double predicted = predict_bits(frame->load, size_for(*frame, width, height), crf);
+  model->correction.learn(frame->load.type, predicted, static_cast<double>(coded_bits));
+}

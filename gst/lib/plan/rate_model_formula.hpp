@@ -1,0 +1,60 @@
+// The rate model's formula, apart from its constants, so that the fitting program can read it.
+//
+// A prediction is a sum over the frame's groups of blocks, of terms of the form
+//
+//     amount x 2^(height . traits) x shape(gate . traits)
+//
+// The shape is a ramp, log2(1 + 2^z), or a switch, 2^z / (1 + 2^z).
+#pragma once
+
+#include "gst/lib/plan/rate_model_load.hpp"
+
+namespace cllookahead::rate_formula {
+
+/// What is known of a group of blocks in one encode, or a weight for each of those things.
+struct Traits {
+  float constant = 0;
+  float cost = 0;  ///< These four as in BlockGroup, at the encode's CRF.
+  float intra_cost = 0;
+  float inherited = 0;
+  float moving = 0;
+  float inter = 0;  ///< These two are 0 or 1.
+  float b_frame = 0;
+  float spread = 0;  ///< These three as in FrameLoad; the first is 0 in I-frames.
+  float grain = 0;
+  float sharpness = 0;
+  float scale = 0;  ///< The logarithm of the encoded side over the analysed one.
+  float scale_inter = 0;
+  float scale_grain = 0;
+  float scale_sharpness = 0;
+};
+
+struct Term {
+  Traits height;
+  Traits gate;
+};
+
+/// What a preset has over medium, as base-2 logarithms.
+struct PresetShift {
+  float intra_bits;
+  float inter_bits;
+  float error;
+};
+
+/// Slice and frame headers.
+inline constexpr double kHeaderBits = 130;
+/// What rounding leaves of the error at the finest quantizers.
+inline constexpr double kLeastError = 0.05;
+
+/// One group of blocks in one encode.
+struct Row {
+  Row(const FrameLoad& load, const BlockGroup& group, PictureSize size, double crf);
+
+  Traits traits;
+  float blocks;         ///< The amount of the first two terms for bits.
+  float refinement;     ///< Of the third.
+  float step_energy;    ///< Of both for the coded error.
+  float detail_energy;  ///< Of the one for the loss by scaling.
+};
+
+}  // namespace cllookahead::rate_formula

@@ -1,0 +1,110 @@
+// Holds frames, and the events between them, until their analysis is ready.
+#pragma once
+
+#include <gst/base/gstbasetransform.h>
+
+#include <deque>
+#include <memory>
+
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/stream/device_choice.hpp"
+#include "gst/lib/stream/frame_processor.hpp"
+#include "gst/lib/stream/pools.hpp"
+#include "gst/lib/stream/stall_watch.hpp"
+
+namespace cllookahead {
+
+/// GstBaseTransform's own handler, which negotiates caps, tracks the segment and pushes on.
+using EventForwarder = gboolean (*)(GstBaseTransform*, GstEvent*);
+
+inline bool is_fatal(GstFlowReturn flow) { return flow < GST_FLOW_EOS; }
+
+/// Runs under the sink pad's stream lock, except `latency`. No method throws: a failure is posted
+/// on the bus, and frames are then refused until a flush or stop.
+///
+/// If upstream stalls on the held frames, a thread of its own takes that lock and lets some go.
+class DelayLine {
+ public:
+  DelayLine(GstBaseTransform* element, EventForwarder forward, FrameProcessor& processor,
+            DeviceChoice& device)
+      : element_(element),
+        forward_(forward),
+        processor_(processor),
+        device_(device),
+        pools_(&element->element) {}
+
+  bool start(const DeviceSettings& settings);
+  void stop();
+
+  /// A change of scan type or colours alone waits among the held frames. Others drain them.
+  bool take_caps(EventPtr event);
+  /// Opens the engine, so that its faults and its delay are known before the first frame.
+  bool set_caps(GstCaps* caps);
+  /// Whether some held frames have older caps than the sink pad.
+  [[nodiscard]] bool has_waiting_caps() const;
+
+  GstFlowReturn take_frame(BufferPtr buffer);
+  /// Sends the event on as soon as the frames before it have left.
+  bool forward_in_order(EventPtr event);
+  void for_each_waiting_event(auto visit) const {
+    for (const auto& frame : held_) {
+      for (const EventPtr& event : frame->events_after) visit(event.get());
+    }
+  }
+
+  /// Pushes out all held frames. The `cause` is for the debug log.
+  void drain(const char* cause);
+  /// The same, where no frame may follow. Returns downstream's worst answer that upstream has not
+  /// heard.
+  GstFlowReturn finish(const char* cause);
+  /// Drains. Later frames refer to none before, but their numbers go on.
+  void start_new_stream();
+  /// Drops the held frames and any failure. The next frame is number 0.
+  void flush();
+
+  /// Adds the held frames to downstream's answer to an ALLOCATION query, and offers pinned memory.
+  void reserve(GstQuery* query);
+
+  [[nodiscard]] GstClockTime latency() const { return holding_time_.get(); }
+
+ private:
+  template <typename Work>
+  bool attempt(Work&& work, Origin caller = Origin::current());
+  std::unique_ptr<HeldFrame> hold(BufferPtr buffer);
+  void open(Size size);
+  void close();
+  /// Drops the held frames, and keeps the engine if it is sound.
+  void restart();
+  void release_oldest();
+  void release_all(const char* cause);
+  bool relieve(const Stall& stall);
+  void warn_of_short_window(const Deadlock& deadlock);
+  void limit_delay(int frames);
+  void set_delay(int frames);
+  void announce_latency();
+
+  GstBaseTransform* element_;
+  EventForwarder forward_;
+  FrameProcessor& processor_;
+  DeviceChoice& device_;
+  UpstreamPools pools_;
+
+  bool batching_ = true;
+  std::optional<GstVideoInfo> info_;  ///< Of the frames that come in.
+  std::optional<Size> engine_size_;   ///< Set while an engine is open.
+  int full_delay_ = 0;                ///< The engine's own,
+  int delay_ = 0;                     ///< and what is left of it after stalls.
+  WarnOnce short_window_;
+  HoldingTime holding_time_;
+
+  std::deque<std::unique_ptr<HeldFrame>> held_;
+  FrameClock clock_;
+  guint64 next_number_ = 0;
+  GstFlowReturn flow_ = GST_FLOW_OK;  ///< Downstream's worst answer that upstream has not heard.
+  bool stream_changed_ = false;       ///< Since the last frame.
+  bool failed_ = false;
+  std::optional<StallWatch>
+      watch_;  ///< From the first delay to the stop. Last, as it uses the rest.
+};
+
+}  // namespace cllookahead

@@ -1,0 +1,131 @@
+#include "gst/lib/stream/pinned_allocator.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+struct GstClPinnedAllocator {
+  GstAllocator parent;
+  std::shared_ptr<cllookahead::PinnedMemory> memory;
+};
+
+struct GstClPinnedAllocatorClass {
+  GstAllocatorClass parent_class;
+};
+
+G_DEFINE_TYPE(GstClPinnedAllocator, gst_cl_pinned_allocator, GST_TYPE_ALLOCATOR)
+
+namespace cllookahead {
+namespace {
+
+struct BlockMemory {
+  GstMemory base;
+  guint8* bytes;
+  std::shared_ptr<PinnedBlock> block;  ///< Null in a share, whose parent has it.
+};
+
+BlockMemory& block_memory_of(GstMemory* memory) { return *reinterpret_cast<BlockMemory*>(memory); }
+
+GstClPinnedAllocator& pinned_allocator_of(gpointer allocator) {
+  return *static_cast<GstClPinnedAllocator*>(allocator);
+}
+
+GstMemory* wrap_block(GstAllocator* allocator, const std::shared_ptr<PinnedBlock>& block,
+                      gsize size, const GstAllocationParams& params, gsize align) {
+  const gsize whole = params.prefix + size + params.padding;
+  void* start = block->bytes.data();
+  size_t room = block->bytes.size();
+  auto* bytes = static_cast<guint8*>(std::align(align + 1, whole, start, room));
+  if ((params.flags & GST_MEMORY_FLAG_ZERO_PREFIXED) != 0) std::memset(bytes, 0, params.prefix);
+  if ((params.flags & GST_MEMORY_FLAG_ZERO_PADDED) != 0) {
+    std::memset(bytes + params.prefix + size, 0, params.padding);
+  }
+  GstMemory* memory = &(new BlockMemory{{}, bytes, block})->base;
+  gst_memory_init(memory, params.flags, allocator, nullptr, whole, align, params.prefix, size);
+  // Whoever then maps its buffer for writing gets a copy, be it in place or after the pool.
+  block->on_abandon(
+      [memory] { g_atomic_int_or(&GST_MINI_OBJECT_FLAGS(memory), GST_MEMORY_FLAG_READONLY); });
+  return memory;
+}
+
+GstMemory* allocate_pinned(GstAllocator* allocator, gsize size, GstAllocationParams* params) {
+  const gsize align = params->align | gst_memory_alignment;
+  try {
+    PinnedMemory& memory = *pinned_allocator_of(allocator).memory;
+    if (const auto block = memory.take(params->prefix + size + params->padding + align)) {
+      return wrap_block(allocator, block, size, *params, align);
+    }
+  } catch (const std::exception& error) {
+    GST_WARNING_OBJECT(allocator, "no pinned memory: %s", error.what());
+  }
+  return gst_allocator_alloc(nullptr, size, params);
+}
+
+void free_pinned(GstAllocator* /*allocator*/, GstMemory* memory) {
+  const std::unique_ptr<BlockMemory> unused(&block_memory_of(memory));
+  if (unused->block) unused->block->on_abandon(nullptr);
+}
+
+gpointer map_pinned(GstMemory* memory, gsize /*size*/, GstMapFlags /*flags*/) {
+  return block_memory_of(memory).bytes;
+}
+
+void unmap_pinned(GstMemory* /*memory*/) {}
+
+gsize size_of_part(const GstMemory* memory, gssize offset, gssize size) {
+  return size >= 0 ? size : std::max<gssize>(static_cast<gssize>(memory->size) - offset, 0);
+}
+
+GstMemory* share_pinned(GstMemory* memory, gssize offset, gssize size) {
+  GstMemory* parent = memory->parent != nullptr ? memory->parent : memory;
+  GstMemory* part = &(new BlockMemory{{}, block_memory_of(memory).bytes, nullptr})->base;
+  gst_memory_init(part, GST_MEMORY_FLAG_READONLY, memory->allocator, parent, memory->maxsize,
+                  memory->align, memory->offset + offset, size_of_part(memory, offset, size));
+  return part;
+}
+
+// libav's decoders keep their reference frames mapped for writing, so they send copies of those.
+// Such a copy is pinned too, in a block of the same size. A copy of a part is no frame.
+GstMemory* copy_pinned(GstMemory* memory, gssize offset, gssize size) {
+  const gsize bytes = size_of_part(memory, offset, size);
+  const bool is_whole = memory->parent == nullptr && bytes == memory->size;
+  GstAllocationParams params{.align = memory->align};
+  if (is_whole) params.padding = memory->maxsize - bytes;
+  GstMemory* copy = gst_allocator_alloc(is_whole ? memory->allocator : nullptr, bytes, &params);
+  GstMapInfo target;
+  if (copy == nullptr || !gst_memory_map(copy, &target, GST_MAP_WRITE)) return copy;
+  std::memcpy(target.data, block_memory_of(memory).bytes + memory->offset + offset, bytes);
+  gst_memory_unmap(copy, &target);
+  return copy;
+}
+
+void finalize_allocator(GObject* object) {
+  std::destroy_at(&pinned_allocator_of(object).memory);
+  G_OBJECT_CLASS(gst_cl_pinned_allocator_parent_class)->finalize(object);
+}
+
+}  // namespace
+
+ObjectPtr<GstAllocator> make_pinned_allocator(std::shared_ptr<PinnedMemory> memory) {
+  GstClPinnedAllocator& allocator = pinned_allocator_of(
+      gst_object_ref_sink(g_object_new(gst_cl_pinned_allocator_get_type(), nullptr)));
+  allocator.memory = std::move(memory);
+  return ObjectPtr<GstAllocator>(&allocator.parent);
+}
+
+}  // namespace cllookahead
+
+static void gst_cl_pinned_allocator_class_init(GstClPinnedAllocatorClass* klass) {
+  G_OBJECT_CLASS(klass)->finalize = cllookahead::finalize_allocator;
+  klass->parent_class.alloc = cllookahead::allocate_pinned;
+  klass->parent_class.free = cllookahead::free_pinned;
+}
+
+static void gst_cl_pinned_allocator_init(GstClPinnedAllocator* self) {
+  std::construct_at(&self->memory);
+  self->parent.mem_type = GST_ALLOCATOR_SYSMEM;  // vp9dec copies each frame of any other type.
+  self->parent.mem_map = cllookahead::map_pinned;
+  self->parent.mem_unmap = cllookahead::unmap_pinned;
+  self->parent.mem_share = cllookahead::share_pinned;
+  self->parent.mem_copy = cllookahead::copy_pinned;
+}

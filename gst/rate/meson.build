@@ -1,8 +1,0 @@
-plugin_parts += {'rate': files(
-  'fade_weights.cpp',
-  'first_pass.cpp',
-  'gstclfirstpass.cpp',
-  'second_pass.cpp',
-  'staged_file.cpp',
-  'stats_files.cpp',
-)}

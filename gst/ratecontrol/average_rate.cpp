@@ -1,0 +1,102 @@
+#include "gst/ratecontrol/average_rate.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace cllookahead::control {
+namespace {
+
+/// 3% of a minute is 1.8 s. The rest is for what the encoder does unasked.
+constexpr double kLargestDebt = 1.4;
+/// Bits that the encoder had no use for are given up beyond this.
+constexpr double kLargestCredit = 2.5;
+constexpr size_t kSlotsAMinute = 60 / kSlotSeconds;
+/// How far back the usual demand is taken from, and how soon debt is repaid when nothing presses.
+constexpr double kMemorySeconds = 20;
+constexpr double kRepaySeconds = 10;
+/// The last scene in sight is taken to last until this far from now.
+constexpr double kHorizonSeconds = 6;
+/// Debt beyond its bounds is not repaid faster than this.
+constexpr double kShortestRepay = 1.6;
+/// An encoder cannot steer within fewer.
+constexpr Slot kNearestSlots = 3;
+/// Towards a known end, the bounds narrow by this much a second. Only saving harms the picture.
+constexpr double kSavingPace = 0.3;
+constexpr double kSpendingPace = 0.7;
+constexpr double kLeastShare = 0.1;
+
+/// That of the least total error.
+constexpr double kAverageThrift = 3;
+
+}  // namespace
+
+RateLimits AverageRate::debt_bounds(double ahead, double remaining) const {
+  // Towards a known end it narrows to 1% of the whole.
+  const auto width = [&](double pace) {
+    const double left = std::max(remaining - ahead, 0.0);
+    return std::min(kLargestDebt, 0.01 * (elapsed_ + remaining) + pace * left);
+  };
+  // Every minute keeps the promise, so the debt also stays near that of a minute before.
+  const auto place = std::ssize(past_debts_) - static_cast<Slot>(kSlotsAMinute) + slot_at(ahead);
+  const double before = place >= 0 && place < std::ssize(past_debts_) ? past_debts_[place] : 0;
+  const double centre = std::clamp(before, -kLargestDebt, kLargestDebt);
+  return {std::max(-width(kSpendingPace), centre - kLargestDebt),
+          std::min(width(kSavingPace), centre + kLargestDebt)};
+}
+
+double AverageRate::decide(const Situation& now) {
+  const RateLimits limits{std::max(now.limits.least, kLeastShare * now.average),
+                          std::min(now.limits.most, kPeak * now.average)};
+  const double debt = debt_ + now.committed / now.average;
+
+  // Entry n is the sum over the next n + 1 slots.
+  const double horizon = std::min(std::max(kHorizonSeconds, now.hold), now.remaining);
+  std::vector<LevelCurve> sums(std::clamp<Slot>(slot_at(horizon), 1, kSlotsAMinute));
+  LevelCurve curve;
+  for (size_t i = 0; i < sums.size(); ++i) {
+    if (i < now.outlook.size()) {
+      curve = DemandShape(now.outlook[i]).curve(kAverageThrift);
+      curve.span(limits);
+    }
+    sums[i] = curve;
+    if (i > 0) sums[i].add(sums[i - 1]);
+  }
+
+  LevelCurve usual = usual_;
+  usual.add(sums.back());
+  const double slots = usual_slots_ + static_cast<double>(sums.size());
+  double level = usual.level_for(slots * now.average * (1 - debt / kRepaySeconds));
+
+  // The nearest level that keeps the debt within bounds all the way. The near future has the last
+  // word.
+  const Slot nearest = std::min(std::max(kNearestSlots, slot_at(now.hold)), std::ssize(sums));
+  for (Slot count = std::ssize(sums); count >= nearest; --count) {
+    const double ahead = static_cast<double>(count) * kSlotSeconds;
+    const RateLimits bounds = debt_bounds(ahead, now.remaining);
+    const double excess = debt - std::clamp(debt, bounds.least, bounds.most);
+    const double tolerated = excess * std::max(1 - ahead / kShortestRepay, 0.0);
+    const auto level_ending_at = [&](double bound) {
+      const double share = 1 + (bound + tolerated - debt) / ahead;
+      return sums[count - 1].level_for(static_cast<double>(count) * now.average * share);
+    };
+    level = std::min(std::max(level, level_ending_at(bounds.least)), level_ending_at(bounds.most));
+  }
+
+  const double passed = std::max(elapsed_ - std::exchange(last_decision_, elapsed_), kSlotSeconds);
+  const double kept = std::exp(-passed / kMemorySeconds);
+  usual_.add(usual_, kept - 1);
+  usual_.add(sums[0], passed / kSlotSeconds);
+  usual_slots_ = kept * usual_slots_ + passed / kSlotSeconds;
+  return sums[0].rate_at(level);
+}
+
+void AverageRate::book(double bits, double seconds, double average) {
+  debt_ = std::max(debt_ + bits / average - seconds, -kLargestCredit);
+  const Slot begun = slot_at(elapsed_ + seconds) - slot_at(elapsed_);
+  elapsed_ += seconds;
+  past_debts_.insert(past_debts_.end(), std::min<size_t>(begun, kSlotsAMinute), debt_);
+  while (past_debts_.size() > kSlotsAMinute) past_debts_.pop_front();
+}
+
+}  // namespace cllookahead::control

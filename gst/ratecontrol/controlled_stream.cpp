@@ -1,0 +1,314 @@
+#include "gst/ratecontrol/controlled_stream.hpp"
+
+#include <algorithm>
+
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/text.hpp"
+
+namespace cllookahead::control {
+namespace {
+
+/// Properties are set one by one, so they may contradict each other for this long while playing.
+constexpr double kGraceSeconds = 1;
+constexpr double kQuerySeconds = 2;
+
+GstClockTime clock_time_of(double seconds) {
+  return std::llround(std::max(seconds, 0.0) * GST_SECOND);
+}
+
+}  // namespace
+
+ControlledStream::Probe::Probe(GstElement* element, const char* pad_name,
+                               GstPadProbeCallback callback, gpointer data)
+    : pad_(gst_element_get_static_pad(element, pad_name)) {
+  if (!pad_) {
+    throw ElementError(GST_CORE_ERROR_PAD, format_text("The encoder has no pad \"%s\".", pad_name));
+  }
+  constexpr int kTypes = GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH;
+  id_ = gst_pad_add_probe(pad(), static_cast<GstPadProbeType>(kTypes), callback, data, nullptr);
+}
+
+template <void (ControlledStream::*OnBuffer)(GstBuffer*),
+          void (ControlledStream::*OnEvent)(GstEvent*)>
+GstPadProbeReturn ControlledStream::watch(GstPad* pad, GstPadProbeInfo* info, gpointer stream) {
+  auto& self = *static_cast<ControlledStream*>(stream);
+  const bool went_well = guarded(self.element_, false, [&] {
+    if (GST_IS_BUFFER(info->data)) {
+      (self.*OnBuffer)(GST_PAD_PROBE_INFO_BUFFER(info));
+    } else if (GST_IS_EVENT(info->data)) {
+      (self.*OnEvent)(GST_PAD_PROBE_INFO_EVENT(info));
+    } else if (GST_PAD_IS_SRC(pad)) {
+      // A sink pad takes a list apart, and comes here again with each buffer.
+      GstBufferList* list = GST_PAD_PROBE_INFO_BUFFER_LIST(info);
+      for (guint i = 0; i < gst_buffer_list_length(list); ++i) {
+        (self.*OnBuffer)(gst_buffer_list_get(list, i));
+      }
+    }
+    return true;
+  });
+  if (went_well) return GST_PAD_PROBE_OK;
+  self.leave_pool();
+  gst_mini_object_unref(GST_MINI_OBJECT_CAST(info->data));
+  GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_ERROR;
+  return GST_PAD_PROBE_HANDLED;
+}
+
+ControlledStream::ControlledStream(GstElement* element, GstElement* encoder,
+                                   std::shared_ptr<SharedPool> pool,
+                                   std::function<Snapshot()> read_settings)
+    : element_(element),
+      read_settings_(std::move(read_settings)),
+      accepted_(read_settings_()),
+      encoder_(encoder, accepted_.settings),
+      reader_(element, encoder_.encoding(), encoder_.extra_bits()) {
+  if (pool) {
+    const PoolSeat::Status status = seat_.emplace(std::move(pool)).status();
+    known_backlog_ = status.largest_backlog;
+    encoder_.fit_buffer(status.link.buffer);
+  }
+  if (const std::string objection = objection_to(accepted_.settings); !objection.empty()) {
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, objection);
+  }
+  goal_ = goal_of(accepted_.settings);
+  gst_segment_init(&input_segment_, GST_FORMAT_TIME);
+  gst_segment_init(&output_segment_, GST_FORMAT_TIME);
+  using Self = ControlledStream;
+  input_.emplace(encoder_.element(), "sink", watch<&Self::frame_in, &Self::event_in>, this);
+  output_.emplace(encoder_.element(), "src", watch<&Self::frame_out, &Self::event_out>, this);
+}
+
+void ControlledStream::leave_pool() {
+  if (seat_) seat_->vacate();
+}
+
+std::string ControlledStream::objection_to(const Settings& settings) {
+  std::string objection = contradiction_in(settings);
+  if (!objection.empty() || !seat_) return objection;
+  seat_->set_minimum(kBitsAKilobit * settings.min_bitrate);
+  const PoolSeat::Status pool = seat_->status();
+  if (pool.link.rate <= 0) {
+    return format_text("The pool \"%s\" has no rate. Set \"pool-bitrate\" on one of its channels.",
+                       settings.pool.c_str());
+  }
+  if (pool.minimums <= pool.link.rate) return {};
+  return format_text(
+      "The channels' \"min-bitrate\" values add up to %.0f kbit/s, above \"pool-bitrate\" of %.0f "
+      "kbit/s in the pool \"%s\".",
+      pool.minimums / kBitsAKilobit, pool.link.rate / kBitsAKilobit, settings.pool.c_str());
+}
+
+void ControlledStream::follow_settings(double time) {
+  Snapshot latest = read_settings_();
+  if (latest.revision == accepted_.revision) return;
+  latest.settings.pool = accepted_.settings.pool;
+  if (const std::string objection = objection_to(latest.settings); !objection.empty()) {
+    objection_since_ = objection_since_.value_or(time);
+    if (time - *objection_since_ < kGraceSeconds) return;
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, objection);
+  }
+  objection_since_.reset();
+  const std::lock_guard lock(mutex_);
+  goal_ = goal_of(latest.settings);
+  accepted_ = std::move(latest);
+}
+
+void ControlledStream::prepare_encoder() {
+  follow_settings(0);
+  const double pixels = static_cast<double>(video_.width) * video_.height;
+  const double frame_seconds = video_.fps_n > 0 ? 1.0 * video_.fps_d / video_.fps_n : 0.04;
+  double first = goal_.average;
+  double peak = AverageRate::kPeak * first;
+  if (seat_) {
+    const PoolSeat::Status pool = seat_->status();
+    peak = pool.link.rate;
+    first = peak / static_cast<double>(std::max<size_t>(pool.channels, 1));
+  } else if (goal_.crf) {
+    first = DemandShape(Demand::typical(pixels, frame_seconds)).rate_at(*goal_.crf);
+    peak = 8 * first;
+  }
+  // Room for an encoder that falls short, and for rates that are raised later.
+  constexpr double kAmpleBitsAPixel = 0.4;
+  peak = std::max(1.5 * peak, kAmpleBitsAPixel * pixels / frame_seconds);
+  encoder_.prepare(std::clamp(first, goal_.limits.least, goal_.limits.most),
+                   goal_.limits.most < kEndless ? goal_.limits.most : peak);
+}
+
+void ControlledStream::start_over() {
+  reader_.reset();
+  next_query_.reset();
+  objection_since_.reset();
+  if (seat_) seat_->resume();
+  const std::lock_guard lock(mutex_);
+  steering_.reset();
+  is_draining_ = false;
+}
+
+void ControlledStream::event_in(GstEvent* event) {
+  switch (GST_EVENT_TYPE(event)) {
+    case GST_EVENT_CAPS: {
+      GstCaps* caps = nullptr;
+      gst_event_parse_caps(event, &caps);
+      if (gst_video_info_from_caps(&video_, caps)) prepare_encoder();
+      break;
+    }
+    case GST_EVENT_SEGMENT:
+      gst_event_copy_segment(event, &input_segment_);
+      next_query_.reset();
+      break;
+    case GST_EVENT_FLUSH_START:
+      leave_pool();
+      break;
+    case GST_EVENT_FLUSH_STOP:
+      leave_pool();
+      start_over();
+      break;
+    case GST_EVENT_STREAM_START:
+      if (is_draining_) start_over();
+      break;
+    case GST_EVENT_EOS: {
+      const std::lock_guard lock(mutex_);
+      is_draining_ = true;
+      break;
+    }
+    default:
+      break;
+  }
+}
+
+/// Finds whether the stream is live and, for an average, when it ends.
+void ControlledStream::ask_upstream() {
+  const QueryPtr query(gst_query_new_latency());
+  gboolean is_live = FALSE;
+  GstClockTime latency = 0;
+  if (seat_ && gst_pad_peer_query(input_->pad(), query.get())) {
+    gst_query_parse_latency(query.get(), &is_live, &latency, nullptr);
+  }
+
+  double remaining = kEndless;
+  gint64 duration = -1;
+  if (goal_.average > 0 && input_segment_.rate == 1 &&
+      gst_pad_peer_query_duration(input_->pad(), GST_FORMAT_TIME, &duration) && duration > 0 &&
+      reader_.stream_time() < static_cast<GstClockTime>(duration)) {
+    remaining = seconds_of(duration - reader_.stream_time());
+  }
+  // Live channels of different pipelines meet on the clock.
+  const double base_time = is_live ? seconds_of(gst_element_get_base_time(element_)) : 0;
+
+  const std::lock_guard lock(mutex_);
+  if (!steering_) base_time_ = base_time;
+  live_latency_ = is_live ? std::optional(std::min(seconds_of(latency), 60.0)) : std::nullopt;
+  remaining_ = remaining;
+}
+
+void ControlledStream::frame_in(GstBuffer* buffer) {
+  if (video_.width == 0) return;
+  std::optional<SeenFrame> frame = reader_.read(buffer, video_, input_segment_);
+  if (!frame) return;
+  follow_settings(frame->time);
+  if (frame->time >= next_query_.value_or(frame->time)) {
+    next_query_ = frame->time + kQuerySeconds;
+    ask_upstream();
+  }
+  const std::optional<EncoderHabits> habits =
+      steering_ ? std::nullopt : std::optional(encoder_.habits(video_, reader_.planned_gop()));
+
+  std::unique_lock lock(mutex_);
+  if (habits) steering_.emplace(*habits);
+  shift_ = reader_.shift() + base_time_;
+  frame->time += base_time_;
+  remaining_ = std::max(remaining_ - frame->demand.seconds, 0.0);
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): made above if there was none.
+  if (auto turn = steering_->frame_in(*frame, goal_)) take_turn(std::move(*turn), lock);
+}
+
+void ControlledStream::take_turn(Steering::Turn turn, std::unique_lock<std::mutex>& lock) {
+  double target = 0;
+  if (seat_) {
+    turn.report.live_latency = live_latency_;
+    lock.unlock();
+    target = seat_->claim(std::move(turn.report));
+    lock.lock();
+  } else if (turn.can_change && steering_) {
+    target = steering_->target_for(turn, goal_, remaining_);
+  }
+  if (!turn.can_change || target <= 0 || !steering_) return;
+  const double setting = steering_->aim_at(target, goal_);
+  lock.unlock();
+  CL_LOG(element_, "aiming at %.1f kbit/s with a setting of %.1f", target / kBitsAKilobit,
+         setting / kBitsAKilobit);
+  encoder_.set_rate(setting);
+}
+
+void ControlledStream::frame_out(GstBuffer* buffer) {
+  std::unique_lock lock(mutex_);
+  if (!steering_) return;
+  // Headers, slices and hidden frames come in buffers of their own.
+  const bool is_marked = GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_MARKER);
+  marks_frames_ = marks_frames_ || is_marked;
+  const bool is_whole =
+      is_marked || !(marks_frames_ || GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_HEADER));
+
+  std::optional<double> decoding_time;
+  if (output_segment_.format == GST_FORMAT_TIME) {
+    const GstClockTime running_time =
+        gst_segment_to_running_time(&output_segment_, GST_FORMAT_TIME, GST_BUFFER_DTS(buffer));
+    if (GST_CLOCK_TIME_IS_VALID(running_time) && shift_ == base_time_) {
+      decoding_time = seconds_of(running_time) + shift_;
+    }
+  }
+  const double bits = 8.0 * static_cast<double>(gst_buffer_get_size(buffer));
+  const Steering::Coded coded = steering_->frame_out(bits, is_whole, decoding_time, goal_);
+  if (seat_) seat_->book(coded.time, coded.seconds, bits);
+
+  const unsigned interval = accepted_.settings.message_interval;
+  const double period = interval > 0 ? interval / 1000.0 : 1;
+  // After a frame of more than two periods, even an empty tally would seem due.
+  if (steering_->tally.demand.seconds > std::max(period - coded.seconds / 2, 0.0)) {
+    const Tally tally = std::exchange(steering_->tally, {});
+    const double running_time = tally.time - shift_;
+    const std::string pool = accepted_.settings.pool;
+    lock.unlock();
+    report(tally, running_time, pool, interval > 0);
+    lock.lock();
+  }
+  if (!is_draining_ || !steering_) return;
+  if (auto turn = steering_->while_draining(goal_)) take_turn(std::move(*turn), lock);
+}
+
+void ControlledStream::event_out(GstEvent* event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) {
+    const std::lock_guard lock(mutex_);
+    gst_event_copy_segment(event, &output_segment_);
+  } else if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
+    leave_pool();
+  }
+}
+
+void ControlledStream::report(const Tally& tally, double running_time, const std::string& pool_name,
+                              bool wants_message) {
+  const double seconds = tally.demand.seconds;
+  const DemandShape shape(tally.demand);
+  const double crf = shape.crf_for_rate(tally.bits / seconds);
+  StructurePtr fields(
+      gst_structure_new("clratecontrol", "running-time", G_TYPE_UINT64, clock_time_of(running_time),
+                        "duration", G_TYPE_UINT64, clock_time_of(seconds), "bitrate", G_TYPE_DOUBLE,
+                        tally.bits / seconds / kBitsAKilobit, "target-bitrate", G_TYPE_DOUBLE,
+                        tally.target_bits / seconds / kBitsAKilobit, "crf", G_TYPE_DOUBLE, crf,
+                        "psnr", G_TYPE_DOUBLE, shape.psnr_at(crf), nullptr));
+  if (seat_) {
+    const PoolSeat::Status pool = seat_->status();
+    gst_structure_set(fields.get(), "pool", G_TYPE_STRING, pool_name.c_str(), "pool-backlog",
+                      G_TYPE_UINT64, clock_time_of(pool.backlog), nullptr);
+    if (pool.largest_backlog > std::max(pool.link.buffer, known_backlog_)) {
+      overflow_.post(element_, GST_STREAM_ERROR_ENCODE,
+                     format_text("The pool \"%s\" needed %.0f ms of buffer, more than "
+                                 "\"pool-buffer\": its encoders overshoot their rates.",
+                                 pool_name.c_str(), 1000 * pool.largest_backlog));
+    }
+  }
+  if (!wants_message) return;
+  gst_element_post_message(element_,
+                           gst_message_new_element(GST_OBJECT(element_), fields.release()));
+}
+
+}  // namespace cllookahead::control

@@ -1,0 +1,93 @@
+// One run of clratecontrol: watches both pads of the encoder, and steers it.
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "gst/ratecontrol/frame_reader.hpp"
+#include "gst/ratecontrol/shared_pool.hpp"
+#include "gst/ratecontrol/steered_encoder.hpp"
+
+namespace cllookahead::control {
+
+class ControlledStream {
+ public:
+  /// `revision` counts the changes of the element's properties.
+  struct Snapshot {
+    Settings settings;
+    unsigned revision = 0;
+  };
+
+  /// `read_settings` is called from streaming threads. Throws ElementError if the settings or the
+  /// encoder cannot work. Destroy it only once the encoder has stopped.
+  ControlledStream(GstElement* element, GstElement* encoder, std::shared_ptr<SharedPool> pool,
+                   std::function<Snapshot()> read_settings);
+
+  /// Gives up the share of a pool, and ends any wait for it. From any thread.
+  void leave_pool();
+
+ private:
+  class Probe {
+   public:
+    Probe(GstElement* element, const char* pad_name, GstPadProbeCallback callback, gpointer data);
+    ~Probe() { gst_pad_remove_probe(pad_.get(), id_); }
+    Probe(const Probe&) = delete;
+    Probe& operator=(const Probe&) = delete;
+
+    [[nodiscard]] GstPad* pad() const { return pad_.get(); }
+
+   private:
+    ObjectPtr<GstPad> pad_;
+    gulong id_ = 0;
+  };
+
+  template <void (ControlledStream::*OnBuffer)(GstBuffer*),
+            void (ControlledStream::*OnEvent)(GstEvent*)>
+  static GstPadProbeReturn watch(GstPad* pad, GstPadProbeInfo* info, gpointer stream);
+
+  void frame_in(GstBuffer* buffer);
+  void event_in(GstEvent* event);
+  void frame_out(GstBuffer* buffer);
+  void event_out(GstEvent* event);
+
+  std::string objection_to(const Settings& settings);
+  void follow_settings(double time);
+  void prepare_encoder();
+  void start_over();
+  void ask_upstream();
+  void take_turn(Steering::Turn turn, std::unique_lock<std::mutex>& lock);
+  void report(const Tally& tally, double running_time, const std::string& pool_name,
+              bool wants_message);
+
+  GstElement* element_;
+  std::function<Snapshot()> read_settings_;
+  Snapshot accepted_;
+  SteeredEncoder encoder_;
+  std::optional<PoolSeat> seat_;
+
+  /// Of the thread that feeds the encoder.
+  FrameReader reader_;
+  GstVideoInfo video_{};
+  GstSegment input_segment_{};
+  std::optional<double> objection_since_;
+  std::optional<double> next_query_;
+
+  /// An encoder may send its frames from a thread of its own. This guards `accepted_` and all
+  /// below, and is never held while waiting, posting or calling the encoder.
+  std::mutex mutex_;
+  Goal goal_;
+  std::optional<Steering> steering_;
+  GstSegment output_segment_{};
+  double shift_ = 0;  ///< From running times to the frames' times.
+  double base_time_ = 0;
+  std::optional<double> live_latency_;
+  double remaining_ = kEndless;  ///< Of the stream, after the newest frame.
+  bool is_draining_ = false;
+  bool marks_frames_ = false;
+  double known_backlog_ = 0;
+  WarnOnce overflow_;
+
+  std::optional<Probe> input_, output_;
+};
+
+}  // namespace cllookahead::control

@@ -1,0 +1,228 @@
+#include "gst/ratecontrol/rate_pool.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+namespace cllookahead::control {
+namespace {
+
+/// The share of the link that the sum aims at.
+constexpr double kAim = 0.98;
+/// As shares of the link's buffer: unspent bits that can be made up for, the time in which debt is
+/// repaid, and the backlog beyond which the sum is cut harder.
+constexpr double kLargestPoolCredit = 0.3;
+constexpr double kPoolRepay = 0.8;
+constexpr double kCalmBacklog = 0.4;
+constexpr double kLastingRepaySeconds = 4;
+
+/// Wall seconds of silence after which a channel counts as stopped.
+constexpr double kStartPatience = 5;
+constexpr double kFilePatience = 2;
+constexpr double kLivePatience = 1;
+
+/// Timelines this near to the pool's are taken to be the same.
+constexpr Slot kNearSlots = 10;
+/// Beyond its latency, a live channel may be this far behind and keep its share.
+constexpr Slot kLateSlots = 5;
+constexpr Slot kLongestUnsettled = 150;
+
+Slot latency_slots(const ChannelReport& report) { return slot_at(report.live_latency.value_or(0)); }
+
+}  // namespace
+
+double RatePool::Channel::patience() const {
+  if (!report) return kStartPatience;
+  // A live lookahead sends its frames in batches of up to a quarter of its latency.
+  const double usual =
+      report->live_latency ? kLivePatience + *report->live_latency / 4 : kFilePatience;
+  return usual + slowest_step;
+}
+
+bool RatePool::Channel::is_silent(double now) const {
+  return !is_waiting && now >= last_seen + patience();
+}
+
+void RatePool::Channel::note_life(double now) {
+  constexpr double kKept = 0.95;
+  const double step = std::min(now - std::exchange(last_seen, now), patience());
+  slowest_step = std::max(kKept * slowest_step, report ? step : 0);
+}
+
+void RatePool::Balance::pass(Slot until, const Link& link) {
+  const double seconds = static_cast<double>(until - std::exchange(next, until)) * kSlotSeconds;
+  debt = std::max(debt - kAim * seconds, -kLargestPoolCredit * link.buffer);
+  backlog = std::max(backlog - seconds, 0.0);
+}
+
+void RatePool::Balance::spend(Slot slot, double bits, const Link& link) {
+  pass(slot, link);
+  debt += bits / link.rate;
+  backlog += bits / link.rate;
+  pass(slot + 1, link);
+}
+
+RatePool::Id RatePool::join(double now) {
+  channels_[next_id_].last_seen = now;
+  return next_id_++;
+}
+
+bool RatePool::takes_part(const Channel& channel, Slot slot, double now) const {
+  if (!channel.report || channel.is_silent(now)) return false;
+  const ChannelReport& report = *channel.report;
+  const Slot behind = slot - (report.input + channel.offset);
+  return behind <= (report.live_latency ? latency_slots(report) + kLateSlots : kLongestUnsettled);
+}
+
+// A neighbour's offset keeps the channels of one muxer or one clock aligned. Any other timeline
+// starts at the pool's present.
+void RatePool::place(Channel& channel, const ChannelReport& report, double now) {
+  Slot nearest = kNearSlots + latency_slots(report) + 1;
+  Slot offset = front_ - report.coding;
+  for (const auto& [id, other] : channels_) {
+    if (&other == &channel || !takes_part(other, front_, now)) continue;
+    const Slot distance = std::abs(report.input + other.offset - front_);
+    if (distance < nearest) {
+      nearest = distance;
+      offset = other.offset;
+    }
+  }
+  channel.offset = offset;
+  channel.done = report.coding - 1;
+  channel.done_until = static_cast<double>(report.coding) * kSlotSeconds;
+  channel.grants.clear();
+  channel.slack = 0;
+}
+
+void RatePool::report(Id id, ChannelReport report, double now) {
+  Channel& channel = channels_.at(id);
+  const Slot behind = front_ - (report.input + channel.offset);
+  const Slot reach = kNearSlots + latency_slots(report);
+  const bool was_given_up = std::exchange(channel.was_given_up, false);
+  // A file's timestamps may leap: it then waits for the others. A live channel would leave them
+  // behind.
+  const bool is_astray = report.live_latency
+                             ? behind > reach + kLateSlots || -behind > kLongestUnsettled
+                             : behind > (was_given_up ? reach : kLongestUnsettled);
+  if (!channel.report || is_astray) {
+    place(channel, report, now);
+  } else if (was_given_up) {
+    // It may have been waiting for the very channel that waited for it, through a tee or a muxer.
+    channel.slack = std::max(channel.slack, behind + 1);
+  }
+  channel.note_life(now);
+  channel.report = std::move(report);
+}
+
+// A channel that is ahead only at the encoder's input, or only at its output, does not wait. Where
+// encoders differ in delay, a muxer needs the first and a tee the second.
+std::optional<double> RatePool::wait_until(Id id, double now) {
+  Channel& channel = channels_.at(id);
+  std::optional<double> until;
+  if (!channel.report || channel.report->live_latency) return until;
+  for (auto& [other_id, other] : channels_) {
+    const Slot lead = channel.offset - other.offset - other.slack;
+    const bool is_behind = !other.report || (other.done < channel.done + lead &&
+                                             other.report->input < channel.report->input + lead);
+    if (!is_behind) continue;
+    if (other.is_silent(now)) {
+      other.was_given_up = true;
+    } else {
+      const double end = (other.is_waiting ? now : other.last_seen) + other.patience();
+      until = std::min(until.value_or(end), end);
+    }
+  }
+  channel.is_waiting = until.has_value();
+  channel.last_seen = now;
+  return until;
+}
+
+void RatePool::book(Id id, double time, double seconds, double bits, double now) {
+  Channel& channel = channels_.at(id);
+  channel.note_life(now);
+  channel.done = slot_at(time);
+  channel.done_until = time + seconds;
+  channel.grants.erase(channel.grants.begin(), channel.grants.lower_bound(channel.done));
+  spent_[std::max(channel.done + channel.offset, settled_.next)] += bits;
+}
+
+void RatePool::settle(double now) {
+  Slot open = front_;
+  for (auto& [id, channel] : channels_) {
+    if (takes_part(channel, front_, now)) open = std::min(open, channel.done + channel.offset);
+  }
+  open = std::max(open, front_ - kLongestUnsettled);
+  for (; !spent_.empty() && spent_.begin()->first < open; spent_.erase(spent_.begin())) {
+    settled_.spend(spent_.begin()->first, spent_.begin()->second, link);
+    largest_backlog_ = std::max(largest_backlog_, settled_.backlog);
+  }
+  for (auto& [id, channel] : channels_) {
+    auto& grants = channel.grants;
+    grants.erase(grants.begin(), grants.lower_bound(settled_.next - channel.offset));
+  }
+}
+
+Budget RatePool::budget_for(Slot slot, double now) const {
+  // What has been granted and not yet coded counts as spent.
+  std::map<Slot, double> expected = spent_;
+  double reserved = 0;
+  for (const auto& [id, channel] : channels_) {
+    if (channel.is_silent(now)) continue;
+    if (!channel.report) reserved += 1.0 / static_cast<double>(channels_.size());
+    for (const auto& [own_slot, rate] : channel.grants) {
+      const double left = static_cast<double>(own_slot + 1) * kSlotSeconds - channel.done_until;
+      expected[own_slot + channel.offset] += rate * std::clamp(left, 0.0, kSlotSeconds);
+    }
+  }
+  Balance balance = settled_;
+  for (const auto& [place, bits] : expected) {
+    if (place >= balance.next && place < slot) balance.spend(place, bits, link);
+  }
+  balance.pass(std::max(slot, balance.next), link);
+
+  const double pressing = std::max(balance.backlog - kCalmBacklog * link.buffer, 0.0);
+  const double repay = std::max(kPoolRepay * link.buffer, 3 * kSlotSeconds);
+  const auto rate_with = [&](double share) {
+    return link.rate * (1 - reserved) * std::clamp(share, 0.2, 1.5);
+  };
+  return {link.rate, rate_with(kAim - (balance.debt + pressing) / repay),
+          rate_with(kAim - (balance.debt + pressing) / kLastingRepaySeconds)};
+}
+
+void RatePool::divide(Slot slot, Id asker, double now) {
+  settle(now);
+  std::vector<Channel*> claimants;
+  std::vector<Claim> claims;
+  for (auto& [id, channel] : channels_) {
+    if (!channel.report || (id != asker && !takes_part(channel, slot, now))) continue;
+    const ChannelReport& report = *channel.report;
+    const Slot own_slot = slot - channel.offset;
+    if (own_slot < channel.done) continue;
+    const Slot place =
+        std::clamp<Slot>(own_slot - report.coding, 0, std::ssize(report.outlook) - 1);
+    const bool is_held = report.terms.is_stepwise && own_slot < report.held_until;
+    claims.push_back({report.terms, report.outlook[place],
+                      is_held ? std::optional(report.held_rate) : std::nullopt});
+    claimants.push_back(&channel);
+  }
+  const std::vector<double> rates = split_rate(claims, budget_for(slot, now));
+  // A latecomer to a divided slot leaves the others' grants as they are, and runs up a debt.
+  for (size_t i = 0; i < rates.size(); ++i) {
+    claimants[i]->grants.emplace(slot - claimants[i]->offset, rates[i]);
+  }
+  front_ = std::max(front_, slot + 1);
+}
+
+double RatePool::grant(Id id, double now) {
+  Channel& channel = channels_.at(id);
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it has reported.
+  const ChannelReport& report = *channel.report;
+  if (report.terms.is_stepwise && report.held_until == report.coding) {
+    // The slot may have been divided before its keyframe was known.
+    channel.grants.erase(report.coding);
+  }
+  if (!channel.grants.contains(report.coding)) divide(report.coding + channel.offset, id, now);
+  return channel.grants.at(report.coding);
+}
+
+}  // namespace cllookahead::control

@@ -1,0 +1,78 @@
+// The pools of the process by name, each with a lock around its accounts. All is thread-safe.
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "gst/ratecontrol/rate_pool.hpp"
+
+namespace cllookahead::control {
+
+/// It lasts while anyone holds it.
+class SharedPool {
+ public:
+  static std::shared_ptr<SharedPool> named(const std::string& name);
+
+  [[nodiscard]] Link link() const;
+  void set_rate(double rate);
+  void set_buffer(double seconds);
+
+ private:
+  friend class PoolSeat;
+
+  struct Occupant {
+    double minimum = 0;
+    std::thread::id thread;
+  };
+
+  mutable std::mutex mutex_;
+  std::condition_variable moved_;
+  RatePool accounts_;
+  std::map<RatePool::Id, Occupant> occupants_;
+};
+
+/// One channel's part in a pool, for as long as the object lives.
+class PoolSeat {
+ public:
+  struct Status {
+    Link link;
+    double backlog;
+    double largest_backlog;
+    double minimums;  ///< The sum over all channels.
+    size_t channels;
+  };
+
+  explicit PoolSeat(std::shared_ptr<SharedPool> pool);
+  ~PoolSeat();
+  PoolSeat(const PoolSeat&) = delete;
+  PoolSeat& operator=(const PoolSeat&) = delete;
+
+  void set_minimum(double rate);
+  [[nodiscard]] Status status() const;
+
+  /// The rate for the report's slot. A channel that is not live first waits for those behind it.
+  double claim(ChannelReport report);
+  void book(double time, double seconds, double bits);
+
+  /// Gives up the share, and ends any wait. The seat stays out of the pool until `resume`.
+  void vacate();
+  /// Takes part again, on a new timeline.
+  void resume();
+
+ private:
+  [[nodiscard]] bool shares_thread() const;
+
+  const std::shared_ptr<SharedPool> pool_;
+  /// These are under the pool's lock.
+  std::optional<RatePool::Id> id_;
+  bool has_reported_ = false;
+  double minimum_ = 0;
+  double last_grant_ = 0;
+  Slot last_booked_ = 0;
+};
+
+}  // namespace cllookahead::control

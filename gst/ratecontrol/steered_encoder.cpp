@@ -1,0 +1,221 @@
+#include "gst/ratecontrol/steered_encoder.hpp"
+
+#include <algorithm>
+
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/properties.hpp"
+#include "gst/lib/common/text.hpp"
+
+namespace cllookahead::control {
+namespace {
+
+struct ScopedValue : GValue {
+  explicit ScopedValue(GType type) : GValue{} { g_value_init(this, type); }
+  ~ScopedValue() { g_value_unset(this); }
+  ScopedValue(const ScopedValue&) = delete;
+  ScopedValue& operator=(const ScopedValue&) = delete;
+};
+
+GParamSpec* spec_of(gpointer element, const char* property) {
+  return g_object_class_find_property(G_OBJECT_GET_CLASS(element), property);
+}
+
+std::string factory_of(GstElement* element) {
+  GstElementFactory* factory = gst_element_get_factory(element);
+  return factory != nullptr ? GST_OBJECT_NAME(factory) : G_OBJECT_TYPE_NAME(element);
+}
+
+/// The innermost element that is an encoder, or has the property that the user named.
+GstElement* find_encoder(GstElement* element, const std::string& property) {
+  if (!property.empty() && spec_of(element, property.c_str()) != nullptr) return element;
+  if (GST_IS_VIDEO_ENCODER(element)) return element;
+  if (!GST_IS_BIN(element)) return nullptr;
+  const ObjectLock lock(element);
+  for (GList* child = GST_BIN_CHILDREN(element); child != nullptr; child = child->next) {
+    if (GstElement* found = find_encoder(GST_ELEMENT(child->data), property)) return found;
+  }
+  return nullptr;
+}
+
+std::string property_text(GstElement* element, const char* property) {
+  const GParamSpec* spec = spec_of(element, property);
+  if (spec == nullptr) return {};
+  ScopedValue value(spec->value_type);
+  g_object_get_property(G_OBJECT(element), property, &value);
+  const StringPtr text(G_VALUE_HOLDS_STRING(&value) ? g_value_dup_string(&value)
+                                                    : gst_value_serialize(&value));
+  return text ? text.get() : "";
+}
+
+void refuse_obstacles(GstElement* encoder, const KnownEncoder& known) {
+  for (const auto& [name, pattern] : known.obstacles) {
+    const std::string text = property_text(encoder, name);
+    if (text.empty() || !matches_whole(pattern, text)) continue;
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
+                       format_text("%s has no usable bitrate: with %s=%s it would not follow one.",
+                                   factory_of(encoder).c_str(), name, text.c_str()));
+  }
+}
+
+bool is_number(const GParamSpec* spec) {
+  constexpr GType kNumbers[] = {G_TYPE_INT,   G_TYPE_UINT,   G_TYPE_LONG,  G_TYPE_ULONG,
+                                G_TYPE_INT64, G_TYPE_UINT64, G_TYPE_FLOAT, G_TYPE_DOUBLE};
+  return std::ranges::count(kNumbers, spec->value_type) > 0;
+}
+
+}  // namespace
+
+SteeredEncoder::SteeredEncoder(GstElement* given, const Settings& settings) {
+  GstElement* found = find_encoder(given, settings.bitrate_property);
+  element_.reset(GST_ELEMENT(gst_object_ref(found != nullptr ? found : given)));
+  const std::string factory = factory_of(element());
+  if (const KnownEncoder* known = find_known_encoder(factory)) {
+    known_ = *known;
+  } else if (settings.bitrate_property.empty()) {
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
+                       format_text("No bitrate property is known for %s. If it has one that can "
+                                   "change while playing, set \"bitrate-property\" and "
+                                   "\"bitrate-unit\".",
+                                   factory.c_str()));
+  }
+
+  const char* name =
+      settings.bitrate_property.empty() ? known_.property : settings.bitrate_property.c_str();
+  rate_spec_ = spec_of(element(), name);
+  if (rate_spec_ == nullptr || !is_number(rate_spec_) || !(rate_spec_->flags & G_PARAM_WRITABLE) ||
+      (rate_spec_->flags & (G_PARAM_CONSTRUCT_ONLY | GST_PARAM_MUTABLE_READY)) != 0) {
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
+                       format_text("%s has no usable bitrate: \"%s\" is not a number that can be "
+                                   "set while playing.",
+                                   factory.c_str(), name));
+  }
+  if (settings.bitrate_unit > 0) known_.unit = settings.bitrate_unit;
+  if (known_.unit == 0) known_.unit = kBitsAKilobit;
+  if (settings.keyframes_only && known_.change == RateChange::kSeamless) {
+    known_.change = RateChange::kRestarts;
+  }
+  choose_rate_mode();
+}
+
+bool SteeredEncoder::has(const char* property) const {
+  return spec_of(element(), property) != nullptr;
+}
+
+std::string SteeredEncoder::text_of(const char* property) const {
+  return property_text(element(), property);
+}
+
+unsigned SteeredEncoder::number_of(const char* property) const {
+  return std::max<gint64>(g_ascii_strtoll(text_of(property).c_str(), nullptr, 10), 0);
+}
+
+void SteeredEncoder::choose_rate_mode() {
+  for (const auto& [name, text] : known_.defaults) {
+    GParamSpec* spec = spec_of(element(), name);
+    if (spec == nullptr) continue;
+    ScopedValue value(spec->value_type);
+    g_object_get_property(G_OBJECT(element()), name, &value);
+    if (g_param_value_defaults(spec, &value)) {
+      gst_util_set_object_arg(G_OBJECT(element()), name, text);
+    }
+  }
+  refuse_obstacles(element(), known_);
+
+  // Our bins set their encoder up only when caps come, from properties of their own.
+  GstElement* parent = GST_ELEMENT_PARENT(element());
+  const KnownEncoder* bin = parent != nullptr ? find_known_encoder(factory_of(parent)) : nullptr;
+  if (bin == nullptr) return;
+  refuse_obstacles(parent, *bin);
+  // clx265bin would take the buffer away, as x265enc has none, unless it has been set.
+  if (constexpr char kBuffer[] = "vbv-buf-capacity"; spec_of(parent, kBuffer) == nullptr) {
+    g_object_set(element(), kBuffer, number_of(kBuffer), nullptr);
+  }
+}
+
+bool SteeredEncoder::has_no_delay() const {
+  // Flags are written with their long names, and x264enc's is "Zero latency".
+  return matches_whole("(?i).*zero ?latency.*", text_of("tune"));
+}
+
+EncoderHabits SteeredEncoder::habits(const GstVideoInfo& video, unsigned planned_gop) const {
+  EncoderHabits habits{.is_stepwise = known_.change != RateChange::kSeamless};
+  for (const char* name : {"key-int-max", "gop-size", "keyframe-period"}) {
+    if (const unsigned frames = number_of(name); frames > 0) habits.longest_gop = frames;
+  }
+  if (planned_gop > 0) habits.longest_gop = std::min(habits.longest_gop, planned_gop);
+  if (has("sliced-threads") && text_of("sliced-threads") != "true" && !has_no_delay()) {
+    // As libx264 chooses: half again as many as there are cores, and two rows of blocks for each.
+    const unsigned named = number_of("threads");
+    const unsigned most = std::max((video.height + 15) / 32, 1);
+    habits.frames_begun = (named > 0 ? named : std::min(g_get_num_processors() * 3 / 2, most)) - 1;
+  }
+  return habits;
+}
+
+Encoding SteeredEncoder::encoding() const {
+  Preset preset = known_.has_presets ? Preset::kMedium : Preset::kVeryfast;
+  const std::string named = known_.has_presets ? text_of("speed-preset") : "";
+  for (const GEnumValue& value : kPresetValues) {
+    if (value.value_nick != nullptr && named == value.value_nick) preset = Preset{value.value};
+  }
+  if (!known_.propagates || has_no_delay()) return {.preset = preset, .has_b_frames = false};
+  return Encoding::clx264enc(preset);
+}
+
+// Most of a stock encoder's extra bits are for a lookahead that is weaker than the plan. Without
+// one, the model describes it as it is.
+double SteeredEncoder::extra_bits() const {
+  return has_no_delay() ? std::min(known_.extra_bits, 1.1) : known_.extra_bits;
+}
+
+void SteeredEncoder::fit_buffer(double link_seconds) {
+  for (const auto& [name, share] : kEncoderBuffers) {
+    const auto longest = static_cast<guint>(1000 * link_seconds * share);
+    if (known_.factories != nullptr && number_of(name) > longest) {
+      g_object_set(element(), name, longest, nullptr);
+    }
+  }
+}
+
+void SteeredEncoder::prepare(double first_rate, double peak) {
+  if (std::exchange(is_prepared_, true)) return;
+  if (has("level-bitrate")) {
+    constexpr double kHighest = 2'000'000;
+    const auto level_rate = static_cast<guint>(std::min(peak / kBitsAKilobit + 1, kHighest));
+    g_object_set(element(), "level-bitrate", std::max(level_rate, number_of("level-bitrate")),
+                 nullptr);
+  }
+  set_rate(first_rate);
+}
+
+void SteeredEncoder::set_rate(double rate) {
+  // Some encoders read 0 as "choose yourself", and libvpx counts in whole kilobits.
+  constexpr double kLowest = 2000;
+  const double wanted =
+      std::min<double>(std::round(std::max(rate, kLowest) / known_.unit), G_MAXINT);
+  // A restart also throws away what the encoder's own rate control has learnt.
+  const double tolerance = known_.change == RateChange::kSeamless ? 0 : 0.02;
+  if (std::abs(wanted - last_value_) <= tolerance * last_value_) return;
+  last_value_ = wanted;
+  if (known_.change == RateChange::kRestartsAndLoses) drain();
+
+  ScopedValue number(G_TYPE_DOUBLE);
+  ScopedValue value(rate_spec_->value_type);
+  g_value_set_double(&number, std::max(wanted, 1.0));
+  g_value_transform(&number, &value);
+  g_param_value_validate(rate_spec_, &value);
+  g_object_set_property(G_OBJECT(element()), rate_spec_->name, &value);
+}
+
+// x265enc closes libx265 on a new bitrate without fetching its frames. No event drains it short of
+// EOS, after which a flush would move its timestamps. Its `finish` only sends the frames on, and
+// the new bitrate then opens libx265 again.
+void SteeredEncoder::drain() {
+  GstVideoEncoder* encoder = GST_VIDEO_ENCODER(element());
+  GST_VIDEO_ENCODER_STREAM_LOCK(encoder);
+  GST_VIDEO_ENCODER_GET_CLASS(encoder)->finish(encoder);
+  GST_VIDEO_ENCODER_STREAM_UNLOCK(encoder);
+}
+
+}  // namespace cllookahead::control

@@ -1,0 +1,49 @@
+// The user's encoder, behind one way to set its rate.
+#pragma once
+
+#include <gst/video/video.h>
+
+#include "gst/lib/common/pointers.hpp"
+#include "gst/lib/plan/rate_model_load.hpp"
+#include "gst/ratecontrol/encoder_table.hpp"
+#include "gst/ratecontrol/settings.hpp"
+
+namespace cllookahead::control {
+
+class SteeredEncoder {
+ public:
+  /// `given` is the encoder, or a bin that has it. Puts it into a mode that follows a bitrate, and
+  /// throws ElementError if it has none.
+  SteeredEncoder(GstElement* given, const Settings& settings);
+
+  [[nodiscard]] GstElement* element() const { return element_.get(); }
+  /// `planned_gop` is 0 if the plan sets no limit.
+  [[nodiscard]] EncoderHabits habits(const GstVideoInfo& video, unsigned planned_gop) const;
+  /// How the rate model should think of it, and by what factor it needs more bits than that.
+  [[nodiscard]] Encoding encoding() const;
+  [[nodiscard]] double extra_bits() const;
+
+  /// Before it gets caps: shortens its own buffer, if that is too long for a link's.
+  void fit_buffer(double link_seconds);
+  /// Before it gets caps. The level that the stream declares must hold `peak`.
+  void prepare(double first_rate, double peak);
+  /// From the thread that feeds it, or while it is drained.
+  void set_rate(double rate);
+
+ private:
+  [[nodiscard]] bool has(const char* property) const;
+  /// As in a launch line; empty if the encoder has no such property.
+  [[nodiscard]] std::string text_of(const char* property) const;
+  [[nodiscard]] unsigned number_of(const char* property) const;
+  [[nodiscard]] bool has_no_delay() const;
+  void choose_rate_mode();
+  void drain();
+
+  ObjectPtr<GstElement> element_;
+  KnownEncoder known_{};
+  GParamSpec* rate_spec_ = nullptr;
+  double last_value_ = 0;  ///< In the encoder's unit.
+  bool is_prepared_ = false;
+};
+
+}  // namespace cllookahead::control

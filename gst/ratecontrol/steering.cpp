@@ -1,0 +1,148 @@
+#include "gst/ratecontrol/steering.hpp"
+
+#include <algorithm>
+
+namespace cllookahead::control {
+namespace {
+
+/// More than any encoder holds. It bounds the count for one that drops frames without a trace.
+constexpr size_t kMostInside = 600;
+constexpr double kObedienceSeconds = 8;
+/// An encoder that falls short because the picture is easy will not once it is hard, so a shortfall
+/// is made up for only in part.
+constexpr double kLeastYield = 0.85;
+constexpr double kMostYield = 4;
+
+}  // namespace
+
+size_t Steering::next_to_begin() const {
+  return habits_.is_stepwise ? inside_.size() - 1
+                             : std::min(habits_.frames_begun, inside_.size() - 1);
+}
+
+std::optional<Steering::Turn> Steering::frame_in(const SeenFrame& frame, const Goal& goal) {
+  if (inside_.size() == kMostInside) retire_oldest(goal);
+  forecast_.add(frame);
+  inside_.push_back({frame.time, frame.demand});
+  inside_[next_to_begin()].target = target_;
+  inside_[next_to_begin()].setting = setting_;
+
+  const bool is_keyframe = !last_turn_ || frame.type == GST_CL_LOOKAHEAD_FRAME_IDR ||
+                           ++frames_in_gop_ >= habits_.longest_gop;
+  if (is_keyframe) frames_in_gop_ = 0;
+  return turn_if_due(frame, goal, is_keyframe);
+}
+
+std::optional<Steering::Turn> Steering::while_draining(const Goal& goal) {
+  if (habits_.is_stepwise || inside_.size() <= habits_.frames_begun) return std::nullopt;
+  return turn_if_due({.time = inside_.back().time, .demand = inside_.back().demand}, goal, false);
+}
+
+std::optional<Steering::Turn> Steering::turn_if_due(const SeenFrame& newest, const Goal& goal,
+                                                    bool is_keyframe) {
+  const Slot coding = slot_at(inside_[next_to_begin()].time);
+  const Slot input = slot_at(newest.time);
+  const bool steps = habits_.is_stepwise && is_keyframe;
+  // While the encoder fills, only the input moves. Later both do, and one turn a slot is enough.
+  if (!steps && last_turn_ && coding <= last_turn_->first &&
+      input <= last_turn_->second + (last_coded_.seconds > 0 ? 1 : 0)) {
+    return std::nullopt;
+  }
+  last_turn_ = {coding, input};
+
+  Turn turn{.report = {.terms = {goal.limits, goal.weight, habits_.is_stepwise},
+                       .input = input,
+                       .coding = coding,
+                       .outlook = forecast_.outlook(coding, newest)},
+            .can_change = steps || !habits_.is_stepwise};
+  if (habits_.is_stepwise) plan_step(turn, newest);
+  return turn;
+}
+
+// One rate serves a whole GOP, so the outlook becomes its mean.
+void Steering::plan_step(Turn& turn, const SeenFrame& newest) const {
+  const auto idr = std::ranges::find(newest.coming_types, GST_CL_LOOKAHEAD_FRAME_IDR);
+  unsigned frames = habits_.longest_gop - frames_in_gop_;
+  if (idr != newest.coming_types.end()) {
+    frames = std::min<unsigned>(frames, idr - newest.coming_types.begin() + 1);
+  }
+  turn.hold = frames * newest.demand.seconds;
+
+  ChannelReport& report = turn.report;
+  const Slot next_keyframe = slot_at(newest.time + turn.hold);
+  report.held_rate = target_;
+  report.held_until = turn.can_change ? report.coding : std::max(next_keyframe, report.coding + 1);
+  Demand mean;
+  const Slot count = std::clamp<Slot>(next_keyframe - report.coding, 1, std::ssize(report.outlook));
+  for (Slot i = 0; i < count; ++i) mean.add(report.outlook[i]);
+  // The keyframe's share is less in a GOP that goes on beyond the outlook.
+  const double unseen = static_cast<double>(next_keyframe - report.coding - count);
+  if (unseen > 0) mean.add(report.outlook.back(), unseen);
+  std::fill_n(report.outlook.begin(), count, mean);
+}
+
+double Steering::target_for(const Turn& turn, const Goal& goal, double remaining) {
+  if (goal.crf) return DemandShape(turn.report.outlook.front()).rate_at(*goal.crf);
+  double committed = 0;
+  const size_t next = next_to_begin();
+  for (size_t i = 0; i < next; ++i) {
+    if (inside_[i].target > 0)
+      committed += (inside_[i].target - goal.average) * inside_[i].demand.seconds;
+  }
+  return average_.decide({.average = goal.average,
+                          .limits = goal.limits,
+                          .outlook = turn.report.outlook,
+                          .committed = committed,
+                          .hold = turn.hold,
+                          .remaining = remaining + inside_.back().time - inside_[next].time});
+}
+
+double Steering::aim_at(double target, const Goal& goal) {
+  target_ = std::clamp(target, goal.limits.least, goal.limits.most);
+  // An encoder starts with the credit of having obeyed for this long.
+  constexpr double kTrustedSeconds = 1;
+  const double trust = std::max(target_ * kTrustedSeconds, 1.0);
+  const double yield =
+      std::clamp((coded_bits_ + trust) / (asked_bits_ + trust), kLeastYield, kMostYield);
+  setting_ = std::clamp(target_ / yield, goal.limits.least, goal.limits.most);
+  if (!inside_.empty()) {
+    inside_[next_to_begin()].target = target_;
+    inside_[next_to_begin()].setting = setting_;
+  }
+  return setting_;
+}
+
+void Steering::retire_oldest(const Goal& goal) {
+  const Inside frame = inside_.front();
+  inside_.pop_front();
+  const double seconds = frame.demand.seconds;
+  const bool is_stamped = frame.setting > 0;
+  const double kept = std::exp(-seconds / kObedienceSeconds);
+  asked_bits_ = kept * asked_bits_ + (is_stamped ? frame.setting : setting_) * seconds;
+  coded_bits_ *= kept;
+  if (goal.average > 0) average_.book(0, seconds, goal.average);
+
+  if (tally.demand.seconds == 0) tally.time = frame.time;
+  tally.target_bits += (is_stamped ? frame.target : target_) * seconds;
+  tally.demand.add(frame.demand);
+  last_coded_ = {frame.time, seconds};
+}
+
+// Frames come out in coding order, and the link sends them so. The nth to come out therefore counts
+// at the time of the nth that went in.
+Steering::Coded Steering::frame_out(double bits, bool is_whole, std::optional<double> decoding_time,
+                                    const Goal& goal) {
+  while (decoding_time && inside_.size() > 1 && inside_[1].time <= *decoding_time &&
+         inside_[0].time < inside_[1].time) {
+    retire_oldest(goal);
+  }
+  if (goal.average > 0) average_.book(bits, 0, goal.average);
+  coded_bits_ += bits;
+  tally.bits += bits;
+  if (inside_.empty()) return last_coded_;
+  if (!is_whole) return {inside_.front().time, 0};
+  retire_oldest(goal);
+  return last_coded_;
+}
+
+}  // namespace cllookahead::control

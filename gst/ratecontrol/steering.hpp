@@ -1,0 +1,100 @@
+// Steers one encoder: keeps count of the frames inside it, has the mode's law choose a rate for
+// those that are coded next, and learns how much the encoder makes of a rate.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "gst/ratecontrol/average_rate.hpp"
+#include "gst/ratecontrol/forecast.hpp"
+#include "gst/ratecontrol/rate_pool.hpp"
+
+namespace cllookahead::control {
+
+/// Outside a pool, one of `average` and `crf` is set.
+struct Goal {
+  double average = 0;
+  std::optional<double> crf;
+  RateLimits limits;
+  double weight = 1;
+};
+
+struct EncoderHabits {
+  /// A new rate restarts it, so it gets one only with a keyframe.
+  bool is_stepwise = false;
+  /// Of a stepwise encoder: the most frames from one keyframe to the next.
+  unsigned longest_gop = 250;
+  /// Its threads have begun on up to this many of the frames inside, which a new rate misses.
+  size_t frames_begun = 0;
+};
+
+/// Sums over coded frames.
+struct Tally {
+  double time = 0;  ///< Of the first.
+  double bits = 0;
+  double target_bits = 0;
+  Demand demand;
+};
+
+class Steering {
+ public:
+  /// A moment at which the encoder can take a new rate, with what a pool needs to know of it.
+  struct Turn {
+    ChannelReport report;
+    bool can_change = true;  ///< If not, it only keeps a pool informed.
+    double hold = 0;         ///< How long the rate will be kept.
+  };
+
+  /// A frame, or a part of one, as it counts against the goal.
+  struct Coded {
+    double time = 0;
+    double seconds = 0;
+  };
+
+  explicit Steering(const EncoderHabits& habits) : habits_(habits) {}
+
+  /// Before each frame goes into the encoder.
+  std::optional<Turn> frame_in(const SeenFrame& frame, const Goal& goal);
+  /// After a frame came out, when no more go in.
+  std::optional<Turn> while_draining(const Goal& goal);
+
+  /// The rate that a goal outside a pool asks for. `remaining` is counted from the newest frame.
+  double target_for(const Turn& turn, const Goal& goal, double remaining = kEndless);
+  /// What to set the encoder to, for it to make `target`.
+  double aim_at(double target, const Goal& goal);
+
+  /// Frames before `decoding_time` that are still inside were dropped.
+  Coded frame_out(double bits, bool is_whole, std::optional<double> decoding_time,
+                  const Goal& goal);
+
+  /// What has come out since it was last reset.
+  Tally tally;
+
+ private:
+  struct Inside {
+    double time;
+    Demand demand;
+    double target = 0;  ///< These two as they were when the encoder began on it.
+    double setting = 0;
+  };
+
+  [[nodiscard]] size_t next_to_begin() const;
+  std::optional<Turn> turn_if_due(const SeenFrame& newest, const Goal& goal, bool is_keyframe);
+  void plan_step(Turn& turn, const SeenFrame& newest) const;
+  void retire_oldest(const Goal& goal);
+
+  EncoderHabits habits_;
+  Forecast forecast_;
+  AverageRate average_;
+  std::deque<Inside> inside_;
+  Coded last_coded_;
+  std::optional<std::pair<Slot, Slot>> last_turn_;  ///< Its coding and input slots.
+  unsigned frames_in_gop_ = 0;
+  double target_ = 0;
+  double setting_ = 0;
+  /// Fading sums of the bits that the settings stood for, and of those that came of them.
+  double asked_bits_ = 0;
+  double coded_bits_ = 0;
+};
+
+}  // namespace cllookahead::control
