@@ -23,6 +23,7 @@ gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version, include_
 subdir('kernels')
 subdir('engine')
 subdir('gst')
+subdir('tools')
 
 if get_option('examples').allowed()
   subdir('examples')

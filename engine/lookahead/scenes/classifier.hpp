@@ -1,5 +1,5 @@
 // A small neural network over the frames' features. It computes in integers, so its verdicts are
-// the same on every machine. tests/bench/scene_fit.py fits its weights.
+// the same on every machine. tools/fit/scene_fit.py fits its weights.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Written by tests/bench/scene_fit.py.
+// Written by tools/fit/scene_fit.py.
 // clang-format off
 {
 604,1164,920,964,585,490,1701,788,1120,689,572,2,2,2,0,0,12,225,262,437,277,350,1059,439,166,210,571,

@@ -1,5 +1,5 @@
 // The numbers that say how a frame follows from earlier ones. The classifier is fitted to them, so
-// any change here, or to the sketch, calls for a run of tests/bench/scene_fit.py.
+// any change here, or to the sketch, calls for a run of tools/fit/scene_fit.py.
 #pragma once
 
 #include <array>

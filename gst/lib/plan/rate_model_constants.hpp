@@ -1,4 +1,4 @@
-// The rate model's constants, as tests/bench/rate_fit.py writes them. It fits the weights that are
+// The rate model's constants, as tools/fit/rate_fit.py writes them. It fits the weights that are
 // named here, and leaves the others at 0.
 #pragma once
 

@@ -1,0 +1,255 @@
+"""Measures clratecontrol: a pool against an equal split, an average against a constant bitrate,
+and a CRF against clx264enc's. Every stream is decoded and compared with its source.
+"""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Sequence
+
+import numpy
+from numpy.typing import NDArray
+
+from tools.common import encoding, excerpts
+
+FPS = 25
+SIZE = "320:180"
+LOOKAHEAD = "cllookahead backend=cpu threads=1"
+POOL_KBITS = 600
+AVERAGES = (80, 140, 240, 400)
+CRFS = (24, 32)
+
+# Each programme is a row of excerpts. The constants of the control laws were chosen on "fit".
+CHANNELS = {
+    "fit": (("terminal", "carpark", "photo_fade"), ("joker_dark", "news", "joker_cuts"),
+            ("tears_a", "foreman", "butterfly"), ("parkour_crop", "ngc_cuts", "croatia_crop")),
+    "check": (("screen", "balance"), ("nasa", "potter"), ("hall", "rooftop"),
+              ("coastguard", "soccer")),
+}
+MIXED = {
+    "fit": ("news", "parkour_crop", "carpark", "tears_a", "joker_dark", "ngc_cuts", "butterfly",
+            "foreman", "terminal", "croatia_crop"),
+    "check": ("nasa", "soccer", "screen", "coastguard", "potter", "rooftop", "balance", "hall"),
+}
+
+
+@dataclass(frozen=True)
+class Encoder:
+    element: str
+    constant: str = "bitrate={kbits}"  # Its own constant bitrate, with a buffer that fits the link.
+    parser: str = "h264parse"
+
+
+VPX_CONSTANT = ("end-usage=cbr buffer-size=1000 buffer-initial-size=500 buffer-optimal-size=600 "
+                "target-bitrate={kbits}000")
+ENCODERS = {
+    "x264-zerolatency": Encoder("x264enc speed-preset=veryfast tune=zerolatency threads=1"),
+    "x264": Encoder("x264enc speed-preset=veryfast rc-lookahead=40 threads=1"),
+    "vp9": Encoder("vp9enc deadline=1 cpu-used=8 lag-in-frames=0 threads=1", VPX_CONSTANT,
+                   "identity"),
+    "vp8": Encoder("vp8enc deadline=1 cpu-used=-6 threads=1", VPX_CONSTANT, "identity"),
+    "av1": Encoder("av1enc usage-profile=realtime cpu-used=9 threads=1 keyframe-max-dist=250",
+                   "end-usage=cbr max-quantizer=63 buf-sz=1000 buf-initial-sz=500 "
+                   "buf-optimal-sz=600 target-bitrate={kbits}", "av1parse"),
+    "openh264": Encoder("openh264enc multi-thread=1", "rate-control=bitrate bitrate={kbits}000"),
+    "x265": Encoder("x265enc speed-preset=superfast key-int-max=50 option-string=pools=none",
+                    parser="h265parse"),
+    "clx264": Encoder("clx264enc speed-preset=veryfast threads=1"),
+}
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Of each frame: the bits in coding order, and the luma's squared error in display order."""
+
+    bits: NDArray[numpy.float64]
+    errors: NDArray[numpy.float64]
+
+    @property
+    def kbits(self) -> float:
+        return float(self.bits.mean() * FPS / 1000)
+
+    @property
+    def psnr(self) -> float:
+        return decibels(self.errors.mean())
+
+    @property
+    def worst_second(self) -> float:
+        return decibels(by_second(self.errors).max() / FPS)
+
+
+def decibels(error: float) -> float:
+    return float(10 * numpy.log10(255**2 / error))
+
+
+def by_second(values: NDArray[numpy.float64]) -> NDArray[numpy.float64]:
+    return numpy.convolve(values, numpy.ones(FPS), "valid")
+
+
+def needed_buffer(streams: Sequence[Stream], kbits: float) -> float:
+    """The longest that a bit waits for a link of this rate, in seconds."""
+    backlog = longest = 0.0
+    for bits in numpy.sum([stream.bits for stream in streams], axis=0):
+        backlog = max(backlog - 1 / FPS, 0) + bits / kbits / 1000
+        longest = max(longest, backlog)
+    return longest
+
+
+class Bench:
+    def __init__(self, clips: Path, build: Path, cache: Path) -> None:
+        self.clips, self.build, self.cache = clips, build, cache
+
+    def programme(self, names: Sequence[str], seconds: int) -> Path:
+        """The excerpts in turn, repeated to the length."""
+        raw = self.cache / f"{'+'.join(names)}.{seconds}.y4m"
+        if not raw.exists():
+            known = {excerpt.name: excerpt for excerpt in excerpts.FIT + excerpts.CHECK}
+            inputs: list[str | Path] = []
+            for name in names:
+                inputs += ["-i", excerpts.decode(known[name], self.clips, self.cache)]
+            fit = f"scale={SIZE}:force_original_aspect_ratio=increase,crop={SIZE},setsar=1"
+            graph = "".join(f"[{n}]{fit}[v{n}];" for n in range(len(names)))
+            graph += "".join(f"[v{n}]" for n in range(len(names)))
+            graph += (f"concat={len(names)},loop=-1:{seconds * FPS},settb=1/{FPS},setpts=N,"
+                      "setparams=range=unknown")
+            encoding.run(["ffmpeg", "-y", *inputs, "-lavfi", graph, "-r", str(FPS), "-frames:v",
+                          str(seconds * FPS), "-f", "yuv4mpegpipe", raw.with_suffix(".part")])
+            raw.with_suffix(".part").rename(raw)
+        return raw
+
+    def encode(self, raws: Sequence[Path], elements: str, parser: str) -> list[Stream]:
+        """All in one process. What has no clratecontrol in it is kept in the cache."""
+        key = hashlib.sha1(f"{[raw.name for raw in raws]}{elements}".encode()).hexdigest()
+        kept = self.cache / f"{key}.npy"
+        if not kept.exists():
+            files = [self.cache / f"{os.getpid()}.{n}.mkv" for n in range(len(raws))]
+            line = " ".join(f'filesrc location="{raw}" blocksize=100000 ! y4mdec ! {elements} ! '
+                            f'{parser} ! matroskamux ! filesink location="{file}"'
+                            for raw, file in zip(raws, files))
+            encoding.launch(self.build, line)
+            measures = numpy.array([measure(file, raw) for file, raw in zip(files, raws)])
+            if "clratecontrol" in elements:
+                return [Stream(*measured) for measured in measures]
+            numpy.save(kept, measures)
+        return [Stream(*measured) for measured in numpy.load(kept)]
+
+    def constant(self, raws: Sequence[Path], encoder: Encoder, kbits: float) -> list[Stream]:
+        plan = f"{LOOKAHEAD} ! " if encoder.element.startswith("cl") else ""
+        settings = encoder.constant.format(kbits=round(kbits))
+        return self.encode(raws, f"{plan}{encoder.element} {settings}", encoder.parser)
+
+    def steered(self, raws: Sequence[Path], encoder: Encoder, settings: str) -> list[Stream]:
+        return self.encode(
+            raws, f'{LOOKAHEAD} ! clratecontrol {settings} encoder="{encoder.element}"',
+            encoder.parser)
+
+
+def measure(file: Path, raw: Path) -> tuple[list[float], list[float]]:
+    luma = "extractplanes=y,settb=1,setpts=N"
+    log = encoding.run(["ffmpeg", "-xerror", "-threads", "1", "-i", file, "-i", raw,
+                        "-filter_complex_threads", "1", "-lavfi",
+                        f"[0]{luma}[a];[1]{luma}[b];[a][b]psnr=f=-", "-f", "null", "-"]).stdout
+    bits = [8.0 * packet.size for packet in encoding.packets(file)]
+    errors = [float(error) for error in re.findall(r"mse_y:(\S+)", log)]
+    if len(bits) != len(errors):
+        raise SystemExit(f"{raw.name}: {len(bits)} frames of {len(errors)} were coded")
+    file.unlink()
+    return bits, errors
+
+
+def matching_total(bench: Bench, raws: Sequence[Path], encoder: Encoder, psnr: float) -> float:
+    """The total at which an equal split's worst channel has this PSNR, from a ladder of rates."""
+    share = POOL_KBITS / len(raws)
+    streams = bench.constant(raws, encoder, share)
+    worst = min(range(len(raws)), key=lambda n: streams[n].psnr)
+    rates, psnrs = [share], [streams[worst].psnr]
+    while psnrs[-1] < psnr and len(rates) < 5:
+        rates.append(2 * rates[-1])
+        psnrs.append(bench.constant([raws[worst]], encoder, rates[-1])[0].psnr)
+    return float(len(raws) * numpy.exp(numpy.interp(psnr, psnrs, numpy.log(rates))))
+
+
+def plot(streams: Sequence[Stream], names: Sequence[Sequence[str]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((8, 3.2), layout="constrained")
+    axes = figure.subplots()
+    rates = [by_second(stream.bits) / 1000 for stream in streams]
+    axes.stackplot(0.5 + numpy.arange(len(rates[0])) / FPS, rates,
+                   labels=[", ".join(row) for row in names])
+    axes.axhline(POOL_KBITS, color="black", linewidth=1, label="pool-bitrate")
+    axes.set(xlabel="seconds", ylabel="kbit/s over a second", xmargin=0)
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    figure.savefig(path, dpi=90)
+
+
+def pools(bench: Bench, footage: str, names: Sequence[str], picture: Path | None) -> None:
+    raws = [bench.programme(row, 24) for row in CHANNELS[footage]]
+    encoding.print_header("Encoder", "Equal split, dB", "Pool, dB", "Worst channel", "Total",
+                          "Buffer needed", "Equal split to match")
+    for name in names:
+        equal = bench.constant(raws, ENCODERS[name], POOL_KBITS / len(raws))
+        shared = bench.steered(raws, ENCODERS[name], f"pool=link pool-bitrate={POOL_KBITS}")
+        worst = min(stream.psnr for stream in shared)
+        encoding.print_row(
+            name, *(" ".join(f"{stream.psnr:.1f}" for stream in row) for row in (equal, shared)),
+            f"{worst - min(stream.psnr for stream in equal):+.1f} dB",
+            f"{sum(stream.kbits for stream in shared) / POOL_KBITS:.1%}",
+            f"{needed_buffer(shared, POOL_KBITS):.2f} s",
+            f"{matching_total(bench, raws, ENCODERS[name], worst):.0f} kbit/s")
+        if picture and name == names[0]:
+            plot(shared, CHANNELS[footage], picture)
+
+
+def averages(bench: Bench, footage: str, names: Sequence[str]) -> None:
+    raws = [bench.programme(MIXED[footage], 60)]
+    encoding.print_header("Encoder", "BD-rate", "Error of the average", "Worst second, dB")
+    for name in names:
+        constant = [bench.constant(raws, ENCODERS[name], kbits)[0] for kbits in AVERAGES]
+        steered = [bench.steered(raws, ENCODERS[name], f"bitrate={kbits}")[0] for kbits in AVERAGES]
+        anchor, test = ([encoding.Point(int(stream.bits.sum()), stream.psnr, 0) for stream in curve]
+                        for curve in (constant, steered))
+        # The constant bitrate's worst second is read off at the size that the steered stream has.
+        gains = [stream.worst_second - numpy.polyval(
+            numpy.polyfit(numpy.log([other.kbits for other in constant]),
+                          [other.worst_second for other in constant], 2), numpy.log(stream.kbits))
+                 for stream in steered]
+        encoding.print_row(
+            name, f"{encoding.bd_rate(anchor, test, 'psnr'):+.1f}%",
+            " ".join(f"{got.kbits / kbits - 1:+.1%}" for got, kbits in zip(steered, AVERAGES)),
+            " ".join(f"{gain:+.1f}" for gain in gains))
+
+
+def qualities(bench: Bench, footage: str, names: Sequence[str]) -> None:
+    raws = [bench.programme(row, 12) for row in CHANNELS[footage]]
+    encoding.print_header("Encoder", "CRF", "kbit/s", "dB over clx264enc at that CRF")
+    for name in names:
+        for crf in CRFS:
+            wanted = bench.encode(raws, f"{LOOKAHEAD} ! clx264enc threads=1 crf={crf}", "h264parse")
+            steered = bench.steered(raws, ENCODERS[name], f"crf={crf}")
+            encoding.print_row(
+                name, str(crf), " ".join(f"{stream.kbits:.0f}" for stream in steered),
+                " ".join(f"{got.psnr - aim.psnr:+.1f}" for got, aim in zip(steered, wanted)))
+
+
+def main() -> None:
+    parser = encoding.argument_parser(__doc__)
+    parser.add_argument("mode", choices=("pool", "bitrate", "crf"))
+    parser.add_argument("encoders", nargs="+", choices=ENCODERS)
+    parser.add_argument("--set", choices=CHANNELS, default="check", help="the footage")
+    parser.add_argument("--cache", type=Path, default=Path("build/steering"),
+                        help="folder for decoded excerpts and the baselines' results")
+    parser.add_argument("--plot", type=Path, help="image of the first pool's rates")
+    args = parser.parse_args()
+    args.cache.mkdir(parents=True, exist_ok=True)
+    bench = Bench(args.clips, args.build, args.cache)
+    if args.mode == "pool":
+        pools(bench, args.set, args.encoders, args.plot)
+    else:
+        (averages if args.mode == "bitrate" else qualities)(bench, args.set, args.encoders)
+
+
+if __name__ == "__main__":
+    main()

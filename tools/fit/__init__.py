@@ -1,0 +1,1 @@
+"""Fitters: each rewrites constants in the sources."""

@@ -1,0 +1,5 @@
+executable('rate-rows', 'rate_rows.cpp', dependencies: [plan_dep, gst_app_dep],
+  build_by_default: false)
+
+executable('scene-features', 'scene_features.cpp', dependencies: engine_dep,
+  build_by_default: false)

@@ -1,0 +1,223 @@
+"""Fits the rate model to encodes of the excerpts, and rewrites its constants in gst/lib/plan.
+
+The weights that the file names are fitted, starting from the values that it has.
+"""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator, Sequence
+
+import numpy
+from numpy.typing import NDArray
+from scipy import sparse
+
+from tools.common import encoding, excerpts
+from tools.common.coded import PRESETS, Setting, Video, coded
+
+Array = NDArray[numpy.float64]
+
+PLAN = Path(__file__).parents[2] / "gst/lib/plan"
+CONSTANTS = PLAN / "rate_model_constants.hpp"
+FORMULA = (PLAN / "rate_model_formula.hpp").read_text()
+TRAITS = re.findall(r"float (\w+) = 0;", FORMULA)
+COLUMNS = ["encode", "frame", "type", *TRAITS, "blocks", "refinement", "step_energy",
+           "detail_energy"]
+RAMPS = "kResidual", "kRefinement"  # The other terms are switches.
+HEADER_BITS, LEAST_ERROR = map(float, re.findall(r"constexpr double \w+ = ([\d.]+);", FORMULA))
+
+# Variety of footage counts for more than of settings, so each excerpt has only a few.
+FULL_SIZE_CRFS = (16, 28), (18, 30), (23, 38), (21, 34), (26, 41)
+RUNG_CRFS = 18, 23, 28, 33, 38
+FOR_FAST_PRESETS = ("foreman joker_fades news lowlight_crop terminal tears_c parkour_crop "
+                    "croatia_crop arena_crop photo_fade").split()
+FOR_SLOW_PRESETS = FOR_FAST_PRESETS[:4]
+
+
+def settings_for(number: int, name: str) -> Iterator[Setting]:
+    yield from (Setting(1, "medium", crf) for crf in FULL_SIZE_CRFS[number % 5])
+    for share, turn in (2 / 3, 2), (1 / 2, 4), (1 / 3, 0 if number % 2 else 3):
+        yield Setting(share, "medium", RUNG_CRFS[(number + turn) % 5])
+    if name in FOR_FAST_PRESETS:
+        crf = (22, 32)[FOR_FAST_PRESETS.index(name) % 2]
+        presets = PRESETS[:9 if name in FOR_SLOW_PRESETS else 6]
+        yield from (Setting(1, preset, crf) for preset in presets)
+
+
+@dataclass(frozen=True)
+class Encode:
+    name: str
+    setting: Setting
+    rows: NDArray[numpy.float32]  # With COLUMNS.
+    truth: Array  # Each frame's bits, coded error and shown error.
+
+
+def gather(build: Path, video: Video, cache: Path, settings: Sequence[Setting]) -> list[Encode]:
+    words = [str(word) for each in settings
+             for word in (PRESETS.index(each.preset) + 1, *video.scaled(each.share), each.crf)]
+    line = f'filesrc location="{video.raw}" blocksize=1000000 ! y4mdec ! cllookahead'
+    output = subprocess.check_output([build / "tools/fit/rate-rows", line, *words],
+                                     env=os.environ | {"GST_PLUGIN_PATH": str(build / "gst")})
+    rows = numpy.frombuffer(output, numpy.float32).reshape(-1, len(COLUMNS))
+    return [Encode(video.raw.stem, setting, rows[rows[:, 0] == number],
+                   numpy.array([result.bits, result.error, result.shown_error]))
+            for number, (setting, result) in enumerate(zip(settings,
+                                                           coded(build, video, cache, settings)))]
+
+
+class Table:
+    """The groups of blocks of many encodes, and the sums that lead to frames and beyond."""
+
+    def __init__(self, encodes: Sequence[Encode]) -> None:
+        rows = numpy.concatenate([each.rows for each in encodes])
+        self.column = dict(zip(COLUMNS, rows.T.copy()))
+        self.starts = numpy.flatnonzero(numpy.diff(self.column["frame"], prepend=-1))
+        self.bits, self.error, self.shown = numpy.hstack([each.truth for each in encodes])
+        self.encode = numpy.repeat(range(len(encodes)), [each.truth.shape[1] for each in encodes])
+        self.type = self.column["type"][self.starts].astype(int)
+        self.is_full_size = numpy.array([each.setting.share == 1 for each in encodes])
+
+
+class Sum:
+    """Terms of the formula that add up to one prediction for each frame."""
+
+    def __init__(self, text: str, **amounts: str) -> None:
+        self.amounts = amounts
+        self.traits: list[list[str]] = []  # Of each term's height, then its gate.
+        weights: list[float] = []
+        for term in amounts:
+            for part in re.findall(rf"{term}{{\s*{{(.*?)}},\s*{{(.*?)}}}};", text, re.S)[0]:
+                named = dict(re.findall(r"\.(\w+) = ([-\d.]+)", part))
+                self.traits.append(list(named))
+                weights += map(float, named.values())
+        self.weights = numpy.array(weights)
+
+    def parts(self) -> list[Array]:
+        return numpy.split(self.weights, numpy.cumsum([len(part) for part in self.traits[:-1]]))
+
+    def evaluate(self, table: Table) -> tuple[Array, Array]:
+        """Each frame's sum, and its slope along each weight."""
+        inputs = [numpy.array([table.column[trait] for trait in part]) for part in self.traits]
+        powers = [numpy.exp2((part.astype(numpy.float32) @ values).clip(-60, 60))
+                  for part, values in zip(self.parts(), inputs)]
+        total, slopes = numpy.zeros(len(table.starts)), []
+        for index, (term, amount) in enumerate(self.amounts.items()):
+            is_ramp = term in RAMPS
+            height, gate = table.column[amount] * powers[2 * index], powers[2 * index + 1]
+            switch = gate / (1 + gate)
+            value = height * (numpy.log2(1 + gate) if is_ramp else switch)
+            along_gate = height * switch if is_ramp else value * (1 - switch) * numpy.log(2)
+            total += numpy.add.reduceat(value, table.starts)
+            for values, slope in zip(inputs[2 * index:], (value * numpy.log(2), along_gate)):
+                slopes.append(numpy.add.reduceat(values * slope, table.starts, axis=1))
+        return total, numpy.concatenate(slopes).T
+
+    def fit(self, table: Table, truth: Array, base: Array | float) -> Array:
+        """Makes `base` plus the sum match in ratio: for each encode, for its frames of each type
+        and for single frames, each by its share of the encode. Returns the encodes' ratios."""
+        frames = numpy.arange(len(truth))
+        levels = [(table.encode, 1), (5 * table.encode + table.type, 0.7), (frames, 0.4)]
+        adders = [sparse.csr_matrix((numpy.ones(len(truth)),
+                                     (numpy.unique(keys, return_inverse=True)[1], frames)))
+                  for keys, _ in levels]
+        share = truth / (adders[0] @ truth)[table.encode]
+        share *= numpy.where(table.is_full_size, 1.75, 1)[table.encode]
+        importance = numpy.hstack([adder @ share * weight
+                                   for adder, (_, weight) in zip(adders, levels)])
+        adder = sparse.vstack(adders).tocsr()
+
+        def misses(weights: Array) -> tuple[Array, Array]:
+            self.weights = weights
+            total, slopes = self.evaluate(table)
+            predicted = adder @ (total + base)
+            return numpy.log(predicted / (adder @ truth)), adder @ slopes / predicted[:, None]
+
+        # Gauss-Newton. Misses beyond a fifth count for less than their square, and a weak pull
+        # toward 0 settles the weights that the footage leaves open.
+        pull = 0.005 * numpy.array([trait != "constant" for part in self.traits for trait in part])
+
+        def cost(weights: Array, miss: Array) -> float:
+            return float(importance @ (0.4 * numpy.hypot(0.2, miss)) + pull @ weights ** 2)
+
+        weights = self.weights
+        miss, slopes = misses(weights)
+        damping = 1e-3
+        for _ in range(40):
+            weighted = slopes.T * (importance * 0.2 / numpy.hypot(0.2, miss))
+            curvature = weighted @ slopes + numpy.diag(pull)
+            trial = weights - numpy.linalg.solve(
+                curvature + damping * numpy.diag(curvature.diagonal() + 1e-3),
+                weighted @ miss + pull * weights)
+            trial_miss, trial_slopes = misses(trial)
+            gain = cost(weights, miss) - cost(trial, trial_miss)
+            damping *= 0.2 if gain > 0 else 10
+            if gain > 0:
+                weights, miss, slopes = trial, trial_miss, trial_slopes
+            if 0 < gain < 2e-3:
+                break
+        self.weights = weights
+        ratios: Array = numpy.exp(miss[:len(table.is_full_size)])
+        return ratios
+
+    def rewrite(self, text: str) -> str:
+        parts = [", ".join(f".{trait} = {weight:.3f}" for trait, weight in zip(traits, weights))
+                 for traits, weights in zip(self.traits, self.parts())]
+        for term, height, gate in zip(self.amounts, parts[::2], parts[1::2]):
+            text = re.sub(rf"{term}{{.*?}};", f"{term}{{{{{height}}}, {{{gate}}}}};", text,
+                          flags=re.S)
+        return text
+
+
+def preset_shifts(encodes: Sequence[Encode], bits: Sum, error: Sum) -> list[str]:
+    """How far each preset's misses lie from medium's, on the same excerpt at the same CRF."""
+    def misses(encode: Encode) -> Array:
+        table = Table([encode])
+        sizes = bits.evaluate(table)[0] + HEADER_BITS
+        errors = error.evaluate(table)[0] + LEAST_ERROR
+        return numpy.log2([*(table.bits[kind].sum() / sizes[kind].sum()
+                             for kind in (table.type < 2, table.type >= 2)),
+                           table.error.sum() / errors.sum()])
+
+    by_key = {(each.name, each.setting): each for each in encodes}
+    shifts = []
+    for preset in PRESETS[:-1]:
+        mean = numpy.mean([misses(each) - misses(by_key[name, Setting(1, "medium", setting.crf)])
+                           for (name, setting), each in by_key.items()
+                           if setting.preset == preset and setting.share == 1], 0)
+        shifts.append("{%.3f, %.3f, %.3f}" % tuple(mean))
+    return [*shifts, shifts[-1]]  # Placebo is taken for veryslow.
+
+
+def main() -> None:
+    arguments = excerpts.argument_parser(__doc__).parse_args()
+    encodes = []
+    for number, excerpt in enumerate(excerpts.FIT):
+        video = Video.of(excerpts.decode(excerpt, arguments.clips, arguments.cache))
+        encodes += gather(arguments.build, video, arguments.cache,
+                          list(settings_for(number, excerpt.name)))
+
+    text = CONSTANTS.read_text()
+    bits = Sum(text, kResidual="blocks", kSide="blocks", kRefinement="refinement")
+    error = Sum(text, kPictureError="step_energy", kChangeError="step_energy")
+    loss = Sum(text, kScalingLoss="detail_energy")
+    medium = Table([each for each in encodes if each.setting.preset == "medium"])
+    rungs = Table([each for each in encodes if each.setting.share < 1])
+    encoding.print_header("Fitted", "Median miss", "Worst")
+    for title, ratios in (("Bits", bits.fit(medium, medium.bits, HEADER_BITS)),
+                          ("Coded error", error.fit(medium, medium.error + 1e-3, LEAST_ERROR)),
+                          ("Shown error", loss.fit(rungs, rungs.shown + 1e-3, rungs.error + 1e-3))):
+        encoding.print_row(title, *(f"{miss:.1%}" for miss in
+                                    numpy.percentile(abs(ratios - 1), [50, 100])))
+
+    for each in bits, error, loss:
+        text = each.rewrite(text)
+    shifts = ", ".join(preset_shifts(encodes, bits, error))
+    CONSTANTS.write_text(re.sub(r"(kPresetShifts\[\] = ).*?};", rf"\1{{{shifts}}};", text,
+                                flags=re.S))
+    encoding.run(["clang-format", "-i", CONSTANTS])
+
+
+if __name__ == "__main__":
+    main()
