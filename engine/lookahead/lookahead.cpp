@@ -18,7 +18,7 @@ namespace {
 /// On the worker alone, the scene detector would be slower than a GPU.
 constexpr int kSceneThreads = 5;
 
-Pacing pacing_for(Size size, const Settings& settings, const Resources& resources) {
+Pacing pacing_for(Size size, const LookaheadSettings& settings, const Resources& resources) {
   const int undecided = Planner::delay(settings.plan);
   if (resources.live || settings.plan.depth == 0) return {.window = undecided};
   // Twelve 1080p frames fill a large GPU, and give sixteen cores enough to share.
@@ -33,7 +33,7 @@ Pacing pacing_for(Size size, const Settings& settings, const Resources& resource
           .lead = batch};
 }
 
-void validate(Size size, const Settings& settings) {
+void validate(Size size, const LookaheadSettings& settings) {
   const auto& [analysis, plan] = settings;
   require_range("the width", size.width, kMinPictureSide, kMaxPictureSide);
   require_range("the height", size.height, kMinPictureSide, kMaxPictureSide);
@@ -70,7 +70,7 @@ std::unique_ptr<LookaheadBackEnd> make_back_end(const BackEndConfig& config,
 
 class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
  public:
-  LookaheadSteps(Size size, const Settings& settings, const Resources& resources)
+  LookaheadSteps(Size size, const LookaheadSettings& settings, const Resources& resources)
       : size_(size),
         settings_(settings),
         pacing_(pacing_for(size, settings, resources)),
@@ -154,7 +154,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   }
 
   const Size size_;
-  const Settings settings_;
+  const LookaheadSettings settings_;
   Pacing pacing_;
   ThreadPool scene_pool_;
   std::unique_ptr<LookaheadBackEnd> back_end_;
@@ -168,11 +168,11 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
 
 }  // namespace
 
-Lookahead::Lookahead(Size size, const Settings& settings, const Resources& resources)
+Lookahead::Lookahead(Size size, const LookaheadSettings& settings, const Resources& resources)
     : Worker(pacing_for(size, settings, resources),
              std::make_unique<LookaheadSteps>(size, settings, resources), resources.log) {}
 
-int Lookahead::delay_for(Size size, const Settings& settings, const Resources& resources) {
+int Lookahead::delay_for(Size size, const LookaheadSettings& settings, const Resources& resources) {
   return pacing_for(size, settings, resources).delay();
 }
 

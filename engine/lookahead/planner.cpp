@@ -22,7 +22,8 @@ int frames_ahead(const PlanSettings& settings) {
 
 }  // namespace
 
-Planner::Planner(LookaheadBackEnd& back_end, Size size, const Settings& settings, ThreadPool* pool)
+Planner::Planner(LookaheadBackEnd& back_end, Size size, const LookaheadSettings& settings,
+                 ThreadPool* pool)
     : back_end_(back_end),
       settings_(settings),
       scenes_(back_end, size, settings.plan, pool),

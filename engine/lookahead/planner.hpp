@@ -14,7 +14,7 @@ namespace cllookahead {
 
 class Planner {
  public:
-  Planner(LookaheadBackEnd& back_end, Size size, const Settings& settings,
+  Planner(LookaheadBackEnd& back_end, Size size, const LookaheadSettings& settings,
           ThreadPool* pool = nullptr);
 
   /// The most frames that must follow one before it is finalized.
@@ -56,7 +56,7 @@ class Planner {
   FrameResult result_of(int position);
 
   LookaheadBackEnd& back_end_;
-  Settings settings_;
+  LookaheadSettings settings_;
   SceneDetector scenes_;
   BFramePlanner b_frames_;
   Window window_;

@@ -40,11 +40,11 @@ struct PlanSettings {
   bool operator==(const PlanSettings&) const = default;
 };
 
-struct Settings {
+struct LookaheadSettings {
   AnalysisSettings analysis;
   PlanSettings plan;
 
-  bool operator==(const Settings&) const = default;
+  bool operator==(const LookaheadSettings&) const = default;
 };
 
 }  // namespace cllookahead

@@ -13,7 +13,7 @@ namespace cllookahead::motion {
 class Estimator : public Worker<Input, Field> {
  public:
   /// Builds the program and reserves the memory, so that most faults show before the first frame.
-  Estimator(Size size, const Settings& settings, const Resources& resources)
+  Estimator(Size size, const MotionSettings& settings, const Resources& resources)
       : Estimator(Layout(size, settings), resources) {}
 
   [[nodiscard]] const Layout& layout() const { return layout_; }

@@ -29,7 +29,7 @@ int length_inside(const std::string& corner_name, int corner, const std::string&
 
 }  // namespace
 
-void validate(const Settings& settings) {
+void validate(const MotionSettings& settings) {
   if (settings.block_size != 16 && settings.block_size != 8 && settings.block_size != 4) {
     throw SettingsError("block-size is " + std::to_string(settings.block_size) +
                         ", and must be 16, 8 or 4");
@@ -44,7 +44,7 @@ void validate(const Settings& settings) {
   require_range("region-height", settings.region.height, 0, kMaxPictureSide);
 }
 
-Layout::Layout(Size size, const Settings& settings)
+Layout::Layout(Size size, const MotionSettings& settings)
     : size(size),
       settings(settings),
       region(settings.region),

@@ -7,11 +7,11 @@
 namespace cllookahead::motion {
 
 /// Throws SettingsError for what is impossible at any picture size.
-void validate(const Settings& settings);
+void validate(const MotionSettings& settings);
 
 struct Layout {
   /// Throws SettingsError.
-  Layout(Size size, const Settings& settings);
+  Layout(Size size, const MotionSettings& settings);
 
   /// The blocks that cover the region, across and down.
   [[nodiscard]] Size grid(int block_size) const;
@@ -22,7 +22,7 @@ struct Layout {
   [[nodiscard]] size_t frames_bytes() const;
 
   Size size;
-  Settings settings;
+  MotionSettings settings;
   Region region;  ///< With its true width and height.
   model::Setup setup{};
   int frame_slots;

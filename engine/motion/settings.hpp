@@ -30,7 +30,7 @@ struct Region {
   bool operator==(const Region&) const = default;
 };
 
-struct Settings {
+struct MotionSettings {
   int block_size = 16;                        ///< 16, 8 or 4.
   Precision precision = Precision::kQuarter;  ///< Not kDouble.
   int radius = 4;                             ///< In whole pixels.
@@ -41,7 +41,7 @@ struct Settings {
   bool bidirectional = false;
   BlendWeight weight = BlendWeight::kHalf;
   bool intra = false;
-  bool operator==(const Settings&) const = default;
+  bool operator==(const MotionSettings&) const = default;
 };
 
 /// The same room for each macroblock of the region, and how much of it each one uses. Both are

@@ -202,7 +202,7 @@ Task make_task(const Layout& layout, int64_t frame, const Input& input, const In
 }
 
 size_t result_bytes(const Layout& layout, const Request& request) {
-  const Settings& settings = layout.settings;
+  const MotionSettings& settings = layout.settings;
   const size_t arrays = settings.bidirectional ? 5 : 2;
   size_t words = arrays * layout.blocks(settings.block_size) + request.skips.vectors.size() +
                  request.pairs.vectors.size() / 2;

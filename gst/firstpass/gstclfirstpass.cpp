@@ -101,7 +101,7 @@ gboolean with_pass(GstBaseTransform* element, auto body, Origin caller = Origin:
 gboolean start(GstBaseTransform* element) {
   return guarded(element, FALSE, [&] {
     FirstPassState& state = state_of(element);
-    const FirstPassSettings settings = (ObjectLock(element), FirstPassSettings(state.settings));
+    const FirstPassSettings settings = locked_copy(element, state.settings);
     state.turned = {};
     state.pass = std::make_unique<FirstPass>(settings);
     return TRUE;

@@ -110,7 +110,7 @@ gboolean with_log(GstBaseTransform* element, auto body, Origin caller = Origin::
 gboolean start(GstBaseTransform* element) {
   return guarded(element, FALSE, [&] {
     LogState& state = state_of(element);
-    const LogSettings settings = (ObjectLock(element), LogSettings(state.settings));
+    const LogSettings settings = locked_copy(element, state.settings);
     state.log = std::make_unique<LogWriter>(element, settings);
     return TRUE;
   });

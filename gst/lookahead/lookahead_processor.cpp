@@ -13,7 +13,7 @@ namespace {
 
 /// With only keyframes, no frame takes anything from another. The meta must say so too, as an
 /// encoder makes up for the offsets' mean.
-Settings effective(Settings settings) {
+LookaheadSettings effective(LookaheadSettings settings) {
   if (settings.plan.key_int_max == 1) settings.analysis.propagation_strength = 0;
   return settings;
 }

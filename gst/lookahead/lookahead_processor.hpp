@@ -13,7 +13,7 @@
 namespace cllookahead {
 
 struct LookaheadProperties {
-  Settings engine;
+  LookaheadSettings engine;
   bool has_own_minimum =
       false;  ///< Whether key-int-min was set, and so can contradict the maximum.
   guint64 segment_duration = 0;
@@ -55,7 +55,7 @@ class LookaheadProcessor : public FrameProcessor {
   KeyframeSchedule schedule_;
   EncoderWorkaround workaround_;
 
-  Settings settings_;  ///< Those of the open engine.
+  LookaheadSettings settings_;  ///< Those of the open engine.
   std::unique_ptr<Lookahead> engine_;
   std::deque<std::optional<KeyUnitRequest>> requests_;  ///< One for each frame in the engine.
   SceneMessages messages_;

@@ -17,7 +17,7 @@ static_assert(static_cast<int>(BlockMode::kBidirectional) == GST_CL_LOOKAHEAD_MO
 static_assert(static_cast<int>(Transition::kWipe) == GST_CL_LOOKAHEAD_TRANSITION_WIPE);
 
 GstClLookaheadFrameInfo frame_info(const HeldFrame& frame, const FrameResult& result,
-                                   const Settings& settings) {
+                                   const LookaheadSettings& settings) {
   GstClLookaheadFrameInfo info = {};
   info.frame_number = frame.number;
   info.frame_type = static_cast<GstClLookaheadFrameType>(result.type);
@@ -75,7 +75,7 @@ void post(GstElement* element, StructurePtr structure) {
 
 }  // namespace
 
-void attach_metas(HeldFrame& frame, const FrameResult& result, const Settings& settings) {
+void attach_metas(HeldFrame& frame, const FrameResult& result, const LookaheadSettings& settings) {
   GstBuffer* buffer = frame.make_writable();
   const GstClLookaheadFrameInfo frame_fields = frame_info(frame, result, settings);
   gst_buffer_set_cl_lookahead_frame_info(buffer, &frame_fields);

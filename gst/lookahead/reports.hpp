@@ -8,7 +8,7 @@
 namespace cllookahead {
 
 /// Attaches both metas. The block arrays are shared with the engine, not copied.
-void attach_metas(HeldFrame& frame, const FrameResult& result, const Settings& settings);
+void attach_metas(HeldFrame& frame, const FrameResult& result, const LookaheadSettings& settings);
 
 void log_decisions(GstElement* element, const HeldFrame& frame, const FrameResult& result);
 

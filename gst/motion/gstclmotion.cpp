@@ -28,7 +28,7 @@ GST_ELEMENT_REGISTER_DEFINE(clmotion, "clmotion", GST_RANK_NONE, gst_cl_motion_g
 namespace cllookahead::motion {
 namespace {
 
-using Table = PropertyTable<Settings>;
+using Table = PropertyTable<MotionSettings>;
 
 constexpr auto kLive = GST_PARAM_MUTABLE_PLAYING;
 
@@ -50,17 +50,17 @@ void add_search_properties(Table& table) {
   // GObject would only log a value out of range and go on with the old one. This way, any wrong
   // size gets the error that lists the right ones.
   table.add({"block-size", "Block size", "The side of a block, in pixels: 16, 8 or 4", kLive},
-            &Settings::block_size, 0, G_MAXINT);
+            &MotionSettings::block_size, 0, G_MAXINT);
   table.add_enum(
       {"precision", "Precision",
        "The finest step of the search; vectors are in quarter pixels all the same", kLive},
-      &Settings::precision, "GstClMotionPrecision", kPrecisions);
+      &MotionSettings::precision, "GstClMotionPrecision", kPrecisions);
   table.add({"search-radius", "Search radius",
              "How far the exhaustive search reaches from each predictor, in pixels", kLive},
-            &Settings::radius, 0, kMaxRadius);
+            &MotionSettings::radius, 0, kMaxRadius);
   table.add_enum(
       {"distortion", "Distortion", "What the search minimizes and the residuals measure", kLive},
-      &Settings::distortion, "GstClMotionDistortionMeasure", kDistortions);
+      &MotionSettings::distortion, "GstClMotionDistortionMeasure", kDistortions);
 }
 
 void add_penalty_properties(Table& table) {
@@ -75,18 +75,18 @@ void add_penalty_properties(Table& table) {
                   "What a vector pays for its distance from the first predictor, in units of "
                   "distortion; higher gives a smoother field",
                   kLive},
-                 &Settings::penalty, "GstClMotionCostPenalty", kPenalties);
+                 &MotionSettings::penalty, "GstClMotionCostPenalty", kPenalties);
   table.add_enum(
       {"cost-precision", "Cost precision",
        "The unit that the penalty measures distance in; less than one unit is free", kLive},
-      &Settings::cost_precision, "GstClMotionCostPrecision", kPrecisions);
+      &MotionSettings::cost_precision, "GstClMotionCostPrecision", kPrecisions);
 }
 
 void add_region_properties(Table& table) {
   const auto add = [&](const char* name, const char* nick, const char* blurb, int Region::*member) {
     table.add(
         {name, nick, blurb, kLive},
-        [member](Settings& settings) -> int& { return settings.region.*member; }, 0,
+        [member](MotionSettings& settings) -> int& { return settings.region.*member; }, 0,
         kMaxPictureSide);
   };
   add("region-x", "Region x", "The left edge of the part to estimate, in pixels", &Region::x);
@@ -108,13 +108,13 @@ void add_mode_properties(Table& table) {
   table.add(
       {"bidirectional", "Bidirectional",
        "Also search the frame after, and check blends of both (one more frame of delay)", kLive},
-      &Settings::bidirectional);
+      &MotionSettings::bidirectional);
   table.add_enum({"bidirectional-weight", "Bidirectional weight",
                   "The share of the frame after in a blend", kLive},
-                 &Settings::weight, "GstClMotionWeight", kWeights);
+                 &MotionSettings::weight, "GstClMotionWeight", kWeights);
   table.add({"intra", "Intra modes",
              "Also find the best H.264 luma intra mode at 16x16, 8x8 and 4x4", kLive},
-            &Settings::intra);
+            &MotionSettings::intra);
 }
 
 Table make_properties() {
@@ -126,7 +126,7 @@ Table make_properties() {
   return table;
 }
 
-Settings& settings_of(GObject* object) {
+MotionSettings& settings_of(GObject* object) {
   return reinterpret_cast<GstClMotion*>(object)->processor->stored_settings();
 }
 

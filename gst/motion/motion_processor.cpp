@@ -9,7 +9,7 @@
 
 namespace cllookahead {
 
-motion::Settings MotionProcessor::settings() const {
+motion::MotionSettings MotionProcessor::settings() const {
   const ObjectLock lock(element_);
   return settings_;
 }

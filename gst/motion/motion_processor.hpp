@@ -13,7 +13,7 @@ class MotionProcessor : public FrameProcessor {
   explicit MotionProcessor(GstElement* element) : element_(element) {}
 
   /// Use them under the element's object lock. A change holds from the next frame that comes in.
-  motion::Settings& stored_settings() { return settings_; }
+  motion::MotionSettings& stored_settings() { return settings_; }
 
   void check_settings() const override { validate(settings()); }
   void reset() noexcept override { last_used_.reset(); }
@@ -30,11 +30,11 @@ class MotionProcessor : public FrameProcessor {
   void pop(HeldFrame& frame) override;
 
  private:
-  [[nodiscard]] motion::Settings settings() const;
+  [[nodiscard]] motion::MotionSettings settings() const;
 
   GstElement* element_;
-  motion::Settings settings_;  ///< Under the element's object lock.
-  motion::Settings opened_with_;
+  motion::MotionSettings settings_;  ///< Under the element's object lock.
+  motion::MotionSettings opened_with_;
   std::optional<motion::Layout> last_used_;  ///< For a frame since the last start or flush.
   std::optional<motion::Estimator> engine_;
 };

@@ -125,7 +125,7 @@ gboolean set_info(GstVideoFilter* element, GstCaps*, GstVideoInfo* info, GstCaps
 GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
   return guarded(element, GST_FLOW_ERROR, [&] {
     OverlayState& state = state_of(element);
-    const OverlaySettings settings = (ObjectLock(element), OverlaySettings(state.settings));
+    const OverlaySettings settings = locked_copy(element, state.settings);
     const Findings findings(buffer);
     CL_LOG(element, "the frame at %" GST_TIME_FORMAT " has these metas:%s%s%s",
            GST_TIME_ARGS(GST_BUFFER_PTS(buffer)), findings.frame ? " frame" : "",

@@ -102,11 +102,15 @@ void set_encoder(GstElement* element, GstElement* given) {
   ControlState& state = state_of(element);
   ObjectPtr<GstElement> encoder(given != nullptr ? GST_ELEMENT(gst_object_ref_sink(given))
                                                  : nullptr);
-  if ((ObjectLock(element), GST_STATE(element) > GST_STATE_READY)) {
+  if (locked_copy(element, GST_STATE(element)) > GST_STATE_READY) {
     post_warning(element, GST_LIBRARY_ERROR_SETTINGS, "\"encoder\" cannot change while playing.");
     return;
   }
-  const ObjectPtr<GstElement> old = (ObjectLock(element), std::move(state.encoder));
+  ObjectPtr<GstElement> old;
+  {
+    const ObjectLock lock(element);
+    old = std::move(state.encoder);
+  }
   gst_ghost_pad_set_target(GST_GHOST_PAD(state.sink_pad), nullptr);
   gst_ghost_pad_set_target(GST_GHOST_PAD(state.source_pad), nullptr);
   if (old) {
@@ -197,15 +201,19 @@ void install_properties(GObjectClass* object_class) {
 
 void start(GstElement* element) {
   ControlState& state = state_of(element);
-  GstElement* encoder = (ObjectLock(element), state.encoder.get());
+  GstElement* encoder = nullptr;
+  {
+    const ObjectLock lock(element);
+    encoder = state.encoder.get();
+  }
   if (encoder == nullptr) {
     throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
                        "There is no encoder. Set \"encoder\", as in encoder=\"x264enc\".");
   }
-  if ((ObjectLock(element), state.early_pool_bitrate.value_or(0) > 0)) {
+  if (locked_copy(element, state.early_pool_bitrate).value_or(0) > 0) {
     throw ElementError(GST_LIBRARY_ERROR_SETTINGS, "\"pool-bitrate\" needs a name in \"pool\".");
   }
-  std::shared_ptr<SharedPool> pool = (ObjectLock(element), std::shared_ptr(state.pool));
+  std::shared_ptr<SharedPool> pool = locked_copy(element, state.pool);
   state.stream = std::make_unique<ControlledStream>(element, encoder, std::move(pool), [element] {
     const ObjectLock lock(element);
     return state_of(element).current;

@@ -320,7 +320,7 @@ ENGINE_TEST(propagation, stops_at_the_keyframe_that_ends_a_transition) {
 
 ENGINE_TEST(propagation, follows_duration_and_strength) {
   for_each_back_end([&](const Resources& resources) {
-    const Settings settings{.analysis = {.propagation_strength = 1}};
+    const LookaheadSettings settings{.analysis = {.propagation_strength = 1}};
     const BlockResults blocks = run_engine(still(2), settings, resources,
                                            [](int frame, InputFrame& input) {
                                              input.duration_ns = frame == 0 ? 10 : 30;

@@ -17,7 +17,7 @@ using namespace cllookahead::test;
 namespace {
 
 constexpr Size kPinnedSize{81, 49};
-constexpr Settings kShortWindow{.analysis = {}, .plan = {.depth = 9}};
+constexpr LookaheadSettings kShortWindow{.analysis = {}, .plan = {.depth = 9}};
 
 Clip slow_pan(int frames) {
   return make_clip(frames, [](int frame) { return moved_texture(kPinnedSize, 1.5 * frame, 0); });

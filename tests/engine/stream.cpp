@@ -49,7 +49,7 @@ class FailingBackEnd final : public LookaheadBackEnd {
 ENGINE_TEST(stream, results_do_not_depend_on_threads_or_batches) {
   const Clip clip = two_shots(90);
   for (const int depth : {0, 1, 7, 30}) {
-    const Settings settings{.analysis = {}, .plan = {.depth = depth}};
+    const LookaheadSettings settings{.analysis = {}, .plan = {.depth = depth}};
     const auto expected = run_engine(clip, settings, {.threads = 1});
     g_assert_cmpuint(expected.size(), ==, clip.size());
     assert_same(run_engine(clip, settings, {.threads = 4}), expected);
@@ -62,7 +62,7 @@ ENGINE_TEST(device, gives_the_results_of_the_cpu) {
   for (const PlanSettings& plan :
        {PlanSettings{.depth = 0}, PlanSettings{.depth = 9}, PlanSettings{},
         PlanSettings{.depth = 20, .bframes = 16, .b_pyramid = false}}) {
-    const Settings settings{.analysis = {}, .plan = plan};
+    const LookaheadSettings settings{.analysis = {}, .plan = plan};
     const auto expected = run_engine(clip, settings);
     assert_same(run_engine(clip, settings, {.device = test_device()}), expected);
     assert_same(run_engine(clip, settings, {.device = test_device(), .live = true}), expected);
@@ -74,7 +74,7 @@ ENGINE_TEST(device, a_reset_engine_equals_a_new_one) {
   std::vector<InputFrame> inputs;
   for (const Picture& picture : clip) inputs.push_back({.luma = picture.view()});
   for (const int depth : {0, 9}) {
-    const Settings settings{.analysis = {}, .plan = {.depth = depth}};
+    const LookaheadSettings settings{.analysis = {}, .plan = {.depth = depth}};
     const auto expected = run_engine(clip, settings);
     for (const Resources& resources : every_pacing()) {
       Lookahead engine(kOddSize, settings, resources);
@@ -90,7 +90,7 @@ ENGINE_TEST(device, batches_end_at_any_frame_with_the_same_results) {
   const Clip clip = two_shots(50);
   std::vector<InputFrame> inputs;
   for (const Picture& picture : clip) inputs.push_back({.luma = picture.view()});
-  const Settings settings{.analysis = {}, .plan = {.depth = 9}};
+  const LookaheadSettings settings{.analysis = {}, .plan = {.depth = 9}};
   const auto expected = run_engine(clip, settings);
   for (const Resources& resources : every_pacing()) {
     Lookahead engine(kOddSize, settings, resources);
@@ -107,7 +107,7 @@ ENGINE_TEST(device, a_limited_delay_shortens_the_window_until_a_reset) {
   const Clip clip = two_shots(50);
   std::vector<InputFrame> inputs;
   for (const Picture& picture : clip) inputs.push_back({.luma = picture.view()});
-  const Settings settings{.analysis = {}, .plan = {.depth = 30, .bframes = 5}};
+  const LookaheadSettings settings{.analysis = {}, .plan = {.depth = 30, .bframes = 5}};
   Lookahead on_cpu(kOddSize, settings, {});
   Lookahead on_device(kOddSize, settings, {.device = test_device()});
   for (const auto& [at, most, depth] : {std::array{20, 15, 12}, {45, 3, 3}, {10, 0, 0}}) {
@@ -149,7 +149,8 @@ ENGINE_TEST(stream, an_error_names_where_it_was_thrown) {
 }
 
 ENGINE_TEST(device, too_little_memory_is_an_error_that_says_so) {
-  const Settings settings{.analysis = {}, .plan = {.depth = kMaxDepth, .bframes = kMaxBFrames}};
+  const LookaheadSettings settings{.analysis = {},
+                                   .plan = {.depth = kMaxDepth, .bframes = kMaxBFrames}};
   const std::string message = message_of<DeviceError>([&] {
     const Lookahead engine({kMaxPictureSide, kMaxPictureSide}, settings, {.device = test_device()});
   });
@@ -216,7 +217,7 @@ ENGINE_TEST(stream, bad_settings_are_named) {
 
 // Popped frames are wiped, so a take-over that still read them would give other results.
 ENGINE_TEST(stream, a_spare_takes_over_at_any_call) {
-  const Settings settings{.analysis = {}, .plan = {.depth = 9}};
+  const LookaheadSettings settings{.analysis = {}, .plan = {.depth = 9}};
   const Clip original = two_shots(40);
   const auto expected = run_engine(original, settings);
   const BackEndConfig config{.size = kOddSize, .settings = {}, .span = 4, .capacity = 20};

@@ -117,7 +117,7 @@ ENGINE_TEST(equality, sixteen_b_frames_in_any_order) {
 ENGINE_TEST(equality, any_number_of_bands) {
   for (const int height : {127, 128, 211, 600}) {
     const Clip clip = lifelike_clip({97, height});
-    const Settings settings{.plan = {.b_adapt = BAdapt::kNone}};
+    const LookaheadSettings settings{.plan = {.b_adapt = BAdapt::kNone}};
     const auto expected = run_engine(clip, settings, {.threads = 1});
     for (const int threads : {2, 7})
       assert_same(run_engine(clip, settings, {.threads = threads}), expected);

@@ -58,7 +58,7 @@ Inputs inputs_of(const Clip& clip, const motion::Request& request = {},
   return inputs;
 }
 
-std::vector<Field> estimate(const Inputs& inputs, const motion::Settings& settings,
+std::vector<Field> estimate(const Inputs& inputs, const motion::MotionSettings& settings,
                             Resources resources = {}) {
   resources.timeouts = kPatience;
   motion::Estimator engine(inputs[0].luma.size, settings, resources);
@@ -102,7 +102,7 @@ void assert_same_fields(const std::vector<Field>& actual, const std::vector<Fiel
 }
 
 /// With every kind of pass and of predictor.
-void assert_all_agree(const Clip& clip, motion::Settings settings) {
+void assert_all_agree(const Clip& clip, motion::MotionSettings settings) {
   settings.bidirectional = settings.intra = true;
   const motion::Layout layout(clip[0].size, settings);
   g_test_message("%dx%d, blocks of %d", layout.size.width, layout.size.height, settings.block_size);
@@ -162,7 +162,8 @@ ENGINE_TEST(small, motion) {
 ENGINE_TEST(motion, back_ends_agree) {
   for (const int block_size : kBlockSizes) {
     for (const Distortion measure : kMeasures) {
-      const motion::Settings settings{.block_size = block_size, .radius = 2, .distortion = measure};
+      const motion::MotionSettings settings{
+          .block_size = block_size, .radius = 2, .distortion = measure};
       assert_all_agree(drifting({83, 45}), settings);
       assert_all_agree(worst_case({81, 19}), settings);
       assert_all_agree(
@@ -181,7 +182,7 @@ ENGINE_TEST(motion, back_ends_agree_at_the_limits) {
                                         .cost_precision = Precision::kDouble,
                                         .region = {35, 21, 41, 0},
                                         .weight = motion::BlendWeight::kThird});
-  const motion::Settings least{.block_size = 8, .precision = Precision::kWhole, .radius = 0};
+  const motion::MotionSettings least{.block_size = 8, .precision = Precision::kWhole, .radius = 0};
   assert_all_agree(worst_case({kMaxPictureSide, 2}), least);
   assert_all_agree(worst_case({2, kMaxPictureSide}), least);
 }
@@ -189,7 +190,7 @@ ENGINE_TEST(motion, back_ends_agree_at_the_limits) {
 ENGINE_TEST(motion, pacing_and_threads_change_nothing) {
   const Clip clip = make_clip(20, [](int t) { return moved_texture({70, 40}, t * t / 12.0, -t); });
   for (const bool bidirectional : {false, true}) {
-    const motion::Settings settings{.block_size = 8, .bidirectional = bidirectional};
+    const motion::MotionSettings settings{.block_size = 8, .bidirectional = bidirectional};
     const auto expected = estimate(inputs_of(clip), settings, {.threads = 1, .live = true});
     for (const Resources& resources : {Resources{.threads = 5}, Resources{.device = test_device()},
                                        Resources{.device = test_device(), .live = true}}) {
@@ -201,7 +202,7 @@ ENGINE_TEST(motion, pacing_and_threads_change_nothing) {
 ENGINE_TEST(motion, a_reset_engine_equals_a_new_one) {
   const Clip clip = make_clip(6, [](int t) { return moved_texture({70, 40}, 1.5 * t, -t); });
   for (const bool bidirectional : {false, true}) {
-    const motion::Settings settings{.bidirectional = bidirectional};
+    const motion::MotionSettings settings{.bidirectional = bidirectional};
     const auto expected = estimate(inputs_of(clip), settings);
     for (const Resources& resources : every_pacing()) {
       motion::Estimator engine(clip[0].size, settings, resources);
@@ -215,7 +216,7 @@ ENGINE_TEST(motion, a_reset_engine_equals_a_new_one) {
 
 ENGINE_TEST(motion, a_limited_delay_costs_only_the_search_ahead) {
   const Clip clip = make_clip(16, [](int t) { return moved_texture({70, 40}, 1.5 * t, -t); });
-  const motion::Settings settings{.bidirectional = true};
+  const motion::MotionSettings settings{.bidirectional = true};
   const auto expected = estimate(inputs_of(clip), settings);
   motion::Estimator oracle(clip[0].size, settings, {.live = true});
   const auto without_ahead = run_limited(oracle, inputs_of(clip), 14, 0);
@@ -240,7 +241,7 @@ ENGINE_TEST(motion, two_objects_moving_apart) {
   });
   for (const int size : kBlockSizes) {
     for (const Distortion measure : kMeasures) {
-      const motion::Settings settings{
+      const motion::MotionSettings settings{
           .block_size = size, .distortion = measure, .bidirectional = true};
       const Field field = estimate(inputs_of(clip), settings)[1];
       std::array<int, 3> blocks{}, found{};
@@ -272,12 +273,12 @@ ENGINE_TEST(motion, whole_pixels_equal_an_exhaustive_search) {
   const Clip clip = drifting({53, 37});
   for (const int size : kBlockSizes) {
     for (const Distortion measure : kMeasures) {
-      const motion::Settings settings{.block_size = size,
-                                      .precision = Precision::kWhole,
-                                      .radius = 3,
-                                      .distortion = measure,
-                                      .penalty = Penalty::kNone,
-                                      .region = {.x = 3, .y = size == 8 ? 0 : 5}};
+      const motion::MotionSettings settings{.block_size = size,
+                                            .precision = Precision::kWhole,
+                                            .radius = 3,
+                                            .distortion = measure,
+                                            .penalty = Penalty::kNone,
+                                            .region = {.x = 3, .y = size == 8 ? 0 : 5}};
       const motion::Layout layout(clip[0].size, settings);
       RandomSets given(layout.blocks(16), 8, 1, 1);
       given.counts[0] = 0;
@@ -313,10 +314,10 @@ ENGINE_TEST(motion, the_penalty_is_as_documented) {
       painted_frames({48, 32}, [](int x, int y, int t) { return 40 * noise(x, y, t); });
   for (const Penalty penalty : {Penalty::kLow, Penalty::kNormal, Penalty::kHigh}) {
     for (const int shift : {0, 1, 2, 3}) {
-      const motion::Settings settings{.block_size = 4,
-                                      .precision = Precision::kWhole,
-                                      .penalty = penalty,
-                                      .cost_precision = static_cast<Precision>(shift)};
+      const motion::MotionSettings settings{.block_size = 4,
+                                            .precision = Precision::kWhole,
+                                            .penalty = penalty,
+                                            .cost_precision = static_cast<Precision>(shift)};
       const Vector centre{5, -7};
       const Field field = estimate(inputs_of(clip, {}, std::vector(6, centre)), settings)[1];
       for_each_block(clip[1], {clip[1].size, settings}, 4, [&](const Block& block, int i) {
@@ -350,11 +351,11 @@ ENGINE_TEST(motion, residuals_are_those_of_h264_prediction) {
   for (int run = 0; run < 6; ++run) {
     const Clip clip = run == 5 ? worst_case({70, 21}) : drifting({45, 35});
     const Distortion measure = kMeasures[run % 2];
-    const motion::Settings settings{.block_size = kBlockSizes[run % 3],
-                                    .distortion = measure,
-                                    .region = {.x = run},
-                                    .bidirectional = true,
-                                    .weight = static_cast<motion::BlendWeight>(run % 5)};
+    const motion::MotionSettings settings{.block_size = kBlockSizes[run % 3],
+                                          .distortion = measure,
+                                          .region = {.x = run},
+                                          .bidirectional = true,
+                                          .weight = static_cast<motion::BlendWeight>(run % 5)};
     const motion::Layout layout(clip[0].size, settings);
     const RandomRequest random(layout.blocks(16), run < 3 ? 16 : 8);
     const Field field = estimate(inputs_of(clip, random.request), settings)[1];
@@ -404,7 +405,7 @@ ENGINE_TEST(motion, intra_modes_are_the_best_of_h264) {
   })};
   for (const Distortion measure : kMeasures) {
     const int corner = measure == Distortion::kSad ? 0 : 5;
-    const motion::Settings settings{
+    const motion::MotionSettings settings{
         .distortion = measure, .region = {corner, corner}, .intra = true};
     const Field field = estimate(inputs_of(clip), settings)[0];
     for (size_t level = 0; level < motion::kIntraSizes.size(); ++level) {

@@ -46,7 +46,7 @@ Bytes lookahead_results(const cpu::Routines& form, const Clip& clip,
 }
 
 Bytes motion_results(const cpu::MotionRoutines& form, const Clip& clip,
-                     const motion::Settings& settings) {
+                     const motion::MotionSettings& settings) {
   const motion::Layout layout(clip[0].size, settings);
   cpu::MotionBackEnd back_end(layout, 1, form);
   for (int frame = 0; frame < 5; ++frame) back_end.add_frame(frame, clip[frame].view());
@@ -93,12 +93,12 @@ bool motion_agrees(const Clip& clip) {
   const auto forms = cpu::supported_motion_routines();
   for (const int block_size : {16, 8, 4}) {
     for (const auto distortion : {motion::Distortion::kSad, motion::Distortion::kHadamard}) {
-      const motion::Settings settings{.block_size = block_size,
-                                      .radius = 2,
-                                      .distortion = distortion,
-                                      .bidirectional = true,
-                                      .weight = motion::BlendWeight::kThird,
-                                      .intra = true};
+      const motion::MotionSettings settings{.block_size = block_size,
+                                            .radius = 2,
+                                            .distortion = distortion,
+                                            .bidirectional = true,
+                                            .weight = motion::BlendWeight::kThird,
+                                            .intra = true};
       if (motion_results(*forms.front(), clip, settings) !=
           motion_results(*forms.back(), clip, settings)) {
         return false;

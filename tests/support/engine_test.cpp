@@ -81,7 +81,7 @@ std::vector<Resources> every_pacing() {
           {.device = test_device(), .on_fallback = never, .timeouts = kPatience, .live = true}};
 }
 
-std::vector<FrameResult> run_engine(const Clip& clip, const Settings& settings,
+std::vector<FrameResult> run_engine(const Clip& clip, const LookaheadSettings& settings,
                                     const Resources& resources,
                                     const std::function<void(int, InputFrame&)>& adjust) {
   Resources patient = resources;

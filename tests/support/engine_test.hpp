@@ -94,7 +94,7 @@ void abandon_run(Worker<Input, Result>& engine, Size size, int frames) {
 
 /// Runs a whole clip through an engine. `adjust` may change each frame on its way in.
 std::vector<FrameResult> run_engine(
-    const Clip& clip, const Settings& settings, const Resources& resources = {},
+    const Clip& clip, const LookaheadSettings& settings, const Resources& resources = {},
     const std::function<void(int frame, InputFrame&)>& adjust = nullptr);
 
 /// One letter a frame: K for IDR, I, P, B for BREF and b.

@@ -25,6 +25,13 @@ class ObjectLock {
   GstObject* object_;
 };
 
+/// Copies a value that the object's lock guards.
+template <typename Value>
+Value locked_copy(gpointer object, const Value& value) {
+  const ObjectLock lock(object);
+  return value;
+}
+
 struct PropertyText {
   const char* name;
   const char* nick;

@@ -49,7 +49,8 @@ GstPadProbeReturn settle_before_next(GstPad*, GstPadProbeInfo* info, gpointer sh
 void settle_from_pool(GstElement*, gpointer share) {
   PendingEnd& end = **static_cast<SharedEnd*>(share);
   GST_PAD_STREAM_LOCK(end.pad);
-  const bool flushed = (ObjectLock(end.pad), GST_PAD_IS_FLUSHING(end.pad));
+  const bool flushed =
+      (locked_copy(end.pad, GST_OBJECT_FLAGS(end.pad)) & GST_PAD_FLAG_FLUSHING) != 0;
   end.settle(flushed);
   GST_PAD_STREAM_UNLOCK(end.pad);
 }

@@ -73,7 +73,7 @@ void DeviceChoice::close() {
 
 Resources DeviceChoice::resources(bool live) {
   // Another engine would only wait for the same silent device again.
-  if (const std::string fault = (std::lock_guard(mutex_), closing_fault_); !fault.empty()) {
+  if (const std::string fault = read(closing_fault_); !fault.empty()) {
     if (settings_.backend != Backend::kAuto) throw DeviceError(fault);
     fall_back(fault);
   }
@@ -91,7 +91,7 @@ Resources DeviceChoice::resources(bool live) {
   resources.threads = settings_.threads;
   resources.live = live;
   resources.log = engine_log_of(element_);
-  resources.device = (std::lock_guard(mutex_), chosen_.device);
+  resources.device = read(chosen_.device);
   note_move(true);  // The last engine may have closed while it waited for the device.
   return resources;
 }
@@ -99,16 +99,6 @@ Resources DeviceChoice::resources(bool live) {
 void DeviceChoice::forget_fault() {
   const std::lock_guard lock(mutex_);
   closing_fault_.clear();
-}
-
-std::shared_ptr<PinnedMemory> DeviceChoice::pinned_memory() const {
-  const std::lock_guard lock(mutex_);
-  return pinned_;
-}
-
-std::string DeviceChoice::name() const {
-  const std::lock_guard lock(mutex_);
-  return name_;
 }
 
 void DeviceChoice::offer(const GstContext* context, const Timeouts& timeouts) noexcept {
@@ -183,9 +173,9 @@ void DeviceChoice::ask_neighbour(GstPad* pad) {
 }
 
 void DeviceChoice::use(OfferedDevice choice, const char* reason) {
-  replace_pinned(choice.device && settings_.most_pinned_bytes > 0
+  replace_pinned(choice.device && settings_.max_pinned_bytes > 0
                      ? std::make_shared<PinnedMemory>(choice.device, settings_.timeouts(),
-                                                      settings_.most_pinned_bytes)
+                                                      settings_.max_pinned_bytes)
                      : nullptr);
   const std::string name = choice.device ? describe(*choice.device).name : kCpuName;
   {
@@ -205,7 +195,7 @@ void DeviceChoice::replace_pinned(std::shared_ptr<PinnedMemory> memory) {
 }
 
 void DeviceChoice::note_move(bool on_device) {
-  const auto device = (std::lock_guard(mutex_), chosen_.device);
+  const auto device = read(chosen_.device);
   const std::string wanted = device && on_device ? describe(*device).name : kCpuName;
   if (wanted == name()) return;
   announce(wanted, on_device ? "through OpenCL" : "until the device's kernels are compiled");

@@ -22,7 +22,7 @@ struct DeviceSettings {
   bool batching = true;
   guint64 work_timeout_ns = std::chrono::nanoseconds(Timeouts().work).count();
   guint64 setup_timeout_ns = std::chrono::nanoseconds(Timeouts().setup).count();
-  guint64 most_pinned_bytes = guint64{2} << 30;
+  guint64 max_pinned_bytes = guint64{2} << 30;
 
   [[nodiscard]] Timeouts timeouts() const;
 };
@@ -43,10 +43,10 @@ class DeviceChoice {
   Resources resources(bool live);
   void forget_fault();
   /// For upstream's frames. Null without a device.
-  [[nodiscard]] std::shared_ptr<PinnedMemory> pinned_memory() const;
+  [[nodiscard]] std::shared_ptr<PinnedMemory> pinned_memory() const { return read(pinned_); }
 
   /// The device in use, or last used; empty before the first `open`.
-  [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::string name() const { return read(name_); }
 
   /// Keeps a context of our type for the next `open`.
   void offer(const GstContext* context, const Timeouts& timeouts) noexcept;
@@ -54,6 +54,13 @@ class DeviceChoice {
   bool answer(GstQuery* query) const;
 
  private:
+  /// Copies a member that `mutex_` guards.
+  template <typename Value>
+  Value read(const Value& member) const {
+    const std::lock_guard lock(mutex_);
+    return member;
+  }
+
   OfferedDevice find(const DeviceRequest& request);
   OfferedDevice best_offer(const DeviceRequest& request) const;
   void ask_neighbour(GstPad* pad);

@@ -71,7 +71,7 @@ PropertyTable<DeviceSettings> make_properties() {
   table.add({"max-pinned-bytes", "Maximum pinned bytes",
              "The most memory to pin for upstream's frames, which the device then reads without a "
              "copy; further frames are copied (0 = offer upstream no pool)"},
-            &DeviceSettings::most_pinned_bytes, 0, G_MAXSIZE);
+            &DeviceSettings::max_pinned_bytes, 0, G_MAXSIZE);
   return table;
 }
 
