@@ -1,4 +1,4 @@
-/* Holds the C API to that of version 0.1.0, on any processor. A break fails to compile. */
+/* Holds the C API to that of version 0.2.0, on any processor. A break fails to compile. */
 #include <gst/cllookahead/cllookahead.h>
 #include <stddef.h>
 
@@ -35,8 +35,10 @@ KEEPS_LAYOUT(GstClLookaheadVector, LOOKAHEAD_VECTOR, );
   M(S, gboolean, transition_start) M(S, gboolean, transition_end) M(S, guint, n_coming) \
   M(S, const guint8*, coming_types) M(S, const guint64*, coming_costs) M(S, guint, bframes) \
   M(S, gboolean, b_pyramid) M(S, guint, depth) M(S, guint, key_int_max) \
-  M(S, gdouble, propagation_strength)
-KEEPS_LAYOUT(GstClLookaheadFrameInfo, LOOKAHEAD_FRAME_INFO, PADDING);
+  M(S, gdouble, propagation_strength) M(S, gboolean, has_coded_type) \
+  M(S, GstClLookaheadFrameType, coded_type) M(S, gdouble, detail) M(S, gdouble, detail_energy)
+KEEPS_LAYOUT(GstClLookaheadFrameInfo, LOOKAHEAD_FRAME_INFO,
+             gpointer padding[20 - 24 / sizeof(gpointer)];);
 
 #define LOOKAHEAD_BLOCK_INFO(M, S) \
   M(S, guint, columns) M(S, guint, rows) M(S, guint, width) M(S, guint, height) \
@@ -73,6 +75,10 @@ KEEPS_LAYOUT(GstClMotionRequest, MOTION_REQUEST, PADDING);
   M(S, const guint32*, intra_residuals_8) M(S, const guint8*, intra_modes_4) \
   M(S, const guint32*, intra_residuals_4)
 KEEPS_LAYOUT(GstClMotionInfo, MOTION_INFO, PADDING);
+
+#define RATE_PREDICTION(M, S) \
+  M(S, gdouble, bits) M(S, gdouble, psnr) M(S, gdouble, coded_psnr)
+KEEPS_LAYOUT(GstClRatePrediction, RATE_PREDICTION, gpointer padding[4];);
 /* clang-format on */
 
 KEEPS(GST_CL_LOOKAHEAD_FRAME_IDR, 0);
@@ -83,6 +89,7 @@ KEEPS(GST_CL_LOOKAHEAD_FRAME_B, 4);
 KEEPS(GST_CL_LOOKAHEAD_TRANSITION_NONE, 0);
 KEEPS(GST_CL_LOOKAHEAD_TRANSITION_FADE, 1);
 KEEPS(GST_CL_LOOKAHEAD_TRANSITION_DISSOLVE, 2);
+KEEPS(GST_CL_LOOKAHEAD_TRANSITION_WIPE, 3);
 KEEPS(GST_CL_LOOKAHEAD_MODE_INTRA, 0);
 KEEPS(GST_CL_LOOKAHEAD_MODE_FORWARD, 1);
 KEEPS(GST_CL_LOOKAHEAD_MODE_BACKWARD, 2);
@@ -102,6 +109,8 @@ gboolean gst_buffer_get_cl_lookahead_frame_info(GstBuffer*, GstClLookaheadFrameI
 gboolean gst_buffer_get_cl_lookahead_block_info(GstBuffer*, GstClLookaheadBlockInfo*);
 void gst_buffer_set_cl_lookahead_frame_info(GstBuffer*, const GstClLookaheadFrameInfo*);
 void gst_buffer_set_cl_lookahead_block_info(GstBuffer*, const GstClLookaheadBlockInfo*, GBytes*);
+gboolean gst_buffer_set_cl_lookahead_coded_type(GstBuffer*, GstClLookaheadFrameType);
+gboolean gst_buffer_set_cl_lookahead_detail(GstBuffer*, gdouble, gdouble);
 void gst_cl_lookahead_block_info_get_visible_area(const GstClLookaheadBlockInfo*, GstBuffer*,
                                                   GstVideoRectangle*);
 const gchar* gst_cl_lookahead_frame_type_get_name(GstClLookaheadFrameType);
@@ -116,3 +125,11 @@ GstContext* gst_cl_lookahead_context_new(struct _cl_context*, struct _cl_device_
                                          struct _cl_command_queue*);
 gboolean gst_cl_lookahead_context_get_handles(const GstContext*, struct _cl_context**,
                                               struct _cl_device_id**, struct _cl_command_queue**);
+GstClRateModel* gst_cl_rate_model_new(const gchar*);
+void gst_cl_rate_model_free(GstClRateModel*);
+GstClRateFrame* gst_cl_rate_model_add_frame(GstClRateModel*, GstBuffer*);
+void gst_cl_rate_frame_free(GstClRateFrame*);
+void gst_cl_rate_model_predict(const GstClRateModel*, const GstClRateFrame*, guint, guint, gdouble,
+                               GstClRatePrediction*);
+void gst_cl_rate_model_correct(GstClRateModel*, const GstClRateFrame*, guint, guint, gdouble,
+                               guint64);

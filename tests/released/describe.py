@@ -1,5 +1,6 @@
 """Prints the interface of the installed elements and of the meta library, one fact a line."""
 
+import re
 import subprocess
 import sys
 
@@ -8,7 +9,8 @@ import gi
 gi.require_version("Gst", "1.0")
 from gi.repository import GObject, Gst  # noqa: E402
 
-ELEMENTS = "cllookahead", "cllookaheadlog", "cllookaheadoverlay", "clmotion", "clx264enc"
+ELEMENTS = ("cllookahead", "cllookaheadlog", "cllookaheadoverlay", "clmotion", "clfirstpass",
+            "clratecontrol", "clx264enc", "clx264bin", "clx265enc", "clx265bin")
 ACCESS = {
     "readable": GObject.ParamFlags.READABLE,
     "writable": GObject.ParamFlags.WRITABLE,
@@ -33,6 +35,7 @@ def describe_property(element, spec):
 def describe_element(name):
     element = Gst.ElementFactory.make(name)
     yield f"plugin {element.get_factory().get_plugin_name()}"
+    yield from (f"interface {each.name}" for each in GObject.type_interfaces(element))
     for spec in element.list_properties():
         if spec.owner_type.name.startswith("GstCl"):
             yield from (f"property {spec.name} {fact}" for fact in describe_property(element, spec))
@@ -44,6 +47,8 @@ def describe(library, elements=ELEMENTS):
     Gst.init(None)
     for name in elements:
         yield from (f"{name} {fact}" for fact in describe_element(name))
+    headers = subprocess.check_output(["objdump", "-p", library], text=True)
+    yield from (f"library soname {name}" for name in re.findall(r"SONAME\s+(\S+)", headers))
     symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", library], text=True)
     yield from (f"library symbol {name}" for name in symbols.split() if name.startswith("gst_"))
 

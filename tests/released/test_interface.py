@@ -1,15 +1,17 @@
-"""Everything that version 0.1.0 offered is still there. Additions are free.
+"""Everything that version 0.2.0 offered is still there. Additions are free.
 
 Arguments: the meta library, then the elements that this build has.
 """
 
+import configparser
 import sys
 import unittest
 from pathlib import Path
 
-from describe import Gst, describe
+from describe import GObject, Gst, describe
 
-RELEASED = (Path(__file__).parent / "0.1.0/interface.txt").read_text().splitlines()
+FOLDER = Path(__file__).resolve().parent / "0.2.0"
+RELEASED = (FOLDER / "interface.txt").read_text().splitlines()
 LIBRARY, *BUILT = sys.argv[1:]
 
 
@@ -33,7 +35,24 @@ class InterfaceTest(unittest.TestCase):
         self.assertEqual(len(released), 2 * len(BUILT))
         for pad, caps in released.items():
             with self.subTest(pad):
-                self.assertTrue(caps.subtract(today[pad]).is_empty() or today[pad].is_any())
+                self.assertTrue(caps.is_subset(today[pad]) or caps.subtract(today[pad]).is_empty())
+
+    def test_saved_presets_set_every_property(self):
+        bins = [name for name in BUILT if name.endswith("bin")]
+        if not bins:
+            self.skipTest("no bin was built")
+        Gst.Preset.set_app_dir(str(FOLDER))
+        for name in bins:
+            element = Gst.ElementFactory.make(name)
+            file = configparser.ConfigParser(interpolation=None)
+            file.read(FOLDER / f"{element.__gtype__.name}.prs")
+            self.assertGreater(len(file["Saved"]), 8)
+            self.assertTrue(element.load_preset("Saved"))
+            for key, text in file["Saved"].items():
+                with self.subTest(f"{name} {key}"):
+                    value = GObject.Value(element.find_property(key).value_type,
+                                          element.get_property(key))
+                    self.assertEqual(Gst.value_serialize(value), text)
 
 
 if __name__ == "__main__":
