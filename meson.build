@@ -1,5 +1,5 @@
 project('cllookahead', 'c', 'cpp',
-  version: '0.1.0',
+  version: '0.3.0',
   license: 'LGPL-2.1-or-later',
   meson_version: '>= 1.0',
   default_options: ['cpp_std=c++20', 'c_std=c11', 'warning_level=2', 'buildtype=release'],
