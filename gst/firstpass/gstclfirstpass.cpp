@@ -12,6 +12,7 @@
 #include <gst/base/gstbasetransform.h>
 #include <gst/video/video.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "gst/firstpass/first_pass.hpp"
@@ -19,7 +20,7 @@
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/formats.hpp"
 #include "gst/lib/common/properties.hpp"
-#include "gst/lib/common/upstream.hpp"
+#include "gst/lib/neighbours/upstream.hpp"
 
 namespace cllookahead {
 
@@ -174,8 +175,8 @@ void check_orientation(GstBaseTransform* element, GstEvent* tag_event) {
     return;
   }
   // In GStreamer 1.22.0, videoflip passes on the tag that it has obeyed.
-  const auto turns = [](GstPad*, GstElement* feeder) { return GST_IS_VIDEO_DIRECTION(feeder); };
-  if (any_upstream(element->sinkpad, turns)) return;
+  const auto turns = [](const ElementPtr& each) { return GST_IS_VIDEO_DIRECTION(each.get()); };
+  if (std::ranges::any_of(upstream_elements(element->sinkpad), turns)) return;
   state_of(element).turned.post(
       element, GST_STREAM_ERROR_FORMAT,
       std::string("The video is tagged ") + orientation +

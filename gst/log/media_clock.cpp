@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "gst/log/source_uri.hpp"
+#include "gst/lib/neighbours/upstream.hpp"
 
 namespace cllookahead {
 namespace {

@@ -10,7 +10,6 @@ plugin_parts += {'log': files(
   'rates_format.cpp',
   'shot_divider.cpp',
   'shots_format.cpp',
-  'source_uri.cpp',
   'timecode.cpp',
   'timeline_format.cpp',
 )}

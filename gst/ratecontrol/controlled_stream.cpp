@@ -4,6 +4,7 @@
 
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/text.hpp"
+#include "gst/lib/neighbours/upstream.hpp"
 
 namespace cllookahead::control {
 namespace {
@@ -16,17 +17,13 @@ GstClockTime clock_time_of(double seconds) {
   return std::llround(std::max(seconds, 0.0) * GST_SECOND);
 }
 
-}  // namespace
-
-ControlledStream::Probe::Probe(GstElement* element, const char* pad_name,
-                               GstPadProbeCallback callback, gpointer data)
-    : pad_(gst_element_get_static_pad(element, pad_name)) {
-  if (!pad_) {
-    throw ElementError(GST_CORE_ERROR_PAD, format_text("The encoder has no pad \"%s\".", pad_name));
-  }
-  constexpr int kTypes = GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH;
-  id_ = gst_pad_add_probe(pad(), static_cast<GstPadProbeType>(kTypes), callback, data, nullptr);
+PadPtr encoder_pad(GstElement* encoder, const char* name) {
+  PadPtr pad(gst_element_get_static_pad(encoder, name));
+  if (pad) return pad;
+  throw ElementError(GST_CORE_ERROR_PAD, format_text("The encoder has no pad \"%s\".", name));
 }
+
+}  // namespace
 
 template <void (ControlledStream::*OnBuffer)(GstBuffer*),
           void (ControlledStream::*OnEvent)(GstEvent*)>
@@ -66,24 +63,27 @@ ControlledStream::ControlledStream(GstElement* element, GstElement* encoder,
     known_backlog_ = status.largest_backlog;
     encoder_.fit_buffer(status.link.buffer);
   }
-  if (const std::string objection = objection_to(accepted_.settings); !objection.empty()) {
-    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, objection);
+  if (const std::string conflict = conflict_in(accepted_.settings); !conflict.empty()) {
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, conflict);
   }
   goal_ = goal_of(accepted_.settings);
   gst_segment_init(&input_segment_, GST_FORMAT_TIME);
   gst_segment_init(&output_segment_, GST_FORMAT_TIME);
   using Self = ControlledStream;
-  input_.emplace(encoder_.element(), "sink", watch<&Self::frame_in, &Self::event_in>, this);
-  output_.emplace(encoder_.element(), "src", watch<&Self::frame_out, &Self::event_out>, this);
+  constexpr int kTypes = GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH;
+  input_.emplace(encoder_pad(encoder_.element(), "sink").get(), kTypes,
+                 watch<&Self::frame_in, &Self::event_in>, this);
+  output_.emplace(encoder_pad(encoder_.element(), "src").get(), kTypes,
+                  watch<&Self::frame_out, &Self::event_out>, this);
 }
 
 void ControlledStream::leave_pool() {
   if (seat_) seat_->vacate();
 }
 
-std::string ControlledStream::objection_to(const Settings& settings) {
-  std::string objection = contradiction_in(settings);
-  if (!objection.empty() || !seat_) return objection;
+std::string ControlledStream::conflict_in(const RateControlSettings& settings) {
+  std::string conflict = contradiction_in(settings);
+  if (!conflict.empty() || !seat_) return conflict;
   seat_->set_minimum(kBitsAKilobit * settings.min_bitrate);
   const PoolSeat::Status pool = seat_->status();
   if (pool.link.rate <= 0) {
@@ -101,12 +101,12 @@ void ControlledStream::follow_settings(double time) {
   Snapshot latest = read_settings_();
   if (latest.revision == accepted_.revision) return;
   latest.settings.pool = accepted_.settings.pool;
-  if (const std::string objection = objection_to(latest.settings); !objection.empty()) {
-    objection_since_ = objection_since_.value_or(time);
-    if (time - *objection_since_ < kGraceSeconds) return;
-    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, objection);
+  if (const std::string conflict = conflict_in(latest.settings); !conflict.empty()) {
+    conflict_since_ = conflict_since_.value_or(time);
+    if (time - *conflict_since_ < kGraceSeconds) return;
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, conflict);
   }
-  objection_since_.reset();
+  conflict_since_.reset();
   const std::lock_guard lock(mutex_);
   goal_ = goal_of(latest.settings);
   accepted_ = std::move(latest);
@@ -136,7 +136,7 @@ void ControlledStream::prepare_encoder() {
 void ControlledStream::start_over() {
   reader_.reset();
   next_query_.reset();
-  objection_since_.reset();
+  conflict_since_.reset();
   if (seat_) seat_->resume();
   const std::lock_guard lock(mutex_);
   steering_.reset();
@@ -177,12 +177,7 @@ void ControlledStream::event_in(GstEvent* event) {
 
 /// Finds whether the stream is live and, for an average, when it ends.
 void ControlledStream::ask_upstream() {
-  const QueryPtr query(gst_query_new_latency());
-  gboolean is_live = FALSE;
-  GstClockTime latency = 0;
-  if (seat_ && gst_pad_peer_query(input_->pad(), query.get())) {
-    gst_query_parse_latency(query.get(), &is_live, &latency, nullptr);
-  }
+  const std::optional<GstClockTime> latency = seat_ ? live_latency(input_->pad()) : std::nullopt;
 
   double remaining = kEndless;
   gint64 duration = -1;
@@ -192,11 +187,11 @@ void ControlledStream::ask_upstream() {
     remaining = seconds_of(duration - reader_.stream_time());
   }
   // Live channels of different pipelines meet on the clock.
-  const double base_time = is_live ? seconds_of(gst_element_get_base_time(element_)) : 0;
+  const double base_time = latency ? seconds_of(gst_element_get_base_time(element_)) : 0;
 
   const std::lock_guard lock(mutex_);
   if (!steering_) base_time_ = base_time;
-  live_latency_ = is_live ? std::optional(std::min(seconds_of(latency), 60.0)) : std::nullopt;
+  live_latency_ = latency ? std::optional(std::min(seconds_of(*latency), 60.0)) : std::nullopt;
   remaining_ = remaining;
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <mutex>
 
+#include "gst/lib/neighbours/pad_graph.hpp"
 #include "gst/ratecontrol/frame_reader.hpp"
 #include "gst/ratecontrol/shared_pool.hpp"
 #include "gst/ratecontrol/steered_encoder.hpp"
@@ -14,7 +15,7 @@ class ControlledStream {
  public:
   /// `revision` counts the changes of the element's properties.
   struct Snapshot {
-    Settings settings;
+    RateControlSettings settings;
     unsigned revision = 0;
   };
 
@@ -27,20 +28,6 @@ class ControlledStream {
   void leave_pool();
 
  private:
-  class Probe {
-   public:
-    Probe(GstElement* element, const char* pad_name, GstPadProbeCallback callback, gpointer data);
-    ~Probe() { gst_pad_remove_probe(pad_.get(), id_); }
-    Probe(const Probe&) = delete;
-    Probe& operator=(const Probe&) = delete;
-
-    [[nodiscard]] GstPad* pad() const { return pad_.get(); }
-
-   private:
-    ObjectPtr<GstPad> pad_;
-    gulong id_ = 0;
-  };
-
   template <void (ControlledStream::*OnBuffer)(GstBuffer*),
             void (ControlledStream::*OnEvent)(GstEvent*)>
   static GstPadProbeReturn watch(GstPad* pad, GstPadProbeInfo* info, gpointer stream);
@@ -50,7 +37,7 @@ class ControlledStream {
   void frame_out(GstBuffer* buffer);
   void event_out(GstEvent* event);
 
-  std::string objection_to(const Settings& settings);
+  std::string conflict_in(const RateControlSettings& settings);
   void follow_settings(double time);
   void prepare_encoder();
   void start_over();
@@ -69,7 +56,7 @@ class ControlledStream {
   FrameReader reader_;
   GstVideoInfo video_{};
   GstSegment input_segment_{};
-  std::optional<double> objection_since_;
+  std::optional<double> conflict_since_;
   std::optional<double> next_query_;
 
   /// An encoder may send its frames from a thread of its own. This guards `accepted_` and all
@@ -87,7 +74,7 @@ class ControlledStream {
   double known_backlog_ = 0;
   WarnOnce overflow_;
 
-  std::optional<Probe> input_, output_;
+  std::optional<PadProbe> input_, output_;
 };
 
 }  // namespace cllookahead::control

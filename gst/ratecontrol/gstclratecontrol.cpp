@@ -22,8 +22,7 @@ struct ControlState {
   ControlledStream::Snapshot current;
   ObjectPtr<GstElement> encoder;
   std::shared_ptr<SharedPool> pool;
-  /// Values for the pool that came before its name.
-  std::optional<unsigned> early_pool_bitrate, early_pool_buffer;
+  bool has_new_pool_buffer = false;  ///< `pool-buffer` was set, and no pool has got it yet.
 
   /// Made and destroyed in state changes.
   std::unique_ptr<ControlledStream> stream;
@@ -50,49 +49,51 @@ namespace cllookahead::control {
 namespace {
 
 constexpr unsigned kHighestKilobits = 2'000'000;
-constexpr unsigned kDefaultPoolBuffer = 1000;
-
-/// Those that are not in the table, counted from its next id.
-enum OwnProperty { kEncoder, kPoolBitrate, kPoolBuffer };
 
 ControlState& state_of(gpointer element) { return static_cast<GstClRateControl*>(element)->state; }
 
-PropertyTable<Settings> make_properties() {
+PropertyTable<RateControlSettings> make_properties() {
   constexpr int kPlaying = GST_PARAM_MUTABLE_PLAYING;
-  PropertyTable<Settings> table;
+  PropertyTable<RateControlSettings> table;
   table.add(
       {"bitrate", "Bitrate", "The average in kbit/s; beside crf, a ceiling (0 = unset)", kPlaying},
-      &Settings::bitrate, 0U, kHighestKilobits);
+      &RateControlSettings::bitrate, 0U, kHighestKilobits);
   table.add({"min-bitrate", "Lowest bitrate", "In kbit/s, in every mode", kPlaying},
-            &Settings::min_bitrate, 0U, kHighestKilobits);
+            &RateControlSettings::min_bitrate, 0U, kHighestKilobits);
   table.add({"max-bitrate", "Highest bitrate", "In kbit/s, in every mode (0 = no limit)", kPlaying},
-            &Settings::max_bitrate, 0U, kHighestKilobits);
+            &RateControlSettings::max_bitrate, 0U, kHighestKilobits);
   table.add({"crf", "Quality",
              "The quality to keep, on x264's scale (-1 = unset, or 23 without a bitrate or pool)",
              kPlaying},
-            &Settings::crf, -1.0, 51.0);
+            &RateControlSettings::crf, -1.0, 51.0);
   table.add({"pool", "Pool", "All elements of the process with this name share pool-bitrate"},
-            &Settings::pool);
+            &RateControlSettings::pool);
   table.add({"weight", "Weight",
              "In a pool, each doubling gives about 3 dB more than the others get", kPlaying},
-            &Settings::weight, 0.01, 100.0);
+            &RateControlSettings::weight, 0.01, 100.0);
   table.add(
       {"message-interval", "Message interval",
        "Milliseconds of video between messages with the rate and quality (0 = none)", kPlaying},
-      &Settings::message_interval, 0U, G_MAXUINT);
+      &RateControlSettings::message_interval, 0U, G_MAXUINT);
   table.add({"bitrate-property", "Bitrate property",
              "The encoder's property for its bitrate, if the encoder is not a known one"},
-            &Settings::bitrate_property);
+            &RateControlSettings::bitrate_property);
   table.add({"bitrate-unit", "Bitrate unit",
              "Bits a second in one unit of that property (0 = as known, or else 1000)"},
-            &Settings::bitrate_unit, 0U, 1'000'000U);
+            &RateControlSettings::bitrate_unit, 0U, 1'000'000U);
   table.add({"keyframes-only", "Keyframes only",
              "Change the bitrate only at keyframes, for an encoder that a change restarts"},
-            &Settings::keyframes_only);
+            &RateControlSettings::keyframes_only);
+  table.add({"pool-bitrate", "Pool's bitrate",
+             "In kbit/s, for the whole pool; the last value set on any channel holds", kPlaying},
+            &RateControlSettings::pool_bitrate, 0U, kHighestKilobits);
+  table.add({"pool-buffer", "Pool's buffer",
+             "The buffer of the pool's link in milliseconds; shared like pool-bitrate", kPlaying},
+            &RateControlSettings::pool_buffer, 100U, 60'000U);
   return table;
 }
 
-const PropertyTable<Settings>& properties() {
+const PropertyTable<RateControlSettings>& properties() {
   static const auto table = make_properties();
   return table;
 }
@@ -128,95 +129,76 @@ void set_encoder(GstElement* element, GstElement* given) {
 
 /// Under the object lock.
 void update_pool(ControlState& state) {
-  const std::string& name = state.current.settings.pool;
-  state.pool = name.empty() ? nullptr : SharedPool::named(name);
+  RateControlSettings& settings = state.current.settings;
+  state.pool = settings.pool.empty() ? nullptr : SharedPool::named(settings.pool);
   if (!state.pool) return;
-  // 0 is no value, so that it cannot stop a pool that runs.
-  if (const unsigned rate = std::exchange(state.early_pool_bitrate, {}).value_or(0); rate > 0) {
+  // 0 means unset, so that it cannot stop a pool that runs.
+  if (const unsigned rate = std::exchange(settings.pool_bitrate, 0); rate > 0) {
     state.pool->set_rate(kBitsAKilobit * rate);
   }
-  if (const auto buffer = std::exchange(state.early_pool_buffer, {})) {
-    state.pool->set_buffer(*buffer / 1000.0);
-  }
+  const unsigned buffer = std::exchange(settings.pool_buffer, RateControlSettings().pool_buffer);
+  if (std::exchange(state.has_new_pool_buffer, false)) state.pool->set_buffer(buffer / 1000.0);
 }
 
-void set_property(GObject* object, guint id, const GValue* value, GParamSpec* /*spec*/) {
-  const guint first_own = properties().next_id();
-  if (id == first_own + kEncoder) {
-    set_encoder(GST_ELEMENT(object), GST_ELEMENT(g_value_get_object(value)));
-    return;
+void set_property(GObject* object, guint id, const GValue* value, GParamSpec* spec) {
+  if (id == properties().next_id()) {
+    return set_encoder(GST_ELEMENT(object), GST_ELEMENT(g_value_get_object(value)));
   }
   ControlState& state = state_of(object);
   const ObjectLock lock(object);
-  if (id < first_own) {
-    properties().set(state.current.settings, id, value);
-  } else {
-    (id == first_own + kPoolBitrate ? state.early_pool_bitrate : state.early_pool_buffer) =
-        g_value_get_uint(value);
-  }
+  properties().set(state.current.settings, id, value);
+  if (g_str_equal(spec->name, "pool-buffer")) state.has_new_pool_buffer = true;
   update_pool(state);
   ++state.current.revision;
 }
 
 void get_property(GObject* object, guint id, GValue* value, GParamSpec* /*spec*/) {
-  const guint first_own = properties().next_id();
-  ControlState& state = state_of(object);
+  const ControlState& state = state_of(object);
   const ObjectLock lock(object);
-  if (id < first_own) {
-    properties().get(state.current.settings, id, value);
-  } else if (id == first_own + kEncoder) {
-    g_value_set_object(value, state.encoder.get());
-  } else if (id == first_own + kPoolBitrate) {
-    g_value_set_uint(value, state.pool ? std::lround(state.pool->link().rate / kBitsAKilobit)
-                                       : state.early_pool_bitrate.value_or(0));
-  } else {
-    g_value_set_uint(value, state.pool ? std::lround(state.pool->link().buffer * 1000)
-                                       : state.early_pool_buffer.value_or(kDefaultPoolBuffer));
+  if (id == properties().next_id()) return g_value_set_object(value, state.encoder.get());
+  RateControlSettings settings = state.current.settings;
+  if (state.pool) {
+    settings.pool_bitrate = std::lround(state.pool->link().rate / kBitsAKilobit);
+    settings.pool_buffer = std::lround(state.pool->link().buffer * 1000);
   }
+  properties().get(settings, id, value);
 }
 
 void install_properties(GObjectClass* object_class) {
   object_class->set_property = set_property;
   object_class->get_property = get_property;
   properties().install(object_class);
-  const auto flags = [](int mutability) {
-    return static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | mutability);
-  };
-  const guint first_own = properties().next_id();
+  constexpr int kFlags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
   g_object_class_install_property(
-      object_class, first_own + kEncoder,
+      object_class, properties().next_id(),
       g_param_spec_object("encoder", "Encoder", "The video encoder, or a bin that has one",
-                          GST_TYPE_ELEMENT, flags(GST_PARAM_MUTABLE_READY)));
-  g_object_class_install_property(
-      object_class, first_own + kPoolBitrate,
-      g_param_spec_uint("pool-bitrate", "Pool's bitrate",
-                        "In kbit/s, for the whole pool; the last value set on any channel holds", 0,
-                        kHighestKilobits, 0, flags(GST_PARAM_MUTABLE_PLAYING)));
-  g_object_class_install_property(
-      object_class, first_own + kPoolBuffer,
-      g_param_spec_uint("pool-buffer", "Pool's buffer",
-                        "The buffer of the pool's link in milliseconds; shared like pool-bitrate",
-                        100, 60'000, kDefaultPoolBuffer, flags(GST_PARAM_MUTABLE_PLAYING)));
+                          GST_TYPE_ELEMENT, static_cast<GParamFlags>(kFlags)));
 }
 
-void start(GstElement* element) {
-  ControlState& state = state_of(element);
-  GstElement* encoder = nullptr;
-  {
-    const ObjectLock lock(element);
-    encoder = state.encoder.get();
-  }
-  if (encoder == nullptr) {
-    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
-                       "There is no encoder. Set \"encoder\", as in encoder=\"x264enc\".");
-  }
-  if (locked_copy(element, state.early_pool_bitrate).value_or(0) > 0) {
-    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, "\"pool-bitrate\" needs a name in \"pool\".");
-  }
-  std::shared_ptr<SharedPool> pool = locked_copy(element, state.pool);
-  state.stream = std::make_unique<ControlledStream>(element, encoder, std::move(pool), [element] {
-    const ObjectLock lock(element);
-    return state_of(element).current;
+/// Returns false after posting an error.
+bool start(GstElement* element) {
+  return guarded(element, false, [&] {
+    ControlState& state = state_of(element);
+    GstElement* encoder = nullptr;
+    std::shared_ptr<SharedPool> pool;
+    {
+      const ObjectLock lock(element);
+      if (!state.encoder) {
+        throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
+                           "There is no encoder. Set \"encoder\", as in encoder=\"x264enc\".");
+      }
+      if (state.current.settings.pool_bitrate > 0) {
+        throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
+                           "\"pool-bitrate\" needs a name in \"pool\".");
+      }
+      encoder = state.encoder.get();
+      pool = state.pool;
+    }
+    state.stream = std::make_unique<ControlledStream>(element, encoder, std::move(pool), [element] {
+      const ObjectLock lock(element);
+      return state_of(element).current;
+    });
+    return true;
   });
 }
 
@@ -224,9 +206,7 @@ GstStateChangeReturn change_state(GstElement* element, GstStateChange transition
   ControlState& state = state_of(element);
   const bool starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
   const bool stops = transition == GST_STATE_CHANGE_PAUSED_TO_READY;
-  if (starts && !guarded(element, false, [&] { return start(element), true; })) {
-    return GST_STATE_CHANGE_FAILURE;
-  }
+  if (starts && !start(element)) return GST_STATE_CHANGE_FAILURE;
   if (stops && state.stream) state.stream->leave_pool();
   const GstStateChangeReturn result =
       GST_ELEMENT_CLASS(gst_cl_rate_control_parent_class)->change_state(element, transition);

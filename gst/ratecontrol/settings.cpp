@@ -6,7 +6,7 @@
 
 namespace cllookahead::control {
 
-std::string contradiction_in(const Settings& settings) {
+std::string contradiction_in(const RateControlSettings& settings) {
   const auto above = [](const char* name, unsigned rate, const char* limit_name, unsigned limit) {
     return format_text("\"%s\" of %u kbit/s is above \"%s\" of %u kbit/s.", name, rate, limit_name,
                        limit);
@@ -28,7 +28,7 @@ std::string contradiction_in(const Settings& settings) {
   return {};
 }
 
-Goal goal_of(const Settings& settings) {
+Goal goal_of(const RateControlSettings& settings) {
   constexpr double kDefaultCrf = 23;
   Goal goal{.limits = {.least = kBitsAKilobit * settings.min_bitrate}, .weight = settings.weight};
   if (settings.max_bitrate > 0) goal.limits.most = kBitsAKilobit * settings.max_bitrate;

@@ -6,24 +6,18 @@
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/common/text.hpp"
+#include "gst/lib/neighbours/pad_graph.hpp"
 
 namespace cllookahead::control {
 namespace {
-
-struct ScopedValue : GValue {
-  explicit ScopedValue(GType type) : GValue{} { g_value_init(this, type); }
-  ~ScopedValue() { g_value_unset(this); }
-  ScopedValue(const ScopedValue&) = delete;
-  ScopedValue& operator=(const ScopedValue&) = delete;
-};
 
 GParamSpec* spec_of(gpointer element, const char* property) {
   return g_object_class_find_property(G_OBJECT_GET_CLASS(element), property);
 }
 
 std::string factory_of(GstElement* element) {
-  GstElementFactory* factory = gst_element_get_factory(element);
-  return factory != nullptr ? GST_OBJECT_NAME(factory) : G_OBJECT_TYPE_NAME(element);
+  const std::string_view name = factory_name(element);
+  return std::string(name.empty() ? G_OBJECT_TYPE_NAME(element) : name);
 }
 
 /// The innermost element that is an encoder, or has the property that the user named.
@@ -66,7 +60,7 @@ bool is_number(const GParamSpec* spec) {
 
 }  // namespace
 
-SteeredEncoder::SteeredEncoder(GstElement* given, const Settings& settings) {
+SteeredEncoder::SteeredEncoder(GstElement* given, const RateControlSettings& settings) {
   GstElement* found = find_encoder(given, settings.bitrate_property);
   element_.reset(GST_ELEMENT(gst_object_ref(found != nullptr ? found : given)));
   const std::string factory = factory_of(element());

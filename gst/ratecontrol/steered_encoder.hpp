@@ -14,7 +14,7 @@ class SteeredEncoder {
  public:
   /// `given` is the encoder, or a bin that has it. Puts it into a mode that follows a bitrate, and
   /// throws ElementError if it has none.
-  SteeredEncoder(GstElement* given, const Settings& settings);
+  SteeredEncoder(GstElement* given, const RateControlSettings& settings);
 
   [[nodiscard]] GstElement* element() const { return element_.get(); }
   /// `planned_gop` is 0 if the plan sets no limit.

@@ -4,10 +4,10 @@
 
 #include "gst/lib/bin/formats.hpp"
 #include "gst/lib/common/element.hpp"
-#include "gst/lib/common/upstream.hpp"
 #include "gst/lib/common/video_info.hpp"
 #include "gst/lib/encode/encoder.hpp"
-#include "gst/lib/encode/reopening.hpp"
+#include "gst/lib/neighbours/downstream.hpp"
+#include "gst/lib/neighbours/upstream.hpp"
 
 namespace cllookahead::bin {
 
@@ -15,17 +15,16 @@ namespace {
 
 constexpr char kAnalysis[] = "cllookahead";
 
-bool is_analysis(GstElement* element) {
-  GstElementFactory* factory = element != nullptr ? gst_element_get_factory(element) : nullptr;
-  return factory != nullptr && g_str_equal(GST_OBJECT_NAME(factory), kAnalysis);
+std::vector<ElementPtr> analyses_upstream(GstPad* sink_pad) {
+  std::vector<ElementPtr> elements = upstream_elements(sink_pad);
+  std::erase_if(elements, [](const auto& each) { return factory_name(each.get()) != kAnalysis; });
+  return elements;
 }
 
-/// Only a frame can tell of its plan, but upstream asks before how many will be held. A good guess
-/// saves it the memory, and the bin a device that it would not use.
+/// Only a frame shows its plan, but upstream asks earlier how many frames will be held. A good
+/// guess saves upstream the memory, and the bin a device that it would not use.
 std::optional<encode::PlanOutline> expected_plan(GstPad* sink_pad) {
-  if (!any_upstream(sink_pad, [](GstPad*, GstElement* feeder) { return is_analysis(feeder); })) {
-    return std::nullopt;
-  }
+  if (analyses_upstream(sink_pad).empty()) return std::nullopt;
   return encode::PlanOutline{.bframes = 16,
                              .b_pyramid = true,
                              .depth = 250,
@@ -35,9 +34,8 @@ std::optional<encode::PlanOutline> expected_plan(GstPad* sink_pad) {
 
 /// As behind videorate. The first frame's plan looks intact, so only the caps can tell.
 bool was_analysed_at_another_rate(GstPad* sink_pad, const GstVideoInfo& video) {
-  return any_upstream(sink_pad, [&](GstPad*, GstElement* feeder) {
-    if (!is_analysis(feeder)) return false;
-    const ObjectPtr<GstPad> output(gst_element_get_static_pad(feeder, "src"));
+  return std::ranges::any_of(analyses_upstream(sink_pad), [&](const ElementPtr& analysis) {
+    const PadPtr output(gst_element_get_static_pad(analysis.get(), "src"));
     const CapsPtr caps(gst_pad_get_current_caps(output.get()));
     GstVideoInfo analysed;
     return caps && gst_video_info_from_caps(&analysed, caps.get()) &&
@@ -178,7 +176,7 @@ CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
 
 GstVideoFormat Chain::coded_format(const GstVideoFormatInfo& input) {
   const GstVideoFormat wanted = choose_format(stock_, input, encoder_.element(), source_pad_);
-  if (!video_ || !encode::headers_are_fixed(source_pad_)) return wanted;
+  if (!video_ || !headers_are_fixed(source_pad_)) return wanted;
   if (gst_video_format_get_info(wanted)->depth[0] > video_->finfo->depth[0]) {
     kept_depth_.post(bin_, GST_STREAM_ERROR_FORMAT,
                      "The video's bit depth rises, but this recording keeps its first one. "

@@ -40,12 +40,6 @@ GstPad* add_ghost_pad(GstElement* bin, const char* name) {
   return pad;
 }
 
-bool has_class(gpointer object, const char* word) {
-  if (!GST_IS_ELEMENT(object)) return false;
-  const char* words = gst_element_get_metadata(GST_ELEMENT(object), GST_ELEMENT_METADATA_KLASS);
-  return words != nullptr && g_strrstr(words, word) != nullptr;
-}
-
 GstDebugCategory* category_of(gpointer element) {
   gpointer own = g_type_get_qdata(G_TYPE_FROM_INSTANCE(element), category_key());
   return own != nullptr ? static_cast<GstDebugCategory*>(own) : GST_CAT_DEFAULT;

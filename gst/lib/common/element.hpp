@@ -34,10 +34,7 @@ void add_pad_templates(GstElementClass* element_class, const char* caps);
 /// Adds a pad from the template of that name. It has no target yet.
 GstPad* add_ghost_pad(GstElement* bin, const char* name);
 
-/// Whether `object` is an element with `word` in its classification. Some elements have none.
-bool has_class(gpointer object, const char* word);
-
-/// The one from `describe_element`, or else GStreamer's default.
+/// The category from `describe_element`, or else GStreamer's default.
 GstDebugCategory* category_of(gpointer element);
 
 }  // namespace cllookahead

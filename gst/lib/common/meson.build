@@ -3,8 +3,6 @@ common_dep = declare_dependency(
     'element.cpp',
     'keyframe_requests.cpp',
     'mapped_frame.cpp',
-    'segment_end.cpp',
-    'upstream.cpp',
     include_directories: root_inc,
     dependencies: gst_video_dep,
     gnu_symbol_visibility: 'inlineshidden',

@@ -1,7 +1,7 @@
 #include "gst/lib/encode/encoder.hpp"
 
 #include "gst/lib/common/errors.hpp"
-#include "gst/lib/common/segment_end.hpp"
+#include "gst/lib/neighbours/segment_end.hpp"
 
 namespace cllookahead::encode {
 

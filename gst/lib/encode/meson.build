@@ -1,4 +1,5 @@
 encode_deps = [
+  neighbours_dep,
   plan_dep,
   dependency('gstreamer-pbutils-1.0', version: gst_version, include_type: 'system'),
 ]

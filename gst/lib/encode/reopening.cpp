@@ -5,7 +5,7 @@
 
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/text.hpp"
-#include "gst/lib/encode/caps.hpp"
+#include "gst/lib/neighbours/downstream.hpp"
 
 namespace cllookahead::encode {
 
@@ -13,39 +13,9 @@ namespace {
 
 constexpr char kUntilRestart[] = "until the input's size or format changes or the encoder restarts";
 
-bool takes_codec_data(GstPad* sink_pad) {
-  if (const CapsPtr caps{gst_pad_get_current_caps(sink_pad)}) return names(caps, "codec_data");
-  // No frame has come this far yet.
-  const CapsPtr accepted(gst_pad_query_caps(sink_pad, nullptr));
-  const CapsPtr byte_streams(gst_caps_from_string(
-      "video/x-h264, stream-format=byte-stream; video/x-h265, stream-format=byte-stream"));
-  return gst_caps_is_any(accepted.get()) ||
-         !gst_caps_can_intersect(accepted.get(), byte_streams.get());
-}
-
-/// Follows the coded stream from a source pad through parsers, tees and bins, since a parser can
-/// turn a byte stream into one with codec data. Decoders and payloaders take new headers.
-gboolean reaches_header_store(GstPad* source_pad, gpointer hops_left) {
-  const ObjectPtr<GstPad> peer(gst_pad_get_peer(source_pad));
-  if (!peer) return FALSE;
-  const ObjectPtr<GstObject> parent(gst_pad_get_parent(peer.get()));
-  if (has_class(parent.get(), "Decoder") || has_class(parent.get(), "Payloader")) return FALSE;
-  if (hops_left == nullptr) return TRUE;
-  const bool is_end = !parent || (!GST_IS_BIN(parent.get()) && (has_class(parent.get(), "Muxer") ||
-                                                                has_class(parent.get(), "Sink")));
-  if (is_end) return takes_codec_data(peer.get());
-  return gst_pad_forward(peer.get(), reaches_header_store,
-                         GINT_TO_POINTER(GPOINTER_TO_INT(hops_left) - 1));
-}
-
-int highest_of(const Rates& rates) { return std::max(rates.bitrate, rates.peak); }
+int highest_rate(const Rates& rates) { return std::max(rates.bitrate, rates.peak); }
 
 }  // namespace
-
-bool headers_are_fixed(GstPad* source_pad) {
-  constexpr int kMostHops = 64;  // Ends the walk in a pipeline with a loop.
-  return reaches_header_store(source_pad, GINT_TO_POINTER(kMostHops));
-}
 
 void Reopener::check(CodecSetup setup) const {
   if (working_) setup.options = *working_;
@@ -54,12 +24,12 @@ void Reopener::check(CodecSetup setup) const {
 
 std::unique_ptr<Codec> Reopener::open(CodecSetup setup) {
   try {
-    return open_alike(setup);
+    return open_with_same_headers(setup);
   } catch (const ElementError& cause) {
     if (!working_) throw;
     const RateOptions wanted = std::exchange(setup.options, *working_).rate;
-    std::unique_ptr<Codec> codec = open_alike(setup);
-    put_off(wanted, cause);
+    std::unique_ptr<Codec> codec = open_with_same_headers(setup);
+    postpone(wanted, cause);
     return codec;
   }
 }
@@ -76,14 +46,14 @@ std::unique_ptr<Codec> Reopener::change_rate(Codec& running, CodecSetup setup) {
       CodecSetup held = setup;
       held.keep = running.facts().declared;
       if (!headers_are_fixed(setup.source_pad) || !running.change_rate(held))
-        return open_alike(setup);
+        return open_with_same_headers(setup);
       warn_of_level(running.facts().rates);
     }
     CL_DEBUG(element_, "now at CRF %g and %u kbit/s", wanted.crf, wanted.bitrate);
     working_ = setup.options;
     refused_.reset();
   } catch (const ElementError& cause) {
-    put_off(wanted, cause);
+    postpone(wanted, cause);
   }
   return nullptr;
 }
@@ -95,7 +65,7 @@ void Reopener::reset() {
   level_warning_ = b_frame_warning_ = {};
 }
 
-std::unique_ptr<Codec> Reopener::open_alike(CodecSetup setup) {
+std::unique_ptr<Codec> Reopener::open_with_same_headers(CodecSetup setup) {
   std::unique_ptr<Codec> codec = library_.open(setup);
   if (last_ && codec->facts().headers != last_->bytes && headers_are_fixed(setup.source_pad)) {
     const Declared wanted = codec->facts().declared;
@@ -109,7 +79,7 @@ std::unique_ptr<Codec> Reopener::open_alike(CodecSetup setup) {
                                      "recording cannot take %s.",
                                      kUntilRestart));
     }
-    if (highest_of(codec->facts().rates) < highest_of(wanted_rates)) {
+    if (highest_rate(codec->facts().rates) < highest_rate(wanted_rates)) {
       warn_of_level(codec->facts().rates);
     }
     if (wanted.bframes > kept.bframes || (wanted.b_pyramid && !kept.b_pyramid)) {
@@ -137,10 +107,10 @@ void Reopener::warn_of_level(const Rates& rates) {
       element_, GST_LIBRARY_ERROR_SETTINGS,
       format_text("The level in the recording's headers holds the rate to %d kbit/s and the VBV "
                   "buffer to %d kbit %s. Set level-bitrate beforehand to leave room.",
-                  highest_of(rates), rates.buffer, kUntilRestart));
+                  highest_rate(rates), rates.buffer, kUntilRestart));
 }
 
-void Reopener::put_off(const RateOptions& rate, const ElementError& cause) {
+void Reopener::postpone(const RateOptions& rate, const ElementError& cause) {
   if (std::exchange(refused_, rate) == rate) return;
   post_warning(element_, cause,
                std::string(cause.what()) +

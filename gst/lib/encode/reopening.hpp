@@ -6,12 +6,9 @@
 
 namespace cllookahead::encode {
 
-/// Whether the stream from `source_pad` reaches a muxer or sink that stores its headers once.
-bool headers_are_fixed(GstPad* source_pad);
-
 /// MP4, Matroska and FLV store a stream's headers once. Before such a muxer, every codec after the
-/// first is held to the first one's headers, and what does not fit them is put off with a warning.
-/// So are settings that the codec refuses, wherever the stream goes.
+/// first is held to the first one's headers, and what does not fit them is postponed with a
+/// warning. So are settings that the codec refuses, wherever the stream goes.
 class Reopener {
  public:
   Reopener(GstElement* element, const CodecLibrary& library)
@@ -19,7 +16,7 @@ class Reopener {
 
   /// Throws ElementError unless `setup`, or the options that have worked so far, can be opened.
   void check(CodecSetup setup) const;
-  /// Throws ElementError likewise.
+  /// Falls back to those options too, and throws ElementError if they fail.
   std::unique_ptr<Codec> open(CodecSetup setup);
 
   /// Gives `running` the rate of `setup`. If that takes another codec, returns it.
@@ -36,14 +33,14 @@ class Reopener {
     std::vector<uint8_t> bytes;
   };
 
-  std::unique_ptr<Codec> open_alike(CodecSetup setup);
+  std::unique_ptr<Codec> open_with_same_headers(CodecSetup setup);
   void warn_of_level(const Rates& rates);
-  void put_off(const RateOptions& rate, const ElementError& cause);
+  void postpone(const RateOptions& rate, const ElementError& cause);
 
   GstElement* element_;
   const CodecLibrary& library_;
-  std::optional<Headers> last_;  ///< Of the codec that was opened last.
-  std::optional<Options> working_;
+  std::optional<Headers> last_;     ///< Of the codec that was opened last.
+  std::optional<Options> working_;  ///< The last that a codec accepted.
   std::optional<RateOptions> refused_;
   WarnOnce level_warning_;
   WarnOnce b_frame_warning_;

@@ -7,6 +7,7 @@
 #include "gst/lib/common/text.hpp"
 #include "gst/lib/common/video_info.hpp"
 #include "gst/lib/encode/advice.hpp"
+#include "gst/lib/neighbours/downstream.hpp"
 
 namespace cllookahead::encode {
 

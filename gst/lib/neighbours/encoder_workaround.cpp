@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <tuple>
-#include <utility>
-#include <vector>
 
 #include "gst/lib/common/element.hpp"
 
@@ -92,31 +90,9 @@ GstPadProbeReturn on_encoder_event(GstPad* pad, GstPadProbeInfo* info, gpointer)
   return verdict;
 }
 
-void unref_all(GList* objects) { g_list_free_full(objects, gst_object_unref); }
-
-/// Follows the stream from a source pad, through tees, queues and bins, to the sink pad of each
-/// encoder.
-void find_encoders_after(GstPad* src_pad, int hops_left, std::vector<ObjectPtr<GstPad>>& found) {
-  ObjectPtr<GstPad> peer(gst_pad_get_peer(src_pad));
-  if (!peer || hops_left == 0) return;
-  const ObjectPtr<GstObject> parent(gst_pad_get_parent(peer.get()));
-  if (GST_IS_VIDEO_ENCODER(parent.get())) {
-    found.push_back(std::move(peer));
-    return;
-  }
-  GList* links = nullptr;
-  gst_pad_forward(
-      peer.get(),
-      [](GstPad* next, gpointer list) -> gboolean {
-        auto& all = *static_cast<GList**>(list);
-        all = g_list_prepend(all, gst_object_ref(next));
-        return FALSE;  // Go on to the other branches.
-      },
-      &links);
-  const Owned<GList, unref_all> owner(links);
-  for (const GList* link = links; link != nullptr; link = link->next) {
-    find_encoders_after(GST_PAD_CAST(link->data), hops_left - 1, found);
-  }
+bool is_encoder_pad(GstPad* pad) {
+  const ElementPtr element = element_of(pad);
+  return GST_IS_VIDEO_ENCODER(element.get());
 }
 
 }  // namespace
@@ -125,27 +101,17 @@ void EncoderWorkaround::apply(GstPad* src_pad) {
   static const bool is_needed = encoders_mistime_requests();
   if (!is_needed) return;
   // Let go of the pads of encoders that are gone.
-  std::erase_if(probes_, [](const auto& probe) {
-    return !ObjectPtr<GstObject>(gst_pad_get_parent(probe.first.get()));
-  });
+  std::erase_if(probes_, [](const auto& probe) { return !element_of(probe.first); });
 
-  constexpr int kMostHops = 64;  // Ends the walk in a pipeline with a loop.
-  std::vector<ObjectPtr<GstPad>> pads;
-  find_encoders_after(src_pad, kMostHops, pads);
-  for (ObjectPtr<GstPad>& pad : pads) {
-    const auto [probe, is_new] = probes_.try_emplace(std::move(pad));
-    if (!is_new) continue;
-    probe->second = gst_pad_add_probe(probe->first.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-                                      on_encoder_event, nullptr, nullptr);
+  const PadWalk walk(src_pad, sink_pads_after, is_encoder_pad);
+  for (const PadPtr& pad : walk.ends) {
+    if (probes_.contains(pad.get())) continue;
+    probes_.try_emplace(pad.get(), pad.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                        on_encoder_event);
     CL_INFO(element_,
             "this GStreamer mistimes keyframe requests, so a probe goes on %" GST_PTR_FORMAT,
-            probe->first.get());
+            pad.get());
   }
-}
-
-void EncoderWorkaround::withdraw() noexcept {
-  for (const auto& [pad, probe] : probes_) gst_pad_remove_probe(pad.get(), probe);
-  probes_.clear();
 }
 
 }  // namespace cllookahead

@@ -8,12 +8,9 @@
 // to set anyway. The stream then carries the same single event on every version.
 #pragma once
 
-#include <gst/gst.h>
-
 #include <map>
-#include <memory>
 
-#include "gst/lib/common/pointers.hpp"
+#include "gst/lib/neighbours/pad_graph.hpp"
 
 namespace cllookahead {
 
@@ -21,18 +18,14 @@ namespace cllookahead {
 class EncoderWorkaround {
  public:
   explicit EncoderWorkaround(GstElement* element) : element_(element) {}
-  ~EncoderWorkaround() { withdraw(); }
-  EncoderWorkaround(const EncoderWorkaround&) = delete;
-  EncoderWorkaround& operator=(const EncoderWorkaround&) = delete;
 
-  /// Call before a force-key-unit event leaves `src_pad`. Does nothing where GStreamer is mended.
+  /// Call before a force-key-unit event leaves `src_pad`. Does nothing where GStreamer has the fix.
   void apply(GstPad* src_pad);
-  /// Removes all probes.
-  void withdraw() noexcept;
+  void withdraw() { probes_.clear(); }
 
  private:
   GstElement* element_;
-  std::map<ObjectPtr<GstPad>, gulong> probes_;  ///< By an encoder's sink pad.
+  std::map<GstPad*, PadProbe> probes_;  ///< By an encoder's sink pad.
 };
 
 }  // namespace cllookahead

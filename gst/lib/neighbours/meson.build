@@ -1,1 +1,15 @@
-plugin_parts += {'neighbours': files('encoder_workaround.cpp')}
+neighbours_dep = declare_dependency(
+  link_with: static_library('neighbours',
+    'deadlock.cpp',
+    'downstream.cpp',
+    'encoder_workaround.cpp',
+    'pad_graph.cpp',
+    'segment_end.cpp',
+    'stall_watch.cpp',
+    'upstream.cpp',
+    dependencies: common_dep,
+    gnu_symbol_visibility: 'inlineshidden',
+  ),
+  dependencies: common_dep,
+)
+plugin_deps += neighbours_dep

@@ -5,8 +5,8 @@
 
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/text.hpp"
-#include "gst/lib/common/upstream.hpp"
 #include "gst/lib/common/video_info.hpp"
+#include "gst/lib/neighbours/upstream.hpp"
 #include "gst/lib/stream/engine_reports.hpp"
 #include "gst/lib/stream/pinned_pool.hpp"
 
@@ -22,10 +22,12 @@ constexpr auto kSilenceToUnbatch = 3s;
 
 /// How long a deadlock must last before the window is cut. In a row of analysing elements, all
 /// batches go first, then the long windows, and last those of a frame or two.
-std::chrono::milliseconds patience_for(int window, bool was_cut) {
+std::chrono::milliseconds deadlock_timeout(int window, bool was_cut) {
   if (was_cut) return 150ms;
   return window > 2 ? 500ms : 2500ms;
 }
+
+bool is_fatal(GstFlowReturn flow) { return flow < GST_FLOW_EOS; }
 
 }  // namespace
 
@@ -89,10 +91,12 @@ bool DelayLine::set_caps(GstCaps* caps) {
 }
 
 bool DelayLine::has_waiting_caps() const {
-  bool found = false;
-  for_each_waiting_event(
-      [&](GstEvent* event) { found |= GST_EVENT_TYPE(event) == GST_EVENT_CAPS; });
-  return found;
+  for (const auto& frame : held_) {
+    for (const EventPtr& event : frame->events_after) {
+      if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) return true;
+    }
+  }
+  return false;
 }
 
 GstFlowReturn DelayLine::take_frame(BufferPtr buffer) {
@@ -147,7 +151,7 @@ std::unique_ptr<HeldFrame> DelayLine::hold(BufferPtr buffer) {
 void DelayLine::open(Size size) {
   close();
   const int old_delay = delay_;
-  const bool live = !batching_ || upstream_is_live(element_->sinkpad);
+  const bool live = !batching_ || live_latency(element_->sinkpad).has_value();
   delay_ = full_delay_ = processor_.open(size, device_.resources(live));
   engine_size_ = size;
   pools_.require_memory(delay_, info_->size);
@@ -158,7 +162,7 @@ void DelayLine::open(Size size) {
   if (latency_changed) announce_latency();
   if (delay_ > old_delay && next_number_ > 0) gst_base_transform_reconfigure_sink(element_);
   if (delay_ > 0 && !watch_) {
-    watch_.emplace(element_->sinkpad, [this](const Stall& stall) { return relieve(stall); });
+    watch_.emplace(element_->sinkpad, [this](const Stall& stall) { return handle_stall(stall); });
   }
 }
 
@@ -210,20 +214,38 @@ bool DelayLine::forward_in_order(EventPtr event) {
 }
 
 void DelayLine::drain(const char* cause) {
-  const GstFlowReturn flow = finish(cause);
-  // Other answers are about the frames before the break. Later frames get their own.
-  if (is_fatal(flow)) flow_ = flow;
+  attempt([&] { release_all(cause); });
+  // Other flows are about the frames before the break. Later frames get their own.
+  if (!is_fatal(flow_)) flow_ = GST_FLOW_OK;
 }
 
-GstFlowReturn DelayLine::finish(const char* cause) {
-  attempt([&] { release_all(cause); });
-  return std::exchange(flow_, GST_FLOW_OK);
+bool DelayLine::take_end(EventPtr event) {
+  attempt([&] { release_all(GST_EVENT_TYPE_NAME(event.get())); });
+  // No later frame will carry downstream's refusal back to the source, which would report it.
+  const GstFlowReturn flow = std::exchange(flow_, GST_FLOW_OK);
+  if (is_fatal(flow) || flow == GST_FLOW_NOT_LINKED) GST_ELEMENT_FLOW_ERROR(element_, flow);
+  return forward_(element_, event.release());
 }
 
 void DelayLine::start_new_stream() {
   drain("a new stream");
   stream_changed_ = next_number_ > 0;
   if (stream_changed_) close();
+}
+
+bool DelayLine::take_flush_stop(EventPtr event) {
+  const bool forwarded = forward_(element_, event.release());
+  // Tags and the like outlive a flush, and upstream will not send them again.
+  for (const auto& frame : held_) {
+    for (const EventPtr& waiting : frame->events_after) {
+      if (GST_EVENT_IS_STICKY(waiting.get()) &&
+          GST_EVENT_TYPE(waiting.get()) != GST_EVENT_SEGMENT) {
+        gst_pad_store_sticky_event(element_->srcpad, waiting.get());
+      }
+    }
+  }
+  flush();
+  return forwarded;
 }
 
 void DelayLine::flush() {
@@ -246,13 +268,13 @@ void DelayLine::reserve(GstQuery* query) {
   }
 }
 
-bool DelayLine::relieve(const Stall& stall) {
+bool DelayLine::handle_stall(const Stall& stall) {
   if (held_.empty()) return false;
   const int needed = processor_.needed_delay();
   if (delay_ > needed) {
     if (stall.deadlocked < kDeadlockToUnbatch && stall.silent < kSilenceToUnbatch) return true;
     limit_delay(needed);
-  } else if (stall.deadlocked >= patience_for(needed, delay_ < needed)) {
+  } else if (stall.deadlocked >= deadlock_timeout(needed, delay_ < needed)) {
     warn_of_short_window(*stall.deadlock);
     // Nothing tells how many frames downstream wants before it gives one, so the cut is in steps.
     limit_delay(static_cast<int>(held_.size()) * 3 / 4);

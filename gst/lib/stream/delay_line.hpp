@@ -7,17 +7,15 @@
 #include <memory>
 
 #include "gst/lib/common/errors.hpp"
+#include "gst/lib/neighbours/stall_watch.hpp"
 #include "gst/lib/stream/device_choice.hpp"
 #include "gst/lib/stream/frame_processor.hpp"
 #include "gst/lib/stream/pools.hpp"
-#include "gst/lib/stream/stall_watch.hpp"
 
 namespace cllookahead {
 
 /// GstBaseTransform's own handler, which negotiates caps, tracks the segment and pushes on.
 using EventForwarder = gboolean (*)(GstBaseTransform*, GstEvent*);
-
-inline bool is_fatal(GstFlowReturn flow) { return flow < GST_FLOW_EOS; }
 
 /// Runs under the sink pad's stream lock, except `latency`. No method throws: a failure is posted
 /// on the bus, and frames are then refused until a flush or stop.
@@ -46,21 +44,15 @@ class DelayLine {
   GstFlowReturn take_frame(BufferPtr buffer);
   /// Sends the event on as soon as the frames before it have left.
   bool forward_in_order(EventPtr event);
-  void for_each_waiting_event(auto visit) const {
-    for (const auto& frame : held_) {
-      for (const EventPtr& event : frame->events_after) visit(event.get());
-    }
-  }
 
   /// Pushes out all held frames. The `cause` is for the debug log.
   void drain(const char* cause);
-  /// The same, where no frame may follow. Returns downstream's worst answer that upstream has not
-  /// heard.
-  GstFlowReturn finish(const char* cause);
+  /// Drains, and sends on an EOS or SEGMENT_DONE event.
+  bool take_end(EventPtr event);
   /// Drains. Later frames refer to none before, but their numbers go on.
   void start_new_stream();
   /// Drops the held frames and any failure. The next frame is number 0.
-  void flush();
+  bool take_flush_stop(EventPtr event);
 
   /// Adds the held frames to downstream's answer to an ALLOCATION query, and offers pinned memory.
   void reserve(GstQuery* query);
@@ -73,11 +65,12 @@ class DelayLine {
   std::unique_ptr<HeldFrame> hold(BufferPtr buffer);
   void open(Size size);
   void close();
+  void flush();
   /// Drops the held frames, and keeps the engine if it is sound.
   void restart();
   void release_oldest();
   void release_all(const char* cause);
-  bool relieve(const Stall& stall);
+  bool handle_stall(const Stall& stall);
   void warn_of_short_window(const Deadlock& deadlock);
   void limit_delay(int frames);
   void set_delay(int frames);
@@ -100,11 +93,11 @@ class DelayLine {
   std::deque<std::unique_ptr<HeldFrame>> held_;
   FrameClock clock_;
   guint64 next_number_ = 0;
-  GstFlowReturn flow_ = GST_FLOW_OK;  ///< Downstream's worst answer that upstream has not heard.
+  GstFlowReturn flow_ = GST_FLOW_OK;  ///< Downstream's worst, until it is returned upstream.
   bool stream_changed_ = false;       ///< Since the last frame.
   bool failed_ = false;
-  std::optional<StallWatch>
-      watch_;  ///< From the first delay to the stop. Last, as it uses the rest.
+  /// From the first delay to the stop. Last, as it uses the rest.
+  std::optional<StallWatch> watch_;
 };
 
 }  // namespace cllookahead

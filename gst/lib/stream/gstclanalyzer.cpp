@@ -4,8 +4,8 @@
 
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/properties.hpp"
+#include "gst/lib/neighbours/segment_end.hpp"
 #include "gst/lib/stream/delay_line.hpp"
-#include "gst/lib/stream/event_handler.hpp"
 
 G_DEFINE_ABSTRACT_TYPE(GstClAnalyzer, gst_cl_analyzer, GST_TYPE_BASE_TRANSFORM)
 
@@ -22,14 +22,12 @@ struct AnalyzerState {
   AnalyzerState(GstClAnalyzer* element, std::unique_ptr<FrameProcessor> own_processor)
       : device(&element->parent.element),
         processor(std::move(own_processor)),
-        line(&element->parent, parent_class()->sink_event, *processor, device),
-        events(&element->parent, parent_class()->sink_event, line) {}
+        line(&element->parent, parent_class()->sink_event, *processor, device) {}
 
   DeviceSettings settings;  ///< Under the object lock.
   DeviceChoice device;
   std::unique_ptr<FrameProcessor> processor;
   DelayLine line;
-  EventHandler events;
 };
 
 namespace {
@@ -116,9 +114,54 @@ gboolean send_event(GstElement* element, GstEvent* sent) {
          GST_ELEMENT_CLASS(parent_class())->send_event(element, event.release());
 }
 
+/// Whether a STREAM_START or SEGMENT event changes nothing.
+bool repeats_current(GstBaseTransform* element, GstEvent* event) {
+  const EventPtr current(gst_pad_get_sticky_event(element->sinkpad, GST_EVENT_TYPE(event), 0));
+  if (!current) return false;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {
+    const gchar* ids[2] = {};
+    gst_event_parse_stream_start(current.get(), &ids[0]);
+    gst_event_parse_stream_start(event, &ids[1]);
+    return g_strcmp0(ids[0], ids[1]) == 0;
+  }
+  GstSegment segment;
+  gst_event_copy_segment(event, &segment);
+  segment.position = element->segment.position;
+  return gst_segment_is_equal(&segment, &element->segment);
+}
+
 gboolean sink_event(GstBaseTransform* element, GstEvent* sent) {
   EventPtr event(sent);
-  return is_taken_as_request(element, sent) || state_of(element).events.take(std::move(event));
+  if (is_taken_as_request(element, sent)) return TRUE;
+  if (!GST_EVENT_IS_SERIALIZED(sent)) return parent_class()->sink_event(element, event.release());
+
+  DelayLine& line = state_of(element).line;
+  switch (GST_EVENT_TYPE(sent)) {
+    case GST_EVENT_FLUSH_STOP:
+      return line.take_flush_stop(std::move(event));
+    case GST_EVENT_EOS:
+      return line.take_end(std::move(event));
+    case GST_EVENT_SEGMENT_DONE:
+      return guarded(element, false, [&] {
+        return end_segment(element->sinkpad, std::move(event),
+                           [&line](EventPtr done) { return line.take_end(std::move(done)); });
+      });
+    case GST_EVENT_STREAM_START:
+      if (!repeats_current(element, sent)) line.start_new_stream();
+      break;
+    case GST_EVENT_CAPS:
+      return line.take_caps(std::move(event));
+    case GST_EVENT_SEGMENT:
+      if (!repeats_current(element, sent)) line.drain("a new segment");
+      break;
+    case GST_EVENT_GAP:
+    case GST_EVENT_STREAM_GROUP_DONE:
+      line.drain(GST_EVENT_TYPE_NAME(sent));
+      break;
+    default:
+      break;
+  }
+  return line.forward_in_order(std::move(event));
 }
 
 // Bypasses the base class, which would drop late frames if `qos` were set.

@@ -1,10 +1,8 @@
 plugin_parts += {'stream': files(
-  'deadlock.cpp',
   'delay_line.cpp',
   'device_choice.cpp',
   'device_context.cpp',
   'engine_reports.cpp',
-  'event_handler.cpp',
   'frame_clock.cpp',
   'gstclanalyzer.cpp',
   'held_frame.cpp',
@@ -12,6 +10,5 @@ plugin_parts += {'stream': files(
   'pinned_allocator.cpp',
   'pinned_pool.cpp',
   'pools.cpp',
-  'stall_watch.cpp',
 )}
 plugin_deps += [engine_dep]

@@ -9,12 +9,12 @@
 #include <memory>
 #include <thread>
 
-#include "gst/lib/stream/deadlock.hpp"
+#include "gst/lib/neighbours/deadlock.hpp"
 
 namespace cllookahead {
 
-/// The times count looks and not the clock, so a process that is stopped or starved of CPU adds
-/// little to them.
+/// The times are counted in polls, not read from a clock, so a process that is stopped or starved
+/// of CPU adds little to them.
 struct Stall {
   std::chrono::milliseconds silent{};      ///< Since the last frame.
   std::chrono::milliseconds deadlocked{};  ///< With no data moving in any of `deadlock`'s pads.
@@ -39,14 +39,14 @@ class StallWatch {
   class Suspect;
 
   void run(const std::stop_token& stop);
-  void look();
+  void poll();
   void update_suspect();
 
   GstPad* sink_pad_;
   Handler handler_;
   std::atomic<guint64> frames_ = 0;
 
-  // The thread's own.
+  // Only the watch's thread uses these.
   guint64 frames_seen_ = 0;
   bool resting_ = true;
   Stall stall_;

@@ -1,17 +1,12 @@
 // Finds out whether the thread that should bring an element its next frame waits for that element.
 #pragma once
 
-#include <gst/gst.h>
-
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "gst/lib/common/pointers.hpp"
+#include "gst/lib/neighbours/pad_graph.hpp"
 
 namespace cllookahead {
-
-using PadPtr = ObjectPtr<GstPad>;
 
 /// Whether another thread is inside this sink pad's element with data, or runs the pad's task.
 bool is_occupied(GstPad* sink_pad);
@@ -20,7 +15,7 @@ bool is_occupied(GstPad* sink_pad);
 /// which pushes into a muxer, which wants video.
 struct Deadlock {
   /// The occupied sink pads, from where the branches part to the element that waits.
-  std::vector<PadPtr> pads;
+  Pads pads;
 
   bool operator==(const Deadlock&) const = default;
 

@@ -1,9 +1,10 @@
-#include "gst/lib/common/segment_end.hpp"
+#include "gst/lib/neighbours/segment_end.hpp"
 
 #include <memory>
 #include <utility>
 
 #include "gst/lib/common/properties.hpp"
+#include "gst/lib/neighbours/pad_graph.hpp"
 
 namespace cllookahead {
 namespace {
@@ -49,9 +50,7 @@ GstPadProbeReturn settle_before_next(GstPad*, GstPadProbeInfo* info, gpointer sh
 void settle_from_pool(GstElement*, gpointer share) {
   PendingEnd& end = **static_cast<SharedEnd*>(share);
   GST_PAD_STREAM_LOCK(end.pad);
-  const bool flushed =
-      (locked_copy(end.pad, GST_OBJECT_FLAGS(end.pad)) & GST_PAD_FLAG_FLUSHING) != 0;
-  end.settle(flushed);
+  end.settle(is_flushing(end.pad));
   GST_PAD_STREAM_UNLOCK(end.pad);
 }
 

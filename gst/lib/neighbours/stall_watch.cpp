@@ -1,23 +1,22 @@
-#include "gst/lib/stream/stall_watch.hpp"
+#include "gst/lib/neighbours/stall_watch.hpp"
 
 #include <condition_variable>
+#include <list>
 #include <mutex>
 #include <utility>
-#include <vector>
 
 #include "gst/lib/common/errors.hpp"
-#include "gst/lib/common/properties.hpp"
 
 namespace cllookahead {
 namespace {
 
-constexpr std::chrono::milliseconds kLookInterval(50);
+constexpr std::chrono::milliseconds kPollInterval(50);
 
 void unlock_stream(GstPad* pad) { GST_PAD_STREAM_UNLOCK(pad); }
 
-bool is_flushing(GstPad* pad) {
-  const ObjectLock lock(pad);
-  return GST_PAD_IS_FLUSHING(pad);
+GstPadProbeReturn note_data(GstPad*, GstPadProbeInfo*, gpointer moved) {
+  g_atomic_int_set(static_cast<gint*>(moved), TRUE);
+  return GST_PAD_PROBE_OK;
 }
 
 }  // namespace
@@ -26,25 +25,12 @@ bool is_flushing(GstPad* pad) {
 class StallWatch::Suspect {
  public:
   explicit Suspect(Deadlock seen) : deadlock(std::move(seen)) {
-    probes_.reserve(deadlock.pads.size());
     for (const PadPtr& pad : deadlock.pads) {
       // A callback may still be running when its probe is removed, so the pad shares the flag.
-      probes_.push_back(gst_pad_add_probe(
-          pad.get(), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM,
-          [](GstPad*, GstPadProbeInfo*, gpointer moved) {
-            g_atomic_int_set(static_cast<gint*>(moved), TRUE);
-            return GST_PAD_PROBE_OK;
-          },
-          g_atomic_rc_box_acquire(moved_.get()), g_atomic_rc_box_release));
+      probes_.emplace_back(pad.get(), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, note_data,
+                           g_atomic_rc_box_acquire(moved_.get()), g_atomic_rc_box_release);
     }
   }
-  ~Suspect() {
-    for (size_t i = 0; i < probes_.size(); ++i) {
-      gst_pad_remove_probe(deadlock.pads[i].get(), probes_[i]);
-    }
-  }
-  Suspect(const Suspect&) = delete;
-  Suspect& operator=(const Suspect&) = delete;
 
   [[nodiscard]] bool has_moved() const { return g_atomic_int_get(moved_.get()) != FALSE; }
 
@@ -52,7 +38,7 @@ class StallWatch::Suspect {
 
  private:
   const Owned<gint, g_atomic_rc_box_release> moved_{g_atomic_rc_box_new0(gint)};
-  std::vector<gulong> probes_;
+  std::list<PadProbe> probes_;
 };
 
 StallWatch::StallWatch(GstPad* sink_pad, Handler handler)
@@ -71,22 +57,22 @@ void StallWatch::run(const std::stop_token& stop) {
   std::mutex mutex;
   std::condition_variable_any never;
   std::unique_lock lock(mutex);
-  while (!never.wait_for(lock, stop, kLookInterval, [&] { return stop.stop_requested(); })) {
+  while (!never.wait_for(lock, stop, kPollInterval, [&] { return stop.stop_requested(); })) {
     guarded(GST_PAD_PARENT(sink_pad_), false, [this] {
-      look();
+      poll();
       return true;
     });
   }
 }
 
-void StallWatch::look() {
+void StallWatch::poll() {
   const guint64 frames = frames_;
-  const bool has_news = std::exchange(frames_seen_, frames) != frames;
-  if (has_news) resting_ = false;
-  if (has_news || resting_ || is_occupied(sink_pad_)) return start_over();
+  const bool has_new_frames = std::exchange(frames_seen_, frames) != frames;
+  if (has_new_frames) resting_ = false;
+  if (has_new_frames || resting_ || is_occupied(sink_pad_)) return start_over();
 
-  // Not yet under the lock, which would make this element look busy to another's watch.
-  stall_.silent += kLookInterval;
+  // Before taking the stream lock, which would make this element look busy to another's watch.
+  stall_.silent += kPollInterval;
   update_suspect();
 
   if (!GST_PAD_STREAM_TRYLOCK(sink_pad_)) return start_over();
@@ -98,7 +84,7 @@ void StallWatch::look() {
 void StallWatch::update_suspect() {
   std::optional<Deadlock> found = find_deadlock(sink_pad_);
   if (suspect_ && found == suspect_->deadlock && !suspect_->has_moved()) {
-    stall_.deadlocked += kLookInterval;
+    stall_.deadlocked += kPollInterval;
     stall_.deadlock = &suspect_->deadlock;
     return;
   }
