@@ -123,7 +123,7 @@ ELEMENT_TEST(coded_type_is_optional_and_belongs_to_one_buffer) {
                                                  GST_CL_LOOKAHEAD_FRAME_P));
 }
 
-ELEMENT_TEST(padding_that_an_older_program_left_unset_is_not_read) {
+ELEMENT_TEST(attaching_a_frame_meta_ignores_the_optional_members) {
   constexpr size_t kPadding = offsetof(GstClLookaheadFrameInfo, has_coded_type);
   GstClLookaheadFrameInfo info = {};
   std::memset(reinterpret_cast<char*>(&info) + kPadding, 0xAB, sizeof(info) - kPadding);

@@ -1,16 +1,12 @@
 #include "gst/lib/meta/gstcllookaheadmeta.h"
 
-#include <array>
 #include <cmath>
 
-#include "gst/lib/meta/fields.hpp"
+#include "gst/lib/meta/field_lists.hpp"
 #include "gst/lib/meta/picture_metas.hpp"
 
 namespace cllookahead {
 namespace {
-
-constexpr std::array kFrameTypeNames = {"IDR", "I", "P", "BREF", "B"};
-constexpr std::array kTransitionNames = {"none", "fade", "dissolve", "wipe"};
 
 // Bounds that readers may rely on.
 constexpr guint kMostBFrames = 16;
@@ -28,50 +24,14 @@ const GstMetaInfo* block_meta() {
   return info;
 }
 
-// These two lists are closed: a new entry would make every older meta malformed.
 void frame_fields(auto& io, auto& info) {
   io.number("frame-number"_field, info.frame_number);
-  io.choice("frame-type"_field, info.frame_type, kFrameTypeNames);
-  io.number("intra-cost"_field, info.intra_cost);
-  io.number("prev-cost"_field, info.prev_cost);
-  io.number("cost"_field, info.cost);
-  io.number("weighted-cost"_field, info.weighted_cost);
-  io.number("forward-distance"_field, info.forward_distance);
-  io.number("backward-distance"_field, info.backward_distance);
-  io.number("intra-blocks"_field, info.intra_blocks);
-  io.flag("scene-cut"_field, info.scene_cut);
-  io.flag("flash"_field, info.flash);
-  io.choice("transition"_field, info.transition, kTransitionNames);
-  io.flag("transition-start"_field, info.transition_start);
-  io.flag("transition-end"_field, info.transition_end);
+  frame_scalars(io, info);
   io.counted_array("coming-types"_field, info.coming_types, info.n_coming);
   io.array("coming-costs"_field, info.coming_costs, info.n_coming);
-  io.number("bframes"_field, info.bframes);
-  io.flag("b-pyramid"_field, info.b_pyramid);
-  io.number("depth"_field, info.depth);
-  io.number("key-int-max"_field, info.key_int_max);
-  io.number("propagation-strength"_field, info.propagation_strength);
 }
 
-void block_fields(auto& io, auto& info) {
-  io.number("columns"_field, info.columns);
-  io.number("rows"_field, info.rows);
-  io.number("width"_field, info.width);
-  io.number("height"_field, info.height);
-  const size_t blocks = size_t{info.columns} * info.rows;
-  io.array("motion"_field, info.motion, blocks);
-  io.array("forward-motion"_field, info.forward_motion, blocks);
-  io.array("backward-motion"_field, info.backward_motion, blocks);
-  io.array("intra-costs"_field, info.intra_costs, blocks);
-  io.array("inter-costs"_field, info.inter_costs, blocks);
-  io.array("modes"_field, info.modes, blocks);
-  io.array("row-costs"_field, info.row_costs, info.rows);
-  io.array("aq-offsets"_field, info.aq_offsets, blocks);
-  io.array("propagation-offsets"_field, info.propagation_offsets, blocks);
-  crop_fields(io, info);
-}
-
-void read_later_fields(FieldReader& reader, GstClLookaheadFrameInfo& info) {
+void read_optional_fields(FieldReader& reader, GstClLookaheadFrameInfo& info) {
   info.has_coded_type = reader.has("coded-type"_field);
   info.coded_type = info.frame_type;
   if (info.has_coded_type) reader.choice("coded-type"_field, info.coded_type, kFrameTypeNames);
@@ -87,10 +47,6 @@ bool is_plausible(const GstClLookaheadFrameInfo& info) {
          std::isfinite(info.detail_energy);
 }
 
-bool covers(guint blocks, guint pixels) {
-  return blocks == (pixels - 1) / GST_CL_LOOKAHEAD_BLOCK_SIZE + 1;
-}
-
 bool are_qp_offsets(std::span<const gfloat> offsets) {
   unsigned good = 0;  // Counting has no early exit, so it vectorizes. NaN fails the comparison.
   for (const gfloat offset : offsets) good += std::abs(offset) <= kLargestQpOffset;
@@ -99,8 +55,9 @@ bool are_qp_offsets(std::span<const gfloat> offsets) {
 
 bool is_plausible(const GstClLookaheadBlockInfo& info) {
   const size_t blocks = size_t{info.columns} * info.rows;
-  return lies_in_frame(info) && covers(info.columns, info.width) &&
-         covers(info.rows, info.height) &&
+  return lies_in_frame(info) &&
+         info.columns == blocks_to_cover(info.width, GST_CL_LOOKAHEAD_BLOCK_SIZE) &&
+         info.rows == blocks_to_cover(info.height, GST_CL_LOOKAHEAD_BLOCK_SIZE) &&
          all_at_most({info.modes, blocks}, GST_CL_LOOKAHEAD_MODE_BIDIRECTIONAL) &&
          are_qp_offsets({info.aq_offsets, blocks}) &&
          are_qp_offsets({info.propagation_offsets, blocks});
@@ -129,7 +86,7 @@ gboolean gst_buffer_get_cl_lookahead_frame_info(GstBuffer* buffer, GstClLookahea
   *info = {};
   FieldReader reader(buffer, frame_meta());
   frame_fields(reader, *info);
-  read_later_fields(reader, *info);
+  read_optional_fields(reader, *info);
   return accept_or_clear(reader, *info);
 }
 

@@ -4,9 +4,9 @@
  * dashes for underscores; arrays are GBytes there, in host byte order. All functions are
  * thread-safe.
  *
- * A field that is newer than version 0.1 may be missing from a meta, and then reads as its default.
- * Its member takes the place of padding, which older programs may leave uninitialized. So it is
- * only ever filled in by the library, and a function of its own sets the field. */
+ * "coded-type", "detail" and "detail-energy" are optional. Each has a function of its own that sets
+ * it, and gst_buffer_set_cl_lookahead_frame_info() does not read their members.
+ * When one is missing from a meta, its member reads as the default given below. */
 #ifndef GST_CL_LOOKAHEAD_META_H
 #define GST_CL_LOOKAHEAD_META_H
 

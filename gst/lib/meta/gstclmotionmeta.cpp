@@ -1,15 +1,12 @@
 #include "gst/lib/meta/gstclmotionmeta.h"
 
-#include <array>
-
-#include "gst/lib/meta/fields.hpp"
+#include "gst/lib/meta/field_lists.hpp"
 #include "gst/lib/meta/picture_metas.hpp"
 
 namespace cllookahead {
 namespace {
 
-constexpr std::array kDistortionNames = {"sad", "hadamard"};
-
+/// The highest of H.264's intra modes, for 16x16 blocks and for smaller ones.
 constexpr guint8 kLastLargeMode = 3;
 constexpr guint8 kLastSmallMode = 8;
 
@@ -24,80 +21,39 @@ const GstMetaInfo* request_meta() {
   return info;
 }
 
-size_t blocks_along(size_t pixels, size_t block_size) {
-  return (pixels + block_size - 1) / block_size;
-}
-
-size_t blocks_of(const GstClMotionInfo& info, guint block_size) {
-  return blocks_along(info.region_width, block_size) * blocks_along(info.region_height, block_size);
-}
-
 void motion_fields(auto& io, auto& info) {
   io.number("frame-number"_field, info.frame_number);
-  io.number("block-size"_field, info.block_size);
-  io.number("columns"_field, info.columns);
-  io.number("rows"_field, info.rows);
-  io.choice("distortion"_field, info.distortion, kDistortionNames);
-  io.flag("has-previous"_field, info.has_previous);
-  io.flag("has-next"_field, info.has_next);
-  io.number("width"_field, info.width);
-  io.number("height"_field, info.height);
-  crop_fields(io, info);
-  io.number("region-x"_field, info.region_x);
-  io.number("region-y"_field, info.region_y);
-  io.number("region-width"_field, info.region_width);
-  io.number("region-height"_field, info.region_height);
-  const size_t blocks = size_t{info.columns} * info.rows;
-  io.array("motion"_field, info.motion, blocks);
-  io.array("residuals"_field, info.residuals, blocks);
-  const auto optional = [&](GQuark field, auto& data, size_t count) {
-    if (io.has(field, data)) io.array(field, data, count);
-  };
-  optional("backward-motion"_field, info.backward_motion, blocks);
-  optional("backward-residuals"_field, info.backward_residuals, blocks);
-  optional("blend-residuals"_field, info.blend_residuals, blocks);
-  io.number("check-block-size"_field, info.check_block_size);
-  const auto counted = [&](GQuark field, auto& data, auto& count) {
-    if (io.has(field, data)) io.counted_array(field, data, count);
-  };
-  counted("skip-residuals"_field, info.skip_residuals, info.n_skip_residuals);
-  counted("pair-residuals"_field, info.pair_residuals, info.n_pair_residuals);
-  optional("intra-modes-16"_field, info.intra_modes_16, blocks_of(info, 16));
-  optional("intra-residuals-16"_field, info.intra_residuals_16, blocks_of(info, 16));
-  optional("intra-modes-8"_field, info.intra_modes_8, blocks_of(info, 8));
-  optional("intra-residuals-8"_field, info.intra_residuals_8, blocks_of(info, 8));
-  optional("intra-modes-4"_field, info.intra_modes_4, blocks_of(info, 4));
-  optional("intra-residuals-4"_field, info.intra_residuals_4, blocks_of(info, 4));
+  motion_scalars(io, info);
+  motion_arrays(io, info);
 }
 
 void request_fields(auto& io, auto& request) {
-  const auto counted = [&](GQuark field, auto& data, auto& count) {
-    if (io.has(field, data)) io.counted_array(field, data, count);
-  };
-  counted("predictor-counts"_field, request.predictor_counts, request.n_predictor_counts);
-  counted("predictors"_field, request.predictors, request.n_predictors);
-  counted("backward-predictor-counts"_field, request.backward_predictor_counts,
-          request.n_backward_predictor_counts);
-  counted("backward-predictors"_field, request.backward_predictors, request.n_backward_predictors);
+  optional_array(io, "predictor-counts"_field, request.predictor_counts,
+                 request.n_predictor_counts);
+  optional_array(io, "predictors"_field, request.predictors, request.n_predictors);
+  optional_array(io, "backward-predictor-counts"_field, request.backward_predictor_counts,
+                 request.n_backward_predictor_counts);
+  optional_array(io, "backward-predictors"_field, request.backward_predictors,
+                 request.n_backward_predictors);
   if (io.has("check-block-size"_field, request.check_block_size)) {
     io.number("check-block-size"_field, request.check_block_size);
   }
-  counted("skip-counts"_field, request.skip_counts, request.n_skip_counts);
-  counted("skip-vectors"_field, request.skip_vectors, request.n_skip_vectors);
-  counted("pair-counts"_field, request.pair_counts, request.n_pair_counts);
-  counted("pair-vectors"_field, request.pair_vectors, request.n_pair_vectors);
+  optional_array(io, "skip-counts"_field, request.skip_counts, request.n_skip_counts);
+  optional_array(io, "skip-vectors"_field, request.skip_vectors, request.n_skip_vectors);
+  optional_array(io, "pair-counts"_field, request.pair_counts, request.n_pair_counts);
+  optional_array(io, "pair-vectors"_field, request.pair_vectors, request.n_pair_vectors);
 }
 
 bool grid_fits(const GstClMotionInfo& info) {
   return (info.block_size == 16 || info.block_size == 8 || info.block_size == 4) &&
          lies_in_frame(info) && lies_within(info.region_x, info.region_width, info.width) &&
          lies_within(info.region_y, info.region_height, info.height) &&
-         info.columns == blocks_along(info.region_width, info.block_size) &&
-         info.rows == blocks_along(info.region_height, info.block_size);
+         info.columns == blocks_to_cover(info.region_width, info.block_size) &&
+         info.rows == blocks_to_cover(info.region_height, info.block_size);
 }
 
 bool checks_fit(const GstClMotionInfo& info) {
-  const size_t blocks = blocks_of(info, 16) * (info.check_block_size == 8 ? 4 : 1);
+  const size_t blocks = blocks_in_region(info, 16) * (info.check_block_size == 8 ? 4 : 1);
   const auto fits = [&](guint count, size_t entries) {
     return count == 0 || count == entries * blocks;
   };
@@ -108,7 +64,7 @@ bool checks_fit(const GstClMotionInfo& info) {
 
 bool is_plausible(const GstClMotionInfo& info) {
   const auto modes_fit = [&](const guint8* modes, guint block_size, guint8 last) {
-    return modes == nullptr || all_at_most({modes, blocks_of(info, block_size)}, last);
+    return modes == nullptr || all_at_most({modes, blocks_in_region(info, block_size)}, last);
   };
   return grid_fits(info) && checks_fit(info) &&
          modes_fit(info.intra_modes_16, 16, kLastLargeMode) &&

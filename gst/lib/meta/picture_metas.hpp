@@ -4,18 +4,11 @@
 
 #include <gst/video/video.h>
 
-#include "gst/lib/meta/fields.hpp"
+#include <algorithm>
 
 namespace cllookahead {
 
 void register_motion_metas();
-
-void crop_fields(auto& io, auto& info) {
-  io.number("crop-x"_field, info.crop_x);
-  io.number("crop-y"_field, info.crop_y);
-  io.number("frame-width"_field, info.frame_width);
-  io.number("frame-height"_field, info.frame_height);
-}
 
 auto with_frame_size(auto info) {
   if (info.frame_width == 0) info.frame_width = info.width;
