@@ -2,10 +2,15 @@ opencl_dep = dependency('OpenCL', include_type: 'system')
 highway_dep = dependency('libhwy', include_type: 'system')
 threads_dep = dependency('threads')
 
+# Apart from the rest, so that code which only reads pixels needs no OpenCL.
+core_lib = static_library('core', 'core/host_memory.cpp', 'core/luma.cpp', 'core/thread_pool.cpp',
+  include_directories: root_inc,
+  dependencies: threads_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+
 engine_sources = files(
-  'core/host_memory.cpp',
-  'core/luma.cpp',
-  'core/thread_pool.cpp',
   'lookahead/b_frames.cpp',
   'lookahead/cpu/analysis.cpp',
   'lookahead/cpu/back_end.cpp',
@@ -83,6 +88,7 @@ routines_lib = static_library('routines',
 
 engine_lib = static_library('engine', engine_sources, lookahead_program, motion_program,
   include_directories: root_inc,
+  link_with: core_lib,
   link_whole: [routines_lib, scene_arithmetic_lib],
   dependencies: [opencl_dep, highway_dep, threads_dep],
   gnu_symbol_visibility: 'inlineshidden',

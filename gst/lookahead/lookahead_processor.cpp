@@ -92,8 +92,8 @@ void LookaheadProcessor::push(const HeldFrame& frame) {
              demand.request ? "by request" : "for the grid");
   }
   InputFrame input;
-  input.luma = frame.picture.luma();
-  input.chroma = frame.picture.chroma();
+  input.luma = frame.luma;
+  input.chroma = frame.chroma;
   input.duration_ns = static_cast<int64_t>(std::min<guint64>(frame.time.duration, G_MAXINT64));
   input.keyframe = demand.keyframe;
   input.frames_to_keyframe = demand.frames_to_next;

@@ -41,7 +41,7 @@ void MotionProcessor::push(const HeldFrame& frame) {
   std::vector<Vector> guide = guide_of(frame, engine_->layout());
   CL_LOG(element_, "frame %" G_GUINT64_FORMAT " is searched %s cllookahead's vectors", frame.number,
          guide.empty() ? "without" : "from");
-  engine_->push({frame.picture.luma(), std::move(guide), request_of(frame)});
+  engine_->push({frame.luma, std::move(guide), request_of(frame)});
 }
 
 void MotionProcessor::pop(HeldFrame& frame) {

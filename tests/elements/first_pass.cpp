@@ -10,6 +10,7 @@
 #include <map>
 #include <sstream>
 
+#include "gst/lib/common/formats.hpp"
 #include "tests/elements/support.hpp"
 
 using namespace cllookahead;
@@ -22,8 +23,9 @@ using Files = std::map<std::string, std::string>;
 /// The element, writing to a folder that has the files of an earlier run.
 class PassUnderTest {
  public:
-  explicit PassUnderTest(const std::string& settings = "")
-      : folder_(StringPtr(g_dir_make_tmp(nullptr, nullptr)).get()) {
+  explicit PassUnderTest(const std::string& settings = "", const char* format = "I420")
+      : folder_(StringPtr(g_dir_make_tmp(nullptr, nullptr)).get()),
+        caps_(video_caps(32, 16, format)) {
     for (const auto& [name, text] : earlier) std::ofstream(folder_ / name) << text;
     harness = make_harness("clfirstpass location=" + (folder_ / "s.log").string() + " " + settings,
                            caps_);
@@ -81,7 +83,7 @@ class PassUnderTest {
 
  private:
   std::filesystem::path folder_;
-  std::string caps_ = video_caps(32, 16);
+  std::string caps_;
   int frames_ = 0;
 };
 
@@ -144,6 +146,20 @@ ELEMENT_TEST(a_fade_gets_its_weights_and_a_still_gets_none) {
   pass.luma = [](int x, int /*y*/) { return 16 + 3 * x; };
   pass.push("bP");
   ck_assert(column_of(pass.finish(), "w:") == "7,64,8 ");
+}
+
+ELEMENT_TEST(a_fade_gets_the_same_weights_in_every_layout) {
+  const CapsPtr caps(gst_caps_from_string(CLLOOKAHEAD_CAPS_OF(CLLOOKAHEAD_YUV_FORMATS ", v210")));
+  const GValue* formats = gst_structure_get_value(gst_caps_get_structure(caps.get(), 0), "format");
+  for (guint index = 0; index < gst_value_list_get_size(formats); ++index) {
+    const char* format = g_value_get_string(gst_value_list_get_value(formats, index));
+    PassUnderTest pass("", format);
+    pass.push("I");
+    pass.luma = [](int x, int /*y*/) { return 16 + 3 * x; };
+    pass.push("P");
+    const std::string weights = column_of(pass.finish(), "w:");
+    ck_assert_msg(weights == "7,64,8 ", "%s gets the weights %s", format, weights.c_str());
+  }
 }
 
 ELEMENT_TEST(a_flush_is_an_error_only_after_the_first_frame) {

@@ -24,7 +24,7 @@ element_tests = {
   'meta': files('meta.cpp'),
   'motion': files('motion.cpp'),
   'rate-model': files('rate_model.cpp'),
-  'stream': files('picture.cpp', 'reports.cpp', '../../engine/core/luma.cpp', '../../gst/lib/stream/picture.cpp'),
+  'stream': files('pixels.cpp', 'reports.cpp'),
   'plan': files('plan.cpp'),
 }
 

@@ -10,7 +10,6 @@ bin_dep = declare_dependency(
     'settings.cpp',
     'upstream_keyframes.cpp',
     dependencies: encode_dep,
-    link_with: engine_lib,
     gnu_symbol_visibility: 'inlineshidden',
     build_by_default: false,
   ),

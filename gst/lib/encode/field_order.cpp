@@ -5,39 +5,42 @@
 #include <cstdlib>
 
 #include "gst/lib/common/errors.hpp"
-#include "gst/lib/common/mapped_frame.hpp"
+#include "gst/lib/common/pixels.hpp"
 
 namespace cllookahead::encode {
 
 namespace {
 
-/// In 8 bits.
-int luma_at(const MappedFrame& mapped, int x, int y) {
-  const GstVideoFrame* frame = mapped.get();
-  const guint8* sample = GST_VIDEO_FRAME_COMP_DATA(frame, 0) +
-                         ptrdiff_t{mapped.visible().y + y} * GST_VIDEO_FRAME_COMP_STRIDE(frame, 0) +
-                         (mapped.visible().x + x) * GST_VIDEO_FRAME_COMP_PSTRIDE(frame, 0);
-  const int extra_bits = GST_VIDEO_FRAME_COMP_DEPTH(frame, 0) - 8 + frame->info.finfo->shift[0];
-  return extra_bits > 0 ? GST_READ_UINT16_LE(sample) >> extra_bits : *sample;
-}
+/// A frame's luma at 8 bits. It is copied only if it cannot be read in place.
+class PlainLuma {
+ public:
+  PlainLuma(GstBuffer* buffer, const GstVideoInfo& video)
+      : frame_(buffer, video), view_(yuv_view(frame_, GST_VIDEO_COMP_Y)) {
+    if (!view_.is_plain()) view_ = copy_.assign(view_);
+  }
+  [[nodiscard]] Size size() const { return view_.size; }
+  int operator()(int x, int y) const { return view_.data[y * view_.stride + x]; }
+
+ private:
+  MappedFrame frame_;
+  LumaCopy copy_;
+  LumaView view_;
+};
 
 /// How badly each field of `later` fits between the lines of the other field of `earlier`, the top
 /// one first. Still detail says nothing, so only what has changed counts.
-std::array<double, 2> mismatches(const MappedFrame& earlier, const MappedFrame& later) {
+std::array<double, 2> mismatches(const PlainLuma& earlier, const PlainLuma& later) {
   constexpr int kStep = 4;
-  constexpr int kLeastChange = 16;
-  const int width = std::min(earlier.visible().w, later.visible().w);
-  const int height = std::min(earlier.visible().h, later.visible().h);
+  constexpr int kMinChange = 16;
+  const int width = std::min(earlier.size().width, later.size().width);
+  const int height = std::min(earlier.size().height, later.size().height);
   std::array<double, 2> sums{};
   for (int top = 2; top + 2 < height; top += kStep) {
     for (int x = 0; x < width; x += kStep) {
-      const auto change = [&](int y) {
-        return std::abs(luma_at(later, x, y) - luma_at(earlier, x, y));
-      };
-      if (change(top) + change(top + 1) < kLeastChange) continue;
+      const auto change = [&](int y) { return std::abs(later(x, y) - earlier(x, y)); };
+      if (change(top) + change(top + 1) < kMinChange) continue;
       for (const int y : {top, top + 1}) {
-        sums[y - top] += std::abs(2 * luma_at(later, x, y) - luma_at(earlier, x, y - 1) -
-                                  luma_at(earlier, x, y + 1));
+        sums[y - top] += std::abs(2 * later(x, y) - earlier(x, y - 1) - earlier(x, y + 1));
       }
     }
   }
@@ -46,8 +49,8 @@ std::array<double, 2> mismatches(const MappedFrame& earlier, const MappedFrame& 
 
 bool is_clearly_above(double sum, double other) {
   constexpr double kRatio = 1.25;
-  constexpr double kChance = 300;  // What a few samples can differ by.
-  return sum > kRatio * other + kChance;
+  constexpr double kNoise = 300;  // What a few samples can differ by.
+  return sum > kRatio * other + kNoise;
 }
 
 }  // namespace
@@ -69,10 +72,10 @@ void FieldOrderGuess::observe(GstBuffer* earlier, GstBuffer* buffer, const GstVi
 // A frame's first field follows the last field of the frame before. Its second comes three fields
 // after that frame's first, so whatever moves fits much worse.
 void FieldOrderGuess::compare(GstBuffer* earlier, GstBuffer* later, const GstVideoInfo& video) {
-  constexpr double kMemory = 0.9;
-  const auto [top, bottom] = mismatches(MappedFrame(earlier, video), MappedFrame(later, video));
-  top_mismatch_ = kMemory * top_mismatch_ + top;
-  bottom_mismatch_ = kMemory * bottom_mismatch_ + bottom;
+  constexpr double kDecay = 0.9;
+  const auto [top, bottom] = mismatches(PlainLuma(earlier, video), PlainLuma(later, video));
+  top_mismatch_ = kDecay * top_mismatch_ + top;
+  bottom_mismatch_ = kDecay * bottom_mismatch_ + bottom;
   if (is_clearly_above(bottom_mismatch_, top_mismatch_)) top_first_ = true;
   if (is_clearly_above(top_mismatch_, bottom_mismatch_)) top_first_ = false;
 }

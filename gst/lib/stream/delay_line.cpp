@@ -107,9 +107,9 @@ GstFlowReturn DelayLine::take_frame(BufferPtr buffer) {
   if (!frame) return GST_FLOW_ERROR;
 
   const bool done = attempt([&] {
-    if (engine_size_ != frame->picture.size() || processor_.is_stale()) {
+    if (engine_size_ != frame->luma.size || processor_.is_stale()) {
       release_all("a change of size or settings");
-      open(frame->picture.size());
+      open(frame->luma.size);
     }
     try {
       processor_.check_frame(*frame);

@@ -9,8 +9,12 @@
 namespace cllookahead {
 
 HeldFrame::HeldFrame(BufferPtr buffer, const GstVideoInfo& info)
-    : buffer_(std::move(buffer)), mapped_(std::in_place, buffer_.get(), info), picture(*mapped_) {
-  const GstVideoRectangle& visible = picture.visible;
+    : buffer_(std::move(buffer)),
+      mapped_(std::in_place, buffer_.get(), info),
+      luma(yuv_view(*mapped_, GST_VIDEO_COMP_Y)),
+      chroma{yuv_view(*mapped_, GST_VIDEO_COMP_U), yuv_view(*mapped_, GST_VIDEO_COMP_V)},
+      whole_size{mapped_->get()->info.width, mapped_->get()->info.height},
+      visible(mapped_->visible()) {
   if (std::min(visible.w, visible.h) < kMinPictureSide ||
       std::max(visible.w, visible.h) > kMaxPictureSide) {
     throw ElementError(GST_STREAM_ERROR_FORMAT,

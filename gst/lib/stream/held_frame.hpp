@@ -4,15 +4,14 @@
 #include <optional>
 #include <vector>
 
-#include "gst/lib/common/mapped_frame.hpp"
+#include "gst/lib/common/pixels.hpp"
 #include "gst/lib/common/pointers.hpp"
 #include "gst/lib/stream/frame_clock.hpp"
-#include "gst/lib/stream/picture.hpp"
 
 namespace cllookahead {
 
 class HeldFrame {
-  // First, as `picture` is made from them.
+  // First, as the views below are made from them.
   BufferPtr buffer_;
   std::optional<MappedFrame> mapped_;
 
@@ -21,11 +20,14 @@ class HeldFrame {
   HeldFrame(BufferPtr buffer, const GstVideoInfo& info);
 
   [[nodiscard]] GstBuffer* buffer() const { return buffer_.get(); }
-  /// Unmaps the pixels, so those of `picture` are no longer valid. They are not copied.
+  /// Unmaps the pixels, so those of `luma` and `chroma` are no longer valid. They are not copied.
   GstBuffer* make_writable();
   BufferPtr release();
 
-  Picture picture;
+  LumaView luma;
+  ChromaViews chroma;
+  Size whole_size;
+  GstVideoRectangle visible;       ///< The part of the whole frame that a crop meta leaves.
   guint64 number = 0;              ///< From 0 at a start or flush.
   bool starts_new_stream = false;  ///< Without a flush, as at a join of `concat`.
   FrameTime time;

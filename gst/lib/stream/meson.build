@@ -6,7 +6,6 @@ plugin_parts += {'stream': files(
   'frame_clock.cpp',
   'gstclanalyzer.cpp',
   'held_frame.cpp',
-  'picture.cpp',
   'pinned_allocator.cpp',
   'pinned_pool.cpp',
   'pools.cpp',

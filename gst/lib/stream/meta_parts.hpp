@@ -16,12 +16,12 @@ inline const GstClLookaheadVector* public_vectors(std::span<const Vector> vector
 
 /// The analysed picture's size, and its place in the whole frame.
 void describe_picture(const HeldFrame& frame, auto& info) {
-  info.width = frame.picture.size().width;
-  info.height = frame.picture.size().height;
-  info.crop_x = frame.picture.visible.x;
-  info.crop_y = frame.picture.visible.y;
-  info.frame_width = frame.picture.whole.width;
-  info.frame_height = frame.picture.whole.height;
+  info.width = frame.visible.w;
+  info.height = frame.visible.h;
+  info.crop_x = frame.visible.x;
+  info.crop_y = frame.visible.y;
+  info.frame_width = frame.whole_size.width;
+  info.frame_height = frame.whole_size.height;
 }
 
 }  // namespace cllookahead

@@ -1,4 +1,4 @@
-#include "gst/lib/stream/picture.hpp"
+#include "gst/lib/common/pixels.hpp"
 
 #include <cmath>
 
@@ -22,46 +22,44 @@ const Correction* correction_for(const GstVideoFormatInfo* format) {
   return nullptr;
 }
 
-int offset_in_pixel(const GstVideoFormatInfo* format, guint component) {
-  const Correction* correction = correction_for(format);
-  return correction != nullptr ? correction->offsets[component] : format->poffset[component];
-}
-
 SampleLayout layout_of(const GstVideoFormatInfo* format, guint component) {
   SampleLayout layout;
   layout.step = format->pixel_stride[component];
   layout.bits = format->depth[component];
   layout.shift = layout.bits > 8 && correction_for(format) != nullptr ? 16 - layout.bits
                                                                       : format->shift[component];
-  // The name decides, as some little-endian formats lack the flag. Two are in host order.
-  const bool in_host_order =
-      format->format == GST_VIDEO_FORMAT_AYUV64 || format->format == GST_VIDEO_FORMAT_ARGB64;
-  layout.big_endian =
-      in_host_order ? G_BYTE_ORDER == G_BIG_ENDIAN : g_str_has_suffix(format->name, "BE");
+  // The name decides, as some little-endian formats lack the flag. AYUV64 is in host order.
+  layout.big_endian = format->format == GST_VIDEO_FORMAT_AYUV64
+                          ? G_BYTE_ORDER == G_BIG_ENDIAN
+                          : g_str_has_suffix(format->name, "BE");
   if (format->format == GST_VIDEO_FORMAT_v210) layout.packing = Packing::kV210;
   return layout;
 }
 
-LumaView view_of(const GstVideoFrame* frame, const GstVideoRectangle& visible, guint component) {
+/// One of the format's own components.
+LumaView stored_view(const MappedFrame& mapped, guint component) {
+  const GstVideoFrame* frame = mapped.get();
+  const GstVideoRectangle& visible = mapped.visible();
   const GstVideoFormatInfo* format = frame->info.finfo;
   const int left = visible.x >> format->w_sub[component];
   const int top = visible.y >> format->h_sub[component];
+  const Correction* correction = correction_for(format);
   LumaView view;
   view.layout = layout_of(format, component);
   view.stride = GST_VIDEO_FRAME_COMP_STRIDE(frame, component);
   view.data = static_cast<const uint8_t*>(frame->data[format->plane[component]]) +
-              offset_in_pixel(format, component);
+              (correction != nullptr ? correction->offsets[component] : format->poffset[component]);
   return view.part(
       left, top,
       {GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(format, component, visible.x + visible.w) - left,
        GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(format, component, visible.y + visible.h) - top});
 }
 
-/// A converter takes the matrix and range that are usual for YUV of the frame's size, and rounds
-/// its weights to 256ths. With the same numbers, it makes no difference which side of it we are on.
-void weigh_components(const Picture& rgb, int made, SampleLayout& layout) {
+/// Sets the weights that make Y, U or V from RGB. Like videoconvert, it takes the matrix and range
+/// that are usual for the frame's size and rounds to 256ths, so both give the same samples.
+void set_rgb_weights(const GstVideoInfo& rgb, int made, SampleLayout& layout) {
   GstVideoInfo yuv;
-  gst_video_info_set_format(&yuv, GST_VIDEO_FORMAT_Y444, rgb.whole.width, rgb.whole.height);
+  gst_video_info_set_format(&yuv, GST_VIDEO_FORMAT_Y444, rgb.width, rgb.height);
   double red = 0;
   double blue = 0;
   gst_video_color_matrix_get_Kr_Kb(yuv.colorimetry.matrix, &red, &blue);
@@ -81,13 +79,13 @@ void weigh_components(const Picture& rgb, int made, SampleLayout& layout) {
     int black[GST_VIDEO_MAX_COMPONENTS] = {};
     int span[GST_VIDEO_MAX_COMPONENTS] = {};
   };
-  const Range from(rgb.colorimetry.range, rgb.format);
+  const Range from(rgb.colorimetry.range, rgb.finfo);
   const Range to(yuv.colorimetry.range, yuv.finfo);
   const double gain = 256.0 * to.span[made] / from.span[0];
 
   layout.packing = Packing::kRgb;
   for (int component = 0; component < 3; ++component) {
-    layout.weights[rgb.format->poffset[component]] = std::lround(gain * shares[component]);
+    layout.weights[rgb.finfo->poffset[component]] = std::lround(gain * shares[component]);
   }
   // The sums are taken modulo 65536. Black cancels out of a colour difference.
   layout.bias = static_cast<int16_t>(made == GST_VIDEO_COMP_Y
@@ -95,35 +93,23 @@ void weigh_components(const Picture& rgb, int made, SampleLayout& layout) {
                                          : 256 * to.black[made] + 128);
 }
 
-LumaView yuv_component(const Picture& picture, int component) {
-  LumaView view = picture.components[0];
-  if (GST_VIDEO_FORMAT_INFO_IS_RGB(picture.format)) {
-    view.data -= picture.format->poffset[0];  // From the red to the pixel's first byte.
-    weigh_components(picture, component, view.layout);
-  } else if (view.layout.packing == Packing::kV210) {
-    view.layout.component = component;
-  } else {
-    view = picture.components[component];
-  }
-  return view;
-}
-
 }  // namespace
 
-Picture::Picture(const MappedFrame& frame)
-    : format(frame.get()->info.finfo),
-      colorimetry(frame.get()->info.colorimetry),
-      whole{frame.get()->info.width, frame.get()->info.height},
-      visible(frame.visible()) {
-  for (guint component = 0; component < format->n_components; ++component) {
-    components[component] = view_of(frame.get(), visible, component);
+LumaView yuv_view(const MappedFrame& frame, int component) {
+  const GstVideoInfo& video = frame.get()->info;
+  if (GST_VIDEO_INFO_IS_RGB(&video)) {
+    LumaView view = stored_view(frame, GST_VIDEO_COMP_R);
+    view.data -= video.finfo->poffset[GST_VIDEO_COMP_R];  // To the pixel's first byte.
+    set_rgb_weights(video, component, view.layout);
+    return view;
   }
-}
-
-LumaView Picture::luma() const { return yuv_component(*this, GST_VIDEO_COMP_Y); }
-
-ChromaViews Picture::chroma() const {
-  return {yuv_component(*this, GST_VIDEO_COMP_U), yuv_component(*this, GST_VIDEO_COMP_V)};
+  if (GST_VIDEO_INFO_FORMAT(&video) == GST_VIDEO_FORMAT_v210) {
+    LumaView view = stored_view(frame, GST_VIDEO_COMP_Y);
+    view.layout.component = component;
+    return view;
+  }
+  if (GST_VIDEO_INFO_IS_GRAY(&video) && component != GST_VIDEO_COMP_Y) return {};
+  return stored_view(frame, component);
 }
 
 }  // namespace cllookahead
