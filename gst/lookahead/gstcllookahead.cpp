@@ -143,7 +143,7 @@ LookaheadProcessor& processor_of(GObject* object) {
 void set_property(GObject* object, guint id, const GValue* value, GParamSpec* spec) {
   processor_of(object).change_properties([&](LookaheadProperties& all) {
     properties().set(all, id, value);
-    if (g_str_equal(spec->name, "key-int-min")) all.has_own_minimum = true;
+    if (g_str_equal(spec->name, "key-int-min")) all.key_int_min_is_set = true;
   });
 }
 

@@ -6,13 +6,12 @@
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/common/text.hpp"
-#include "gst/lookahead/key_unit_events.hpp"
 
 namespace cllookahead {
 namespace {
 
-/// With only keyframes, no frame takes anything from another. The meta must say so too, as an
-/// encoder makes up for the offsets' mean.
+/// With only keyframes there is nothing to propagate. The meta must say so too, since an
+/// encoder raises its QP by the offsets' expected mean.
 LookaheadSettings effective(LookaheadSettings settings) {
   if (settings.plan.key_int_max == 1) settings.analysis.propagation_strength = 0;
   return settings;
@@ -21,7 +20,7 @@ LookaheadSettings effective(LookaheadSettings settings) {
 /// Empty if there is none.
 std::string contradiction_in(const LookaheadProperties& properties) {
   const PlanSettings& plan = properties.engine.plan;
-  if (!properties.has_own_minimum || plan.key_int_max == 0 ||
+  if (!properties.key_int_min_is_set || plan.key_int_max == 0 ||
       plan.key_int_min <= plan.key_int_max) {
     return {};
   }
@@ -40,7 +39,6 @@ void LookaheadProcessor::change_properties(
     const std::function<void(LookaheadProperties&)>& change) {
   const ObjectLock lock(element_);
   change(properties_);
-  schedule_.set_grid(properties_.segment_duration);
 }
 
 void LookaheadProcessor::check_settings() const {
@@ -49,13 +47,14 @@ void LookaheadProcessor::check_settings() const {
 }
 
 void LookaheadProcessor::reset() noexcept {
-  schedule_.reset();
+  requests_.clear();
+  grid_ = {};
   workaround_.withdraw();
 }
 
 int LookaheadProcessor::open(Size size, const Resources& resources) {
   const LookaheadProperties current = properties();
-  // Only a change while running gets here. It may be the first of two, so the stream goes on.
+  // Only a change while running gets here. The other property may be set next, so only warn.
   if (const std::string contradiction = contradiction_in(current); !contradiction.empty()) {
     post_warning(element_, GST_LIBRARY_ERROR_SETTINGS, contradiction + " The maximum holds.");
   }
@@ -78,25 +77,26 @@ void LookaheadProcessor::restart() {
 }
 
 void LookaheadProcessor::forget_frames() noexcept {
-  requests_.clear();
+  answered_.clear();
   messages_ = {};
 }
 
 bool LookaheadProcessor::is_stale() const { return effective(properties().engine) != settings_; }
 
 void LookaheadProcessor::push(const HeldFrame& frame) {
-  const KeyframeDemand demand = schedule_.demand_for(frame.time);
-  requests_.push_back(demand.request);
-  if (demand.keyframe) {
-    CL_DEBUG(element_, "frame %" G_GUINT64_FORMAT " must be a keyframe, %s", frame.number,
-             demand.request ? "by request" : "for the grid");
-  }
-  InputFrame input;
-  input.luma = frame.luma;
-  input.chroma = frame.chroma;
+  InputFrame input{.luma = frame.luma, .chroma = frame.chroma};
   input.duration_ns = static_cast<int64_t>(std::min<guint64>(frame.time.duration, G_MAXINT64));
-  input.keyframe = demand.keyframe;
-  input.frames_to_keyframe = demand.frames_to_next;
+  std::optional<KeyframeRequest>& request = answered_.emplace_back();
+  // A frame outside the segment has no running time, and encoders drop it.
+  if (const GstClockTime now = frame.time.running_time; GST_CLOCK_TIME_IS_VALID(now)) {
+    request = requests_.take_due(now, std::nullopt);
+    input.keyframe = grid_.advance(now, properties().segment_duration) || request;
+    input.frames_to_keyframe = grid_.frames_to_keyframe(frame.time, requests_.next_time());
+  }
+  if (input.keyframe) {
+    CL_DEBUG(element_, "frame %" G_GUINT64_FORMAT " must be a keyframe, %s", frame.number,
+             request ? "by request" : "for the grid");
+  }
   engine_->push(input);
 }
 
@@ -104,8 +104,8 @@ void LookaheadProcessor::pop(HeldFrame& frame) {
   FrameResult result = engine_->pop();
   // The engine saw nothing before this frame, but for a viewer another shot begins.
   result.scene.cut = result.scene.cut || frame.starts_new_stream;
-  const std::optional<KeyUnitRequest> request = requests_.front();
-  requests_.pop_front();
+  const std::optional<KeyframeRequest> request = answered_.front();
+  answered_.pop_front();
   log_decisions(element_, frame, result);
   attach_metas(frame, result, settings_);
   messages_.post_for(element_, frame, result);
@@ -113,12 +113,12 @@ void LookaheadProcessor::pop(HeldFrame& frame) {
 }
 
 void LookaheadProcessor::announce_keyframe(const HeldFrame& frame,
-                                           const std::optional<KeyUnitRequest>& request) {
+                                           const std::optional<KeyframeRequest>& request) {
   if (!GST_CLOCK_TIME_IS_VALID(frame.time.running_time)) return;
   const LookaheadProperties current = properties();
-  // An encoder makes its first frame a keyframe unasked.
-  const bool is_news = frame.number > 0 || request;
-  if (!(is_news && current.force_key_units) && !(request && request->from_upstream)) return;
+  // An encoder makes its first frame a keyframe unasked. An event from upstream always goes on.
+  const bool is_needed = current.force_key_units && (frame.number > 0 || request);
+  if (!is_needed && !(request && request->from_upstream)) return;
 
   GstPad* src_pad = GST_BASE_TRANSFORM_SRC_PAD(element_);
   if (current.encoder_workaround) {
@@ -126,11 +126,16 @@ void LookaheadProcessor::announce_keyframe(const HeldFrame& frame,
   } else {
     workaround_.withdraw();
   }
-  send_key_unit_event(src_pad, frame.time, frame.number, request.value_or(KeyUnitRequest{}));
+  const FrameTime& time = frame.time;
+  GstEvent* event = gst_video_event_new_downstream_force_key_unit(
+      time.timestamp, time.stream_time, time.running_time, request && request->all_headers,
+      request ? request->count : 0);
+  mark_as_planned(event, frame.number);
+  gst_pad_push_event(src_pad, event);
 }
 
 bool LookaheadProcessor::take_request(GstEvent* event) {
-  if (!schedule_.add_request(event)) return false;
+  if (!requests_.add(event)) return false;
   CL_DEBUG(element_, "taking the request %" GST_PTR_FORMAT, event);
   return true;
 }

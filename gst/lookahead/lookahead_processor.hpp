@@ -1,21 +1,21 @@
-// The cllookahead element's work: the engine, the keyframe schedule and the reports.
+// The cllookahead element's work: the engine, the forced keyframes and the reports.
 #pragma once
 
 #include <deque>
 #include <optional>
 
 #include "engine/lookahead/lookahead.hpp"
+#include "gst/lib/common/keyframe_requests.hpp"
 #include "gst/lib/neighbours/encoder_workaround.hpp"
 #include "gst/lib/stream/frame_processor.hpp"
-#include "gst/lookahead/keyframe_schedule.hpp"
+#include "gst/lookahead/keyframe_grid.hpp"
 #include "gst/lookahead/reports.hpp"
 
 namespace cllookahead {
 
 struct LookaheadProperties {
   LookaheadSettings engine;
-  bool has_own_minimum =
-      false;  ///< Whether key-int-min was set, and so can contradict the maximum.
+  bool key_int_min_is_set = false;  ///< Only then can it contradict the maximum.
   guint64 segment_duration = 0;
   bool force_key_units = true;
   bool encoder_workaround = true;
@@ -47,17 +47,17 @@ class LookaheadProcessor : public FrameProcessor {
 
  private:
   void forget_frames() noexcept;
-
-  void announce_keyframe(const HeldFrame& frame, const std::optional<KeyUnitRequest>& request);
+  void announce_keyframe(const HeldFrame& frame, const std::optional<KeyframeRequest>& request);
 
   GstElement* element_;
   LookaheadProperties properties_;  ///< Under the element's object lock.
-  KeyframeSchedule schedule_;
+  KeyframeRequests requests_;
+  KeyframeGrid grid_;
   EncoderWorkaround workaround_;
 
   LookaheadSettings settings_;  ///< Those of the open engine.
   std::unique_ptr<Lookahead> engine_;
-  std::deque<std::optional<KeyUnitRequest>> requests_;  ///< One for each frame in the engine.
+  std::deque<std::optional<KeyframeRequest>> answered_;  ///< By each frame in the engine.
   SceneMessages messages_;
 };
 

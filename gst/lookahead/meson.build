@@ -1,7 +1,6 @@
 plugin_parts += {'lookahead': files(
   'gstcllookahead.cpp',
-  'key_unit_events.cpp',
-  'keyframe_schedule.cpp',
+  'keyframe_grid.cpp',
   'lookahead_processor.cpp',
   'reports.cpp',
 )}

@@ -90,14 +90,14 @@ void log_decisions(GstElement* element, const HeldFrame& frame, const FrameResul
   const SceneMarks& scene = result.scene;
   const char* type =
       gst_cl_lookahead_frame_type_get_name(static_cast<GstClLookaheadFrameType>(result.type));
-  const char* sight = scene.cut                ? "a cut"
-                      : scene.flash            ? "a flash"
-                      : scene.transition_start ? "the start of a transition"
-                      : scene.transition_end   ? "the end of a transition"
-                                               : nullptr;
-  if (sight != nullptr || result.type == FrameType::kIdr) {
+  const char* change = scene.cut                ? "a cut"
+                       : scene.flash            ? "a flash"
+                       : scene.transition_start ? "the start of a transition"
+                       : scene.transition_end   ? "the end of a transition"
+                                                : nullptr;
+  if (change != nullptr || result.type == FrameType::kIdr) {
     CL_DEBUG(element, "frame %" G_GUINT64_FORMAT " is %s, at %s", frame.number, type,
-             sight != nullptr ? sight : "no change of scene");
+             change != nullptr ? change : "no change of scene");
   }
   CL_LOG(element,
          "frame %" G_GUINT64_FORMAT " is planned as %s: cost %" G_GUINT64_FORMAT

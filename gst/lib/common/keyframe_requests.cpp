@@ -75,10 +75,20 @@ std::optional<KeyframeRequest> KeyframeRequests::take_due(GstClockTime running_t
       // A request that came late may have had its keyframe already.
       if (after_keyframe && request.running_time <= last_keyframe_) return true;
     }
-    due = {running_time, request.all_headers || (due && due->all_headers), request.count};
+    if (!due) due = KeyframeRequest{.running_time = running_time};
+    due->all_headers |= request.all_headers;
+    due->from_upstream |= request.from_upstream;
+    due->count = std::max(due->count, request.count);
     return true;
   });
   return due;
+}
+
+GstClockTime KeyframeRequests::next_time() const {
+  const std::lock_guard lock(mutex_);
+  GstClockTime next = GST_CLOCK_TIME_NONE;
+  for (const KeyframeRequest& request : waiting_) next = std::min(next, request.running_time);
+  return next;
 }
 
 void KeyframeRequests::note_keyframe(GstClockTime running_time) {

@@ -13,7 +13,7 @@ struct KeyframeRequest {
   GstClockTime running_time = GST_CLOCK_TIME_NONE;  ///< None asks for the next frame.
   bool all_headers = false;
   guint count = 0;
-  bool from_upstream = false;
+  bool from_upstream = false;  ///< Whether the event was travelling downstream.
   /// The frame number of the planned IDR, if the event only repeats the plan for stock encoders.
   std::optional<guint64> planned_frame;
 };
@@ -24,26 +24,29 @@ std::optional<KeyframeRequest> parse_keyframe_request(GstEvent* event);
 /// Marks a writable force-key-unit event as that of the plan's IDR at `frame_number`.
 void mark_as_planned(GstEvent* event, guint64 frame_number);
 
-/// Takes the place of GstVideoEncoder's own matching, which before GStreamer 1.24.13 fires early on
-/// a timed request that comes before the first output, and then ignores all later ones.
-/// Thread-safe.
+/// A thread-safe queue of requests. In the encoders it replaces GstVideoEncoder's own, which before
+/// GStreamer 1.24.13 fires early on a timed request that comes before the first output, and then
+/// ignores all later ones.
 class KeyframeRequests {
  public:
   /// Returns whether `event` is a request.
   bool add(GstEvent* event);
 
-  /// Removes the requests that a frame answers, and returns them as one. None is answered within
-  /// `min_interval` of the last keyframe. If the frame has a `number` in the plan, the plan's own
-  /// requests go by that, since timestamps may have changed.
+  /// Removes the requests that are due at a frame, and returns them merged into one. None is due
+  /// within `min_interval` of the last keyframe. If the frame has a `number` in the plan, requests
+  /// with a `planned_frame` are matched by that, since timestamps may have changed.
   std::optional<KeyframeRequest> take_due(GstClockTime running_time, std::optional<guint64> number,
                                           GstClockTime min_interval = 0);
+
+  /// The earliest running time that a waiting request names; none if there is no such request.
+  [[nodiscard]] GstClockTime next_time() const;
 
   /// Tells of a keyframe, asked for or not.
   void note_keyframe(GstClockTime running_time);
   void clear();
 
  private:
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::vector<KeyframeRequest> waiting_;
   GstClockTime last_keyframe_ = GST_CLOCK_TIME_NONE;
 };
