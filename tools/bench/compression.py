@@ -5,7 +5,6 @@ comes the CPU time as a ratio: of the encoder alone, and with an analysis on the
 """
 
 import json
-import resource
 import shutil
 import tempfile
 from dataclasses import astuple, dataclass, replace
@@ -14,10 +13,9 @@ from typing import Any, Callable, Sequence
 
 import numpy
 
-from tools.common import encoding, excerpts
+from tools.common import encoding, excerpts, script
 from tools.common.encoding import CRFS, Point
 
-SETS = {"main": excerpts.FIT, "check": excerpts.CHECK}
 ON_THE_CPU = " backend=cpu threads=1"
 # It must not divide a cycle of B-frames, or it scores only the best frames or only the worst.
 VMAF_STEP = 11
@@ -55,7 +53,7 @@ CODECS = {
 @dataclass(frozen=True)
 class Curve:
     points: Sequence[Point]
-    encoder_seconds: float  # Both for one encode.
+    encoder_seconds: float  # CPU time of one encode, as is the next.
     analysis_seconds: float
 
 
@@ -87,20 +85,17 @@ class Score:
 
 def cpu_seconds(build: Path, line: str) -> float:
     """Of the whole process, since libx265 codes on threads of its own."""
-    def used() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before = used()
+    before = script.child_cpu_seconds()
     encoding.launch(build, line)
-    return used() - before
+    return script.child_cpu_seconds() - before
 
 
 def vmaf_neg(stream: Path, raw: Path) -> float:
     decoded, report = stream.with_suffix(".y4m"), stream.with_suffix(".json")
-    encoding.run(["ffmpeg", "-y", "-threads", "1", "-i", stream, "-fps_mode", "passthrough",
-                  decoded])
-    encoding.run(["vmaf", "-r", raw, "-d", decoded, "-m", "version=vmaf_v0.6.1neg", "--json",
-                  "--subsample", str(VMAF_STEP), "-o", report])
+    script.run(["ffmpeg", "-y", "-threads", "1", "-i", stream, "-fps_mode", "passthrough",
+                decoded])
+    script.run(["vmaf", "-r", raw, "-d", decoded, "-m", "version=vmaf_v0.6.1neg", "--json",
+                "--subsample", str(VMAF_STEP), "-o", report])
     return float(json.loads(report.read_text())["pooled_metrics"]["vmaf"]["mean"])
 
 
@@ -121,20 +116,20 @@ def encode(build: Path, raw: Path, codec: Codec, contender: Contender, preset: s
 
 
 def print_table(title: str, names: Sequence[str], columns: dict[str, list[Score]]) -> None:
-    encoding.print_header(title, *columns)
+    script.print_header(title, *columns)
     for name, row in zip(names, zip(*columns.values())):
-        encoding.print_row(name, *map(str, row))
+        script.print_row(name, *map(str, row))
     means = [Score.across(column, numpy.mean) for column in columns.values()]
-    encoding.print_row("**Mean**", *(f"**{each}**" for each in means))
-    encoding.print_row("Worst", *(str(Score.across(each, numpy.max)) for each in columns.values()))
+    script.print_row("**Mean**", *(f"**{each}**" for each in means))
+    script.print_row("Worst", *(str(Score.across(each, numpy.max)) for each in columns.values()))
     gains = ([score.psnr_gain for score in column] for column in columns.values())
-    encoding.print_row("PSNR-Y at the same CRF", *(
-        f"{numpy.mean(each):+.1f} dB ({min(each):+.1f} to {max(each):+.1f})" for each in gains))
+    script.print_row("PSNR-Y at the same CRF", *(
+      f"{numpy.mean(each):+.1f} dB ({min(each):+.1f} to {max(each):+.1f})" for each in gains))
 
 
 def main() -> None:
-    parser = encoding.argument_parser(__doc__)
-    parser.add_argument("--set", choices=SETS, default="main",
+    parser = script.argument_parser(__doc__)
+    parser.add_argument("--set", choices=excerpts.SETS, default="fit",
                         help="the clips that constants are fitted to, or those kept to check")
     parser.add_argument("--codec", choices=CODECS, default="x264")
     parser.add_argument("--presets", nargs="+")
@@ -155,7 +150,7 @@ def main() -> None:
                "best": ("`depth=100 bframes=8`, against the peer's best", best, deep)}
     chosen = [columns[name] for name in arguments.columns]
     clips = [replace(clip, frames=min(clip.frames, arguments.frames))
-             for clip in SETS[arguments.set]
+             for clip in excerpts.SETS[arguments.set]
              if not arguments.excerpts or clip.name in arguments.excerpts]
 
     encoding.launch(arguments.build, "fakesrc num-buffers=1 ! fakesink")  # Makes the registry.

@@ -12,7 +12,7 @@ namespace {
 
 using cllookahead::format_text;
 
-/// These are left out, so that a short run stands for a long one.
+/// Each channel's first frames are not timed, so that start-up does not weigh on a short run.
 constexpr int kStartingFrames = 10;
 
 struct ChannelTime {
@@ -28,7 +28,7 @@ struct ChannelTime {
   double control = 0;
   double encoder = 0;
   double others = 0;
-  double clock = 0;  ///< What a reading costs. `control` includes two a frame.
+  double clock = 0;  ///< The cost of reading the clock, which `control` has twice per frame.
   int frames = 0;
   int all_frames = 0;
 };

@@ -1,4 +1,4 @@
-"""Cuts and transitions against a table of labels: cllookahead and its peers.
+"""Cuts and transitions against labels: cllookahead and its peers.
 
 A clip's cells are its missed boundaries / false alarms. scene_scores.py has the rules.
 """
@@ -15,8 +15,8 @@ from pathlib import Path
 
 import gi
 
-from tools.common import encoding
-from tools.bench.scene_scores import Score, Span, as_spans, read_labels
+from tools.bench.scene_scores import Score, Span, as_spans, listed_labels, read_labels
+from tools.common import excerpts, footage, script
 
 gi.require_version("Gst", "1.0")
 from gi.repository import Gst  # noqa: E402
@@ -80,8 +80,8 @@ def scenechange(raw: Path) -> list[Span]:
 def x264(raw: Path) -> list[Span]:
     """Its intra frames, but for the first and those that the keyframe interval forces."""
     stats = raw.with_suffix(".stats")
-    encoding.run(["x264", "--pass", "1", "--no-mbtree", "--keyint", str(X264_KEYINT),
-                  "--stats", stats, "-o", os.devnull, raw])
+    script.run(["x264", "--pass", "1", "--no-mbtree", "--keyint", str(X264_KEYINT),
+                "--stats", stats, "-o", os.devnull, raw])
     intra = re.findall(r"^in:(\d+) \S+ type:([Ii])", stats.read_text(), re.MULTILINE)
     forced = {int(frame) + X264_KEYINT for frame, kind in intra if kind == "I"}
     return as_spans({int(frame) for frame, _ in intra} - forced - {0})
@@ -98,18 +98,20 @@ DETECTORS: dict[str, Callable[[Path], list[Span]]] = {
 
 
 def detect(clip: Path, side: int | None, detectors: list[str]) -> dict[str, list[Span]]:
-    scale = f"scale={side}:{side}:force_original_aspect_ratio=decrease:force_divisible_by=2,"
+    scale = f"scale={side}:{side}:force_original_aspect_ratio=decrease:force_divisible_by=2"
     with tempfile.TemporaryDirectory() as scratch:
         raw = Path(scratch) / "clip.y4m"
-        # y4mdec reads only 80 bytes of header, so the range and the aspect ratio stay out of it.
-        filters = f"{scale if side else ''}format=yuv420p,setsar=1,setparams=range=unknown"
-        encoding.run(["ffmpeg", "-i", clip, "-an", "-fps_mode", "passthrough", "-vf", filters, raw])
+        excerpts.decode_file(clip, raw, scale if side else "null")
         return {name: DETECTORS[name](raw) for name in detectors}
 
 
 def main() -> None:
-    parser = encoding.argument_parser(__doc__)
-    parser.add_argument("--labels", type=Path, help="the table; by default the folder's cuts.tsv")
+    parser = script.argument_parser(__doc__)
+    parser.add_argument("--set", choices=("check", "fit"), default="check",
+                        help="edited video that the classifier was not fitted to, or fitted clips")
+    parser.add_argument("--labels", type=Path, metavar="TSV",
+                        help="score your own clips instead: a table with the columns file, cuts, "
+                        "gradual and ignore, written as in tools/footage.toml")
     parser.add_argument("--side", type=int, help="scale the longer side to this many pixels")
     parser.add_argument("--slack", type=int, default=1, help="frames by which a report may be off")
     parser.add_argument("--detectors", nargs="+", choices=DETECTORS, default=list(DETECTORS),
@@ -118,21 +120,27 @@ def main() -> None:
     os.environ["GST_PLUGIN_PATH"] = str(arguments.build / "gst")
     Gst.init(None)
 
+    if arguments.labels:
+        clips = [(arguments.clips / each.file, each) for each in read_labels(arguments.labels)]
+    else:
+        clips = [(footage.checked(arguments.clips, name), listed_labels(name))
+                 for name in footage.USES[f"cuts-{arguments.set}"]]
+
     totals: dict[str, Score] = defaultdict(Score)
-    encoding.print_header("Clip", "Cuts", "Transitions", *arguments.detectors,
-                          "Errors of the first")
-    for labels in read_labels(arguments.labels or arguments.clips / "cuts.tsv"):
-        reports = detect(arguments.clips / labels.file, arguments.side, arguments.detectors)
+    script.print_header("Clip", "Cuts", "Transitions", *arguments.detectors,
+                        "Errors of the first")
+    for clip, labels in clips:
+        reports = detect(clip, arguments.side, arguments.detectors)
         scores = [labels.score(spans, arguments.slack) for spans in reports.values()]
-        encoding.print_row(labels.file, str(len(labels.cuts)), str(len(labels.transitions)),
-                           *(str(score.both) for score in scores), scores[0].both.errors)
+        script.print_row(labels.file, str(len(labels.cuts)), str(len(labels.transitions)),
+                         *(str(score.both) for score in scores), scores[0].both.errors)
         for name, score in zip(reports, scores):
             totals[name] += score
 
-    encoding.print_header("Detector", "Cuts", "F1", "Transitions found", "Both", "F1")
+    script.print_header("Detector", "Cuts", "F1", "Transitions found", "Both", "F1")
     for name, total in totals.items():
-        encoding.print_row(name, str(total.cuts), f"{total.cuts.f1:.3f}",
-                           str(total.transitions_found), str(total.both), f"{total.both.f1:.3f}")
+        script.print_row(name, str(total.cuts), f"{total.cuts.f1:.3f}",
+                         str(total.transitions_found), str(total.both), f"{total.both.f1:.3f}")
 
 
 if __name__ == "__main__":

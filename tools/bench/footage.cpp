@@ -1,11 +1,9 @@
 #include "tools/bench/footage.hpp"
 
-#include <gst/app/gstappsink.h>
-
 #include <stdexcept>
 
 #include "gst/lib/common/text.hpp"
-#include "tools/common/pipeline.hpp"
+#include "tools/common/samples.hpp"
 
 namespace cllookahead::bench {
 
@@ -19,14 +17,12 @@ Footage::Footage(const std::string& path, Size size)
       "filesrc name=file ! decodebin ! videoconvertscale add-borders=false n-threads=0 ! "
       "appsink name=frames sync=false max-buffers=4");
   g_object_set(pipeline.element("file"), "location", path.c_str(), nullptr);
-  auto* sink = GST_APP_SINK(pipeline.element("frames"));
-  gst_app_sink_set_caps(sink, caps_.get());
+  g_object_set(pipeline.element("frames"), "caps", caps_.get(), nullptr);
   pipeline.play();
-  constexpr size_t kMostBytes = 1 << 30;
-  for (size_t bytes = 0; bytes < kMostBytes && !gst_app_sink_is_eos(sink);) {
-    pipeline.throw_any_error();
-    const MiniObjectPtr<GstSample> sample(gst_app_sink_try_pull_sample(sink, GST_SECOND / 10));
-    if (!sample) continue;
+  constexpr size_t kMaxBytes = 1 << 30;
+  for (size_t bytes = 0; bytes < kMaxBytes;) {
+    const auto sample = next_sample(pipeline, "frames");
+    if (!sample) break;
     GstBuffer* buffer = gst_sample_get_buffer(sample.get());
     auto& frame = frames_.emplace_back(gst_buffer_get_size(buffer));
     bytes += gst_buffer_extract(buffer, 0, frame.data(), frame.size());
@@ -47,12 +43,9 @@ LumaView Footage::luma(int64_t frame) const {
 
 BufferPtr Footage::buffer(int64_t frame) const {
   const std::vector<uint8_t>& bytes = pixels(frame);
-  BufferPtr buffer(gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY,
+  return BufferPtr(gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY,
                                                const_cast<uint8_t*>(bytes.data()), bytes.size(), 0,
                                                bytes.size(), nullptr, nullptr));
-  GST_BUFFER_DURATION(buffer.get()) = GST_SECOND / kFrameRate;
-  GST_BUFFER_PTS(buffer.get()) = frame * (GST_SECOND / kFrameRate);
-  return buffer;
 }
 
 }  // namespace cllookahead::bench

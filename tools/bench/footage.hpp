@@ -22,7 +22,7 @@ class Footage {
   /// Plays forwards and backwards without end, so that repeating adds no cuts.
   [[nodiscard]] const std::vector<uint8_t>& pixels(int64_t frame) const;
   [[nodiscard]] LumaView luma(int64_t frame) const;
-  /// Those pixels, not copied, with timestamps.
+  /// Those pixels, not copied.
   [[nodiscard]] BufferPtr buffer(int64_t frame) const;
 
  private:

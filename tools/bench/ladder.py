@@ -4,12 +4,13 @@ import tempfile
 from pathlib import Path
 from typing import Sequence
 
-from tools.common import encoding
-from tools.common.encoding import CRFS, Clip
+from tools.common import encoding, excerpts, script
+from tools.common.encoding import CRFS
 
+# The sizes of the rungs, by excerpt.
 LADDERS = {
-    Clip("croatia_1080p.mp4", 1920, 1080): ((1920, 1080), (1280, 720), (640, 360)),
-    Clip("tears_of_steel_battle.webm", 800, 332, 600): ((800, 332), (600, 248), (400, 166)),
+    "croatia": ((1920, 1080), (1280, 720), (640, 360)),
+    "tears": ((800, 332), (600, 248), (400, 166)),
 }
 
 
@@ -45,19 +46,19 @@ def print_ladder(build: Path, raw: Path, sizes: Sequence[tuple[int, int]], prese
         stock, ours = (encoding.measure_all(streams(rung, who), rung) for who in ("stock", "ours"))
         psnr, ssim = (encoding.bd_rate(stock, ours, metric) for metric in ("psnr", "ssim"))
         aligned = all(keyframes(stream) == top for stream in streams(rung, "ours"))
-        encoding.print_row(raw.stem, f"{width}x{height}", f"{psnr:+.1f} / {ssim:+.1f}%",
-                           f"the same {len(top)}" if aligned else "DIFFERENT")
+        script.print_row(raw.stem, f"{width}x{height}", f"{psnr:+.1f} / {ssim:+.1f}%",
+                         f"the same {len(top)}" if aligned else "DIFFERENT")
 
 
 def main() -> None:
-    parser = encoding.argument_parser(__doc__)
+    parser = script.argument_parser(__doc__)
     parser.add_argument("--preset", default="veryfast")
     arguments = parser.parse_args()
-    encoding.print_header("Clip", "Rung", "BD-rate, PSNR-Y / SSIM", "IDRs")
-    for clip, sizes in LADDERS.items():
+    script.print_header("Clip", "Rung", "BD-rate, PSNR-Y / SSIM", "IDRs")
+    for excerpt in excerpts.LADDER:
         with tempfile.TemporaryDirectory() as scratch:
-            raw = encoding.decode(clip, arguments.clips, Path(scratch))
-            print_ladder(arguments.build, raw, sizes, arguments.preset)
+            raw = excerpts.decode(excerpt, arguments.clips, Path(scratch))
+            print_ladder(arguments.build, raw, LADDERS[excerpt.name], arguments.preset)
 
 
 if __name__ == "__main__":

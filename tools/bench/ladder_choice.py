@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy
 
 from examples import per_title
-from tools.common import encoding, excerpts
+from tools.common import excerpts, script
 from tools.common.coded import Video, coded
 from tools.bench.rate_check import FULL_SIZE, RUNGS
 from tools.bench.two_pass import predicted_rates
@@ -41,15 +41,15 @@ def loss(build: Path, video: Video, cache: Path) -> tuple[str, float]:
 
 
 def main() -> None:
-    arguments = excerpts.argument_parser(__doc__).parse_args()
-    encoding.print_header("Excerpt", "Heights chosen", "BD-rate against the best")
+    arguments = script.argument_parser(__doc__, cache=True).parse_args()
+    script.print_header("Excerpt", "Heights chosen", "BD-rate against the best")
     losses = []
     for excerpt in excerpts.CHECK:
         video = Video.of(excerpts.decode(excerpt, arguments.clips, arguments.cache))
         ladder, excess = loss(arguments.build, video, arguments.cache)
         losses.append(excess)
-        encoding.print_row(excerpt.name, ladder, f"{excess:+.1%}")
-    encoding.print_row("**Mean**", "", f"**{numpy.mean(losses):+.1%}**")
+        script.print_row(excerpt.name, ladder, f"{excess:+.1%}")
+    script.print_row("**Mean**", "", f"**{numpy.mean(losses):+.1%}**")
 
 
 if __name__ == "__main__":

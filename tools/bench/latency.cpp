@@ -27,17 +27,17 @@ std::chrono::nanoseconds stated_latency(GstElement* element) {
 
 }  // namespace
 
-Spread::Spread(std::vector<double> times) : sorted_(std::move(times)) {
+Percentiles::Percentiles(std::vector<double> times) : sorted_(std::move(times)) {
   if (sorted_.empty()) throw std::runtime_error("the run was too short to time a frame");
   std::ranges::sort(sorted_);
 }
 
-double Spread::percent_within(double limit) const {
+double Percentiles::percent_within(double limit) const {
   const auto within = std::ranges::upper_bound(sorted_, limit) - sorted_.begin();
   return 100.0 * static_cast<double>(within) / static_cast<double>(sorted_.size());
 }
 
-std::string Spread::text() const {
+std::string Percentiles::text() const {
   const size_t last = sorted_.size() - 1;
   return format_text("median %.2f ms, 99th percentile %.2f ms, most %.2f ms", sorted_[last / 2],
                      sorted_[(last * 99 + 99) / 100], sorted_[last]);
@@ -90,10 +90,10 @@ LiveRun measure_live(const Source& source, const std::string& element, int strea
       if (frame * interval >= 2s) settled.push_back(lateness.back());
     }
   }
-  return {Spread(std::move(lateness)), Spread(std::move(settled)), cores};
+  return {Percentiles(std::move(lateness)), Percentiles(std::move(settled)), cores};
 }
 
-Spread measure_seeks(const Source& source, const std::string& element, int seeks) {
+Percentiles measure_seeks(const Source& source, const std::string& element, int seeks) {
   std::atomic<int64_t> frames_out = 0;
   Pipeline pipeline("appsrc name=in stream-type=seekable ! " + element +
                     " name=it ! fakesink async=false");
@@ -115,7 +115,7 @@ Spread measure_seeks(const Source& source, const std::string& element, int seeks
     await_frames(1);
     times.push_back(1000 * stopwatch.seconds());
   }
-  return Spread(std::move(times));
+  return Percentiles(std::move(times));
 }
 
 }  // namespace cllookahead::bench

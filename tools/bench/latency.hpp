@@ -9,9 +9,9 @@
 namespace cllookahead::bench {
 
 /// Times in milliseconds.
-class Spread {
+class Percentiles {
  public:
-  explicit Spread(std::vector<double> times);
+  explicit Percentiles(std::vector<double> times);
   /// The share of them up to `limit`, in percent.
   [[nodiscard]] double percent_within(double limit) const;
   /// "median 1.00 ms, 99th percentile 2.00 ms, most 3.00 ms".
@@ -22,8 +22,8 @@ class Spread {
 };
 
 struct LiveRun {
-  Spread lateness;  ///< Of each frame: when it was out, less when it was due in and the latency.
-  Spread settled;   ///< The same without the first two seconds of each stream.
+  Percentiles lateness;  ///< Output time, less input time and the stated latency.
+  Percentiles settled;   ///< The same without the first two seconds of each stream.
   double cores = 0;
 };
 
@@ -32,6 +32,6 @@ struct LiveRun {
 LiveRun measure_live(const Source& source, const std::string& element, int streams, double seconds);
 
 /// From each of `seeks` flushing seeks in a running pipeline to the next buffer out of `element`.
-Spread measure_seeks(const Source& source, const std::string& element, int seeks);
+Percentiles measure_seeks(const Source& source, const std::string& element, int seeks);
 
 }  // namespace cllookahead::bench

@@ -9,7 +9,6 @@ if x264_dep.found()
     dependencies: [throughput_dep, engine_dep, x264_dep], build_by_default: false)
 endif
 
-executable('encoder-time', 'encoder_time.cpp', dependencies: common_dep, build_by_default: false)
 executable('control-time', 'control_time.cpp', dependencies: common_dep, build_by_default: false)
 
 avfilter_deps = [

@@ -1,7 +1,5 @@
 // clmotion's CPU back end beside FFmpeg's mestimate: speed on one core, and the PSNR of each frame
 // as its vectors predict it from the frame before.
-#include <gst/app/gstappsink.h>
-
 #include <cmath>
 #include <map>
 
@@ -16,6 +14,7 @@ extern "C" {
 #include "gst/lib/meta/gstclmotionmeta.h"
 #include "tests/support/motion_truth.hpp"
 #include "tools/bench/throughput.hpp"
+#include "tools/common/samples.hpp"
 
 namespace cllookahead::bench {
 namespace {
@@ -39,8 +38,7 @@ Run run_clmotion(const Footage& footage, int frames, const std::string& launch) 
   pipeline.play();
   pipeline.wait_for_end();
   Run run{.cpu_seconds = stopwatch.cpu_seconds()};
-  auto* sink = GST_APP_SINK(pipeline.element("out"));
-  while (const MiniObjectPtr<GstSample> sample{gst_app_sink_pull_sample(sink)}) {
+  while (const auto sample = next_sample(pipeline, "out")) {
     GstClMotionInfo info;
     if (!gst_buffer_get_cl_motion_info(gst_sample_get_buffer(sample.get()), &info)) break;
     const auto* vectors = reinterpret_cast<const Vector*>(info.motion);
@@ -111,9 +109,9 @@ Run run_mestimate(const Footage& footage, int frames, int block_size, const std:
 }
 
 /// Scores every fourth frame, on the whole macroblocks, since mestimate leaves out the rest.
-class Judge {
+class PredictionScorer {
  public:
-  Judge(const Footage& footage, int frames) : footage_(footage) {
+  PredictionScorer(const Footage& footage, int frames) : footage_(footage) {
     const Size size = footage.size();
     for (int frame = kStep - 1; frame < frames; frame += kStep) {
       const LumaView luma = footage.luma(frame - 1);
@@ -156,12 +154,12 @@ class Judge {
 };
 
 void compare(const Footage& footage, int frames) {
-  const Judge judge(footage, frames);
+  const PredictionScorer scorer(footage, frames);
   g_print("%-5s %-58s %9s %8s\n", "block", "", "frames/s", "PSNR dB");
   for (const int size : {16, 8, 4}) {
     const auto report = [&](const std::string& name, const Run& run) {
       g_print("%-5d %-58s %9.1f %8.2f\n", size, name.c_str(), frames / run.cpu_seconds,
-              judge.psnr(run.fields, size));
+              scorer.psnr(run.fields, size));
     };
     for (const char* options : {"method=esa:search_param=7", "method=umh:search_param=32",
                                 "method=epzs:search_param=32"}) {

@@ -8,7 +8,7 @@ from typing import Any, Sequence
 
 import numpy
 
-from tools.common import encoding, excerpts
+from tools.common import encoding, excerpts, script
 from tools.common.coded import Coded, Setting, Video, coded
 
 FULL_SIZE = [Setting(1, "medium", crf) for crf in (18, 23, 28, 33, 38)]
@@ -21,7 +21,7 @@ class Prediction(ctypes.Structure):
 
 
 class Model:
-    """The C library's, with all frames of a video. What it allocates lasts until the exit."""
+    """The C API's rate model, given all frames of a video. Nothing is freed before the exit."""
 
     def __init__(self, build: Path, video: Video) -> None:
         import gi
@@ -35,9 +35,9 @@ class Model:
         self.library.gst_cl_rate_model_new.restype = ctypes.c_size_t
         self.library.gst_cl_rate_model_add_frame.restype = ctypes.c_size_t
         self.frames = []
-        model = self.fresh()
-        pipeline = Gst.parse_launch(f'filesrc location="{video.raw}" blocksize=1000000 ! y4mdec '
-                                    "! cllookahead ! appsink name=sink sync=false max-buffers=4")
+        model = self.new_model()
+        pipeline = Gst.parse_launch(f"{encoding.reader(video.raw)} ! cllookahead "
+                                    "! appsink name=sink sync=false max-buffers=4")
         pipeline.set_state(Gst.State.PLAYING)
         while sample := pipeline.get_by_name("sink").emit("pull-sample"):
             buffer = ctypes.c_void_p(hash(sample.get_buffer()))  # PyGObject's hash is the address.
@@ -46,7 +46,7 @@ class Model:
         if len(self.frames) != video.frames:
             sys.exit(f"{video.raw} was not analysed")
 
-    def fresh(self) -> ctypes.c_void_p:
+    def new_model(self) -> ctypes.c_void_p:
         return ctypes.c_void_p(self.library.gst_cl_rate_model_new(None))
 
     def arguments(self, frame: int, setting: Setting) -> tuple[Any, ...]:
@@ -59,53 +59,53 @@ class Model:
                                                ctypes.byref(result))
         return result
 
-    def blind_misses(self, setting: Setting, truth: Coded) -> tuple[float, float]:
-        """Of the size as a share, and of the PSNR in dB."""
-        model = self.fresh()
+    def uncorrected_errors(self, setting: Setting, truth: Coded) -> tuple[float, float]:
+        """The relative error of the predicted size, and the error of the PSNR in dB."""
+        model = self.new_model()
         frames = [self.predict(model, frame, setting) for frame in range(len(self.frames))]
-        error = numpy.mean([255 ** 2 / 10 ** (frame.psnr / 10) for frame in frames])
+        mse = numpy.mean([255 ** 2 / 10 ** (frame.psnr / 10) for frame in frames])
         return (sum(frame.bits for frame in frames) / truth.bits.sum() - 1,
-                10 * math.log10(truth.shown_error.mean() / error))
+                10 * math.log10(truth.shown_error.mean() / mse))
 
-    def next_second_misses(self, setting: Setting, truth: Coded) -> list[float]:
-        """Of each second after the first, when all sizes before it are known."""
-        model, second, misses = self.fresh(), round(self.video.rate), []
+    def next_second_errors(self, setting: Setting, truth: Coded) -> list[float]:
+        """The relative error of each second's size, once corrected with all earlier frames."""
+        model, second, errors = self.new_model(), round(self.video.rate), []
         for start in range(second, len(self.frames) - second + 1, second):
             for frame in range(start - second, start):
                 self.library.gst_cl_rate_model_correct(model, *self.arguments(frame, setting),
                                                        ctypes.c_uint64(int(truth.bits[frame])))
             bits = sum(self.predict(model, start + i, setting).bits for i in range(second))
-            misses.append(bits / truth.bits[start:start + second].sum() - 1)
-        return misses
+            errors.append(bits / truth.bits[start:start + second].sum() - 1)
+        return errors
 
 
-def median_and_worst(misses: Sequence[float], form: str) -> str:
-    return f"{numpy.median(numpy.abs(misses)):{form}} / {max(misses, key=abs):+{form}}"
+def median_and_worst(errors: Sequence[float], form: str) -> str:
+    return f"{numpy.median(numpy.abs(errors)):{form}} / {max(errors, key=abs):+{form}}"
 
 
 def main() -> None:
-    arguments = excerpts.argument_parser(__doc__).parse_args()
-    encoding.print_header("Excerpt", "Size", "Size of a rung", "Next second", "PSNR, dB",
-                          "PSNR of a rung")
+    arguments = script.argument_parser(__doc__, cache=True).parse_args()
+    script.print_header("Excerpt", "Size", "Size of a rung", "Next second", "PSNR, dB",
+                        "PSNR of a rung")
     forms = ".1%", ".1%", ".1%", ".2f", ".2f"
-    all_misses: list[list[float]] = [[] for _ in forms]
+    all_errors: list[list[float]] = [[] for _ in forms]
     for excerpt in excerpts.CHECK:
         video = Video.of(excerpts.decode(excerpt, arguments.clips, arguments.cache))
         model = Model(arguments.build, video)
         truth = dict(zip(FULL_SIZE + RUNGS,
                          coded(arguments.build, video, arguments.cache, FULL_SIZE + RUNGS)))
         (size, psnr), (rung_size, rung_psnr) = (
-            zip(*(model.blind_misses(each, truth[each]) for each in settings))
+            zip(*(model.uncorrected_errors(each, truth[each]) for each in settings))
             for settings in (FULL_SIZE, RUNGS))
-        seconds = [miss for each in FULL_SIZE
-                   for miss in model.next_second_misses(each, truth[each])]
-        misses = size, rung_size, seconds, psnr, rung_psnr
-        encoding.print_row(excerpt.name, *(median_and_worst(each, form) if each else ""
-                                           for each, form in zip(misses, forms)))
-        for column, each in zip(all_misses, misses):
+        seconds = [error for each in FULL_SIZE
+                   for error in model.next_second_errors(each, truth[each])]
+        errors = size, rung_size, seconds, psnr, rung_psnr
+        script.print_row(excerpt.name, *(median_and_worst(each, form) if each else ""
+                                         for each, form in zip(errors, forms)))
+        for column, each in zip(all_errors, errors):
             column += each
-    encoding.print_row("**All**", *(f"**{median_and_worst(each, form)}**"
-                                    for each, form in zip(all_misses, forms)))
+    script.print_row("**All**", *(f"**{median_and_worst(each, form)}**"
+                                  for each, form in zip(all_errors, forms)))
 
 
 if __name__ == "__main__":

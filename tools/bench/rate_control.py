@@ -6,11 +6,11 @@ and PSNR-Y / SSIM.
 
 import itertools
 import tempfile
-from fractions import Fraction
 from pathlib import Path
 from typing import Sequence
 
-from tools.common import encoding, excerpts
+from tools.common import encoding, excerpts, script
+from tools.common.coded import Video
 
 KINDS = {"hall": "Noisy camera", "coastguard": "Water", "balance": "Nearly still",
          "screen": "Screen", "potter": "Fades", "soccer": "Sport"}
@@ -29,24 +29,22 @@ def encoders_of(codec: str, bitrate: int, milliseconds: int) -> dict[str, str]:
             "x265enc": f"{encoding.STOCK_X265}{buffer if milliseconds else ''} bitrate={bitrate}"}
 
 
-def lowest_fill(sizes: Sequence[int], bits_a_frame: float, capacity: int) -> float:
+def lowest_fill(sizes: Sequence[int], bits_per_frame: float, capacity: int) -> float:
     """Plays the frames out of a buffer that fills at the bitrate."""
     fill = lowest = INITIAL_FILL * capacity
     for size in sizes:
         fill -= 8 * size
         lowest = min(lowest, fill)
-        fill = min(fill + bits_a_frame, capacity)
+        fill = min(fill + bits_per_frame, capacity)
     return lowest / capacity
 
 
 def describe(stream: Path, raw: Path, bitrate: int, milliseconds: int) -> str:
-    frame_rate = Fraction(encoding.run(["ffprobe", "-show_entries", "stream=r_frame_rate",
-                                        "-of", "csv=p=0", raw]).stdout)
-    bits_a_frame = float(1000 * bitrate / frame_rate)
+    bits_per_frame = 1000 * bitrate / Video.of(raw).rate
     sizes = [packet.size for packet in encoding.packets(stream)]
-    error = 8 * sum(sizes) / len(sizes) / bits_a_frame - 1
+    error = 8 * sum(sizes) / len(sizes) / bits_per_frame - 1
     capacity = bitrate * milliseconds
-    fill = f"{lowest_fill(sizes, bits_a_frame, capacity):.0%}, " if capacity else ""
+    fill = f"{lowest_fill(sizes, bits_per_frame, capacity):.0%}, " if capacity else ""
     point = encoding.measure(stream, raw)
     return f"{error:+.1%}, {fill}{point.psnr:.2f} / {point.ssim:.2f} dB"
 
@@ -62,16 +60,16 @@ def compare(build: Path, raw: Path, codec: str, preset: str) -> None:
     encoding.launch(build, line)
     for setting, pair in streams.items():
         cells = (describe(stream, raw, *setting) for stream in pair)
-        encoding.print_row(KINDS[raw.stem], *map(str, setting), *cells)
+        script.print_row(KINDS[raw.stem], *map(str, setting), *cells)
 
 
 def main() -> None:
-    parser = encoding.argument_parser(__doc__)
+    parser = script.argument_parser(__doc__)
     parser.add_argument("--codec", choices=("x264", "x265"), default="x264")
     parser.add_argument("--preset", default="veryfast")
     arguments = parser.parse_args()
-    encoding.print_header("Footage", "`bitrate`", "`vbv-buf-capacity`",
-                          *encoders_of(arguments.codec, 0, 0))
+    script.print_header("Footage", "`bitrate`", "`vbv-buf-capacity`",
+                        *encoders_of(arguments.codec, 0, 0))
     with tempfile.TemporaryDirectory() as scratch:
         for clip in excerpts.CHECK:
             if clip.name in KINDS:

@@ -6,11 +6,12 @@ match, so a detector that knows only cuts finds a transition with one cut in it.
 """
 
 import csv
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from tools.common import footage
 
 
 class Span(NamedTuple):
@@ -96,9 +97,13 @@ def as_spans(cuts: Iterable[int]) -> list[Span]:
 
 
 def spans_in(listing: str) -> list[Span]:
-    """Reads "3,7-9", and "-" as none."""
-    return [Span(int(first), int(last or first))
-            for first, last in re.findall(r"(\d+)(?:-(\d+))?", listing)]
+    return [Span(*frames) for frames in footage.frame_ranges(listing)]
+
+
+def listed_labels(name: str) -> Labels:
+    """Of a clip in tools/footage.toml."""
+    clip = footage.CLIPS[name]
+    return Labels(name, spans_in(clip.cuts), spans_in(clip.gradual), spans_in(clip.ignore))
 
 
 def read_labels(path: Path) -> list[Labels]:

@@ -1,12 +1,10 @@
 #include "tools/bench/sources.hpp"
 
-#include <gst/app/gstappsink.h>
-
 #include <map>
 #include <mutex>
 #include <vector>
 
-#include "tools/common/pipeline.hpp"
+#include "tools/common/samples.hpp"
 
 namespace cllookahead::bench {
 namespace {
@@ -83,14 +81,10 @@ Source Source::coded(const std::string& path) {
       "filesrc name=file ! parsebin ! appsink name=frames sync=false "
       "caps=video/x-h264;video/x-h265;video/x-vp8;video/x-vp9;video/x-av1");
   g_object_set(pipeline.element("file"), "location", path.c_str(), nullptr);
-  auto* sink = GST_APP_SINK(pipeline.element("frames"));
   pipeline.play();
   Source source;
   const auto frames = std::make_shared<std::vector<BufferPtr>>();
-  while (!gst_app_sink_is_eos(sink)) {
-    pipeline.throw_any_error();
-    const MiniObjectPtr<GstSample> sample(gst_app_sink_try_pull_sample(sink, GST_SECOND / 10));
-    if (!sample) continue;
+  while (const auto sample = next_sample(pipeline, "frames")) {
     source.caps = share(gst_sample_get_caps(sample.get()));
     frames->push_back(share(gst_sample_get_buffer(sample.get())));
   }

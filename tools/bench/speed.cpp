@@ -38,7 +38,7 @@ class Benchmark {
     }
   }
 
-  // In turns, as the difference is small beside the decoder's own time.
+  // The rows are repeated in turn, since they differ by little beside the decoder's own time.
   void decoder() {
     const Source source = Source::coded(clip_);
     for (int turn = 0; turn < 3; ++turn) {

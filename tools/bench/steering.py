@@ -4,7 +4,6 @@ and a CRF against clx264enc's. Every stream is decoded and compared with its sou
 
 import hashlib
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Sequence
@@ -12,7 +11,7 @@ from typing import Sequence
 import numpy
 from numpy.typing import NDArray
 
-from tools.common import encoding, excerpts
+from tools.common import encoding, excerpts, script
 
 FPS = 25
 SIZE = "320:180"
@@ -105,28 +104,26 @@ class Bench:
         """The excerpts in turn, repeated to the length."""
         raw = self.cache / f"{'+'.join(names)}.{seconds}.y4m"
         if not raw.exists():
-            known = {excerpt.name: excerpt for excerpt in excerpts.FIT + excerpts.CHECK}
             inputs: list[str | Path] = []
             for name in names:
-                inputs += ["-i", excerpts.decode(known[name], self.clips, self.cache)]
+                inputs += ["-i", excerpts.decode(excerpts.BY_NAME[name], self.clips, self.cache)]
             fit = f"scale={SIZE}:force_original_aspect_ratio=increase,crop={SIZE},setsar=1"
             graph = "".join(f"[{n}]{fit}[v{n}];" for n in range(len(names)))
             graph += "".join(f"[v{n}]" for n in range(len(names)))
             graph += (f"concat={len(names)},loop=-1:{seconds * FPS},settb=1/{FPS},setpts=N,"
-                      "setparams=range=unknown")
-            encoding.run(["ffmpeg", "-y", *inputs, "-lavfi", graph, "-r", str(FPS), "-frames:v",
-                          str(seconds * FPS), "-f", "yuv4mpegpipe", raw.with_suffix(".part")])
-            raw.with_suffix(".part").rename(raw)
+                      f"{excerpts.SHORT_HEADER}")
+            excerpts.write_y4m(raw, *inputs, "-lavfi", graph, "-r", str(FPS), "-frames:v",
+                               str(seconds * FPS))
         return raw
 
     def encode(self, raws: Sequence[Path], elements: str, parser: str) -> list[Stream]:
-        """All in one process. What has no clratecontrol in it is kept in the cache."""
+        """Encodes all in one pipeline. Results without clratecontrol are cached."""
         key = hashlib.sha1(f"{[raw.name for raw in raws]}{elements}".encode()).hexdigest()
         kept = self.cache / f"{key}.npy"
         if not kept.exists():
             files = [self.cache / f"{os.getpid()}.{n}.mkv" for n in range(len(raws))]
-            line = " ".join(f'filesrc location="{raw}" blocksize=100000 ! y4mdec ! {elements} ! '
-                            f'{parser} ! matroskamux ! filesink location="{file}"'
+            line = " ".join(f'{encoding.reader(raw, 100_000)} ! {elements} ! {parser} '
+                            f'! matroskamux ! filesink location="{file}"'
                             for raw, file in zip(raws, files))
             encoding.launch(self.build, line)
             measures = numpy.array([measure(file, raw) for file, raw in zip(files, raws)])
@@ -147,12 +144,12 @@ class Bench:
 
 
 def measure(file: Path, raw: Path) -> tuple[list[float], list[float]]:
-    luma = "extractplanes=y,settb=1,setpts=N"
-    log = encoding.run(["ffmpeg", "-xerror", "-threads", "1", "-i", file, "-i", raw,
-                        "-filter_complex_threads", "1", "-lavfi",
-                        f"[0]{luma}[a];[1]{luma}[b];[a][b]psnr=f=-", "-f", "null", "-"]).stdout
+    luma = encoding.LUMA
+    log = script.run(["ffmpeg", "-xerror", "-threads", "1", "-i", file, "-i", raw,
+                      "-filter_complex_threads", "1", "-lavfi",
+                      f"[0]{luma}[a];[1]{luma}[b];[a][b]psnr=f=-", "-f", "null", "-"]).stdout
     bits = [8.0 * packet.size for packet in encoding.packets(file)]
-    errors = [float(error) for error in re.findall(r"mse_y:(\S+)", log)]
+    errors = encoding.frame_errors(log)
     if len(bits) != len(errors):
         raise SystemExit(f"{raw.name}: {len(bits)} frames of {len(errors)} were coded")
     file.unlink()
@@ -187,13 +184,13 @@ def plot(streams: Sequence[Stream], names: Sequence[Sequence[str]], path: Path) 
 
 def pools(bench: Bench, footage: str, names: Sequence[str], picture: Path | None) -> None:
     raws = [bench.programme(row, 24) for row in CHANNELS[footage]]
-    encoding.print_header("Encoder", "Equal split, dB", "Pool, dB", "Worst channel", "Total",
-                          "Buffer needed", "Equal split to match")
+    script.print_header("Encoder", "Equal split, dB", "Pool, dB", "Worst channel", "Total",
+                        "Buffer needed", "Equal split to match")
     for name in names:
         equal = bench.constant(raws, ENCODERS[name], POOL_KBITS / len(raws))
         shared = bench.steered(raws, ENCODERS[name], f"pool=link pool-bitrate={POOL_KBITS}")
         worst = min(stream.psnr for stream in shared)
-        encoding.print_row(
+        script.print_row(
             name, *(" ".join(f"{stream.psnr:.1f}" for stream in row) for row in (equal, shared)),
             f"{worst - min(stream.psnr for stream in equal):+.1f} dB",
             f"{sum(stream.kbits for stream in shared) / POOL_KBITS:.1%}",
@@ -205,7 +202,7 @@ def pools(bench: Bench, footage: str, names: Sequence[str], picture: Path | None
 
 def averages(bench: Bench, footage: str, names: Sequence[str]) -> None:
     raws = [bench.programme(MIXED[footage], 60)]
-    encoding.print_header("Encoder", "BD-rate", "Error of the average", "Worst second, dB")
+    script.print_header("Encoder", "BD-rate", "Error of the average", "Worst second, dB")
     for name in names:
         constant = [bench.constant(raws, ENCODERS[name], kbits)[0] for kbits in AVERAGES]
         steered = [bench.steered(raws, ENCODERS[name], f"bitrate={kbits}")[0] for kbits in AVERAGES]
@@ -216,7 +213,7 @@ def averages(bench: Bench, footage: str, names: Sequence[str]) -> None:
             numpy.polyfit(numpy.log([other.kbits for other in constant]),
                           [other.worst_second for other in constant], 2), numpy.log(stream.kbits))
                  for stream in steered]
-        encoding.print_row(
+        script.print_row(
             name, f"{encoding.bd_rate(anchor, test, 'psnr'):+.1f}%",
             " ".join(f"{got.kbits / kbits - 1:+.1%}" for got, kbits in zip(steered, AVERAGES)),
             " ".join(f"{gain:+.1f}" for gain in gains))
@@ -224,18 +221,18 @@ def averages(bench: Bench, footage: str, names: Sequence[str]) -> None:
 
 def qualities(bench: Bench, footage: str, names: Sequence[str]) -> None:
     raws = [bench.programme(row, 12) for row in CHANNELS[footage]]
-    encoding.print_header("Encoder", "CRF", "kbit/s", "dB over clx264enc at that CRF")
+    script.print_header("Encoder", "CRF", "kbit/s", "dB over clx264enc at that CRF")
     for name in names:
         for crf in CRFS:
             wanted = bench.encode(raws, f"{LOOKAHEAD} ! clx264enc threads=1 crf={crf}", "h264parse")
             steered = bench.steered(raws, ENCODERS[name], f"crf={crf}")
-            encoding.print_row(
+            script.print_row(
                 name, str(crf), " ".join(f"{stream.kbits:.0f}" for stream in steered),
                 " ".join(f"{got.psnr - aim.psnr:+.1f}" for got, aim in zip(steered, wanted)))
 
 
 def main() -> None:
-    parser = encoding.argument_parser(__doc__)
+    parser = script.argument_parser(__doc__)
     parser.add_argument("mode", choices=("pool", "bitrate", "crf"))
     parser.add_argument("encoders", nargs="+", choices=ENCODERS)
     parser.add_argument("--set", choices=CHANNELS, default="check", help="the footage")

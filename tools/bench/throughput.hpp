@@ -57,7 +57,7 @@ class StartingGate {
   std::atomic<bool> is_open_ = false;
 };
 
-/// A run ends when it has had both.
+/// A run lasts at least this long, and for at least this many frames.
 struct RunLength {
   double seconds = 2;
   int64_t frames = 400;

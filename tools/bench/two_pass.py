@@ -2,7 +2,6 @@
 
 import csv
 import json
-import resource
 import tempfile
 import time
 from dataclasses import astuple
@@ -11,27 +10,25 @@ from typing import Callable, Sequence
 
 import numpy
 
-from tools.common import encoding, excerpts
+from tools.common import encoding, excerpts, script
 from tools.common.coded import Video
 from tools.common.encoding import CRFS, Point
 
 
-def launch(build: Path, raw: Path, elements: str) -> None:
-    encoding.run(["gst-launch-1.0", "filesrc", f"location={raw}", "blocksize=4000000",
-                  *f"! y4mdec ! {elements} ! fakesink".split()],
-                 GST_PLUGIN_PATH=str(build / "gst"))
+def run_through(build: Path, raw: Path, elements: str) -> None:
+    encoding.launch(build, f"{encoding.reader(raw, 4_000_000)} ! {elements} ! fakesink")
 
 
 def x264(raw: Path, stats: Path, number: int, kilobits: int, *options: str) -> None:
-    encoding.run(["x264", "--pass", str(number), "--stats", stats, "--bitrate", str(kilobits),
-                  *options, "-o", stats.with_suffix(".h264"), raw])
+    script.run(["x264", "--pass", str(number), "--stats", stats, "--bitrate", str(kilobits),
+                *options, "-o", stats.with_suffix(".h264"), raw])
 
 
 def predicted_rates(build: Path, raw: Path, settings: str) -> list[dict[str, str]]:
     """The rows for the whole stream."""
     with tempfile.NamedTemporaryFile("r") as log:
-        launch(build, raw,
-               f"cllookahead ! cllookaheadlog format=rates location={log.name} {settings}")
+        run_through(build, raw,
+                    f"cllookahead ! cllookaheadlog format=rates location={log.name} {settings}")
         return [row for row in csv.DictReader(log) if row["shot"] == "all"]
 
 
@@ -56,34 +53,33 @@ def stock_curve(build: Path, raw: Path, scratch: Path, preset: str) -> dict[int,
 
 def our_curve(build: Path, raw: Path, scratch: Path, preset: str,
               rates: Sequence[int]) -> list[Point]:
-    launch(build, raw, "cllookahead " + " ".join(
+    run_through(build, raw, "cllookahead " + " ".join(
         f"! clfirstpass bitrate={kilobits} speed-preset={preset} location={scratch}/{kilobits}.log"
         for kilobits in rates))
     return [second_pass(raw, scratch / f"{kilobits}.log", kilobits, preset) for kilobits in rates]
 
 
 def compare(build: Path, raws: Sequence[Path], scratch: Path, preset: str) -> None:
-    encoding.print_header("Excerpt", "BD-rate, PSNR-Y / SSIM", "Size, ours", "Size, x264's own")
-    gains, misses = [], []
+    script.print_header("Excerpt", "BD-rate, PSNR-Y / SSIM", "Size, ours", "Size, x264's own")
+    gains, size_errors = [], []
     for raw in raws:
         stock = stock_curve(build, raw, scratch, preset)
         curves = our_curve(build, raw, scratch, preset, list(stock)), list(stock.values())
         video = Video.of(raw)
         targets = 125 * numpy.array(list(stock)) * video.frames / video.rate
-        misses.append([[point.size for point in curve] / targets - 1 for curve in curves])
+        size_errors.append([[point.size for point in curve] / targets - 1 for curve in curves])
         gains.append([encoding.bd_rate(curves[1], curves[0], each) for each in ("psnr", "ssim")])
-        encoding.print_row(raw.stem, "%+.1f / %+.1f%%" % tuple(gains[-1]),
-                           *(f"{min(each):+.1%} to {max(each):+.1%}" for each in misses[-1]))
-    encoding.print_row("**Mean**", "**%+.1f / %+.1f%%**" % tuple(numpy.mean(gains, 0)),
-                       *("median {:.1%}, nine in ten {:.1%}".format(
-                           *numpy.percentile(numpy.abs(misses)[:, who], [50, 90]))
-                         for who in (0, 1)))
+        script.print_row(raw.stem, "%+.1f / %+.1f%%" % tuple(gains[-1]),
+                         *(f"{min(each):+.1%} to {max(each):+.1%}" for each in size_errors[-1]))
+    script.print_row("**Mean**", "**%+.1f / %+.1f%%**" % tuple(numpy.mean(gains, 0)),
+                     *("median {:.1%}, nine in ten {:.1%}".format(
+                         *numpy.percentile(numpy.abs(size_errors)[:, who], [50, 90]))
+                       for who in (0, 1)))
 
 
 def timed(job: Callable[[], None]) -> str:
     def clocks() -> tuple[float, float]:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.monotonic(), usage.ru_utime + usage.ru_stime
+        return time.monotonic(), script.child_cpu_seconds()
 
     before = clocks()
     job()
@@ -95,25 +91,26 @@ def time_passes(build: Path, raw: Path, scratch: Path, preset: str, kilobits: in
     stats = scratch / "timed.log"
 
     def stock(number: int) -> Callable[[], None]:
-        return lambda: launch(build, raw, f"{encoding.STOCK} vbv-buf-capacity=0 pass=pass{number} "
-                              f"bitrate={kilobits} speed-preset={preset} "
-                              f"multipass-cache-file={stats}")
+        return lambda: run_through(
+            build, raw, f"{encoding.STOCK} vbv-buf-capacity=0 pass=pass{number} "
+            f"bitrate={kilobits} speed-preset={preset} multipass-cache-file={stats}")
 
     def ours(backend: str) -> Callable[[], None]:
-        return lambda: launch(build, raw, f"cllookahead backend={backend} ! clfirstpass "
-                              f"bitrate={kilobits} speed-preset={preset} location={stats}")
+        return lambda: run_through(build, raw, f"cllookahead backend={backend} ! clfirstpass "
+                                   f"bitrate={kilobits} speed-preset={preset} location={stats}")
 
     ours("auto")()  # Fills the program cache, and reads the file into memory.
-    encoding.print_header("First pass by", "First pass", "Second pass")
+    script.print_header("First pass by", "First pass", "Second pass")
     for title, first in (("`x264enc`", stock(1)),
                          ("`clfirstpass`, `backend=auto`", ours("auto")),
                          ("`clfirstpass`, `backend=cpu`", ours("cpu"))):
-        encoding.print_row(title, timed(first), timed(stock(2)))
+        script.print_row(title, timed(first), timed(stock(2)))
 
 
 def main() -> None:
-    parser = excerpts.argument_parser(__doc__)
-    parser.add_argument("--excerpts", nargs="+", default=[each.name for each in excerpts.CHECK])
+    parser = script.argument_parser(__doc__, cache=True)
+    parser.add_argument("--excerpts", nargs="+", choices=excerpts.BY_NAME, metavar="NAME",
+                        default=[each.name for each in excerpts.CHECK])
     parser.add_argument("--preset", default="medium")
     parser.add_argument("--time", type=Path, metavar="Y4M",
                         help="only time the passes on this file, at 4000 kbit/s")
@@ -122,8 +119,8 @@ def main() -> None:
         if arguments.time:
             time_passes(arguments.build, arguments.time, Path(scratch), arguments.preset, 4000)
         else:
-            raws = [excerpts.decode(each, arguments.clips, arguments.cache)
-                    for each in (*excerpts.FIT, *excerpts.CHECK) if each.name in arguments.excerpts]
+            raws = [excerpts.decode(excerpts.BY_NAME[name], arguments.clips, arguments.cache)
+                    for name in arguments.excerpts]
             compare(arguments.build, raws, Path(scratch), arguments.preset)
 
 

@@ -11,14 +11,14 @@ from typing import NamedTuple, Sequence
 import numpy
 from numpy.typing import NDArray
 
-from tools.common import encoding
+from tools.common import encoding, script
 
 SCALER = "videoscale method=catrom add-borders=false"
 PRESETS = "ultrafast superfast veryfast faster fast medium slow slower veryslow placebo".split()
 
 
 class Setting(NamedTuple):
-    share: float  # Of the height.
+    share: float  # The encoded height as a share of the video's.
     preset: str
     crf: int
 
@@ -62,9 +62,9 @@ def frame_bits(log: Path) -> list[int]:
             for row in sorted(rows, key=lambda row: int(row["frame-number"]))]
 
 
-def frame_errors(streams: Sequence[Path], rung: Path, video: Video) -> list[list[list[float]]]:
+def stream_errors(streams: Sequence[Path], rung: Path, video: Video) -> list[list[list[float]]]:
     """For each stream, its errors against the rung and against the source."""
-    luma, count = "extractplanes=y,settb=1,setpts=N", len(streams)
+    luma, count = encoding.LUMA, len(streams)
     graph = [f"[{source}]{luma},split={count}" + "".join(f"[s{source}_{i}]" for i in range(count))
              for source in (0, 1)]
     for i, stream in enumerate(streams):
@@ -73,10 +73,10 @@ def frame_errors(streams: Sequence[Path], rung: Path, video: Video) -> list[list
                   f"[c{i}][s0_{i}]psnr=f={stream}.0", f"[e{i}][s1_{i}]psnr=f={stream}.1"]
     inputs = [word for path in (rung, video.raw, *streams)
               for word in ("-threads", "1", "-i", str(path))]
-    encoding.run(["ffmpeg", *inputs, "-filter_complex_threads", "1", "-lavfi", ";".join(graph),
-                  "-f", "null", "-"])
-    return [[list(map(float, re.findall(r"mse_y:(\S+)", Path(f"{stream}.{source}").read_text())))
-             for source in (0, 1)] for stream in streams]
+    script.run(["ffmpeg", *inputs, "-filter_complex_threads", "1", "-lavfi", ";".join(graph),
+                "-f", "null", "-"])
+    return [[encoding.frame_errors(Path(f"{stream}.{source}").read_text()) for source in (0, 1)]
+            for stream in streams]
 
 
 def encode(build: Path, video: Video, wanted: dict[Path, Setting]) -> None:
@@ -97,16 +97,17 @@ def encode(build: Path, video: Video, wanted: dict[Path, Setting]) -> None:
                             f"! cllookaheadlog format=csv location={streams[result]}.csv "
                             f"! filesink async=false location={streams[result]} "
                             for result, (own, preset, crf) in wanted.items() if own == share)
-        encoding.run(["gst-launch-1.0", *line.split()], GST_PLUGIN_PATH=str(build / "gst"))
+        encoding.launch(build, line)
         for share, rung in rungs.items():
             results = [result for result in wanted if wanted[result][0] == share]
-            errors = frame_errors([streams[result] for result in results], rung, video)
+            errors = stream_errors([streams[result] for result in results], rung, video)
             for result, (error, shown_error) in zip(results, errors):
                 bits = frame_bits(Path(f"{streams[result]}.csv"))
                 result.write_text(json.dumps([bits, error, shown_error]))
 
 
 def coded(build: Path, video: Video, cache: Path, settings: Sequence[Setting]) -> list[Coded]:
+    """A result for each setting. Only those that the cache lacks are encoded."""
     results = [cache / f"{video.raw.stem}-{video.scaled(share)[1]}-{preset}-{crf}.json"
                for share, preset, crf in settings]
     if wanted := {result: each for result, each in zip(results, settings) if not result.exists()}:

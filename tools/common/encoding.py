@@ -1,10 +1,9 @@
 """What the compression benchmarks share: running encoders, and measuring what they wrote."""
 
-import argparse
 import json
 import os
 import re
-import subprocess
+import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import Sequence
 
 import numpy
+
+from tools.common.script import run
 
 CRFS = (21, 26, 31, 36)
 DEEP_LOOKAHEAD = "cllookahead force-key-units=false depth=100 bframes=8"
@@ -23,17 +24,8 @@ STOCK = "x264enc key-int-max=250 aud=false"
 # settings would count on a short clip. This has one thread, and ends inside its option string.
 STOCK_X265 = "x265enc log-level=none option-string=pools=none:frame-threads=1:info=0:psy-rd=2"
 
-
-@dataclass(frozen=True)
-class Clip:
-    file: str
-    width: int
-    height: int
-    frames: int | None = None
-
-    @property
-    def name(self) -> str:
-        return self.file.split("_")[0]
+# FFmpeg's filters that give the luma, timed by frame number so that two videos pair up.
+LUMA = "extractplanes=y,settb=1,setpts=N"
 
 
 @dataclass(frozen=True)
@@ -52,41 +44,17 @@ class Packet:
     keyframe: bool
 
 
-def argument_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("clips", type=Path, help="folder of the clips")
-    parser.add_argument("--build", type=Path, default=Path("build"), help="build folder")
-    return parser
-
-
-def run(command: Sequence[str | Path], **environment: str) -> subprocess.CompletedProcess[str]:
-    result = subprocess.run(
-        command, env=os.environ | environment, stdin=subprocess.DEVNULL, capture_output=True,
-        text=True,
-    )
-    if result.returncode != 0:
-        sys.exit(f"{command[0]} failed: {result.stderr}")
-    return result
-
-
-def decode(clip: Clip, folder: Path, scratch: Path) -> Path:
-    """Writes the clip as 8-bit 4:2:0 at its benchmark size."""
-    raw = scratch / f"{clip.name}.y4m"
-    limit = ["-frames:v", str(clip.frames)] if clip.frames else []
-    # With the colour range, the header can pass the 80 bytes that y4mdec reads.
-    filters = f"scale={clip.width}:{clip.height},format=yuv420p,setsar=1,setparams=range=unknown"
-    run(["ffmpeg", "-y", "-i", folder / clip.file, "-an", "-fps_mode", "passthrough", *limit,
-         "-vf", filters, raw])
-    return raw
-
-
 def stock_at(crf: int) -> str:
     return f"{STOCK} pass=qual quantizer={crf} vbv-buf-capacity=0"
 
 
+def reader(raw: Path, block_bytes: int = 1_000_000) -> str:
+    return f'filesrc location="{raw}" blocksize={block_bytes} ! y4mdec'
+
+
 def source(raw: Path, lookahead: str) -> str:
     """The start of a launch line, up to a tee named "frames"."""
-    return f'filesrc location="{raw}" blocksize=1000000 ! y4mdec ! {lookahead} ! tee name=frames '
+    return f"{reader(raw)} ! {lookahead} ! tee name=frames "
 
 
 def branch(tee: str, encoder: str, stream: Path) -> str:
@@ -95,17 +63,17 @@ def branch(tee: str, encoder: str, stream: Path) -> str:
             f'stream-format=byte-stream ! filesink async=false location="{stream}" ')
 
 
-def launch(build: Path, line: str, timed: Sequence[Path] = ()) -> float:
-    """Runs a pipeline, and returns the CPU seconds of the encoders that write `timed`."""
-    result = run([build / "tools/bench/encoder-time", line, *(stream.stem for stream in timed)],
-                 GST_PLUGIN_PATH=str(build / "gst"))
-    return sum(float(row.split()[1]) for row in result.stdout.splitlines())
+def launch(build: Path, line: str) -> None:
+    """Runs a pipeline. A warning ends the script, since it may mean another back end."""
+    result = run(["gst-launch-1.0", *shlex.split(line)], GST_PLUGIN_PATH=str(build / "gst"),
+                 LANGUAGE="C")
+    if warning := re.search("^WARNING: .*", result.stdout + result.stderr, re.MULTILINE):
+        sys.exit(warning[0])
 
 
 def measure(stream: Path, raw: Path) -> Point:
     """Decodes the stream and compares it with its source, frame by frame."""
-    luma = "extractplanes=y,settb=1,setpts=N,split"
-    graph = f"[0]{luma}[a][b];[1]{luma}[c][d];[a][c]psnr;[b][d]ssim"
+    graph = f"[0]{LUMA},split[a][b];[1]{LUMA},split[c][d];[a][c]psnr;[b][d]ssim"
     log = run(["ffmpeg", "-v", "verbose", "-xerror", "-threads", "1", "-i", stream, "-i", raw,
                "-filter_complex_threads", "1", "-lavfi", graph, "-f", "null", "-"]).stderr
     decoded, wanted = re.findall(r"(\d+) frames decoded", log)
@@ -114,6 +82,11 @@ def measure(stream: Path, raw: Path) -> Point:
     (psnr,) = re.findall(r"PSNR y:(\S+)", log)
     (ssim,) = re.findall(r"SSIM Y:\S+ \((\S+)\)", log)
     return Point(stream.stat().st_size, float(psnr), float(ssim))
+
+
+def frame_errors(psnr_stats: str) -> list[float]:
+    """The luma's mean squared error in each frame, from the statistics of FFmpeg's psnr filter."""
+    return [float(error) for error in re.findall(r"mse_y:(\S+)", psnr_stats)]
 
 
 def measure_all(streams: Sequence[Path], raw: Path) -> list[Point]:
@@ -137,13 +110,3 @@ def bd_rate(anchor: Sequence[Point], test: Sequence[Point], metric: str) -> floa
         for quality, curve in zip(qualities, (anchor, test))
     )
     return float(100 * numpy.expm1(numpy.mean(test_size - anchor_size)))
-
-
-def print_header(*cells: str) -> None:
-    print()
-    print_row(*cells)
-    print_row(*["---"] * len(cells))
-
-
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)

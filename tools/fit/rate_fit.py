@@ -14,7 +14,7 @@ import numpy
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tools.common import encoding, excerpts
+from tools.common import excerpts, script
 from tools.common.coded import PRESETS, Setting, Video, coded
 
 Array = NDArray[numpy.float64]
@@ -191,7 +191,7 @@ def preset_shifts(encodes: Sequence[Encode], bits: Sum, error: Sum) -> list[str]
 
 
 def main() -> None:
-    arguments = excerpts.argument_parser(__doc__).parse_args()
+    arguments = script.argument_parser(__doc__, cache=True).parse_args()
     encodes = []
     for number, excerpt in enumerate(excerpts.FIT):
         video = Video.of(excerpts.decode(excerpt, arguments.clips, arguments.cache))
@@ -204,19 +204,19 @@ def main() -> None:
     loss = Sum(text, kScalingLoss="detail_energy")
     medium = Table([each for each in encodes if each.setting.preset == "medium"])
     rungs = Table([each for each in encodes if each.setting.share < 1])
-    encoding.print_header("Fitted", "Median miss", "Worst")
+    script.print_header("Fitted", "Median miss", "Worst")
     for title, ratios in (("Bits", bits.fit(medium, medium.bits, HEADER_BITS)),
                           ("Coded error", error.fit(medium, medium.error + 1e-3, LEAST_ERROR)),
                           ("Shown error", loss.fit(rungs, rungs.shown + 1e-3, rungs.error + 1e-3))):
-        encoding.print_row(title, *(f"{miss:.1%}" for miss in
-                                    numpy.percentile(abs(ratios - 1), [50, 100])))
+        script.print_row(title, *(f"{miss:.1%}" for miss in
+                                  numpy.percentile(abs(ratios - 1), [50, 100])))
 
     for each in bits, error, loss:
         text = each.rewrite(text)
     shifts = ", ".join(preset_shifts(encodes, bits, error))
     CONSTANTS.write_text(re.sub(r"(kPresetShifts\[\] = ).*?};", rf"\1{{{shifts}}};", text,
                                 flags=re.S))
-    encoding.run(["clang-format", "-i", CONSTANTS])
+    script.run(["clang-format", "-i", CONSTANTS])
 
 
 if __name__ == "__main__":

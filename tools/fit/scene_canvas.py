@@ -56,7 +56,7 @@ def difference(one: Picture, other: Picture) -> float:
 
 
 class Canvas(random.Random):
-    """The dice and the picture size of one film."""
+    """The random numbers and the picture size of one film."""
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)

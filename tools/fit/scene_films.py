@@ -19,7 +19,7 @@ CUT, ECHO, FLASH, GRADUAL, KIND = range(5)
 EITHER = -1
 Labels = NDArray[np.int8]
 
-# In levels. A smaller change of shot counts neither way.
+# In 8-bit levels. A smaller change of shot counts neither way.
 LEAST_VISIBLE = 0.8
 
 
@@ -38,25 +38,26 @@ class Film:
 
 
 class Editor:
-    def __init__(self, canvas: Canvas, clips: list[list[Footage]], drill: bool) -> None:
+    def __init__(self, canvas: Canvas, clips: list[list[Footage]], patterns_only: bool) -> None:
         self.canvas, self.clips = canvas, clips
-        self.genre = canvas.choices(("footage", "plain", "patterns", "screen"), (60, 12, 18, 10))[0]
-        # A drill is of patterns or screens, with hardly a transition or an overlay.
-        self.drill = drill
-        if drill:
-            self.genre = canvas.choices(("patterns", "screen"), (5, 1))[0]
+        self.content = canvas.choices(("footage", "plain", "patterns", "screen"),
+                                      (60, 12, 18, 10))[0]
+        # Such a film has only test patterns or screens, with few transitions and overlays.
+        self.patterns_only = patterns_only
+        if patterns_only:
+            self.content = canvas.choices(("patterns", "screen"), (5, 1))[0]
         self.variety = canvas.choice((0, 0.1, 0.9))
-        self.grey = canvas.chance(0.8 if drill else 0.6)
+        self.grey = canvas.chance(0.8 if patterns_only else 0.6)
         self.look = effects.look(canvas)
-        self.is_graded = canvas.chance({"footage": 0.7, "patterns": 0.3}.get(self.genre, 0))
+        self.is_graded = canvas.chance({"footage": 0.7, "patterns": 0.3}.get(self.content, 0))
         self.lamps = canvas.choice((0, 0.15, 0.6))
-        self.gradual_share = canvas.choice((0, 0, 0.4) if drill else (0.05, 0.3, 0.8))
-        self.pace = canvas.choice((6, 15, 20, 30, 30, 50, 60, 100, 150))
-        if drill:
-            self.pace = min(self.pace, 20)
+        self.gradual_share = canvas.choice((0, 0, 0.4) if patterns_only else (0.05, 0.3, 0.8))
+        self.shot_frames = canvas.choice((6, 15, 20, 30, 30, 50, 60, 100, 150))
+        if patterns_only:
+            self.shot_frames = min(self.shot_frames, 20)
         self.short_shots = 0
-        self.deck = (shots.Deck(canvas, [self.photo() for _ in range(4)])
-                     if self.genre == "screen" else None)
+        self.slides = (shots.Slides(canvas, [self.photo() for _ in range(4)])
+                       if self.content == "screen" else None)
         self.clip, self.zoom = self.any_clip(), 1.0
         self.footage: Footage | None = None
         self.pattern = ""
@@ -73,7 +74,7 @@ class Editor:
 
     def real_shot(self, length: int) -> Shot:
         """As in real edits, it often shows the same scene as the last."""
-        canvas, plain = self.canvas, self.genre == "plain"
+        canvas, plain = self.canvas, self.content == "plain"
         if canvas.chance(0.55) or self.short_shots:
             self.clip = self.any_clip()
             if canvas.chance(0.3):
@@ -112,30 +113,30 @@ class Editor:
     def next_shot(self, length: int) -> tuple[Shot, bool]:
         """Also says whether its light changes."""
         canvas = self.canvas
-        if self.deck and canvas.chance(0.9):
-            return self.deck.shot(), False
-        if self.genre == "footage" and canvas.chance(0.09):
+        if self.slides and canvas.chance(0.9):
+            return self.slides.shot(), False
+        if self.content == "footage" and canvas.chance(0.09):
             return shots.title(canvas), False
         if canvas.chance(0.04):
             return shots.still(canvas.flat(BLACK)), False
-        shot = self.pattern_shot() if self.genre == "patterns" else self.real_shot(length)
-        has_lamp = (self.genre != "plain" and self.pattern in ("", "texture")
+        shot = self.pattern_shot() if self.content == "patterns" else self.real_shot(length)
+        has_lamp = (self.content != "plain" and self.pattern in ("", "texture")
                     and canvas.chance(self.lamps))
         if self.is_graded:
-            shot = through(shot, self.look)
+            shot = with_lut(shot, self.look)
         elif self.pattern == "texture" and self.variety and canvas.chance(0.4):
-            shot = through(shot, effects.look(canvas))
+            shot = with_lut(shot, effects.look(canvas))
         if has_lamp:
             shot = canvas.choice((effects.lit, effects.lit, effects.flared))(canvas, shot, length)
         return shot, has_lamp
 
     def shot_length(self) -> int:
-        if self.short_shots == 0 and self.genre != "screen" and self.canvas.chance(0.07):
+        if self.short_shots == 0 and self.content != "screen" and self.canvas.chance(0.07):
             self.short_shots = self.canvas.choice((1, 1, 1, 2, 3, 5, 8))
         if self.short_shots:
             self.short_shots -= 1
             return self.canvas.choice((1, 1, 2, 2, 3, 4))
-        return max(int(self.pace * self.canvas.spread(0.3, 2)), 4)
+        return max(int(self.shot_frames * self.canvas.spread(0.3, 2)), 4)
 
     def ramp_length(self) -> int:
         return int(self.canvas.choice((self.canvas.spread(3, 30), self.canvas.spread(6, 40),
@@ -151,7 +152,7 @@ class Editor:
         self.labels[start:start + steps, GRADUAL] = 1 if visible else EITHER
         self.labels[start:start + steps, KIND] = kind
         # A ramp between a nearly blank picture and another is as much a fade.
-        if kind == Kind.DISSOLVE and self.genre != "screen":
+        if kind == Kind.DISSOLVE and self.content != "screen":
             for shot, fade in ((old, Kind.FADE_IN), (new, Kind.FADE_OUT)):
                 if np.ptp(np.percentile(shot(steps // 2)[::4, ::4, 0], (1, 99))) < 3:
                     self.labels[start:start + steps, KIND] = fade
@@ -211,7 +212,7 @@ class Editor:
             steps = max(steps, 5)
             art = effects.graphic(canvas, self.photo())
             self.add_ramp(old, new, steps, Kind.WIPE,
-                          transitions.wipe(canvas, art, bool(self.deck)))
+                          transitions.wipe(canvas, art, bool(self.slides)))
         elif kind == "mixed":
             self.pictures.append(mix(old(0), new(0), canvas.uniform(0.3, 0.7)))
             self.labels[start:start + 2, CUT] = self.labels[start + 1, ECHO] = 1
@@ -243,7 +244,7 @@ class Editor:
         canvas = self.canvas
         luma = canvas.choice((shots.still(canvas.flat(canvas.colour())),
                               shots.texture(canvas, True),
-                              through(self.real_shot(FRAMES), self.look)))
+                              with_lut(self.real_shot(FRAMES), self.look)))
         angle = canvas.uniform(0, 7)
         while len(self.pictures) < FRAMES:
             start = len(self.pictures)
@@ -272,7 +273,7 @@ class Editor:
         canvas = self.canvas
         how = canvas.choice(("repeat", "repeat", "blend", "fields"))
         rate = canvas.choice((0.8, 0.8, 5 / 6, 0.5, 0.4) + (0.5, 1 / 3, 1 / 6) * (how == "repeat"))
-        if self.drill and canvas.chance(0.6):
+        if self.patterns_only and canvas.chance(0.6):
             how, rate = "repeat", 1 / canvas.randint(2, 7)
         source, labels = self.pictures, self.labels
         self.pictures, self.labels = [], np.zeros_like(labels)
@@ -297,7 +298,7 @@ class Editor:
             last = whole + share
 
 
-def through(shot: Shot, table: Picture) -> Shot:
+def with_lut(shot: Shot, table: Picture) -> Shot:
     return lambda frame: np.asarray(cv2.LUT(shot(frame), table))
 
 
@@ -305,16 +306,16 @@ def later(shot: Shot, frames: int) -> Shot:
     return lambda frame: shot(min(frames + frame, FRAMES - 1))
 
 
-def dress(editor: Editor) -> list[Picture]:
+def add_effects(editor: Editor) -> list[Picture]:
     canvas, film = editor.canvas, [picture.copy() for picture in editor.pictures]
-    if editor.drill and canvas.chance(0.6):
+    if editor.patterns_only and canvas.chance(0.6):
         return film
-    if editor.genre == "footage" and canvas.chance(0.07):
+    if editor.content == "footage" and canvas.chance(0.07):
         film = effects.wear(canvas, film)
         editor.labels[editor.labels[:, FLASH] == 0, FLASH] = EITHER
     if canvas.chance(0.12):
         film = effects.softened(canvas, film)
-    has_bars = canvas.chance(0.18) and not editor.deck
+    has_bars = canvas.chance(0.18) and not editor.slides
     if has_bars:
         effects.letterbox(canvas, film)
     if canvas.chance(0.1):
@@ -325,37 +326,39 @@ def dress(editor: Editor) -> list[Picture]:
     return film
 
 
-def make_films(seed: int, clips: list[list[Footage]], drill: bool) -> list[Film]:
+def make_films(seed: int, clips: list[list[Footage]], patterns_only: bool) -> list[Film]:
     canvas = Canvas(seed)
-    editor = Editor(canvas, clips, drill)
+    editor = Editor(canvas, clips, patterns_only)
     if canvas.chance(0.015):
         editor.edit_in_colour()
     else:
-        editor.edit(flashes=canvas.chance(0.5 if editor.genre == "patterns" else 0.16))
-    return [release(version) for version in (editor.reversed(), editor)]
+        editor.edit(flashes=canvas.chance(0.5 if editor.content == "patterns" else 0.16))
+    return [finish_film(version) for version in (editor.reversed(), editor)]
 
 
-def release(editor: Editor) -> Film:
+def finish_film(editor: Editor) -> Film:
     canvas = editor.canvas
     # At another rate, a flash could become two cuts.
-    if canvas.chance(0.5 if editor.drill else 0.25) and not (editor.labels[:, FLASH] == 1).any():
+    has_flash = (editor.labels[:, FLASH] == 1).any()
+    if canvas.chance(0.5 if editor.patterns_only else 0.25) and not has_flash:
         editor.convert_rate()
     planes = np.empty((FRAMES, 3, canvas.height, canvas.width), np.uint8)
-    for picture, parts in zip(dress(editor), planes):
+    for picture, parts in zip(add_effects(editor), planes):
         cv2.split(picture, list(parts))
-    if canvas.chance(0.15) and not editor.drill:
+    if canvas.chance(0.15) and not editor.patterns_only:
         planes = effects.coded(canvas, planes)
 
     # The back end's costs depend on the size, so a few films are far larger or smaller.
-    tiny_share = 12 if editor.genre == "patterns" else 1.5
-    scale = canvas.choices((1, 2, 5, 0), (78, 16.5, 0 if editor.drill else 2.5, tiny_share))[0]
+    tiny_share = 12 if editor.content == "patterns" else 1.5
+    huge_share = 0 if editor.patterns_only else 2.5
+    scale = canvas.choices((1, 2, 5, 0), (78, 16.5, huge_share, tiny_share))[0]
     size = (int(canvas.width * scale), int(canvas.height * scale))
     if scale == 0:
         size = (int(canvas.spread(2, 130)), int(canvas.spread(2, 100)))
     lumas = [luma if scale == 1 else cv2.resize(
         luma, size, interpolation=cv2.INTER_LINEAR if scale else cv2.INTER_AREA)
         for luma in planes[:, 0]]
-    if canvas.chance(0.08 if editor.deck else 0.35):
-        deviation = canvas.spread(0.7, 45 if editor.genre == "patterns" else 9)
+    if canvas.chance(0.08 if editor.slides else 0.35):
+        deviation = canvas.spread(0.7, 45 if editor.content == "patterns" else 9)
         lumas = [effects.noisy_plane(canvas, luma, deviation) for luma in lumas]
     return Film(lumas, np.ascontiguousarray(planes[:, 1:, ::4]), editor.labels[:FRAMES])

@@ -1,20 +1,19 @@
-"""The real shots that scene_films.py edits, from the clips in scene_sources.tsv."""
+"""The real shots that scene_films.py edits, from the clips in tools/footage.toml."""
 
-import csv
-import re
 import subprocess
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-# Rows, columns and Y, Cb, Cr. Footage has frames before those.
+from tools.common import footage
+
+# A picture is indexed by row, column and component (Y, Cb, Cr). Footage is an array of pictures.
 Picture = NDArray[np.uint8]
 Footage = NDArray[np.uint8]
 
-SOURCES = Path(__file__).with_name("scene_sources.tsv")
-SIDE = 384
-SHORTEST_SHOT = 10
+SIDE = 384  # The longer one, in pixels.
+SHORTEST_SHOT = 10  # In frames.
 
 
 def decode(clip: Path, frames: int, cache: Path) -> Footage:
@@ -36,13 +35,11 @@ def decode(clip: Path, frames: int, cache: Path) -> Footage:
 def read_clips(folder: Path, cache: Path) -> list[list[Footage]]:
     """The shots of each clip."""
     clips = []
-    with open(SOURCES, newline="") as table:
-        for row in csv.DictReader(table, delimiter="\t"):
-            footage = decode(folder / row["file"], int(row["frames"]), cache)
-            ignored = {int(first): int(last) + 1
-                       for first, last in re.findall(r"(\d+)-(\d+)", row["ignore"])}
-            cuts = map(int, re.findall(r"\d+", row["cuts"]))
-            ends = sorted({0, len(footage), *cuts, *ignored, *ignored.values()})
-            clips.append([footage[start:end] for start, end in zip(ends, ends[1:])
-                          if start not in ignored and end - start >= SHORTEST_SHOT])
+    for use in footage.USES["scene-fit"]:
+        pictures = decode(footage.checked(folder, use["file"]), use["frames"], cache)
+        skipped = {first: last + 1 for first, last in footage.frame_ranges(use.get("skip", ""))}
+        cuts = [frame for frame, _ in footage.frame_ranges(footage.CLIPS[use["file"]].cuts)]
+        ends = sorted({0, len(pictures), *cuts, *skipped, *skipped.values()})
+        clips.append([pictures[start:end] for start, end in zip(ends, ends[1:])
+                      if start not in skipped and end - start >= SHORTEST_SHOT])
     return clips

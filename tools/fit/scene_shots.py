@@ -11,7 +11,7 @@ from tools.fit.scene_footage import Footage, Picture
 
 
 def camera_path(canvas: Canvas, length: int) -> Field:
-    """For each frame: the way right and down in picture widths, the zoom's logarithm, the roll."""
+    """For each frame: the shift right and down in picture widths, the log of zoom, the roll."""
     speeds = np.zeros((4, FRAMES), np.float32)
     if canvas.chance(0.6):
         pace = canvas.choice((canvas.spread(0.0005, 0.02), canvas.spread(0.005, 0.06)))
@@ -190,7 +190,7 @@ def title(canvas: Canvas) -> Shot:
         border=cv2.BORDER_WRAP)
 
 
-class Deck:
+class Slides:
     """Slides or pages on one template. They are drawn at twice the size, for smooth letters."""
 
     def __init__(self, canvas: Canvas, photos: list[Picture]) -> None:

@@ -17,25 +17,26 @@ Blend = Callable[[Picture, Picture, float], Picture]
 def eased(canvas: Canvas, blend: Blend) -> Blend:
     ease = canvas.choice((0, 0, canvas.random()))
     power = canvas.choice((1, 1, canvas.spread(0.6, 1.7)))
-    return lambda old, new, way: blend(
-        old, new, (way + ease * (way * way * (3 - 2 * way) - way)) ** power)
+    return lambda old, new, progress: blend(
+        old, new,
+        (progress + ease * (progress * progress * (3 - 2 * progress) - progress)) ** power)
 
 
 def dissolve(canvas: Canvas) -> Blend:
-    def through_blur(old: Picture, new: Picture, way: float) -> Picture:
-        radius = 14 * math.sin(math.pi * way)
-        return blurred(mix(old, new, way), radius, radius)
+    def through_blur(old: Picture, new: Picture, progress: float) -> Picture:
+        radius = 14 * math.sin(math.pi * progress)
+        return blurred(mix(old, new, progress), radius, radius)
 
-    def with_zoom(old: Picture, new: Picture, way: float) -> Picture:
+    def with_zoom(old: Picture, new: Picture, progress: float) -> Picture:
         centre = (canvas.width / 2, canvas.height / 2)
-        return mix(warped(old, canvas.size, centre, 1 + way * way), new, way)
+        return mix(warped(old, canvas.size, centre, 1 + progress * progress), new, progress)
 
-    def in_light(old: Picture, new: Picture, way: float) -> Picture:
+    def in_light(old: Picture, new: Picture, progress: float) -> Picture:
         one, other = (np.square(picture, dtype=np.float32) for picture in (old, new))
-        return np.asarray(cv2.convertScaleAbs(np.sqrt((1 - way) * one + way * other)))
+        return np.asarray(cv2.convertScaleAbs(np.sqrt((1 - progress) * one + progress * other)))
 
-    def additive(old: Picture, new: Picture, way: float) -> Picture:
-        return graded(mix(old, new, way), 1 + math.sin(math.pi * way), 0, 1)
+    def additive(old: Picture, new: Picture, progress: float) -> Picture:
+        return graded(mix(old, new, progress), 1 + math.sin(math.pi * progress), 0, 1)
 
     blends: list[Blend] = [mix, through_blur, with_zoom, in_light, additive]
     return canvas.choices(blends, (20, 1, 1, 2, 1))[0]
@@ -46,8 +47,8 @@ def fade(canvas: Canvas, outward: bool) -> Blend:
     lead = canvas.choice((0, 0, canvas.uniform(0.3, 1)))
     zoom = canvas.choice((0, 0, 0, 0, 0, canvas.uniform(0.2, 2)))
 
-    def blend(old: Picture, new: Picture, way: float) -> Picture:
-        picture, blank, gone = (old, new, way) if outward else (new, old, 1 - way)
+    def blend(old: Picture, new: Picture, progress: float) -> Picture:
+        picture, blank, gone = (old, new, progress) if outward else (new, old, 1 - progress)
         if zoom:
             picture = warped(picture, canvas.size, (canvas.width / 2, canvas.height / 2),
                              1 + zoom * gone * gone)
@@ -81,8 +82,8 @@ def wipe(canvas: Canvas, art: Picture, sideways_only: bool) -> Blend:
     order, softness = wipe_order(canvas), canvas.choice((0.005, 0.005, canvas.spread(0.02, 0.6)))
     band = canvas.choice((0, 0, 0, 0, canvas.spread(0.02, 0.5)))
 
-    def along_edge(old: Picture, new: Picture, way: float) -> Picture:
-        passed = (way * (1 + softness + band) - order) / softness
+    def along_edge(old: Picture, new: Picture, progress: float) -> Picture:
+        passed = (progress * (1 + softness + band) - order) / softness
         if band:
             old = masked(old, art, np.clip(passed, 0, 1))
         return masked(old, new, np.clip(passed - band / softness, 0, 1))
@@ -91,9 +92,9 @@ def wipe(canvas: Canvas, art: Picture, sideways_only: bool) -> Blend:
     step = canvas.sign()
     old_moves, new_moves = canvas.choice(((1, 1), (1, 1), (0, 1), (1, 0)))
 
-    def sliding(old: Picture, new: Picture, way: float) -> Picture:
+    def sliding(old: Picture, new: Picture, progress: float) -> Picture:
         old, new = (np.moveaxis(picture, axis, 0)[::step] for picture in (old, new))
-        gone = round(way * len(old))
+        gone = round(progress * len(old))
         left = len(old) - gone
         joined = np.concatenate((old[gone * old_moves:][:left],
                                  new[left * (1 - new_moves):][:gone]))
@@ -101,10 +102,10 @@ def wipe(canvas: Canvas, art: Picture, sideways_only: bool) -> Blend:
 
     corner, shrinks = (canvas.random(), canvas.random()), canvas.chance(0.4)
 
-    def growing(old: Picture, new: Picture, way: float) -> Picture:
+    def growing(old: Picture, new: Picture, progress: float) -> Picture:
         if shrinks:
-            old, new, way = new, old, 1 - way
-        width, height = (max(int(side * way), 1) for side in canvas.size)
+            old, new, progress = new, old, 1 - progress
+        width, height = (max(int(side * progress), 1) for side in canvas.size)
         left = int(corner[0] * (canvas.width - width))
         top = int(corner[1] * (canvas.height - height))
         picture = old.copy()
