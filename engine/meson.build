@@ -25,9 +25,8 @@ engine_sources = files(
   'lookahead/planner.cpp',
   'lookahead/propagation.cpp',
   'lookahead/replay.cpp',
-  'lookahead/scenes/colours.cpp',
   'lookahead/scenes/scene_detector.cpp',
-  'lookahead/scenes/sketch.cpp',
+  'lookahead/scenes/signature.cpp',
   'lookahead/scenes/transitions.cpp',
   'lookahead/slot_table.cpp',
   'motion/cpu/back_end.cpp',
@@ -44,7 +43,6 @@ engine_sources = files(
   'opencl/luma_stage.cpp',
   'opencl/pinned_memory.cpp',
   'opencl/program_cache.cpp',
-  'opencl/programs.cpp',
   'opencl/queues.cpp',
   'opencl/shared_device.cpp',
 )

@@ -44,8 +44,8 @@ MODEL_FUNCTION int magnitude(int value) { return value < 0 ? -value : value; }
 
 MODEL_FUNCTION int median(int a, int b, int c) { return max(min(a, b), min(max(a, b), c)); }
 
-// The binary digits of a value below 2^22. A float holds that exactly, and unlike a count of zeros,
-// the conversion is a vector instruction everywhere.
+// The number of bits in a value below 2^22, read from a float's exponent. Unlike a count of leading
+// zeros, that conversion is a SIMD instruction on every processor.
 MODEL_FUNCTION int bit_length(int value) { return (as_int((float)(2 * value + 1)) >> 23) - 127; }
 
 // log2(value) x 256, for value >= 1.

@@ -51,14 +51,14 @@ MODEL_FUNCTION int diagonal_tap(int mode, int x, int y) {
   }
 }
 
-// The plane mode predicts pixel (x, y) as (base + x x across + y x down) / 32.
+// The plane mode predicts pixel (x, y) as (base + x * across + y * down) / 32.
 typedef struct {
   int base;
   int across;
   int down;
-} Ramp;
+} PlaneFit;
 
-MODEL_FUNCTION Ramp edge_ramp(const uchar* edge) {
+MODEL_FUNCTION PlaneFit fit_plane(const uchar* edge) {
   int across = 0;
   int down = 0;
   for (int i = 1; i <= 4; ++i) {
@@ -67,8 +67,9 @@ MODEL_FUNCTION Ramp edge_ramp(const uchar* edge) {
   }
   across = (17 * across + 16) >> 5;
   down = (17 * down + 16) >> 5;
-  const Ramp ramp = {16 * (edge[0] + edge[kEdgeTop + 7] + 1) - 3 * (across + down), across, down};
-  return ramp;
+  const PlaneFit plane = {16 * (edge[0] + edge[kEdgeTop + 7] + 1) - 3 * (across + down), across,
+                          down};
+  return plane;
 }
 
 MODEL_FUNCTION int edge_mean(const uchar* edge) {

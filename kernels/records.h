@@ -13,8 +13,8 @@ using ulong = uint64_t;
 #endif
 
 enum {
-  kSourceBlock = 16,  // A block's side in the input,
-  kBlock = 8,         // and a tile's: the same block at half resolution.
+  kSourceBlock = 16,  // A block's side in input pixels.
+  kBlock = 8,         // A tile's side: the same block at half resolution.
   kPhases = 4,        // Planes at whole, horizontal, vertical and diagonal half-pixel phase.
 };
 

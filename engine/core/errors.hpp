@@ -1,19 +1,22 @@
 // The exceptions that leave the engine. Each message names its cause and is fit to show a user.
 #pragma once
 
+#include <experimental/source_location>
 #include <stdexcept>
 #include <string>
 
-#include "engine/core/source_place.hpp"
-
 namespace cllookahead {
+
+/// Clang has std::source_location only from version 15.
+using SourceLocation = std::experimental::source_location;
 
 class EngineError : public std::runtime_error {
  public:
-  explicit EngineError(const std::string& text, const SourcePlace& origin = SourcePlace::here())
+  explicit EngineError(const std::string& text,
+                       const SourceLocation& origin = SourceLocation::current())
       : std::runtime_error(text), origin(origin) {}
 
-  SourcePlace origin;
+  SourceLocation origin;
 };
 
 /// No usable OpenCL device, a failed call or build, too little device memory, or a time-out.
@@ -37,7 +40,7 @@ class MemoryError : public EngineError {
 /// Throws SettingsError if `value` is out of range.
 template <typename Number>
 void require_range(const char* name, Number value, Number low, Number high,
-                   const SourcePlace& origin = SourcePlace::here()) {
+                   const SourceLocation& origin = SourceLocation::current()) {
   if (value >= low && value <= high) return;
   throw SettingsError(std::string(name) + " is " + std::to_string(value) + ", and must be from " +
                           std::to_string(low) + " to " + std::to_string(high),

@@ -18,15 +18,15 @@ template <typename BackEnd>
 struct BackEndMakers {
   std::function<std::unique_ptr<BackEnd>()> on_device;
   std::function<std::unique_ptr<BackEnd>()> on_cpu;
-  /// Sees to the device's kernels. `on_device` is quick once this ends, or if it is empty.
+  /// Starts compiling the device's kernels. `on_device` is quick once the future is ready or empty.
   std::function<std::shared_future<void>()> compile;
 };
 
-/// Owns the back end that is at work. One thread at a time may use it.
+/// Owns the active back end. One thread at a time may use it.
 template <typename BackEnd>
 class Failover {
  public:
-  /// Gives a new back end what the old one had been given and had not finished.
+  /// Feeds a new back end the work that the old one had not finished.
   using Replay = std::function<void(BackEnd&)>;
 
   /// Makes the back end that `resources` ask for.
@@ -46,9 +46,9 @@ class Failover {
     }
   }
 
-  /// Whether a replay may yet be asked for, so that what it needs must be kept.
+  /// Whether the back end can still change. If so, the caller must keep the data for a replay.
   [[nodiscard]] bool may_switch() const { return on_fallback_ != nullptr; }
-  /// Whether the CPU is at work only until the device is ready.
+  /// Whether the CPU is standing in while the device's kernels compile.
   [[nodiscard]] bool awaits_device() const { return compiling_.valid(); }
 
   /// Hands over to the device if it has become ready. Call it between frames.
@@ -82,7 +82,7 @@ class Failover {
 
  private:
   void switch_to_cpu(const DeviceError& fault) {
-    active_.reset();  // First, as a device that runs on the host has the memory that is needed.
+    active_.reset();  // First, as a device that runs on the host holds memory that the CPU needs.
     give_up_device(fault);
     active_ = make_.on_cpu();
   }

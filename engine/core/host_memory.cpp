@@ -49,9 +49,9 @@ std::string in_mebibytes(size_t bytes) {
   return std::to_string((bytes + kMebibyte - 1) / kMebibyte) + " MiB";
 }
 
-void require_host_memory(size_t bytes) {
+size_t require_host_memory(size_t bytes) {
   const size_t limit = host_memory_limit();
-  if (bytes <= limit) return;
+  if (bytes <= limit) return bytes;
   throw MemoryError("these settings need " + in_mebibytes(bytes) +
                     " of host memory, and there are " + in_mebibytes(limit) + kHowToSaveMemory);
 }
@@ -78,22 +78,22 @@ void* allocate_large(size_t bytes) {
     throw MemoryError("could not get " + in_mebibytes(bytes) + " of host memory" +
                       kHowToSaveMemory);
   }
-  // A block's rows lie on several small pages. This is only advice, so a refusal is no fault.
+  // Huge pages save TLB misses, as a block's rows span several small pages. Failure is harmless.
   if (huge) madvise(memory, bytes, MADV_HUGEPAGE);
   return memory;
 }
 
-struct BlockRecycler::Spares {
-  static constexpr size_t kMost = 128;
-  Spares() { blocks.reserve(kMost); }
+struct BlockPool::Spares {
+  static constexpr size_t kMaxBlocks = 128;
+  Spares() { blocks.reserve(kMaxBlocks); }
   std::mutex mutex;
   std::vector<std::unique_ptr<std::byte[]>> blocks;
 };
 
-BlockRecycler::BlockRecycler(size_t block_bytes)
+BlockPool::BlockPool(size_t block_bytes)
     : block_bytes_(block_bytes), spares_(std::make_shared<Spares>()) {}
 
-std::shared_ptr<std::byte[]> BlockRecycler::take() const {
+std::shared_ptr<std::byte[]> BlockPool::take() const {
   std::unique_ptr<std::byte[]> block;
   if (const std::lock_guard lock(spares_->mutex); !spares_->blocks.empty()) {
     block = std::move(spares_->blocks.back());
@@ -105,7 +105,7 @@ std::shared_ptr<std::byte[]> BlockRecycler::take() const {
             const auto spares = home.lock();
             if (!spares) return;
             const std::lock_guard lock(spares->mutex);
-            if (spares->blocks.size() < Spares::kMost)
+            if (spares->blocks.size() < Spares::kMaxBlocks)
               spares->blocks.push_back(std::move(returned));
           }};
 }

@@ -17,8 +17,8 @@ std::string in_mebibytes(size_t bytes);
 /// The machine's memory, or the tightest limit on this process.
 size_t host_memory_limit();
 
-/// Throws MemoryError if the machine, or the limits on this process, cannot give `bytes`.
-void require_host_memory(size_t bytes);
+/// Returns `bytes`, or throws MemoryError if that is more than `host_memory_limit()`.
+size_t require_host_memory(size_t bytes);
 
 /// Throws MemoryError if `bytes` more would not fit under this process's own limits, as set by
 /// `ulimit -v` or `-d`, beside what it has mapped already.
@@ -27,12 +27,11 @@ void require_address_space(size_t bytes);
 /// Throws MemoryError. Free the result with std::free.
 void* allocate_large(size_t bytes);
 
-/// Hands out equal, uninitialised blocks that may outlive it, and reuses those that come back. The
-/// allocator would return blocks of this size to the system, and fault each page in again.
-/// Thread-safe.
-class BlockRecycler {
+/// A thread-safe pool of uninitialised blocks of one size, which may outlive it. malloc would
+/// return blocks this large to the system, and fault each page in again.
+class BlockPool {
  public:
-  explicit BlockRecycler(size_t block_bytes);
+  explicit BlockPool(size_t block_bytes);
   [[nodiscard]] std::shared_ptr<std::byte[]> take() const;
 
  private:

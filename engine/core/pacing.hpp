@@ -9,16 +9,16 @@
 
 namespace cllookahead {
 
-/// A frame is added, launched and collected. Each step trails the one before by some frames, so
-/// that none waits for another.
+/// A frame is added, launched and collected. Each step trails the one before, so that none waits
+/// for another. All members count frames.
 struct Pacing {
   int batch = 1;    ///< Frames added from one launch to the next.
-  int ahead = 0;    ///< The frames after its own that a frame's launch reads.
-  int copying = 0;  ///< From adding to launching, beyond those,
-  int running = 0;  ///< and from launching to collecting.
-  int window = 0;   ///< The most that the analysis must hold back once they are collected,
-  int kept = 0;     ///< and what it holds beyond those.
-  int lead = 0;     ///< Lets the caller run ahead of the worker.
+  int ahead = 0;    ///< Future frames that a frame's analysis reads.
+  int copying = 0;  ///< Extra lag from adding to launching, which hides the upload.
+  int running = 0;  ///< Lag from launching to collecting, which hides the kernels.
+  int window = 0;   ///< Collected frames that wait for a decision, at most.
+  int kept = 0;     ///< Decided frames that are not yet published.
+  int lead = 0;     ///< How far the caller may run ahead of the worker.
 
   bool operator==(const Pacing&) const = default;
 
@@ -34,7 +34,7 @@ struct Pacing {
   }
 };
 
-/// As many frames as have the pixels of `most` frames of 1080p, but from 2 to `most`.
+/// The number of frames with as many pixels as `most` frames of 1080p, clamped to 2 to `most`.
 inline int frames_like_1080p(int most, Size size) {
   const int64_t pixels = std::max<int64_t>(int64_t{size.width} * size.height, 1);
   return static_cast<int>(std::clamp<int64_t>(int64_t{most} * 1920 * 1080 / pixels, 2, most));

@@ -56,7 +56,7 @@ class QueueThread {
     if (!done) std::rethrow_exception(error_);
   }
 
-  /// For commands.
+  /// Called by a command, on the queue's thread.
   void publish(std::vector<Result> results) {
     {
       const std::lock_guard lock(mutex_);

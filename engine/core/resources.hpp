@@ -30,11 +30,12 @@ struct Resources {
   /// If set, a device fault moves the work to the CPU, and this is called once with the cause, from
   /// any thread. If not, the fault is thrown as DeviceError.
   std::function<void(const std::string& cause)> on_fallback;
-  /// If set beside `on_fallback`, the CPU works while this compiles the device's kernels.
+  /// If this and `on_fallback` are set, the CPU works while the device's kernels compile.
   std::shared_ptr<BackgroundCompiler> compiler;
-  /// Then this is called as the CPU begins, and from any thread as the device takes over.
+  /// Called with false as the CPU stands in, and with true, on any thread, as the device takes
+  /// over.
   std::function<void(bool on_device)> on_move = [](bool) {};
-  /// If set, it is called as an engine closes, with the cause, if the device fails to wind down.
+  /// If set, called with the cause when the device fails while an engine closes.
   std::function<void(const std::string& cause)> on_closing_fault;
   Timeouts timeouts;
   int threads = 0;             ///< For CPU work; 0 is one a core.

@@ -1,4 +1,4 @@
-// Whole numbers of blocks.
+// Integer division that rounds up, for values of 0 or more.
 #pragma once
 
 namespace cllookahead {

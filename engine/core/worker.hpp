@@ -16,8 +16,8 @@
 
 namespace cllookahead {
 
-/// What is particular to an analysis. Frames count from 0. An `end` is one past the last frame
-/// meant, and may name frames that are done already.
+/// The steps that an analysis implements. Frames count from 0. An `end` is exclusive, and may be at
+/// or before frames that are done already.
 template <typename Input, typename Result>
 class Steps {
  public:
@@ -32,10 +32,9 @@ class Steps {
   virtual void launch_to(int64_t end) = 0;
   /// Waits for that work, and publishes the results that are due.
   virtual void collect_to(int64_t end, const Publish& publish) = 0;
-  /// Goes on with a pacing that holds no more frames than the one it was made with. A `collect_to`
-  /// follows.
+  /// Changes the pacing, to a delay no longer than the initial one. A `collect_to` follows.
   virtual void set_pacing(const Pacing& pacing, const Publish& publish) = 0;
-  /// Publishes all results. Every frame is launched.
+  /// Publishes all results. Called only when every frame has been launched.
   virtual void drain(const Publish& publish) = 0;
   /// Forgets all frames, and returns once none of their pixels is in use.
   virtual void reset() = 0;
@@ -72,8 +71,8 @@ class Worker {
     ++held_;
   }
 
-  /// Lets all held frames be popped, as if the stream ended here. The next frame pushed still has
-  /// the last of them before it.
+  /// Lets all held frames be popped, as if the stream ended here. The next frame pushed can still
+  /// refer to the last of them.
   void drain() {
     thread_.post([this] { finish_all(); });
   }
@@ -83,7 +82,7 @@ class Worker {
   void limit_delay(int most) {
     delay_ = std::min({delay_, needed_delay(), most});
     thread_.post([this, delay = delay_] {
-      // The frames that are here already are analysed in full, as far as they go.
+      // Two steps, so that frames already pushed keep their full lookahead.
       set_pacing(pacing_.unbatched(pacing_.needed()));
       if (delay < pacing_.needed()) set_pacing(pacing_.unbatched(delay));
     });
@@ -166,8 +165,8 @@ class Worker {
   int batched_ = 0;
   int64_t added_ = 0;
   int64_t launched_ = 0;
-  int delay_ = full_pacing_.delay();  ///< The caller's,
-  int held_ = 0;                      ///< as is this.
+  int delay_ = full_pacing_.delay();  ///< Only the caller's thread uses it.
+  int held_ = 0;                      ///< Only the caller's thread uses it.
   QueueThread<Result> thread_;        ///< Last, so that it stops before the rest is destroyed.
 };
 

@@ -6,16 +6,16 @@
 namespace cllookahead {
 namespace {
 
-// What a frame adds to a path, in hundredths of a cost. The weights are fitted to real encodes.
+// A frame's cost on a trellis path, in SATD x 100. The weights are fitted to real encodes.
 
-// A B-frame is quantized coarsely, so it pays less for noise and ripples, and its vectors are much
-// of its size. Long ones also go unfound in an encoder's short search.
-uint64_t b_frame_price(const Totals& inter) {
+// A B-frame is quantized coarsely, so its residual counts less and its vectors count more. Long
+// vectors cost extra, as an encoder's short search may miss them.
+uint64_t b_frame_path_cost(const Totals& inter) {
   return 85 * inter.cost + 300 * inter.vector_bits + 30 * inter.motion;
 }
 
-// A P-frame is quantized finely, so however well it is predicted it skips fewer blocks.
-uint64_t p_frame_price(const Totals& inter, uint64_t blocks, int b_bias) {
+// A P-frame is quantized finely and skips fewer blocks, so it pays a fixed cost for each block.
+uint64_t p_frame_path_cost(const Totals& inter, uint64_t blocks, int b_bias) {
   return (100 * inter.cost + 3400 * blocks) * (100 + b_bias) / 100;
 }
 
@@ -27,7 +27,7 @@ CostKey sample_of(CostKey key) {
 }  // namespace
 
 BFramePlanner::BFramePlanner(LookaheadBackEnd& back_end, const PlanSettings& settings)
-    : back_end_(back_end), settings_(settings), longest_(settings.longest_b_run() + 1) {}
+    : back_end_(back_end), settings_(settings), max_length_(settings.longest_b_run() + 1) {}
 
 int BFramePlanner::middle_of(int length) const {
   return settings_.b_pyramid && length > 2 ? length / 2 : 0;
@@ -41,9 +41,9 @@ CostKey BFramePlanner::key_in(int64_t anchor, int length, int position) const {
 }
 
 void BFramePlanner::list_costs(int64_t frame, std::vector<CostKey>& keys) const {
-  if (longest_ == 1) return;
+  if (max_length_ == 1) return;
   keys.push_back(sample_of({frame}));
-  for (int length = 1; length <= std::min<int64_t>(longest_, frame); ++length) {
+  for (int length = 1; length <= std::min<int64_t>(max_length_, frame); ++length) {
     for (int position = 1; position <= length; ++position) {
       keys.push_back(sample_of(key_in(frame - length, length, position)));
     }
@@ -52,15 +52,16 @@ void BFramePlanner::list_costs(int64_t frame, std::vector<CostKey>& keys) const 
 
 uint64_t BFramePlanner::mini_gop_cost(int64_t anchor, int length, uint64_t limit) {
   const int middle = middle_of(length);
-  const uint64_t blocks = back_end_.cost(sample_of({anchor + length})).intra_blocks;  // All it has.
+  const uint64_t blocks =
+      back_end_.cost(sample_of({anchor + length})).intra_blocks;  // Every block.
   uint64_t sum = 0;
   const auto add = [&](int position) {
     if (sum >= limit) return;
     const Totals totals = back_end_.cost(sample_of(key_in(anchor, length, position)));
-    sum +=
-        position < length ? b_frame_price(totals) : p_frame_price(totals, blocks, settings_.b_bias);
+    sum += position < length ? b_frame_path_cost(totals)
+                             : p_frame_path_cost(totals, blocks, settings_.b_bias);
   };
-  // The leaves come first, as shorter mini-GOPs have mostly paid for them already.
+  // Non-reference B-frames first: shorter mini-GOPs have mostly computed their costs already.
   for (int position = 1; position < length; ++position) {
     if (position != middle) add(position);
   }
@@ -75,7 +76,7 @@ std::vector<int> BFramePlanner::cheapest_lengths(int64_t anchor, int frames) {
   std::vector<int> last_lengths(frames + 1);
   path_costs[0] = 0;
   for (int end = 1; end <= frames; ++end) {
-    for (int length = 1; length <= std::min(longest_, end); ++length) {
+    for (int length = 1; length <= std::min(max_length_, end); ++length) {
       const uint64_t before = path_costs[end - length];
       if (before > path_costs[end]) continue;
       const uint64_t spare = path_costs[end] - before;
@@ -91,12 +92,12 @@ std::vector<int> BFramePlanner::cheapest_lengths(int64_t anchor, int frames) {
   return lengths;
 }
 
-// Grows the mini-GOP until it has twice in a row lost to ending it with P-frames. Once is not
-// enough, as the lengths that split evenly around a BREF do better than their neighbours.
+// Grows the mini-GOP until two lengths in a row cost more than the best so far plus P-frames. One
+// is not enough, as lengths that split evenly around a BREF do better than their neighbours.
 int BFramePlanner::greedy_length(int64_t anchor, int frames) {
   int best = 1;
   uint64_t best_cost = mini_gop_cost(anchor, 1);
-  for (int length = 2; length <= std::min({longest_, frames, best + 2}); ++length) {
+  for (int length = 2; length <= std::min({max_length_, frames, best + 2}); ++length) {
     const uint64_t cost = mini_gop_cost(anchor, length);
     uint64_t filled = best_cost;
     for (int more = best; more < length; ++more) filled += mini_gop_cost(anchor + more, 1);
@@ -108,17 +109,17 @@ int BFramePlanner::greedy_length(int64_t anchor, int frames) {
 }
 
 std::vector<int> BFramePlanner::choose_lengths(int64_t anchor, int frames) {
-  const BAdapt adapt = longest_ > 1 ? settings_.b_adapt : BAdapt::kNone;
+  const BAdapt adapt = max_length_ > 1 ? settings_.b_adapt : BAdapt::kNone;
   if (adapt == BAdapt::kTrellis) return cheapest_lengths(anchor, frames);
   std::vector<int> lengths;
   for (int done = 0; done < frames; done += lengths.back()) {
     lengths.push_back(adapt == BAdapt::kFast ? greedy_length(anchor + done, frames - done)
-                                             : std::min(longest_, frames - done));
+                                             : std::min(max_length_, frames - done));
   }
   return lengths;
 }
 
-int BFramePlanner::settling_frames() const { return 2 * longest_; }
+int BFramePlanner::settling_frames() const { return 2 * max_length_; }
 
 uint64_t BFramePlanner::estimated_cost(CostKey key) {
   const CostKey known{key.frame, std::min(key.past, 1)};

@@ -13,22 +13,24 @@ class BFramePlanner {
  public:
   BFramePlanner(LookaheadBackEnd& back_end, const PlanSettings& settings);
 
-  /// Appends the costs that it may ask for, all of them sampled, as far as they end at `frame`.
+  /// Appends the sampled costs that `plan` may need and whose newest frame is `frame`.
   void list_costs(int64_t frame, std::vector<CostKey>& keys) const;
 
   /// Divides `run` into mini-GOPs. The frame before it is a reference, and its last frame stays a
-  /// P. Those that end before frame `settled_end` are settled, and stay for as long as they fit.
+  /// P. Mini-GOPs that end before frame `settled_end` are marked as settled, and later calls keep
+  /// them if they still fit in the run.
   void plan(std::span<PlannedFrame> run, int64_t settled_end = 0);
 
-  /// With this many frames after it, a mini-GOP's price hardly depends on where the window ends.
+  /// With this many frames after it, the choice of a mini-GOP hardly depends on the window's end.
   [[nodiscard]] int settling_frames() const;
-  /// What a key would cost in full, going by its sample.
+  /// Estimates the whole frame's cost from the sampled rows.
   uint64_t estimated_cost(CostKey key);
 
   /// How frame `position`, from 1 to `length`, of the mini-GOP after frame `anchor` is coded.
   [[nodiscard]] CostKey key_in(int64_t anchor, int length, int position) const;
 
-  /// What the trellis minimises. It stops adding at `limit`, to spare the costs not yet computed.
+  /// The cost that the trellis minimises. It stops adding at `limit`, which saves computing the
+  /// rest.
   uint64_t mini_gop_cost(int64_t anchor, int length, uint64_t limit = UINT64_MAX);
 
  private:
@@ -40,7 +42,7 @@ class BFramePlanner {
 
   LookaheadBackEnd& back_end_;
   PlanSettings settings_;
-  int longest_;
+  int max_length_;
 };
 
 }  // namespace cllookahead

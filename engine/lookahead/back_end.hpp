@@ -1,4 +1,4 @@
-// What the decisions may ask about frames. Every back end gives the same answers.
+// The planner's interface to the analysis. Every back end gives the same results.
 #pragma once
 
 #include <cstdint>
@@ -15,13 +15,13 @@ namespace cllookahead {
 
 using model::Totals;
 
-/// A frame, coded from the frames `past` before it and `future` after it. 0 is no such reference,
-/// so `{frame}` is the intra cost.
+/// Names the cost of `frame` when predicted from frame - `past` and frame + `future`. A distance of
+/// 0 means no such reference, so `{frame}` is the intra cost.
 struct CostKey {
   int64_t frame = 0;
   int past = 0;
   int future = 0;
-  /// An estimate, for a small part of the work: the totals of a few rows of blocks.
+  /// Covers only a few rows of blocks, as a cheap estimate.
   bool sampled = false;
   bool operator==(const CostKey&) const = default;
 };
@@ -31,8 +31,8 @@ struct WindowFrame {
   int duration = 0;  ///< Relative to the window's mean, which is model::kUnitDuration.
 };
 
-/// What one frame passes on to one of its references.
-struct Transfer {
+/// One step of MB-tree propagation: from a frame to one of its references.
+struct PropagateStep {
   WindowFrame source;
   bool to_future = false;
 
@@ -45,9 +45,9 @@ struct Transfer {
 struct Finalization {
   std::vector<WindowFrame> frames;  ///< The final ones: consecutive, and at least one.
   int window = 0;                   ///< The length of the whole window.
-  /// In order. No transfer reads a frame that another in its wave writes.
-  std::vector<std::vector<Transfer>> waves;
-  /// Will be asked for just before it is finished. In display order.
+  /// Run in order. The steps of one wave are independent, and may run in parallel.
+  std::vector<std::vector<PropagateStep>> waves;
+  /// The costs that the planner will read just before `finish_finalizing`, in display order.
   std::vector<CostKey> costs;
 
   [[nodiscard]] int64_t first() const { return frames.front().key.frame; }
@@ -56,10 +56,10 @@ struct Finalization {
 struct BackEndConfig {
   Size size;
   AnalysisSettings settings;
-  int span = 1;        ///< The most that a key's `past` and `future` may add up to.
-  int capacity = 2;    ///< Adding frame n forgets frame n - capacity.
-  int batch = 1;       ///< How many frames are added between two prefetches.
-  bool eager = false;  ///< Whether the caller waits for each frame, so that every wake-up counts.
+  int span = 1;            ///< The most that a key's `past` and `future` may add up to.
+  int capacity = 2;        ///< Adding frame n forgets frame n - capacity.
+  int batch = 1;           ///< How many frames are added between two prefetches.
+  bool busy_wait = false;  ///< Spin before sleeping, as the caller waits for each frame.
   int threads = 1;
   Profile* profile = nullptr;
 };
@@ -76,7 +76,7 @@ class LookaheadBackEnd {
   /// Frames are consecutive. The pixels stay valid until `finish_finalizing` has returned the
   /// frame.
   virtual void add_frame(int64_t frame, const LumaView& luma) = 0;
-  /// A hint that these will be asked for, so that they can be computed together and meanwhile.
+  /// A hint that these costs will be needed, so that they can be computed ahead, in one batch.
   virtual void prefetch(std::span<const CostKey> keys) = 0;
   virtual Totals cost(CostKey key) = 0;
   /// The frame at one pixel a block, row-major. Valid until the next call on the back end.
@@ -84,8 +84,8 @@ class LookaheadBackEnd {
 
   /// Starts to propagate over the window and to collect the final frames' block results.
   virtual void begin_finalizing(const Finalization& finalization) = 0;
-  /// The results of the oldest finalization begun and not yet finished. From here on, no key
-  /// may reach back beyond the last of its final frames.
+  /// Waits for the oldest open finalization. Afterwards, no key may refer to a frame before the
+  /// last one returned.
   virtual std::vector<BlockResults> finish_finalizing() = 0;
 
   /// Forgets all frames and finalizations, and returns once none of their pixels is in use.

@@ -7,7 +7,7 @@
 namespace cllookahead {
 namespace {
 
-/// Each `turn` looks at other places.
+/// Samples 512 runs of up to 32 pixels. Each value of `turn` samples different places.
 Detail measure_detail(const LumaView& luma, uint32_t turn) {
   constexpr uint32_t kRuns = 512;
   constexpr int kLongestRun = 32;

@@ -8,9 +8,10 @@
 
 namespace cllookahead {
 
-/// Estimates it from short runs of pixels, on the host, so that it is the same for every back end.
-/// That takes as long as a GPU needs for a frame, so it is done only now and then. In between, the
-/// detail is taken to follow the intra cost.
+/// Estimates the detail from short runs of pixels, on the host, so that it is the same for every
+/// back end. That takes as long as a GPU needs for a frame. So it measures only on intra frames,
+/// every 24 frames, or when the intra cost has changed by a quarter, and scales by the intra cost
+/// in between.
 class DetailTracker {
  public:
   /// For each frame in display order, from an intra frame on.

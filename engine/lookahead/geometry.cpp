@@ -33,11 +33,10 @@ ExportLayout lay_out_results(const Level& level) {
 }
 
 RowSet choose_sample(const Level& level) {
-  constexpr int kFewestBlocks = 128;
-  constexpr int kFewestRows = 6;
+  constexpr int kMinBlocks = 128;
+  constexpr int kMinRows = 6;
   const int counted = level.rows - 2 * uncounted_border(level);
-  const int count =
-      std::min(std::max(divide_up(kFewestBlocks, level.columns), kFewestRows), counted);
+  const int count = std::min(std::max(divide_up(kMinBlocks, level.columns), kMinRows), counted);
   const int step = counted / count;
   return {.first = (level.rows - 1 - (count - 1) * step) / 2, .count = count, .step = step};
 }
@@ -84,7 +83,7 @@ BlockResults Geometry::view_results(std::shared_ptr<const std::byte[]> bytes) co
           .owner = std::move(bytes)};
 }
 
-Tuning::Tuning(const AnalysisSettings& settings)
+FixedPointSettings::FixedPointSettings(const AnalysisSettings& settings)
     : scan_radius(divide_up(settings.search_range, 1 << kLevels)),
       aq_strength(to_q8(settings.aq_strength)),
       propagation_strength(to_q8(settings.propagation_strength)) {}

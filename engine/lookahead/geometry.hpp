@@ -42,26 +42,27 @@ struct Geometry {
     return sampled ? model::Level{.columns = base().columns, .rows = sample.count} : levels[1];
   }
 
-  /// Names the arrays in one frame's exported results.
+  /// Returns views of the arrays in one frame's exported results.
   [[nodiscard]] BlockResults view_results(std::shared_ptr<const std::byte[]> bytes) const;
 
   Size size;
   std::array<model::Level, model::kLevels> levels{};
   int frame_bytes = 0;
-  /// Of luma on its way in: whole blocks, and one more for the pixel that the half phases reach.
+  /// The stride of padded input luma: whole blocks, plus one as halving reads a pixel past a block.
   int staged_stride = 0;
   model::ExportLayout results{};
-  /// The same rows in every frame, or the trellis would put P-frames where the sample is easy.
+  /// The rows of a sampled cost. They are the same in every frame, or the trellis would put
+  /// P-frames where the sampled rows happen to be easy.
   model::RowSet sample{};
 };
 
 /// The analysis settings in the units that the model computes with.
-struct Tuning {
-  explicit Tuning(const AnalysisSettings& settings);
+struct FixedPointSettings {
+  explicit FixedPointSettings(const AnalysisSettings& settings);
 
-  int scan_radius;
-  int aq_strength;
-  int propagation_strength;
+  int scan_radius;           ///< In pixels of the coarsest level.
+  int aq_strength;           ///< x 256.
+  int propagation_strength;  ///< x 256.
 };
 
 }  // namespace cllookahead

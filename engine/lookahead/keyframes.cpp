@@ -5,19 +5,19 @@
 namespace cllookahead {
 namespace {
 
-/// Whether a grid or forced keyframe follows the first of `frames` by less than `distance`. Frames
-/// that have arrived know for sure; beyond them, the newest one's forecast counts.
+/// Whether a grid or forced keyframe follows the first of `frames` by less than `distance` frames.
+/// Beyond the newest frame, its `frames_to_keyframe` is used.
 bool keyframe_within(std::span<const PlannedFrame> frames, int distance) {
   const int arrived = static_cast<int>(frames.size());
   for (int ahead = 1; ahead < std::min(distance, arrived); ++ahead) {
-    if (frames[ahead].facts.keyframe) return true;
+    if (frames[ahead].input.keyframe) return true;
   }
-  const int64_t forecast = frames.back().facts.frames_to_keyframe;
+  const int64_t forecast = frames.back().input.frames_to_keyframe;
   return forecast > 0 && arrived - 1 + forecast < distance;
 }
 
-/// A transition gets its one keyframe at its end, where the new shot stands clear. It gets
-/// none if it runs into the end of the stream, or would take the keyframe from a cut soon after.
+/// A transition gets one keyframe, on its last frame. It gets none if it ends with the stream, or
+/// if a cut follows within key-int-min and would lose its own keyframe.
 bool starts_shot(std::span<const PlannedFrame> frames, const PlanSettings& settings) {
   const SceneMarks& scene = frames.front().scene;
   if (!scene.transition_end || !settings.transition_keyframes) return scene.cut;
@@ -34,7 +34,7 @@ void place_keyframes(std::span<PlannedFrame> window, int64_t last_idr,
     const int64_t number = frame.key.frame;
     const int64_t gop_length = number - last_idr;
     frame.type = FrameType::kP;
-    if (number == 0 || frame.facts.keyframe ||
+    if (number == 0 || frame.input.keyframe ||
         (settings.key_int_max > 0 && gop_length >= settings.key_int_max)) {
       frame.type = FrameType::kIdr;
     } else if (settings.scenecut > 0 && starts_shot(window.subspan(i), settings)) {

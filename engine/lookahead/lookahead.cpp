@@ -82,7 +82,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
          .span = Planner::span(settings.plan),
          .capacity = pacing_.delay() + 2,  // With the newest frame and the last finalized one.
          .batch = pacing_.batch,
-         .eager = pacing_.delay() == 0,
+         .busy_wait = pacing_.delay() == 0,
          .threads = resources.thread_count(),
          .profile = resources.profile},
         resources);
@@ -101,7 +101,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
     back_end_->prefetch(keys);
   }
 
-  // The device gets its next work before the last is waited for, so that it never runs dry.
+  // The device gets its next work before the last is waited for, so that it is never idle.
   void collect_to(int64_t end, const Publish& publish) override {
     const size_t begun_before = planner_->pending();
     plan_to(end);
@@ -135,9 +135,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
 
   void plan_to(int64_t end) {
     for (; planned_ < end; ++planned_) {
-      const InputFrame& input = unplanned_.front();
-      planner_->add_frame({input.duration_ns, input.keyframe, input.frames_to_keyframe},
-                          {input.luma, input.chroma});
+      planner_->add_frame(unplanned_.front());
       unplanned_.pop_front();
     }
   }

@@ -1,23 +1,12 @@
-// The lookahead's front door.
+// The lookahead engine's public interface.
 #pragma once
 
-#include <cstdint>
-
-#include "engine/core/luma.hpp"
 #include "engine/core/resources.hpp"
 #include "engine/core/worker.hpp"
 #include "engine/lookahead/results.hpp"
 #include "engine/lookahead/settings.hpp"
 
 namespace cllookahead {
-
-struct InputFrame {
-  LumaView luma;
-  int64_t duration_ns = 0;  ///< 0 if unknown.
-  bool keyframe = false;    ///< Forced, or on the segment grid: an IDR whatever the minimum says.
-  int frames_to_keyframe = 0;  ///< How far ahead the next such frame is expected; 0 if none is.
-  ChromaViews chroma = {};
-};
 
 /// Analyses and plans frames. The first, and the first after a reset, is an IDR. Frames pushed
 /// after a drain continue the same GOP.

@@ -11,13 +11,13 @@ namespace {
 
 /// Frames from one pass over the window to the next. Each frame is then in about four passes at any
 /// depth, and the delay is a third longer than the depth.
-int cadence(const PlanSettings& settings) { return std::max(settings.depth / 3, 1); }
+int planning_interval(const PlanSettings& settings) { return std::max(settings.depth / 3, 1); }
 
-/// The frames that must follow one before it is due. Its whole mini-GOP is finalized with it, and
-/// at a depth that promises to tell flashes from cuts, the last of those too must see past a flash.
+/// How many frames must follow a frame before it is finalized. Its whole mini-GOP is finalized with
+/// it, so from kFullDepth on, the mini-GOP's last frame must also see past the longest flash.
 int frames_ahead(const PlanSettings& settings) {
   if (settings.depth < SceneDetector::kFullDepth) return settings.depth;
-  return std::max(settings.depth, settings.longest_b_run() + SceneDetector::kLongestFlash + 1);
+  return std::max(settings.depth, settings.longest_b_run() + SceneDetector::kMaxFlashFrames + 1);
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ Planner::Planner(LookaheadBackEnd& back_end, Size size, const LookaheadSettings&
       b_frames_(back_end, settings.plan) {}
 
 int Planner::delay(const PlanSettings& settings) {
-  return frames_ahead(settings) + cadence(settings) - 1;
+  return frames_ahead(settings) + planning_interval(settings) - 1;
 }
 
 int Planner::span(const PlanSettings& settings) { return settings.longest_b_run() + 1; }
@@ -42,9 +42,9 @@ void Planner::list_costs(int64_t frame, std::vector<CostKey>& keys) const {
   std::erase_if(keys, [&](const CostKey& key) { return key.frame - key.past < last_finalized; });
 }
 
-void Planner::add_frame(const FrameFacts& facts, const scenes::Glimpse& glimpse) {
-  scenes_.add_frame(glimpse);
-  window_.push_back({.facts = facts, .scene = {}, .key = {next_frame_++}});
+void Planner::add_frame(const InputFrame& input) {
+  scenes_.add_frame(input);
+  window_.push_back({.input = input, .scene = {}, .key = {next_frame_++}});
   finalize_due();
 }
 
@@ -56,7 +56,7 @@ void Planner::limit_delay(int most) {
 
 void Planner::finalize_due() {
   const int due = static_cast<int>(window_.size()) - frames_ahead(settings_.plan);
-  if (due < cadence(settings_.plan)) return;
+  if (due < planning_interval(settings_.plan)) return;
   plan_window();
   finalize_through(due - 1);
 }
@@ -79,8 +79,8 @@ void Planner::plan_window() {
   }
 }
 
-// The end of the window will be planned anew, so it is not worth costing in full. In a short window
-// that would leave too little.
+// How many frames of the window get full costs. The last ones will be planned again, so they get
+// estimates, but no more than a quarter of the depth does.
 int Planner::costed_frames(int finalized) const {
   const int open = std::min(b_frames_.settling_frames(), settings_.plan.depth / 4);
   int costed = std::max(static_cast<int>(window_.size()) - open, finalized);
@@ -93,7 +93,7 @@ void Planner::finalize_through(int position) {
   const int finalized = position + 1;
   const int costed = costed_frames(finalized);
   Pending pending;
-  // Past the costed frames, worth is passed on as by P-frames, whose costs every frame has.
+  // Past the costed frames, MB-tree treats inter frames as P-frames, whose costs are always known.
   Window propagated = window_;
   for (int i = 0; i < std::ssize(window_); ++i) {
     PlannedFrame& frame = propagated[i];
@@ -134,7 +134,7 @@ FrameResult Planner::result_of(int position) {
   return result;
 }
 
-// The planned costs are read only now, as waiting for them sooner would let a device run dry.
+// The planned costs are read only now, as waiting for them sooner would leave a device idle.
 std::vector<FrameResult> Planner::collect() {
   Pending pending = std::move(pending_.front());
   pending_.pop_front();

@@ -1,5 +1,5 @@
-// Turns a back end's costs into the plan. The plan depends only on the frames, their facts, the
-// drains and limits between them and the settings.
+// Turns a back end's costs into the plan. The plan depends only on the input frames, the settings,
+// and where the stream was drained or its delay limited.
 #pragma once
 
 #include <cstdint>
@@ -22,14 +22,13 @@ class Planner {
   /// The most frames apart that it asks the back end to compare.
   static int span(const PlanSettings& settings);
 
-  /// Appends the costs that may be asked for, as far as they end at `frame`, which is not yet
-  /// added.
+  /// Appends the costs that may be needed and whose newest frame is `frame`. Call it before adding
+  /// that frame.
   void list_costs(int64_t frame, std::vector<CostKey>& keys) const;
 
   /// Takes the next frame, which the back end must have, and begins to finalize those that are due.
-  void add_frame(const FrameFacts& facts, const scenes::Glimpse& glimpse);
-  /// Goes on at the greatest depth whose delay is `most` or less. Runs of B-frames keep their
-  /// limit.
+  void add_frame(const InputFrame& input);
+  /// Lowers the depth until the delay is `most` frames or less. The B-frame limit does not change.
   void limit_delay(int most);
   /// Begins to finalize all frames.
   void drain();
@@ -52,7 +51,7 @@ class Planner {
   /// Finalizes through `position` in the window, and on to the end of its mini-GOP.
   void finalize_through(int position);
   [[nodiscard]] int costed_frames(int finalized) const;
-  /// All but the planned costs and the blocks.
+  /// Fills everything but the planned costs and the block results, which `collect` adds.
   FrameResult result_of(int position);
 
   LookaheadBackEnd& back_end_;

@@ -8,22 +8,23 @@
 namespace cllookahead {
 namespace {
 
-constexpr int kLongestDuration = 8 * model::kUnitDuration;
+constexpr int kMaxDuration = 8 * model::kUnitDuration;
 
-/// The unit is coarse on purpose: a container's rounded timestamps then count as a constant rate.
+/// Durations are in eighths of the mean, so that a container's rounded timestamps count as
+/// constant.
 std::vector<WindowFrame> with_durations(std::span<const PlannedFrame> window) {
   double sum = 0;
   int known = 0;
   for (const PlannedFrame& frame : window) {
-    sum += static_cast<double>(std::max<int64_t>(frame.facts.duration_ns, 0));
-    known += frame.facts.duration_ns > 0 ? 1 : 0;
+    sum += static_cast<double>(std::max<int64_t>(frame.input.duration_ns, 0));
+    known += frame.input.duration_ns > 0 ? 1 : 0;
   }
   std::vector<WindowFrame> frames;
   for (const PlannedFrame& frame : window) {
-    const int64_t duration = frame.facts.duration_ns;
+    const int64_t duration = frame.input.duration_ns;
     const double relative = duration > 0 ? static_cast<double>(duration) * known / sum : 1.0;
     const int units = static_cast<int>(std::lround(relative * int{model::kUnitDuration}));
-    frames.push_back({frame.key, std::clamp(units, 1, kLongestDuration)});
+    frames.push_back({frame.key, std::clamp(units, 1, kMaxDuration)});
   }
   return frames;
 }
@@ -32,9 +33,9 @@ bool begins_shot(const PlannedFrame& frame) {
   return frame.is_intra() && (frame.scene.cut || frame.scene.transition_end);
 }
 
-/// Where the window is cut off from the finalized frames: at the first intra frame after them that
-/// begins a shot. Nothing from there on can reach them.
-size_t reach_of(std::span<const PlannedFrame> window, size_t finalized) {
+/// The position of the first intra frame after the finalized ones that begins a shot, or else the
+/// window's size. Nothing propagates back across such a frame.
+size_t propagation_end(std::span<const PlannedFrame> window, size_t finalized) {
   size_t end = finalized;
   while (end < window.size() && !begins_shot(window[end])) ++end;
   return end;
@@ -46,17 +47,18 @@ Finalization schedule_propagation(std::span<const PlannedFrame> window, int fina
                                   bool propagates) {
   const std::vector<WindowFrame> frames = with_durations(window);
   Finalization finalization{.frames = {frames.begin(), frames.begin() + finalized},
-                            .window = static_cast<int>(reach_of(window, finalized)),
+                            .window = static_cast<int>(propagation_end(window, finalized)),
                             .waves = {}};
   if (!propagates) return finalization;
 
-  // All leaves can go at once, then all BREFs; but each P-frame must wait for the next.
+  // One wave for all non-reference B-frames, one for all BREFs, then one for each P-frame, last
+  // first.
   auto& waves = finalization.waves;
   waves.resize(2);
   for (int i = finalization.window - 1; i >= 0; --i) {
     const PlannedFrame& frame = window[i];
     WindowFrame source = frames[i];
-    // A keyframe within a shot passes on as a P-frame would, or quality would sink before it.
+    // A keyframe within a shot propagates as a P-frame would, or quality would sink before it.
     if (frame.is_intra() && !begins_shot(frame)) source.key.past = 1;
     auto& wave = frame.is_b() ? waves[frame.type == FrameType::kB ? 0 : 1] : waves.emplace_back();
     if (source.key.past > 0 && source.key.past <= i) wave.push_back({source, false});

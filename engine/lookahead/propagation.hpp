@@ -1,4 +1,4 @@
-// The order in which frames pass their worth back to their references.
+// Schedules MB-tree propagation: the order in which frames pass importance to their references.
 #pragma once
 
 #include <span>

@@ -28,8 +28,8 @@ class ReplayingBackEnd final : public LookaheadBackEnd {
   void prefetch(std::span<const CostKey> keys) override {
     failover_.attempt([&](auto& active) { active.prefetch(keys); });
     if (failover_.awaits_device()) wanted_.insert(wanted_.end(), keys.begin(), keys.end());
-    // With no frame waiting before it, the newest may be finalized at once. Its copy is made while
-    // the device works, as both an earlier and a later one would delay it.
+    // If the window holds only the newest frame, that may be finalized at once. Copy it now, while
+    // the device works: copying it earlier or later would add latency.
     if (failover_.may_switch() && frames_.size() == 2) start_copy(frames_.back());
   }
 
@@ -41,7 +41,8 @@ class ReplayingBackEnd final : public LookaheadBackEnd {
     return failover_.attempt([&](auto& active) { return active.thumbnail(frame); });
   }
 
-  // The last finalized frame is the next one's reference, but its pixels go back to the caller.
+  // The last finalized frame is still a reference after its pixels go back to the caller, so copy
+  // it.
   void begin_finalizing(const Finalization& finalization) override {
     failover_.attempt([&](auto& active) { active.begin_finalizing(finalization); });
     if (!failover_.may_switch()) return;
@@ -107,7 +108,8 @@ class ReplayingBackEnd final : public LookaheadBackEnd {
   ThreadPool copier_;
   std::deque<Frame> frames_;  ///< From the last finalized one on.
   std::deque<Finalization> finalizations_;
-  /// The hints that a coming device has missed. It would be slow to give those costs one by one.
+  /// Keys prefetched while the kernels compile. The device gets them as one batch when it takes
+  /// over.
   std::vector<CostKey> wanted_;
   std::vector<std::unique_ptr<LumaCopy>> unused_copies_;
   Failover<LookaheadBackEnd> failover_;  ///< Last, as its back end may be reading the copies.

@@ -21,12 +21,12 @@ enum class Transition : uint8_t { kNone, kFade, kDissolve, kWipe };
 struct BlockResults {
   int columns = 0;
   int rows = 0;
-  std::span<const Vector> motion;           ///< To the frame before.
-  std::span<const Vector> forward_motion;   ///< To the planned past reference.
-  std::span<const Vector> backward_motion;  ///< To the planned future reference.
-  std::span<const float> aq_offsets;
-  std::span<const float> propagation_offsets;
-  std::span<const uint32_t> row_costs;  ///< One a row: the sum of its `inter_costs`.
+  std::span<const Vector> motion;              ///< To the frame before.
+  std::span<const Vector> forward_motion;      ///< To the planned past reference.
+  std::span<const Vector> backward_motion;     ///< To the planned future reference.
+  std::span<const float> aq_offsets;           ///< In QP.
+  std::span<const float> propagation_offsets;  ///< MB-tree, in QP.
+  std::span<const uint32_t> row_costs;         ///< One a row: the sum of its `inter_costs`.
   std::span<const uint16_t> intra_costs;
   std::span<const uint16_t> inter_costs;  ///< Of the chosen mode, so never above the intra cost.
   std::span<const BlockMode> modes;
@@ -42,13 +42,15 @@ struct SceneMarks {
   bool operator==(const SceneMarks&) const = default;
 };
 
-/// Of the luma's second differences along both axes, at full resolution.
+/// Statistics of the luma's second differences along both axes, at full resolution, in 8-bit
+/// levels.
 struct Detail {
   double mean_magnitude = 0;
   double mean_square = 0;
   bool operator==(const Detail&) const = default;
 };
 
+/// Costs are sums of half-resolution SATD, over all blocks but the border.
 struct FrameResult {
   FrameType type = FrameType::kP;
   SceneMarks scene;

@@ -1,5 +1,7 @@
-// Everything that a user can set. The results depend on these and on the frames, nothing else.
+// What the lookahead is given: settings and frames. Its results depend on nothing else.
 #pragma once
+
+#include "engine/core/luma.hpp"
 
 namespace cllookahead {
 
@@ -12,13 +14,13 @@ inline constexpr double kMaxAqStrength = 3.0;
 inline constexpr double kMaxPropagationStrength = 5.0;
 
 struct AnalysisSettings {
-  int search_range = 128;  ///< Full-size pixels that the exhaustive coarse search covers.
-  int lambda = 3;          ///< Cost of one bit of vector; 0 to kMaxLambda.
-  int intra_modes = 10;    ///< 10 or 8.
-  double aq_strength = 1.0;
+  int search_range = 128;    ///< Full-size pixels that the exhaustive coarse search covers.
+  int lambda = 3;            ///< The SATD cost of one motion vector bit; 0 to kMaxLambda.
+  int intra_modes = 10;      ///< 10 or 8.
+  double aq_strength = 1.0;  ///< QP for each doubling of a block's energy.
   bool fade_weights = true;
-  bool weighted_bipred = true;  ///< Blend by distance; otherwise half and half.
-  double propagation_strength = 2.0;
+  bool weighted_bipred = true;        ///< Blend by distance; otherwise half and half.
+  double propagation_strength = 2.0;  ///< MB-tree: QP for each doubling of importance.
 
   bool operator==(const AnalysisSettings&) const = default;
 };
@@ -26,7 +28,7 @@ struct AnalysisSettings {
 enum class BAdapt { kNone, kFast, kTrellis };
 
 struct PlanSettings {
-  int depth = 60;
+  int depth = 60;   ///< In frames, like `bframes` and the keyframe intervals.
   int bframes = 3;  ///< Clamped to `depth`.
   BAdapt b_adapt = BAdapt::kTrellis;
   bool b_pyramid = true;
@@ -45,6 +47,14 @@ struct LookaheadSettings {
   PlanSettings plan;
 
   bool operator==(const LookaheadSettings&) const = default;
+};
+
+struct InputFrame {
+  LumaView luma;
+  int64_t duration_ns = 0;  ///< 0 if unknown.
+  bool keyframe = false;    ///< Forced, or on the segment grid: an IDR whatever the minimum says.
+  int frames_to_keyframe = 0;  ///< How far ahead the next such frame is expected; 0 if none is.
+  ChromaViews chroma = {};
 };
 
 }  // namespace cllookahead

@@ -71,7 +71,7 @@ void SlotTable::claim_search(int64_t frame, int distance, bool sampled, Work& wo
   if (slot == kNoSlot || std::exchange(searched_[slot + (sampled ? search_slots() : 0)], 1) != 0) {
     return;
   }
-  // A sampled search follows the vectors from each frame to the one before.
+  // A sampled search starts from the chain of vectors between neighbouring frames.
   for (int step = 1; sampled && step <= std::abs(distance); ++step) {
     claim_search(frame + std::min(distance, 0) + step, -1, false, work);
   }
@@ -103,13 +103,13 @@ FinalizationJobs SlotTable::claim(const Finalization& finalization) {
   for (const CostKey& key : finalization.costs) claim_cost(key, jobs.missing);
   for (const auto& wave : finalization.waves) {
     auto& wave_jobs = jobs.waves.emplace_back();
-    for (const Transfer& transfer : wave) {
-      const auto& [key, duration] = transfer.source;
+    for (const PropagateStep& step : wave) {
+      const auto& [key, duration] = step.source;
       claim_cost(key, jobs.missing);
       wave_jobs.push_back({.cost = cost_job(key),
                            .source = static_cast<int>(key.frame - finalization.first()),
-                           .target = static_cast<int>(transfer.target() - finalization.first()),
-                           .to_future = transfer.to_future,
+                           .target = static_cast<int>(step.target() - finalization.first()),
+                           .to_future = step.to_future,
                            .duration = duration});
     }
   }

@@ -1,4 +1,4 @@
-// Gives every frame, search and cost a slot, and turns questions into the jobs not yet done.
+// Gives every frame, search and cost a memory slot, and lists the jobs that a request still needs.
 #pragma once
 
 #include <algorithm>
@@ -39,10 +39,11 @@ class SlotTable {
   explicit SlotTable(const BackEndConfig& config);
 
   [[nodiscard]] size_t frame_slots() const { return capacity_; }
-  /// Of each kind: whole and sampled. The first `frame_slots` are to the frame before.
+  /// The number of whole searches, and also of sampled ones. The first `frame_slots()` are searches
+  /// in the previous frame.
   [[nodiscard]] size_t search_slots() const { return searched_.size() / 2; }
   [[nodiscard]] size_t cost_slots() const { return costed_.size(); }
-  /// The first cost slots, which are not sampled and so keep their choices.
+  /// The number of costs that are not sampled. They have the first slots, and store block modes.
   [[nodiscard]] size_t choice_slots() const { return costed_.size() / 2; }
   [[nodiscard]] int frame_slot(int64_t frame) const { return static_cast<int>(frame % capacity_); }
   /// Throws std::logic_error if the key reaches a frame that is not held, or spans too many.
@@ -52,7 +53,7 @@ class SlotTable {
   void add_frame(int64_t frame);
   /// Forgets all frames.
   void reset() { oldest_ = end_ = prepared_end_ = 0; }
-  /// The caller must run what these return: it counts as done from here on.
+  /// Both return the jobs not yet done and mark them as done, so the caller must run them.
   Work claim(std::span<const CostKey> keys);
   FinalizationJobs claim(const Finalization& finalization);
 
@@ -72,10 +73,10 @@ class SlotTable {
   std::vector<uint8_t> costed_;
 };
 
-/// The memory for all slots: pyramids, block statistics, received amounts, searches and choices.
+/// Bytes for all slots: pyramids, block statistics, MB-tree amounts, searches and block modes.
 size_t analysis_bytes(const BackEndConfig& config);
 
-/// The least that the caller's frames take while they are held: 8-bit 4:2:0.
+/// A lower bound on the bytes of the input frames that are held, taking them as 8-bit 4:2:0.
 size_t held_frame_bytes(const BackEndConfig& config);
 
 }  // namespace cllookahead

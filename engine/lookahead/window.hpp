@@ -8,19 +8,12 @@
 
 namespace cllookahead {
 
-/// What the stream says about a frame, apart from its pixels.
-struct FrameFacts {
-  int64_t duration_ns = 0;     ///< 0 if unknown.
-  bool keyframe = false;       ///< Forced, or on the segment grid.
-  int frames_to_keyframe = 0;  ///< How far ahead the next such frame is expected; 0 if none is.
-};
-
 struct PlannedFrame {
-  FrameFacts facts;
+  InputFrame input;
   SceneMarks scene;
   FrameType type = FrameType::kP;
   CostKey key;
-  int settled_length = 0;  ///< Of the mini-GOP that starts here, once later passes are to keep it.
+  int settled_length = 0;  ///< The length of a settled mini-GOP that starts here; else 0.
 
   [[nodiscard]] bool is_intra() const { return type == FrameType::kIdr || type == FrameType::kI; }
   [[nodiscard]] bool is_b() const { return type == FrameType::kB || type == FrameType::kBRef; }

@@ -15,9 +15,9 @@ Pacing pacing_of(const Layout& layout, const Resources& resources) {
   const int ahead = layout.settings.bidirectional ? 1 : 0;
   if (resources.live) return {.ahead = ahead};
   if (!resources.device) return {.ahead = ahead, .lead = 1};
-  // A lookahead on the same device has it for a whole batch at a time, hence so many running. A
-  // field waits for the next one, so that its pixels stay with us in case the CPU has to take over.
-  // That saves copying every frame.
+  // `running` is large because a lookahead on the same device occupies it for a whole batch. `kept`
+  // holds each result until the next, so that the reference's pixels are still there if the CPU has
+  // to take over. That saves copying every frame.
   return {.ahead = ahead,
           .copying = 2,
           .running = frames_like_1080p(6, layout.size),
@@ -109,7 +109,8 @@ class MotionSteps final : public Steps<Input, Field> {
     if (pacing_.kept == 0) release(false, publish);
   }
 
-  /// Gives up the last collected frame's pixels. The CPU back end has its own copy of them.
+  /// Publishes the last collected result, which returns that frame's pixels to the caller. Without
+  /// a successor the frame is still the reference, so it is copied for a replay.
   void release(bool has_successor, const Publish& publish) {
     if (!finished_) return;
     if (!has_successor && failover_.may_switch()) copy_reference();
@@ -133,10 +134,10 @@ class MotionSteps final : public Steps<Input, Field> {
 
   const Layout layout_;
   Pacing pacing_;
-  const BlockRecycler results_;
+  const BlockPool results_;
   int64_t collected_ = 0;
-  std::deque<Input> inputs_;  ///< From frame `collected_` on,
-  std::deque<Task> tasks_;    ///< and the launched ones among them.
+  std::deque<Input> inputs_;  ///< One a frame, from frame `collected_` on.
+  std::deque<Task> tasks_;    ///< One for each of those that is launched.
   std::optional<Field> finished_;
   LumaView reference_;  ///< The last collected frame.
   LumaCopy reference_copy_;

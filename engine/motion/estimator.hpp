@@ -1,4 +1,4 @@
-// The motion engine's front door.
+// The motion engine's public interface.
 #pragma once
 
 #include "engine/core/resources.hpp"

@@ -10,12 +10,12 @@ namespace {
 
 using namespace model;
 
-static_assert(kMaxRadius == kLargestRadius);
+static_assert(kMaxRadius == kMaxSearchRadius);
 
 /// By Penalty: the cost of a bit, as H.264 encoders set it near QP 12, 24 and 36.
 constexpr int kLambdas[] = {0, 1, 4, 16};
 
-/// By BlendWeight, of 64.
+/// By BlendWeight: the next frame's share of a blend, out of 64.
 constexpr int kFutureWeights[] = {16, 21, 32, 43, 48};
 
 int length_inside(const std::string& corner_name, int corner, const std::string& length_name,

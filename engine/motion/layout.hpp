@@ -17,13 +17,13 @@ struct Layout {
   [[nodiscard]] Size grid(int block_size) const;
   [[nodiscard]] int blocks(int block_size) const;
   [[nodiscard]] int plane_rows() const { return size.height + 2 * model::kMargin; }
-  /// Where a frame's planes start among those of the frames that one task needs.
+  /// The byte offset of a frame's planes in the ring of `frame_slots` frames.
   [[nodiscard]] int frame_offset(int64_t frame) const;
   [[nodiscard]] size_t frames_bytes() const;
 
   Size size;
   MotionSettings settings;
-  Region region;  ///< With its true width and height.
+  Region region;  ///< With a width or height of 0 resolved.
   model::Setup setup{};
   int frame_slots;
 };

@@ -44,8 +44,8 @@ struct MotionSettings {
   bool operator==(const MotionSettings&) const = default;
 };
 
-/// The same room for each macroblock of the region, and how much of it each one uses. Both are
-/// empty if nothing is asked.
+/// `vectors` has a fixed number of entries for each macroblock of the region, and `counts` says how
+/// many of them are used. Both are empty if nothing is requested.
 struct VectorSets {
   std::span<const uint8_t> counts;
   std::span<const Vector> vectors;
@@ -62,7 +62,7 @@ struct Request {
 /// The pixels and the request must stay valid until the frame's result is popped.
 struct Input {
   LumaView luma;
-  std::vector<Vector> guide;  ///< Each macroblock's rough vector to the frame before, or empty.
+  std::vector<Vector> coarse_vectors;  ///< From the lookahead, one a macroblock; may be empty.
   Request request;
 };
 

@@ -15,12 +15,12 @@ constexpr int kAlignment = alignof(uint32_t);
 
 int check_blocks(const Request& request) { return request.check_block_size == kMacroblock ? 1 : 4; }
 
-/// An array of a request, by the names that its user knows.
+/// The shape of one of a request's arrays, with its public names for error messages.
 struct SetsShape {
   const char* counts_name;
   const char* vectors_name;
   int entries;
-  int vectors_an_entry;
+  int vectors_per_entry;
   bool needs_next_frame;
 };
 
@@ -41,7 +41,7 @@ void validate(const Layout& layout, const VectorSets& sets, const SetsShape& sha
                         " macroblocks");
   };
   require_length(shape.counts_name, sets.counts.size(), 1);
-  require_length(shape.vectors_name, sets.vectors.size(), shape.entries * shape.vectors_an_entry);
+  require_length(shape.vectors_name, sets.vectors.size(), shape.entries * shape.vectors_per_entry);
   const auto largest = std::ranges::max_element(sets.counts);
   const std::string name = std::string("the request's ") + shape.counts_name + "[" +
                            std::to_string(largest - sets.counts.begin()) + "]";
@@ -51,7 +51,7 @@ void validate(const Layout& layout, const VectorSets& sets, const SetsShape& sha
 class TaskBuilder {
  public:
   TaskBuilder(const Layout& layout, int64_t frame, const Input& input, const Input* next,
-              const BlockRecycler& usual)
+              const BlockPool& usual)
       : layout_(layout), input_(input), next_(next) {
     const size_t bytes = result_bytes(layout, input.request);
     auto results =
@@ -71,16 +71,17 @@ class TaskBuilder {
   Task build() && {
     const Request& request = input_.request;
     Field& field = task_.field;
-    const int own_guide = send(std::span(input_.guide));
+    const int own_coarse_vectors = send(std::span(input_.coarse_vectors));
     Pass forward = search(previous_frame_, request.predictors, field.forward);
-    forward.guide = own_guide;
+    forward.coarse_vectors = own_coarse_vectors;
     task_.passes.emplace_back(kSearchPass, forward);
     if (layout_.settings.bidirectional) {
-      // Reversed, the next frame's vectors fit what stays in place, and this frame's what moves on.
+      // Two predictors, both reversed: the next frame's vector suits motion that stays in one
+      // place, and this frame's suits an object that moves on.
       Pass backward = search(next_frame_, request.backward_predictors, field.backward);
-      backward.guide = next_ != nullptr ? send(std::span(next_->guide)) : kAbsent;
-      backward.second_guide = own_guide;
-      backward.guide_sign = -1;
+      backward.coarse_vectors = next_ != nullptr ? send(std::span(next_->coarse_vectors)) : kAbsent;
+      backward.second_coarse_vectors = own_coarse_vectors;
+      backward.coarse_sign = -1;
       task_.passes.emplace_back(kSearchPass, backward);
       add_blend(forward, backward);
     }
@@ -121,9 +122,9 @@ class TaskBuilder {
             .second_reference = kAbsent,
             .counts = kAbsent,
             .vectors = kAbsent,
-            .guide = kAbsent,
-            .second_guide = kAbsent,
-            .guide_sign = 1};
+            .coarse_vectors = kAbsent,
+            .second_coarse_vectors = kAbsent,
+            .coarse_sign = 1};
   }
 
   Pass search(int reference, const VectorSets& predictors, Matches& matches) {
@@ -189,15 +190,15 @@ void validate(const Layout& layout, const Request& request) {
   }
   const int blocks = check_blocks(request);
   validate(layout, request.predictors,
-           {"predictor-counts", "predictors", kMostPredictors, 1, false});
+           {"predictor-counts", "predictors", kMaxPredictors, 1, false});
   validate(layout, request.backward_predictors,
-           {"backward-predictor-counts", "backward-predictors", kMostPredictors, 1, true});
-  validate(layout, request.skips, {"skip-counts", "skip-vectors", kMostSkips, blocks, false});
-  validate(layout, request.pairs, {"pair-counts", "pair-vectors", kMostPairs, 2 * blocks, true});
+           {"backward-predictor-counts", "backward-predictors", kMaxPredictors, 1, true});
+  validate(layout, request.skips, {"skip-counts", "skip-vectors", kMaxSkips, blocks, false});
+  validate(layout, request.pairs, {"pair-counts", "pair-vectors", kMaxPairs, 2 * blocks, true});
 }
 
 Task make_task(const Layout& layout, int64_t frame, const Input& input, const Input* next,
-               const BlockRecycler& usual) {
+               const BlockPool& usual) {
   return TaskBuilder(layout, frame, input, next, usual).build();
 }
 

@@ -29,10 +29,10 @@ struct Task {
 /// Throws SettingsError, which names the array at fault and what was expected of it.
 void validate(const Layout& layout, const Request& request);
 
-/// `next` is the frame after, or null where there is none or the settings do not want it. `usual`
-/// has blocks for the results of a frame without a request.
+/// `next` is the frame after, or null if there is none or the search is not bidirectional. `usual`
+/// is a pool of blocks sized for the results of a frame without a request.
 Task make_task(const Layout& layout, int64_t frame, const Input& input, const Input* next,
-               const BlockRecycler& usual);
+               const BlockPool& usual);
 
 /// The size of a task's results.
 size_t result_bytes(const Layout& layout, const Request& request);

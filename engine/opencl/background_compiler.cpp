@@ -10,8 +10,8 @@
 namespace cllookahead {
 namespace {
 
-/// A run that is over by then would gain nothing from a warm device either, and need not wait for
-/// the compiler at its end.
+/// Compiling starts after this delay. A shorter run would gain nothing from the device, and so does
+/// not have to wait for the compiler when it ends.
 constexpr std::chrono::seconds kWaitBeforeCompiling(1);
 
 /// Whether the time passed with no request to stop.
@@ -27,16 +27,16 @@ bool sleep_unless_stopped(std::chrono::seconds time, const std::stop_token& stop
 std::shared_future<void> BackgroundCompiler::prepare(std::string_view source,
                                                      const Resources& resources) {
   using opencl::DriverThread;
-  using opencl::Watch;
-  const auto is_at_hand = [device = resources.device, source](Watch& watch) {
-    watch.begin_setup("reading the program cache");
-    return device->programs().is_at_hand(source);
+  using opencl::Watchdog;
+  const auto is_built_or_cached = [device = resources.device, source](Watchdog& watchdog) {
+    watchdog.begin_setup("reading the program cache");
+    return device->programs().is_built_or_cached(source);
   };
-  if (DriverThread(resources.timeouts).run(is_at_hand)) return {};
+  if (DriverThread(resources.timeouts).run(is_built_or_cached)) return {};
   if (done_.valid()) return done_;
 
-  const auto compile = [device = resources.device, source](Watch& watch) {
-    watch.begin_setup("compiling the kernels");
+  const auto compile = [device = resources.device, source](Watchdog& watchdog) {
+    watchdog.begin_setup("compiling the kernels");
     device->programs().get(source);
   };
   std::packaged_task<void(std::stop_token)> task(

@@ -1,4 +1,4 @@
-// Finding and sharing OpenCL devices, for code that does not itself speak OpenCL.
+// Finding and sharing OpenCL devices, for code that does not include the OpenCL headers.
 #pragma once
 
 #include <memory>
@@ -13,7 +13,7 @@ struct DeviceRequest {
   /// the best: a GPU before anything else.
   std::string selector;
   bool gpu_only = false;
-  Log log;  ///< Told of each device: that it was chosen, or why not.
+  Log log;  ///< Gets a line for each device: that it was chosen, or why not.
 };
 
 /// The raw cl_context, cl_device_id and cl_command_queue.
@@ -29,9 +29,9 @@ struct DeviceInfo {
   DeviceHandles handles;  ///< Borrowed from the device.
 };
 
-/// Passes over devices below OpenCL 1.2 or without a compiler. Null if a GPU was asked for and only
-/// other devices are left, which is no fault. Any other failure throws DeviceError; if no device
-/// will do, its message lists them with the reasons.
+/// Skips devices below OpenCL 1.2 or without a compiler. Returns null if `gpu_only` is set and no
+/// GPU is usable. Any other failure throws DeviceError; if no device will do, its message lists
+/// them with the reasons.
 std::shared_ptr<SharedDevice> open_device(const DeviceRequest& request, const Timeouts& timeouts);
 
 /// Retains an application's own objects. Throws DeviceError if they are unusable.

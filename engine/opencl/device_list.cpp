@@ -53,8 +53,8 @@ std::optional<size_t> index_in(const std::string& selector, size_t devices) {
                                                                : std::nullopt;
 }
 
-/// `format` reads the major and the minor number. Text of another form gets the benefit of the
-/// doubt.
+/// `format` is a sscanf format for the major and minor numbers. Text that does not match is
+/// accepted.
 bool is_below_1_2(const std::string& version, const char* format) {
   int major = 0;
   int minor = 0;
@@ -75,7 +75,7 @@ bool is_gpu(const cl::Device& device) {
   return (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0;
 }
 
-std::string unfitness_of(const cl::Device& device) {
+std::string why_unusable(const cl::Device& device) {
   const std::string version = device.getInfo<CL_DEVICE_VERSION>();
   if (is_below_1_2(version, "OpenCL %d.%d")) return "has " + version + ", and 1.2 is needed";
   if (device.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE) return "is not available";
@@ -94,12 +94,12 @@ std::vector<Candidate> list_devices(const DeviceRequest& request) {
     const bool matches =
         wanted ? index == *wanted
                : request.selector.empty() || contains_in_any_case(name, request.selector);
-    std::string objection = !matches ? "does not match \"" + request.selector + "\""
+    std::string rejection = !matches ? "does not match \"" + request.selector + "\""
                             : request.gpu_only && !is_gpu(devices[index])
                                 ? "is not a GPU"
-                                : unfitness_of(devices[index]);
+                                : why_unusable(devices[index]);
     candidates.push_back(
-        {std::move(devices[index]), std::to_string(index) + ": " + name, std::move(objection)});
+        {std::move(devices[index]), std::to_string(index) + ": " + name, std::move(rejection)});
   }
   return candidates;
 }
@@ -107,7 +107,7 @@ std::vector<Candidate> list_devices(const DeviceRequest& request) {
 const Candidate* best_of(const std::vector<Candidate>& candidates) {
   const Candidate* best = nullptr;
   for (const Candidate& candidate : candidates) {
-    if (!candidate.objection.empty()) continue;
+    if (!candidate.rejection.empty()) continue;
     if (best == nullptr || rank(candidate.device) > rank(best->device)) best = &candidate;
   }
   return best;

@@ -10,12 +10,13 @@ namespace {
 
 /// Small staging buffers are all of one size, so that any of them can serve any table of jobs.
 constexpr size_t kSmallestStaging = 64 << 10;
-/// They are pinned together, as each pinning holds up all streams on the device.
+/// Small staging buffers are cut from one pinned slab, as each pinning stalls all the device's
+/// streams.
 constexpr size_t kStagingSlab = 24 * kSmallestStaging;
 
 /// The list keeps it reachable, so that leak checkers do not report what is kept on purpose.
 template <typename Item>
-void keep_for_ever(Item item) {
+void leak_on_purpose(Item item) {
   struct Kept {
     Item item;
     Kept* before;
@@ -27,20 +28,20 @@ void keep_for_ever(Item item) {
 
 }  // namespace
 
-DeviceSession::DeviceSession(const Resources& resources, bool eager)
+DeviceSession::DeviceSession(const Resources& resources, bool busy_wait)
     : device_(resources.device),
-      driver_(resources.timeouts, eager),
+      driver_(resources.timeouts, busy_wait),
       profile_(resources.profile),
       on_closing_fault_(resources.on_closing_fault) {
-  const auto open = [device = resources.device, timed = profile_ != nullptr](Watch& watch) {
-    return std::make_unique<Queues>(watch, device, timed);
+  const auto open = [device = resources.device, timed = profile_ != nullptr](Watchdog& watchdog) {
+    return std::make_unique<Queues>(watchdog, device, timed);
   };
   queues_ = driver_.run(open).release();
 }
 
 DeviceSession::~DeviceSession() {
   if (gave_up_) {
-    keep_for_ever(queues_);
+    leak_on_purpose(queues_);
     return;
   }
   try {
@@ -49,39 +50,23 @@ DeviceSession::~DeviceSession() {
     // Nobody wants those commands' results any more.
   }
   try {
-    const Profile measured = driver_.run([queues = queues_](Watch& watch) {
+    const Profile measured = driver_.run([queues = queues_](Watchdog& watchdog) {
       Profile profile = queues->close();
-      watch.begin_setup("freeing the device's memory");
+      watchdog.begin_setup("freeing the device's memory");
       delete queues;
       return profile;
     });
     if (profile_ != nullptr) *profile_ = measured;
   } catch (const std::exception& fault) {
-    keep_for_ever(queues_);  // What is still running cannot be known.
+    leak_on_purpose(queues_);  // The device may still be using this memory.
     device_->mark_lost();
-    release_blocks();
+    release_finished();
     for (const Borrowed& borrowed : borrowed_) {
       for (const auto& block : borrowed.blocks) block->abandon();
     }
-    keep_for_ever(std::move(borrowed_));
+    leak_on_purpose(std::move(borrowed_));
     if (on_closing_fault_) on_closing_fault_(fault.what());
   }
-}
-
-void DeviceSession::require_memory(size_t bytes) {
-  driver_.run([queues = queues_, bytes](Watch&) { queues->require_memory(bytes); });
-}
-
-Buffer DeviceSession::allocate(size_t bytes) {
-  return driver_.run([queues = queues_, bytes](Watch&) { return queues->allocate(bytes); });
-}
-
-std::byte* DeviceSession::pin(size_t bytes) {
-  return driver_.run([queues = queues_, bytes](Watch&) { return queues->pin(bytes); });
-}
-
-void DeviceSession::unpin(const std::byte* start) {
-  driver_.run([queues = queues_, start](Watch&) { queues->unpin(start); });
 }
 
 Lease DeviceSession::lease(size_t bytes) {
@@ -100,24 +85,10 @@ std::byte* DeviceSession::take_from_slab(size_t bytes) {
   return std::exchange(slab_, slab_.subspan(bytes)).data();
 }
 
-Kernel DeviceSession::kernel(std::string_view program, const char* name, size_t wanted_group,
-                             const char* stage) {
-  return driver_.run(
-      [=, queues = queues_](Watch&) { return queues->kernel(program, name, wanted_group, stage); });
-}
-
 void DeviceSession::upload(const Upload& upload, std::shared_ptr<PinnedBlock> block) {
   uploads_.push_back(upload);
   if (block) uploads_blocks_.blocks.push_back(std::move(block));
   ++commands_;
-}
-
-void DeviceSession::clear(Buffer buffer, size_t bytes) {
-  record([=](Queues& queues) { queues.clear(buffer, bytes); });
-}
-
-void DeviceSession::receive(const StagingBuffer& staging, size_t bytes) {
-  record([=](Queues& queues) { queues.receive(staging, bytes); });
 }
 
 // All uploads go first, so that the kernels wait for the other queue only once.
@@ -126,13 +97,14 @@ DeviceSession::Fence DeviceSession::submit() {
     uploads_blocks_.until = commands_ - recorded_.size();
     borrowed_.push_back(std::exchange(uploads_blocks_, {}));
   }
-  // Whoever waits for earlier commands can then go on while these are enqueued.
-  driver_.post({[queues = queues_](Watch&) { queues->poll(); }});
+  for (auto& [until, table] : tables_) until = std::min(until, commands_);
+  // Poll first, so that a wait for earlier commands can end while these are enqueued.
+  driver_.post({[queues = queues_](Watchdog&) { queues->poll(); }});
   driver_.post({[queues = queues_, uploads = std::exchange(uploads_, {}),
-                 commands = std::exchange(recorded_, {})](Watch& watch) {
-    const auto turn = queues->take_turn();
+                 commands = std::exchange(recorded_, {})](Watchdog& watchdog) {
+    const auto driver_lock = queues->lock_driver();
     if (!uploads.empty()) queues->upload(uploads);
-    for (const DriverThread::Task& command : commands) command(watch);
+    for (const DriverThread::Task& command : commands) command(watchdog);
     queues->flush();
   }});
   return commands_;
@@ -141,24 +113,25 @@ DeviceSession::Fence DeviceSession::submit() {
 void DeviceSession::wait(Fence fence) {
   const auto is_reached = [queues = queues_, fence] { return queues->succeeded() >= fence; };
   if (!is_reached()) {
-    driver_.post({[queues = queues_, fence](Watch&) { queues->wait_for(fence); }});
+    driver_.post({[queues = queues_, fence](Watchdog&) { queues->wait_for(fence); }});
     driver_.wait(is_reached);
   }
-  release_blocks();
+  release_finished();
 }
 
 void DeviceSession::wait_until_idle() {
-  driver_.run([queues = queues_, fence = commands_](Watch&) {
+  driver_.run([queues = queues_, fence = commands_](Watchdog&) {
     queues->wait_for(fence);
     queues->await_idle();
   });
-  release_blocks();
+  release_finished();
 }
 
-void DeviceSession::release_blocks() {
+void DeviceSession::release_finished() {
   while (!borrowed_.empty() && borrowed_.front().until <= queues_->succeeded()) {
     borrowed_.pop_front();
   }
+  while (!tables_.empty() && tables_.front().first <= queues_->succeeded()) tables_.pop_front();
 }
 
 }  // namespace cllookahead::opencl

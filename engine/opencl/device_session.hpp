@@ -23,44 +23,50 @@ using Lease = std::shared_ptr<const StagingBuffer>;
 /// destroyed. One thread at a time may use it.
 class DeviceSession {
  public:
-  /// Their profile, if any, is filled at the end. DriverThread explains `eager`.
-  explicit DeviceSession(const Resources& resources, bool eager = false);
+  /// `resources.profile`, if set, is filled by the destructor. DriverThread explains `busy_wait`.
+  explicit DeviceSession(const Resources& resources, bool busy_wait = false);
   /// Waits for the commands in flight. If the device does not answer, all that they might touch is
   /// kept for the life of the process.
   ~DeviceSession();
   DeviceSession(const DeviceSession&) = delete;
   DeviceSession& operator=(const DeviceSession&) = delete;
 
-  /// Makes the destructor keep everything without asking, for a device that is known to be lost.
+  /// Makes the destructor leak everything without calling the driver, for a device known to be
+  /// lost.
   void give_up() { gave_up_ = true; }
 
   /// Throws DeviceError if the device has less memory than `bytes`.
-  void require_memory(size_t bytes);
-  Buffer allocate(size_t bytes);
+  void require_memory(size_t bytes) { call(&Queues::require_memory, bytes); }
+  Buffer allocate(size_t bytes) { return call(&Queues::allocate, bytes); }
   /// Host memory that the device can reach directly, aligned to 64 bytes.
-  std::byte* pin(size_t bytes);
-  void unpin(const std::byte* start);
-  /// Somebody else's pinned memory that holds all of `bytes`, or null.
+  std::byte* pin(size_t bytes) { return call(&Queues::pin, bytes); }
+  void unpin(const std::byte* start) { call(&Queues::unpin, start); }
+  /// The pinned block, such as one of upstream's frames, that holds all of `bytes`, or null.
   [[nodiscard]] std::shared_ptr<PinnedBlock> find_pinned(std::span<const std::byte> bytes) const {
     return cllookahead::find_pinned(*device_, bytes);
   }
   Lease lease(size_t bytes);
-  /// `program` is source text, and like the other texts a constant.
-  Kernel kernel(std::string_view program, const char* name, size_t wanted_group, const char* stage);
+  /// `program` is source text. All three strings must be static.
+  Kernel kernel(std::string_view program, const char* name, size_t wanted_group,
+                const char* stage) {
+    return call(&Queues::kernel, program, name, wanted_group, stage);
+  }
 
   /// Copies to the device on a queue of its own, beside the kernels submitted so far and before all
   /// later ones. No unfinished kernel may use any part of the target. If the source is in a
   /// `block`, that is held until the copy is complete, or else abandoned.
   void upload(const Upload& upload, std::shared_ptr<PinnedBlock> block = nullptr);
 
-  /// Uploads a table. On the kernels' queue it would wait for the copy engine, and they with it.
+  /// Uploads a table for the commands of the next `submit`, and keeps it until those are complete.
+  /// It uses the upload queue, as on the kernels' queue it would stall them behind the copy engine.
   template <typename Item>
-  Lease send(const std::vector<Item>& items) {
-    Lease staging = lease(items.size() * sizeof(Item));
+  Buffer upload_table(const std::vector<Item>& items) {
+    const Lease& staging =
+        tables_.emplace_back(kUnsubmitted, lease(items.size() * sizeof(Item))).second;
     std::memcpy(staging->host, items.data(), items.size() * sizeof(Item));
     upload(
         {.source = staging->host, .width = items.size() * sizeof(Item), .target = staging->device});
-    return staging;
+    return staging->device;
   }
 
   // The rest run in order.
@@ -71,12 +77,16 @@ class DeviceSession {
     record([=](Queues& queues) { queues.launch(kernel, items, jobs, arguments...); });
   }
 
-  void clear(Buffer buffer, size_t bytes);
-  void receive(const StagingBuffer& staging, size_t bytes);
+  void clear(Buffer buffer, size_t bytes) {
+    record([=](Queues& queues) { queues.clear(buffer, bytes); });
+  }
+  void download(const StagingBuffer& staging, size_t bytes) {
+    record([=](Queues& queues) { queues.download(staging, bytes); });
+  }
 
   /// A number of commands, counted from the session's first.
   using Fence = uint64_t;
-  /// Starts the commands so far, and does not wait. They must end with a `receive`, or all be
+  /// Starts the commands so far, and does not wait. They must end with a `download`, or all be
   /// uploads.
   Fence submit();
   void wait(Fence fence);
@@ -84,14 +94,23 @@ class DeviceSession {
   void wait_until_idle();
 
  private:
+  /// Calls a method of `queues_` on the driver thread, and waits for its result.
+  template <typename Method, typename... Arguments>
+  std::invoke_result_t<Method, Queues*, Arguments...> call(Method method, Arguments... arguments) {
+    return driver_.run(
+        [=, queues = queues_](Watchdog&) { return (queues->*method)(arguments...); });
+  }
+
   template <typename Command>
   void record(Command command) {
-    recorded_.push_back([queues = queues_, command](Watch&) { command(*queues); });
+    recorded_.push_back([queues = queues_, command](Watchdog&) { command(*queues); });
     ++commands_;
   }
 
+  static constexpr Fence kUnsubmitted = UINT64_MAX;
+
   std::byte* take_from_slab(size_t bytes);
-  void release_blocks();
+  void release_finished();
 
   /// Blocks that the device may be reading until `until`.
   struct Borrowed {
@@ -107,9 +126,10 @@ class DeviceSession {
   std::vector<Lease> staging_;
   std::span<std::byte> slab_;  ///< Pinned, and not yet part of a staging buffer.
   std::vector<DriverThread::Task> recorded_;
-  std::vector<Upload> uploads_;  ///< Not yet submitted, as are those above,
-  Borrowed uploads_blocks_;      ///< and the blocks that they read.
+  std::vector<Upload> uploads_;  ///< Not yet submitted, like `recorded_`.
+  Borrowed uploads_blocks_;      ///< The blocks that `uploads_` read.
   std::deque<Borrowed> borrowed_;
+  std::deque<std::pair<Fence, Lease>> tables_;  ///< Each is in use until its fence.
   Fence commands_ = 0;
   bool gave_up_ = false;
 };

@@ -19,10 +19,10 @@ namespace {
 
 using std::chrono::microseconds;
 
-// How long an eager thread stays awake. Waking one takes 50 to 100 us in a virtual machine.
-constexpr microseconds kAwakeForTasks{700};    ///< To enqueue and run one frame's analysis.
-constexpr microseconds kAwakeForCaller{150};   ///< To plan one frame.
-constexpr microseconds kAwakeForCommand{100};  ///< To export one frame's results.
+// How long a thread spins with `busy_wait`. Waking one takes 50 to 100 us in a virtual machine.
+constexpr microseconds kSpinForTasks{700};    ///< To enqueue and run one frame's analysis.
+constexpr microseconds kSpinForCaller{150};   ///< To plan one frame.
+constexpr microseconds kSpinForCommand{100};  ///< To export one frame's results.
 
 /// Drivers built on LLVM give the thread that starts them another signal stack. AddressSanitizer
 /// aborts an application if such a thread ends without its first one.
@@ -39,10 +39,10 @@ class SignalStackKeeper {
 
 }  // namespace
 
-/// What both threads see, and what the one left behind still owns.
-class DriverThread::Shared final : public Watch {
+/// The state of both threads. An abandoned driver thread keeps it alive.
+class DriverThread::Shared final : public Watchdog {
  public:
-  Shared(const Timeouts& timeouts, bool eager) : timeouts_(timeouts), eager_(eager) {}
+  Shared(const Timeouts& timeouts, bool busy_wait) : timeouts_(timeouts), busy_wait_(busy_wait) {}
 
   void begin_work(const char* step) override { begin({step, timeouts_.work, "device-timeout"}); }
   void begin_setup(const char* step) override { begin({step, timeouts_.setup, "setup-timeout"}); }
@@ -50,33 +50,33 @@ class DriverThread::Shared final : public Watch {
     timeouts_.setup > timeouts_.work ? begin_setup(step) : begin_work(step);
   }
 
-  // An eighth of the wait so far bounds both the lateness and the wake-ups.
+  // Sleeping for an eighth of the wait so far bounds both the lateness and the number of wake-ups.
   void pause(std::chrono::nanoseconds waited) const override {
     constexpr std::chrono::nanoseconds kShortestSleep = microseconds(30);
     constexpr std::chrono::nanoseconds kLongestSleep = std::chrono::milliseconds(5);
-    if (eager_ && waited < kAwakeForCommand) return;
+    if (busy_wait_ && waited < kSpinForCommand) return;
     std::this_thread::sleep_for(std::clamp(waited / 8, kShortestSleep, kLongestSleep));
     const std::lock_guard lock(mutex_);
-    if (left_behind_) throw_timed_out();
+    if (abandoned_) throw_timed_out();
   }
 
   void post(std::vector<Task> tasks) {
     {
       const std::lock_guard lock(mutex_);
-      if (left_behind_) return;
+      if (abandoned_) return;
       unfinished_ += tasks.size();
       std::ranges::move(tasks, std::back_inserter(tasks_));
     }
     has_task_.notify_one();
   }
 
-  void wait(std::function<bool()> is_enough) {
-    stay_awake(kAwakeForTasks, [&] { return unfinished_ == 0; });
+  void wait(std::function<bool()> stop_early) {
+    spin(kSpinForTasks, [&] { return unfinished_ == 0; });
     std::unique_lock lock(mutex_);
-    is_enough_ = std::move(is_enough);
+    stop_early_ = std::move(stop_early);
     await_tasks(lock);
-    is_enough_ = nullptr;
-    if (left_behind_) throw_timed_out();
+    stop_early_ = nullptr;
+    if (abandoned_) throw_timed_out();
     if (error_ && unfinished_ == 0) std::rethrow_exception(std::exchange(error_, nullptr));
   }
 
@@ -86,7 +86,7 @@ class DriverThread::Shared final : public Watch {
     await_tasks(lock);
     closed_ = true;
     has_task_.notify_one();
-    return !left_behind_;
+    return !abandoned_;
   }
 
   void serve() {
@@ -94,20 +94,20 @@ class DriverThread::Shared final : public Watch {
     std::unique_lock lock(mutex_);
     for (;;) {
       has_task_.wait(lock, [&] { return !tasks_.empty() || closed_; });
-      if (closed_ || left_behind_) return;
+      if (closed_ || abandoned_) return;
       Task task = std::move(tasks_.front());
       tasks_.pop_front();
       std::exception_ptr error = error_;
       lock.unlock();
       if (!error) error = attempt(task);
-      task = nullptr;  // What it owns may call the driver.
+      task = nullptr;  // Outside the lock, as destructors of its captures may call the driver.
       lock.lock();
       error_ = std::move(error);
       --unfinished_;
       if (ends_the_wait()) all_done_.notify_one();
       if (unfinished_ > 0) continue;
       lock.unlock();
-      stay_awake(kAwakeForCaller, [&] { return unfinished_ > 0; });
+      spin(kSpinForCaller, [&] { return unfinished_ > 0; });
       lock.lock();
     }
   }
@@ -121,15 +121,15 @@ class DriverThread::Shared final : public Watch {
 
   void begin(const Step& step) {
     const std::lock_guard lock(mutex_);
-    if (left_behind_) throw_timed_out();
+    if (abandoned_) throw_timed_out();
     step_ = step;
     ++steps_begun_;
   }
 
   template <typename Condition>
-  void stay_awake(microseconds most, const Condition& until) const {
+  void spin(microseconds most, const Condition& until) const {
     using Clock = std::chrono::steady_clock;
-    for (const auto end = Clock::now() + most; eager_ && !until() && Clock::now() < end;) {
+    for (const auto end = Clock::now() + most; busy_wait_ && !until() && Clock::now() < end;) {
       std::this_thread::yield();
     }
   }
@@ -147,19 +147,19 @@ class DriverThread::Shared final : public Watch {
   }
 
   [[nodiscard]] bool ends_the_wait() const {
-    return unfinished_ == 0 || (is_enough_ && is_enough_());
+    return unfinished_ == 0 || (stop_early_ && stop_early_());
   }
 
   // Counts short waits instead of reading the clock, so that a process that was stopped or frozen
   // for a while does not blame the device.
   void await_tasks(std::unique_lock<std::mutex>& lock) {
     constexpr microseconds kLongestSlice = std::chrono::milliseconds(100);
-    for (microseconds silence{0}; !left_behind_;) {
+    for (microseconds silence{0}; !abandoned_;) {
       const uint64_t steps_before = steps_begun_;
       const microseconds slice = std::min(microseconds(step_.limit) / 8, kLongestSlice);
       if (all_done_.wait_for(lock, slice, [&] { return ends_the_wait(); })) return;
       silence = steps_begun_ == steps_before ? silence + slice : microseconds(0);
-      left_behind_ = silence >= step_.limit;
+      abandoned_ = silence >= step_.limit;
     }
   }
 
@@ -170,7 +170,7 @@ class DriverThread::Shared final : public Watch {
   }
 
   const Timeouts timeouts_;
-  const bool eager_;
+  const bool busy_wait_;
   mutable std::mutex mutex_;
   std::condition_variable has_task_;
   std::condition_variable all_done_;
@@ -178,19 +178,19 @@ class DriverThread::Shared final : public Watch {
   std::atomic<size_t> unfinished_ = 0;  ///< Changed under the lock only.
   Step step_{"starting a thread", timeouts_.setup, "setup-timeout"};
   uint64_t steps_begun_ = 0;
-  std::function<bool()> is_enough_;
+  std::function<bool()> stop_early_;
   std::exception_ptr error_;
-  bool left_behind_ = false;
+  bool abandoned_ = false;
   bool closed_ = false;
 };
 
-DriverThread::DriverThread(const Timeouts& timeouts, bool eager)
-    : shared_(std::make_shared<Shared>(timeouts, eager)), thread_(&Shared::serve, shared_) {}
+DriverThread::DriverThread(const Timeouts& timeouts, bool busy_wait)
+    : shared_(std::make_shared<Shared>(timeouts, busy_wait)), thread_(&Shared::serve, shared_) {}
 
 DriverThread::~DriverThread() { shared_->close() ? thread_.join() : thread_.detach(); }
 
 void DriverThread::post(std::vector<Task> tasks) { shared_->post(std::move(tasks)); }
 
-void DriverThread::wait(std::function<bool()> is_enough) { shared_->wait(std::move(is_enough)); }
+void DriverThread::wait(std::function<bool()> stop_early) { shared_->wait(std::move(stop_early)); }
 
 }  // namespace cllookahead::opencl

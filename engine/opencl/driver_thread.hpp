@@ -1,5 +1,5 @@
 // The thread that makes OpenCL calls. When a device hangs, its driver may block inside any call,
-// even one that only counts a reference. Such a call cannot be cancelled, so it is left behind.
+// even a retain. Such a call cannot be cancelled, so after a time-out the thread is abandoned.
 #pragma once
 
 #include <functional>
@@ -12,31 +12,31 @@
 
 namespace cllookahead::opencl {
 
-/// How a task says what it is about to do, and so how long that may take. `step` must be a
-/// constant. Each method throws DeviceError once the thread is left behind, which ends the task.
-class Watch {
+/// A task names each step here before it begins, which restarts the time-out. `step` must be
+/// static. Each method throws DeviceError once the thread is abandoned, which ends the task.
+class Watchdog {
  public:
   virtual void begin_work(const char* step) = 0;
   /// For opening, compiling, allocating and freeing, which are slow on a healthy device too.
   virtual void begin_setup(const char* step) = 0;
   /// For work that may include compiling: the longer of the two.
   virtual void begin_work_with_setup(const char* step) = 0;
-  /// Pauses between two looks at something that has been waited for this long.
+  /// Sleeps between two polls, for longer the longer the wait has been.
   virtual void pause(std::chrono::nanoseconds waited) const = 0;
 
  protected:
-  ~Watch() = default;
+  ~Watchdog() = default;
 };
 
 /// Runs tasks in order. One thread at a time may use it.
 class DriverThread {
  public:
   /// It may outlive its caller, so it must own all that it touches.
-  using Task = std::function<void(Watch&)>;
+  using Task = std::function<void(Watchdog&)>;
 
-  /// If `eager`, both threads stay awake for a moment before they sleep, which spends CPU time to
-  /// save that of waking them.
-  explicit DriverThread(const Timeouts& timeouts, bool eager = false);
+  /// With `busy_wait`, both threads spin for up to 0.7 ms before they sleep: less latency, more
+  /// CPU.
+  explicit DriverThread(const Timeouts& timeouts, bool busy_wait = false);
   /// Waits for the tasks as `wait` does.
   ~DriverThread();
   DriverThread(const DriverThread&) = delete;
@@ -46,21 +46,21 @@ class DriverThread {
 
   /// Waits for all tasks. If one threw, the rest were skipped, and its exception is thrown here,
   /// once; a failed OpenCL call becomes a DeviceError. If a step overruns its time-out, the thread
-  /// is left behind, and this and every later wait throw DeviceError.
+  /// is abandoned, and this and every later wait throw DeviceError.
   ///
-  /// It returns sooner if `is_enough`, which both threads call, is true between two tasks.
-  void wait(std::function<bool()> is_enough = nullptr);
+  /// It returns sooner if `stop_early`, which both threads call, is true between two tasks.
+  void wait(std::function<bool()> stop_early = nullptr);
 
   /// Posts one task, waits, and returns its result.
   template <typename Call>
   auto run(Call call) {
-    using Result = std::invoke_result_t<Call, Watch&>;
+    using Result = std::invoke_result_t<Call, Watchdog&>;
     if constexpr (std::is_void_v<Result>) {
       post({std::move(call)});
       wait();
     } else {
       const auto result = std::make_shared<std::optional<Result>>();
-      run([result, call = std::move(call)](Watch& watch) { *result = call(watch); });
+      run([result, call = std::move(call)](Watchdog& watchdog) { *result = call(watchdog); });
       return Result(std::move(**result));
     }
   }

@@ -15,7 +15,7 @@ LumaStage::LumaStage(DeviceSession& session, ThreadPool& pool, Size size, int sl
       frame_bytes_(stride_ * size.height),
       batch_(batch),
       copies_(slots) {
-  // Enough for all slots, even if they begin with the last frame of a run that was sent ahead.
+  // Enough targets for all slots, even if the oldest frame is the last of a batch sent ahead.
   for (int target = 0; target <= divide_up(slots - 1, batch); ++target) {
     targets_.push_back({session.allocate(frame_bytes_ * batch)});
   }

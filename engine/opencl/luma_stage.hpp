@@ -1,4 +1,4 @@
-// Brings luma to the device: from where it lies if that is pinned, and else through a ring.
+// Uploads luma: directly if its memory is pinned, and otherwise through a ring of pinned copies.
 #pragma once
 
 #include <cstdint>
@@ -38,8 +38,8 @@ class LumaStage {
   void stage(const LumaView& luma, int parts);
   /// Uploads the oldest frames not yet taken, from one to `most` of them, for later commands.
   Run take(int most);
-  /// The commands that read the runs so far are all before `fence`. It must be called at least once
-  /// for each `slots()` frames taken.
+  /// Says that the runs taken so far are free once `fence` is reached. Call it at least once for
+  /// each `slots()` frames taken.
   void release_at(DeviceSession::Fence fence);
   /// After `release_at`, starts to upload the next batch, if that needs no copy. It then crosses
   /// the bus while the device works on the one before.
@@ -52,7 +52,7 @@ class LumaStage {
     const std::byte* pixels = nullptr;
     size_t stride = 0;
     int slot = 0;
-    std::shared_ptr<PinnedBlock> block;  ///< Null in the ring.
+    std::shared_ptr<PinnedBlock> block;  ///< Null for a frame that was copied to the ring.
   };
   struct Target {
     Buffer buffer;
@@ -67,10 +67,10 @@ class LumaStage {
   const size_t stride_;
   const size_t frame_bytes_;
   const int batch_;
-  std::byte* ring_ = nullptr;  ///< From the first copy on.
+  std::byte* ring_ = nullptr;  ///< Pinned when the first frame is copied.
   int next_slot_ = 0;
   std::deque<Staged> unsent_;
-  Run untaken_;                  ///< In the newest target.
+  Run untaken_;                  ///< Uploaded to the newest target, and not yet taken.
   std::vector<Target> targets_;  ///< Used in turn.
   size_t sent_ = 0;
   size_t released_ = 0;

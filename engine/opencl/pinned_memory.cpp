@@ -20,8 +20,8 @@ class PinnedIndex {
     return *instance;
   }
 
-  /// Whether there was room. The system can neither swap nor move such pages, and a driver may set
-  /// as much aside on the device, where the analysis needs it more.
+  /// Returns whether `bytes` more fit the limits. The system can neither swap nor move pinned
+  /// pages, and a driver may reserve as much on the device, where the analysis needs it more.
   bool reserve(size_t bytes, const SharedDevice& device) {
     const std::lock_guard lock(mutex_);
     if (reserved_ + bytes > std::min(host_bytes_ / 8, device.memory_bytes() / 4)) return false;
@@ -79,9 +79,9 @@ void PinnedBlock::on_abandon(std::function<void()> call) {
 }
 
 PinnedMemory::PinnedMemory(std::shared_ptr<SharedDevice> device, const Timeouts& timeouts,
-                           size_t most_bytes)
-    : resources_{.device = std::move(device)}, most_bytes_(most_bytes) {
-  // A stream waits for each block, and loses nothing if it gets none.
+                           size_t max_bytes)
+    : resources_{.device = std::move(device)}, max_bytes_(max_bytes) {
+  // The shorter time-out: upstream is blocked meanwhile, and can use ordinary memory instead.
   resources_.timeouts.work = resources_.timeouts.setup = std::min(timeouts.work, timeouts.setup);
 }
 
@@ -108,7 +108,7 @@ std::shared_ptr<PinnedBlock> PinnedMemory::take(size_t bytes) {
 
 std::byte* PinnedMemory::find_or_pin(size_t bytes) {
   const std::lock_guard lock(mutex_);
-  if (closed_ || !is_sound()) return nullptr;
+  if (closed_ || !is_usable()) return nullptr;
   recent_sizes_[takes_++ % recent_sizes_.size()] = bytes;
   const auto spare = std::ranges::find(spares_, bytes, &std::span<std::byte>::size);
   if (spare != spares_.end()) {
@@ -117,7 +117,7 @@ std::byte* PinnedMemory::find_or_pin(size_t bytes) {
     return start;
   }
   free_spares(recent_sizes_);  // The others are from before a change of size.
-  if (failed_ || bytes > most_bytes_ - pinned_bytes_ ||
+  if (failed_ || bytes > max_bytes_ - pinned_bytes_ ||
       !PinnedIndex::get().reserve(bytes, *resources_.device)) {
     return nullptr;
   }
@@ -149,17 +149,17 @@ void PinnedMemory::free_spares(std::span<const size_t> kept_sizes) noexcept {
   };
   try {
     for (auto unwanted = spares_.end() - std::partition(spares_.begin(), spares_.end(), is_kept);
-         unwanted > 0 && is_sound(); --unwanted, spares_.pop_back()) {
+         unwanted > 0 && is_usable(); --unwanted, spares_.pop_back()) {
       session_->unpin(spares_.back().data());
       pinned_bytes_ -= spares_.back().size();
       PinnedIndex::get().release(spares_.back().size());
     }
   } catch (const std::exception&) {
-    failed_ = true;  // The rest go with the session.
+    failed_ = true;  // The rest are freed with the session.
   }
 }
 
-bool PinnedMemory::is_sound() const { return !failed_ && !resources_.device->is_lost(); }
+bool PinnedMemory::is_usable() const { return !failed_ && !resources_.device->is_lost(); }
 
 std::shared_ptr<PinnedBlock> find_pinned(const SharedDevice& device,
                                          std::span<const std::byte> bytes) {

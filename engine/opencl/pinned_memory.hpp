@@ -23,7 +23,7 @@ class PinnedBlock {
  public:
   explicit PinnedBlock(std::span<std::byte> bytes) : bytes(bytes) {}
 
-  /// Says that a silent device may yet read it. The caller holds it for ever.
+  /// Says that a hung device may still read the block. The caller must never release it.
   void abandon();
   /// Sets what `abandon` calls, so that the owner can keep writers off.
   void on_abandon(std::function<void()> call);
@@ -35,31 +35,30 @@ class PinnedBlock {
   std::function<void()> on_abandon_;
 };
 
-/// Pins blocks, and reuses those that come back. Each keeps this and the device alive. All of these
-/// in a process pin at most an eighth of the host's memory together, and a quarter of the
-/// device's. Thread-safe.
+/// A thread-safe pool of pinned blocks, each of which keeps the pool and the device alive. All
+/// pools in a process together pin at most 1/8 of the host's memory, and 1/4 of the device's.
 class PinnedMemory : public std::enable_shared_from_this<PinnedMemory> {
  public:
-  PinnedMemory(std::shared_ptr<SharedDevice> device, const Timeouts& timeouts, size_t most_bytes);
+  PinnedMemory(std::shared_ptr<SharedDevice> device, const Timeouts& timeouts, size_t max_bytes);
   ~PinnedMemory();
   PinnedMemory(const PinnedMemory&) = delete;
   PinnedMemory& operator=(const PinnedMemory&) = delete;
 
-  /// Null past either bound, after `close`, or if the driver fails: ordinary memory does as well.
+  /// Null if a limit is reached, after `close`, or if the driver fails. Use ordinary memory then.
   std::shared_ptr<PinnedBlock> take(size_t bytes);
-  /// Frees the blocks that are back, and from now on each as it comes.
+  /// Frees the unused blocks now, and the others as they are released.
   void close() noexcept;
 
  private:
   std::byte* find_or_pin(size_t bytes);
   void give_back(std::span<std::byte> bytes) noexcept;
   void free_spares(std::span<const size_t> kept_sizes = {}) noexcept;
-  [[nodiscard]] bool is_sound() const;
+  [[nodiscard]] bool is_usable() const;
 
   Resources resources_;
-  const size_t most_bytes_;
+  const size_t max_bytes_;
   std::mutex mutex_;
-  std::unique_ptr<opencl::DeviceSession> session_;  ///< From the first block on.
+  std::unique_ptr<opencl::DeviceSession> session_;  ///< Made for the first block.
   std::vector<std::span<std::byte>> spares_;
   std::array<size_t, 8> recent_sizes_{};  ///< A frame may be several blocks, one a plane.
   size_t takes_ = 0;

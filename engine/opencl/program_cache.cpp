@@ -28,10 +28,10 @@ fs::path cache_folder() {
 
 /// A file is one line with the digest of its key and binary, then the binary. Drivers may crash on
 /// a damaged binary, so they never see one.
-class CacheEntry {
+class CacheFile {
  public:
-  CacheEntry(const fs::path& folder, std::string key)
-      : key_(std::move(key)), path_(folder / (digest(key_) + ".bin")) {}
+  explicit CacheFile(std::string key)
+      : key_(std::move(key)), path_(cache_folder() / (digest(key_) + ".bin")) {}
 
   [[nodiscard]] std::optional<std::string> read() const {
     std::ifstream file(path_, std::ios::binary);
@@ -102,21 +102,35 @@ std::string binary_of(const cl::Program& program, const cl::Device& device) try 
 
 }  // namespace
 
-bool is_cached(const cl::Device& device, const std::string& source, const std::string& options) {
-  const fs::path folder = cache_folder();
-  return !folder.empty() && CacheEntry(folder, cache_key(device, source, options)).read();
+const cl::Program& ProgramCache::get(std::string_view source) {
+  Entry& entry = entry_for(source);
+  const std::lock_guard lock(entry.building);
+  if (!entry.is_built) {
+    entry.program = load_or_compile(std::string(source));
+    entry.is_built = true;
+  }
+  return entry.program;
 }
 
-cl::Program build_program(const cl::Context& context, const cl::Device& device,
-                          const std::string& source, const std::string& options) {
-  const fs::path folder = cache_folder();
-  if (folder.empty()) return compile(context, device, source, options);
-  const CacheEntry entry(folder, cache_key(device, source, options));
-  if (const auto binary = entry.read()) {
-    if (auto program = load(context, device, *binary, options)) return *program;
+bool ProgramCache::is_built_or_cached(std::string_view source) {
+  return entry_for(source).is_built ||
+         (!cache_folder().empty() &&
+          CacheFile(cache_key(device_, std::string(source), options_)).read());
+}
+
+ProgramCache::Entry& ProgramCache::entry_for(std::string_view source) {
+  const std::lock_guard lock(mutex_);
+  return entries_[source.data()];
+}
+
+cl::Program ProgramCache::load_or_compile(const std::string& source) const {
+  if (cache_folder().empty()) return compile(context_, device_, source, options_);
+  const CacheFile file(cache_key(device_, source, options_));
+  if (const auto binary = file.read()) {
+    if (auto program = load(context_, device_, *binary, options_)) return *program;
   }
-  cl::Program program = compile(context, device, source, options);
-  if (const std::string binary = binary_of(program, device); !binary.empty()) entry.write(binary);
+  cl::Program program = compile(context_, device_, source, options_);
+  if (const std::string binary = binary_of(program, device_); !binary.empty()) file.write(binary);
   return program;
 }
 

@@ -18,20 +18,21 @@ constexpr size_t kStagingAlignment = 64;
 }
 
 // NVIDIA's clWaitForEvents keeps a core busy, and a pending callback makes its driver spin too, and
-// slows every other call. So this sleeps between looks.
+// slows every other call. So this polls and sleeps.
 template <typename Condition>
-void sleep_until(const Watch& watch, const Condition& is_done) {
+void sleep_until(const Watchdog& watchdog, const Condition& is_done) {
   using Clock = std::chrono::steady_clock;
-  for (const Clock::time_point start = Clock::now(); !is_done();) watch.pause(Clock::now() - start);
+  for (const Clock::time_point start = Clock::now(); !is_done();)
+    watchdog.pause(Clock::now() - start);
 }
 
 }  // namespace
 
-Queues::Queues(Watch& watch, std::shared_ptr<SharedDevice> device, bool wants_profile)
-    : watch_(watch),
+Queues::Queues(Watchdog& watchdog, std::shared_ptr<SharedDevice> device, bool wants_profile)
+    : watchdog_(watchdog),
       device_(std::move(device)),
       times_commands_(wants_profile && device_->application_queue()() == nullptr) {
-  watch_.begin_setup("clCreateCommandQueue");
+  watchdog_.begin_setup("clCreateCommandQueue");
   const auto new_queue = [&] {
     return cl::CommandQueue(device_->context(), device_->device(),
                             times_commands_ ? CL_QUEUE_PROFILING_ENABLE : 0);
@@ -46,7 +47,7 @@ void Queues::require_memory(size_t bytes) const {
 }
 
 void Queues::require_one_piece(size_t bytes) const {
-  watch_.begin_setup("clCreateBuffer");
+  watchdog_.begin_setup("clCreateBuffer");
   const size_t limit = device_->device().getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>();
   if (bytes > limit) throw_too_large(bytes, " in one piece", limit);
 }
@@ -63,7 +64,7 @@ std::byte* Queues::pin(size_t bytes) {
   require_one_piece(room);
   cl::Buffer pinned(device_->context(), CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, room);
   Command map{{}, "clEnqueueMapBuffer", nullptr};
-  watch_.begin_setup(map.call);
+  watchdog_.begin_setup(map.call);
   void* mapping = uploads_.enqueueMapBuffer(pinned, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0, room,
                                             nullptr, &map.event);
   void* aligned = mapping;
@@ -77,7 +78,7 @@ std::byte* Queues::pin(size_t bytes) {
 
 void Queues::unpin(const std::byte* start) {
   Command unmap{{}, "clEnqueueUnmapMemObject", nullptr};
-  watch_.begin_setup(unmap.call);
+  watchdog_.begin_setup(unmap.call);
   const auto pinned = pinned_.extract(start);
   uploads_.enqueueUnmapMemObject(pinned.mapped().buffer, pinned.mapped().mapping, nullptr,
                                  &unmap.event);
@@ -87,7 +88,7 @@ void Queues::unpin(const std::byte* start) {
 
 Kernel Queues::kernel(std::string_view program, const char* name, size_t wanted_group,
                       const char* stage) {
-  watch_.begin_setup("compiling the kernels");
+  watchdog_.begin_setup("compiling the kernels");
   const cl::Device& device = device_->device();
   cl::Kernel& handle = kernels_.emplace_back(device_->programs().get(program), name);
   const size_t allowed = std::min(handle.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device),
@@ -99,7 +100,7 @@ Kernel Queues::kernel(std::string_view program, const char* name, size_t wanted_
 // the commands before it only afterwards.
 void Queues::begin_work(const char* step) const {
   const bool may_compile = !device_->info().is_gpu && succeeded_ < first_launches_end_;
-  may_compile ? watch_.begin_work_with_setup(step) : watch_.begin_work(step);
+  may_compile ? watchdog_.begin_work_with_setup(step) : watchdog_.begin_work(step);
 }
 
 void Queues::upload(std::span<const Upload> uploads) {
@@ -125,9 +126,9 @@ void Queues::upload(std::span<const Upload> uploads) {
   uploads_.flush();
 }
 
-// OpenCL does not promise that the commands behind a failed one fail too, so each is checked. On
-// NVIDIA's devices a fault ends the whole context, and an event a kernel costs a tenth of the
-// speed.
+// OpenCL does not promise that the commands behind a failed one fail too, so each gets an event to
+// check. NVIDIA is the exception: a fault ends the whole context, and an event for each kernel
+// would cost a tenth of the speed.
 cl::Event* Queues::event_for(Command& command) const {
   return times_commands_ || !device_->is_nvidia() ? &command.event : nullptr;
 }
@@ -148,7 +149,7 @@ void Queues::clear(Buffer buffer, size_t bytes) {
   running_.push_back(std::move(fill));
 }
 
-void Queues::receive(const StagingBuffer& staging, size_t bytes) {
+void Queues::download(const StagingBuffer& staging, size_t bytes) {
   Command read{{}, "clEnqueueReadBuffer", "download"};
   begin_work(read.call);
   compute_.enqueueReadBuffer(*staging.device, CL_FALSE, 0, bytes, staging.host, nullptr,
@@ -168,14 +169,14 @@ void Queues::poll() {
 }
 
 void Queues::retire_finished() {
-  const auto turn = take_turn();
+  const auto driver_lock = lock_driver();
   while (!running_.empty() && has_succeeded(running_.front())) retire_oldest();
 }
 
 void Queues::wait_for(uint64_t commands) {
   if (succeeded_ >= commands) return;
   begin_work(running_.front().call);
-  sleep_until(watch_, [&] {
+  sleep_until(watchdog_, [&] {
     const uint64_t before = succeeded_;
     retire_finished();
     if (succeeded_ >= commands) return true;
@@ -185,7 +186,7 @@ void Queues::wait_for(uint64_t commands) {
 }
 
 bool Queues::has_succeeded(const Command& command) {
-  if (command.event() == nullptr) return true;  // The read after it will tell.
+  if (command.event() == nullptr) return true;  // A later download would show a fault.
   const cl_int status = command.event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
   if (status < 0) {
     throw DeviceError(std::string(command.call) + " failed on the device with " +
@@ -195,7 +196,7 @@ bool Queues::has_succeeded(const Command& command) {
 }
 
 void Queues::await(const Command& command) {
-  sleep_until(watch_, [&] { return has_succeeded(command); });
+  sleep_until(watchdog_, [&] { return has_succeeded(command); });
 }
 
 void Queues::retire_oldest() {
@@ -210,7 +211,7 @@ void Queues::retire_oldest() {
 
 Profile Queues::close() {
   await_idle();
-  watch_.begin_setup("clEnqueueUnmapMemObject");
+  watchdog_.begin_setup("clEnqueueUnmapMemObject");
   for (const auto& [start, pinned] : pinned_) {
     uploads_.enqueueUnmapMemObject(pinned.buffer, pinned.mapping);
   }

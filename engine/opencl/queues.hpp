@@ -44,11 +44,11 @@ struct Upload {
   size_t first_row = 0;
 };
 
-/// Only the driver thread that `watch` belongs to may use or destroy it, unless a method says
+/// Only the driver thread that `watchdog` belongs to may use or destroy it, unless a method says
 /// otherwise. DeviceSession explains the methods that it shares.
 class Queues {
  public:
-  Queues(Watch& watch, std::shared_ptr<SharedDevice> device, bool wants_profile);
+  Queues(Watchdog& watchdog, std::shared_ptr<SharedDevice> device, bool wants_profile);
 
   void require_memory(size_t bytes) const;
   Buffer allocate(size_t bytes);
@@ -56,7 +56,7 @@ class Queues {
   void unpin(const std::byte* start);
   Kernel kernel(std::string_view program, const char* name, size_t wanted_group, const char* stage);
 
-  /// One command each. The last has succeeded only when all are complete.
+  /// Each upload counts as one command. The last succeeds only when all are complete.
   void upload(std::span<const Upload> uploads);
 
   // Each of these three is one command.
@@ -71,13 +71,13 @@ class Queues {
     enqueue(kernel, items, jobs);
   }
   void clear(Buffer buffer, size_t bytes);
-  void receive(const StagingBuffer& staging, size_t bytes);
+  void download(const StagingBuffer& staging, size_t bytes);
 
   /// Hold it while enqueueing and flushing.
-  [[nodiscard]] auto take_turn() { return device_->take_turn(); }
+  [[nodiscard]] auto lock_driver() { return device_->lock_driver(); }
   /// Starts the commands so far.
   void flush();
-  /// Looks how far the device has come.
+  /// Retires the commands that have finished, without waiting.
   void poll();
   /// Waits until that many commands have succeeded, or throws for the one that did not.
   void wait_for(uint64_t commands);
@@ -126,7 +126,7 @@ class Queues {
   void retire_oldest();
   void retire_finished();
 
-  Watch& watch_;
+  Watchdog& watchdog_;
   std::shared_ptr<SharedDevice> device_;
   bool times_commands_;
   Profile profile_;

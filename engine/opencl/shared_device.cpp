@@ -12,17 +12,17 @@ namespace {
 
 using opencl::Candidate;
 using opencl::DriverThread;
-using opencl::Watch;
+using opencl::Watchdog;
 
 std::string verdict_on(const Candidate& candidate, const Candidate* best) {
   if (&candidate == best) return candidate.label + " is chosen";
-  if (!candidate.objection.empty()) return candidate.label + " " + candidate.objection;
+  if (!candidate.rejection.empty()) return candidate.label + " " + candidate.rejection;
   return candidate.label + " does not rank above the chosen one";
 }
 
 struct Opened {
   std::unique_ptr<SharedDevice> device;
-  std::vector<std::string> verdicts;  ///< For the caller to log: a thread left behind may not.
+  std::vector<std::string> verdicts;  ///< The caller logs these: an abandoned thread must not.
 };
 
 Opened open_best(const DeviceRequest& request) {
@@ -66,18 +66,18 @@ Opened adopt(const DeviceHandles& handles) {
       throw DeviceError("the application's command queue must be in-order");
     }
   }
-  if (const std::string unfitness = opencl::unfitness_of(device); !unfitness.empty()) {
-    throw DeviceError("the application's device " + unfitness);
+  if (const std::string reason = opencl::why_unusable(device); !reason.empty()) {
+    throw DeviceError("the application's device " + reason);
   }
   return {std::make_unique<SharedDevice>(context, device, queue)};
 }
 
-/// Runs `open` on a thread that can be left behind. Closing uses one too, whoever lets go last.
+/// Runs `open` on a driver thread, under a time-out. The result's deleter uses such a thread too.
 template <typename Open>
 std::shared_ptr<SharedDevice> open_with_timeout(const char* step, const Timeouts& timeouts,
                                                 const Log& log, Open open) {
-  Opened opened = DriverThread(timeouts).run([step, open](Watch& watch) {
-    watch.begin_setup(step);
+  Opened opened = DriverThread(timeouts).run([step, open](Watchdog& watchdog) {
+    watchdog.begin_setup(step);
     return open();
   });
   for (const std::string& verdict : opened.verdicts) {
@@ -86,8 +86,8 @@ std::shared_ptr<SharedDevice> open_with_timeout(const char* step, const Timeouts
   if (!opened.device) return nullptr;
   return {opened.device.release(), [timeouts](const SharedDevice* unused) {
             try {
-              DriverThread(timeouts).run([unused](Watch& watch) {
-                watch.begin_setup("closing the device");
+              DriverThread(timeouts).run([unused](Watchdog& watchdog) {
+                watchdog.begin_setup("closing the device");
                 delete unused;
               });
             } catch (const std::exception&) {
@@ -112,12 +112,12 @@ SharedDevice::SharedDevice(cl::Context context, cl::Device device, cl::CommandQu
       programs_(context_, device_,
                 std::string("-cl-std=CL1.2 -w") + (is_nvidia_ ? " -DCLLOOKAHEAD_PTX" : "")) {}
 
-std::unique_lock<std::timed_mutex> SharedDevice::take_turn() {
+std::unique_lock<std::timed_mutex> SharedDevice::lock_driver() {
   constexpr std::chrono::milliseconds kLongestWait(100);
   // A driver for a CPU may do the work itself within a call.
   if (!info_.is_gpu || is_lost_) return {};
   // ThreadSanitizer does not know the call that waits by the steady clock.
-  return {turn_, std::chrono::system_clock::now() + kLongestWait};
+  return {driver_mutex_, std::chrono::system_clock::now() + kLongestWait};
 }
 
 std::shared_ptr<SharedDevice> open_device(const DeviceRequest& request, const Timeouts& timeouts) {
@@ -135,12 +135,13 @@ const DeviceInfo& describe(const SharedDevice& device) { return device.info(); }
 
 bool satisfies(const SharedDevice& device, const DeviceRequest& request, const Timeouts& timeouts) {
   if (request.selector.empty()) return device.info().is_gpu || !request.gpu_only;
-  return DriverThread(timeouts).run([request, handle = device.info().handles.device](Watch& watch) {
-    watch.begin_setup("listing the devices");
-    return std::ranges::any_of(opencl::list_devices(request), [&](const Candidate& candidate) {
-      return candidate.device() == handle && candidate.objection.empty();
-    });
-  });
+  return DriverThread(timeouts).run(
+      [request, handle = device.info().handles.device](Watchdog& watchdog) {
+        watchdog.begin_setup("listing the devices");
+        return std::ranges::any_of(opencl::list_devices(request), [&](const Candidate& candidate) {
+          return candidate.device() == handle && candidate.rejection.empty();
+        });
+      });
 }
 
 }  // namespace cllookahead

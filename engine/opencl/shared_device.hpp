@@ -6,7 +6,7 @@
 
 #include "engine/opencl/api.hpp"
 #include "engine/opencl/device.hpp"
-#include "engine/opencl/programs.hpp"
+#include "engine/opencl/program_cache.hpp"
 
 namespace cllookahead {
 
@@ -22,14 +22,14 @@ class SharedDevice {
   [[nodiscard]] const DeviceInfo& info() const { return info_; }
   [[nodiscard]] size_t memory_bytes() const { return memory_bytes_; }
   [[nodiscard]] bool is_nvidia() const { return is_nvidia_; }
-  [[nodiscard]] opencl::Programs& programs() { return programs_; }
+  [[nodiscard]] opencl::ProgramCache& programs() { return programs_; }
 
   /// Keeps other sessions from enqueueing or polling while the result lives. NVIDIA's driver locks
-  /// the context in every call, and threads that meet there slow each call many times over. This is
-  /// only for speed, so a turn that does not come soon is done without.
-  [[nodiscard]] std::unique_lock<std::timed_mutex> take_turn();
+  /// the context in every call, and contention slows each call many times over. This is only for
+  /// speed, so after 100 ms it returns without the lock.
+  [[nodiscard]] std::unique_lock<std::timed_mutex> lock_driver();
 
-  /// Whether a session could not wind down on it. Work that can be left out then is.
+  /// Whether a session failed to close on it. Optional work, such as pinning, is then skipped.
   [[nodiscard]] bool is_lost() const { return is_lost_; }
   void mark_lost() { is_lost_ = true; }
 
@@ -41,8 +41,8 @@ class SharedDevice {
   size_t memory_bytes_;
   bool is_nvidia_;
   std::atomic<bool> is_lost_ = false;
-  std::timed_mutex turn_;
-  opencl::Programs programs_;
+  std::timed_mutex driver_mutex_;
+  opencl::ProgramCache programs_;
 };
 
 }  // namespace cllookahead

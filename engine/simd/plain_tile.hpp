@@ -1,4 +1,4 @@
-// An 8x8 tile of pixels in plain C++. This states what the vector forms and the kernels must give.
+// An 8x8 tile of pixels in plain C++: the reference that the SIMD code and the kernels must match.
 #pragma once
 
 #include <array>
@@ -37,19 +37,19 @@ class PlainTile {
   static PlainTile predict(const uint8_t* edge, const uint8_t* three_tap, const uint8_t* two_tap) {
     using namespace model;
     const int mean = edge_mean(edge);
-    const Ramp ramp = edge_ramp(edge);
+    const PlaneFit plane = fit_plane(edge);
     return from([=](int x, int y) -> int {
       if (Mode == kIntraDc) return mean;
       if (Mode == kIntraHorizontal) return edge[kEdgeCorner - 1 - y];
       if (Mode == kIntraVertical) return edge[kEdgeTop + x];
       if (Mode == kIntraPlane)
-        return clamp((ramp.base + x * ramp.across + y * ramp.down) >> 5, 0, 255);
+        return clamp((plane.base + x * plane.across + y * plane.down) >> 5, 0, 255);
       const int tap = diagonal_tap(Mode, x, y);
       return tap < kEdgeLength ? three_tap[tap] : two_tap[tap - kEdgeLength];
     });
   }
 
-  /// Without its first row, and with `row` at the bottom.
+  /// Drops the first row, and adds `row` at the bottom.
   [[nodiscard]] PlainTile slid(const uint8_t* row) const {
     return from([&](int x, int y) { return y + 1 < kSide ? at(x, y + 1) : row[x]; });
   }
@@ -91,8 +91,8 @@ class PlainTile {
     return sads(load(centre - stride, stride), load(centre + stride, stride));
   }
 
-  /// The SADs of `count` tiles that lie side by side, in `a` and in `b`. Other forms may go on to a
-  /// multiple of four.
+  /// The SADs of `count` tiles that lie side by side, in `a` and in `b`. The SIMD versions may
+  /// round `count` up to a multiple of four.
   static void strip_sads(const uint8_t* a, const uint8_t* b, ptrdiff_t stride, int count,
                          uint64_t* sads) {
     for (int i = 0; i < count; ++i)

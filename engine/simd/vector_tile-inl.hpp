@@ -1,12 +1,6 @@
 // PlainTile's operations in vector registers, for 128- and 256-bit instruction sets.
 //
-// Like every -inl file, this is compiled once for each Highway target, hence the toggled guard.
-#if defined(CLLOOKAHEAD_VECTOR_TILE_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef CLLOOKAHEAD_VECTOR_TILE_INL
-#undef CLLOOKAHEAD_VECTOR_TILE_INL
-#else
-#define CLLOOKAHEAD_VECTOR_TILE_INL
-#endif
+// This is included once for each Highway target, so it has no include guard.
 
 #include <hwy/highway.h>
 
@@ -42,7 +36,7 @@ class VectorTile {
   }
 
  public:
-  // An implicit one would be compiled for no target, and could not inline NEON's vectors.
+  // An implicit constructor would be compiled for no target, and could not inline NEON's vectors.
   VectorTile() = default;
 
   static HWY_INLINE VectorTile load(const uint8_t* pixels, ptrdiff_t stride) {
@@ -68,7 +62,7 @@ class VectorTile {
       for (auto& part : tile.parts_) part = hn::Set(Bytes(), edge_mean(edge));
       return tile;
     } else if constexpr (Mode == kIntraPlane) {
-      return ramp(edge_ramp(edge));
+      return plane(fit_plane(edge));
     } else if constexpr (Mode == kIntraHorizontal || Mode == kIntraVertical) {
       return gather<Mode, 0>(edge);
     } else if constexpr (Mode == kIntraDownLeft || Mode == kIntraDownRight) {
@@ -380,16 +374,16 @@ class VectorTile {
     return tile;
   }
 
-  static HWY_INLINE VectorTile ramp(model::Ramp ramp) {
+  static HWY_INLINE VectorTile plane(model::PlaneFit plane) {
     const WordVector lanes = hn::Iota(Words(), 0);
     const WordVector x = hn::ShiftLeft<1>(hn::And(lanes, hn::Set(Words(), 3)));
     const WordVector y =
         hn::Add(hn::ShiftRight<2>(lanes), hn::ShiftRight<2>(hn::And(lanes, hn::Set(Words(), 8))));
-    const WordVector across = hn::Set(Words(), ramp.across);
-    const WordVector slope = hn::Add(hn::Mul(x, across), hn::Mul(y, hn::Set(Words(), ramp.down)));
+    const WordVector across = hn::Set(Words(), plane.across);
+    const WordVector slope = hn::Add(hn::Mul(x, across), hn::Mul(y, hn::Set(Words(), plane.down)));
     VectorTile tile;
     for (int i = 0; i < kParts; ++i) {
-      const WordVector evens = hn::Add(slope, hn::Set(Words(), ramp.base + 2 * i * ramp.down));
+      const WordVector evens = hn::Add(slope, hn::Set(Words(), plane.base + 2 * i * plane.down));
       tile.parts_[i] = interleave(saturate(hn::ShiftRight<5>(evens)),
                                   saturate(hn::ShiftRight<5>(hn::Add(evens, across))));
     }
@@ -402,4 +396,3 @@ class VectorTile {
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-#endif

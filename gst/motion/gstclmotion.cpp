@@ -7,11 +7,80 @@
  * gst-launch-1.0 filesrc location=input.mp4 ! decodebin ! clmotion block-size=8 ! fakesink
  * ]|
  */
+#include <optional>
+
+#include "engine/motion/estimator.hpp"
+#include "engine/motion/task.hpp"
 #include "gst/lib/common/element.hpp"
+#include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/formats.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/stream/gstclanalyzer.hpp"
-#include "gst/motion/motion_processor.hpp"
+#include "gst/motion/metas.hpp"
+
+namespace cllookahead {
+
+/// Runs the engine: reads each frame's requests, and attaches its motion field.
+class MotionProcessor : public FrameProcessor {
+ public:
+  explicit MotionProcessor(GstElement* element) : element_(element) {}
+
+  /// Use them under the element's object lock. A change holds from the next frame that comes in.
+  motion::MotionSettings& stored_settings() { return settings_; }
+
+  void check_settings() const override { validate(settings()); }
+  void reset() noexcept override { last_used_.reset(); }
+  int open(Size size, const Resources& resources) override;
+  void close() noexcept override { engine_ = std::nullopt; }
+  void restart() override { engine_->reset(); }
+  [[nodiscard]] int needed_delay() const override { return engine_->needed_delay(); }
+  void limit_delay(int frames) override { engine_->limit_delay(frames); }
+  [[nodiscard]] std::string delaying_setting() const override { return "bidirectional=true"; }
+  [[nodiscard]] bool is_stale() const override { return settings() != opened_with_; }
+  void check_frame(const HeldFrame& frame) const override {
+    validate(engine_->layout(), request_of(frame));
+  }
+  void push(const HeldFrame& frame) override;
+  void drain() override { engine_->drain(); }
+  void pop(HeldFrame& frame) override { attach_field(frame, engine_->pop(), engine_->layout()); }
+
+ private:
+  [[nodiscard]] motion::MotionSettings settings() const { return locked_copy(element_, settings_); }
+
+  GstElement* element_;
+  motion::MotionSettings settings_;  ///< Under the element's object lock.
+  motion::MotionSettings opened_with_;
+  std::optional<motion::Layout> last_used_;  ///< Of the last frame since a start or flush.
+  std::optional<motion::Estimator> engine_;
+};
+
+int MotionProcessor::open(Size size, const Resources& resources) {
+  opened_with_ = settings();
+  try {
+    engine_.emplace(size, opened_with_, resources);
+  } catch (const SettingsError& error) {
+    if (!last_used_ || last_used_->size != size) throw;
+    // Keep streaming: the application may be about to change a second property to match.
+    post_warning(element_, GST_LIBRARY_ERROR_SETTINGS,
+                 error.what() + std::string("; the settings before hold"));
+    engine_.emplace(size, last_used_->settings, resources);
+  }
+  const motion::Layout& layout = engine_->layout();
+  CL_INFO(element_, "searching %dx%d pixels at %d,%d, with block-size=%d search-radius=%d",
+          layout.region.width, layout.region.height, layout.region.x, layout.region.y,
+          layout.settings.block_size, layout.settings.radius);
+  return engine_->delay();
+}
+
+void MotionProcessor::push(const HeldFrame& frame) {
+  last_used_ = engine_->layout();
+  std::vector<Vector> coarse_vectors = coarse_vectors_of(frame, engine_->layout());
+  CL_LOG(element_, "frame %" G_GUINT64_FORMAT " is searched %s cllookahead's vectors", frame.number,
+         coarse_vectors.empty() ? "without" : "from");
+  engine_->push({frame.luma, std::move(coarse_vectors), request_of(frame)});
+}
+
+}  // namespace cllookahead
 
 struct GstClMotion {
   GstClAnalyzer parent;

@@ -1,5 +1,1 @@
-plugin_parts += {'motion': files(
-  'gstclmotion.cpp',
-  'metas.cpp',
-  'motion_processor.cpp',
-)}
+plugin_parts += {'motion': files('gstclmotion.cpp', 'metas.cpp')}

@@ -12,9 +12,9 @@ namespace {
 using model::kMacroblock;
 
 static_assert(GST_CL_MOTION_MACROBLOCK_SIZE == kMacroblock &&
-              GST_CL_MOTION_MAX_PREDICTORS == model::kMostPredictors &&
-              GST_CL_MOTION_MAX_SKIPS == model::kMostSkips &&
-              GST_CL_MOTION_MAX_PAIRS == model::kMostPairs &&
+              GST_CL_MOTION_MAX_PREDICTORS == model::kMaxPredictors &&
+              GST_CL_MOTION_MAX_SKIPS == model::kMaxSkips &&
+              GST_CL_MOTION_MAX_PAIRS == model::kMaxPairs &&
               GST_CL_MOTION_UNCHECKED == motion::kUnchecked);
 static_assert(static_cast<int>(motion::Distortion::kHadamard) == GST_CL_MOTION_DISTORTION_HADAMARD);
 
@@ -23,7 +23,7 @@ motion::VectorSets sets_of(const guint8* counts, guint n_counts,
   return {{counts, n_counts}, {reinterpret_cast<const Vector*>(vectors), n_vectors}};
 }
 
-/// One axis of the map from our picture to the part of the lookahead's that it shows.
+/// Maps one axis of our picture to the lookahead's, which may have been scaled or cropped since.
 struct AxisMap {
   int length;
   int shown_start;
@@ -61,7 +61,7 @@ motion::Request request_of(const HeldFrame& frame) {
               given.check_block_size != 0 ? static_cast<int>(given.check_block_size) : kMacroblock};
 }
 
-std::vector<Vector> guide_of(const HeldFrame& frame, const motion::Layout& layout) {
+std::vector<Vector> coarse_vectors_of(const HeldFrame& frame, const motion::Layout& layout) {
   GstClLookaheadBlockInfo blocks;
   if (!gst_buffer_get_cl_lookahead_block_info(frame.buffer(), &blocks)) return {};
   GstVideoRectangle shown;
@@ -74,16 +74,16 @@ std::vector<Vector> guide_of(const HeldFrame& frame, const motion::Layout& layou
   for (int x = 0; x < grid.width; ++x) {
     columns[x] = across.block_under(layout.region.x + x * kMacroblock);
   }
-  std::vector<Vector> guide;
-  guide.reserve(layout.blocks(kMacroblock));
+  std::vector<Vector> coarse_vectors;
+  coarse_vectors.reserve(layout.blocks(kMacroblock));
   for (int y = 0; y < grid.height; ++y) {
     const GstClLookaheadVector* row =
         blocks.motion + down.block_under(layout.region.y + y * kMacroblock) * blocks.columns;
     for (const int column : columns) {
-      guide.push_back({across.scaled(row[column].x), down.scaled(row[column].y)});
+      coarse_vectors.push_back({across.scaled(row[column].x), down.scaled(row[column].y)});
     }
   }
-  return guide;
+  return coarse_vectors;
 }
 
 void attach_field(HeldFrame& frame, const motion::Field& field, const motion::Layout& layout) {

@@ -11,7 +11,7 @@ namespace cllookahead {
 motion::Request request_of(const HeldFrame& frame);
 
 /// The lookahead's vectors, mapped onto the layout's macroblocks. Empty if the frame has none.
-std::vector<Vector> guide_of(const HeldFrame& frame, const motion::Layout& layout);
+std::vector<Vector> coarse_vectors_of(const HeldFrame& frame, const motion::Layout& layout);
 
 void attach_field(HeldFrame& frame, const motion::Field& field, const motion::Layout& layout);
 

@@ -11,7 +11,7 @@ namespace {
 
 using Point = std::complex<double>;
 
-constexpr double kArrowSpacing = 18;  ///< The least, in layout units.
+constexpr double kArrowSpacing = 18;  ///< The minimum, in layout units.
 constexpr double kShortestArrow = 3;
 constexpr double kArrowHead = 4.5;
 

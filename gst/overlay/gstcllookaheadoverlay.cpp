@@ -22,7 +22,7 @@ namespace cllookahead {
 
 struct OverlayState {
   OverlaySettings settings;  ///< Under the object lock.
-  Painter painter;
+  History history;
   WarnOnce missing_meta;
 };
 
@@ -99,10 +99,10 @@ void finalize(GObject* object) {
   G_OBJECT_CLASS(parent_class())->finalize(object);
 }
 
-/// Null if all is there. clmotion's field alone is enough.
-const char* what_is_missing(const Findings& findings, const OverlaySettings& settings) {
-  if (findings.motion) return nullptr;
-  if (!findings.frame) {
+/// A warning about a missing meta, or null. clmotion's meta alone is enough to draw.
+const char* what_is_missing(const BufferMetas& metas, const OverlaySettings& settings) {
+  if (metas.motion) return nullptr;
+  if (!metas.frame) {
     return "Buffers without a valid " GST_CL_LOOKAHEAD_FRAME_META_NAME
            " get no panels. Is cllookahead upstream?";
   }
@@ -110,7 +110,7 @@ const char* what_is_missing(const Findings& findings, const OverlaySettings& set
     return "Buffers without a valid " GST_CL_MOTION_META_NAME
            " get no map of residuals. Is clmotion upstream?";
   }
-  if (!findings.blocks && (settings.show_motion || settings.heat_map != HeatMap::kNone)) {
+  if (!metas.blocks && (settings.show_motion || settings.heat_map != HeatMap::kNone)) {
     return "Buffers without a valid " GST_CL_LOOKAHEAD_BLOCK_META_NAME
            " get no heat map or arrows. A crop or a flip drops it.";
   }
@@ -126,16 +126,16 @@ GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
   return guarded(element, GST_FLOW_ERROR, [&] {
     OverlayState& state = state_of(element);
     const OverlaySettings settings = locked_copy(element, state.settings);
-    const Findings findings(buffer);
+    const BufferMetas metas(buffer);
     CL_LOG(element, "the frame at %" GST_TIME_FORMAT " has these metas:%s%s%s",
-           GST_TIME_ARGS(GST_BUFFER_PTS(buffer)), findings.frame ? " frame" : "",
-           findings.blocks ? " block" : "", findings.motion ? " motion" : "");
-    if (const char* missing = what_is_missing(findings, settings)) {
+           GST_TIME_ARGS(GST_BUFFER_PTS(buffer)), metas.frame ? " frame" : "",
+           metas.blocks ? " block" : "", metas.motion ? " motion" : "");
+    if (const char* missing = what_is_missing(metas, settings)) {
       state.missing_meta.post(element, GST_STREAM_ERROR_FORMAT, missing);
     }
-    if (findings.frame || findings.blocks || findings.motion) {
+    if (metas.frame || metas.blocks || metas.motion) {
       MappedFrame frame(buffer, GST_VIDEO_FILTER(element)->in_info, GST_MAP_READWRITE);
-      state.painter.paint(*frame.get(), frame.visible(), findings, settings);
+      paint_overlay(*frame.get(), frame.visible(), metas, settings, state.history);
     }
     return GST_FLOW_OK;
   });
@@ -145,7 +145,7 @@ gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START ||
       GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
     CL_DEBUG(element, "clearing the chart for %s", GST_EVENT_TYPE_NAME(event));
-    state_of(element).painter.forget_past_frames();
+    state_of(element).history.clear();
   }
   return GST_BASE_TRANSFORM_CLASS(parent_class())->sink_event(element, event);
 }

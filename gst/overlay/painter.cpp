@@ -65,43 +65,42 @@ BlockGrid motion_grid(const Canvas& canvas, const GstClMotionInfo& field,
 }
 
 /// False if the buffer lacks the meta that the map needs.
-bool draw_heat(Canvas& canvas, const Findings& findings, const OverlaySettings& settings,
+bool draw_heat(Canvas& canvas, const BufferMetas& metas, const OverlaySettings& settings,
                const HeatScale& scale) {
   const HeatMap map = settings.heat_map;
   if (map == HeatMap::kResidual) {
-    if (!findings.motion) return false;
-    const GstClMotionInfo& field = *findings.motion;
+    if (!metas.motion) return false;
+    const GstClMotionInfo& field = *metas.motion;
     const double to_64_pixels = 64.0 / (field.block_size * field.block_size);
-    draw_heat_map(canvas, motion_grid(canvas, field, findings.shown_of_motion), scale,
+    draw_heat_map(canvas, motion_grid(canvas, field, metas.shown_of_motion), scale,
                   settings.heat_opacity,
                   [&](size_t index) { return field.residuals[index] * to_64_pixels; });
     return true;
   }
-  if (map == HeatMap::kNone || !findings.blocks) return false;
-  const GstClLookaheadBlockInfo& blocks = *findings.blocks;
-  draw_heat_map(canvas, lookahead_grid(canvas, blocks, findings.shown), scale,
-                settings.heat_opacity,
+  if (map == HeatMap::kNone || !metas.blocks) return false;
+  const GstClLookaheadBlockInfo& blocks = *metas.blocks;
+  draw_heat_map(canvas, lookahead_grid(canvas, blocks, metas.shown), scale, settings.heat_opacity,
                 [&](size_t index) { return block_value(blocks, map, index); });
   return true;
 }
 
-void draw_motion(Canvas& canvas, const Findings& findings, double arrow_scale) {
+void draw_motion(Canvas& canvas, const BufferMetas& metas, double arrow_scale) {
   // Across a cut the best match is chance, and arrows would only hide the picture.
-  if (findings.frame && findings.frame->scene_cut) return;
+  if (metas.frame && metas.frame->scene_cut) return;
   const auto draw = [&](const BlockGrid& grid, const GstClLookaheadVector* vectors) {
     draw_arrows(canvas, grid, {vectors, size_t{grid.columns} * grid.rows}, arrow_scale);
   };
-  if (findings.motion) {
-    draw(motion_grid(canvas, *findings.motion, findings.shown_of_motion), findings.motion->motion);
-  } else if (findings.blocks) {
-    draw(lookahead_grid(canvas, *findings.blocks, findings.shown), findings.blocks->motion);
+  if (metas.motion) {
+    draw(motion_grid(canvas, *metas.motion, metas.shown_of_motion), metas.motion->motion);
+  } else if (metas.blocks) {
+    draw(lookahead_grid(canvas, *metas.blocks, metas.shown), metas.blocks->motion);
   }
 }
 
-void draw_blocks(Canvas& canvas, const Findings& findings, const OverlaySettings& settings) {
+void draw_blocks(Canvas& canvas, const BufferMetas& metas, const OverlaySettings& settings) {
   const HeatScale& scale = kHeatScales[static_cast<size_t>(settings.heat_map)];
-  const bool has_heat = draw_heat(canvas, findings, settings, scale);
-  if (settings.show_motion) draw_motion(canvas, findings, settings.arrow_scale);
+  const bool has_heat = draw_heat(canvas, metas, settings, scale);
+  if (settings.show_motion) draw_motion(canvas, metas, settings.arrow_scale);
   if (has_heat) draw_legend(canvas, scale);
 }
 
@@ -124,7 +123,7 @@ void blend(std::vector<uint32_t>& pixels, const GstVideoRectangle& place, GstVid
 
 }  // namespace
 
-Findings::Findings(GstBuffer* buffer) {
+BufferMetas::BufferMetas(GstBuffer* buffer) {
   if (!gst_buffer_get_cl_lookahead_frame_info(buffer, &frame.emplace())) frame.reset();
   if (gst_buffer_get_cl_lookahead_block_info(buffer, &blocks.emplace())) {
     gst_cl_lookahead_block_info_get_visible_area(&*blocks, buffer, &shown);
@@ -138,26 +137,23 @@ Findings::Findings(GstBuffer* buffer) {
   }
 }
 
-void Painter::paint(GstVideoFrame& target, const GstVideoRectangle& visible,
-                    const Findings& findings, const OverlaySettings& settings) {
+void paint_overlay(GstVideoFrame& target, const GstVideoRectangle& visible,
+                   const BufferMetas& metas, const OverlaySettings& settings, History& history) {
   std::vector<uint32_t> pixels(static_cast<size_t>(visible.w) * visible.h);
   Canvas canvas(pixels.data(), visible.w, visible.h);
-  draw_blocks(canvas, findings, settings);
-  if (findings.frame) draw_panels(canvas, *findings.frame, settings);
+  draw_blocks(canvas, metas, settings);
+  if (const auto& frame = metas.frame) {
+    history.add(*frame);
+    if (settings.show_frame_type) draw_frame_type(canvas, *frame);
+    if (settings.show_cuts) draw_scene_marks(canvas, *frame, history);
+    if (settings.show_chart) draw_chart(canvas, *frame, history);
+  }
 
   if (const cairo_status_t status = canvas.finish(); status != CAIRO_STATUS_SUCCESS) {
     throw ElementError(GST_LIBRARY_ERROR_FAILED,
                        std::string("Cairo could not draw: ") + cairo_status_to_string(status));
   }
   blend(pixels, visible, target);
-}
-
-void Painter::draw_panels(Canvas& canvas, const GstClLookaheadFrameInfo& frame,
-                          const OverlaySettings& settings) {
-  history_.add(frame);
-  if (settings.show_frame_type) draw_frame_type(canvas, frame);
-  if (settings.show_cuts) draw_scene_marks(canvas, frame, history_);
-  if (settings.show_chart) draw_chart(canvas, frame, history_);
 }
 
 }  // namespace cllookahead

@@ -31,8 +31,8 @@ struct OverlaySettings {
 };
 
 /// Those of a buffer's metas that are present and well-formed.
-struct Findings {
-  explicit Findings(GstBuffer* buffer);
+struct BufferMetas {
+  explicit BufferMetas(GstBuffer* buffer);
 
   std::optional<GstClLookaheadFrameInfo> frame;
   std::optional<GstClLookaheadBlockInfo> blocks;
@@ -41,19 +41,9 @@ struct Findings {
   GstVideoRectangle shown_of_motion{};
 };
 
-class Painter {
- public:
-  /// `target` is mapped for writing. Only `visible`, the part that a crop meta leaves, is drawn on.
-  void paint(GstVideoFrame& target, const GstVideoRectangle& visible, const Findings& findings,
-             const OverlaySettings& settings);
-
-  void forget_past_frames() { history_.clear(); }
-
- private:
-  void draw_panels(Canvas& canvas, const GstClLookaheadFrameInfo& frame,
-                   const OverlaySettings& settings);
-
-  History history_;
-};
+/// `target` is mapped for writing. Only `visible`, the part that a crop meta leaves, is drawn on.
+/// The frame is added to `history`.
+void paint_overlay(GstVideoFrame& target, const GstVideoRectangle& visible,
+                   const BufferMetas& metas, const OverlaySettings& settings, History& history);
 
 }  // namespace cllookahead

@@ -22,9 +22,9 @@ constexpr Color kLabel = Color::hex(0xc5cddb);
 constexpr Color kCut = Color::hex(0xff4d5e);
 constexpr Color kTransition = Color::hex(0xc79bff);
 
-/// A mark of a single frame would pass unseen at playing speed.
+/// The CUT badge fades over this many frames, as one frame would pass unseen at playing speed.
 constexpr ptrdiff_t kCutFadeFrames = 8;
-constexpr size_t kMostComingFrames = 250;
+constexpr size_t kMaxComingFrames = 250;
 
 Color type_color(GstClLookaheadFrameType type) {
   static constexpr std::array kColors = {Color::hex(0xffd23f), Color::hex(0xff9f43),
@@ -127,13 +127,12 @@ void draw_chart(Canvas& canvas, const GstClLookaheadFrameInfo& frame, const Hist
 
   std::vector<History::Entry> bars(history.entries().begin(), history.entries().end());
   const size_t past = bars.size();
-  for (size_t i = 0; i < std::min<size_t>(frame.n_coming, kMostComingFrames); ++i) {
+  for (size_t i = 0; i < std::min<size_t>(frame.n_coming, kMaxComingFrames); ++i) {
     const auto type = static_cast<GstClLookaheadFrameType>(frame.coming_types[i]);
     bars.push_back({frame.coming_costs[i], type, false, false});
   }
-  // Room goes by the depth, not by what has come, so that the current frame keeps its place.
-  const size_t coming_slots =
-      std::clamp<size_t>(frame.depth, bars.size() - past, kMostComingFrames);
+  // Reserve space for the whole depth, so that the current frame stays in one place.
+  const size_t coming_slots = std::clamp<size_t>(frame.depth, bars.size() - past, kMaxComingFrames);
   const double slot = plot.width / static_cast<double>(History::kLength + coming_slots);
   const double now = plot.x + slot * History::kLength;
   const double peak = std::max<uint64_t>(1, std::ranges::max(bars, {}, &History::Entry::cost).cost);

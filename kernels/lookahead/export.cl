@@ -10,14 +10,14 @@ static inline short2 full_size_motion(__global const Match* matches, int slot, L
 // Job n is frame n of the window.
 __kernel void export_blocks(__global const ExportJob* jobs, int first_job, Level level,
                             __global const BlockStats* stats, __global const Match* matches,
-                            __global const Choice* choices, __global const uint* received,
+                            __global const Choice* choices, __global const uint* propagate_in,
                             int strength, ExportLayout layout, __global uchar* results) {
   const int block = get_global_id(0);
   if (block >= block_count(level)) return;
   const int position = first_job + get_global_id(1);
   const ExportJob job = jobs[position];
   const BlockStats own = stats[slot_start(job.cost.frame, level) + block];
-  const int offset = propagation_offset(own, received[slot_start(position, level) + block],
+  const int offset = propagation_offset(own, propagate_in[slot_start(position, level) + block],
                                         job.duration, strength);
   choices += slot_start(job.cost.choices, level);
   results += get_global_id(1) * layout.bytes;

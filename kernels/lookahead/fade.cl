@@ -5,7 +5,7 @@
 __kernel void choose_fade(__global const SearchJob* jobs, __global const uchar* frames,
                           int frame_bytes, Level top, __global const Moments* moments,
                           __global const Motion* fields, __global Fade* fades) {
-  __local ulong scratch[kLargestGroup];
+  __local ulong scratch[kMaxGroupSize];
   const SearchJob job = jobs[get_global_id(1)];
   const Fade fade = estimate_fade(moments[job.frame], moments[job.reference]);
   const int blocks = is_fade(fade) ? block_count(top) : 0;
@@ -23,5 +23,6 @@ __kernel void choose_fade(__global const SearchJob* jobs, __global const uchar* 
   }
   plain = group_sum(plain, scratch);
   weighted = group_sum(weighted, scratch);
-  if (get_local_id(0) == 0) fades[get_global_id(1)] = fade_pays(weighted, plain) ? fade : no_fade();
+  if (get_local_id(0) == 0)
+    fades[get_global_id(1)] = fade_weight_wins(weighted, plain) ? fade : no_fade();
 }

@@ -2,7 +2,7 @@
 //
 // Unless a kernel says otherwise, dimension 0 of its range counts blocks and dimension 1 jobs.
 
-enum { kLargestGroup = 256 };
+enum { kMaxGroupSize = 256 };
 
 // A kernel with one group a job has too few work-items to hide the wait for memory, so each loads
 // this many blocks before it uses the first.
@@ -21,7 +21,7 @@ static inline size_t rows_start(int slot, Level level, RowSet rows) {
 typedef struct {
   int x;
   int y;
-  int row;  // Among those of the job.
+  int row;  // The index among the job's rows.
 } Place;
 
 static inline Place place_of(int block, Level level, RowSet rows) {
@@ -45,13 +45,14 @@ static inline Tile whole_pixel_match(__global const uchar* home, Level level, Mo
 }
 
 static inline Tile quarter_pixel_match(__global const uchar* home, Level level, Motion motion) {
-  const Tile before = load_tile(home + sample_offset(level, motion.x, motion.y, 0), level.stride);
+  const Tile before =
+      load_tile(home + half_pixel_offset(level, motion.x, motion.y, 0), level.stride);
   if (((motion.x | motion.y) & 1) == 0) return before;
-  return average_tiles(before,
-                       load_tile(home + sample_offset(level, motion.x, motion.y, 1), level.stride));
+  return average_tiles(
+      before, load_tile(home + half_pixel_offset(level, motion.x, motion.y, 1), level.stride));
 }
 
-// Every work-item gets the sum. The group's size is a power of two, at most kLargestGroup.
+// Every work-item gets the sum. The group's size is a power of two, at most kMaxGroupSize.
 static inline ulong group_sum(ulong value, __local ulong* scratch) {
   const int item = get_local_id(0);
   scratch[item] = value;

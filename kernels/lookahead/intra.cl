@@ -9,7 +9,7 @@ static inline void smooth_edge(const uchar* edge, uchar* out) {
 
 // With `mode` known at compile time, every index is a constant and the arrays stay in registers.
 static inline Tile predict_intra(int mode, const uchar* edge, const uchar* taps) {
-  const Ramp ramp = edge_ramp(edge);
+  const PlaneFit plane = fit_plane(edge);
   Tile tile;
   FOR_EACH_ROW (y) {
     if (mode == kIntraDc) {
@@ -18,7 +18,7 @@ static inline Tile predict_intra(int mode, const uchar* edge, const uchar* taps)
       tile.rows[y] = edge[kEdgeCorner - 1 - y] * 0x01010101U;
     } else if (mode == kIntraPlane) {
       const int8 x = (int8)(0, 1, 2, 3, 4, 5, 6, 7);
-      tile.rows[y] = narrow((ramp.base + x * ramp.across + y * ramp.down) >> 5);
+      tile.rows[y] = narrow((plane.base + x * plane.across + y * plane.down) >> 5);
     } else {
 #define PIXEL(x) (mode == kIntraVertical ? edge[kEdgeTop + x] : taps[diagonal_tap(mode, x, y)])
       tile.rows[y] = as_uint2(

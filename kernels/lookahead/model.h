@@ -63,7 +63,7 @@ MODEL_FUNCTION bool is_fade(Fade fade) {
 }
 
 // Objects that enter the picture change its moments too, so a weight must clearly win.
-MODEL_FUNCTION bool fade_pays(ulong weighted_sad, ulong plain_sad) {
+MODEL_FUNCTION bool fade_weight_wins(ulong weighted_sad, ulong plain_sad) {
   return weighted_sad * 8 < plain_sad * 7;
 }
 
@@ -73,9 +73,9 @@ enum {
   kCandidates = 6,
   kFinalCandidates = 4,  // Level 0 has three quarters of all blocks, and tries only the first ones.
   kStepRounds = 4,       // At most this many whole-pixel steps along each axis in one pass.
-  kFarthest = 1 << 14,   // Across the largest picture.
+  kMaxVector = 1 << 14,  // Across the largest picture.
   kZeroCandidate = 3,
-  kMostNoiseMargin = 80,  // Larger costs come from texture, not from a sensor.
+  kMaxNoiseMargin = 80,  // Larger costs come from texture, not from a sensor.
 };
 
 // Limits a vector of block (x, y) so that its match at least touches the picture.
@@ -85,39 +85,42 @@ MODEL_FUNCTION Motion clamp_motion(Motion motion, Level level, int x, int y) {
                      clamp((int)motion.y, -unit * (y + 1), unit * (level.rows - y)));
 }
 
-// Where block `number` along a `side` of the picture is searched. The last one moves back inside:
-// its padding repeats one line's noise, which some far vector would match by chance.
-MODEL_FUNCTION int searched_place(int number, int side) {
+// The pixel at which block `number` is searched, along a `side` of that many pixels. The last block
+// is moved back inside: its padding repeats one line's noise, which a far vector could match by
+// chance.
+MODEL_FUNCTION int search_position(int number, int side) {
   return min(kBlock * number, max(side - kBlock, 0));
 }
 
-// At level 0, one of several whole-pixel vectors is often a tenth cheaper through noise alone. So a
-// step, and any start other than zero, must win by more. Coarser levels have little noise left.
-MODEL_FUNCTION bool wins(int cost, int rival, bool is_final) {
-  return cost + (is_final ? min((3 * cost) >> 4, (int)kMostNoiseMargin) : 0) < rival;
+// At level 0, noise alone often makes one whole-pixel vector a tenth cheaper than another. So there
+// `cost` must be below `rival` by 3/16 of itself. Coarser levels have little noise, and no margin.
+MODEL_FUNCTION bool beats(int cost, int rival, bool is_final) {
+  return cost + (is_final ? min((3 * cost) >> 4, (int)kMaxNoiseMargin) : 0) < rival;
 }
 
-// A start that is off by half a grey level a pixel leaves nothing to search for at level 0.
-MODEL_FUNCTION bool matches_at_once(int cost) { return cost <= kBlock * kBlock / 2; }
+// Early termination at level 0: a SAD of half a grey level a pixel is good enough.
+MODEL_FUNCTION bool can_stop_early(int cost) { return cost <= kBlock * kBlock / 2; }
 
 // The costs a pixel to either side of a vector, along one axis.
 typedef struct {
-  int back;
-  int on;
-} Flanks;
+  int minus;
+  int plus;
+} SideCosts;
 
-// Near a match the cost is a V, so its tip lies toward the lower flank.
-MODEL_FUNCTION int downhill(Flanks flanks) { return flanks.back > flanks.on ? 1 : -1; }
+// The direction of the cheaper side, 1 or -1. Near a match, the cost is V-shaped.
+MODEL_FUNCTION int downhill(SideCosts sides) { return sides.minus > sides.plus ? 1 : -1; }
 
-// That tip to the nearest half pixel, which is a whole pixel of the next level. It costs no SAD.
-MODEL_FUNCTION int estimated_fraction(Flanks flanks, int cost) {
-  const bool is_far = 2 * magnitude(flanks.back - flanks.on) > max(flanks.back, flanks.on) - cost;
-  return is_far ? 2 * downhill(flanks) : 0;
+// Estimates the V's minimum without another SAD: -2, 0 or 2 quarter pixels. Half a pixel here is a
+// whole pixel of the next level.
+MODEL_FUNCTION int estimated_fraction(SideCosts sides, int cost) {
+  const bool is_far = 2 * magnitude(sides.minus - sides.plus) > max(sides.minus, sides.plus) - cost;
+  return is_far ? 2 * downhill(sides) : 0;
 }
 
-// Starting point `number` for block (x, y) comes from the pass before: the block's own or
-// its parent's vector, the two nearer neighbours, zero, and the two farther neighbours. `shift` is
-// 1 if that pass was at the coarser level. The median of the first three is the predictor.
+// The index in the previous pass's field of motion vector predictor `number` for block (x, y). In
+// order: the block's own or its parent's vector, the two nearer neighbours, zero, and the two
+// farther neighbours. `shift` is 1 if that pass was at the coarser level. Vector bits count from
+// the median of the first three.
 MODEL_FUNCTION int candidate_index(int number, Level source, int shift, int x, int y) {
   const int across = (2 * (x & 1) - 1) * ((number == 1) - (number == 4));
   const int down = (2 * (y & 1) - 1) * ((number == 2) - (number == 5));
@@ -125,19 +128,21 @@ MODEL_FUNCTION int candidate_index(int number, Level source, int shift, int x, i
          clamp((x >> shift) + across, 0, source.columns - 1);
 }
 
-// That vector in whole pixels of this level, with a match that at least touches the picture.
+// Scales such a predictor to this level, rounds it down to whole pixels, and clamps it so that its
+// match at least touches the picture.
 MODEL_FUNCTION Motion candidate_motion(Motion source, int shift, Level level, int x, int y) {
   return make_motion(
-      clamp(source.x * (1 + shift) & ~3, -4 * (searched_place(x, level.width) + kBlock),
+      clamp(source.x * (1 + shift) & ~3, -4 * (search_position(x, level.width) + kBlock),
             4 * kBlock * (level.columns - x)),
-      clamp(source.y * (1 + shift) & ~3, -4 * (searched_place(y, level.height) + kBlock),
+      clamp(source.y * (1 + shift) & ~3, -4 * (search_position(y, level.height) + kBlock),
             4 * kBlock * (level.rows - y)));
 }
 
-// Where a sampled search starts, for block (x, y) of pyramid level `index`: at the end of the path
-// that the vectors between neighbouring frames make. `steps` has those of all `slots` frames.
-MODEL_FUNCTION Motion followed_motion(MODEL_MEMORY const Match* steps, int slots, SearchJob job,
-                                      Level base, int index, int x, int y) {
+// The starting vector of a sampled search, for block (x, y) of pyramid level `index`: the sum of
+// the frame-to-frame vectors along the block's path. `steps` has those vectors for all `slots`
+// frames.
+MODEL_FUNCTION Motion chained_motion(MODEL_MEMORY const Match* steps, int slots, SearchJob job,
+                                     Level base, int index, int x, int y) {
   const int onward = job.distance > 0 ? -1 : 1;
   const int middle = (1 << index) / 2;
   int slot = job.frame;
@@ -152,22 +157,23 @@ MODEL_FUNCTION Motion followed_motion(MODEL_MEMORY const Match* steps, int slots
     down += onward * step.y;
     if (job.distance < 0) slot = (slot == 0 ? slots : slot) - 1;
   }
-  return make_motion((clamp(right >> index, -kFarthest, kFarthest) + 2) & ~3,
-                     (clamp(down >> index, -kFarthest, kFarthest) + 2) & ~3);
+  return make_motion((clamp(right >> index, -kMaxVector, kMaxVector) + 2) & ~3,
+                     (clamp(down >> index, -kMaxVector, kMaxVector) + 2) & ~3);
 }
 
-// From a block's own position to one of the two half-pixel samples whose mean is its match: the one
-// before (0) or after (1). They are the same unless the vector has a quarter.
-MODEL_FUNCTION int sample_offset(Level level, int x, int y, int after) {
+// The byte offset from a block to one of the two half-pixel samples whose mean is its match at (x,
+// y) quarter pixels: the one before (0) or after (1). They differ only if x or y is odd.
+MODEL_FUNCTION int half_pixel_offset(Level level, int x, int y, int after) {
   const int half_x = (x + after) >> 1;
   const int half_y = (y + after) >> 1;
   return ((half_x & 1) + 2 * (half_y & 1)) * level.plane_bytes + (half_y >> 1) * level.stride +
          (half_x >> 1);
 }
 
-// The bits of a finished vector against the median of its left, upper and upper right neighbours.
-// A row with none above it takes three of its own, so that a sample costs what a picture would.
-MODEL_FUNCTION int coded_bits(MODEL_MEMORY const Match* own, int columns, int x, bool has_upper) {
+// The bits of the motion vector difference from the median of the left, upper and upper right
+// neighbours. A row with none above it uses three from its own row, so that sampled rows cost about
+// what they would in a whole picture.
+MODEL_FUNCTION int mvd_bits(MODEL_MEMORY const Match* own, int columns, int x, bool has_upper) {
   const Motion left = x > 0 ? own[-1].motion : make_motion(0, 0);
   if (!has_upper) {
     return motion_bits(own->motion, median_motion(left, own[-min(x, 2)].motion,
@@ -193,23 +199,25 @@ MODEL_FUNCTION Choice cheaper_choice(Choice best, int mode, int satd, int vector
 // Border blocks predict from padding, which says little about the picture.
 MODEL_FUNCTION int uncounted_border(Level level) { return level.columns > 2 && level.rows > 2; }
 
-// Propagation -------------------------------------------------------------------------------------
+// MB-tree propagation -----------------------------------------------------------------------------
 
-// A frame of the window's mean duration. Amounts are in this fraction of a weight.
+// The duration of a frame of the window's mean length. Amounts are weights x durations.
 enum { kUnitDuration = 8 };
 
-// Far above what 250 frames pass on to one block, and far enough below overflow for many to meet.
-enum { kMostReceived = 1 << 26 };
+// The cap on a block's propagate_in: far above what 250 frames add, and low enough that many capped
+// blocks can add to one without overflow.
+enum { kMaxPropagateIn = 1 << 26 };
 
-// What a squared error in the block itself weighs. Its cost plays no part: a quantizer leaves about
-// the same error in a busy block as in a plain one.
-MODEL_FUNCTION uint own_amount(BlockStats stats, int duration) {
+// The importance of the block's own squared error: its AQ factor squared (x 256) times its
+// duration. Its cost plays no part, as a quantizer leaves about the same error in a busy block as
+// in a plain one.
+MODEL_FUNCTION uint own_weight(BlockStats stats, int duration) {
   const uint weight = ((uint)stats.aq_factor * stats.aq_factor + 128) >> 8;
   return (uint)clamp((int)weight, 1, 0xffff) * (uint)duration;
 }
 
-// 1 - cost / intra cost, x 65536 and rounded down. Floats divide in vectors, and the remainder
-// mends their last digit on any device.
+// The propagate fraction, 1 - cost / intra cost, x 65536 and rounded down. It divides floats, which
+// vectorizes, and corrects the result by the remainder so that every device agrees.
 MODEL_FUNCTION int predicted_fraction(int cost, int intra_cost) {
   const int saved = (intra_cost - cost) << 16;
   const int near = (int)((float)saved / (float)intra_cost);
@@ -217,11 +225,11 @@ MODEL_FUNCTION int predicted_fraction(int cost, int intra_cost) {
   return near + (remainder >> 31) - ((intra_cost - 1 - remainder) >> 31);
 }
 
-// What a block passes on to one of its references, whose `share` of its prediction is out of 64.
-MODEL_FUNCTION uint passed_amount(BlockStats stats, Choice choice, uint received, int duration,
-                                  int share) {
+// The amount that a block propagates to one reference, which gives `share` / 64 of its prediction.
+MODEL_FUNCTION uint propagate_amount(BlockStats stats, Choice choice, uint propagate_in,
+                                     int duration, int share) {
   const uint part = (uint)(predicted_fraction(choice.cost, stats.intra_cost) * share);
-  const uint held = own_amount(stats, duration) + min(received, (uint)kMostReceived);
+  const uint held = own_weight(stats, duration) + min(propagate_in, (uint)kMaxPropagateIn);
   return (uint)(((ulong)held * part + (1 << 21)) >> 22);
 }
 
@@ -240,18 +248,20 @@ MODEL_FUNCTION Motion mode_motion(int mode, Motion searched) {
 
 // The part of `amount` for the block at (right, below), each 0 or 1, of the four that a match
 // covers.
-MODEL_FUNCTION uint covered_amount(uint amount, Motion motion, int right, int below) {
+MODEL_FUNCTION uint overlap_amount(uint amount, Motion motion, int right, int below) {
   const int width = right ? motion.x & 31 : 32 - (motion.x & 31);
   const int height = below ? motion.y & 31 : 32 - (motion.y & 31);
   const uint area = (uint)(width * height);
   return (amount >> 10) * area + (((amount & 1023) * area + 512) >> 10);
 }
 
-// -strength x log2(1 + received / own), with the result and `strength` both x 256.
-MODEL_FUNCTION int propagation_offset(BlockStats stats, uint received, int duration, int strength) {
-  if (received == 0) return 0;
-  const uint own = own_amount(stats, duration);
-  const int gain = log2_q8(own + min(received, (uint)kMostReceived)) - log2_q8(own);
+// The MB-tree QP offset, -strength x log2(1 + propagate_in / own weight). The result and `strength`
+// are both x 256.
+MODEL_FUNCTION int propagation_offset(BlockStats stats, uint propagate_in, int duration,
+                                      int strength) {
+  if (propagate_in == 0) return 0;
+  const uint own = own_weight(stats, duration);
+  const int gain = log2_q8(own + min(propagate_in, (uint)kMaxPropagateIn)) - log2_q8(own);
   return -((strength * gain + 128) >> 8);
 }
 

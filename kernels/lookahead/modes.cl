@@ -71,7 +71,7 @@ static inline void store_group_totals(Totals sum, __local ulong* scratch, __glob
 __kernel void sum_costs(__global const CostJob* jobs, Level level, __global const BlockStats* stats,
                         __global const Match* matches, __global const Choice* choices,
                         __global Totals* totals) {
-  __local ulong scratch[kLargestGroup];
+  __local ulong scratch[kMaxGroupSize];
   const CostJob job = jobs[get_global_id(1)];
   const int border = uncounted_border(level);
   const int across = level.columns - 2 * border;
@@ -102,7 +102,7 @@ __kernel void sum_sample(__global const CostJob* jobs, int first_job, __global c
                          int frame_bytes, Level level, RowSet rows,
                          __global const BlockStats* stats, __global const Match* matches,
                          int lambda, __global Totals* totals) {
-  __local ulong scratch[kLargestGroup];
+  __local ulong scratch[kMaxGroupSize];
   const CostJob job = jobs[first_job + get_global_id(1)];
   const int border = uncounted_border(level);
   const int across = level.columns - 2 * border;

@@ -1,9 +1,9 @@
-// Passes each block's worth back to the blocks it is predicted from. Integer sums do not depend on
-// the order of the atomics. No job of a launch reads a frame that another writes.
+// MB-tree: passes each block's importance back to the blocks it is predicted from. Integer sums do
+// not depend on the order of the atomics. No job of a launch reads a frame that another writes.
 
 __kernel void propagate(__global const PropagateJob* jobs, int first_job, Level level,
                         __global const BlockStats* stats, __global const Match* matches,
-                        __global const Choice* choices, __global uint* received) {
+                        __global const Choice* choices, __global uint* propagate_in) {
   const int block = get_global_id(0);
   if (block >= block_count(level)) return;
   const PropagateJob job = jobs[first_job + get_global_id(1)];
@@ -15,14 +15,14 @@ __kernel void propagate(__global const PropagateJob* jobs, int first_job, Level 
   const int search = job.to_future ? job.cost.backward : job.cost.forward;
   const Motion motion = mode_motion(choice.mode, matches[slot_start(search, level) + block].motion);
   const uint amount =
-      passed_amount(stats[slot_start(job.cost.frame, level) + block], choice,
-                    received[slot_start(job.source, level) + block], job.duration, share);
+      propagate_amount(stats[slot_start(job.cost.frame, level) + block], choice,
+                       propagate_in[slot_start(job.source, level) + block], job.duration, share);
   for (int corner = 0; corner < 4; ++corner) {
     const int column = at.x + (motion.x >> 5) + (corner & 1);
     const int row = at.y + (motion.y >> 5) + (corner >> 1);
-    const uint part = covered_amount(amount, motion, corner & 1, corner >> 1);
+    const uint part = overlap_amount(amount, motion, corner & 1, corner >> 1);
     if (part > 0 && column >= 0 && column < level.columns && row >= 0 && row < level.rows) {
-      atomic_add(received + slot_start(job.target, level) + row * level.columns + column, part);
+      atomic_add(propagate_in + slot_start(job.target, level) + row * level.columns + column, part);
     }
   }
 }

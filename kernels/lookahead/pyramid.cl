@@ -123,7 +123,7 @@ __kernel void shrink(__global const FrameJob* jobs, __global uchar* frames, int 
 __kernel void summarize(__global const FrameJob* jobs, __global const uchar* frames,
                         int frame_bytes, Level level, Level top, __global const BlockStats* stats,
                         __global Moments* moments, __global uchar* thumbnails) {
-  __local ulong scratch[kLargestGroup];
+  __local ulong scratch[kMaxGroupSize];
   const int frame = jobs[get_global_id(1)].frame;
   __global const uchar* picture = frames + block_offset(frame, frame_bytes, top, 0, 0);
   ulong sum = 0, squares = 0;

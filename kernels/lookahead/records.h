@@ -18,7 +18,7 @@ enum {
 typedef struct {
   int columns;
   int rows;
-  int width;  // Of the picture, which the last blocks may pass.
+  int width;  // Of the picture in pixels; the last blocks may reach past it.
   int height;
   int stride;
   int origin;       // The top-left pixel inside the padding.
@@ -46,7 +46,8 @@ typedef struct {
   ulong mean;      // x 256.
 } Moments;
 
-// The search weighs its own block once, backwards, instead of every candidate forwards.
+// A fade's weight and its inverse. The search applies the inverse to the block once, instead of
+// weighting every candidate. Scoring weights the reference.
 typedef struct {
   Weight of_reference;
   Weight of_block;

@@ -45,16 +45,17 @@ __kernel void scan(__global const SearchJob* jobs, __global const uchar* frames,
   }
 }
 
-// What a sampled search has in place of the coarse passes: for `rows` of level 0, or for all of the
-// coarsest, where the fade is chosen.
-__kernel void follow(__global const SearchJob* jobs, __global const Match* steps, int slots,
-                     Level base, int index, Level level, RowSet rows, __global Motion* fields) {
+// Replaces the coarse passes in a sampled search. It runs on `rows` of level 0, and on all of the
+// coarsest level to choose the fade weight.
+__kernel void chain_vectors(__global const SearchJob* jobs, __global const Match* steps, int slots,
+                            Level base, int index, Level level, RowSet rows,
+                            __global Motion* fields) {
   const int block = get_global_id(0);
   if (block >= rows.count * level.columns) return;
   const SearchJob job = jobs[get_global_id(1)];
   const Place at = place_of(block, level, rows);
   fields[rows_start(get_global_id(1), level, rows) + block] =
-      clamp_motion(followed_motion(steps, slots, job, base, index, at.x, at.y), level, at.x, at.y);
+      clamp_motion(chained_motion(steps, slots, job, base, index, at.x, at.y), level, at.x, at.y);
 }
 
 // One block's search in progress.
@@ -66,64 +67,65 @@ typedef struct {
   Motion predictor;
   Motion best;
   int cost;
-  Flanks across;
-  Flanks down;
-} Probe;
+  SideCosts across;
+  SideCosts down;
+} BlockSearch;
 
-static inline int cost_of(const Probe* probe, Motion motion, Tile match) {
-  return tile_sad(probe->own, match) + probe->lambda * motion_bits(motion, probe->predictor);
+static inline int cost_of(const BlockSearch* search, Motion motion, Tile match) {
+  return tile_sad(search->own, match) + search->lambda * motion_bits(motion, search->predictor);
 }
 
-static inline int whole_pixel_cost(const Probe* probe, Motion motion) {
-  return cost_of(probe, motion, whole_pixel_match(probe->home, probe->level, motion));
+static inline int whole_pixel_cost(const BlockSearch* search, Motion motion) {
+  return cost_of(search, motion, whole_pixel_match(search->home, search->level, motion));
 }
 
-static inline void take(Probe* probe, Motion motion, int cost) {
-  probe->best = motion;
-  probe->cost = cost;
+static inline void take(BlockSearch* search, Motion motion, int cost) {
+  search->best = motion;
+  search->cost = cost;
 }
 
 // Tries both neighbours along one axis. A step along x and then one along y reach the diagonals
 // too.
-static inline Flanks step_pixel(Probe* probe, int dx, int dy, bool is_final) {
-  const Motion centre = probe->best;
-  const Flanks flanks = {whole_pixel_cost(probe, make_motion(centre.x - dx, centre.y - dy)),
-                         whole_pixel_cost(probe, make_motion(centre.x + dx, centre.y + dy))};
-  const int least = min(flanks.back, flanks.on);
-  if (wins(least, probe->cost, is_final)) {
-    const int sign = downhill(flanks);
-    take(probe, make_motion(centre.x + sign * dx, centre.y + sign * dy), least);
+static inline SideCosts step_pixel(BlockSearch* search, int dx, int dy, bool is_final) {
+  const Motion centre = search->best;
+  const SideCosts sides = {whole_pixel_cost(search, make_motion(centre.x - dx, centre.y - dy)),
+                           whole_pixel_cost(search, make_motion(centre.x + dx, centre.y + dy))};
+  const int least = min(sides.minus, sides.plus);
+  if (beats(least, search->cost, is_final)) {
+    const int sign = downhill(sides);
+    take(search, make_motion(centre.x + sign * dx, centre.y + sign * dy), least);
   }
-  return flanks;
+  return sides;
 }
 
-static inline void step_pixels(Probe* probe, bool is_final) {
+static inline void step_pixels(BlockSearch* search, bool is_final) {
 #pragma unroll 1
   for (int round = 0; round < kStepRounds; ++round) {
-    const int before = probe->cost;
-    probe->across = step_pixel(probe, 4, 0, is_final);
-    probe->down = step_pixel(probe, 0, 4, is_final);
-    if (probe->cost == before) break;
+    const int before = search->cost;
+    search->across = step_pixel(search, 4, 0, is_final);
+    search->down = step_pixel(search, 0, 4, is_final);
+    if (search->cost == before) break;
   }
 }
 
 // Tries half a pixel, then a quarter, in the direction (dx, dy).
-static inline void step_fraction(Probe* probe, int dx, int dy) {
-  const Motion centre = probe->best;
+static inline void step_fraction(BlockSearch* search, int dx, int dy) {
+  const Motion centre = search->best;
 #pragma unroll
   for (int size = 2; size > 0; --size) {
     const Motion motion = make_motion(centre.x + size * dx, centre.y + size * dy);
-    const int cost = cost_of(probe, motion, quarter_pixel_match(probe->home, probe->level, motion));
-    if (cost < probe->cost) take(probe, motion, cost);
+    const int cost =
+        cost_of(search, motion, quarter_pixel_match(search->home, search->level, motion));
+    if (cost < search->cost) take(search, motion, cost);
   }
 }
 
-// The best start for a block. The pass before was at `source`: this level, or the next coarser
-// (`shift` 1).
-static inline Probe start_search(SearchJob job, __global const uchar* frames, int frame_bytes,
-                                 Level level, Place at, Fade fade, int lambda,
-                                 __global const Motion* source_fields, Level source, int shift,
-                                 bool is_final) {
+// Starts a block's search at its cheapest motion vector predictor. The predictors come from the
+// pass before, at `source`: this level, or the next coarser if `shift` is 1.
+static inline BlockSearch start_search(SearchJob job, __global const uchar* frames, int frame_bytes,
+                                       Level level, Place at, Fade fade, int lambda,
+                                       __global const Motion* source_fields, Level source,
+                                       int shift, bool is_final) {
   const int x = at.x, y = at.y;
   source_fields += slot_start(get_global_id(1), source);
   Motion vectors[kCandidates];
@@ -133,25 +135,25 @@ static inline Probe start_search(SearchJob job, __global const uchar* frames, in
     vectors[i] =
         i == kZeroCandidate ? make_motion(0, 0) : candidate_motion(found, shift, level, x, y);
   }
-  Probe probe;
-  frames += level.origin + searched_place(y, level.height) * level.stride +
-            searched_place(x, level.width);
-  probe.own = load_tile(frames + (size_t)job.frame * frame_bytes, level.stride);
-  if (is_fade(fade)) probe.own = weigh_tile(probe.own, fade.of_block);
-  probe.home = frames + (size_t)job.reference * frame_bytes;
-  probe.level = level;
-  probe.lambda = lambda;
-  probe.predictor = median_motion(vectors[0], vectors[1], vectors[2]);
-  take(&probe, vectors[0], whole_pixel_cost(&probe, vectors[0]));
+  BlockSearch search;
+  frames += level.origin + search_position(y, level.height) * level.stride +
+            search_position(x, level.width);
+  search.own = load_tile(frames + (size_t)job.frame * frame_bytes, level.stride);
+  if (is_fade(fade)) search.own = weigh_tile(search.own, fade.of_block);
+  search.home = frames + (size_t)job.reference * frame_bytes;
+  search.level = level;
+  search.lambda = lambda;
+  search.predictor = median_motion(vectors[0], vectors[1], vectors[2]);
+  take(&search, vectors[0], whole_pixel_cost(&search, vectors[0]));
 #pragma unroll
   for (int i = 1; i < kCandidates; ++i) {
-    if ((is_final && i >= kFinalCandidates) || same_motion(vectors[i], probe.best)) continue;
-    const int cost = whole_pixel_cost(&probe, vectors[i]);
-    if (is_final && i == kZeroCandidate ? !wins(probe.cost, cost, true) : cost < probe.cost) {
-      take(&probe, vectors[i], cost);
+    if ((is_final && i >= kFinalCandidates) || same_motion(vectors[i], search.best)) continue;
+    const int cost = whole_pixel_cost(&search, vectors[i]);
+    if (is_final && i == kZeroCandidate ? !beats(search.cost, cost, true) : cost < search.cost) {
+      take(&search, vectors[i], cost);
     }
   }
-  return probe;
+  return search;
 }
 
 // A pass above level 0.
@@ -160,13 +162,13 @@ __kernel void refine(__global const SearchJob* jobs, __global const uchar* frame
                      __global const Motion* source_fields, __global Motion* fields) {
   const int block = get_global_id(0);
   if (block >= block_count(level)) return;
-  Probe probe = start_search(jobs[get_global_id(1)], frames, frame_bytes, level,
-                             place_of(block, level, all_rows(level)), job_fade(fades), lambda,
-                             source_fields, source, shift, false);
-  step_pixels(&probe, false);
+  BlockSearch search = start_search(jobs[get_global_id(1)], frames, frame_bytes, level,
+                                    place_of(block, level, all_rows(level)), job_fade(fades),
+                                    lambda, source_fields, source, shift, false);
+  step_pixels(&search, false);
   fields[slot_start(get_global_id(1), level) + block] =
-      make_motion(probe.best.x + estimated_fraction(probe.across, probe.cost),
-                  probe.best.y + estimated_fraction(probe.down, probe.cost));
+      make_motion(search.best.x + estimated_fraction(search.across, search.cost),
+                  search.best.y + estimated_fraction(search.down, search.cost));
 }
 
 // The pass at level 0: whole pixels, then halves and quarters.
@@ -177,18 +179,18 @@ __kernel void refine_finely(__global const SearchJob* jobs, __global const uchar
   const int block = get_global_id(0);
   if (block >= rows.count * level.columns) return;
   const SearchJob job = jobs[get_global_id(1)];
-  Probe probe = start_search(job, frames, frame_bytes, level, place_of(block, level, rows),
-                             job_fade(fades), lambda, source_fields, source, shift, true);
-  if (!matches_at_once(probe.cost)) {
-    step_pixels(&probe, true);
-    step_fraction(&probe, downhill(probe.across), 0);
-    step_fraction(&probe, 0, downhill(probe.down));
+  BlockSearch search = start_search(job, frames, frame_bytes, level, place_of(block, level, rows),
+                                    job_fade(fades), lambda, source_fields, source, shift, true);
+  if (!can_stop_early(search.cost)) {
+    step_pixels(&search, true);
+    step_fraction(&search, downhill(search.across), 0);
+    step_fraction(&search, 0, downhill(search.down));
   }
-  fields[rows_start(get_global_id(1), level, rows) + block] = probe.best;
+  fields[rows_start(get_global_id(1), level, rows) + block] = search.best;
 }
 
-// Scores each block's vector and its neighbours' consensus by SATD, and keeps the cheaper. That
-// mends lone errors, and keeps the field smooth where noise would scatter it.
+// Scores each block's vector and the median of its neighbours by SATD, and keeps the cheaper. That
+// fixes lone errors, and keeps the field smooth where noise would scatter it.
 __kernel void score(__global const SearchJob* jobs, __global const uchar* frames, int frame_bytes,
                     Level level, RowSet rows, __global const Fade* fades, int lambda,
                     __global const Motion* fields, __global Match* matches) {
@@ -224,12 +226,12 @@ __kernel void score(__global const SearchJob* jobs, __global const uchar* frames
 }
 
 // What each vector costs to code, now that its neighbours are known. A sampled row has none above.
-__kernel void price(__global const SearchJob* jobs, Level level, RowSet rows,
-                    __global Match* matches) {
+__kernel void count_bits(__global const SearchJob* jobs, Level level, RowSet rows,
+                         __global Match* matches) {
   const int block = get_global_id(0);
   if (block >= rows.count * level.columns) return;
   const SearchJob job = jobs[get_global_id(1)];
   const Place at = place_of(block, level, rows);
   matches += rows_start(job.matches, level, rows) + block;
-  matches->bits = coded_bits(matches, level.columns, at.x, !job.sampled && at.row > 0);
+  matches->bits = mvd_bits(matches, level.columns, at.x, !job.sampled && at.row > 0);
 }

@@ -19,7 +19,7 @@ static inline Quad check_cell(Setup setup, Pass pass, Buffers buffers, const Cel
 // Items count through macroblocks, then the entries of each, then the blocks of an entry.
 static inline void check_item(Setup setup, Pass pass, Buffers buffers, int item) {
   const int vectors_each = pass.second_reference != kAbsent ? 2 : 1;
-  const int entries = vectors_each == 2 ? kMostPairs : kMostSkips;
+  const int entries = vectors_each == 2 ? kMaxPairs : kMaxSkips;
   const int blocks = pass.size == kMacroblock ? 1 : 4;
   const int block = item % blocks, entry = item / blocks % entries;
   const int macroblock = item / blocks / entries;

@@ -4,7 +4,7 @@
 enum { kH264Vertical, kH264Horizontal, kH264Dc, kH264Plane, kH264LargeModes };
 enum { kH264DownLeft = 3, kH264VerticalLeft = 7, kH264HorizontalUp, kH264SmallModes };
 
-// Room for the vector forms to read past the end of an edge or its taps.
+// Room for the SIMD versions to read past the end of an edge or its taps.
 enum { kEdgeRoom = 48, kTapsRoom = kEdgeLength + kEdgeRoom };
 
 static inline bool can_predict(const Cell* cell, int size, int mode) {

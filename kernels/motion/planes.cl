@@ -22,7 +22,7 @@ static inline int8 filter_across(short16 row) {
                   convert_int8(row.s456789ab), convert_int8(row.s56789abc));
 }
 
-// The outermost columns take in the rows beside them. No block reaches that far.
+// In the outermost columns the filter wraps into the next row. No block reaches that far.
 __kernel void interpolate(Planes planes, __global uchar* frames, int frame) {
   const int at = kFilterReach * planes.stride + get_global_id(0) * kBlock;
   if (at >= (planes.height + 2 * kMargin - kFilterReach - 1) * planes.stride) return;

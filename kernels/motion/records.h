@@ -11,10 +11,10 @@ namespace cllookahead::model {
 enum {
   kMacroblock = 16,
   kMargin = 16,  // Repeated pixels around each plane.
-  kMostPredictors = 8,
-  kMostSkips = 8,
-  kMostPairs = 4,
-  kLargestRadius = 64,
+  kMaxPredictors = 8,
+  kMaxSkips = 8,
+  kMaxPairs = 4,
+  kMaxSearchRadius = 64,
   kTeamSize = 8,       // Work-items that search one cell, if a group has that many.
   kMotionGroup = 128,  // The most work-items in a group.
   kAbsent = -1,        // In place of an offset.
@@ -46,9 +46,9 @@ typedef struct {
 // One kernel's work on one frame. Offsets are in bytes, and kAbsent where there is no such thing.
 typedef struct {
   int items;
-  int size;  // A block's side,
+  int size;  // A block's side in pixels.
   int columns;
-  int rows;  // and how many blocks cover the region.
+  int rows;  // With `columns`, the blocks that cover the region.
 
   // Into the frames.
   int frame;
@@ -58,9 +58,9 @@ typedef struct {
   // Into the inputs.
   int counts;
   int vectors;
-  int guide;  // One vector a macroblock, from the lookahead.
-  int second_guide;
-  int guide_sign;
+  int coarse_vectors;  // One predictor a macroblock, from the lookahead.
+  int second_coarse_vectors;
+  int coarse_sign;
 
   // Into the results.
   int found;  // Vectors, or intra modes.
@@ -68,7 +68,7 @@ typedef struct {
   int residuals;
 } Pass;
 
-// Half pixels are made for the rows of a plane but these, where the filter would leave it.
+// The 6-tap filter reads this far, so a plane's outermost rows get no half pixels.
 enum { kFilterReach = 3 };
 
 // H.264's half-pixel filter, x 32.

@@ -2,14 +2,14 @@
 // step. No block depends on another.
 
 typedef struct {
-  Motion of[kMostPredictors];
+  Motion of[kMaxPredictors];
   int count;
 } Predictors;
 
 // Leaves out a vector whose window would mostly repeat another's.
 static inline void add_if_distinct(Predictors* found, Motion guess, int sign, int radius) {
   const Motion motion = make_motion(sign * guess.x, sign * guess.y);
-  bool distinct = found->count < kMostPredictors;
+  bool distinct = found->count < kMaxPredictors;
   for (int i = 0; i < found->count && distinct; ++i) {
     distinct = magnitude(motion.x - found->of[i].x) > 2 * radius ||
                magnitude(motion.y - found->of[i].y) > 2 * radius;
@@ -17,8 +17,9 @@ static inline void add_if_distinct(Predictors* found, Motion guess, int sign, in
   if (distinct) found->of[found->count++] = motion;
 }
 
-// The application's, if it gave any. Else the lookahead's vector, zero, and the vectors of the
-// neighbours, which the part of a macroblock that belongs to another object needs. Else zero.
+// A macroblock's motion vector predictors. The application's are used if it gave any. Otherwise
+// they are the lookahead's vector, zero, and the lookahead's vectors of the neighbours, which help
+// where a macroblock covers two objects. Without a lookahead there is only zero.
 static inline Predictors gather_predictors(Setup setup, Pass pass, Buffers buffers, int column,
                                            int row) {
   const int columns = setup.macroblock_columns;
@@ -27,34 +28,35 @@ static inline Predictors gather_predictors(Setup setup, Pass pass, Buffers buffe
   Predictors found;
   found.count = pass.counts != kAbsent ? buffers.inputs[pass.counts + macroblock] : 0;
   for (int i = 0; i < found.count; ++i) {
-    found.of[i] = input_vectors(buffers, pass.vectors)[macroblock * kMostPredictors + i];
+    found.of[i] = input_vectors(buffers, pass.vectors)[macroblock * kMaxPredictors + i];
   }
   if (found.count > 0) return found;
 
   for (int i = 0; i < 2; ++i) {
-    const int guide = i == 0 ? pass.guide : pass.second_guide;
-    if (guide == kAbsent) continue;
-    add_if_distinct(&found, input_vectors(buffers, guide)[macroblock], pass.guide_sign,
+    const int coarse_vectors = i == 0 ? pass.coarse_vectors : pass.second_coarse_vectors;
+    if (coarse_vectors == kAbsent) continue;
+    add_if_distinct(&found, input_vectors(buffers, coarse_vectors)[macroblock], pass.coarse_sign,
                     setup.radius);
   }
   add_if_distinct(&found, make_motion(0, 0), 1, setup.radius);
-  if (pass.guide == kAbsent) return found;
+  if (pass.coarse_vectors == kAbsent) return found;
   for (int i = 0; i < 9; ++i) {
     const int place = (2 * i + 1) % 9;  // In a 3x3 square: the sides before the corners.
     const int neighbour = clamp(row + place / 3 - 1, 0, rows - 1) * columns +
                           clamp(column + place % 3 - 1, 0, columns - 1);
-    add_if_distinct(&found, input_vectors(buffers, pass.guide)[neighbour], pass.guide_sign,
-                    setup.radius);
+    add_if_distinct(&found, input_vectors(buffers, pass.coarse_vectors)[neighbour],
+                    pass.coarse_sign, setup.radius);
   }
   return found;
 }
 
-// A rank is distortion plus penalty, x 256, plus the distance from the first predictor. A key is a
-// rank followed by its vector, so the least key is the same in whatever order they are tried.
+// The best vector so far for each block of a cell. A rank is (distortion + penalty) x 256 + the
+// distance from `centre`, the first predictor. A key is rank << 32 | y << 16 | x, so the minimum
+// does not depend on the order of the search.
 typedef struct {
   Motion centre;
   ulong keys[4];
-} Contest;
+} CostMinima;
 
 static inline int rank_of(ulong key) { return (int)(key >> 32); }
 
@@ -67,15 +69,15 @@ static inline int axis_rank(Setup setup, int offset) {
   return setup.lambda * difference_bits(distance >> setup.cost_shift) * 256 + min(distance, 127);
 }
 
-// `rank` lacks only the part for `y`.
-static inline void enter(Setup setup, Contest* contest, int block, int x, int y, int rank) {
-  if (rank > rank_of(contest->keys[block])) return;
-  const ulong key = (ulong)(rank + axis_rank(setup, y - contest->centre.y)) << 32 |
+// Keeps (x, y) if it is the best so far. `rank` has all but the penalty for `y`, added here.
+static inline void try_vector(Setup setup, CostMinima* minima, int block, int x, int y, int rank) {
+  if (rank > rank_of(minima->keys[block])) return;
+  const ulong key = (ulong)(rank + axis_rank(setup, y - minima->centre.y)) << 32 |
                     (uint)(y + 0x8000) << 16 | (uint)(x + 0x8000);
-  contest->keys[block] = min(contest->keys[block], key);
+  minima->keys[block] = min(minima->keys[block], key);
 }
 
-// The nearest whole pixel, held where a vector of the window cannot overflow.
+// The predictor in whole pixels, clamped so that no vector of its window overflows 16 bits.
 static inline int window_centre(int predictor, int radius) {
   return clamp((predictor + 2) >> 2, radius - 8191, 8191 - radius);
 }
@@ -83,14 +85,14 @@ static inline int window_centre(int predictor, int radius) {
 // Tries the whole-pixel vectors from (x, top) to (x, bottom). Each takes only one more row of
 // pixels.
 static inline void search_column(Setup setup, const Cell* cell, MODEL_MEMORY const uchar* reference,
-                                 int x, int top, int bottom, Contest* contest) {
-  const int column_rank = axis_rank(setup, 4 * x - contest->centre.x);
+                                 int x, int top, int bottom, CostMinima* minima) {
+  const int column_rank = axis_rank(setup, 4 * x - minima->centre.x);
   bool can_win = false;
   for (int i = 0; i < 4; ++i)
-    can_win |= has_block(cell, i) && column_rank <= rank_of(contest->keys[i]);
+    can_win |= has_block(cell, i) && column_rank <= rank_of(minima->keys[i]);
   if (!can_win) return;
 
-  int sums[2 * kLargestRadius + 1];  // Of the tiles so far.
+  int sums[2 * kMaxSearchRadius + 1];  // Of the tiles so far.
   for (int tile = 0; tile < cell->tiles; ++tile) {
     const int left = cell->x + tile % 2 * kBlock + x, upper = cell->y + tile / 2 * kBlock;
     const Tile own = own_tile(cell, tile);
@@ -106,7 +108,7 @@ static inline void search_column(Setup setup, const Cell* cell, MODEL_MEMORY con
       }
       for (int i = 0; i < 4; ++i) {
         if (has_block(cell, i)) {
-          enter(setup, contest, i, 4 * x, 4 * y, distortions.of[i] * 256 + column_rank);
+          try_vector(setup, minima, i, 4 * x, 4 * y, distortions.of[i] * 256 + column_rank);
         }
       }
     }
@@ -117,10 +119,10 @@ static inline void search_column(Setup setup, const Cell* cell, MODEL_MEMORY con
 // a good match is known early. A later window leaves out what the first one covered.
 static inline void search_windows(Setup setup, const Cell* cell,
                                   MODEL_MEMORY const uchar* reference, const Predictors* predictors,
-                                  Team team, Contest* contest) {
+                                  Team team, CostMinima* minima) {
   const int radius = setup.radius, side = 2 * radius + 1;
-  const int first_x = window_centre(contest->centre.x, radius);
-  const int first_y = window_centre(contest->centre.y, radius);
+  const int first_x = window_centre(minima->centre.x, radius);
+  const int first_y = window_centre(minima->centre.y, radius);
   for (int turn = team.member; turn < predictors->count * side; turn += team.size) {
     const int window = turn / side, column = turn % side;
     const int x = window_centre(predictors->of[window].x, radius) +
@@ -129,15 +131,15 @@ static inline void search_windows(Setup setup, const Cell* cell,
     const bool overlaps = window > 0 && magnitude(x - first_x) <= radius;
     const int top = overlaps && y >= first_y ? max(y, first_y + side) - radius : y - radius;
     const int bottom = overlaps && y < first_y ? min(y, first_y - side) + radius : y + radius;
-    search_column(setup, cell, reference, x, top, bottom, contest);
+    search_column(setup, cell, reference, x, top, bottom, minima);
   }
 }
 
 // Tries the eight vectors at `step` quarter pixels around each block's best.
 static inline void search_around(Setup setup, const Cell* cell, MODEL_MEMORY const uchar* reference,
-                                 int step, Team team, Contest* contest) {
+                                 int step, Team team, CostMinima* minima) {
   CellMotion start;
-  for (int i = 0; i < 4; ++i) start.of[i] = motion_of(contest->keys[i]);
+  for (int i = 0; i < 4; ++i) start.of[i] = motion_of(minima->keys[i]);
   for (int turn = team.member; turn < 8; turn += team.size) {
     const int place = turn + turn / 4;  // In a 3x3 square, without its middle.
     CellMotion tried;
@@ -151,8 +153,8 @@ static inline void search_around(Setup setup, const Cell* cell, MODEL_MEMORY con
     }
     for (int i = 0; i < 4; ++i) {
       if (!has_block(cell, i)) continue;
-      enter(setup, contest, i, tried.of[i].x, tried.of[i].y,
-            distortions.of[i] * 256 + axis_rank(setup, tried.of[i].x - contest->centre.x));
+      try_vector(setup, minima, i, tried.of[i].x, tried.of[i].y,
+                 distortions.of[i] * 256 + axis_rank(setup, tried.of[i].x - minima->centre.x));
     }
   }
 }
@@ -166,21 +168,21 @@ static inline void search_item(Setup setup, Pass pass, Buffers buffers, int item
   const Predictors predictors =
       gather_predictors(setup, pass, buffers, corner.x / kMacroblock, corner.y / kMacroblock);
   ulong unbeaten = (ulong)INT_MAX << 32;  // If const, Mesa 22.3's Rusticl crashes on the kernel.
-  Contest contest = {predictors.of[0], {unbeaten, unbeaten, unbeaten, unbeaten}};
+  CostMinima minima = {predictors.of[0], {unbeaten, unbeaten, unbeaten, unbeaten}};
 
-  if (has_reference) search_windows(setup, &cell, reference, &predictors, team, &contest);
-  share_least(team, contest.keys, cell.split);
+  if (has_reference) search_windows(setup, &cell, reference, &predictors, team, &minima);
+  share_least(team, minima.keys, cell.split);
   for (int step = 2; step >= setup.finest_step; step /= 2) {
-    if (has_reference) search_around(setup, &cell, reference, step, team, &contest);
-    share_least(team, contest.keys, cell.split);
+    if (has_reference) search_around(setup, &cell, reference, step, team, &minima);
+    share_least(team, minima.keys, cell.split);
   }
 
   for (int i = 0; i < 4; ++i) {
     const int index = block_index(pass, corner.x, corner.y, i);
     if (index == kAbsent || team.member > 0 || item >= pass.items) continue;
-    const Motion best = motion_of(contest.keys[i]);
-    const int rank = rank_of(contest.keys[i]) - axis_rank(setup, best.x - contest.centre.x) -
-                     axis_rank(setup, best.y - contest.centre.y);
+    const Motion best = motion_of(minima.keys[i]);
+    const int rank = rank_of(minima.keys[i]) - axis_rank(setup, best.x - minima.centre.x) -
+                     axis_rank(setup, best.y - minima.centre.y);
     found_vectors(buffers, pass.found)[index] = has_reference ? best : make_motion(0, 0);
     residuals_of(pass, buffers)[index] = has_reference ? rank / 256 : 0;
   }

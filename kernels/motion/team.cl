@@ -1,5 +1,5 @@
-// The work-items that search one cell. Were each cell left to one of them, a whole frame would wait
-// for the few cells that have eight windows.
+// A team is the work-items that search one cell together. With one work-item a cell, a whole frame
+// would wait for the few cells that have eight predictors.
 
 typedef struct {
   int member;

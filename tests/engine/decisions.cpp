@@ -58,8 +58,8 @@ std::string keyframes_for(const PlanSettings& settings, const std::vector<int>& 
                           const std::vector<int>& forced = {}, int forecast = 0) {
   Window window = window_of(0, 100);
   for (const int frame : cuts) window[frame].scene.cut = true;
-  for (const int frame : forced) window[frame].facts.keyframe = true;
-  window.back().facts.frames_to_keyframe = forecast;
+  for (const int frame : forced) window[frame].input.keyframe = true;
+  window.back().input.frames_to_keyframe = forecast;
   place_keyframes(window, 0, settings);
   std::string list;
   for (const PlannedFrame& frame : window) {
@@ -78,7 +78,7 @@ void assert_equal(const std::string& actual, const char* expected) {
 Clip still(int frames) { return {static_cast<size_t>(frames), moved_texture(kSize, 0, 0)}; }
 
 /// The offset of a block that `later` frames copy in turn, each of which needs only the least inter
-/// cost: each passes on that fraction of its own worth and of what it has received.
+/// cost: each passes on that fraction of its own weight and of its propagate_in.
 double chain_offset(double intra_cost, int later) {
   const double fraction = 1 - int{model::kInterPenalty} / intra_cost;
   double received = 0;
@@ -312,7 +312,7 @@ ENGINE_TEST(propagation, stops_at_a_cut_but_not_at_a_periodic_keyframe) {
 ENGINE_TEST(propagation, stops_at_the_keyframe_that_ends_a_transition) {
   Window window(6);
   for (int i = 0; i < 6; ++i) window[i].key = {i, 1};
-  window[4] = {.facts = {}, .scene = {}, .type = FrameType::kIdr, .key = {4}};
+  window[4] = {.input = {}, .scene = {}, .type = FrameType::kIdr, .key = {4}};
   g_assert_cmpint(schedule_propagation(window, 1, true).window, ==, 6);
   window[4].scene.transition_end = true;
   g_assert_cmpint(schedule_propagation(window, 1, true).window, ==, 4);

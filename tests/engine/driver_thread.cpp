@@ -13,28 +13,28 @@ using namespace cllookahead;
 using namespace cllookahead::test;
 using namespace std::chrono_literals;
 using opencl::DriverThread;
-using opencl::Watch;
+using opencl::Watchdog;
 
 ENGINE_TEST(driver, a_failure_skips_what_follows_and_is_thrown_once) {
   std::string ran;
   DriverThread driver(kPatience);
-  driver.post({[&](Watch&) { ran += 'a'; }, [](Watch&) { throw DeviceError("burnt out"); },
-               [&](Watch&) { ran += 'b'; }});
+  driver.post({[&](Watchdog&) { ran += 'a'; }, [](Watchdog&) { throw DeviceError("burnt out"); },
+               [&](Watchdog&) { ran += 'b'; }});
   g_assert_true(message_of<DeviceError>([&] { driver.wait(); }) == "burnt out");
-  g_assert_true(driver.run([&](Watch&) { return ran + 'c'; }) == "ac");
+  g_assert_true(driver.run([&](Watchdog&) { return ran + 'c'; }) == "ac");
 }
 
 ENGINE_TEST(driver, a_wait_can_end_before_the_last_task_and_loses_no_failure) {
-  std::atomic<bool> is_enough = false;
+  std::atomic<bool> stop_early = false;
   std::promise<void> go_on;
   const std::future<void> released = go_on.get_future();
   DriverThread driver(kPatience);
-  driver.post({[&](Watch&) { is_enough = true; },
-               [&](Watch&) {
+  driver.post({[&](Watchdog&) { stop_early = true; },
+               [&](Watchdog&) {
                  released.wait();
                  throw DeviceError("burnt out");
                }});
-  driver.wait([&] { return is_enough.load(); });
+  driver.wait([&] { return stop_early.load(); });
   go_on.set_value();
   g_assert_true(message_of<DeviceError>([&] { driver.wait(); }) == "burnt out");
 }
@@ -46,13 +46,13 @@ ENGINE_TEST(driver, a_call_that_returns_too_late_is_the_last) {
   const std::future<void> tasks_are_gone = dropped->get_future();
   {
     DriverThread driver({.work = 20ms, .setup = kPatience.setup});
-    driver.post({[calls_after, answered = answer.get_future().share()](Watch& watch) {
-                   watch.begin_work("the first call");
+    driver.post({[calls_after, answered = answer.get_future().share()](Watchdog& watchdog) {
+                   watchdog.begin_work("the first call");
                    answered.wait();
-                   watch.begin_work("the second call");
+                   watchdog.begin_work("the second call");
                    ++*calls_after;
                  },
-                 [calls_after, dropped = std::move(dropped)](Watch&) { ++*calls_after; }});
+                 [calls_after, dropped = std::move(dropped)](Watchdog&) { ++*calls_after; }});
     for (int wait = 0; wait < 2; ++wait) {
       const std::string message = message_of<DeviceError>([&] { driver.wait(); });
       g_assert_cmpstr(message.c_str(), ==,
@@ -67,8 +67,8 @@ ENGINE_TEST(driver, a_call_that_returns_too_late_is_the_last) {
 
 ENGINE_TEST(driver, set_up_has_a_time_out_of_its_own) {
   DriverThread driver({.work = 1ms, .setup = kPatience.setup});
-  const auto slow_set_up = [](Watch& watch) {
-    watch.begin_setup("compiling");
+  const auto slow_set_up = [](Watchdog& watchdog) {
+    watchdog.begin_setup("compiling");
     std::this_thread::sleep_for(50ms);
   };
   g_assert_true(message_of<DeviceError>([&] { driver.run(slow_set_up); }) == "no error");
@@ -82,8 +82,8 @@ ENGINE_TEST(driver, a_process_that_was_stopped_does_not_blame_the_device) {
     return;
   }
   DriverThread driver({.work = 2s, .setup = kPatience.setup});
-  g_assert_true(driver.run([](Watch& watch) {
-    watch.begin_work("a call");
+  g_assert_true(driver.run([](Watchdog& watchdog) {
+    watchdog.begin_work("a call");
     std::this_thread::sleep_for(150ms);
     const std::string pid = std::to_string(getpid());
     const std::string pause = "sh -c 'kill -STOP " + pid + "; sleep 2.2; kill -CONT " + pid + "'";

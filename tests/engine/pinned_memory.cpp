@@ -119,7 +119,7 @@ ENGINE_TEST(device, takes_over_from_the_cpu_at_any_frame) {
         back_end->prefetch(keys);
       }
       g_assert_cmpint(moves, ==, frame >= ready_at);
-      frame < kFrames ? planner.add_frame({}, {clip[frame].view(), {}}) : planner.drain();
+      frame < kFrames ? planner.add_frame({.luma = clip[frame].view()}) : planner.drain();
       while (planner.pending() > (frame < kFrames ? 1 : 0)) {
         for (const FrameResult& result : planner.collect()) {
           pictures[results.size()].wipe();

@@ -127,7 +127,7 @@ ENGINE_TEST(device, a_limited_delay_shortens_the_window_until_a_reset) {
 ENGINE_TEST(device, the_log_has_the_choice_and_the_batches) {
   std::mutex mutex;
   std::string lines;
-  const Log log{.write = [&](LogLevel level, const std::string& text, const SourcePlace&) {
+  const Log log{.write = [&](LogLevel level, const std::string& text, const SourceLocation&) {
     const std::lock_guard lock(mutex);
     lines += (level == LogLevel::kInfo ? "INFO " : "DEBUG ") + text + "\n";
   }};
@@ -144,8 +144,8 @@ ENGINE_TEST(device, the_log_has_the_choice_and_the_batches) {
 
 ENGINE_TEST(stream, an_error_names_where_it_was_thrown) {
   const DeviceError error("burnt out");
-  g_assert_cmpint(error.origin.line, ==, __LINE__ - 1);
-  g_assert_cmpstr(error.origin.file, ==, __FILE__);
+  g_assert_cmpint(error.origin.line(), ==, __LINE__ - 1);
+  g_assert_cmpstr(error.origin.file_name(), ==, __FILE__);
 }
 
 ENGINE_TEST(device, too_little_memory_is_an_error_that_says_so) {
@@ -232,7 +232,7 @@ ENGINE_TEST(stream, a_spare_takes_over_at_any_call) {
     std::vector<FrameResult> results;
     for (int frame = 0; frame <= 40; ++frame) {
       if (frame < 40) back_end->add_frame(frame, clip[frame].view());
-      frame < 40 ? planner.add_frame({}, {clip[frame].view(), {}}) : planner.drain();
+      frame < 40 ? planner.add_frame({.luma = clip[frame].view()}) : planner.drain();
       while (planner.pending() > (frame < 40 ? 1 : 0)) {
         for (const FrameResult& result : planner.collect()) {
           std::ranges::fill(clip[results.size()].pixels, 0);

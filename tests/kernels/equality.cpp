@@ -1,4 +1,4 @@
-// The kernels and each vector form give the same bytes as the plain CPU form.
+// The kernels and each SIMD version give the same bytes as plain C++.
 #include <algorithm>
 #include <cstring>
 
@@ -10,10 +10,10 @@ using namespace cllookahead::test;
 
 namespace {
 
-/// Five frames as IDR, B, BREF, B, P: between them, every kind of cost and transfer.
+/// Five frames as IDR, B, BREF, B, P: between them, every kind of cost and MB-tree step.
 Finalization pyramid_of_five() {
   const auto frame = [](FrameType type, CostKey key, int64_t duration) {
-    return PlannedFrame{.facts = {.duration_ns = duration}, .scene = {}, .type = type, .key = key};
+    return PlannedFrame{.input = {.duration_ns = duration}, .scene = {}, .type = type, .key = key};
   };
   const Window window{frame(FrameType::kIdr, {0}, 40), frame(FrameType::kB, {1, 1, 1}, 20),
                       frame(FrameType::kBRef, {2, 2, 2}, 40), frame(FrameType::kB, {3, 1, 1}, 90),

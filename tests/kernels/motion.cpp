@@ -52,9 +52,9 @@ struct RandomRequest {
 using Inputs = std::vector<motion::Input>;
 
 Inputs inputs_of(const Clip& clip, const motion::Request& request = {},
-                 const std::vector<Vector>& guide = {}) {
+                 const std::vector<Vector>& coarse_vectors = {}) {
   Inputs inputs;
-  for (const Picture& picture : clip) inputs.push_back({picture.view(), guide, request});
+  for (const Picture& picture : clip) inputs.push_back({picture.view(), coarse_vectors, request});
   return inputs;
 }
 
@@ -68,7 +68,7 @@ std::vector<Field> estimate(const Inputs& inputs, const motion::MotionSettings& 
 std::vector<Field> estimate_with(const cpu::MotionRoutines& routines, const Inputs& inputs,
                                  const motion::Layout& layout) {
   cpu::MotionBackEnd back_end(layout, 1, routines);
-  const BlockRecycler results(result_bytes(layout, {}));
+  const BlockPool results(result_bytes(layout, {}));
   for (size_t i = 0; i < inputs.size(); ++i) back_end.add_frame(i, inputs[i].luma);
   std::vector<Field> fields;
   for (size_t frame = 0; frame < inputs.size(); ++frame) {

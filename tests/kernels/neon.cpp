@@ -1,4 +1,4 @@
-// The NEON forms give the same bytes as the plain ones. scripts/test-neon builds this for Arm with
+// The NEON loops give the same bytes as the plain ones. scripts/test-neon builds this for Arm with
 // the compiler's own libraries alone, so it uses neither GLib nor OpenCL.
 #include <hwy/targets.h>
 
@@ -50,7 +50,7 @@ Bytes motion_results(const cpu::MotionRoutines& form, const Clip& clip,
   const motion::Layout layout(clip[0].size, settings);
   cpu::MotionBackEnd back_end(layout, 1, form);
   for (int frame = 0; frame < 5; ++frame) back_end.add_frame(frame, clip[frame].view());
-  const BlockRecycler results(result_bytes(layout, {}));
+  const BlockPool results(result_bytes(layout, {}));
   const motion::Input plain;
   Bytes bytes;
   for (int frame = 0; frame < 4; ++frame) {

@@ -38,9 +38,9 @@ struct BackEnd {
                                                        const AnalysisSettings& settings = {}) const;
 };
 
-/// The CPU's plain form.
+/// The CPU back end in plain C++.
 BackEnd oracle();
-/// OpenCL, and each vector form that this processor runs.
+/// OpenCL, and each SIMD version that this processor runs.
 std::vector<BackEnd> fast_back_ends();
 
 /// The block results of one frame coded as `key`, with nothing propagated to it.

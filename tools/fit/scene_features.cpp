@@ -30,14 +30,14 @@ bool measure(const FilmHeader& film) {
   const auto plane = [&](size_t start, Size size) {
     return LumaView{&pixels[start], size.width, size, {}};
   };
-  const scenes::Glimpse glimpse{
-      plane(0, film.size),
-      {plane(area, film.chroma_size), plane(area + chroma_area, film.chroma_size)}};
+  const InputFrame input{
+      .luma = plane(0, film.size),
+      .chroma = {plane(area, film.chroma_size), plane(area + chroma_area, film.chroma_size)}};
   std::vector<scenes::Features> features;
   for (int frame = 0; frame < film.frames; ++frame) {
     if (std::fread(pixels.data(), pixels.size(), 1, stdin) != 1) return false;
-    back_end->add_frame(frame, glimpse.luma);
-    features.push_back(tracker.next(glimpse));
+    back_end->add_frame(frame, input.luma);
+    features.push_back(tracker.next(input));
   }
   std::fwrite(features.data(), sizeof(scenes::Features), features.size(), stdout);
   return std::fflush(stdout) == 0;

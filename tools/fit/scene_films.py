@@ -14,7 +14,7 @@ from tools.fit import scene_transitions as transitions
 from tools.fit.scene_canvas import BLACK, FRAMES, WHITE, Canvas, Shot, difference, mix, scaled
 from tools.fit.scene_footage import Footage, Picture
 
-# The columns of the labels. Each says what the step to a frame is, as Verdict in classifier.hpp.
+# The columns of the labels. Each is a kind of change, as in classifier.hpp's SceneScore.
 CUT, ECHO, FLASH, GRADUAL, KIND = range(5)
 EITHER = -1
 Labels = NDArray[np.int8]

@@ -13,12 +13,12 @@ using namespace model;
 /// With this many tasks each, threads finish a stage close together.
 constexpr int kTasksPerThread = 3;
 /// Fewer rows of blocks than this are not worth handing to a thread.
-constexpr int kFewestRows = 4;
+constexpr int kMinRows = 4;
 
 constexpr int kTop = kLevels - 1;
 
-/// A row is scored against the vectors above it, and priced against the matches above it. So this
-/// many rows of a band must wait for the band before.
+/// Scoring a row needs the vectors above it, and counting its bits needs the scored row above it.
+/// So the first two rows of a band must wait for the band before.
 int waiting_rows(int first_row) { return first_row > 0 ? 2 : 0; }
 
 }  // namespace
@@ -26,7 +26,7 @@ int waiting_rows(int first_row) { return first_row > 0 ? 2 : 0; }
 Analysis::Analysis(const BackEndConfig& config, const Routines& routines, const SlotTable& slots,
                    ThreadPool& pool)
     : settings_(config.settings),
-      tuning_(config.settings),
+      fixed_point_(config.settings),
       geometry_(config.size),
       routines_(routines),
       slots_(slots),
@@ -108,14 +108,14 @@ std::vector<Analysis::Group> Analysis::group_jobs(std::span<Search> searches,
   return groups;
 }
 
-// As few as keep all threads busy.
+// Splits each frame or group into the fewest bands that keep all threads busy.
 std::vector<Analysis::Band> Analysis::bands_of(size_t owners) const {
   const int rows = geometry_.base().rows;
   const int wanted_tasks = pool_.threads() > 1 ? kTasksPerThread * pool_.threads() : 1;
   std::vector<Band> bands;
   for (size_t owner = 0; owner < owners; ++owner) {
-    const int count = std::min(divide_up(wanted_tasks, static_cast<int>(owners)),
-                               std::max(rows / kFewestRows, 1));
+    const int count =
+        std::min(divide_up(wanted_tasks, static_cast<int>(owners)), std::max(rows / kMinRows, 1));
     for (int i = 0; i < count; ++i)
       bands.push_back({owner, rows * i / count, rows * (i + 1) / count});
   }
@@ -140,7 +140,8 @@ void Analysis::build_pyramids(std::span<const int64_t> frames) {
   const std::vector<Band> bands = bands_of(frames.size());
   pool_.run(bands.size(), [&](size_t task) {
     const int slot = slots_.frame_slot(frames[bands[task].owner]);
-    pyramid_in(slot).halve(lumas_[slot], tuning_.aq_strength, bands[task].first, bands[task].end);
+    pyramid_in(slot).halve(lumas_[slot], fixed_point_.aq_strength, bands[task].first,
+                           bands[task].end);
   });
   pool_.run(frames.size(), [&](size_t task) {
     const int slot = slots_.frame_slot(frames[task]);
@@ -161,11 +162,11 @@ void Analysis::search_coarsely(Search& search) const {
   const SearchJob& job = search.job;
   std::vector<Motion> field(block_count(geometry_.top()));
   search.fade = no_fade();
-  routines_.scan(pass_at(kTop, job, search.fade), tuning_.scan_radius, field.data());
+  routines_.scan(pass_at(kTop, job, search.fade), fixed_point_.scan_radius, field.data());
   const Fade fade = likely_fade(job);
   if (is_fade(fade) && routines_.fade_helps(pass_at(kTop, job, fade), field.data())) {
     search.fade = fade;
-    routines_.scan(pass_at(kTop, job, fade), tuning_.scan_radius, field.data());
+    routines_.scan(pass_at(kTop, job, fade), fixed_point_.scan_radius, field.data());
   }
   for (const auto [level, shift] : kRefiningPasses) {
     std::vector<Motion> refined(block_count(geometry_.levels[level]));
@@ -208,7 +209,7 @@ void Analysis::score_row(const Search& search, int y) const {
 void Analysis::finish_row(const Group& group, int y, std::span<Totals> sums) const {
   const Level& base = geometry_.base();
   for (const Search* search : group.searches) {
-    routines_.price_row(base.columns, y > 0, matches_[search->job.matches] + y * base.columns);
+    routines_.count_bits_row(base.columns, y > 0, matches_[search->job.matches] + y * base.columns);
   }
   for (size_t i = 0; i < group.costs.size(); ++i) {
     const CostJob& job = group.costs[i];
@@ -222,15 +223,15 @@ void Analysis::add_totals(const Group& group, std::span<const Totals> sums) {
   for (size_t i = 0; i < sums.size(); ++i) totals_[group.costs[i].choices] += sums[i];
 }
 
-// The vectors from frame to frame, followed for some rows of a level.
-std::vector<Motion> Analysis::follow(const SearchJob& job, int index, RowSet rows) const {
+// The starting vectors of a sampled search, for `rows` of pyramid level `index`.
+std::vector<Motion> Analysis::chain_vectors(const SearchJob& job, int index, RowSet rows) const {
   const Level& level = geometry_.levels[index];
   const int slots = static_cast<int>(slots_.frame_slots());
   std::vector<Motion> field(static_cast<size_t>(rows.count) * level.columns);
   for (int row = 0, y = rows.first; row < rows.count; ++row, y += rows.step) {
     for (int x = 0; x < level.columns; ++x) {
       field[row * level.columns + x] = clamp_motion(
-          followed_motion(matches_[0], slots, job, geometry_.base(), index, x, y), level, x, y);
+          chained_motion(matches_[0], slots, job, geometry_.base(), index, x, y), level, x, y);
     }
   }
   return field;
@@ -238,12 +239,13 @@ std::vector<Motion> Analysis::follow(const SearchJob& job, int index, RowSet row
 
 void Analysis::search_sample(const SearchJob& job) const {
   Fade fade = likely_fade(job);
-  if (is_fade(fade) && !routines_.fade_helps(pass_at(kTop, job, fade),
-                                             follow(job, kTop, all_rows(geometry_.top())).data())) {
+  if (is_fade(fade) &&
+      !routines_.fade_helps(pass_at(kTop, job, fade),
+                            chain_vectors(job, kTop, all_rows(geometry_.top())).data())) {
     fade = no_fade();
   }
   const SearchPass pass = pass_at(0, job, fade);
-  const std::vector<Motion> starts = follow(job, 0, geometry_.sample);
+  const std::vector<Motion> starts = chain_vectors(job, 0, geometry_.sample);
   std::vector<Motion> field(starts.size());
   Match* matches = sampled_matches_[job.matches];
   for (int index = 0; index < geometry_.sample.count; ++index) {
@@ -251,7 +253,7 @@ void Analysis::search_sample(const SearchJob& job) const {
     routines_.refine_row_finely(pass, {starts.data(), geometry_.fine_source(true), 0}, row,
                                 field.data());
     routines_.score_row(pass, field.data(), row, matches);
-    routines_.price_row(pass.level.columns, false, matches + index * pass.level.columns);
+    routines_.count_bits_row(pass.level.columns, false, matches + index * pass.level.columns);
   }
 }
 

@@ -18,7 +18,7 @@ class Analysis {
            ThreadPool& pool);
 
   void set_luma(int frame_slot, const LumaView& luma) { lumas_[frame_slot] = luma; }
-  /// Two may run at once, if neither needs what the other finds.
+  /// Two calls may overlap, if neither needs the other's results.
   void run(const Work& work);
 
   [[nodiscard]] const uint8_t* pyramid(int frame_slot) const { return frames_[frame_slot]; }
@@ -44,7 +44,7 @@ class Analysis {
     std::vector<model::CostJob> costs;
   };
 
-  /// The rows of blocks from `first` to `end`, of one frame or group.
+  /// Block rows `first` up to `end`, of the frame or group with index `owner`.
   struct Band {
     size_t owner;
     int first;
@@ -67,13 +67,13 @@ class Analysis {
   void finish_row(const Group& group, int y, std::span<Totals> sums) const;
   void add_totals(const Group& group, std::span<const Totals> sums);
 
-  [[nodiscard]] std::vector<model::Motion> follow(const model::SearchJob& job, int index,
-                                                  model::RowSet rows) const;
+  [[nodiscard]] std::vector<model::Motion> chain_vectors(const model::SearchJob& job, int index,
+                                                         model::RowSet rows) const;
   void search_sample(const model::SearchJob& job) const;
   void cost_sample(const model::CostJob& job);
 
   const AnalysisSettings settings_;
-  const Tuning tuning_;
+  const FixedPointSettings fixed_point_;
   const Geometry geometry_;
   const Routines& routines_;
   const SlotTable& slots_;

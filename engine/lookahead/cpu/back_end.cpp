@@ -20,12 +20,12 @@ using namespace model;
 class CpuLookahead final : public LookaheadBackEnd {
  public:
   CpuLookahead(const BackEndConfig& config, const Routines& routines)
-      : tuning_(config.settings),
+      : fixed_point_(config.settings),
         geometry_(config.size),
         routines_(routines),
         profile_(config.threads == 1 ? config.profile : nullptr),
         slots_(config),
-        received_(slots_.frame_slots(), geometry_.blocks()),
+        propagate_in_(slots_.frame_slots(), geometry_.blocks()),
         pool_(config.threads),
         analysis_(config, routines, slots_, pool_) {}
 
@@ -34,8 +34,8 @@ class CpuLookahead final : public LookaheadBackEnd {
     analysis_.set_luma(slots_.frame_slot(frame), luma);
   }
 
-  // One thread gains nothing from batches. It takes each key while its frames are in the cache, and
-  // saves the samples that are never asked for.
+  // A single thread gains nothing from batches. It computes each cost while its frames are in the
+  // cache, and leaves sampled costs until they are needed.
   void prefetch(std::span<const CostKey> keys) override {
     if (pool_.threads() > 1) return run(slots_.claim(keys));
     for (const CostKey& key : keys) {
@@ -77,7 +77,7 @@ class CpuLookahead final : public LookaheadBackEnd {
     finalizing_ = pool_.start(1, [this, jobs = std::move(jobs), window = finalization.window,
                                   &results = finalized_.emplace_back()](size_t) {
       analysis_.run(background_);
-      std::fill_n(received_[0], window * geometry_.blocks(), 0);
+      std::fill_n(propagate_in_[0], window * geometry_.blocks(), 0);
       for (const auto& wave : jobs.waves) propagate_wave(wave);
       results = export_frames(jobs.exports);
     });
@@ -114,7 +114,7 @@ class CpuLookahead final : public LookaheadBackEnd {
   }
 
   [[nodiscard]] PlannedBlocks planned(const CostJob& job, size_t position, int duration) const {
-    return {analysis_.inputs_of(job), analysis_.choices(job.choices), received_[position],
+    return {analysis_.inputs_of(job), analysis_.choices(job.choices), propagate_in_[position],
             duration};
   }
 
@@ -126,7 +126,7 @@ class CpuLookahead final : public LookaheadBackEnd {
     pool_.run(by_target.size(), [&](size_t number) {
       for (const PropagateJob& job : std::next(by_target.begin(), number)->second) {
         routines_.propagate(planned(job.cost, job.source, job.duration), job.to_future != 0,
-                            received_[job.target]);
+                            propagate_in_[job.target]);
       }
     });
   }
@@ -138,22 +138,22 @@ class CpuLookahead final : public LookaheadBackEnd {
       const ExportJob& job = jobs[position];
       auto bytes = results_.take();
       export_blocks(planned(job.cost, position, job.duration), analysis_.matches(job.previous),
-                    tuning_.propagation_strength, geometry_.results, bytes.get());
+                    fixed_point_.propagation_strength, geometry_.results, bytes.get());
       results[position] = geometry_.view_results(std::move(bytes));
     });
     return results;
   }
 
-  const Tuning tuning_;
+  const FixedPointSettings fixed_point_;
   const Geometry geometry_;
   const Routines& routines_;
   Profile* const profile_;  ///< Only on one thread, where stages do not overlap.
   SlotTable slots_;
-  SlotArray<uint32_t> received_;
-  BlockRecycler results_{static_cast<size_t>(geometry_.results.bytes)};
+  SlotArray<uint32_t> propagate_in_;
+  BlockPool results_{static_cast<size_t>(geometry_.results.bytes)};
   std::vector<uint8_t> thumbnail_;
   std::deque<std::vector<BlockResults>> finalized_;
-  Work background_;  ///< What `finalizing_` starts with.
+  Work background_;  ///< The searches and costs that `finalizing_` computes first.
   ThreadPool pool_;
   Analysis analysis_;
   ThreadPool::Tasks finalizing_;  ///< Of the newest finalization.

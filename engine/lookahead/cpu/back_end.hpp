@@ -1,4 +1,4 @@
-// The back end on the CPU: what runs without a GPU, and the oracle for the kernels.
+// The back end on the CPU: what runs without a GPU, and the reference for testing the kernels.
 #pragma once
 
 #include <memory>

@@ -16,7 +16,7 @@
 #include <array>
 #include <bit>
 
-#include "engine/lookahead/cpu/grid.hpp"
+#include "engine/lookahead/cpu/routines.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
@@ -54,7 +54,7 @@ struct MotionLanes {
   Lanes y;
 };
 
-/// Whether blocks lie where they are coded, or where `model::searched_place` has them.
+/// Whether blocks are on the coding grid, or moved inside the picture by `model::search_position`.
 enum class Places : uint8_t { kCoded, kSearched };
 
 template <typename Tile>
@@ -70,9 +70,9 @@ struct BlockRun {
     const bool inside = kind == Places::kSearched;
     const int width = inside ? level.width : model::kBlock * level.columns;
     const int height = inside ? level.height : model::kBlock * level.rows;
-    const int start = level.origin + model::searched_place(y, height) * level.stride;
+    const int start = level.origin + model::search_position(y, height) * level.stride;
     for (int i = 0; i < kRunBlocks; ++i)
-      places[i] = start + model::searched_place(first + i, width);
+      places[i] = start + model::search_position(first + i, width);
     const ptrdiff_t stride = level.stride;
     for (int i = 0; i < count; ++i) own[i] = Tile::load(frame + places[i], stride);
   }
@@ -101,8 +101,8 @@ struct BlockRun {
     return chosen != 0;
   }
 
-  /// Asks the cache for the next row of blocks in `planes` planes. The hardware does not foresee
-  /// reads that hop between eight rows, though those rows are one stretch of memory.
+  /// Prefetches the next row of blocks in `planes` planes. The hardware prefetcher misses reads
+  /// that hop between eight rows, though those rows are contiguous.
   HWY_INLINE void prefetch_next_row(const uint8_t* frame, const model::Level& level, int planes,
                                     int rows_down) const {
     const int row = model::clamp(model::kBlock * next + rows_down, 0, model::kBlock * level.rows);
@@ -121,7 +121,7 @@ struct BlockRun {
   const int next;
   const int count;
   const int block;  ///< The first one's index in the job's arrays.
-  Lanes places;     ///< Each one's position in any frame.
+  Lanes places;     ///< Each block's byte offset in a frame's pyramid.
   std::array<Tile, kRunBlocks> own;
 };
 
@@ -134,8 +134,8 @@ class MatchLanes {
       : reference_(reference), stride_(level.stride) {
     const model::Level own_level = level;
     for (int i = 0; i < kRunBlocks; ++i) {
-      before_[i] = places[i] + model::sample_offset(own_level, motion.x[i], motion.y[i], 0);
-      after_[i] = places[i] + model::sample_offset(own_level, motion.x[i], motion.y[i], 1);
+      before_[i] = places[i] + model::half_pixel_offset(own_level, motion.x[i], motion.y[i], 0);
+      after_[i] = places[i] + model::half_pixel_offset(own_level, motion.x[i], motion.y[i], 1);
     }
   }
 

@@ -37,7 +37,7 @@ void export_blocks(const PlannedBlocks& frame, const Match* previous, int streng
   write_array<float>(results + layout.aq_offsets, blocks,
                      [&](int block) { return stats[block].aq_offset * 0x1p-8F; });
   write_array<float>(results + layout.propagation_offsets, blocks, [&](int block) {
-    return propagation_offset(stats[block], frame.received[block], frame.duration, strength) *
+    return propagation_offset(stats[block], frame.propagate_in[block], frame.duration, strength) *
            0x1p-8F;
   });
   write_array<uint16_t>(results + layout.intra_costs, blocks,

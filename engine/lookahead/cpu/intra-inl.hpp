@@ -1,11 +1,5 @@
 // The intra cost, with a vector lane for each block. A prediction is then only a choice among the
 // filtered edge samples, and the transform needs no shuffle.
-#if defined(CLLOOKAHEAD_INTRA_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef CLLOOKAHEAD_INTRA_INL
-#undef CLLOOKAHEAD_INTRA_INL
-#else
-#define CLLOOKAHEAD_INTRA_INL
-#endif
 
 #include <hwy/highway.h>
 
@@ -14,14 +8,15 @@
 
 #include "engine/core/luma.hpp"
 #include "engine/core/rounding.hpp"
-#include "engine/lookahead/cpu/grid.hpp"
+#include "engine/lookahead/cpu/routines.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// A row of blocks, the line above it and a block to either side, with an array for each pixel.
+/// A row of blocks, with the line above it and one block to either side. It is transposed: each
+/// pixel position has an array over the blocks.
 class TransposedRow {
  public:
   TransposedRow(const uint8_t* first_block, ptrdiff_t stride, int columns) {
@@ -53,7 +48,7 @@ class IntraLanes {
   using Vector = hn::Vec<Words>;
 
   static constexpr int kPixels = model::kBlock * model::kBlock;
-  // The samples start with those that diagonal_tap numbers.
+  // `samples_` holds the filtered taps in diagonal_tap's order, then the edge, DC and the plane.
   static constexpr int kEdge = 2 * model::kEdgeLength;
   static constexpr int kMean = kEdge + model::kEdgeLength;
   static constexpr int kPlane = kMean + 1;
@@ -129,7 +124,7 @@ class IntraLanes {
     }
   }
 
-  /// As `model::edge_ramp`, but within 16 bits.
+  /// As `model::fit_plane`, but within 16 bits.
   HWY_INLINE void fill_plane() {
     using namespace model;
     const Vector* edge = samples_ + kEdge;
@@ -150,7 +145,7 @@ class IntraLanes {
     }
   }
 
-  /// The last stage is never computed, as |a + b| + |a - b| is twice the larger magnitude.
+  /// The last Hadamard stage is skipped, as |a + b| + |a - b| = 2 max(|a|, |b|).
   [[nodiscard]] HWY_INLINE Vector quadrant_satd(const Vector* own, const uint16_t* sources) const {
     const auto* samples = reinterpret_cast<const std::byte*>(samples_);
     Vector rows[4][4];
@@ -195,4 +190,3 @@ inline void intra_row(const uint8_t* frame, const model::Level& level, int y, in
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-#endif

@@ -1,10 +1,4 @@
 // Each block's cheapest mode between a frame's references, and the frame's totals.
-#if defined(CLLOOKAHEAD_MODES_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef CLLOOKAHEAD_MODES_INL
-#undef CLLOOKAHEAD_MODES_INL
-#else
-#define CLLOOKAHEAD_MODES_INL
-#endif
 
 #include <hwy/highway.h>
 
@@ -43,7 +37,7 @@ void offer_blends(const CostInputs& shared_inputs, int first, BlockRow row,
     to_beat[i] = choices[i].cost - kInterPenalty;
   }
 
-  // A blend that is not measured could not win, or is the same as the other and no cheaper.
+  // Skip a blend that cannot win, and a searched blend with zero vectors: it equals the still one.
   const Lanes moves = make_lanes([&](int i) {
     return (forward.x[i] | forward.y[i] | backward.x[i] | backward.y[i]) != 0 ? 1 : 0;
   });
@@ -117,4 +111,3 @@ void choose_row(const CostInputs& inputs, BlockRow row, model::Choice* choices,
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-#endif

@@ -1,17 +1,11 @@
 // The stages that look at one frame: half resolution with AQ, and the pyramid.
-#if defined(CLLOOKAHEAD_PICTURE_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef CLLOOKAHEAD_PICTURE_INL
-#undef CLLOOKAHEAD_PICTURE_INL
-#else
-#define CLLOOKAHEAD_PICTURE_INL
-#endif
 
 #include <hwy/highway.h>
 
 #include <array>
 
 #include "engine/core/luma.hpp"
-#include "engine/lookahead/cpu/grid.hpp"
+#include "engine/lookahead/cpu/routines.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
@@ -27,8 +21,8 @@ void halve_row(const LumaStrip& source, const model::Level& level, int y, int aq
     Tile::halve(pixels + row * stride, pixels + (row + 1) * stride, (end - first) * kBlock, whole,
                 whole + level.plane_bytes);
   }
-  // Halving waits for memory and summing does not, so each block asks for its share of the next
-  // row: a line of each phase, and four of the luma.
+  // Halving is bound by memory and summing is not, so each block prefetches its share of the next
+  // row: one cache line of each phase, and four of the luma.
   const uint8_t* next_blocks = frame + block_offset(level, 0, y + 1);
   const uint8_t* next_luma = pixels + (kSourceBlock + 1) * stride;
   for (int x = first; x < end; ++x) {
@@ -61,4 +55,3 @@ inline void shrink(const model::Level& finer, const model::Level& level, uint8_t
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-#endif

@@ -1,10 +1,4 @@
-// What the blocks of one frame pass on to one of its references.
-#if defined(CLLOOKAHEAD_PROPAGATE_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef CLLOOKAHEAD_PROPAGATE_INL
-#undef CLLOOKAHEAD_PROPAGATE_INL
-#else
-#define CLLOOKAHEAD_PROPAGATE_INL
-#endif
+// MB-tree propagation from the blocks of one frame to one of its references.
 
 #include <hwy/highway.h>
 
@@ -25,7 +19,7 @@ inline void propagate_run(const PlannedBlocks& source, bool to_future, int first
   const BlockStats* stats = source.inputs.stats + block;
   const Choice* choices = source.choices + block;
   const Match* matches = (to_future ? source.inputs.backward : source.inputs.forward) + block;
-  const uint32_t* received = source.received + block;
+  const uint32_t* propagate_in = source.propagate_in + block;
 
   Lanes intra_costs;
   Lanes aq_factors;
@@ -42,8 +36,8 @@ inline void propagate_run(const PlannedBlocks& source, bool to_future, int first
     const BlockStats own{.intra_cost = static_cast<uint16_t>(intra_costs[i]),
                          .aq_factor = static_cast<uint16_t>(aq_factors[i])};
     const Choice choice{choices[i].cost, choices[i].mode};
-    const uint32_t amount = passed_amount(own, choice, received[i], duration,
-                                          reference_share(choice.mode, past_weight, to_future));
+    const uint32_t amount = propagate_amount(own, choice, propagate_in[i], duration,
+                                             reference_share(choice.mode, past_weight, to_future));
     const Motion motion = mode_motion(choice.mode, make_motion(searched[i].x, searched[i].y));
     for (int corner = 0; corner < 4; ++corner) {
       const int column = first + i + (motion.x >> 5) + (corner & 1);
@@ -52,7 +46,7 @@ inline void propagate_run(const PlannedBlocks& source, bool to_future, int first
       const int nearest_row = clamp(row, 0, rows - 1);
       const uint32_t inside = ((column ^ nearest_column) | (row ^ nearest_row)) == 0 ? ~0U : 0;
       places[corner][i] = nearest_row * columns + nearest_column;
-      parts[corner][i] = covered_amount(amount, motion, corner & 1, corner >> 1) & inside;
+      parts[corner][i] = overlap_amount(amount, motion, corner & 1, corner >> 1) & inside;
     }
   }
   for (int corner = 0; corner < 4; ++corner) {
@@ -71,4 +65,3 @@ inline void propagate(const PlannedBlocks& source, bool to_future, uint32_t* tar
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-#endif

@@ -34,7 +34,8 @@ void Pyramid::halve(const LumaView& luma, int aq_strength, int first, int end) c
   // One row more than is filled, for the vector loads that run past the last.
   std::vector<uint8_t> padded((kSourceBlock + 2) * stride);
   for (int y = first; y < end; ++y) {
-    // Plain luma is read in place, as far as pairs of blocks have the pixels just beyond them.
+    // 8-bit planar luma is read in place, in pairs of blocks. Halving reads one pixel past a block,
+    // so blocks at the right and bottom edges go through a padded copy.
     const int top = y * kSourceBlock;
     const bool in_place = luma.is_plain() && top + kSourceBlock < luma.size.height;
     const int split = in_place ? (luma.size.width - 1) / (2 * kSourceBlock) * 2 : 0;

@@ -7,7 +7,7 @@
 namespace cllookahead::cpu {
 
 struct Pyramid {
-  /// Fills level 0 and the statistics, but for the intra cost, for the rows of blocks from `first`.
+  /// Fills level 0 and the AQ statistics, for block rows `first` up to `end`.
   void halve(const LumaView& luma, int aq_strength, int first, int end) const;
   /// Once all rows are halved, fills the padding and the other levels.
   [[nodiscard]] model::Moments complete() const;

@@ -1,4 +1,5 @@
-// Compiles the stages once for each instruction set, and picks among them at run time.
+// Compiles the stages once for each instruction set, and picks among them at run time. Each -inl
+// file below is included once a target, so it has no include guard.
 #include "engine/lookahead/cpu/routines.hpp"
 
 #define CLLOOKAHEAD_WITH_AVX512
@@ -28,7 +29,7 @@ constexpr Routines routines_on(const char* name) {
           refine<Tile>,
           refine_row_finely<Tile>,
           score_row<Tile>,
-          price_row,
+          count_bits_row,
           choose_row<Tile>,
           propagate};
 }
@@ -41,13 +42,13 @@ const Routines* vector_routines() {
 }  // namespace cllookahead::cpu::HWY_NAMESPACE
 
 #if HWY_ONCE
-#include "engine/simd/forms.hpp"
+#include "engine/simd/dispatch.hpp"
 
 namespace cllookahead::cpu {
 
 std::vector<const Routines*> supported_routines() {
   static constexpr Routines kPlain = HWY_NAMESPACE::routines_on<PlainTile>("plain");
-  return CLLOOKAHEAD_SUPPORTED_FORMS(vector_routines, kPlain);
+  return CLLOOKAHEAD_SUPPORTED_ROUTINES(vector_routines, kPlain);
 }
 
 }  // namespace cllookahead::cpu

@@ -1,15 +1,23 @@
-// The CPU back end's inner loops, in a plain form and in one for each instruction set.
+// The CPU back end's inner loops, in plain C++ and for each instruction set.
 #pragma once
 
 #include <cstdint>
 #include <vector>
 
 #include "engine/core/luma.hpp"
-#include "kernels/lookahead/records.h"
+#include "kernels/lookahead/model.h"
 
 namespace cllookahead::cpu {
 
-/// The 17 rows of luma that the blocks from column `first` to `end` reach.
+constexpr ptrdiff_t block_offset(const model::Level& level, int x, int y) {
+  return level.origin + model::kBlock * (y * level.stride + x);
+}
+
+constexpr int whole_pixel_offset(const model::Level& level, int x, int y) {
+  return (y >> 2) * level.stride + (x >> 2);
+}
+
+/// The 17 rows of luma that are read to halve the blocks in columns `first` up to `end`.
 struct LumaStrip {
   const uint8_t* pixels;
   ptrdiff_t stride;
@@ -36,8 +44,8 @@ struct SourceField {
 /// One of a job's rows of blocks.
 struct BlockRow {
   int y;
-  int index;       ///< Among the job's rows, which are all that its vectors are stored for.
-  int next;        ///< The `y` that the job goes on to.
+  int index;       ///< Its index among the job's rows, which is where its vectors are stored.
+  int next;        ///< The `y` of the job's next row, for prefetching.
   bool has_upper;  ///< Whether the job also has the row just above.
 };
 
@@ -46,7 +54,7 @@ constexpr BlockRow row_in(model::RowSet rows, int index, bool sampled = false) {
   return {y, index, y + rows.step, !sampled && y > 0};
 }
 
-/// A cost job with its slots looked up. What the frame does not have is null.
+/// A cost job with its slots resolved to pointers. The matches of a missing reference are null.
 struct CostInputs {
   model::Level level;
   const model::BlockStats* stats;
@@ -59,11 +67,11 @@ struct CostInputs {
   int lambda;
 };
 
-/// A frame as it is planned.
+/// A frame's blocks with their planned references, as MB-tree propagation reads them.
 struct PlannedBlocks {
   CostInputs inputs;
   const model::Choice* choices;
-  const uint32_t* received;
+  const uint32_t* propagate_in;
   int duration;
 };
 
@@ -84,19 +92,20 @@ struct Routines {
   void (*refine)(const SearchPass& pass, const SourceField& source, model::Motion* field);
   void (*refine_row_finely)(const SearchPass& pass, const SourceField& source, BlockRow row,
                             model::Motion* field);
-  /// Reads `field` up to `row`, as `price_row` does `matches`.
+  /// Both need the rows up to this one: `score_row` of `field`, and `count_bits_row` of the
+  /// matches.
   void (*score_row)(const SearchPass& pass, const model::Motion* field, BlockRow row,
                     model::Match* matches);
-  void (*price_row)(int columns, bool has_upper, model::Match* row);
+  void (*count_bits_row)(int columns, bool has_upper, model::Match* row);
 
   /// Fills the row's own `choices`, and adds them to `totals`.
   void (*choose_row)(const CostInputs& inputs, BlockRow row, model::Choice* choices,
                      model::Totals& totals);
-  /// Adds to the amounts of one of the frame's references.
+  /// Adds the frame's propagate amounts to `target`, the `propagate_in` of one of its references.
   void (*propagate)(const PlannedBlocks& source, bool to_future, uint32_t* target);
 };
 
-/// All that this processor can run: the fastest first, and the plain form last.
+/// The versions that this processor can run: the fastest first, and plain C++ last.
 std::vector<const Routines*> supported_routines();
 
 }  // namespace cllookahead::cpu

@@ -1,10 +1,4 @@
 // The start of a search, at the coarsest level: the exhaustive scan and the test of a fade weight.
-#if defined(CLLOOKAHEAD_SCAN_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef CLLOOKAHEAD_SCAN_INL
-#undef CLLOOKAHEAD_SCAN_INL
-#else
-#define CLLOOKAHEAD_SCAN_INL
-#endif
 
 #include <hwy/highway.h>
 
@@ -12,7 +6,7 @@
 #include <array>
 
 #include "engine/core/luma.hpp"
-#include "engine/lookahead/cpu/grid.hpp"
+#include "engine/lookahead/cpu/routines.hpp"
 #include "engine/simd/plain_tile.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,17 +19,17 @@ void scan(const SearchPass& pass, int radius, model::Motion* field) {
   const Level level = pass.level;
   const int lambda = pass.lambda;
   const ptrdiff_t stride = level.stride;
-  constexpr int kMostColumns = kMaxPictureSide / (kSourceBlock << (kLevels - 1));
-  std::array<uint8_t, (kBlock + 1) * (kBlock * kMostColumns + 2 * kPad)> own;
-  std::array<uint64_t, kMostColumns> sads{};
+  constexpr int kMaxColumns = kMaxPictureSide / (kSourceBlock << (kLevels - 1));
+  std::array<uint8_t, (kBlock + 1) * (kBlock * kMaxColumns + 2 * kPad)> own;
+  std::array<uint64_t, kMaxColumns> sads{};
 
   for (int y = 0; y < level.rows; ++y) {
     const ptrdiff_t home = block_offset(level, 0, y);
     const Weight weight = pass.fade.of_block;
     for (int i = 0; i < (kBlock + 1) * stride; ++i)
       own[i] = weighed_pixel(pass.frame[home + i], weight);
-    // Each is a cost, then a position, so that the least of them is also the first of equals.
-    std::array<int, kMostColumns> least;
+    // Each is cost << 16 | dy << 8 | dx, so that a tie goes to the first vector in raster order.
+    std::array<int, kMaxColumns> least;
     least.fill(INT32_MAX);
     for (int dy = max(-radius, -kBlock * (y + 1)); dy <= min(radius, kBlock * (level.rows - y));
          ++dy) {
@@ -76,9 +70,8 @@ bool fade_helps(const SearchPass& pass, const model::Motion* field) {
                            own.sad(Tile::load(home, level.stride).weighed(weight)));
     }
   }
-  return model::fade_pays(weighted, plain);
+  return model::fade_weight_wins(weighted, plain);
 }
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-#endif

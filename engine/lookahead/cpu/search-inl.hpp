@@ -1,10 +1,4 @@
 // The refining passes of the motion search, and the scoring of what they find.
-#if defined(CLLOOKAHEAD_SEARCH_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef CLLOOKAHEAD_SEARCH_INL
-#undef CLLOOKAHEAD_SEARCH_INL
-#else
-#define CLLOOKAHEAD_SEARCH_INL
-#endif
 
 #include <hwy/highway.h>
 
@@ -46,7 +40,7 @@ class RunSearch {
       offer_start(candidate<4>(source));
       offer_start(candidate<5>(source));
     }
-    open_ = make_lanes([&](int i) { return IsFinal && model::matches_at_once(cost_[i]) ? 0 : 1; });
+    open_ = make_lanes([&](int i) { return IsFinal && model::can_stop_early(cost_[i]) ? 0 : 1; });
     // A block that has not moved since it last looked along an axis would see the same again.
     Lanes moved_across = open_;
     Lanes moved_down = open_;
@@ -105,10 +99,10 @@ class RunSearch {
   /// More than any cost, for what has not been measured.
   static constexpr int kUntried = 1 << 20;
 
-  struct FlankLanes {
-    HWY_INLINE model::Flanks operator[](int i) const { return {back[i], on[i]}; }
-    Lanes back{};
-    Lanes on{};
+  struct SideCostLanes {
+    HWY_INLINE model::SideCosts operator[](int i) const { return {minus[i], plus[i]}; }
+    Lanes minus{};
+    Lanes plus{};
   };
 
   template <int Number>
@@ -139,12 +133,12 @@ class RunSearch {
                       model::difference_bits(y - predictor_.y[i]));
   }
 
-  /// A favoured vector is also taken where the best does not clearly win against it.
+  /// A favoured vector is taken unless the best so far beats it by the noise margin.
   template <bool Favoured = false>
   void take_if_cheaper(const MotionLanes& __restrict motion, const Lanes& __restrict sads) {
     for (int i = 0; i < kRunBlocks; ++i) {
       const int cost = sads[i] + price(i, motion.x[i], motion.y[i]);
-      const int taken = (Favoured ? !model::wins(cost_[i], cost, true) : cost < cost_[i]) ? -1 : 0;
+      const int taken = (Favoured ? !model::beats(cost_[i], cost, true) : cost < cost_[i]) ? -1 : 0;
       best_.x[i] += (motion.x[i] - best_.x[i]) & taken;
       best_.y[i] += (motion.y[i] - best_.y[i]) & taken;
       cost_[i] += (cost - cost_[i]) & taken;
@@ -163,31 +157,31 @@ class RunSearch {
     take_if_cheaper<Favoured>(start, sads);
   }
 
-  /// Tries both neighbours along one axis, for the blocks that have moved along either since they
-  /// last did. Returns whether there were any.
+  /// Tries both neighbours along one axis, for the blocks that have moved since they last tried
+  /// that axis. Returns whether there were any such blocks.
   template <int Dx, int Dy>
-  bool step_pixel(FlankLanes& __restrict flanks, Lanes& __restrict moved_here,
+  bool step_pixel(SideCostLanes& __restrict sides, Lanes& __restrict moved_here,
                   const Lanes& __restrict moved_there) {
     const ptrdiff_t stride = level_.stride;
     const uint8_t* reference = reference_;
     const Lanes offsets = offsets_of(best_);
     const Lanes wanted = make_lanes([&](int i) { return moved_here[i] | moved_there[i]; });
-    FlankLanes sads;
+    SideCostLanes sads;
     const bool any = run_.for_each(wanted, [&](int i) {
       const SadPair pair = Dx != 0 ? run_.own[i].sads_across(reference + offsets[i], stride)
                                    : run_.own[i].sads_down(reference + offsets[i], stride);
-      sads.back[i] = pair.first;
-      sads.on[i] = pair.second;
+      sads.minus[i] = pair.first;
+      sads.plus[i] = pair.second;
     });
     if (!any) return false;
     for (int i = 0; i < kRunBlocks; ++i) {
       const int x = best_.x[i];
       const int y = best_.y[i];
-      flanks.back[i] += (sads.back[i] + price(i, x - Dx, y - Dy) - flanks.back[i]) & -wanted[i];
-      flanks.on[i] += (sads.on[i] + price(i, x + Dx, y + Dy) - flanks.on[i]) & -wanted[i];
-      const int least = model::min(flanks.back[i], flanks.on[i]);
-      moved_here[i] = model::wins(least, cost_[i], IsFinal) ? wanted[i] : 0;
-      const int direction = model::downhill(flanks[i]) & -moved_here[i];
+      sides.minus[i] += (sads.minus[i] + price(i, x - Dx, y - Dy) - sides.minus[i]) & -wanted[i];
+      sides.plus[i] += (sads.plus[i] + price(i, x + Dx, y + Dy) - sides.plus[i]) & -wanted[i];
+      const int least = model::min(sides.minus[i], sides.plus[i]);
+      moved_here[i] = model::beats(least, cost_[i], IsFinal) ? wanted[i] : 0;
+      const int direction = model::downhill(sides[i]) & -moved_here[i];
       best_.x[i] = x + direction * Dx;
       best_.y[i] = y + direction * Dy;
       cost_[i] += (least - cost_[i]) & -moved_here[i];
@@ -200,12 +194,12 @@ class RunSearch {
   BlockRun<Tile> run_;
   const uint8_t* const reference_;
   MotionLanes predictor_;
-  /// No start is a quarter of a pixel, so the first one is always measured.
+  /// Starts at (1/4, 0), which no whole-pixel candidate equals, so the first is always measured.
   MotionLanes best_{make_lanes([](int) { return 1; }), {}};
   Lanes cost_ = make_lanes([](int) { return kUntried; });
-  Lanes open_;  ///< 1 where the best start may yet be bettered.
-  FlankLanes across_;
-  FlankLanes down_;
+  Lanes open_;  ///< 0 for the blocks that stop early, and 1 for the others.
+  SideCostLanes across_;
+  SideCostLanes down_;
 };
 
 template <typename Tile>
@@ -234,7 +228,7 @@ void refine_row_finely(const SearchPass& pass, const SourceField& source, BlockR
   }
 }
 
-/// Scores each block's vector and its neighbours' consensus by SATD, and keeps the cheaper.
+/// Scores each block's vector and the median of its neighbours by SATD, and keeps the cheaper.
 template <typename Tile>
 void score_row(const SearchPass& shared_pass, const model::Motion* field, BlockRow at,
                model::Match* matches) {
@@ -282,10 +276,10 @@ void score_row(const SearchPass& shared_pass, const model::Motion* field, BlockR
   }
 }
 
-inline void price_row(int columns, bool has_upper, model::Match* row) {
+inline void count_bits_row(int columns, bool has_upper, model::Match* row) {
   using namespace model;
   std::array<uint16_t, kMaxPictureSide / kSourceBlock> bits;
-  // The same as coded_bits, for the blocks that have all their neighbours, in a form that
+  // The same as mvd_bits, for the blocks that have all their neighbours, in a form that
   // vectorizes.
   const int inner_start = min(2, columns);
   const int inner_end = max(columns - 1, inner_start);
@@ -296,11 +290,10 @@ inline void price_row(int columns, bool has_upper, model::Match* row) {
         row[x].motion,
         median_motion(row[x - 1].motion, second[x + second_step].motion, second[x + 1].motion));
   }
-  for (int x = 0; x < inner_start; ++x) bits[x] = coded_bits(row + x, columns, x, has_upper);
-  for (int x = inner_end; x < columns; ++x) bits[x] = coded_bits(row + x, columns, x, has_upper);
+  for (int x = 0; x < inner_start; ++x) bits[x] = mvd_bits(row + x, columns, x, has_upper);
+  for (int x = inner_end; x < columns; ++x) bits[x] = mvd_bits(row + x, columns, x, has_upper);
   for (int x = 0; x < columns; ++x) row[x].bits = bits[x];
 }
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-#endif

@@ -18,7 +18,7 @@ constexpr std::string_view kLookaheadProgram =
     ;
 
 /// Beyond this many threads, copying to pinned memory is bound by the memory itself.
-constexpr int kMostCopyThreads = 8;
+constexpr int kMaxCopyThreads = 8;
 
 /// One batch is being copied, one waits to be sent, and one is on its way.
 constexpr int kStagedBatches = 3;
@@ -33,16 +33,14 @@ struct Thumbnails {
 /// Work that the device has been given, and where its results will be.
 struct Submission {
   Work work;
-  std::vector<Thumbnails> thumbnails;  ///< Of its frames, in runs.
+  std::vector<Thumbnails> thumbnails;  ///< Of `work.frames`, one entry for each upload.
   Lease totals;
-  std::vector<Lease> in_use;
   DeviceSession::Fence fence = 0;
 };
 
 struct Finalizing {
   size_t frames = 0;
   std::vector<Lease> results;
-  std::vector<Lease> in_use;
   DeviceSession::Fence fence = 0;
 };
 
@@ -52,21 +50,21 @@ class DeviceLookahead final : public LookaheadBackEnd {
       : geometry_(config.size),
         batch_(config.batch),
         slots_(config),
-        session_(resources, config.eager),
+        session_(resources, config.busy_wait),
         stages_(with_room(session_, config), kLookaheadProgram, config, slots_),
-        pool_(std::min(config.threads, kMostCopyThreads)),
+        pool_(std::min(config.threads, kMaxCopyThreads)),
         luma_(session_, pool_, config.size, std::min(staged_frames, config.capacity), config.batch),
         copy_parts_(std::min(divide_up(pool_.threads(), config.batch), 4)),
         thumbnails_(slots_.frame_slots(), geometry_.blocks()),
         totals_(slots_.cost_slots()),
         submission_of_(slots_.cost_slots()) {
-    // Pinning these on first use, as at the stream's end, would make other live streams late.
+    // Pin the export buffers now: pinning them in mid-stream would make other live streams late.
     std::vector<Lease> exports(resources.live ? config.capacity / Stages::kExportRun + 1 : 0);
     for (Lease& run : exports) run = session_.lease(Stages::kExportRun * geometry_.results.bytes);
   }
 
   void add_frame(int64_t frame, const LumaView& luma) override {
-    // Once a frame has a cost, its place in the ring is free.
+    // The upload slot is reused, so wait until the frame that had it has been analysed.
     if (added_++ >= luma_.slots()) await({frame - luma_.slots()});
     slots_.add_frame(frame);
     luma_.stage(luma, copy_parts_);
@@ -75,7 +73,7 @@ class DeviceLookahead final : public LookaheadBackEnd {
 
   void prefetch(std::span<const CostKey> keys) override {
     gathered_.insert(gathered_.end(), keys.begin(), keys.end());
-    // Hints that come with no new frame are about a plan, and are wanted soon.
+    // Keys that come with no new frame are for planning, and are needed at once.
     if (gathered_frames_ > 0 && gathered_frames_ < batch_) return;
     submit_gathered();
     luma_.send_ahead();
@@ -97,8 +95,8 @@ class DeviceLookahead final : public LookaheadBackEnd {
     submit(std::move(jobs.missing));
     Finalizing& finalizing = finalizings_.emplace_back();
     finalizing.frames = jobs.exports.size();
-    stages_.propagate(jobs.waves, finalization.window, finalizing.in_use);
-    finalizing.results = stages_.export_frames(jobs.exports, finalizing.in_use);
+    stages_.propagate(jobs.waves, finalization.window);
+    finalizing.results = stages_.export_frames(jobs.exports);
     finalizing.fence = session_.submit();
   }
 
@@ -150,14 +148,14 @@ class DeviceLookahead final : public LookaheadBackEnd {
     return totals_[slot];
   }
 
-  /// Of one or more of `frames`, from the first on.
-  Thumbnails prepare(std::span<const int64_t> frames, std::vector<Lease>& in_use) {
+  /// Uploads and prepares one or more of `frames`, from the first on, and returns their thumbnails.
+  Thumbnails prepare(std::span<const int64_t> frames) {
     const LumaStage::Run run = luma_.take(static_cast<int>(frames.size()));
     std::vector<model::FrameJob> jobs;
     jobs.reserve(run.frames);
     for (int i = 0; i < run.frames; ++i)
       jobs.push_back({slots_.frame_slot(frames[i]), run.first + i});
-    return {stages_.prepare(jobs, run.buffer, in_use), jobs.size()};
+    return {stages_.prepare(jobs, run.buffer), jobs.size()};
   }
 
   void submit(Work claimed) {
@@ -165,15 +163,15 @@ class DeviceLookahead final : public LookaheadBackEnd {
     Submission& submission = submissions_.emplace_back();
     const Work& work = submission.work = std::move(claimed);
     for (std::span frames = work.frames; !frames.empty();) {
-      submission.thumbnails.push_back(prepare(frames, submission.in_use));
+      submission.thumbnails.push_back(prepare(frames));
       frames = frames.subspan(submission.thumbnails.back().count);
     }
-    stages_.search(work.searches, submission.in_use);
-    submission.totals = stages_.choose_modes(work.costs, submission.in_use);
+    stages_.search(work.searches);
+    submission.totals = stages_.choose_modes(work.costs);
     for (const auto& [memory, count] : submission.thumbnails) {
-      session_.receive(*memory, count * geometry_.blocks());
+      session_.download(*memory, count * geometry_.blocks());
     }
-    session_.receive(*submission.totals, work.costs.size() * sizeof(Totals));
+    session_.download(*submission.totals, work.costs.size() * sizeof(Totals));
     submission.fence = session_.submit();
     luma_.release_at(submission.fence);
     for (const model::CostJob& job : work.costs) {
@@ -181,7 +179,7 @@ class DeviceLookahead final : public LookaheadBackEnd {
     }
   }
 
-  /// Waits for the oldest submission and files its results.
+  /// Waits for the oldest submission, and copies its thumbnails and totals to their slots.
   void retire() {
     const Submission& submission = submissions_.front();
     const Work& work = submission.work;
@@ -211,13 +209,13 @@ class DeviceLookahead final : public LookaheadBackEnd {
   const int copy_parts_;  ///< In a short batch, each frame is split among threads.
   SlotArray<uint8_t> thumbnails_;
   std::vector<Totals> totals_;
-  std::vector<uint64_t> submission_of_;  ///< By cost slot, counted from 1.
-  BlockRecycler results_{static_cast<size_t>(geometry_.results.bytes)};
+  std::vector<uint64_t> submission_of_;  ///< For each cost slot, its submission's number, from 1.
+  BlockPool results_{static_cast<size_t>(geometry_.results.bytes)};
   std::deque<Submission> submissions_;
   std::deque<Finalizing> finalizings_;
   uint64_t retired_ = 0;
   int64_t added_ = 0;
-  std::vector<CostKey> gathered_;  ///< Hinted at, and not yet submitted.
+  std::vector<CostKey> gathered_;  ///< Prefetched, and not yet submitted.
   int gathered_frames_ = 0;
 };
 
@@ -225,7 +223,7 @@ class DeviceLookahead final : public LookaheadBackEnd {
 
 std::unique_ptr<LookaheadBackEnd> make_lookahead_back_end(const BackEndConfig& config,
                                                           const Resources& resources) {
-  if (!resources.live || config.eager) {
+  if (!resources.live || config.busy_wait) {
     return std::make_unique<DeviceLookahead>(config, resources, kStagedBatches * config.batch);
   }
   // Frames come one by one, but their costs are wanted only now and then. Gathering them adds no

@@ -13,7 +13,7 @@ namespace cllookahead::opencl {
 std::unique_ptr<LookaheadBackEnd> make_lookahead_back_end(const BackEndConfig& config,
                                                           const Resources& resources);
 
-/// Compiles its kernels in the background. Empty if they are at hand.
+/// Compiles its kernels in the background. Empty if they are built or cached already.
 std::shared_future<void> compile_lookahead(const Resources& resources);
 
 }  // namespace cllookahead::opencl

@@ -5,23 +5,15 @@
 #include "engine/opencl/luma_stage.hpp"
 
 namespace cllookahead::opencl {
-namespace {
 
 using namespace model;
-
-// Kernels that hold tiles need many registers, and small groups pack better around those. Kernels
-// with one group a job take the most that their local memory is sized for.
-constexpr size_t kTileGroup = 64;
-constexpr size_t kLightGroup = 128;
-constexpr size_t kWholeJobGroup = 256;
-
-}  // namespace
 
 Stages::Stages(DeviceSession& session, std::string_view program, const BackEndConfig& config,
                const SlotTable& slots)
     : session_(session),
+      program_(program),
       settings_(config.settings),
-      tuning_(config.settings),
+      fixed_point_(config.settings),
       geometry_(config.size),
       frame_slots_(static_cast<int>(slots.frame_slots())),
       search_run_(static_cast<size_t>(config.batch) * 2 * config.span),
@@ -33,39 +25,21 @@ Stages::Stages(DeviceSession& session, std::string_view program, const BackEndCo
       sampled_matches_(
           session.allocate(slots.search_slots() * geometry_.sampled_blocks() * sizeof(Match))),
       choices_(session.allocate(slots.choice_slots() * geometry_.blocks() * sizeof(Choice))),
-      received_(session.allocate(slots.frame_slots() * geometry_.blocks() * sizeof(cl_uint))),
-      fades_(session.allocate(search_run_ * sizeof(Fade))),
-      halve_(session.kernel(program, "halve", kTileGroup, "pyramid")),
-      pad_(session.kernel(program, "pad", kLightGroup, "pyramid")),
-      shrink_(session.kernel(program, "shrink", kLightGroup, "pyramid")),
-      summarize_(session.kernel(program, "summarize", kWholeJobGroup, "pyramid")),
-      intra_(session.kernel(program, "intra", kTileGroup, "intra")),
-      scan_(session.kernel(program, "scan", kTileGroup, "coarse search")),
-      follow_(session.kernel(program, "follow", kLightGroup, "coarse search")),
-      choose_fade_(session.kernel(program, "choose_fade", kWholeJobGroup, "coarse search")),
-      refine_(session.kernel(program, "refine", kTileGroup, "coarse search")),
-      refine_finely_(session.kernel(program, "refine_finely", kTileGroup, "fine search")),
-      score_(session.kernel(program, "score", kTileGroup, "fine search")),
-      price_(session.kernel(program, "price", kLightGroup, "fine search")),
-      choose_modes_(session.kernel(program, "choose_modes", kTileGroup, "modes")),
-      sum_costs_(session.kernel(program, "sum_costs", kWholeJobGroup, "modes")),
-      sum_sample_(session.kernel(program, "sum_sample", kWholeJobGroup, "modes")),
-      propagate_(session.kernel(program, "propagate", kLightGroup, "propagate")),
-      export_blocks_(session.kernel(program, "export_blocks", kLightGroup, "export")) {
+      propagate_in_(session.allocate(slots.frame_slots() * geometry_.blocks() * sizeof(cl_uint))),
+      fades_(session.allocate(search_run_ * sizeof(Fade))) {
   for (Buffer& field : fields_) {
     field = session.allocate(search_run_ * geometry_.blocks() * sizeof(Motion));
   }
 }
 
-Lease Stages::prepare(const std::vector<FrameJob>& jobs, Buffer staged,
-                      std::vector<Lease>& in_use) {
-  const Buffer table = in_use.emplace_back(session_.send(jobs))->device;
+Lease Stages::prepare(const std::vector<FrameJob>& jobs, Buffer staged) {
+  const Buffer table = session_.upload_table(jobs);
   const size_t count = jobs.size();
   const Level& base = geometry_.base();
   const int frame_bytes = geometry_.frame_bytes;
   session_.launch(halve_, geometry_.blocks(), count, table, staged,
                   LumaStage::stride(geometry_.size), geometry_.size.width, geometry_.size.height,
-                  frames_, frame_bytes, base, stats_, tuning_.aq_strength);
+                  frames_, frame_bytes, base, stats_, fixed_point_.aq_strength);
   const int padding = base.stride * 2 * kPad + base.rows * kBlock * 2 * kPad;
   session_.launch(pad_, kPhases * padding / kBlock, count, table, frames_, frame_bytes, base);
   for (int index = 1; index < kLevels; ++index) {
@@ -81,15 +55,14 @@ Lease Stages::prepare(const std::vector<FrameJob>& jobs, Buffer staged,
   return thumbnails;
 }
 
-void Stages::search(const std::vector<SearchJob>& jobs, std::vector<Lease>& in_use) {
+void Stages::search(const std::vector<SearchJob>& jobs) {
   for (const bool sampled : {false, true}) {
     const std::span<const SearchJob> all = jobs_of_kind(jobs, sampled);
     for (size_t first = 0; first < all.size(); first += search_run_) {
       const auto run = all.subspan(first, std::min(search_run_, all.size() - first));
-      const Buffer table =
-          in_use.emplace_back(session_.send(std::vector(run.begin(), run.end())))->device;
+      const Buffer table = session_.upload_table(std::vector(run.begin(), run.end()));
       const Buffer fades =
-          sampled ? follow_steps(table, run.size()) : search_coarsely(table, run.size());
+          sampled ? start_from_chains(table, run.size()) : search_coarsely(table, run.size());
       search_finely(table, run.size(), fades, sampled);
     }
   }
@@ -108,7 +81,7 @@ Buffer Stages::search_coarsely(Buffer jobs, size_t count) {
   Buffer fades = nullptr;
   const auto scan = [&] {
     session_.launch(scan_, block_count(top) * scan_.group, count, jobs, frames_, frame_bytes, top,
-                    fades, lambda, tuning_.scan_radius, fields_[0]);
+                    fades, lambda, fixed_point_.scan_radius, fields_[0]);
   };
   scan();
   if (settings_.fade_weights) {
@@ -124,18 +97,18 @@ Buffer Stages::search_coarsely(Buffer jobs, size_t count) {
   return fades;
 }
 
-Buffer Stages::follow_steps(Buffer jobs, size_t count) {
-  const auto follow = [&](int index, RowSet rows) {
+Buffer Stages::start_from_chains(Buffer jobs, size_t count) {
+  const auto chain_vectors = [&](int index, RowSet rows) {
     const Level& level = geometry_.levels[index];
-    session_.launch(follow_, static_cast<size_t>(rows.count) * level.columns, count, jobs, matches_,
-                    frame_slots_, geometry_.base(), index, level, rows, fields_[0]);
+    session_.launch(chain_vectors_, static_cast<size_t>(rows.count) * level.columns, count, jobs,
+                    matches_, frame_slots_, geometry_.base(), index, level, rows, fields_[0]);
   };
   Buffer fades = nullptr;
   if (settings_.fade_weights) {
-    follow(kLevels - 1, all_rows(geometry_.top()));
+    chain_vectors(kLevels - 1, all_rows(geometry_.top()));
     fades = choose_fades(jobs, count);
   }
-  follow(0, geometry_.sample);
+  chain_vectors(0, geometry_.sample);
   return fades;
 }
 
@@ -149,11 +122,11 @@ void Stages::search_finely(Buffer jobs, size_t count, Buffer fades, bool sampled
                   fields_[0], fields_[1]);
   session_.launch(score_, blocks, count, jobs, frames_, geometry_.frame_bytes, base, rows, fades,
                   settings_.lambda, fields_[1], matches);
-  session_.launch(price_, blocks, count, jobs, base, rows, matches);
+  session_.launch(count_bits_, blocks, count, jobs, base, rows, matches);
 }
 
-Lease Stages::choose_modes(const std::vector<CostJob>& jobs, std::vector<Lease>& in_use) {
-  const Buffer table = in_use.emplace_back(session_.send(jobs))->device;
+Lease Stages::choose_modes(const std::vector<CostJob>& jobs) {
+  const Buffer table = session_.upload_table(jobs);
   const Level& base = geometry_.base();
   Lease totals = session_.lease(jobs.size() * sizeof(Totals));
   const size_t whole = jobs_of_kind(jobs, false).size();
@@ -170,32 +143,30 @@ Lease Stages::choose_modes(const std::vector<CostJob>& jobs, std::vector<Lease>&
   return totals;
 }
 
-void Stages::propagate(const std::vector<std::vector<PropagateJob>>& waves, int window,
-                       std::vector<Lease>& in_use) {
-  session_.clear(received_, window * geometry_.blocks() * sizeof(cl_uint));
+void Stages::propagate(const std::vector<std::vector<PropagateJob>>& waves, int window) {
+  session_.clear(propagate_in_, window * geometry_.blocks() * sizeof(cl_uint));
   if (waves.empty()) return;
   std::vector<PropagateJob> jobs;
   for (const auto& wave : waves) jobs.insert(jobs.end(), wave.begin(), wave.end());
-  const Buffer table = in_use.emplace_back(session_.send(jobs))->device;
+  const Buffer table = session_.upload_table(jobs);
   int first = 0;
   for (const auto& wave : waves) {
     session_.launch(propagate_, geometry_.blocks(), wave.size(), table, first, geometry_.base(),
-                    stats_, matches_, choices_, received_);
+                    stats_, matches_, choices_, propagate_in_);
     first += static_cast<int>(wave.size());
   }
 }
 
-std::vector<Lease> Stages::export_frames(const std::vector<ExportJob>& jobs,
-                                         std::vector<Lease>& in_use) {
-  const Buffer table = in_use.emplace_back(session_.send(jobs))->device;
+std::vector<Lease> Stages::export_frames(const std::vector<ExportJob>& jobs) {
+  const Buffer table = session_.upload_table(jobs);
   std::vector<Lease> runs;
   for (size_t first = 0; first < jobs.size(); first += kExportRun) {
     const size_t count = std::min(kExportRun, jobs.size() - first);
     const Lease& results = runs.emplace_back(session_.lease(kExportRun * geometry_.results.bytes));
     session_.launch(export_blocks_, geometry_.blocks(), count, table, static_cast<int>(first),
-                    geometry_.base(), stats_, matches_, choices_, received_,
-                    tuning_.propagation_strength, geometry_.results, results->device);
-    session_.receive(*results, count * geometry_.results.bytes);
+                    geometry_.base(), stats_, matches_, choices_, propagate_in_,
+                    fixed_point_.propagation_strength, geometry_.results, results->device);
+    session_.download(*results, count * geometry_.results.bytes);
   }
   return runs;
 }

@@ -10,8 +10,7 @@
 
 namespace cllookahead::opencl {
 
-/// Each call only enqueues. Its job tables are added to `in_use`, and what it returns will have its
-/// results.
+/// Each call only enqueues. A returned lease has the results once the device has run the commands.
 class Stages {
  public:
   /// Frames whose results come back in one staging buffer.
@@ -21,26 +20,33 @@ class Stages {
          const SlotTable& slots);
 
   /// Returns a thumbnail a job.
-  Lease prepare(const std::vector<model::FrameJob>& jobs, Buffer staged,
-                std::vector<Lease>& in_use);
-  void search(const std::vector<model::SearchJob>& jobs, std::vector<Lease>& in_use);
+  Lease prepare(const std::vector<model::FrameJob>& jobs, Buffer staged);
+  void search(const std::vector<model::SearchJob>& jobs);
   /// Returns the totals of each job.
-  Lease choose_modes(const std::vector<model::CostJob>& jobs, std::vector<Lease>& in_use);
-  void propagate(const std::vector<std::vector<model::PropagateJob>>& waves, int window,
-                 std::vector<Lease>& in_use);
-  std::vector<Lease> export_frames(const std::vector<model::ExportJob>& jobs,
-                                   std::vector<Lease>& in_use);
+  Lease choose_modes(const std::vector<model::CostJob>& jobs);
+  void propagate(const std::vector<std::vector<model::PropagateJob>>& waves, int window);
+  std::vector<Lease> export_frames(const std::vector<model::ExportJob>& jobs);
 
  private:
-  /// These leave in the first of the fields what level 0 starts from, and return the fades.
+  // Kernels that hold tiles need many registers, and small groups pack better around those. Kernels
+  // with one group a job take the most that their local memory is sized for.
+  static constexpr size_t kTileGroup = 64;
+  static constexpr size_t kLightGroup = 128;
+  static constexpr size_t kWholeJobGroup = 256;
+
+  Kernel kernel(const char* name, size_t group, const char* stage) {
+    return session_.kernel(program_, name, group, stage);
+  }
+  /// Both write level 0's starting vectors to `fields_[0]`, and return the fade weights or null.
   Buffer search_coarsely(Buffer jobs, size_t count);
-  Buffer follow_steps(Buffer jobs, size_t count);
+  Buffer start_from_chains(Buffer jobs, size_t count);
   void search_finely(Buffer jobs, size_t count, Buffer fades, bool sampled);
   Buffer choose_fades(Buffer jobs, size_t count);
 
   DeviceSession& session_;
+  const std::string_view program_;
   const AnalysisSettings settings_;
-  const Tuning tuning_;
+  const FixedPointSettings fixed_point_;
   const Geometry geometry_;
   const int frame_slots_;
   const size_t search_run_;  ///< Searches that the fields have room for.
@@ -51,27 +57,27 @@ class Stages {
   Buffer matches_;
   Buffer sampled_matches_;
   Buffer choices_;
-  Buffer received_;
+  Buffer propagate_in_;
   Buffer fades_;
   std::array<Buffer, 2> fields_;  ///< A pass reads one and writes the other.
 
-  Kernel halve_;
-  Kernel pad_;
-  Kernel shrink_;
-  Kernel summarize_;
-  Kernel intra_;
-  Kernel scan_;
-  Kernel follow_;
-  Kernel choose_fade_;
-  Kernel refine_;
-  Kernel refine_finely_;
-  Kernel score_;
-  Kernel price_;
-  Kernel choose_modes_;
-  Kernel sum_costs_;
-  Kernel sum_sample_;
-  Kernel propagate_;
-  Kernel export_blocks_;
+  Kernel halve_ = kernel("halve", kTileGroup, "pyramid");
+  Kernel pad_ = kernel("pad", kLightGroup, "pyramid");
+  Kernel shrink_ = kernel("shrink", kLightGroup, "pyramid");
+  Kernel summarize_ = kernel("summarize", kWholeJobGroup, "pyramid");
+  Kernel intra_ = kernel("intra", kTileGroup, "intra");
+  Kernel scan_ = kernel("scan", kTileGroup, "coarse search");
+  Kernel chain_vectors_ = kernel("chain_vectors", kLightGroup, "coarse search");
+  Kernel choose_fade_ = kernel("choose_fade", kWholeJobGroup, "coarse search");
+  Kernel refine_ = kernel("refine", kTileGroup, "coarse search");
+  Kernel refine_finely_ = kernel("refine_finely", kTileGroup, "fine search");
+  Kernel score_ = kernel("score", kTileGroup, "fine search");
+  Kernel count_bits_ = kernel("count_bits", kLightGroup, "fine search");
+  Kernel choose_modes_ = kernel("choose_modes", kTileGroup, "modes");
+  Kernel sum_costs_ = kernel("sum_costs", kWholeJobGroup, "modes");
+  Kernel sum_sample_ = kernel("sum_sample", kWholeJobGroup, "modes");
+  Kernel propagate_ = kernel("propagate", kLightGroup, "propagate");
+  Kernel export_blocks_ = kernel("export_blocks", kLightGroup, "export");
 };
 
 }  // namespace cllookahead::opencl

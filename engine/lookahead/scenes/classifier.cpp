@@ -8,14 +8,13 @@ namespace {
 constexpr int kWidth = Classifier::kWidth;
 /// Each stage after the first looks back by this many frames, and by twice as many.
 constexpr std::array kStrides = {1, 3, 9};
-/// The frames after its own that a verdict looks at.
-constexpr std::array kAhead = {0, 1, 2, 3, 5, 9, 16, Classifier::kReach};
+/// The future frames that a frame's score reads, as offsets.
+constexpr std::array kAhead = {0, 1, 2, 3, 5, 9, 16, Classifier::kFutureFrames};
 constexpr int kOutputs = 8;
 
-/// Values and weights have eight fractional bits. Values stay below 16 and weights below 4, so no
-/// sum overflows.
+/// Activations and weights have 8 fractional bits. They stay below 16 and 4, so no sum overflows.
 constexpr int kFractionBits = 8;
-constexpr int kLargestValue = (16 << kFractionBits) - 1;
+constexpr int kMaxActivation = (16 << kFractionBits) - 1;
 
 template <int kInputs, int kUnits>
 struct Layer {
@@ -28,11 +27,11 @@ struct Layer {
     return (sum >> kFractionBits) + biases[unit];
   }
 
-  /// The rectified sums, on top of `base`.
+  /// ReLU of each unit's sum, added to `base` as a residual connection.
   [[nodiscard]] std::array<int16_t, kUnits> apply(const std::array<int16_t, kInputs>& inputs,
                                                   std::array<int16_t, kUnits> base = {}) const {
     for (int unit = 0; unit < kUnits; ++unit) {
-      base[unit] = std::min(base[unit] + std::max(sum(unit, inputs), 0), kLargestValue);
+      base[unit] = std::min(base[unit] + std::max(sum(unit, inputs), 0), kMaxActivation);
     }
     return base;
   }
@@ -64,7 +63,7 @@ void Classifier::add_frame(const Features& features) {
   Features scaled;
   for (int i = 0; i < kFeatures; ++i) {
     const int value = (features[i] - kNetwork.means[i]) * kNetwork.scales[i] >> kFractionBits;
-    scaled[i] = std::clamp(value, -kLargestValue, kLargestValue);
+    scaled[i] = std::clamp(value, -kMaxActivation, kMaxActivation);
   }
   const int64_t frame = oldest_ + std::ssize(frames_);
   Stages& stages = frames_.emplace_back();
@@ -78,23 +77,23 @@ void Classifier::add_frame(const Features& features) {
   }
 }
 
-Verdict Classifier::judge(int64_t frame) const {
+SceneScore Classifier::classify(int64_t frame) const {
   std::array<int16_t, kAhead.size() * kWidth> inputs;
   for (size_t tap = 0; tap < kAhead.size(); ++tap) {
     std::ranges::copy(state(frame + kAhead[tap], kStrides.size()), &inputs[tap * kWidth]);
   }
   const State gathered = kNetwork.gather.apply(inputs);
   const State weighed = kNetwork.weigh.apply(gathered, gathered);
-  std::array<int, kOutputs> odds;
+  std::array<int, kOutputs> logits;
   for (int output = 0; output < kOutputs; ++output) {
-    odds[output] = kNetwork.decide.sum(output, weighed);
+    logits[output] = kNetwork.decide.sum(output, weighed);
   }
-  const auto kinds = odds.begin() + 4;
-  return {.cut = odds[0],
-          .echo = odds[1],
-          .flash = odds[2],
-          .gradual = odds[3],
-          .kind = static_cast<RampKind>(std::max_element(kinds, odds.end()) - kinds)};
+  const auto kinds = logits.begin() + 4;
+  return {.cut = logits[0],
+          .echo = logits[1],
+          .flash = logits[2],
+          .gradual = logits[3],
+          .kind = static_cast<RampKind>(std::max_element(kinds, logits.end()) - kinds)};
 }
 
 void Classifier::forget_before(int64_t frame) {

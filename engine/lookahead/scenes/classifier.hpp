@@ -1,5 +1,5 @@
-// A small neural network over the frames' features. It computes in integers, so its verdicts are
-// the same on every machine. tools/fit/scene_fit.py fits its weights.
+// A small neural network over the frames' features. It computes in integers, so its scores are the
+// same on every machine. tools/fit/scene_fit.py fits its weights.
 #pragma once
 
 #include <array>
@@ -10,13 +10,13 @@
 
 namespace cllookahead::scenes {
 
-/// Odds are natural logarithms in these units, so 0 is even.
-inline constexpr int kNat = 256;
+/// Scores are logits (natural log-odds) x 256, so 0 is a probability of one half.
+inline constexpr int kLogit = 256;
 
 enum class RampKind : uint8_t { kFadeOut, kFadeIn, kDissolve, kWipe };
 
-/// The odds of what the step to a frame is.
-struct Verdict {
+/// The logit of each kind of change from the previous frame to this one.
+struct SceneScore {
   int cut = 0;
   int echo = 0;  ///< The second half of a cut, after a frame that mixes both shots.
   int flash = 0;
@@ -26,20 +26,21 @@ struct Verdict {
 
 class Classifier {
  public:
-  /// A verdict is final once this many frames follow its own.
-  static constexpr int kReach = 28;
+  /// A frame's score is final once this many frames follow it.
+  static constexpr int kFutureFrames = 28;
   static constexpr int kWidth = 48;
 
   /// Takes each frame in turn, from 0.
   void add_frame(const Features& features);
-  /// From the frames so far. It is fitted to make do with any number after this one, even none.
-  [[nodiscard]] Verdict judge(int64_t frame) const;
+  /// Scores a frame from those added so far. The network is trained for any number of future
+  /// frames, including none.
+  [[nodiscard]] SceneScore classify(int64_t frame) const;
   void forget_before(int64_t frame);
 
  private:
   using State = std::array<int16_t, kWidth>;
 
-  /// Each stage's state for one frame. It sums up the frames before, and so never changes.
+  /// Each stage's activations for one frame. They depend only on past frames, so never change.
   using Stages = std::array<State, 4>;
 
   /// Zeros for a frame before the first or after the newest.

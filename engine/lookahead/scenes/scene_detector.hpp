@@ -8,16 +8,15 @@
 #include "engine/lookahead/back_end.hpp"
 #include "engine/lookahead/scenes/classifier.hpp"
 #include "engine/lookahead/scenes/features.hpp"
-#include "engine/lookahead/scenes/outline.hpp"
 #include "engine/lookahead/scenes/transitions.hpp"
 
 namespace cllookahead {
 
 class SceneDetector {
  public:
-  static constexpr int kLongestFlash = 3;
-  /// From this depth on, flashes are told from cuts in full, and transitions are marked. With less
-  /// to go by, one would seem to end as soon as it was seen.
+  static constexpr int kMaxFlashFrames = 3;
+  /// The depth in frames that is needed to tell every flash from a cut, and to mark transitions.
+  /// With less, a transition would seem to end as soon as it was seen.
   static constexpr int kFullDepth = 8;
 
   /// A `pool` shares the work, and changes no result.
@@ -27,37 +26,46 @@ class SceneDetector {
   /// The depth may fall, but never rise.
   void set_depth(int depth) { depth_ = depth; }
 
-  /// Appends the costs that it asks of every frame, as far as they end at `frame`.
+  /// Appends the costs that it needs of `frame`: intra, and inter from the frame before.
   static void list_costs(int64_t frame, std::vector<CostKey>& keys);
 
   /// Takes each frame in turn. Its pixels must stay valid until the next `mark`.
-  void add_frame(const scenes::Glimpse& glimpse) { unseen_.push_back(glimpse); }
+  void add_frame(const InputFrame& input) { new_frames_.push_back(input); }
 
-  /// The marks of the frames from `first` on. Those before are finalized, and the back end still
-  /// has only the last of them. `first` never moves back.
+  /// Returns the marks of the frames from `first` on. Earlier frames are finalized, and the back
+  /// end has only the last of those. `first` never decreases.
   const std::vector<SceneMarks>& mark(int64_t first);
 
  private:
-  void judge_unseen();
-  scenes::Verdict judge(int64_t frame);
-  /// The length of the flash that ends before the newest frame, if only a far search shows it.
+  /// The part of a signature that is kept for as long as its frame may be in a transition.
+  struct KeptPlanes {
+    scenes::Plane cells;
+    scenes::Plane normalized;
+
+    /// Cells that do not change, such as overlays and bars, are left out.
+    [[nodiscard]] bool differs_only_in_light(const KeptPlanes& other) const;
+  };
+
+  void classify_new_frames();
+  scenes::SceneScore classify(int64_t frame);
+  /// The length in frames of a flash during fast motion that has just ended; 0 if there is none.
   int moving_flash_before_newest();
   void overrule_cuts_around_flashes();
   [[nodiscard]] bool changes_shot(const scenes::Extent& extent) const;
   [[nodiscard]] bool is_blurred_cut(int64_t frame, const scenes::Extents& extents) const;
-  [[nodiscard]] SceneMarks sudden_marks(int64_t frame, const scenes::Extents& extents) const;
+  [[nodiscard]] SceneMarks cut_and_flash_marks(int64_t frame, const scenes::Extents& extents) const;
 
   ThreadPool* pool_;
-  int least_cut_odds_;
+  int cut_threshold_;
   int depth_;
   bool finds_only_fades_;
-  std::vector<scenes::Glimpse> unseen_;
+  std::vector<InputFrame> new_frames_;
   scenes::FeatureTracker features_;
   scenes::Classifier classifier_;
   int64_t oldest_ = 0;
   int64_t newest_ = -1;
-  std::vector<scenes::Verdict> verdicts_;  ///< From `oldest_` on,
-  std::deque<scenes::Outline> outlines_;   ///< as are these.
+  std::vector<scenes::SceneScore> scores_;  ///< One a frame, from `oldest_` on.
+  std::deque<KeptPlanes> planes_;           ///< One a frame, from `oldest_` on.
   struct Flash {
     int64_t start;
     int64_t back;  ///< The frame on which the old picture returns.

@@ -15,12 +15,12 @@ using PaddedPlane = std::array<uint8_t, kPaddedColumns * kPaddedRows>;
 /// A column of tiles. Any tile in it, at any height, is one run of bytes.
 using Strip = std::array<uint8_t, kTileColumns * kPaddedRows>;
 
-PaddedPlane padded(const Plane& relief) {
+PaddedPlane padded(const Plane& normalized) {
   PaddedPlane plane;
   plane.fill(kZero);
   for (int y = 0; y < kRows; ++y) {
-    std::memcpy(&plane[(y + kMarginDown) * kPaddedColumns + kMarginAcross], &relief[y * kColumns],
-                kColumns);
+    std::memcpy(&plane[(y + kMarginDown) * kPaddedColumns + kMarginAcross],
+                &normalized[y * kColumns], kColumns);
   }
   return plane;
 }
@@ -40,9 +40,9 @@ const uint8_t* tile_in(const Strip& strip, int tile, int down = 0) {
 
 }  // namespace
 
-template <Reach kReach>
+template <SearchRange kRange>
 TileMatches match_tiles(const Plane& earlier, const Plane& later) {
-  static_assert(kReach.across <= kMarginAcross && kReach.down <= kMarginDown);
+  static_assert(kRange.across <= kMarginAcross && kRange.down <= kMarginDown);
   constexpr int kTilesDown = kRows / kTileRows;
   std::array<uint8_t, kTileCells> flat;
   flat.fill(kZero);
@@ -55,18 +55,17 @@ TileMatches match_tiles(const Plane& earlier, const Plane& later) {
     const Strip in_place = strip_at(reference, x);
     for (int tile = 0; tile < kTilesDown; ++tile) {
       TileMatch& match = column[tile];
-      match.relief = distance<kTileCells>(tile_in(own, tile), flat.data()) +
-                     distance<kTileCells>(tile_in(in_place, tile), flat.data());
-      match.error = match.in_place =
-          distance<kTileCells>(tile_in(own, tile), tile_in(in_place, tile));
+      match.energy = sad<kTileCells>(tile_in(own, tile), flat.data()) +
+                     sad<kTileCells>(tile_in(in_place, tile), flat.data());
+      match.error = match.in_place = sad<kTileCells>(tile_in(own, tile), tile_in(in_place, tile));
     }
-    for (int right = -kReach.across; kReach.across > 0 && right <= kReach.across; ++right) {
+    for (int right = -kRange.across; kRange.across > 0 && right <= kRange.across; ++right) {
       const Strip moved = strip_at(reference, x + right);
       for (int tile = 0; tile < kTilesDown; ++tile) {
         TileMatch& match = column[tile];
-        for (int down = -kReach.down; down <= kReach.down; ++down) {
-          const int error = distance<kTileCells>(tile_in(own, tile), tile_in(moved, tile, down));
-          if (error < match.error) match = {match.relief, match.in_place, error, right, down};
+        for (int down = -kRange.down; down <= kRange.down; ++down) {
+          const int error = sad<kTileCells>(tile_in(own, tile), tile_in(moved, tile, down));
+          if (error < match.error) match = {match.energy, match.in_place, error, right, down};
         }
       }
     }
@@ -74,7 +73,7 @@ TileMatches match_tiles(const Plane& earlier, const Plane& later) {
   return matches;
 }
 
-template TileMatches match_tiles<Reach{}>(const Plane& earlier, const Plane& later);
+template TileMatches match_tiles<SearchRange{}>(const Plane& earlier, const Plane& later);
 template TileMatches match_tiles<kNear>(const Plane& earlier, const Plane& later);
 template TileMatches match_tiles<kFar>(const Plane& earlier, const Plane& later);
 

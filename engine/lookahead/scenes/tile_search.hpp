@@ -1,10 +1,10 @@
-// A motion search between two sketches. It sees through light, noise and all but the fastest
+// A motion search between two signatures. It tolerates lighting, noise and all but the fastest
 // motion.
 #pragma once
 
 #include <array>
 
-#include "engine/lookahead/scenes/sketch.hpp"
+#include "engine/lookahead/scenes/signature.hpp"
 
 namespace cllookahead::scenes {
 
@@ -14,26 +14,26 @@ inline constexpr int kTileCells = kTileColumns * kTileRows;
 inline constexpr int kTiles = kCells / kTileCells;
 
 struct TileMatch {
-  int relief = 0;    ///< The magnitudes in both pictures: about the error if they are unrelated.
-  int in_place = 0;  ///< The error without motion.
-  int error = 0;     ///< The least error found,
-  int right = 0;     ///< and where, in cells.
+  int energy = 0;    ///< Both tiles' summed magnitudes: about the SAD of unrelated tiles.
+  int in_place = 0;  ///< The SAD at zero motion.
+  int error = 0;     ///< The SAD of the best match.
+  int right = 0;     ///< The best match's vector, in cells.
   int down = 0;
 };
 
 using TileMatches = std::array<TileMatch, kTiles>;
 
 /// How far a search goes each way, in cells.
-struct Reach {
+struct SearchRange {
   int across = 0;
   int down = 0;
 };
 
-inline constexpr Reach kNear{5, 2};
-inline constexpr Reach kFar{12, 4};
+inline constexpr SearchRange kNear{5, 2};
+inline constexpr SearchRange kFar{12, 4};
 
-/// Finds each tile of one relief in an earlier one.
-template <Reach kReach>
+/// Finds each tile of `later` in `earlier`. Both are a signature's `normalized` plane.
+template <SearchRange kRange>
 TileMatches match_tiles(const Plane& earlier, const Plane& later);
 
 }  // namespace cllookahead::scenes

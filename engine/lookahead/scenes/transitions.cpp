@@ -6,13 +6,14 @@
 namespace cllookahead::scenes {
 namespace {
 
-/// A fade may rest on its blank picture for this many frames. After more, it is two fades.
-constexpr int kLongestRest = 25;
-/// A ramp goes on over this many frames that seem no part of it.
-constexpr int kLongestStall = 3;
-constexpr int kClearOdds = 3 * kNat;
-/// Two ramps run into each other where the odds fall to doubt, from this much higher on each side.
-constexpr int kLeastDip = 5 * kNat;
+/// A fade may stay on its blank picture for this many frames. After more, it is two fades.
+constexpr int kMaxBlankFrames = 25;
+/// A ramp continues across up to this many frames that are not scored as gradual.
+constexpr int kMaxGapFrames = 3;
+constexpr int kClearScore = 3 * kLogit;
+/// A run splits into two ramps where its score drops below kClearScore, if it is this much higher
+/// on both sides.
+constexpr int kMinDip = 5 * kLogit;
 
 /// A dissolve, a wipe, or a fade down, up or both.
 struct Ramp {
@@ -21,31 +22,31 @@ struct Ramp {
   bool to_blank;
 };
 
-/// The odds that a ramp's clearest frame needs. Transitions are far rarer in real footage than in
-/// the films of the fit, and the longer motion or light goes on, the likelier it is to pass for
-/// one.
-int least_peak(int frames) { return kClearOdds + std::min(frames * kNat / 16, 4 * kNat); }
+/// The score that a ramp's best frame must reach. Transitions are far rarer in real footage than in
+/// the training set. Long motion or changes of light pass for one more easily, so it rises with
+/// length.
+int min_peak_score(int frames) { return kClearScore + std::min(frames * kLogit / 16, 4 * kLogit); }
 
-bool is_gradual(const Verdict& verdict) { return verdict.gradual > std::max(verdict.cut, 0); }
-bool is_cut(const Verdict& verdict) { return verdict.cut > std::max(verdict.gradual, 0); }
+bool is_gradual(const SceneScore& score) { return score.gradual > std::max(score.cut, 0); }
+bool is_cut(const SceneScore& score) { return score.cut > std::max(score.gradual, 0); }
 
-int evidence_for(RampKind kind, std::span<const Verdict> verdicts) {
+int evidence_for(RampKind kind, std::span<const SceneScore> scores) {
   int sum = 0;
-  for (const Verdict& verdict : verdicts) {
-    if (verdict.kind == kind && is_gradual(verdict)) sum += verdict.gradual;
+  for (const SceneScore& score : scores) {
+    if (score.kind == kind && is_gradual(score)) sum += score.gradual;
   }
   return sum;
 }
 
-std::optional<Ramp> ramp_of(std::span<const Verdict> run, int64_t start) {
-  const int peak = std::ranges::max(run, {}, &Verdict::gradual).gradual;
-  if (run.size() < 2 || peak < least_peak(static_cast<int>(run.size()))) return {};
+std::optional<Ramp> ramp_of(std::span<const SceneScore> run, int64_t start) {
+  const int peak = std::ranges::max(run, {}, &SceneScore::gradual).gradual;
+  if (run.size() < 2 || peak < min_peak_score(static_cast<int>(run.size()))) return {};
   const int fade = evidence_for(RampKind::kFadeOut, run) + evidence_for(RampKind::kFadeIn, run);
   const int dissolve = evidence_for(RampKind::kDissolve, run);
   const int wipe = evidence_for(RampKind::kWipe, run);
   Transition kind = wipe > dissolve ? Transition::kWipe : Transition::kDissolve;
   if (fade >= std::max(dissolve, wipe)) kind = Transition::kFade;
-  const auto brightening = [&](std::span<const Verdict> half) {
+  const auto brightening = [&](std::span<const SceneScore> half) {
     if (kind != Transition::kFade) return 0;
     return evidence_for(RampKind::kFadeIn, half) - evidence_for(RampKind::kFadeOut, half);
   };
@@ -54,42 +55,42 @@ std::optional<Ramp> ramp_of(std::span<const Verdict> run, int64_t start) {
               .to_blank = brightening(run.last(run.size() / 2)) < 0};
 }
 
-/// The length of the run of gradual steps with which `verdicts` begin.
-size_t run_length(std::span<const Verdict> verdicts) {
+/// The length of the run of gradual steps with which `scores` begin.
+size_t run_length(std::span<const SceneScore> scores) {
   size_t length = 1;
-  int peak = verdicts[0].gradual;
-  int dip = peak;            // The least odds since the peak,
-  size_t length_at_dip = 1;  // and the run up to there.
-  for (size_t i = 1; i < verdicts.size() && i <= length + kLongestStall; ++i) {
-    if (is_cut(verdicts[i])) break;
-    if (is_gradual(verdicts[i])) length = i + 1;
-    const int odds = verdicts[i].gradual;
-    if (dip < kClearOdds && std::min(peak, odds) > std::max(dip, 0) + kLeastDip)
+  int peak = scores[0].gradual;
+  int dip = peak;            // The lowest score since the peak.
+  size_t length_at_dip = 1;  // The run's length at that frame.
+  for (size_t i = 1; i < scores.size() && i <= length + kMaxGapFrames; ++i) {
+    if (is_cut(scores[i])) break;
+    if (is_gradual(scores[i])) length = i + 1;
+    const int logit = scores[i].gradual;
+    if (dip < kClearScore && std::min(peak, logit) > std::max(dip, 0) + kMinDip)
       return length_at_dip;
-    if (odds > peak || odds < dip) {
-      dip = odds;
+    if (logit > peak || logit < dip) {
+      dip = logit;
       length_at_dip = length;
     }
-    peak = std::max(peak, odds);
+    peak = std::max(peak, logit);
   }
   return length;
 }
 
 }  // namespace
 
-Extents find_transitions(std::span<const Verdict> verdicts, int64_t first) {
+Extents find_transitions(std::span<const SceneScore> scores, int64_t first) {
   Extents extents;
   bool blank = false;
-  for (size_t i = 0; i < verdicts.size();) {
-    if (!is_gradual(verdicts[i])) {
-      blank = blank && !is_cut(verdicts[i]);
+  for (size_t i = 0; i < scores.size();) {
+    if (!is_gradual(scores[i])) {
+      blank = blank && !is_cut(scores[i]);
       ++i;
       continue;
     }
-    const auto run = verdicts.subspan(i, run_length(verdicts.subspan(i)));
+    const auto run = scores.subspan(i, run_length(scores.subspan(i)));
     if (const std::optional<Ramp> ramp = ramp_of(run, first + static_cast<int64_t>(i))) {
       if (blank && ramp->from_blank &&
-          ramp->extent.start <= extents.back().end + 1 + kLongestRest) {
+          ramp->extent.start <= extents.back().end + 1 + kMaxBlankFrames) {
         extents.back().end = ramp->extent.end;
       } else {
         extents.push_back(ramp->extent);
@@ -124,7 +125,7 @@ void TransitionMarker::mark(const Extents& extents, std::span<SceneMarks> marks)
     paint({first_, end, open_}, false);
   }
   for (const Extent& extent : extents) {
-    // What is left of one that a drain has ended is not another.
+    // Do not mark the rest of a transition that a drain ended as a new one.
     if (extent.start <= last_end_ || extent.end < free) continue;
     paint({std::max(extent.start, free), extent.end, extent.kind}, true);
   }

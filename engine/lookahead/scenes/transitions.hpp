@@ -15,11 +15,11 @@ struct Extent {
   Transition kind;
 };
 
-/// In order.
+/// In display order.
 using Extents = std::vector<Extent>;
 
-/// Among the verdicts of the frames from `first` on.
-Extents find_transitions(std::span<const Verdict> verdicts, int64_t first);
+/// `scores` has one entry a frame, from frame `first` on.
+Extents find_transitions(std::span<const SceneScore> scores, int64_t first);
 
 class TransitionMarker {
  public:
@@ -31,9 +31,9 @@ class TransitionMarker {
   void mark(const Extents& extents, std::span<SceneMarks> marks) const;
 
  private:
-  int64_t first_ = 0;                    ///< Not finalized.
+  int64_t first_ = 0;                    ///< The first frame that is not finalized.
   int64_t last_end_ = -1;                ///< The latest finalized end of a transition.
-  Transition open_ = Transition::kNone;  ///< Its start is finalized, and its end is not.
+  Transition open_ = Transition::kNone;  ///< The kind of a transition that is partly finalized.
 };
 
 }  // namespace cllookahead::scenes

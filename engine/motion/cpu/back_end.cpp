@@ -9,14 +9,9 @@ namespace {
 
 using namespace model;
 
-// Each run is some tens of microseconds of work.
-constexpr int kRowsARun = 32;
-constexpr int kItemsARun = 128;
-
-size_t granted(size_t bytes) {
-  require_host_memory(bytes);
-  return bytes;
-}
+// Each task is some tens of microseconds of work.
+constexpr int kRowsPerTask = 32;
+constexpr int kItemsPerTask = 128;
 
 }  // namespace
 
@@ -24,7 +19,7 @@ MotionBackEnd::MotionBackEnd(const motion::Layout& layout, int threads,
                              const MotionRoutines& routines)
     : layout_(layout),
       routines_(routines),
-      frames_(1, granted(layout.frames_bytes())),
+      frames_(1, require_host_memory(layout.frames_bytes())),
       slots_(layout.frame_slots),
       pool_(threads) {}
 
@@ -47,7 +42,7 @@ void MotionBackEnd::finish(const motion::Task& task) {
     if (wants_half_pixels && !std::exchange(slot.has_half_pixels, true)) interpolate(frame);
   }
   for (const auto& step : task.passes) {
-    in_runs(0, step.second.items, kItemsARun, [&](int begin, int end) {
+    in_runs(0, step.second.items, kItemsPerTask, [&](int begin, int end) {
       routines_.passes[step.first](layout_.setup, step.second, frames_[0], task, begin, end);
     });
   }
@@ -55,7 +50,7 @@ void MotionBackEnd::finish(const motion::Task& task) {
 
 void MotionBackEnd::pad(int64_t frame, const LumaView& luma) {
   const size_t stride = layout_.setup.planes.stride;
-  in_runs(0, layout_.plane_rows(), kRowsARun, [&](int begin, int end) {
+  in_runs(0, layout_.plane_rows(), kRowsPerTask, [&](int begin, int end) {
     for (int y = begin; y < end; ++y) {
       uint8_t* row = frames_[0] + layout_.frame_offset(frame) + y * stride;
       read_padded_row(luma, std::max(y - kMargin, 0), {row + kMargin, stride - kMargin});
@@ -67,7 +62,7 @@ void MotionBackEnd::pad(int64_t frame, const LumaView& luma) {
 void MotionBackEnd::interpolate(int64_t frame) {
   const Planes& planes = layout_.setup.planes;
   uint8_t* plane = frames_[0] + layout_.frame_offset(frame);
-  in_runs(kFilterReach, layout_.plane_rows() - kFilterReach, kRowsARun, [&](int begin, int end) {
+  in_runs(kFilterReach, layout_.plane_rows() - kFilterReach, kRowsPerTask, [&](int begin, int end) {
     for (int y = begin; y < end; ++y) routines_.interpolate_row(planes, plane + y * planes.stride);
   });
 }

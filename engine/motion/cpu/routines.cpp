@@ -130,14 +130,14 @@ const MotionRoutines* vector_motion_routines() {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-#include "engine/simd/forms.hpp"
+#include "engine/simd/dispatch.hpp"
 
 namespace cllookahead::cpu {
 
 std::vector<const MotionRoutines*> supported_motion_routines() {
   static constexpr MotionRoutines kPlain =
       HWY_NAMESPACE::MotionKernels<PlainTile>::routines("plain");
-  return CLLOOKAHEAD_SUPPORTED_FORMS(vector_motion_routines, kPlain);
+  return CLLOOKAHEAD_SUPPORTED_ROUTINES(vector_motion_routines, kPlain);
 }
 
 }  // namespace cllookahead::cpu

@@ -1,4 +1,4 @@
-// The inner loops of motion estimation, in a plain form and in one for each instruction set.
+// The inner loops of motion estimation, in plain C++ and for each instruction set.
 #pragma once
 
 #include <array>
@@ -19,7 +19,7 @@ struct MotionRoutines {
   std::array<RunPass, motion::kPassKinds> passes;
 };
 
-/// All that this processor can run: the fastest first, and the plain form last.
+/// The versions that this processor can run: the fastest first, and plain C++ last.
 std::vector<const MotionRoutines*> supported_motion_routines();
 
 }  // namespace cllookahead::cpu

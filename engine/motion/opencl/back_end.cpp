@@ -48,15 +48,16 @@ class DeviceMotion final : public motion::BackEnd {
   void begin(const motion::Task& task) override {
     Running& running = running_.emplace_back();
     running.results = session_.lease(task.results.size());
-    if (!task.inputs.empty()) running.inputs = session_.send(task.inputs);
+    // A kernel needs some buffer here, even if it reads no inputs.
+    const Buffer inputs = task.inputs.empty() ? frames_ : session_.upload_table(task.inputs);
     for (; *prepared_ <= task.last_frame(); ++*prepared_) prepare(*prepared_);
     for (const auto& [kind, pass] : task.passes) {
       const size_t team =
           kind == motion::kSearchPass ? std::min<size_t>(passes_[kind].group, kTeamSize) : 1;
-      session_.launch(passes_[kind], pass.items * team, 1, layout_.setup, pass, frames_,
-                      running.inputs ? running.inputs->device : frames_, running.results->device);
+      session_.launch(passes_[kind], pass.items * team, 1, layout_.setup, pass, frames_, inputs,
+                      running.results->device);
     }
-    session_.receive(*running.results, task.results.size());
+    session_.download(*running.results, task.results.size());
     running.fence = session_.submit();
     luma_.release_at(running.fence);
   }
@@ -77,7 +78,6 @@ class DeviceMotion final : public motion::BackEnd {
 
  private:
   struct Running {
-    Lease inputs;
     Lease results;
     DeviceSession::Fence fence = 0;
   };
@@ -107,7 +107,7 @@ class DeviceMotion final : public motion::BackEnd {
   Kernel interpolate_;
   std::vector<Kernel> passes_;
   std::deque<Running> running_;
-  std::optional<int64_t> prepared_;  ///< The next to prepare. A replay starts with any frame.
+  std::optional<int64_t> prepared_;  ///< The next frame to pad and interpolate, once known.
 };
 
 }  // namespace

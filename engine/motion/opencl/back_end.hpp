@@ -14,7 +14,7 @@ namespace cllookahead::opencl {
 std::unique_ptr<motion::BackEnd> make_motion_back_end(const motion::Layout& layout,
                                                       const Resources& resources, int capacity);
 
-/// Compiles its kernels in the background. Empty if they are at hand.
+/// Compiles its kernels in the background. Empty if they are built or cached already.
 std::shared_future<void> compile_motion(const Resources& resources);
 
 }  // namespace cllookahead::opencl

@@ -72,7 +72,7 @@ void DeviceChoice::close() {
 }
 
 Resources DeviceChoice::resources(bool live) {
-  // Another engine would only wait for the same silent device again.
+  // A new engine would only time out on the same hung device again.
   if (const std::string fault = read(closing_fault_); !fault.empty()) {
     if (settings_.backend != Backend::kAuto) throw DeviceError(fault);
     fall_back(fault);

@@ -32,14 +32,13 @@ class DeviceChoice {
  public:
   explicit DeviceChoice(GstElement* element) : element_(element) {}
 
-  /// Finds a device as `settings` ask. If they insist on OpenCL, throws DeviceError for want of
-  /// one.
+  /// Finds a device as `settings` ask. With backend=opencl, throws DeviceError if there is none.
   void open(const DeviceSettings& settings);
   void close();
 
-  /// For a new engine, which must not outlive this object. After a fault they name no device.
-  /// A fault that showed only as the last engine closed is reported now: by a warning, or by
-  /// throwing DeviceError.
+  /// The resources for a new engine, which must not outlive this object. After a device fault they
+  /// select the CPU. A fault from closing the last engine is reported now: as a warning with
+  /// backend=auto, and otherwise by throwing DeviceError.
   Resources resources(bool live);
   void forget_fault();
   /// For upstream's frames. Null without a device.
@@ -72,7 +71,8 @@ class DeviceChoice {
 
   GstElement* element_;
   DeviceSettings settings_;
-  std::shared_ptr<BackgroundCompiler> compiler_;  ///< Outlasts the engines, so that none waits.
+  /// Outlives the engines, so that closing one does not wait for the compiler.
+  std::shared_ptr<BackgroundCompiler> compiler_;
   /// Guards all below. Never held while posting, querying, or opening or closing a device.
   mutable std::mutex mutex_;
   OfferedDevice applications_;

@@ -18,9 +18,9 @@ Log engine_log_of(GstElement* element) {
     return debug_level_of(level) <= gst_debug_category_get_threshold(category);
   };
   log.write = [category, element](LogLevel level, const std::string& text,
-                                  const SourcePlace& where) {
-    gst_debug_log_literal(category, debug_level_of(level), where.file, where.function, where.line,
-                          G_OBJECT(element), text.c_str());
+                                  const SourceLocation& where) {
+    gst_debug_log_literal(category, debug_level_of(level), where.file_name(), where.function_name(),
+                          static_cast<int>(where.line()), G_OBJECT(element), text.c_str());
   };
   return log;
 }

@@ -1,4 +1,4 @@
-// Carries what the engine has to say to the bus and to the debug log.
+// Passes the engine's errors to the bus, and its log to GStreamer's debug log.
 #pragma once
 
 #include <utility>
@@ -12,21 +12,17 @@ namespace cllookahead {
 /// Writes to the element's debug category. It holds no reference to the element.
 Log engine_log_of(GstElement* element);
 
-inline Origin origin_of(const EngineError& error) {
-  return Origin::current(error.origin.file, error.origin.function, error.origin.line);
-}
-
 /// Runs `work`, and throws the engine's errors on as ElementError.
 template <typename Work>
 void translate_engine_errors(Work&& work) {
   try {
     std::forward<Work>(work)();
   } catch (const DeviceError& error) {
-    throw ElementError(GST_RESOURCE_ERROR_FAILED, error.what(), origin_of(error));
+    throw ElementError(GST_RESOURCE_ERROR_FAILED, error.what(), error.origin);
   } catch (const MemoryError& error) {
-    throw ElementError(GST_RESOURCE_ERROR_NO_SPACE_LEFT, error.what(), origin_of(error));
+    throw ElementError(GST_RESOURCE_ERROR_NO_SPACE_LEFT, error.what(), error.origin);
   } catch (const SettingsError& error) {
-    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, error.what(), origin_of(error));
+    throw ElementError(GST_LIBRARY_ERROR_SETTINGS, error.what(), error.origin);
   }
 }
 

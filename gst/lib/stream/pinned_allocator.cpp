@@ -42,7 +42,7 @@ GstMemory* wrap_block(GstAllocator* allocator, const std::shared_ptr<PinnedBlock
   }
   GstMemory* memory = &(new BlockMemory{{}, bytes, block})->base;
   gst_memory_init(memory, params.flags, allocator, nullptr, whole, align, params.prefix, size);
-  // Whoever then maps its buffer for writing gets a copy, be it in place or after the pool.
+  // Once the block is abandoned it is read-only, so mapping its buffer for writing gives a copy.
   block->on_abandon(
       [memory] { g_atomic_int_or(&GST_MINI_OBJECT_FLAGS(memory), GST_MEMORY_FLAG_READONLY); });
   return memory;
@@ -84,8 +84,8 @@ GstMemory* share_pinned(GstMemory* memory, gssize offset, gssize size) {
   return part;
 }
 
-// libav's decoders keep their reference frames mapped for writing, so they send copies of those.
-// Such a copy is pinned too, in a block of the same size. A copy of a part is no frame.
+// libav's decoders keep their reference frames mapped for writing, so they send copies of those. A
+// copy of a whole memory is pinned too. A copy of a part is not a frame, and gets system memory.
 GstMemory* copy_pinned(GstMemory* memory, gssize offset, gssize size) {
   const gsize bytes = size_of_part(memory, offset, size);
   const bool is_whole = memory->parent == nullptr && bytes == memory->size;

@@ -1,4 +1,4 @@
-// GStreamer's face of pinned memory.
+// A GstAllocator for pinned memory.
 #pragma once
 
 #include <gst/gst.h>
@@ -10,8 +10,8 @@
 
 namespace cllookahead {
 
-/// To everyone else its memory is ordinary system memory, and once `memory` gives no more it is
-/// just that. So the bound on pinned memory never makes anyone wait for a buffer.
+/// Other elements see its memory as system memory. When `memory` runs out it allocates real system
+/// memory, so the limit on pinned memory never blocks upstream.
 ObjectPtr<GstAllocator> make_pinned_allocator(std::shared_ptr<PinnedMemory> memory);
 
 }  // namespace cllookahead

@@ -52,8 +52,7 @@ ObjectPtr<GstBufferPool> make_pool(GstAllocator* allocator, GstCaps* caps, guint
   return pool;
 }
 
-/// Encoders and filters offer such a pool. It takes its memory from whichever allocator upstream
-/// gives it.
+/// Whether it is a stock pool with no allocator of its own, as encoders and filters offer.
 bool is_ordinary(GstBufferPool* pool) {
   const GType type = G_OBJECT_TYPE(pool);
   const StructurePtr config(gst_buffer_pool_get_config(pool));

@@ -9,9 +9,9 @@
 
 namespace cllookahead {
 
-/// Adds them to downstream's answer to an ALLOCATION query, and says whether it did. It does not if
-/// downstream has memory of its own, or the luma must be converted anyway. An ordinary pool of
-/// downstream's stays, and only the allocator is added.
+/// Adds both to downstream's answer to an ALLOCATION query. Returns false, and adds nothing, if
+/// downstream has special memory or the luma must be converted anyway. If downstream offers an
+/// ordinary pool, that stays and only the allocator is added.
 bool offer_pinned_pool(GstQuery* query, const std::shared_ptr<PinnedMemory>& memory);
 
 }  // namespace cllookahead

@@ -1,4 +1,4 @@
-#include "engine/lookahead/scenes/sketch.hpp"
+#include "engine/lookahead/scenes/signature.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -13,15 +13,15 @@ namespace {
 using FinePlane = std::array<int16_t, kCells>;
 constexpr int kFineLevel = 16;
 
-/// Of a taller picture, rows are skipped.
-constexpr int kMostRowsRead = 256;
+/// Rows are skipped in a picture taller than this.
+constexpr int kMaxRowsRead = 256;
 
 /// Leaves in `sums` 256 times the mean of the pixel rows that one row of cells covers.
 void average_rows(const LumaView& luma, int cell_row, uint16_t* __restrict sums) {
   const auto [width, height] = luma.size;
   std::array<uint8_t, kMaxPictureSide> converted;
   std::fill_n(sums, width, 0);
-  // Places count in units of which a pixel has kRows, and so a cell has `height`.
+  // Positions are in 1/kRows of a pixel, so a cell is `height` units tall.
   const int top = cell_row * height;
   int weighed = 0;
   for (int y = top / kRows; weighed < 256; ++y) {
@@ -30,7 +30,7 @@ void average_rows(const LumaView& luma, int cell_row, uint16_t* __restrict sums)
     weighed = covered;
     if (!luma.is_plain()) read_row(luma, y, converted.data());
     const uint8_t* row = luma.is_plain() ? luma.data + y * luma.stride : converted.data();
-    // By now the picture has left the caches, and the processor does not foresee skipped rows.
+    // By now the picture has left the caches, and the hardware prefetcher misses skipped rows.
     constexpr int kRowsAhead = 4;
     constexpr int kCacheLine = 64;
     const uint8_t* coming = luma.data + std::min(y + kRowsAhead, height - 1) * luma.stride;
@@ -41,7 +41,7 @@ void average_rows(const LumaView& luma, int cell_row, uint16_t* __restrict sums)
 
 /// Each cell is the mean of its exact area, so that the picture's size leaves no trace.
 FinePlane average_cells(LumaView luma) {
-  const int row_step = divide_up(luma.size.height, kMostRowsRead);
+  const int row_step = divide_up(luma.size.height, kMaxRowsRead);
   luma.stride *= row_step;
   luma.size.height = divide_up(luma.size.height, row_step);
 
@@ -93,28 +93,28 @@ FinePlane local_means(const FinePlane& cells) {
 
 uint8_t saturated(int16_t value) { return std::clamp<int16_t>(value, 0, 255); }
 
-void draw_edges(const FinePlane& fine, Sketch& sketch) {
+void compute_edges(const FinePlane& fine, Signature& signature) {
   FinePlane edges = local_means(fine);
   FinePlane strengths;
   for (int i = 0; i < kCells; ++i) {
     edges[i] = fine[i] - edges[i];
     strengths[i] = std::max<int16_t>(edges[i], -edges[i]);
-    sketch.edges[i] = saturated(kZero + ((edges[i] + 4) >> 3));
-    sketch.strengths[i] = saturated(strengths[i] >> 2);
+    signature.edges[i] = saturated(kZero + ((edges[i] + 4) >> 3));
+    signature.strengths[i] = saturated(strengths[i] >> 2);
   }
-  // Keeps rounding errors and noise in a flat area from counting as its relief.
-  constexpr int kFaintest = kFineLevel / 2;
-  constexpr int kTypicalRelief = 40;
+  // Keeps normalization from amplifying noise and rounding errors in a flat area.
+  constexpr int kNoiseFloor = kFineLevel / 2;
+  constexpr int kNormalizedScale = 40;
   const FinePlane around = local_means(strengths);
   for (int i = 0; i < kCells; ++i) {
     // Vector units divide only floats. One division is exactly rounded, so the same everywhere.
-    const float relief =
-        static_cast<float>(kTypicalRelief * edges[i]) / static_cast<float>(around[i] + kFaintest);
-    sketch.relief[i] = saturated(kZero + static_cast<int16_t>(relief));
+    const float normalized = static_cast<float>(kNormalizedScale * edges[i]) /
+                             static_cast<float>(around[i] + kNoiseFloor);
+    signature.normalized[i] = saturated(kZero + static_cast<int16_t>(normalized));
   }
 }
 
-/// A counting sort, as the branches of any other would take longer than the rest of the sketch.
+/// A counting sort: the branches of any other would take longer than the rest of the signature.
 void sort_levels(std::span<const uint8_t> levels, uint8_t* sorted) {
   std::array<uint8_t, 256> places{};
   for (const uint8_t level : levels) ++places[level];
@@ -139,27 +139,44 @@ std::array<int, kCells / (kSide * kSide)> square_sums(const Plane& plane) {
   return squares;
 }
 
+/// Reads only one row of the plane for each row of cells.
+void sample_chroma(const LumaView& plane, uint8_t* cells) {
+  const auto [width, height] = plane.size;
+  std::array<uint8_t, kMaxPictureSide> row;
+  for (int y = 0; y < kChromaRows; ++y) {
+    read_row(plane, (2 * y + 1) * height / (2 * kChromaRows), row.data());
+    for (int x = 0; x < kChromaColumns; ++x) {
+      const int first = x * width / kChromaColumns;
+      const int count = std::max((x + 1) * width / kChromaColumns - first, 1);
+      const int sum = std::accumulate(&row[first], &row[first] + count, count / 2);
+      *cells++ = static_cast<uint8_t>(sum / count);
+    }
+  }
+}
+
 }  // namespace
 
-void Sketch::draw(const LumaView& luma, const ChromaViews& chroma) {
+void Signature::compute(const LumaView& luma, const ChromaViews& chroma) {
   const FinePlane fine = average_cells(luma);
   for (int i = 0; i < kCells; ++i) cells[i] = (fine[i] + kFineLevel / 2) >> 4;
-  draw_edges(fine, *this);
+  compute_edges(fine, *this);
   contrasts = square_sums<kRegionSide>(strengths);
   contrast = std::accumulate(contrasts.begin(), contrasts.end(), 0);
 
   const auto sums = square_sums<kCoarseStep>(cells);
   constexpr int kArea = kCoarseStep * kCoarseStep;
   std::ranges::transform(sums, coarse.begin(), [](int sum) { return (sum + kArea / 2) / kArea; });
-  sort_levels(coarse, tones.data());
+  sort_levels(coarse, sorted_luma.data());
   brightness = std::accumulate(sums.begin(), sums.end(), 0);
   Plane mean;
   mean.fill(brightness / kCells);
-  spread = distance(cells, mean);
+  spread = sad(cells, mean);
 
-  colours = sample_colours(chroma).cells;
-  for (const int first : {0, Colours::kCells}) {
-    sort_levels(std::span(colours).subspan(first, Colours::kCells), &palette[first]);
+  colours.fill(kZero);  // Grey, for a picture with no chroma.
+  for (size_t plane = 0; plane < chroma.size(); ++plane) {
+    const size_t first = plane * kChromaCells;
+    if (chroma[0].data != nullptr) sample_chroma(chroma[plane], &colours[first]);
+    sort_levels(std::span(colours).subspan(first, kChromaCells), &sorted_chroma[first]);
   }
 }
 
