@@ -6,6 +6,7 @@
 
 #include "engine/core/host_memory.hpp"
 #include "engine/lookahead/cpu/back_end.hpp"
+#include "engine/lookahead/delay.hpp"
 #include "engine/lookahead/detail.hpp"
 #include "engine/lookahead/opencl/back_end.hpp"
 #include "engine/lookahead/planner.hpp"
@@ -19,18 +20,7 @@ namespace {
 constexpr int kSceneThreads = 5;
 
 Pacing pacing_for(Size size, const LookaheadSettings& settings, const Resources& resources) {
-  const int undecided = Planner::delay(settings.plan);
-  if (resources.live || settings.plan.depth == 0) return {.window = undecided};
-  // Twelve 1080p frames fill a large GPU, and give sixteen cores enough to share.
-  const int batch = frames_like_1080p(12, size);
-  const int lag = resources.device ? batch : 0;
-  // While one batch is planned, the one before is being finalized.
-  return {.batch = batch,
-          .copying = lag,
-          .running = lag,
-          .window = undecided,
-          .kept = batch,
-          .lead = batch};
+  return lookahead_pacing(size, settings.plan, resources.live, resources.device != nullptr);
 }
 
 void validate(Size size, const LookaheadSettings& settings) {
@@ -169,9 +159,5 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
 Lookahead::Lookahead(Size size, const LookaheadSettings& settings, const Resources& resources)
     : Worker(pacing_for(size, settings, resources),
              std::make_unique<LookaheadSteps>(size, settings, resources), resources.log) {}
-
-int Lookahead::delay_for(Size size, const LookaheadSettings& settings, const Resources& resources) {
-  return pacing_for(size, settings, resources).delay();
-}
 
 }  // namespace cllookahead

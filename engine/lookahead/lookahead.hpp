@@ -14,9 +14,6 @@ class Lookahead : public Worker<InputFrame, FrameResult> {
  public:
   /// Builds the programs and reserves the memory, so that most faults show before the first frame.
   Lookahead(Size size, const LookaheadSettings& settings, const Resources& resources);
-
-  /// What `delay()` would be, without making an engine. 0 at depth 0.
-  static int delay_for(Size size, const LookaheadSettings& settings, const Resources& resources);
 };
 
 }  // namespace cllookahead

@@ -3,24 +3,11 @@
 #include <algorithm>
 #include <functional>
 
+#include "engine/lookahead/delay.hpp"
 #include "engine/lookahead/keyframes.hpp"
 #include "engine/lookahead/propagation.hpp"
 
 namespace cllookahead {
-namespace {
-
-/// Frames from one pass over the window to the next. Each frame is then in about four passes at any
-/// depth, and the delay is a third longer than the depth.
-int planning_interval(const PlanSettings& settings) { return std::max(settings.depth / 3, 1); }
-
-/// How many frames must follow a frame before it is finalized. Its whole mini-GOP is finalized with
-/// it, so from kFullDepth on, the mini-GOP's last frame must also see past the longest flash.
-int frames_ahead(const PlanSettings& settings) {
-  if (settings.depth < SceneDetector::kFullDepth) return settings.depth;
-  return std::max(settings.depth, settings.longest_b_run() + SceneDetector::kMaxFlashFrames + 1);
-}
-
-}  // namespace
 
 Planner::Planner(LookaheadBackEnd& back_end, Size size, const LookaheadSettings& settings,
                  ThreadPool* pool)
@@ -28,10 +15,6 @@ Planner::Planner(LookaheadBackEnd& back_end, Size size, const LookaheadSettings&
       settings_(settings),
       scenes_(back_end, size, settings.plan, pool),
       b_frames_(back_end, settings.plan) {}
-
-int Planner::delay(const PlanSettings& settings) {
-  return frames_ahead(settings) + planning_interval(settings) - 1;
-}
 
 int Planner::span(const PlanSettings& settings) { return settings.longest_b_run() + 1; }
 
@@ -49,7 +32,7 @@ void Planner::add_frame(const InputFrame& input) {
 }
 
 void Planner::limit_delay(int most) {
-  while (delay(settings_.plan) > most) --settings_.plan.depth;
+  while (planning_delay(settings_.plan) > most) --settings_.plan.depth;
   scenes_.set_depth(settings_.plan.depth);
   finalize_due();
 }

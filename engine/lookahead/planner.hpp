@@ -17,8 +17,6 @@ class Planner {
   Planner(LookaheadBackEnd& back_end, Size size, const LookaheadSettings& settings,
           ThreadPool* pool = nullptr);
 
-  /// The most frames that must follow one before it is finalized.
-  static int delay(const PlanSettings& settings);
   /// The most frames apart that it asks the back end to compare.
   static int span(const PlanSettings& settings);
 

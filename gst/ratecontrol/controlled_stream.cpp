@@ -59,7 +59,7 @@ ControlledStream::ControlledStream(GstElement* element, GstElement* encoder,
       encoder_(encoder, accepted_.settings),
       reader_(element, encoder_.encoding(), encoder_.extra_bits()) {
   if (pool) {
-    const PoolSeat::Status status = seat_.emplace(std::move(pool)).status();
+    const PoolChannel::Status status = channel_.emplace(std::move(pool)).status();
     known_backlog_ = status.largest_backlog;
     encoder_.fit_buffer(status.link.buffer);
   }
@@ -78,14 +78,14 @@ ControlledStream::ControlledStream(GstElement* element, GstElement* encoder,
 }
 
 void ControlledStream::leave_pool() {
-  if (seat_) seat_->vacate();
+  if (channel_) channel_->leave();
 }
 
 std::string ControlledStream::conflict_in(const RateControlSettings& settings) {
   std::string conflict = contradiction_in(settings);
-  if (!conflict.empty() || !seat_) return conflict;
-  seat_->set_minimum(kBitsAKilobit * settings.min_bitrate);
-  const PoolSeat::Status pool = seat_->status();
+  if (!conflict.empty() || !channel_) return conflict;
+  channel_->set_minimum(kBitsAKilobit * settings.min_bitrate);
+  const PoolChannel::Status pool = channel_->status();
   if (pool.link.rate <= 0) {
     return format_text("The pool \"%s\" has no rate. Set \"pool-bitrate\" on one of its channels.",
                        settings.pool.c_str());
@@ -118,8 +118,8 @@ void ControlledStream::prepare_encoder() {
   const double frame_seconds = video_.fps_n > 0 ? 1.0 * video_.fps_d / video_.fps_n : 0.04;
   double first = goal_.average;
   double peak = AverageRate::kPeak * first;
-  if (seat_) {
-    const PoolSeat::Status pool = seat_->status();
+  if (channel_) {
+    const PoolChannel::Status pool = channel_->status();
     peak = pool.link.rate;
     first = peak / static_cast<double>(std::max<size_t>(pool.channels, 1));
   } else if (goal_.crf) {
@@ -137,7 +137,7 @@ void ControlledStream::start_over() {
   reader_.reset();
   next_query_.reset();
   conflict_since_.reset();
-  if (seat_) seat_->resume();
+  if (channel_) channel_->rejoin();
   const std::lock_guard lock(mutex_);
   steering_.reset();
   is_draining_ = false;
@@ -177,7 +177,7 @@ void ControlledStream::event_in(GstEvent* event) {
 
 /// Finds whether the stream is live and, for an average, when it ends.
 void ControlledStream::ask_upstream() {
-  const std::optional<GstClockTime> latency = seat_ ? live_latency(input_->pad()) : std::nullopt;
+  const std::optional<GstClockTime> latency = channel_ ? live_latency(input_->pad()) : std::nullopt;
 
   double remaining = kEndless;
   gint64 duration = -1;
@@ -218,10 +218,10 @@ void ControlledStream::frame_in(GstBuffer* buffer) {
 
 void ControlledStream::take_turn(Steering::Turn turn, std::unique_lock<std::mutex>& lock) {
   double target = 0;
-  if (seat_) {
+  if (channel_) {
     turn.report.live_latency = live_latency_;
     lock.unlock();
-    target = seat_->claim(std::move(turn.report));
+    target = channel_->claim(std::move(turn.report));
     lock.lock();
   } else if (turn.can_change && steering_) {
     target = steering_->target_for(turn, goal_, remaining_);
@@ -253,7 +253,7 @@ void ControlledStream::frame_out(GstBuffer* buffer) {
   }
   const double bits = 8.0 * static_cast<double>(gst_buffer_get_size(buffer));
   const Steering::Coded coded = steering_->frame_out(bits, is_whole, decoding_time, goal_);
-  if (seat_) seat_->book(coded.time, coded.seconds, bits);
+  if (channel_) channel_->book(coded.time, coded.seconds, bits);
 
   const unsigned interval = accepted_.settings.message_interval;
   const double period = interval > 0 ? interval / 1000.0 : 1;
@@ -290,8 +290,8 @@ void ControlledStream::report(const Tally& tally, double running_time, const std
                         tally.bits / seconds / kBitsAKilobit, "target-bitrate", G_TYPE_DOUBLE,
                         tally.target_bits / seconds / kBitsAKilobit, "crf", G_TYPE_DOUBLE, crf,
                         "psnr", G_TYPE_DOUBLE, shape.psnr_at(crf), nullptr));
-  if (seat_) {
-    const PoolSeat::Status pool = seat_->status();
+  if (channel_) {
+    const PoolChannel::Status pool = channel_->status();
     gst_structure_set(fields.get(), "pool", G_TYPE_STRING, pool_name.c_str(), "pool-backlog",
                       G_TYPE_UINT64, clock_time_of(pool.backlog), nullptr);
     if (pool.largest_backlog > std::max(pool.link.buffer, known_backlog_)) {

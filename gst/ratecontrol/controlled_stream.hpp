@@ -50,7 +50,7 @@ class ControlledStream {
   std::function<Snapshot()> read_settings_;
   Snapshot accepted_;
   SteeredEncoder encoder_;
-  std::optional<PoolSeat> seat_;
+  std::optional<PoolChannel> channel_;
 
   /// Of the thread that feeds the encoder.
   FrameReader reader_;

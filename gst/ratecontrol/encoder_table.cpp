@@ -42,19 +42,12 @@ constexpr PropertyValue kHardwareObstacles[] = {{"rate-control", "cqp|(la.)?icq"
 
 constexpr auto kSeamless = RateChange::kSeamless;
 constexpr auto kRestarts = RateChange::kRestarts;
+constexpr auto kLoses = RateChange::kRestartsAndLoses;
 
 /// The extra bits are those that gave clx264enc's PSNR at CRF 28, at fast presets.
 constexpr KnownEncoder kKnownEncoders[] = {
     {"x264enc|clx264bin", "bitrate", kKilobit, kSeamless, {}, kX264Obstacles, true, true, 1.45},
-    {"x265enc|clx265bin",
-     "bitrate",
-     kKilobit,
-     RateChange::kRestartsAndLoses,
-     {},
-     kX265Obstacles,
-     true,
-     true,
-     0.85},
+    {"x265enc|clx265bin", "bitrate", kKilobit, kLoses, {}, kX265Obstacles, true, true, 0.85},
     {"clx26[45]enc", "bitrate", kKilobit, kSeamless, {}, kOwnObstacles, true, true, 1},
     {"vp8enc", "target-bitrate", kBit, kSeamless, kVpxDefaults, kVpxObstacles, false, false, 1.1},
     {"vp9enc", "target-bitrate", kBit, kSeamless, kVpxDefaults, kVpxObstacles, false, false, 1},

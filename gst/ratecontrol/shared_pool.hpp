@@ -1,4 +1,5 @@
-// The pools of the process by name, each with a lock around its accounts. All is thread-safe.
+// The pools of the process by name, each with a lock around its RatePool. Everything is
+// thread-safe.
 #pragma once
 
 #include <condition_variable>
@@ -22,21 +23,21 @@ class SharedPool {
   void set_buffer(double seconds);
 
  private:
-  friend class PoolSeat;
+  friend class PoolChannel;
 
-  struct Occupant {
+  struct Member {
     double minimum = 0;
     std::thread::id thread;
   };
 
   mutable std::mutex mutex_;
-  std::condition_variable moved_;
-  RatePool accounts_;
-  std::map<RatePool::Id, Occupant> occupants_;
+  std::condition_variable changed_;
+  RatePool rates_;
+  std::map<RatePool::Id, Member> members_;
 };
 
 /// One channel's part in a pool, for as long as the object lives.
-class PoolSeat {
+class PoolChannel {
  public:
   struct Status {
     Link link;
@@ -46,10 +47,10 @@ class PoolSeat {
     size_t channels;
   };
 
-  explicit PoolSeat(std::shared_ptr<SharedPool> pool);
-  ~PoolSeat();
-  PoolSeat(const PoolSeat&) = delete;
-  PoolSeat& operator=(const PoolSeat&) = delete;
+  explicit PoolChannel(std::shared_ptr<SharedPool> pool);
+  ~PoolChannel();
+  PoolChannel(const PoolChannel&) = delete;
+  PoolChannel& operator=(const PoolChannel&) = delete;
 
   void set_minimum(double rate);
   [[nodiscard]] Status status() const;
@@ -58,10 +59,10 @@ class PoolSeat {
   double claim(ChannelReport report);
   void book(double time, double seconds, double bits);
 
-  /// Gives up the share, and ends any wait. The seat stays out of the pool until `resume`.
-  void vacate();
+  /// Gives up the share, and ends any wait. The channel stays out of the pool until `rejoin`.
+  void leave();
   /// Takes part again, on a new timeline.
-  void resume();
+  void rejoin();
 
  private:
   [[nodiscard]] bool shares_thread() const;

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include "gst/lib/common/element.hpp"
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/common/text.hpp"
-#include "gst/lib/neighbours/pad_graph.hpp"
+#include "gst/lib/neighbours/encoder_workaround.hpp"
 
 namespace cllookahead::control {
 namespace {
@@ -32,6 +31,7 @@ GstElement* find_encoder(GstElement* element, const std::string& property) {
   return nullptr;
 }
 
+/// As in a launch line; empty if the element has no such property.
 std::string property_text(GstElement* element, const char* property) {
   const GParamSpec* spec = spec_of(element, property);
   if (spec == nullptr) return {};
@@ -42,7 +42,12 @@ std::string property_text(GstElement* element, const char* property) {
   return text ? text.get() : "";
 }
 
-void refuse_obstacles(GstElement* encoder, const KnownEncoder& known) {
+unsigned property_number(GstElement* element, const char* property) {
+  return std::max<gint64>(g_ascii_strtoll(property_text(element, property).c_str(), nullptr, 10),
+                          0);
+}
+
+void check_follows_bitrate(GstElement* encoder, const KnownEncoder& known) {
   for (const auto& [name, pattern] : known.obstacles) {
     const std::string text = property_text(encoder, name);
     if (text.empty() || !matches_whole(pattern, text)) continue;
@@ -92,18 +97,6 @@ SteeredEncoder::SteeredEncoder(GstElement* given, const RateControlSettings& set
   choose_rate_mode();
 }
 
-bool SteeredEncoder::has(const char* property) const {
-  return spec_of(element(), property) != nullptr;
-}
-
-std::string SteeredEncoder::text_of(const char* property) const {
-  return property_text(element(), property);
-}
-
-unsigned SteeredEncoder::number_of(const char* property) const {
-  return std::max<gint64>(g_ascii_strtoll(text_of(property).c_str(), nullptr, 10), 0);
-}
-
 void SteeredEncoder::choose_rate_mode() {
   for (const auto& [name, text] : known_.defaults) {
     GParamSpec* spec = spec_of(element(), name);
@@ -114,33 +107,34 @@ void SteeredEncoder::choose_rate_mode() {
       gst_util_set_object_arg(G_OBJECT(element()), name, text);
     }
   }
-  refuse_obstacles(element(), known_);
+  check_follows_bitrate(element(), known_);
 
   // Our bins set their encoder up only when caps come, from properties of their own.
   GstElement* parent = GST_ELEMENT_PARENT(element());
   const KnownEncoder* bin = parent != nullptr ? find_known_encoder(factory_of(parent)) : nullptr;
   if (bin == nullptr) return;
-  refuse_obstacles(parent, *bin);
+  check_follows_bitrate(parent, *bin);
   // clx265bin would take the buffer away, as x265enc has none, unless it has been set.
   if (constexpr char kBuffer[] = "vbv-buf-capacity"; spec_of(parent, kBuffer) == nullptr) {
-    g_object_set(element(), kBuffer, number_of(kBuffer), nullptr);
+    g_object_set(element(), kBuffer, property_number(element(), kBuffer), nullptr);
   }
 }
 
-bool SteeredEncoder::has_no_delay() const {
+bool SteeredEncoder::is_zero_latency() const {
   // Flags are written with their long names, and x264enc's is "Zero latency".
-  return matches_whole("(?i).*zero ?latency.*", text_of("tune"));
+  return matches_whole("(?i).*zero ?latency.*", property_text(element(), "tune"));
 }
 
 EncoderHabits SteeredEncoder::habits(const GstVideoInfo& video, unsigned planned_gop) const {
   EncoderHabits habits{.is_stepwise = known_.change != RateChange::kSeamless};
   for (const char* name : {"key-int-max", "gop-size", "keyframe-period"}) {
-    if (const unsigned frames = number_of(name); frames > 0) habits.longest_gop = frames;
+    if (const unsigned frames = property_number(element(), name); frames > 0)
+      habits.longest_gop = frames;
   }
   if (planned_gop > 0) habits.longest_gop = std::min(habits.longest_gop, planned_gop);
-  if (has("sliced-threads") && text_of("sliced-threads") != "true" && !has_no_delay()) {
+  if (property_text(element(), "sliced-threads") == "false" && !is_zero_latency()) {
     // As libx264 chooses: half again as many as there are cores, and two rows of blocks for each.
-    const unsigned named = number_of("threads");
+    const unsigned named = property_number(element(), "threads");
     const unsigned most = std::max((video.height + 15) / 32, 1);
     habits.frames_begun = (named > 0 ? named : std::min(g_get_num_processors() * 3 / 2, most)) - 1;
   }
@@ -149,24 +143,24 @@ EncoderHabits SteeredEncoder::habits(const GstVideoInfo& video, unsigned planned
 
 Encoding SteeredEncoder::encoding() const {
   Preset preset = known_.has_presets ? Preset::kMedium : Preset::kVeryfast;
-  const std::string named = known_.has_presets ? text_of("speed-preset") : "";
+  const std::string named = known_.has_presets ? property_text(element(), "speed-preset") : "";
   for (const GEnumValue& value : kPresetValues) {
     if (value.value_nick != nullptr && named == value.value_nick) preset = Preset{value.value};
   }
-  if (!known_.propagates || has_no_delay()) return {.preset = preset, .has_b_frames = false};
+  if (!known_.propagates || is_zero_latency()) return {.preset = preset, .has_b_frames = false};
   return Encoding::clx264enc(preset);
 }
 
 // Most of a stock encoder's extra bits are for a lookahead that is weaker than the plan. Without
 // one, the model describes it as it is.
 double SteeredEncoder::extra_bits() const {
-  return has_no_delay() ? std::min(known_.extra_bits, 1.1) : known_.extra_bits;
+  return is_zero_latency() ? std::min(known_.extra_bits, 1.1) : known_.extra_bits;
 }
 
 void SteeredEncoder::fit_buffer(double link_seconds) {
   for (const auto& [name, share] : kEncoderBuffers) {
     const auto longest = static_cast<guint>(1000 * link_seconds * share);
-    if (known_.factories != nullptr && number_of(name) > longest) {
+    if (known_.factories != nullptr && property_number(element(), name) > longest) {
       g_object_set(element(), name, longest, nullptr);
     }
   }
@@ -174,11 +168,11 @@ void SteeredEncoder::fit_buffer(double link_seconds) {
 
 void SteeredEncoder::prepare(double first_rate, double peak) {
   if (std::exchange(is_prepared_, true)) return;
-  if (has("level-bitrate")) {
+  if (spec_of(element(), "level-bitrate") != nullptr) {
     constexpr double kHighest = 2'000'000;
     const auto level_rate = static_cast<guint>(std::min(peak / kBitsAKilobit + 1, kHighest));
-    g_object_set(element(), "level-bitrate", std::max(level_rate, number_of("level-bitrate")),
-                 nullptr);
+    g_object_set(element(), "level-bitrate",
+                 std::max(level_rate, property_number(element(), "level-bitrate")), nullptr);
   }
   set_rate(first_rate);
 }
@@ -192,7 +186,7 @@ void SteeredEncoder::set_rate(double rate) {
   const double tolerance = known_.change == RateChange::kSeamless ? 0 : 0.02;
   if (std::abs(wanted - last_value_) <= tolerance * last_value_) return;
   last_value_ = wanted;
-  if (known_.change == RateChange::kRestartsAndLoses) drain();
+  if (known_.change == RateChange::kRestartsAndLoses) drain_encoder(element());
 
   ScopedValue number(G_TYPE_DOUBLE);
   ScopedValue value(rate_spec_->value_type);
@@ -200,16 +194,6 @@ void SteeredEncoder::set_rate(double rate) {
   g_value_transform(&number, &value);
   g_param_value_validate(rate_spec_, &value);
   g_object_set_property(G_OBJECT(element()), rate_spec_->name, &value);
-}
-
-// x265enc closes libx265 on a new bitrate without fetching its frames. No event drains it short of
-// EOS, after which a flush would move its timestamps. Its `finish` only sends the frames on, and
-// the new bitrate then opens libx265 again.
-void SteeredEncoder::drain() {
-  GstVideoEncoder* encoder = GST_VIDEO_ENCODER(element());
-  GST_VIDEO_ENCODER_STREAM_LOCK(encoder);
-  GST_VIDEO_ENCODER_GET_CLASS(encoder)->finish(encoder);
-  GST_VIDEO_ENCODER_STREAM_UNLOCK(encoder);
 }
 
 }  // namespace cllookahead::control

@@ -19,7 +19,7 @@ class SteeredEncoder {
   [[nodiscard]] GstElement* element() const { return element_.get(); }
   /// `planned_gop` is 0 if the plan sets no limit.
   [[nodiscard]] EncoderHabits habits(const GstVideoInfo& video, unsigned planned_gop) const;
-  /// How the rate model should think of it, and by what factor it needs more bits than that.
+  /// The rate model's nearest settings, and the encoder's bits as a multiple of that prediction.
   [[nodiscard]] Encoding encoding() const;
   [[nodiscard]] double extra_bits() const;
 
@@ -31,13 +31,8 @@ class SteeredEncoder {
   void set_rate(double rate);
 
  private:
-  [[nodiscard]] bool has(const char* property) const;
-  /// As in a launch line; empty if the encoder has no such property.
-  [[nodiscard]] std::string text_of(const char* property) const;
-  [[nodiscard]] unsigned number_of(const char* property) const;
-  [[nodiscard]] bool has_no_delay() const;
+  [[nodiscard]] bool is_zero_latency() const;
   void choose_rate_mode();
-  void drain();
 
   ObjectPtr<GstElement> element_;
   KnownEncoder known_{};

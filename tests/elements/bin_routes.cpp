@@ -48,7 +48,7 @@ ELEMENT_TEST(without_a_file_it_holds_and_answers_no_later_than_the_stock_element
   for (const char* properties :
        {"speed-preset=ultrafast", "speed-preset=superfast", "", "speed-preset=medium",
         "key-int-max=90 option-string=rc-lookahead=60:bframes=5",
-        "option-string=rc-lookahead=30:bframes=0"}) {
+        "option-string=rc-lookahead=30:bframes=0", "option-string=rc-lookahead=41:bframes=10"}) {
     Coding peer(codec().stock, properties, Upstream::kLive);
     const auto stock = held_and_waited(peer);
     for (const Upstream upstream : {Upstream::kLive, Upstream::kPipe}) {

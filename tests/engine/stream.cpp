@@ -1,5 +1,6 @@
 // The engine as a whole: delay, drains, resets, determinism and the take-over from a failed device.
 #include "engine/lookahead/cpu/back_end.hpp"
+#include "engine/lookahead/delay.hpp"
 #include "engine/lookahead/planner.hpp"
 #include "engine/lookahead/replay.hpp"
 #include "engine/opencl/device.hpp"
@@ -158,8 +159,7 @@ ENGINE_TEST(device, too_little_memory_is_an_error_that_says_so) {
 }
 
 ENGINE_TEST(stream, depth_zero_has_no_delay) {
-  g_assert_cmpint(Lookahead::delay_for(kOddSize, {.analysis = {}, .plan = {.depth = 0}}, {}), ==,
-                  0);
+  g_assert_cmpint(lookahead_pacing(kOddSize, {.depth = 0}, false, false).delay(), ==, 0);
 }
 
 ENGINE_TEST(stream, a_drain_keeps_the_reference) {

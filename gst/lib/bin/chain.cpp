@@ -5,6 +5,7 @@
 #include "gst/lib/bin/formats.hpp"
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/video_info.hpp"
+#include "gst/lib/encode/bin_context.hpp"
 #include "gst/lib/encode/encoder.hpp"
 #include "gst/lib/neighbours/downstream.hpp"
 #include "gst/lib/neighbours/upstream.hpp"
@@ -32,7 +33,7 @@ std::optional<encode::PlanOutline> expected_plan(GstPad* sink_pad) {
                              .has_blocks = true};
 }
 
-/// As behind videorate. The first frame's plan looks intact, so only the caps can tell.
+/// This happens after videorate. The first frame's plan looks intact, so only the caps can tell.
 bool was_analysed_at_another_rate(GstPad* sink_pad, const GstVideoInfo& video) {
   return std::ranges::any_of(analyses_upstream(sink_pad), [&](const ElementPtr& analysis) {
     const PadPtr output(gst_element_get_static_pad(analysis.get(), "src"));
@@ -80,10 +81,10 @@ Chain::Chain(GstBin* bin, const Stock& stock, GstPad* sink_pad, GstPad* source_p
       encoder_(bin, stock.encoder, stock.encoder),
       coded_filter_(bin, "capsfilter", "clcodedcaps") {
   if (missing() != nullptr) return;
-  converter_.impose("qos", FALSE);  // The stock encoders drop no frame.
+  converter_.set("qos", FALSE);  // The stock encoders drop no frame.
   // The encoder reads the plan itself, and would announce each of these events downstream.
-  analysis_.impose("force-key-units", FALSE);
-  analysis_.impose("encoder-workaround", FALSE);
+  analysis_.set("force-key-units", FALSE);
+  analysis_.set("encoder-workaround", FALSE);
   link_children(converter_, raw_filter_);
   link_children(raw_filter_, encoder_);
   stop();
@@ -104,7 +105,7 @@ CapsPtr Chain::acceptable_caps() const {
   return bin::acceptable_caps(stock_, encoder_.element(), source_pad_);
 }
 
-bool Chain::is_own_business(GstMessage* message) const {
+bool Chain::is_needless_warning(GstMessage* message) const {
   if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_WARNING ||
       GST_MESSAGE_SRC(message) != GST_OBJECT_CAST(analysis_.element())) {
     return false;
@@ -122,20 +123,17 @@ bool Chain::is_own_business(GstMessage* message) const {
   return true;
 }
 
-void Chain::follow(const Settings& settings) {
+void Chain::follow(const StockProperties& properties) {
   if (missing() != nullptr) return;
-  encoder_.suggest("qos", static_cast<gboolean>(settings.integer("qos")));
-  encoder_.suggest("min-force-key-unit-interval",
-                   static_cast<guint64>(settings.integer("min-force-key-unit-interval")));
-  std::unique_lock lock(video_mutex_);
-  const std::optional<GstVideoInfo> video = video_;
-  lock.unlock();
-  if (video) set_rate(stock_.translate(settings, *video, source_pad_).options.rate);
+  encoder_.set_default("qos", static_cast<gboolean>(properties.qos));
+  encoder_.set_default("min-force-key-unit-interval", properties.min_force_key_unit_interval);
+  const std::optional<GstVideoInfo> video = locked_copy(bin_, video_);
+  if (video) set_rate(properties.translate(*video, source_pad_).options.rate);
 }
 
-CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
+CapsPtr Chain::configure(GstCaps* input_caps, const StockProperties& properties) {
   CapsPtr caps(gst_caps_copy(input_caps));
-  if (stock_.overrule_caps != nullptr) stock_.overrule_caps(settings, caps.get());
+  properties.overrule_caps(caps.get());
   GstVideoInfo video;
   if (!gst_video_info_from_caps(&video, caps.get())) {
     throw ElementError(GST_CORE_ERROR_NEGOTIATION, "The caps do not describe raw video.");
@@ -146,26 +144,25 @@ CapsPtr Chain::configure(GstCaps* input_caps, const Settings& settings) {
   input_.reset();
   if (video_) drain();
 
-  coded_filter_.impose("caps", static_cast<GstCaps*>(nullptr));
+  coded_filter_.set("caps", static_cast<GstCaps*>(nullptr));
   const GstVideoFormat format = coded_format(*video.finfo);
   CL_INFO(bin_, "coding %s as %s", video.finfo->name, gst_video_format_to_string(format));
   video.finfo = gst_video_format_get_info(format);
   const CapsPtr raw(
       gst_caps_new_simple("video/x-raw", "format", G_TYPE_STRING, video.finfo->name, nullptr));
-  raw_filter_.impose("caps", raw.get());
-  const Translation translation = stock_.translate(settings, video, source_pad_);
-  coded_filter_.impose("caps", translation.coded_caps.get());
+  raw_filter_.set("caps", raw.get());
+  const Translation translation = properties.translate(video, source_pad_);
+  coded_filter_.set("caps", translation.coded_caps.get());
 
-  circumstances_ = {
-      .is_file = upstream_is_file(sink_pad_),
-      .upstream_plan = video_ ? circumstances_.upstream_plan : expected_plan(sink_pad_),
-      .plan_has_other_rate = was_analysed_at_another_rate(sink_pad_, video),
-      .analysable = takes_size(analysis_.sink_pad(), video),
-      .size = {video.width, video.height},
-      .memory = room_for_analysis(video),
-      .frames_for_encoder = frames_for_encoder(video)};
+  conditions_ = {.is_file = upstream_is_file(sink_pad_),
+                 .upstream_plan = video_ ? conditions_.upstream_plan : expected_plan(sink_pad_),
+                 .plan_has_other_rate = was_analysed_at_another_rate(sink_pad_, video),
+                 .analysable = takes_size(analysis_.sink_pad(), video),
+                 .size = {video.width, video.height},
+                 .memory = room_for_analysis(video),
+                 .frames_for_encoder = frames_for_encoder(video)};
   {
-    const std::lock_guard lock(video_mutex_);
+    const ObjectLock lock(bin_);
     video_ = video;
   }
   use_route(choose(translation));
@@ -182,7 +179,7 @@ GstVideoFormat Chain::coded_format(const GstVideoFormatInfo& input) {
                      "The video's bit depth rises, but this recording keeps its first one. "
                      "MPEG-TS can change it.");
   }
-  return format_to_go_on_with(stock_, *video_->finfo, input, wanted);
+  return format_for_fixed_headers(stock_, *video_->finfo, input, wanted);
 }
 
 bool Chain::take(GstEvent* event) {
@@ -191,16 +188,16 @@ bool Chain::take(GstEvent* event) {
   return needs_keyframes() && upstream_keyframes_.take(event);
 }
 
-void Chain::inspect(GstBuffer* frame, const Settings& settings) {
+void Chain::inspect(GstBuffer* frame, const StockProperties& properties) {
   awaits_frame_ = false;
   const std::optional<encode::PlanOutline> plan = encode::outline_of(frame);
   if (!input_ || !video_) return;
-  // The other way round, the longer window would stall the output.
-  const bool turns_live = circumstances_.is_file && !upstream_is_file(sink_pad_);
-  if (!turns_live && !plan && !circumstances_.upstream_plan) return;
-  if (turns_live) circumstances_.is_file = false;
-  circumstances_.upstream_plan = plan;
-  Route route = choose(stock_.translate(settings, *video_, source_pad_));
+  // A file after a live source keeps the short window, as a longer one would stall the output.
+  const bool turns_live = conditions_.is_file && !upstream_is_file(sink_pad_);
+  if (!turns_live && !plan && !conditions_.upstream_plan) return;
+  if (turns_live) conditions_.is_file = false;
+  conditions_.upstream_plan = plan;
+  Route route = choose(properties.translate(*video_, source_pad_));
   const bool holds_too_many = turns_live && route_.planner != Route::kLibrary;
   if (!holds_too_many && route.planner == route_.planner &&
       route.keeps_upstream_keyframes == route_.keeps_upstream_keyframes) {
@@ -217,7 +214,7 @@ void Chain::prepare_for(GstBuffer* frame) {
   }
 }
 
-/// The encoder reads them from the frames itself, but the analysis replaces that plan.
+/// The analysis replaces upstream's plan, so it must be asked for that plan's keyframes.
 bool Chain::needs_keyframes() const {
   return route_.keeps_upstream_keyframes && route_.planner == Route::kAnalysis;
 }
@@ -231,20 +228,20 @@ void Chain::start() { relink(false); }
 
 void Chain::stop() {
   if (missing() != nullptr) return;
-  park_analysis();
+  stop_analysis();
   // gst_parse_bin_from_description() would take a free pad inside for one of the bin's ends.
   relink(true);
-  coded_filter_.impose("caps", static_cast<GstCaps*>(nullptr));
+  coded_filter_.set("caps", static_cast<GstCaps*>(nullptr));
   input_.reset();
   route_ = {};
   ignored_options_ = kept_depth_ = {};
-  const std::lock_guard lock(video_mutex_);
+  const ObjectLock lock(bin_);
   video_.reset();
 }
 
 Route Chain::choose(const Translation& translation) {
-  circumstances_.analysis_wanted = analysis_.was_set_up();
-  return choose_route(translation, circumstances_);
+  conditions_.analysis_wanted = analysis_.has_user_settings();
+  return choose_route(translation, conditions_);
 }
 
 void Chain::use_route(Route route) {
@@ -269,59 +266,61 @@ void Chain::use_route(Route route) {
 }
 
 void Chain::set_up_analysis(const Route& route) {
-  const OwnLookahead& own = route.analysis;
+  const LibraryLookahead& library = route.analysis;
   constexpr int kNoAdaptation = 0;
   constexpr int kTrellis = 2;
   gboolean was_batching = FALSE;
   g_object_get(analysis_.element(), "batching", &was_batching, nullptr);
   if (was_batching != gboolean{route.batching}) use_analysis(false);  // It is read at the start.
-  analysis_.suggest("batching", gboolean{route.batching});
-  analysis_.suggest("depth", route.depth);
-  analysis_.suggest("bframes", own.bframes);
-  analysis_.suggest("b-adapt", own.fixed_b_runs ? kNoAdaptation : kTrellis);
-  analysis_.suggest("b-pyramid", static_cast<gboolean>(own.b_pyramid));
-  analysis_.suggest("b-bias", std::clamp(own.b_bias, -90, 100));
-  analysis_.suggest("scenecut", std::clamp(own.scenecut, 0, 100));
-  analysis_.suggest("transition-keyframes", gboolean{FALSE});  // The stock encoders have none.
-  analysis_.suggest("key-int-max", own.key_int_max);
+  analysis_.set_default("batching", gboolean{route.batching});
+  analysis_.set_default("depth", route.depth);
+  analysis_.set_default("bframes", library.bframes);
+  analysis_.set_default("b-adapt", library.fixed_b_runs ? kNoAdaptation : kTrellis);
+  analysis_.set_default("b-pyramid", static_cast<gboolean>(library.b_pyramid));
+  analysis_.set_default("b-bias", std::clamp(library.b_bias, -90, 100));
+  analysis_.set_default("scenecut", std::clamp(library.scenecut, 0, 100));
+  analysis_.set_default("transition-keyframes", gboolean{FALSE});  // The stock encoders have none.
+  analysis_.set_default("key-int-max", library.key_int_max);
   int longest = 0;
   g_object_get(analysis_.element(), "key-int-max", &longest, nullptr);
-  analysis_.suggest("key-int-min", std::min(own.key_int_min, longest != 0 ? longest : G_MAXINT));
-  analysis_.suggest("propagation-strength", own.propagates ? 2.0 : 0.0);
+  analysis_.set_default("key-int-min",
+                        std::min(library.key_int_min, longest != 0 ? longest : G_MAXINT));
+  analysis_.set_default("propagation-strength", library.propagates ? 2.0 : 0.0);
   constexpr int kAnyBackend = 0;
   constexpr int kCpuBackend = 2;
-  const bool is_tight = circumstances_.memory.is_tight;
-  analysis_.suggest("backend",
-                    is_tight && !analysis_.was_set("device") ? kCpuBackend : kAnyBackend);
-  analysis_.suggest("threads", is_tight ? 1 : std::min(own.threads, 256));
+  const bool is_tight = conditions_.memory.is_tight;
+  analysis_.set_default("backend",
+                        is_tight && !analysis_.was_set("device") ? kCpuBackend : kAnyBackend);
+  analysis_.set_default("threads", is_tight ? 1 : std::min(library.threads, 256));
 }
 
 void Chain::set_up_encoder(const encode::Options& options) {
   set_rate(options.rate);
-  encoder_.suggest("speed-preset", options.speed_preset);
-  encoder_.suggest("tune", options.tune);
-  encoder_.suggest("psy-tune", options.psy_tune);
-  encoder_.suggest("key-int-max", options.key_int_max);
-  const std::string all = without(options.option_string + ":" + encoder_.own_options(), {});
+  encoder_.set_default("speed-preset", options.speed_preset);
+  encoder_.set_default("tune", options.tune);
+  encoder_.set_default("psy-tune", options.psy_tune);
+  encoder_.set_default("key-int-max", options.key_int_max);
+  const std::string all =
+      without_options(options.option_string + ":" + encoder_.user_options(), {});
   CL_INFO(bin_, "the encoder's options: %s", all.c_str());
-  encoder_.impose("option-string", all.c_str());
-
-  const ObjectLock lock(encoder_.element());
-  encode::options_of(G_OBJECT(encoder_.element())).in_bin = options.in_bin;
+  encoder_.set("option-string", all.c_str());
+  gst_element_set_context(encoder_.element(), encode::bin_context(options.in_bin).get());
 }
 
-// All at once, since a frame that came between two of them might find a contradiction.
-void Chain::set_rate(const encode::RateOptions& wanted) {
-  const bool own_crf = encoder_.was_set("crf");
-  const bool own_bitrate = encoder_.was_set("bitrate");
-  const bool own_buffer = encoder_.was_set("vbv-buf-capacity");
-  const ObjectLock lock(encoder_.element());
-  encode::RateOptions& rate = encode::options_of(G_OBJECT(encoder_.element())).rate;
-  if (!own_crf) rate.crf = wanted.crf;
-  if (!own_buffer) rate.vbv_buf_capacity = wanted.vbv_buf_capacity;
+void Chain::set_rate(encode::RateOptions rate) {
+  GstElement* encoder = encoder_.element();
+  if (encoder_.was_set("crf")) g_object_get(encoder, "crf", &rate.crf, nullptr);
+  if (encoder_.was_set("vbv-buf-capacity")) {
+    g_object_get(encoder, "vbv-buf-capacity", &rate.vbv_buf_capacity, nullptr);
+  }
   // Beside a CRF the bitrate is a ceiling, which means nothing without a buffer.
-  const bool has_use = rate.crf < 0 || rate.vbv_buf_capacity > 0;
-  if (!own_bitrate) rate.bitrate = has_use ? wanted.bitrate : 0;
+  if (rate.crf >= 0 && rate.vbv_buf_capacity == 0) rate.bitrate = 0;
+  const ContextPtr context = encode::bin_context(rate);
+  for (const char* property : {"crf", "bitrate", "vbv-buf-capacity"}) {
+    if (!encoder_.was_set(property)) continue;
+    gst_structure_remove_field(gst_context_writable_structure(context.get()), property);
+  }
+  gst_element_set_context(encoder, context.get());
 }
 
 void Chain::use_analysis(bool use) {
@@ -332,12 +331,12 @@ void Chain::use_analysis(bool use) {
     const bool has_started = gst_element_sync_state_with_parent(analysis_.element());
     is_analysis_starting_ = false;
     if (!has_started) {
-      park_analysis();
+      stop_analysis();
       throw ElementError(GST_CORE_ERROR_STATE_CHANGE, "The analysis could not start.");
     }
   }
   relink(use);
-  if (!use) park_analysis();
+  if (!use) stop_analysis();
 }
 
 // No data flows meanwhile, as this is the thread that would bring it. The sticky events are sent
@@ -356,7 +355,7 @@ void Chain::relink(bool through_analysis) {
 }
 
 /// It stays in the bin, where its properties can be reached, but holds no device or memory.
-void Chain::park_analysis() {
+void Chain::stop_analysis() {
   gst_element_set_locked_state(analysis_.element(), TRUE);
   gst_element_set_state(analysis_.element(), GST_STATE_NULL);
 }

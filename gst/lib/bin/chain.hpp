@@ -10,7 +10,7 @@
 
 namespace cllookahead::bin {
 
-/// For the streaming thread, but where it says otherwise. Failures throw ElementError.
+/// Methods are for the streaming thread, unless they say otherwise. Failures throw ElementError.
 class Chain {
  public:
   /// Fills `bin`, and points its ghost pads at the ends of the chain.
@@ -20,20 +20,20 @@ class Chain {
   [[nodiscard]] const char* missing() const;
   /// From any thread.
   [[nodiscard]] CapsPtr acceptable_caps() const;
-  /// From any thread. Whether the analysis warns of missing something that the user never asked
-  /// for: its depth, or OpenCL.
-  [[nodiscard]] bool is_own_business(GstMessage* message) const;
+  /// From any thread. Whether this is the analysis's warning that it lacks something that the user
+  /// never asked for: its depth, or OpenCL.
+  [[nodiscard]] bool is_needless_warning(GstMessage* message) const;
   /// From any thread. Passes on the properties that can change while playing.
-  void follow(const Settings& settings);
+  void follow(const StockProperties& properties);
 
   /// Sets the elements up for new caps. Returns the caps to send to them.
-  CapsPtr configure(GstCaps* caps, const Settings& settings);
+  CapsPtr configure(GstCaps* caps, const StockProperties& properties);
   /// For each event from upstream. Returns true if it must not go on.
   bool take(GstEvent* event);
   /// Whether the next frame starts a stream, which may have another plan or source.
   [[nodiscard]] bool awaits_frame() const { return awaits_frame_; }
-  /// For that frame.
-  void inspect(GstBuffer* frame, const Settings& settings);
+  /// For that frame. Changes the route if its plan or source calls for another.
+  void inspect(GstBuffer* frame, const StockProperties& properties);
   /// For every frame, just before it goes to the elements.
   void prepare_for(GstBuffer* frame);
   /// Both while the pads are inactive.
@@ -48,10 +48,10 @@ class Chain {
   void use_route(Route route);
   void set_up_analysis(const Route& route);
   void set_up_encoder(const encode::Options& options);
-  void set_rate(const encode::RateOptions& wanted);
+  void set_rate(encode::RateOptions rate);
   void use_analysis(bool use);
   void relink(bool through_analysis);
-  void park_analysis();
+  void stop_analysis();
 
   GstBin* bin_;
   const Stock& stock_;
@@ -64,9 +64,8 @@ class Chain {
   Child coded_filter_;
 
   std::optional<GstVideoInfo> input_;  ///< That the elements are set up for.
-  std::mutex video_mutex_;
-  std::optional<GstVideoInfo> video_;  ///< That the encoder gets. Changes under the mutex.
-  Circumstances circumstances_;
+  std::optional<GstVideoInfo> video_;  ///< That the encoder gets. Changes under the bin's lock.
+  Conditions conditions_;
   Route route_;
   UpstreamKeyframes upstream_keyframes_;
   bool awaits_frame_ = true;

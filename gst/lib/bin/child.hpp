@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 
 namespace cllookahead::bin {
 
@@ -22,30 +23,26 @@ class Child {
   [[nodiscard]] GstPad* sink_pad() const { return GST_PAD(element_->sinkpads->data); }
   [[nodiscard]] GstPad* source_pad() const { return GST_PAD(element_->srcpads->data); }
 
-  /// `value` has the property's own C type.
-  void suggest(const char* property, auto value) {
-    if (!was_set(property)) impose(property, value);
+  /// Sets a property unless the user has. `value` has the property's own C type.
+  void set_default(const char* property, auto value) {
+    if (!was_set(property)) set(property, value);
   }
-  void impose(const char* property, auto value) {
-    const OwnChange change(*this);
+  void set(const char* property, auto value) {
+    const Child* outer = std::exchange(being_set, this);
     g_object_set(element_, property, value, nullptr);
+    being_set = outer;
   }
 
+  /// Whether the user has set it.
   [[nodiscard]] bool was_set(const char* property) const;
   /// Whether the user has set a property that the element's own class has, not a base class.
-  [[nodiscard]] bool was_set_up() const;
+  [[nodiscard]] bool has_user_settings() const;
   /// What the user has set `option-string` to.
-  [[nodiscard]] std::string own_options() const;
+  [[nodiscard]] std::string user_options() const;
 
  private:
-  /// Marks the notifications on this thread as the bin's own doing.
-  struct OwnChange {
-    explicit OwnChange(const Child& child);
-    ~OwnChange();
-    OwnChange(const OwnChange&) = delete;
-    OwnChange& operator=(const OwnChange&) = delete;
-    const Child* outer;
-  };
+  /// Marks the notifications on this thread as caused by the bin, not the user.
+  static inline thread_local const Child* being_set = nullptr;
 
   static void note_change(GObject* element, GParamSpec* spec, Child* self) noexcept;
 
@@ -53,8 +50,8 @@ class Child {
   GstElement* element_;
   mutable std::mutex mutex_;
   std::set<std::string> set_by_user_;
-  bool was_set_up_ = false;
-  std::string own_options_;
+  bool has_user_settings_ = false;
+  std::string user_options_;
 };
 
 }  // namespace cllookahead::bin

@@ -16,18 +16,15 @@ GstElementClass* parent_class() {
   return static_cast<GstElementClass*>(g_type_class_peek(GST_TYPE_BIN));
 }
 
-Settings current_settings(gpointer bin) {
-  const ObjectLock lock(bin);
-  return self_of(bin).settings;
-}
+auto current_properties(gpointer bin) { return locked_copy(bin, self_of(bin).properties); }
 
-/// Runs `work(settings)` in the streaming thread, without losing a change that comes meanwhile.
-void with_settings(GstObject* bin, const auto& work) {
-  Settings used = current_settings(bin);
-  work(used);
-  for (Settings now = current_settings(bin); now != used; now = current_settings(bin)) {
+/// Runs `work(properties)` in the streaming thread, without losing a change that comes meanwhile.
+void with_properties(GstObject* bin, const auto& work) {
+  auto used = current_properties(bin);
+  work(*used);
+  for (auto now = current_properties(bin); now != used; now = current_properties(bin)) {
     used = now;
-    self_of(bin).chain.follow(used);
+    self_of(bin).chain.follow(*used);
   }
 }
 
@@ -37,32 +34,33 @@ bool can_change_while_playing(const GParamSpec* spec) {
 }
 
 /// Returns false if the stock element would ignore the change in this state.
-bool store(GObject* bin, const GParamSpec* spec, const GValue* value) {
+bool store(GObject* bin, guint id, const GParamSpec* spec, const GValue* value) {
   const ObjectLock lock(bin);
   if (GST_STATE(bin) > GST_STATE_READY && !can_change_while_playing(spec)) return false;
-  self_of(bin).settings.set(spec, value);
+  StockProperties& properties = self_of(bin).edit_properties();
+  properties.set(id, value);
+  properties.given.insert(spec->name);
   return true;
 }
 
-void set_property(GObject* bin, guint, const GValue* value, GParamSpec* spec) {
+void set_property(GObject* bin, guint id, const GValue* value, GParamSpec* spec) {
   guarded(bin, false, [&] {
-    if (!store(bin, spec, value)) {
+    if (!store(bin, id, spec, value)) {
       CL_WRITE_LOG(GST_LEVEL_WARNING, bin, "%s can only be set in NULL or READY", spec->name);
     } else if (can_change_while_playing(spec)) {
-      self_of(bin).chain.follow(current_settings(bin));
+      self_of(bin).chain.follow(*current_properties(bin));
     }
     return true;
   });
 }
 
-void get_property(GObject* bin, guint, GValue* value, GParamSpec* spec) {
-  const ObjectLock lock(bin);
-  self_of(bin).settings.get(spec, value);
+void get_property(GObject* bin, guint id, GValue* value, GParamSpec*) {
+  current_properties(bin)->get(id, value);
 }
 
 void finalize(GObject* bin) {
   std::destroy_at(&self_of(bin).chain);
-  std::destroy_at(&self_of(bin).settings);
+  std::destroy_at(&self_of(bin).properties);
   G_OBJECT_CLASS(parent_class())->finalize(bin);
 }
 
@@ -83,7 +81,7 @@ GstStateChangeReturn change_state(GstElement* bin, GstStateChange transition) {
 
 void handle_message(GstBin* bin, GstMessage* raw_message) {
   MessagePtr message(raw_message);
-  if (self_of(bin).chain.is_own_business(raw_message)) return;
+  if (self_of(bin).chain.is_needless_warning(raw_message)) return;
   GST_BIN_CLASS(parent_class())->handle_message(bin, message.release());
 }
 
@@ -95,8 +93,8 @@ gboolean sink_event(GstPad* pad, GstObject* bin, GstEvent* raw_event) {
     if (GST_EVENT_TYPE(raw_event) == GST_EVENT_CAPS) {
       GstCaps* caps = nullptr;
       gst_event_parse_caps(raw_event, &caps);
-      with_settings(bin, [&](const Settings& settings) {
-        event.reset(gst_event_new_caps(chain.configure(caps, settings).get()));
+      with_properties(bin, [&](const StockProperties& properties) {
+        event.reset(gst_event_new_caps(chain.configure(caps, properties).get()));
       });
     }
     return gst_pad_event_default(pad, bin, event.release());
@@ -121,7 +119,8 @@ GstFlowReturn sink_chain(GstPad* pad, GstObject* bin, GstBuffer* raw_frame) {
     Chain& chain = self_of(bin).chain;
     drop_spent_plan(frame);
     if (chain.awaits_frame()) {
-      with_settings(bin, [&](const Settings& settings) { chain.inspect(frame.get(), settings); });
+      with_properties(
+          bin, [&](const StockProperties& properties) { chain.inspect(frame.get(), properties); });
     }
     chain.prepare_for(frame.get());
     return gst_proxy_pad_chain_default(pad, bin, frame.release());
@@ -159,10 +158,7 @@ void init_bin_class(EncoderBinClass* bin_class, const Stock& stock, const CapsPt
   object_class->set_property = set_property;
   object_class->get_property = get_property;
   object_class->finalize = finalize;
-  guint id = 0;
-  for (const Property& property : stock.properties()) {
-    g_object_class_install_property(object_class, ++id, property.spec);
-  }
+  stock.defaults.install(object_class);
   GST_ELEMENT_CLASS(bin_class)->change_state = change_state;
   bin_class->parent_class.handle_message = handle_message;
   add_pad_templates(GST_ELEMENT_CLASS(bin_class), sink_template_caps(), source_caps);
@@ -171,7 +167,7 @@ void init_bin_class(EncoderBinClass* bin_class, const Stock& stock, const CapsPt
 void init_bin(EncoderBin* bin) {
   GstPad* sink_pad = add_ghost_pad(GST_ELEMENT(bin), "sink");
   GstPad* source_pad = add_ghost_pad(GST_ELEMENT(bin), "src");
-  std::construct_at(&bin->settings, stock_of(bin).properties());
+  std::construct_at(&bin->properties, stock_of(bin).defaults.copy());
   std::construct_at(&bin->chain, &bin->parent, stock_of(bin), sink_pad, source_pad);
   gst_pad_set_event_function(sink_pad, sink_event);
   gst_pad_set_query_function(sink_pad, sink_query);

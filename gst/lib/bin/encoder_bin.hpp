@@ -9,8 +9,16 @@ namespace cllookahead::bin {
 /// The instance struct of each bin's type.
 struct EncoderBin {
   GstBin parent;
-  Settings settings;  ///< Under the object lock.
+  /// Under the object lock. A change replaces it, so that other threads can go on reading theirs.
+  std::shared_ptr<const StockProperties> properties;
   Chain chain;
+
+  /// Under the object lock.
+  StockProperties& edit_properties() {
+    const std::shared_ptr<StockProperties> copy = properties->copy();
+    properties = copy;
+    return *copy;
+  }
 };
 
 struct EncoderBinClass {

@@ -110,8 +110,8 @@ GstVideoFormat choose_format(const Stock& stock, const GstVideoFormatInfo& input
   return needs_no_conversion ? input.format : nearest;
 }
 
-GstVideoFormat format_to_go_on_with(const Stock& stock, const GstVideoFormatInfo& coded,
-                                    const GstVideoFormatInfo& input, GstVideoFormat wanted) {
+GstVideoFormat format_for_fixed_headers(const Stock& stock, const GstVideoFormatInfo& coded,
+                                        const GstVideoFormatInfo& input, GstVideoFormat wanted) {
   const GstVideoFormatInfo& next = *gst_video_format_get_info(wanted);
   const bool changes = depth_of(next) == depth_of(coded) && chroma_of(next) != chroma_of(coded);
   if (changes && is_stock_format(stock, input)) return wanted;

@@ -18,7 +18,7 @@ GstVideoFormat choose_format(const Stock& stock, const GstVideoFormatInfo& input
 
 /// For a recording in the format `coded`, whose headers are stored. MP4 takes no other bit depth,
 /// and the chroma format changes only where the stock element's would.
-GstVideoFormat format_to_go_on_with(const Stock& stock, const GstVideoFormatInfo& coded,
-                                    const GstVideoFormatInfo& input, GstVideoFormat wanted);
+GstVideoFormat format_for_fixed_headers(const Stock& stock, const GstVideoFormatInfo& coded,
+                                        const GstVideoFormatInfo& input, GstVideoFormat wanted);
 
 }  // namespace cllookahead::bin

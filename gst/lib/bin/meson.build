@@ -7,7 +7,6 @@ bin_dep = declare_dependency(
     'memory.cpp',
     'presets.cpp',
     'route.cpp',
-    'settings.cpp',
     'upstream_keyframes.cpp',
     dependencies: encode_dep,
     gnu_symbol_visibility: 'inlineshidden',

@@ -13,9 +13,9 @@ using Strings = Owned<gchar*, g_strfreev>;
 /// A preset stores every property, and beside a CRF even the default bitrate would be a ceiling.
 constexpr char kNoCeilingTag[] = "no-ceiling";
 
-Settings& settings_of(GstPreset* bin) { return reinterpret_cast<EncoderBin*>(bin)->settings; }
+EncoderBin& bin_of(GstPreset* bin) { return *reinterpret_cast<EncoderBin*>(bin); }
 
-const GstPresetInterface& from_files() {
+const GstPresetInterface& default_interface() {
   return *static_cast<GstPresetInterface*>(g_type_default_interface_peek(GST_TYPE_PRESET));
 }
 
@@ -26,7 +26,7 @@ const Preset* built_in(GstPreset* bin, std::string_view name) {
 }
 
 bool is_saved(GstPreset* bin, const char* name) {
-  const Strings saved(from_files().get_preset_names(bin));
+  const Strings saved(default_interface().get_preset_names(bin));
   return saved && g_strv_contains(saved.get(), name);
 }
 
@@ -35,7 +35,7 @@ gchar** get_preset_names(GstPreset* bin) {
   for (const Preset& preset : stock_of(bin).presets) {
     if (!is_saved(bin, preset.name)) g_strv_builder_add(names.get(), preset.name);
   }
-  if (const Strings saved{from_files().get_preset_names(bin)}) {
+  if (const Strings saved{default_interface().get_preset_names(bin)}) {
     g_strv_builder_addv(names.get(), const_cast<const char**>(saved.get()));
   }
   return g_strv_builder_end(names.get());
@@ -44,20 +44,24 @@ gchar** get_preset_names(GstPreset* bin) {
 /// Without the children's, which would count as the user's choice once they were loaded.
 gchar** get_property_names(GstPreset* bin) {
   const Owned<GStrvBuilder, g_strv_builder_unref> names(g_strv_builder_new());
-  for (const Property& property : stock_of(bin).properties()) {
-    g_strv_builder_add(names.get(), property.spec->name);
+  guint count = 0;
+  const Owned<GParamSpec*, g_free> specs(
+      g_object_class_list_properties(G_OBJECT_GET_CLASS(bin), &count));
+  for (const GParamSpec* spec : std::span(specs.get(), count)) {
+    if (spec->owner_type == G_OBJECT_TYPE(bin)) g_strv_builder_add(names.get(), spec->name);
   }
   return g_strv_builder_end(names.get());
 }
 
 bool has_no_ceiling(GstPreset* bin) {
-  const ObjectLock lock(bin);
-  return settings_of(bin).real("crf") >= 0 && !settings_of(bin).is_set("bitrate");
+  const auto properties = locked_copy(bin, bin_of(bin).properties);
+  return properties->crf >= 0 && !properties->given.contains("bitrate");
 }
 
 gboolean save_preset(GstPreset* bin, const gchar* name) {
-  return from_files().save_preset(bin, name) &&
-         from_files().set_meta(bin, name, kNoCeilingTag, has_no_ceiling(bin) ? "true" : nullptr);
+  return default_interface().save_preset(bin, name) &&
+         default_interface().set_meta(bin, name, kNoCeilingTag,
+                                      has_no_ceiling(bin) ? "true" : nullptr);
 }
 
 gboolean load_preset(GstPreset* bin, const gchar* name) {
@@ -67,21 +71,23 @@ gboolean load_preset(GstPreset* bin, const gchar* name) {
     for (gchar** word = words.get(); *word != nullptr; word += 2) {
       gst_util_set_object_arg(G_OBJECT(bin), word[0], word[1]);
     }
-  } else if (!from_files().load_preset(bin, name)) {
+  } else if (!default_interface().load_preset(bin, name)) {
     return FALSE;
   }
   gchar* tag = nullptr;
-  from_files().get_meta(bin, name, kNoCeilingTag, &tag);
+  default_interface().get_meta(bin, name, kNoCeilingTag, &tag);
   const StringPtr no_ceiling(tag);
   const ObjectLock lock(bin);
-  if (no_ceiling) settings_of(bin).unset("bitrate");
-  settings_of(bin).preset = name;
+  StockProperties& properties = bin_of(bin).edit_properties();
+  if (no_ceiling && properties.given.erase("bitrate") > 0) properties.bitrate = kStockBitrate;
+  properties.preset = name;
   return TRUE;
 }
 
 gboolean get_meta(GstPreset* bin, const gchar* name, const gchar* tag, gchar** value) {
   const Preset* preset = built_in(bin, name);
-  if (preset == nullptr || is_saved(bin, name)) return from_files().get_meta(bin, name, tag, value);
+  if (preset == nullptr || is_saved(bin, name))
+    return default_interface().get_meta(bin, name, tag, value);
   *value = g_str_equal(tag, "comment") ? g_strdup(preset->comment) : nullptr;
   return TRUE;
 }

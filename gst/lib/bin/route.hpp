@@ -8,7 +8,7 @@
 
 namespace cllookahead::bin {
 
-struct Circumstances {
+struct Conditions {
   bool is_file = false;  ///< Only then may more frames be held than the stock element holds.
   std::optional<encode::PlanOutline> upstream_plan;
   bool plan_has_other_rate = false;
@@ -25,17 +25,18 @@ struct Route {
   Planner planner = kLibrary;
   std::string reason;
   bool keeps_upstream_keyframes = false;
-  OwnLookahead analysis;  ///< What the analysis is to do,
-  int depth = 0;          ///< and how far it looks.
+  LibraryLookahead analysis;  ///< What the analysis is to do,
+  int depth = 0;              ///< and how far it looks.
   bool batching = false;
   encode::Options options;
   std::string ignored_options;  ///< The user's, for which a plan from upstream leaves no room.
 };
 
-Route choose_route(const Translation& stock, const Circumstances& circumstances);
+Route choose_route(const Translation& stock, const Conditions& conditions);
 
 /// `options` without the entries for `names`, in any spelling that the libraries take.
-std::string without(const std::string& options, std::initializer_list<std::string_view> names);
-bool mentions(const std::string& options, std::initializer_list<std::string_view> names);
+std::string without_options(const std::string& options,
+                            std::initializer_list<std::string_view> names);
+bool has_option(const std::string& options, std::initializer_list<std::string_view> names);
 
 }  // namespace cllookahead::bin

@@ -1,19 +1,16 @@
 // What a bin must know of the stock encoder that it stands in for.
 #pragma once
 
-#include <gst/video/video.h>
-
 #include <optional>
 #include <span>
 
-#include "gst/lib/bin/settings.hpp"
+#include "gst/lib/bin/stock_properties.hpp"
 #include "gst/lib/common/pointers.hpp"
-#include "gst/lib/encode/options.hpp"
 
 namespace cllookahead::bin {
 
 /// What the library's own lookahead would do, after presets, tunes, options and properties.
-struct OwnLookahead {
+struct LibraryLookahead {
   int key_int_max = 0;  ///< 0 is no limit.
   int key_int_min = 0;
   int scenecut = 0;
@@ -27,17 +24,17 @@ struct OwnLookahead {
   int window = 0;        ///< The frames that it holds.
   int least_window = 0;  ///< The frames that it holds even when it is given the types.
   int vbv_window = 0;    ///< The most frames that its VBV has a use for, also beside a plan.
-  std::optional<int> asked_window;
-  const char* option_for_less_delay = "";   ///< With its colon.
-  const char* indispensable_for = nullptr;  ///< Set if an analysis cannot improve on it.
+  std::optional<int> asked_window;         ///< The user's `rc-lookahead`.
+  const char* option_for_less_delay = "";  ///< Begins with a colon.
+  const char* needed_because = nullptr;    ///< Why no analysis can replace it, or null.
 };
 
 /// The stock element's settings in the terms of our elements.
 struct Translation {
-  /// With these and no plan, the encoder does as the stock element would. But for `key_int_max`,
-  /// which is only what the user asked for.
+  /// With these and no plan, the encoder does as the stock element would. The exception is
+  /// `key_int_max`, which is 0 unless the user set it.
   encode::Options options;
-  OwnLookahead lookahead;
+  LibraryLookahead lookahead;
   CapsPtr coded_caps;  ///< What the stock element would settle on, of all that downstream takes.
 };
 
@@ -54,17 +51,12 @@ struct Preset {
 };
 
 struct Stock {
-  const char* encoder;  ///< The factory of ours.
-  const std::vector<Property>& (*properties)();
+  const char* encoder;  ///< The factory name of our encoder.
+  const StockProperties& defaults;
   std::span<const Preset> presets;
   std::span<const CodedFormat> formats;  ///< In the order in which the stock element offers them.
   const char* media_type;
-  /// `video` is what the encoder gets, and `source_pad` is the bin's. Throws ElementError for
-  /// settings that are malformed.
-  Translation (*translate)(const Settings& settings, const GstVideoInfo& video, GstPad* source_pad);
-  /// Null, or lays the properties that overrule the input's caps over them.
-  void (*overrule_caps)(const Settings& settings, GstCaps* caps);
-  bool takes_lesser_formats = false;  ///< Than the profile that downstream names.
+  bool takes_lesser_formats = false;  ///< Than those of the profile that downstream names.
 };
 
 }  // namespace cllookahead::bin

@@ -1,6 +1,7 @@
 #include "gst/lib/encode/encoder.hpp"
 
 #include "gst/lib/common/errors.hpp"
+#include "gst/lib/encode/bin_context.hpp"
 #include "gst/lib/neighbours/segment_end.hpp"
 
 namespace cllookahead::encode {
@@ -25,6 +26,14 @@ void finalize(GObject* object) {
   std::destroy_at(&self_of(object).stream);
   std::destroy_at(&self_of(object).options);
   G_OBJECT_CLASS(parent_class())->finalize(object);
+}
+
+void set_context(GstElement* encoder, GstContext* context) {
+  if (!gst_context_has_context_type(context, kBinContextType)) {
+    return GST_ELEMENT_CLASS(parent_class())->set_context(encoder, context);
+  }
+  const ObjectLock lock(encoder);
+  apply_bin_context(context, self_of(encoder).options);
 }
 
 gboolean stop(GstVideoEncoder* encoder) {
@@ -136,6 +145,7 @@ Options& options_of(GObject* encoder) { return self_of(encoder).options; }
 
 void init_encoder_class(GstVideoEncoderClass* encoder_class) {
   G_OBJECT_CLASS(encoder_class)->finalize = finalize;
+  GST_ELEMENT_CLASS(encoder_class)->set_context = set_context;
   encoder_class->stop = stop;
   encoder_class->flush = flush;
   encoder_class->handle_frame = handle_frame;

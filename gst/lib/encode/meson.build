@@ -7,6 +7,7 @@ encode_deps = [
 encode_dep = declare_dependency(
   link_with: static_library('encode',
     'advice.cpp',
+    'bin_context.cpp',
     'bitrate_guide.cpp',
     'caps.cpp',
     'ceiling_guide.cpp',

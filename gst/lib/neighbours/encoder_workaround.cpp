@@ -114,4 +114,13 @@ void EncoderWorkaround::apply(GstPad* src_pad) {
   }
 }
 
+// x265enc closes libx265 on a new bitrate without fetching its frames. No event drains it short of
+// EOS, after which a flush would move its timestamps. Its `finish` only sends the frames on.
+void drain_encoder(GstElement* element) {
+  GstVideoEncoder* encoder = GST_VIDEO_ENCODER(element);
+  GST_VIDEO_ENCODER_STREAM_LOCK(encoder);
+  GST_VIDEO_ENCODER_GET_CLASS(encoder)->finish(encoder);
+  GST_VIDEO_ENCODER_STREAM_UNLOCK(encoder);
+}
+
 }  // namespace cllookahead

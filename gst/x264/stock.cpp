@@ -12,7 +12,7 @@ namespace cllookahead::x264 {
 
 namespace {
 
-using bin::Settings;
+const X264Properties kDefaults;
 
 constexpr char kYouTubePreset[] = "Profile YouTube";
 
@@ -56,63 +56,94 @@ unsigned upload_bitrate(const GstVideoInfo& video) {
 }
 
 /// `crf` overrules every `pass` but those with statistics.
-gint64 pass_of(const Settings& settings) {
-  const gint64 pass = settings.integer("pass");
-  return settings.real("crf") >= 0 && pass < kFirstPass ? gint64{kConstantQuality} : pass;
+int pass_of(const X264Properties& properties) {
+  return properties.crf >= 0 && properties.pass < kFirstPass ? kConstantQuality : properties.pass;
 }
 
-encode::RateOptions asked_rate(const Settings& settings, const GstVideoInfo& video) {
-  const auto buffer = static_cast<unsigned>(settings.integer("vbv-buf-capacity"));
-  const auto bitrate = std::min<unsigned>(settings.integer("bitrate"), kBoundlessVbv);
-  if (const double crf = settings.real("crf"); crf >= 0) {
-    return {crf, settings.is_set("bitrate") ? bitrate : 0, buffer};
-  }
-  const gint64 pass = settings.integer("pass");
-  if (pass == kConstantQuantizer) return {};
-  const bool by_size = settings.preset == kYouTubePreset && !settings.is_set("bitrate");
-  return {pass == kConstantQuality ? settings.integer("quantizer") : encode::kUnsetCrf,
+encode::RateOptions asked_rate(const X264Properties& properties, const GstVideoInfo& video) {
+  const unsigned buffer = properties.vbv_buf_capacity;
+  const auto bitrate = std::min<unsigned>(properties.bitrate, kBoundlessVbv);
+  const bool has_bitrate = properties.given.contains("bitrate");
+  if (properties.crf >= 0) return {properties.crf, has_bitrate ? bitrate : 0, buffer};
+  if (properties.pass == kConstantQuantizer) return {};
+  const bool by_size = properties.preset == kYouTubePreset && !has_bitrate;
+  return {properties.pass == kConstantQuality ? properties.quantizer : encode::kUnsetCrf,
           by_size ? upload_bitrate(video) : bitrate, buffer};
 }
 
-encode::RateOptions rate_of(const Settings& settings, const GstVideoInfo& video) {
-  encode::RateOptions rate = asked_rate(settings, video);
+encode::RateOptions rate_of(const X264Properties& properties, const GstVideoInfo& video) {
+  encode::RateOptions rate = asked_rate(properties, video);
   // x264enc rounds the buffer down to whole kbit.
   if (guint64{rate.bitrate} * rate.vbv_buf_capacity < 1000) rate.vbv_buf_capacity = 0;
   return rate;
 }
 
-/// ":name=value", or nothing if the value says nothing.
-std::string as_option(const bin::Property& property, const Settings& settings) {
-  const char* name = property.spec->name;
-  std::string value = settings.text(name);
-  if (G_IS_PARAM_SPEC_ENUM(property.spec)) {
-    value = g_enum_get_value(G_PARAM_SPEC_ENUM(property.spec)->enum_class, settings.integer(name))
-                ->value_nick;
-  } else if (G_IS_PARAM_SPEC_FLAGS(property.spec)) {
-    const GFlagsClass* flags = G_PARAM_SPEC_FLAGS(property.spec)->flags_class;
-    value.clear();
+/// The properties that are simply passed on, and libx264's names for them.
+constexpr std::pair<const char*, const char*> kLibraryOptions[] = {
+    {"qp-min", "qpmin"},
+    {"qp-max", "qpmax"},
+    {"qp-step", "qpstep"},
+    {"ip-factor", "ipratio"},
+    {"pb-factor", "pbratio"},
+    {"rc-lookahead", "rc-lookahead"},
+    {"mb-tree", "mbtree"},
+    {"intra-refresh", "intra-refresh"},
+    {"bframes", "bframes"},
+    {"b-adapt", "b-adapt"},
+    {"b-pyramid", "b-pyramid"},
+    {"sync-lookahead", "sync-lookahead"},
+    {"threads", "threads"},
+    {"sliced-threads", "sliced-threads"},
+    {"me", "me"},
+    {"subme", "subme"},
+    {"analyse", "partitions"},
+    {"dct8x8", "8x8dct"},
+    {"ref", "ref"},
+    {"weightb", "weightb"},
+    {"trellis", "trellis"},
+    {"cabac", "cabac"},
+    {"noise-reduction", "nr"},
+    {"nal-hrd", "nal-hrd"},
+    {"aud", "aud"},
+    {"sps-id", "sps-id"},
+};
+
+/// ":option=value", or nothing for flags of which none is set.
+std::string as_option(const X264Properties& properties, const char* name, const char* option) {
+  const auto [id, spec] = X264Properties::table().find(name);
+  ScopedValue value(spec->value_type);
+  properties.get(id, &value);
+  // With the locale's decimal mark, which the library expects.
+  if (G_VALUE_HOLDS_FLOAT(&value)) return format_text(":%s=%f", option, g_value_get_float(&value));
+  ScopedValue whole(G_TYPE_INT);
+  g_value_transform(&value, &whole);
+  const int number = g_value_get_int(&whole);
+  std::string text = std::to_string(number);
+  if (G_IS_PARAM_SPEC_ENUM(spec)) {
+    text = g_enum_get_value(G_PARAM_SPEC_ENUM(spec)->enum_class, number)->value_nick;
+  } else if (G_IS_PARAM_SPEC_FLAGS(spec)) {
+    const GFlagsClass* flags = G_PARAM_SPEC_FLAGS(spec)->flags_class;
+    text.clear();
     for (const GFlagsValue& flag : std::span(flags->values, flags->n_values)) {
-      if (settings.integer(name) & flag.value) value += std::string(flag.value_nick) + ",";
+      if (number & flag.value) text += std::string(flag.value_nick) + ",";
     }
   }
-  return value.empty() ? "" : format_text(":%s=%s", property.option, value.c_str());
+  return text.empty() ? "" : format_text(":%s=%s", option, text.c_str());
 }
 
-std::string chosen_options(const Settings& settings) {
-  // The properties for these count even at their defaults.
-  std::string options = bin::without(settings.text("option-string"),
-                                     {"bitrate", "crf", "qp", "qp-constant", "vbv-maxrate",
-                                      "vbv-bufsize", "pass", "annexb", "interlaced", "tff", "bff"});
-  // So do the caps.
-  options = bin::without(options, {"sar", "frame-packing"});
-  if (settings.integer("insert-vui")) {
-    options =
-        bin::without(options, {"colorprim", "transfer", "colormatrix", "fullrange", "chromaloc"});
+std::string chosen_options(const X264Properties& properties) {
+  // The properties overrule these options, even at their defaults.
+  std::string options = bin::without_options(
+      properties.option_string, {"bitrate", "crf", "qp", "qp-constant", "vbv-maxrate",
+                                 "vbv-bufsize", "pass", "annexb", "interlaced", "tff", "bff"});
+  // The caps overrule these.
+  options = bin::without_options(options, {"sar", "frame-packing"});
+  if (properties.insert_vui) {
+    options = bin::without_options(
+        options, {"colorprim", "transfer", "colormatrix", "fullrange", "chromaloc"});
   }
-  for (const bin::Property& property : settings.properties()) {
-    if (property.option != nullptr && settings.is_set(property.spec->name)) {
-      options += as_option(property, settings);
-    }
+  for (const auto& [name, option] : kLibraryOptions) {
+    if (properties.given.contains(name)) options += as_option(properties, name, option);
   }
   return options;
 }
@@ -122,21 +153,19 @@ bool has_no_preset(const encode::Options& options) {
   return options.speed_preset == 0 && options.tune == 0 && options.psy_tune == 0;
 }
 
-std::string default_options(const Settings& settings, const encode::Options& options) {
+std::string default_options(const X264Properties& properties, const encode::Options& options) {
   std::string text = "aud=1";
-  if (!settings.integer("insert-vui")) {
+  if (!properties.insert_vui) {
     text += ":colorprim=undef:transfer=undef:colormatrix=undef:fullrange=off:chromaloc=0";
   }
   if (!has_no_preset(options)) return text;
-  for (const bin::Property& property : settings.properties()) {
-    if (property.option != nullptr) text += as_option(property, Settings(settings.properties()));
-  }
+  for (const auto& [name, option] : kLibraryOptions) text += as_option(kDefaults, name, option);
   return text + ":weightp=0";
 }
 
-std::string pass_options(const Settings& settings, const x264_param_t& param) {
-  const gint64 pass = pass_of(settings);
-  if (pass == kConstantQuantizer) return format_text(":qp=%s", settings.text("quantizer").c_str());
+std::string pass_options(const X264Properties& properties, const x264_param_t& param) {
+  const int pass = pass_of(properties);
+  if (pass == kConstantQuantizer) return format_text(":qp=%u", properties.quantizer);
   if (pass < kFirstPass) return "";
   if (pass > kFirstPass) return pass == kFirstPass + 1 ? ":pass=2" : ":pass=3";
   // The first pass only measures, so it need not be thorough.
@@ -145,36 +174,37 @@ std::string pass_options(const Settings& settings, const x264_param_t& param) {
       std::min(param.analyse.i_subpel_refine, 2));
 }
 
-int keyframe_interval(const Settings& settings, const GstVideoInfo& video,
+int keyframe_interval(const X264Properties& properties, const GstVideoInfo& video,
                       const x264_param_t& param) {
   constexpr int kSeconds = 10;
-  gint64 frames = settings.integer("key-int-max");
+  gint64 frames = properties.key_int_max;
   if (frames == 0) {
     frames = video.fps_n != 0 ? gint64{kSeconds} * video.fps_n / video.fps_d : param.i_keyint_max;
   }
   return std::clamp<gint64>(frames, 1, X264_KEYINT_MAX_INFINITE);
 }
 
-const char* need_of_own_lookahead(const Settings& settings, const x264_param_t& param) {
-  if (settings.integer("tune") & encode::kZeroLatency) return "tune=zerolatency";
-  if (pass_of(settings) >= kFirstPass) return "the passes share its statistics";
+const char* reason_for_library_lookahead(const X264Properties& properties,
+                                         const x264_param_t& param) {
+  if (properties.tune & encode::kZeroLatency) return "tune=zerolatency";
+  if (pass_of(properties) >= kFirstPass) return "the passes share its statistics";
   if (param.b_intra_refresh) return "a plan knows nothing of intra refresh";
   if (param.i_keyint_max == 1) return "every frame is a keyframe";
   if (is_lossless(param)) return "lossless";
   return nullptr;
 }
 
-bin::OwnLookahead lookahead_of(const Settings& settings, const x264_param_t& param,
-                               const std::string& chosen, const GstVideoInfo& video) {
+bin::LibraryLookahead lookahead_of(const X264Properties& properties, const x264_param_t& param,
+                                   const std::string& chosen, const GstVideoInfo& video) {
   const int interval = param.i_keyint_max;
   const int frame_rate = video.fps_n != 0 ? video.fps_n / video.fps_d : 25;
   const int shortest = param.i_keyint_min != X264_KEYINT_MIN_AUTO
                            ? param.i_keyint_min
                            : std::min(interval / 10, frame_rate);
-  const bool has_rate_control = pass_of(settings) != kConstantQuantizer;
-  const encode::RateOptions rate = rate_of(settings, video);
+  const bool has_rate_control = pass_of(properties) != kConstantQuantizer;
+  const encode::RateOptions rate = rate_of(properties, video);
   const bool has_vbv = rate.bitrate > 0 && rate.vbv_buf_capacity > 0;
-  bin::OwnLookahead own{
+  bin::LibraryLookahead library{
       .key_int_max = interval != X264_KEYINT_MAX_INFINITE ? interval : 0,
       .key_int_min = std::clamp(shortest, 1, interval / 2 + 1),
       .scenecut = param.i_scenecut_threshold,
@@ -182,20 +212,21 @@ bin::OwnLookahead lookahead_of(const Settings& settings, const x264_param_t& par
       .b_pyramid = param.i_bframe_pyramid != X264_B_PYRAMID_NONE,
       .b_bias = param.i_bframe_bias,
       .fixed_b_runs =
-          param.i_bframe_adaptive == X264_B_ADAPT_NONE && bin::mentions(chosen, {"b-adapt"}),
-      .propagates = has_rate_control && (param.rc.b_mb_tree || !bin::mentions(chosen, {"mbtree"})),
+          param.i_bframe_adaptive == X264_B_ADAPT_NONE && bin::has_option(chosen, {"b-adapt"}),
+      .propagates =
+          has_rate_control && (param.rc.b_mb_tree || !bin::has_option(chosen, {"mbtree"})),
       .threads = std::max(param.i_threads, 0),
       .vbv_window = has_vbv ? frame_rate + 1 : 0,  // It plans a second ahead.
 
       .option_for_less_delay = ":sync-lookahead=0",
-      .indispensable_for = need_of_own_lookahead(settings, param)};
+      .needed_because = reason_for_library_lookahead(properties, param)};
 
   const int lookahead = std::clamp(param.rc.i_lookahead, 0, 250);
   const bool uses_lookahead = has_vbv || (has_rate_control && param.rc.b_mb_tree);
-  own.least_window = own.bframes;
-  own.window = std::max(own.bframes, uses_lookahead ? std::min(lookahead, interval) : 0);
-  if (bin::mentions(chosen, {"rc-lookahead"})) own.asked_window = lookahead;
-  return own;
+  library.least_window = library.bframes;
+  library.window = std::max(library.bframes, uses_lookahead ? std::min(lookahead, interval) : 0);
+  if (bin::has_option(chosen, {"rc-lookahead"})) library.asked_window = lookahead;
+  return library;
 }
 
 /// libx264 looks no further than the keyframe interval or the buffer. x264enc keeps that window at
@@ -210,10 +241,10 @@ int first_lookahead(const x264_param_t& param, const encode::RateOptions& rate,
 }
 
 /// x264enc takes its peer's first choice, and reads `byte-stream` only when it has no peer.
-CapsPtr first_choice(const Settings& settings, GstPad* source_pad) {
+CapsPtr first_choice(const X264Properties& properties, GstPad* source_pad) {
   CapsPtr caps(gst_caps_from_string("video/x-h264, stream-format = (string) byte-stream"));
   if (gst_caps_is_any(CapsPtr(gst_pad_peer_query_caps(source_pad, nullptr)).get()) &&
-      (gst_pad_is_linked(source_pad) || settings.integer("byte-stream"))) {
+      (gst_pad_is_linked(source_pad) || properties.byte_stream)) {
     return caps;
   }
   CapsPtr first(gst_pad_peer_query_caps(source_pad, source_template_caps().get()));
@@ -242,58 +273,55 @@ std::string settle_profile(GstCaps* caps, x264_param_t& param, const GstVideoInf
   return lacks_fields ? ":bframes=0:cabac=0:8x8dct=0:weightp=0:cqm=flat" : "";
 }
 
-bin::Translation translate(const Settings& settings, const GstVideoInfo& video,
-                           GstPad* source_pad) {
-  encode::Options options{.rate = rate_of(settings, video),
-                          .speed_preset = static_cast<int>(settings.integer("speed-preset")),
-                          .tune = static_cast<unsigned>(settings.integer("tune")),
-                          .psy_tune = static_cast<int>(settings.integer("psy-tune")),
-                          .key_int_max = static_cast<unsigned>(settings.integer("key-int-max"))};
+}  // namespace
+
+bin::Translation X264Properties::translate(const GstVideoInfo& video, GstPad* source_pad) const {
+  encode::Options options{.rate = rate_of(*this, video),
+                          .speed_preset = speed_preset,
+                          .tune = tune,
+                          .psy_tune = psy_tune,
+                          .key_int_max = key_int_max};
   if (options.psy_tune != 0) options.tune &= ~encode::kStillImage;  // libx264 takes only one.
-  const std::string chosen = chosen_options(settings);
-  options.option_string = default_options(settings, options) + ":" + chosen;
-  if (settings.is_set("multipass-cache-file") ||
-      (has_no_preset(options) && !bin::mentions(chosen, {"stats"}))) {
-    options.in_bin.stats_file = settings.text("multipass-cache-file");
+  const std::string chosen = chosen_options(*this);
+  options.option_string = default_options(*this, options) + ":" + chosen;
+  if (given.contains("multipass-cache-file") ||
+      (has_no_preset(options) && !bin::has_option(chosen, {"stats"}))) {
+    options.in_bin.stats_file = multipass_cache_file;
   }
 
   x264_param_t param{};
   const Owned<x264_param_t, x264_param_cleanup> strings(&param);
   load_preset(param, options);
   apply_option_string(param, options.option_string);
-  options.option_string = bin::without(options.option_string, {"keyint"});
-  options.option_string += pass_options(settings, param);
+  options.option_string = bin::without_options(options.option_string, {"keyint"});
+  options.option_string += pass_options(*this, param);
 
-  options.in_bin.may_refresh = settings.integer("intra-refresh") != 0;
+  options.in_bin.may_refresh = intra_refresh;
 
   param.i_bitdepth = video.finfo->depth[0];
-  if (pass_of(settings) == kConstantQuantizer) {
-    apply_option_string(param, pass_options(settings, param));
+  if (pass_of(*this) == kConstantQuantizer) {
+    apply_option_string(param, pass_options(*this, param));
   } else if (options.rate.crf >= 0) {
     param.rc.f_rf_constant = static_cast<float>(options.rate.crf);
   }
-  CapsPtr caps = first_choice(settings, source_pad);
+  CapsPtr caps = first_choice(*this, source_pad);
   options.option_string += settle_profile(caps.get(), param, video);
   const bool intra_only = choose_stream_format(source_pad, video).profile.intra_only;
-  param.i_keyint_max = intra_only ? 1 : keyframe_interval(settings, video, param);
+  param.i_keyint_max = intra_only ? 1 : keyframe_interval(*this, video, param);
   if (param.i_keyint_max == X264_KEYINT_MAX_INFINITE) options.option_string += ":keyint=infinite";
   options.option_string +=
       format_text(":rc-lookahead=%d", first_lookahead(param, options.rate, video));
-  return {options, lookahead_of(settings, param, chosen, video), std::move(caps)};
+  return {options, lookahead_of(*this, param, chosen, video), std::move(caps)};
 }
 
-void overrule_caps(const Settings& settings, GstCaps* caps) {
+void X264Properties::overrule_caps(GstCaps* caps) const {
   constexpr const char* kModes[] = {"checkerboard", "column-interleaved", "row-interleaved",
                                     "side-by-side", "top-bottom",         "frame-by-frame"};
-  const gint64 packing = settings.integer("frame-packing");
-  if (packing >= 0) {
-    gst_caps_set_simple(caps, "multiview-mode", G_TYPE_STRING, kModes[packing], nullptr);
+  if (frame_packing >= 0) {
+    gst_caps_set_simple(caps, "multiview-mode", G_TYPE_STRING, kModes[frame_packing], nullptr);
   }
 }
 
-}  // namespace
-
-const bin::Stock kStock = {"clx264enc",    stock_properties, kStockPresets, kCodedFormats,
-                           "video/x-h264", translate,        overrule_caps};
+const bin::Stock kStock = {"clx264enc", kDefaults, kStockPresets, kCodedFormats, "video/x-h264"};
 
 }  // namespace cllookahead::x264
