@@ -229,7 +229,7 @@ ELEMENT_TEST(slow_video_with_audio_reaches_the_muxer) {
       " audiotestsrc num-buffers=200 samplesperbuffer=800"
       " ! audio/x-raw,rate=8000,channels=1 ! mux.")
       .run();
-  // As in docs/cllookahead.md: the audio waits in a queue with no limit on its time.
+  // As in docs/recipes.md: the audio waits in a queue with no limit on its time.
   Pipeline(
       "filesrc " + input + " ! decodebin name=input input. ! video/x-raw ! queue" + kLookahead +
       "! " + kX264.launch() + " ! mp4mux name=mux ! filesink location=\"" + output +

@@ -1,4 +1,4 @@
-"""Runs the launch lines of the README, the docs and the elements' own comments.
+"""Follows the manual's links, and runs its launch lines and those of the elements' own comments.
 
 A launch line is a command that starts with gst-launch-1.0, in an `sh` block of a page or between
 |[ and ]| in a comment. It reads input.mp4 or videotestsrc. The commands of FFmpeg, x264 and x265
@@ -28,6 +28,38 @@ def unattended(line):
     """The same line with no window, no sound and an end."""
     line = re.sub(r"\bauto(video|audio)sink\b", "fakesink", line)
     return re.sub(r"\b((video|audio)testsrc)\b(?![^!]*num-buffers)", r"\1 num-buffers=30", line)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+
+
+def anchors(page):
+    """Those that GitHub makes of the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def relative_links(page):
+    """The file and the anchor of each link or picture. The anchor may be empty."""
+    targets = re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / name).resolve() if name else page, anchor) for name, anchor in targets]
+
+
+class LinksTest(unittest.TestCase):
+    def test_links_and_anchors_resolve(self):
+        links = [(page, *link) for page in [*PAGES, ROOT / "CHANGELOG.md"]
+                 for link in relative_links(page)]
+        self.assertGreater(sum(bool(anchor) for *_, anchor in links), 5)
+        for page, target, anchor in links:
+            with self.subTest(page=page.name, link=f"{target.name}#{anchor}"):
+                self.assertTrue(target.exists())
+                if anchor:
+                    self.assertIn(anchor, anchors(target))
+
+    def test_the_readme_links_to_every_page(self):
+        linked = {target for target, _ in relative_links(ROOT / "README.md")}
+        self.assertEqual(set(ROOT.glob("docs/*.md")) - linked, set())
 
 
 class DocsTest(FolderTest):

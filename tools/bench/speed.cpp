@@ -1,4 +1,4 @@
-// The speed benchmark. docs/speed.md has its method and figures.
+// The speed benchmark. docs/figures.md has its method and figures.
 #include <algorithm>
 #include <filesystem>
 #include <map>
