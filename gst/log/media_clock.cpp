@@ -11,26 +11,26 @@ namespace {
 
 /// Enough to tell 29.97 from 30 by timestamps in milliseconds.
 constexpr size_t kIntervalsForRate = 256;
-/// Timestamps that fall by more seconds than this have started afresh; by less, they jitter.
-constexpr double kLargestJitter = 1;
 
-double seconds_of(GstClockTime time) { return static_cast<double>(time) / GST_SECOND; }
+double signed_seconds(GstClockTimeDiff time) { return static_cast<double>(time) / GST_SECOND; }
 
-double fps_in(GstEvent* caps_event) {
+void read_frame_rate(GstEvent* caps_event, GstVideoInfo& video) {
   GstCaps* caps = nullptr;
   gst_event_parse_caps(caps_event, &caps);
-  int frames = 0;
-  int seconds = 1;
-  gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "framerate", &frames, &seconds);
-  return std::max(0.0, static_cast<double>(frames) / seconds);
+  video.fps_n = 0;
+  gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "framerate", &video.fps_n,
+                             &video.fps_d);
+  video.fps_n = std::max(video.fps_n, 0);
 }
 
-std::optional<double> stream_time_of(const GstBuffer* buffer, const GstSegment& segment) {
+/// Negative for a frame before the media's start.
+std::optional<GstClockTimeDiff> stream_time_of(const GstBuffer* buffer, const GstSegment& segment) {
   if (segment.format != GST_FORMAT_TIME || !GST_BUFFER_PTS_IS_VALID(buffer)) return std::nullopt;
   guint64 time = 0;
   const int sign =
       gst_segment_to_stream_time_full(&segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer), &time);
-  return sign == 0 ? std::nullopt : std::optional(sign * seconds_of(time));
+  if (sign == 0) return std::nullopt;
+  return sign < 0 ? -time : time;
 }
 
 /// Pauses and bursts are left out, and the mean of the rest undoes a container's rounding.
@@ -52,7 +52,7 @@ double typical_fps(std::vector<double> intervals) {
 void MediaClock::note(GstEvent* event, GstPad* sink_pad) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) events_.flush = true;
   if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) events_.segment = true;
-  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) caps_fps_ = fps_in(event);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) read_frame_rate(event, video_);
   if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {
     const char* stream_id = nullptr;
     gst_event_parse_stream_start(event, &stream_id);
@@ -64,12 +64,15 @@ void MediaClock::note(GstEvent* event, GstPad* sink_pad) {
 
 MediaPlace MediaClock::place(const GstBuffer* buffer, const GstSegment& segment) {
   const Events events = std::exchange(events_, {});
-  const std::optional<double> stamp = stream_time_of(buffer, segment);
+  const std::optional<GstClockTimeDiff> timestamp = stream_time_of(buffer, segment);
+  const std::optional<double> stamp =
+      timestamp ? std::optional(signed_seconds(*timestamp)) : std::nullopt;
+  const GstClockTime duration = stated_duration(buffer, video_);
   runs_backward_ = segment.rate * segment.applied_rate < 0;
-  if (streams_.empty()) first_fps_ = caps_fps_;
-  rate_is_exact_ = rate_is_exact_ && caps_fps_ == first_fps_ && TimecodeRate::matching(caps_fps_);
+  if (streams_.empty()) first_fps_ = caps_fps();
+  rate_is_exact_ = rate_is_exact_ && caps_fps() == first_fps_ && TimecodeRate::matching(first_fps_);
 
-  MediaPlace place{.span = {last_.end}, .follows = !events.flush};
+  bool follows = !events.flush;
   if (opens_stream(events, stamp)) {
     origin_.reset();
     if (streams_.empty() && events.flush && segment.time > 0) {
@@ -77,38 +80,40 @@ MediaPlace MediaClock::place(const GstBuffer* buffer, const GstSegment& segment)
       origin_ = 0;
     }
     streams_.push_back({events.stream_uri.value_or(""), furthest_});
-    place = {.span = {furthest_}};
+    jump_to(furthest_);
+    follows = false;
   }
-  place.stream = streams_.size() - 1;
 
-  double& start = place.span.start;
-  double cut_off = 0;
-  if (stamp && !origin_) {
-    origin_ = *stamp - start;
-  } else if (stamp) {
+  double clipped = 0;
+  if (stamp && origin_) {
     const double time = *stamp - *origin_;
-    const double duration = duration_of(buffer);
-    if (!place.follows || (events.segment && std::abs(time - start) > duration / 2)) {
-      place.follows = false;
-      // A decoder cuts off the part of a frame that lies before the seek's target.
-      if (caps_fps_ > 0 && GST_BUFFER_PTS(buffer) == segment.start) {
-        cut_off = std::max(1 / caps_fps_ - duration, 0.0);
-      }
-      start = std::max(time - cut_off, streams_.back().start);
-    } else if (time < last_stamped_ - kLargestJitter) {
-      origin_ = *stamp - start;
-    } else if (time > last_stamped_) {
-      start = std::max(time, last_.start);
+    // A seek without a flush shows only as a segment that starts elsewhere.
+    if (events.segment && std::abs(time - last_.end) > (last_.end - last_.start) / 2)
+      follows = false;
+    if (!follows) jump_to(time);
+    // A decoder clips the part of a frame that lies before the seek's target.
+    if (!follows && caps_fps() > 0 && GST_BUFFER_PTS(buffer) == segment.start) {
+      clipped = std::max(1 / caps_fps() - signed_seconds(duration), 0.0);
     }
-  } else if (events.flush && segment.format == GST_FORMAT_TIME) {
-    start = std::max(seconds_of(segment.time) - origin_.value_or(0), streams_.back().start);
+  } else if (!stamp && events.flush && segment.format == GST_FORMAT_TIME) {
+    jump_to(std::max(signed_seconds(segment.time) - origin_.value_or(0), streams_.back().start));
   }
-  if (stamp) last_stamped_ = *stamp - *origin_;
-  if (place.follows && start > last_.start) note_interval(start - last_.start);
-  place.span.end = start + cut_off + duration_of(buffer);
-  last_ = place.span;
+
+  // A negative time wraps around, which keeps the differences.
+  const RepairedTime time = repair_.advance(timestamp ? *timestamp : GST_CLOCK_TIME_NONE, duration);
+  if (stamp) origin_ = *stamp - (base_ + signed_seconds(time.stamped));
+  const double start =
+      std::max(base_ + signed_seconds(time.start) - clipped, streams_.back().start);
+  if (follows && start > last_.start && !rate_is_settled())
+    first_intervals_.push_back(start - last_.start);
+  last_ = {start, start + clipped + signed_seconds(time.interval)};
   furthest_ = std::max(furthest_, last_.end);
-  return place;
+  return {last_, streams_.size() - 1, follows};
+}
+
+void MediaClock::jump_to(double seconds) {
+  repair_ = {};
+  base_ = seconds;
 }
 
 bool MediaClock::opens_stream(const Events& events, std::optional<double> stamp) const {
@@ -117,21 +122,6 @@ bool MediaClock::opens_stream(const Events& events, std::optional<double> stamp)
   // Demuxers also announce a stream anew within one file, as at a change of programme.
   const bool starts_over = !events.flush && stamp && origin_ && *stamp - *origin_ <= last_.start;
   return starts_over || *events.stream_uri != streams_.back().uri;
-}
-
-void MediaClock::note_interval(double seconds) {
-  // One long interval is a pause, and says nothing of the next.
-  usual_interval_ = last_interval_ > 0 ? std::min(last_interval_, seconds) : seconds;
-  last_interval_ = seconds;
-  if (!rate_is_settled()) first_intervals_.push_back(seconds);
-}
-
-double MediaClock::duration_of(const GstBuffer* buffer) const {
-  if (GST_BUFFER_DURATION_IS_VALID(buffer) && GST_BUFFER_DURATION(buffer) > 0) {
-    return seconds_of(GST_BUFFER_DURATION(buffer));
-  }
-  if (caps_fps_ > 0) return 1 / caps_fps_;
-  return usual_interval_ > 0 ? usual_interval_ : 1 / TimecodeRate().fps();
 }
 
 TimecodeRate MediaClock::rate() const {

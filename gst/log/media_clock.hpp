@@ -1,12 +1,12 @@
 // Where each frame lies in the media that it came from, and at what rate to count them.
 #pragma once
 
-#include <gst/gst.h>
-
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "gst/lib/common/frame_clock.hpp"
 #include "gst/log/timecode.hpp"
 
 namespace cllookahead {
@@ -32,8 +32,7 @@ class MediaClock {
  public:
   /// Sees each event that comes to `sink_pad`.
   void note(GstEvent* event, GstPad* sink_pad);
-  /// Call for each frame, in order. One with a missing or repeated timestamp follows the frame
-  /// before.
+  /// Call for each frame, in order.
   MediaPlace place(const GstBuffer* buffer, const GstSegment& segment);
 
   [[nodiscard]] const std::vector<MediaStream>& streams() const { return streams_; }
@@ -56,19 +55,18 @@ class MediaClock {
     std::optional<std::string> stream_uri;
   };
 
-  void note_interval(double seconds);
-  [[nodiscard]] double duration_of(const GstBuffer* buffer) const;
+  void jump_to(double seconds);
+  [[nodiscard]] double caps_fps() const { return 1.0 * video_.fps_n / std::max(video_.fps_d, 1); }
   [[nodiscard]] bool opens_stream(const Events& events, std::optional<double> stamp) const;
 
   Events events_;
   std::vector<MediaStream> streams_;
-  double caps_fps_ = 0;  ///< 0 if variable or unknown.
+  GstVideoInfo video_{};  ///< Only its frame rate is set: the caps need no size.
   double first_fps_ = 0;
   std::vector<double> first_intervals_;
-  double last_interval_ = 0;
-  double usual_interval_ = 0;
+  TimestampRepair repair_;  ///< Since the last seek or new stream,
+  double base_ = 0;         ///< which was to this time.
   MediaSpan last_;
-  double last_stamped_ = 0;  ///< Where the last timestamp pointed.
   double furthest_ = 0;
   std::optional<double> origin_;  ///< The stream time that is 0 here.
   bool runs_backward_ = false;

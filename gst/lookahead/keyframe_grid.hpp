@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "gst/lib/stream/frame_clock.hpp"
+#include "gst/lib/common/frame_clock.hpp"
 
 namespace cllookahead {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gst/lib/common/errors.hpp"
-#include "gst/lib/stream/frame_clock.hpp"
+#include "gst/lib/common/frame_clock.hpp"
 #include "gst/ratecontrol/forecast.hpp"
 
 namespace cllookahead::control {

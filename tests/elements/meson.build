@@ -24,8 +24,8 @@ element_tests = {
   'meta': files('meta.cpp'),
   'motion': files('motion.cpp'),
   'rate-model': files('rate_model.cpp'),
-  'stream': files('pixels.cpp', 'reports.cpp'),
-  'plan': files('plan.cpp'),
+  'stream': files('frame_clock.cpp', 'pixels.cpp', 'reports.cpp'),
+  'plan': files('plan.cpp', '../../gst/lib/encode/timeline.cpp'),
 }
 
 if cairo_dep.found()

@@ -50,7 +50,7 @@ int frames_for_encoder(const GstVideoInfo& video) {
       GST_VIDEO_INFO_FIELD_ORDER(&video) == GST_VIDEO_FIELD_ORDER_UNKNOWN) {
     return encode::FieldOrderGuess::kFramesAhead;
   }
-  return encode::has_variable_rate(video) ? 1 : 0;
+  return has_variable_rate(video) ? 1 : 0;
 }
 
 bool takes_size(GstPad* pad, const GstVideoInfo& video) {

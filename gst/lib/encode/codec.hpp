@@ -8,15 +8,12 @@
 #include <span>
 #include <vector>
 
+#include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/encode/options.hpp"
 #include "gst/lib/encode/picture.hpp"
 #include "gst/lib/encode/plan_outline.hpp"
 
 namespace cllookahead::encode {
-
-inline bool has_variable_rate(const GstVideoInfo& video) {
-  return video.fps_n == 0 || (video.flags & GST_VIDEO_FLAG_VARIABLE_FPS) != 0;
-}
 
 /// What a stream's headers declare, of the things that can change while playing.
 struct Declared {

@@ -16,20 +16,12 @@ namespace {
 /// A few frames without a plan are bridged. After this many, the library's lookahead takes over.
 constexpr int kLongestBridge = 16;
 
-/// As the libraries assume, for a stream that gives no frame rate or durations.
-constexpr GstClockTime kAssumedDuration = GST_SECOND / 25;
-
 /// A frame that lasts this many times as long as the one before stands before a pause.
 constexpr GstClockTime kPauseRatio = 4;
 
 bool is_hdr(const GstVideoInfo& video) {
   return video.colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ||
          video.colorimetry.transfer == GST_VIDEO_TRANSFER_ARIB_STD_B67;
-}
-
-GstClockTime nominal_duration(const GstVideoInfo& video) {
-  if (video.fps_n == 0) return kAssumedDuration;
-  return gst_util_uint64_scale_ceil(GST_SECOND, video.fps_d, video.fps_n);
 }
 
 }  // namespace
@@ -114,7 +106,7 @@ void Stream::flush() {
   requests_.clear();
   unanswered_.reset();
   timeline_ = {};
-  expected_pts_ = last_duration_ = GST_CLOCK_TIME_NONE;
+  last_duration_ = GST_CLOCK_TIME_NONE;
   flow_ = GST_FLOW_OK;
 }
 
@@ -139,10 +131,9 @@ Stream::Arrival Stream::receive(FramePtr frame, const Options& options) {
   if (GST_BUFFER_PTS_IS_VALID(frame->input_buffer)) {
     pts_shift_ = frame->pts - std::max(GST_BUFFER_PTS(frame->input_buffer), segment.start);
   } else {
-    frame->pts = expected_pts_;
+    frame->pts = timeline_.expected_pts();
   }
   if (GST_CLOCK_TIME_IS_VALID(frame->pts)) {
-    expected_pts_ = frame->pts + job.duration;
     arrival.running_time =
         gst_segment_to_running_time(&segment, GST_FORMAT_TIME, frame->pts - pts_shift_);
   }

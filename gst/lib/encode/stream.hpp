@@ -84,7 +84,6 @@ class Stream {
   RateOptions asked_rate_;                   ///< Of the session, whether or not it could follow.
   int frames_without_plan_ = 0;              ///< In a row.
   Timeline timeline_;
-  GstClockTime expected_pts_ = GST_CLOCK_TIME_NONE;
   GstClockTime pts_shift_ = 0;  ///< By which the base class has moved the frames' timestamps.
   GstClockTime last_duration_ = GST_CLOCK_TIME_NONE;
   std::optional<KeyframeRequest> unanswered_;  ///< While a refresh has yet to begin.

@@ -9,29 +9,18 @@ namespace cllookahead {
 
 namespace {
 
-constexpr GstClockTime kLongestStep = 24 * 3600 * GST_SECOND;
-/// A longer step back is a break, not jitter.
-constexpr GstClockTime kLongestJitter = GST_SECOND;
-/// Still distinct in any container.
+/// The smallest step between decoding times that every container can store.
 constexpr int64_t kSqueezedStep = GST_MSECOND;
 
 }  // namespace
 
 int64_t Timeline::advance(GstClockTime pts, GstClockTime duration) {
-  const bool new_segment = std::exchange(in_new_segment_, false);
-  const bool timed = GST_CLOCK_TIME_IS_VALID(pts) && GST_CLOCK_TIME_IS_VALID(last_pts_);
-  if (timed && pts <= last_pts_ && last_pts_ - pts <= kLongestJitter && !new_segment) {
-    now_ -= static_cast<int64_t>(last_pts_ - pts);
-  } else {
-    const GstClockTime step = timed && pts > last_pts_ ? pts - last_pts_ : duration;
-    now_ += static_cast<int64_t>(std::min(step, kLongestStep));
-  }
-  last_pts_ = pts;
+  const RepairedTime time = repair_.advance(pts, duration);
   has_ended_ = false;
-  duration_ = static_cast<int64_t>(std::min(duration, kLongestStep));
-  not_coded_.insert(now_);
-  not_used_.insert(now_);
-  return now_;
+  duration_ = time.interval;
+  not_coded_.insert(time.stamped);
+  not_used_.insert(time.stamped);
+  return time.stamped;
 }
 
 void Timeline::begin_encoder(int reorder_depth) {
@@ -40,9 +29,10 @@ void Timeline::begin_encoder(int reorder_depth) {
   starting_ = true;
 }
 
-// A frame is decoded when the one that is `reorder_depth_` places earlier is shown. The first ones
-// have none, so their own times are moved back. An encoder that gets few frames takes the whole
-// lead too, unless it is the last: if the next one's were longer, MP4 would hide the last frame.
+// The nth frame in coding order is decoded at the display time of frame n - `reorder_depth_`. An
+// encoder's first frames have no such frame, so they get their own times, shifted back. The shift
+// is the full depth even for an encoder that gets fewer frames, unless it is the last one: if the
+// next encoder's shift were longer, MP4 would hide the stream's last frame.
 int64_t Timeline::natural_decoding_time() {
   if (std::exchange(starting_, false)) {
     const int known = std::min<int>(reorder_depth_, std::ssize(not_used_) - 1);

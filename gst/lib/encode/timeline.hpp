@@ -1,23 +1,21 @@
 // Gives decoding times to frames that an encoder reorders, whatever the stream's timestamps do.
 #pragma once
 
-#include <gst/gst.h>
-
 #include <cstdint>
 #include <set>
 
+#include "gst/lib/common/frame_clock.hpp"
+
 namespace cllookahead {
 
-/// A clock in nanoseconds that keeps the distances between timestamps, and runs on across their
-/// breaks. A frame's distance from decoding to display on it carries over to the stream.
+/// Works on `RepairedTime::stamped`, which keeps the distances between timestamps and runs on
+/// across their breaks. So a frame's PTS minus its `decoding_lead` is its DTS.
 class Timeline {
  public:
-  /// The time of the next frame in display order, whose `pts` may be none. After a break it comes
-  /// `duration` after the frame before.
+  /// The time of the next frame in display order, whose `pts` may be none.
   int64_t advance(GstClockTime pts, GstClockTime duration);
-
-  /// The next timestamp belongs to another segment, so a step back to it is a break.
-  void begin_segment() { in_new_segment_ = true; }
+  [[nodiscard]] GstClockTime expected_pts() const { return repair_.expected_timestamp(); }
+  void begin_segment() { repair_.begin_segment(); }
 
   /// No frame follows.
   void end_stream() { has_ended_ = true; }
@@ -33,10 +31,8 @@ class Timeline {
  private:
   int64_t natural_decoding_time();
 
-  int64_t now_ = 0;
-  GstClockTime last_pts_ = GST_CLOCK_TIME_NONE;
+  TimestampRepair repair_;
   int64_t duration_ = 0;  ///< Of the newest frame.
-  bool in_new_segment_ = false;
   std::multiset<int64_t> not_coded_;
   /// Display times that have not yet served as a decoding time.
   std::multiset<int64_t> not_used_;

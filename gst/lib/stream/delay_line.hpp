@@ -10,6 +10,7 @@
 #include "gst/lib/neighbours/stall_watch.hpp"
 #include "gst/lib/stream/device_choice.hpp"
 #include "gst/lib/stream/frame_processor.hpp"
+#include "gst/lib/stream/holding_time.hpp"
 #include "gst/lib/stream/pools.hpp"
 
 namespace cllookahead {

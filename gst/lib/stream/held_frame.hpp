@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/common/pixels.hpp"
 #include "gst/lib/common/pointers.hpp"
-#include "gst/lib/stream/frame_clock.hpp"
 
 namespace cllookahead {
 
