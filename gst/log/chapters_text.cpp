@@ -10,9 +10,9 @@ namespace {
 
 std::string escaped_for_ffmpeg(const std::string& text) {
   std::string escaped;
-  for (const char letter : text) {
-    if (std::string_view("=;#\\\n\r").find(letter) != std::string_view::npos) escaped += '\\';
-    escaped += letter;
+  for (const char character : text) {
+    if (std::string_view("=;#\\\n\r").find(character) != std::string_view::npos) escaped += '\\';
+    escaped += character;
   }
   return escaped;
 }
@@ -22,7 +22,7 @@ int64_t milliseconds_of(double seconds) { return std::llround(seconds * 1e6) / 1
 
 }  // namespace
 
-std::string chapters_text(const EditTimeline& timeline, Caveats& /*caveats*/) {
+std::string chapters_text(const EditTimeline& timeline, Warnings& /*warnings*/) {
   std::string text = ";FFMETADATA1\n";
   if (const std::string& name = timeline.media.front().name; !name.empty()) {
     text += "title=" + escaped_for_ffmpeg(name) + '\n';

@@ -1,5 +1,5 @@
-// The formats with timecodes, for editors. Each keeps a reference to the clock that places its
-// records, and its maker throws ElementError if a setting is malformed.
+// The formats with timecodes, for editors. Each keeps a reference to the MediaClock. The make_
+// functions throw ElementError if a setting is malformed.
 #pragma once
 
 #include "gst/log/edit_timeline.hpp"
@@ -15,7 +15,7 @@ struct EditSettings {
   bool audio_track = true;
 };
 
-/// The timecodes that the settings ask for. What they leave open follows the video.
+/// The timecodes that the settings ask for. Unset ones follow the video.
 class TimecodeChoice {
  public:
   explicit TimecodeChoice(const EditSettings& settings)

@@ -46,15 +46,15 @@ struct EditTimeline {
   }
 };
 
-/// What may keep a text from being imported as it is meant, in sentences for the user.
-using Caveats = std::vector<std::string>;
-using TimelineText = std::string (*)(const EditTimeline&, Caveats&);
+/// Sentences for the user, on why an editor may not import the text correctly.
+using Warnings = std::vector<std::string>;
+using TimelineText = std::string (*)(const EditTimeline&, Warnings&);
 
-/// Adds those that hold for any text that names the media and counts frames.
-void add_editing_caveats(const EditTimeline& timeline, Caveats& caveats);
+/// Adds the warnings that the EDL and OTIO share.
+void add_editing_warnings(const EditTimeline& timeline, Warnings& warnings);
 
-std::string edl_text(const EditTimeline& timeline, Caveats& caveats);
-std::string otio_text(const EditTimeline& timeline, Caveats& caveats);
-std::string chapters_text(const EditTimeline& timeline, Caveats& caveats);
+std::string edl_text(const EditTimeline& timeline, Warnings& warnings);
+std::string otio_text(const EditTimeline& timeline, Warnings& warnings);
+std::string chapters_text(const EditTimeline& timeline, Warnings& warnings);
 
 }  // namespace cllookahead

@@ -10,9 +10,9 @@ namespace cllookahead {
 namespace {
 
 /// Event numbers and the lengths of transitions have three digits.
-constexpr int kLargestEdlNumber = 999;
-constexpr int64_t kSecondsOfDay = 24 * 3600;
-constexpr int kLongestTitle = 70;
+constexpr int kMaxEdlNumber = 999;
+constexpr int64_t kSecondsPerDay = 24 * 3600;
+constexpr int kMaxTitleLength = 70;
 
 /// The format has no quoting, so whatever could end a line becomes a space.
 std::string on_one_line(const std::string& text) {
@@ -25,8 +25,8 @@ std::string on_one_line(const std::string& text) {
 
 std::string edl_header(const EditTimeline& timeline) {
   std::string title = on_one_line(timeline.title());
-  if (g_utf8_strlen(title.c_str(), -1) > kLongestTitle) {
-    title.resize(g_utf8_offset_to_pointer(title.c_str(), kLongestTitle) - title.c_str());
+  if (g_utf8_strlen(title.c_str(), -1) > kMaxTitleLength) {
+    title.resize(g_utf8_offset_to_pointer(title.c_str(), kMaxTitleLength) - title.c_str());
   }
   return format_text("TITLE: %s\r\nFCM: %sDROP FRAME\r\n", title.c_str(),
                      timeline.timecodes.drops() ? "" : "NON-");
@@ -36,7 +36,7 @@ std::string edl_header(const EditTimeline& timeline) {
 std::vector<Clip> events_of(const std::vector<Clip>& clips) {
   std::vector<Clip> events;
   for (Clip clip : clips) {
-    if (clip.blend_frames() > kLargestEdlNumber) clip.blend_before = clip.blend_after = 0;
+    if (clip.blend_frames() > kMaxEdlNumber) clip.blend_before = clip.blend_after = 0;
     if (clip.blend_frames() > 0) {
       clip.in -= clip.blend_before;
       events.back().out = clip.in;
@@ -56,7 +56,7 @@ std::string medium_notes(const Medium& medium, const std::string& name, bool is_
 
 }  // namespace
 
-std::string edl_text(const EditTimeline& timeline, Caveats& caveats) {
+std::string edl_text(const EditTimeline& timeline, Warnings& warnings) {
   const Timecodes& timecodes = timeline.timecodes;
   std::vector<std::string> names;
   names.reserve(timeline.media.size());
@@ -86,20 +86,20 @@ std::string edl_text(const EditTimeline& timeline, Caveats& caveats) {
     text += medium_notes(timeline.media[event.medium], names[event.medium], blend > 0);
   }
 
-  add_editing_caveats(timeline, caveats);
-  if (!timecodes.rate().is_usual()) {
-    caveats.push_back(format_text(
+  add_editing_warnings(timeline, warnings);
+  if (!timecodes.rate().is_standard()) {
+    warnings.push_back(format_text(
         "Few editors read an EDL at %s frames a second. Set \"timecode-rate\" to the timeline's "
         "rate, or use the otio format.",
         timecodes.rate().name().c_str()));
   }
-  if (number > kLargestEdlNumber) {
-    caveats.emplace_back(
+  if (number > kMaxEdlNumber) {
+    warnings.emplace_back(
         "The EDL has more than the 999 events of CMX 3600, and numbers them on. If your editor "
         "refuses it, use the otio format.");
   }
-  if (timecodes.label(latest).seconds >= kSecondsOfDay) {
-    caveats.emplace_back(
+  if (timecodes.label(latest).seconds >= kSecondsPerDay) {
+    warnings.emplace_back(
         "The EDL's timecodes pass 24 hours, and count on. If your editor refuses it, use the otio "
         "format.");
   }

@@ -1,4 +1,4 @@
-// The formats that cllookaheadlog writes. Each turns frames into whole lines, in no locale.
+// The formats that cllookaheadlog writes. Each turns frames into whole lines, whatever the locale.
 #pragma once
 
 #include <cstdint>

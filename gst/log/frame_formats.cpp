@@ -41,7 +41,7 @@ void for_each_time(const LogRecord& record, auto visit) {
   visit("duration", Nanoseconds{record.duration});
 }
 
-/// The columns of the CSV and the plain keys of the JSON. Add new ones at the end.
+/// The columns of the CSV and the plain keys of the JSON. New ones must go at the end.
 void for_each_scalar(const LogRecord& record, auto visit) {
   visit("frame-number", record.frame.frame_number);
   for_each_time(record, visit);

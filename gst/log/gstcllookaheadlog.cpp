@@ -60,34 +60,29 @@ PropertyTable<LogSettings> make_properties() {
   table.add(
       {"heights", "Heights",
        "For the rates format: heights in lines, or shares of the input's, such as \"720,50%\""},
-      [](LogSettings & settings) -> auto& { return settings.rates.heights; });
-  table.add(
-      {"crfs", "CRF values", "For the rates format: the CRF values to predict, with commas"},
-      [](LogSettings & settings) -> auto& { return settings.rates.crfs; });
-  table.add_enum(
-      {"speed-preset", "Speed preset", "For the rates format: that of clx264enc"},
-      [](LogSettings & settings) -> auto& { return settings.rates.speed_preset; },
-      "GstClRatePreset", kPresetValues);
+      &LogSettings::heights);
+  table.add({"crfs", "CRF values", "For the rates format: the CRF values to predict, with commas"},
+            &LogSettings::crfs);
+  table.add_enum({"speed-preset", "Speed preset", "For the rates format: that of clx264enc"},
+                 &LogSettings::speed_preset, "GstClRatePreset", kPresetValues);
   table.add(
       {"media", "Media",
        "For edl, otio and chapters: the video's path or URI; by default, the one that upstream "
        "reads"},
-      [](LogSettings & settings) -> auto& { return settings.edit.media; });
+      &LogSettings::media);
   table.add(
       {"timecode-rate", "Timecode rate",
        "For shots, edl and otio: frames a second, such as 25 or 29.97; by default, the video's"},
-      [](LogSettings & settings) -> auto& { return settings.edit.timecode_rate; });
-  table.add(
-      {"start-timecode", "Start timecode",
-       "For shots, edl and otio: that of the first frame, as HH:MM:SS:FF, or HH:MM:SS;FF for "
-       "drop-frame; by default zero, and drop-frame at 29.97 and 59.94"},
-      [](LogSettings & settings) -> auto& { return settings.edit.start_timecode; });
-  table.add(
-      {"reel", "Reel", "For the edl format: the reel name of every event"},
-      [](LogSettings & settings) -> auto& { return settings.edit.reel; });
+      &LogSettings::timecode_rate);
+  table.add({"start-timecode", "Start timecode",
+             "For shots, edl and otio: that of the first frame, as HH:MM:SS:FF, or HH:MM:SS;FF for "
+             "drop-frame; by default zero, and drop-frame at 29.97 and 59.94"},
+            &LogSettings::start_timecode);
+  table.add({"reel", "Reel", "For the edl format: the reel name of every event"},
+            &LogSettings::reel);
   table.add(
       {"audio-track", "Audio track", "For the otio format: add a track with the media's sound"},
-      [](LogSettings & settings) -> auto& { return settings.edit.audio_track; });
+      &LogSettings::audio_track);
   return table;
 }
 

@@ -9,7 +9,7 @@ namespace {
 std::unique_ptr<LogFormat> make_format(const LogSettings& settings, const MediaClock& clock,
                                        gpointer element) {
   const auto timeline = [&](TimelineText text) {
-    return make_timeline_format(text, settings.edit, settings.location, clock, element);
+    return make_timeline_format(text, settings, settings.location, clock, element);
   };
   switch (settings.format) {
     case Format::kJsonl:
@@ -19,9 +19,9 @@ std::unique_ptr<LogFormat> make_format(const LogSettings& settings, const MediaC
     case Format::kQpfile:
       return make_qpfile_format();
     case Format::kShots:
-      return make_shots_format(settings.edit, clock);
+      return make_shots_format(settings, clock);
     case Format::kRates:
-      return make_rates_format(settings.rates);
+      return make_rates_format(settings);
     case Format::kEdl:
       return timeline(edl_text);
     case Format::kOtio:
@@ -32,7 +32,7 @@ std::unique_ptr<LogFormat> make_format(const LogSettings& settings, const MediaC
   return make_jsonl_format();
 }
 
-const char* name_of(Format format) { return kFormats[static_cast<size_t>(format)].value_nick; }
+const char* format_name(Format format) { return kFormats[static_cast<size_t>(format)].value_nick; }
 
 const LogSettings& checked(const LogSettings& settings) {
   if (settings.location.empty()) {
@@ -52,7 +52,7 @@ LogWriter::LogWriter(GstBaseTransform* element, const LogSettings& settings)
       settings_(checked(settings)),
       format_(make_format(settings, clock_, element)),
       file_(settings.location) {
-  CL_INFO(element_, "writing %s%s to \"%s\"", name_of(settings.format),
+  CL_INFO(element_, "writing %s%s to \"%s\"", format_name(settings.format),
           settings.blocks ? " with blocks" : "", settings.location.c_str());
   file_.append(format_->header());
 }
@@ -63,7 +63,7 @@ void LogWriter::check_caps(const GstCaps* caps) {
     throw ElementError(GST_STREAM_ERROR_FORMAT,
                        format_text("The %s format needs raw video in display order. Put "
                                    "cllookaheadlog before the encoder.",
-                                   name_of(settings_.format)));
+                                   format_name(settings_.format)));
   }
   if (settings_.format == Format::kRates && !gst_video_info_from_caps(&video_, caps)) {
     throw ElementError(GST_STREAM_ERROR_FORMAT, "The rates format needs caps with a picture size.");
@@ -113,9 +113,9 @@ void LogWriter::add(GstBuffer* buffer) {
 void LogWriter::note(GstEvent* event) {
   if (settings_.format == Format::kQpfile) requests_.add(event);
   if (has_timecodes()) clock_.note(event, element_->sinkpad);
-  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) format_->flush();
-  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS || GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
-    finish();
+  const GstEventType type = GST_EVENT_TYPE(event);
+  if (type == GST_EVENT_FLUSH_STOP) format_->flush();
+  if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_EOS) finish();
 }
 
 void LogWriter::finish() {

@@ -30,12 +30,10 @@ inline constexpr GEnumValue kFormats[] = {
     {},
 };
 
-struct LogSettings {
+struct LogSettings : RatesSettings, EditSettings {
   std::string location;
   Format format = Format::kJsonl;
   bool blocks = false;
-  RatesSettings rates;
-  EditSettings edit;
 };
 
 /// One file, from a start to the next stop. Failures throw ElementError.
@@ -47,12 +45,11 @@ class LogWriter {
   void add(GstBuffer* buffer);
   /// Sees each event from upstream.
   void note(GstEvent* event);
-  /// Writes what the format held back. More buffers may follow.
-  void finish();
-  /// The same for the last time.
+  /// Writes what the format held back, and its footer.
   void close();
 
  private:
+  void finish();
   [[nodiscard]] bool has_timecodes() const;
 
   GstBaseTransform* element_;

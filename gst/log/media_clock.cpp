@@ -126,10 +126,10 @@ bool MediaClock::opens_stream(const Events& events, std::optional<double> stamp)
 
 TimecodeRate MediaClock::rate() const {
   if (first_fps_ > 0) {
-    return TimecodeRate::matching(first_fps_).value_or(TimecodeRate::usual_near(first_fps_));
+    return TimecodeRate::matching(first_fps_).value_or(TimecodeRate::standard_near(first_fps_));
   }
   if (first_intervals_.empty()) return {};
-  return TimecodeRate::usual_near(typical_fps(first_intervals_));
+  return TimecodeRate::standard_near(typical_fps(first_intervals_));
 }
 
 bool MediaClock::rate_is_settled() const {

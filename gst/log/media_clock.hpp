@@ -40,7 +40,7 @@ class MediaClock {
   /// Whether a seek came before the first frame, so that times count from stream time 0.
   [[nodiscard]] bool missed_first_frame() const { return missed_first_frame_; }
 
-  /// The first frame's rate. If that is variable or has no timecode, a usual one near it.
+  /// The first frame's rate. If that is variable or has no timecode, a standard one near it.
   [[nodiscard]] TimecodeRate rate() const;
   /// Whether more frames would leave `rate` as it is.
   [[nodiscard]] bool rate_is_settled() const;

@@ -144,8 +144,8 @@ class OtioWriter {
 
 }  // namespace
 
-std::string otio_text(const EditTimeline& timeline, Caveats& caveats) {
-  add_editing_caveats(timeline, caveats);
+std::string otio_text(const EditTimeline& timeline, Warnings& warnings) {
+  add_editing_warnings(timeline, warnings);
   return OtioWriter(timeline).text();
 }
 

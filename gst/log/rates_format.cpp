@@ -134,7 +134,7 @@ class RatesFormat final : public LogFormat {
     return rows_of(std::to_string(shot->number), *shot);
   }
 
-  [[nodiscard]] std::string rows_of(const std::string& name, const Stretch& stretch) const {
+  [[nodiscard]] std::string rows_of(const std::string& name, const FrameRange& stretch) const {
     const double* sum = &stretch.sums[0];
     const double seconds = *sum++;
     const auto frames = static_cast<double>(stretch.frames);
@@ -158,7 +158,7 @@ class RatesFormat final : public LogFormat {
   LoadMeter meter_;
   std::vector<PictureSize> sizes_;  ///< From the first frame on, as an encoder would keep them.
   ShotDivider shots_;
-  Stretch whole_;
+  FrameRange whole_;
   GstClockTime last_pts_ = GST_CLOCK_TIME_NONE;
 };
 

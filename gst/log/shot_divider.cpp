@@ -5,7 +5,7 @@
 
 namespace cllookahead {
 
-void Stretch::extend(const Stretch& later) {
+void FrameRange::extend(const FrameRange& later) {
   if (frames == 0) {
     *this = later;
     return;
@@ -37,12 +37,12 @@ std::optional<Shot> ShotDivider::add(const LogRecord& record, std::valarray<doub
   }
   last_number_ = info.frame_number;
 
-  Stretch frame{.frames = 1,
-                .first_frame = info.frame_number,
-                .last_frame = info.frame_number,
-                .start = record.stream_time,
-                .span = record.place.span,
-                .sums = std::move(values)};
+  FrameRange frame{.frames = 1,
+                   .first_frame = info.frame_number,
+                   .last_frame = info.frame_number,
+                   .start = record.stream_time,
+                   .span = record.place.span,
+                   .sums = std::move(values)};
   if (GST_CLOCK_TIME_IS_VALID(frame.start)) {
     frame.end = frame.start + (GST_CLOCK_TIME_IS_VALID(record.duration) ? record.duration : 0);
   }
@@ -56,7 +56,7 @@ std::optional<Shot> ShotDivider::add(const LogRecord& record, std::valarray<doub
 }
 
 std::optional<Shot> ShotDivider::finish() {
-  for (const Stretch& frame : transition_) shot_.extend(frame);
+  for (const FrameRange& frame : transition_) shot_.extend(frame);
   transition_.clear();
   last_number_.reset();
   return close_shot();
@@ -66,12 +66,12 @@ std::optional<Shot> ShotDivider::divide_transition() {
   if (transition_.empty()) return std::nullopt;
   // An opening fade has no shot before it to share with.
   const size_t middle = shot_.frames == 0 ? 0 : transition_.size() / 2;
-  for (const Stretch& frame : std::span(transition_).first(middle)) shot_.extend(frame);
+  for (const FrameRange& frame : std::span(transition_).first(middle)) shot_.extend(frame);
   std::optional<Shot> closed = close_shot();
   shot_.transition = transition_kind_;
   shot_.transition_frames = transition_.size();
   shot_.transition_span = {transition_.front().span.start, transition_.back().span.end};
-  for (const Stretch& frame : std::span(transition_).subspan(middle)) shot_.extend(frame);
+  for (const FrameRange& frame : std::span(transition_).subspan(middle)) shot_.extend(frame);
   transition_.clear();
   return closed;
 }

@@ -11,7 +11,7 @@
 namespace cllookahead {
 
 /// Consecutive frames.
-struct Stretch {
+struct FrameRange {
   uint64_t frames = 0;
   uint64_t first_frame = 0;
   uint64_t last_frame = 0;
@@ -20,10 +20,10 @@ struct Stretch {
   MediaSpan span;
   std::valarray<double> sums;  ///< Of the values that came with the frames.
 
-  void extend(const Stretch& later);
+  void extend(const FrameRange& later);
 };
 
-struct Shot : Stretch {
+struct Shot : FrameRange {
   uint64_t number = 0;
   const char* transition = "none";  ///< What led into it.
   uint64_t transition_frames = 0;
@@ -42,7 +42,7 @@ class ShotDivider {
   std::optional<Shot> close_shot();
 
   Shot shot_;
-  std::vector<Stretch> transition_;  ///< Its frames so far; they wait until the middle is known.
+  std::vector<FrameRange> transition_;  ///< Its frames so far; they wait until the middle is known.
   const char* transition_kind_ = nullptr;
   std::optional<uint64_t> last_number_;
   uint64_t shots_closed_ = 0;

@@ -46,7 +46,7 @@ class ShotsFormat final : public LogFormat {
       return line.str();
     }
 
-    // All rows have one rate, so the first cannot wait for a better guess.
+    // All rows share one rate, so the first row fixes it, even if it is still a guess.
     if (!timecodes_) timecodes_ = choice_.timecodes(clock_);
     const TimecodeRate rate = timecodes_->rate();
     line << timecodes_->text(rate.frame_at(shot->span.start)).c_str()

@@ -10,9 +10,9 @@
 namespace cllookahead {
 namespace {
 
-constexpr int kHighestBase = 1000;
+constexpr int kMaxBase = 1000;
 
-constexpr std::array<TimecodeRate, 10> kUsualRates = {
+constexpr std::array<TimecodeRate, 10> kStandardRates = {
     {{24, true}, {24}, {25}, {30, true}, {30}, {48, true}, {48}, {50}, {60, true}, {60}}};
 
 double mismatch(TimecodeRate rate, double fps) { return std::abs(fps / rate.fps() - 1); }
@@ -26,7 +26,7 @@ std::string text_of(const TimecodeLabel& label) {
 }  // namespace
 
 std::optional<TimecodeRate> TimecodeRate::matching(double fps) {
-  if (!(fps > 0.5 && fps < kHighestBase + 0.5)) return std::nullopt;
+  if (!(fps > 0.5 && fps < kMaxBase + 0.5)) return std::nullopt;
   const TimecodeRate whole{static_cast<int>(std::lround(fps))};
   for (const TimecodeRate rate : {whole, TimecodeRate{whole.base, true}}) {
     // The two lie 0.1% apart.
@@ -35,14 +35,14 @@ std::optional<TimecodeRate> TimecodeRate::matching(double fps) {
   return std::nullopt;
 }
 
-TimecodeRate TimecodeRate::usual_near(double fps) {
+TimecodeRate TimecodeRate::standard_near(double fps) {
   const auto off = [fps](TimecodeRate rate) { return mismatch(rate, fps); };
-  const TimecodeRate nearest = std::ranges::min(kUsualRates, {}, off);
+  const TimecodeRate nearest = std::ranges::min(kStandardRates, {}, off);
   if (off(nearest) < 0.02) return nearest;
   return {fps < 30 ? 30 : 60};
 }
 
-bool TimecodeRate::is_usual() const { return std::ranges::count(kUsualRates, *this) > 0; }
+bool TimecodeRate::is_standard() const { return std::ranges::count(kStandardRates, *this) > 0; }
 
 int64_t TimecodeRate::frame_at(double seconds) const { return std::llround(seconds * fps()); }
 
@@ -62,7 +62,7 @@ std::optional<TimecodeRate> parse_timecode_rate(const std::string& text) {
       GST_LIBRARY_ERROR_SETTINGS,
       format_text("\"timecode-rate\" is a whole number up to %d, or 1000/1001 of one "
                   "as in 29.97 or 30000/1001, and \"%s\" is not.",
-                  kHighestBase, text.c_str()));
+                  kMaxBase, text.c_str()));
 }
 
 std::optional<TimecodeLabel> parse_start_timecode(const std::string& text) {

@@ -14,13 +14,13 @@ struct TimecodeRate {
 
   /// The rate that `fps` stands for, as 23.98 does for 24000/1001. None if it has no timecode.
   static std::optional<TimecodeRate> matching(double fps);
-  /// The usual rate that serves best for video of about `fps`.
-  static TimecodeRate usual_near(double fps);
+  /// The best standard rate for video of about `fps`.
+  static TimecodeRate standard_near(double fps);
 
   [[nodiscard]] double fps() const { return base * 1000.0 / (ntsc ? 1001 : 1000); }
   [[nodiscard]] bool can_drop() const { return ntsc && (base == 30 || base == 60); }
   /// Whether SMPTE ST 12 has it.
-  [[nodiscard]] bool is_usual() const;
+  [[nodiscard]] bool is_standard() const;
   /// The frame that starts nearest to `seconds`.
   [[nodiscard]] int64_t frame_at(double seconds) const;
   /// As editors say it: 25, 29.97, 23.976.

@@ -15,18 +15,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// While frames pass, saves lie a second apart or more, and at least this many times
-/// as long as one takes.
-constexpr int kTimePerSavingTime = 100;
+/// Saves are at least a second apart, and at least this many times as long as one takes.
+constexpr int kMinSaveSpacing = 100;
 
 bool is_descriptor(const std::string& path) {
   return g_regex_match_simple("^/(dev/(std|fd/)|proc/)", path.c_str(), G_REGEX_RAW,
                               GRegexMatchFlags{}) != FALSE;
 }
 
-/// Editors take a plain path most readily, and other readers take any reference for a URI. So a
-/// path is written where it reads the same both ways.
-bool reads_as_uri_too(const char* path) {
+/// Editors prefer a plain path, but other programs parse every reference as a URI. So a path is
+/// written only if it means the same when parsed as one.
+bool is_same_as_uri(const char* path) {
   return g_utf8_validate(path, -1, nullptr) &&
          !g_regex_match_simple(R"([%#?;\\\p{Cc}\p{Zl}\p{Zp}]|\s$)", path, GRegexCompileFlags{},
                                GRegexMatchFlags{});
@@ -42,8 +41,8 @@ Medium medium_at(const std::string& address) {
   if (is_file && is_descriptor(path.get())) return {};
 
   const StringPtr name(g_filename_display_basename(path.get()));
-  if (is_file && reads_as_uri_too(path.get())) return {name.get(), path.get()};
-  // Timelines are passed around, so a password stays out.
+  if (is_file && is_same_as_uri(path.get())) return {name.get(), path.get()};
+  // Timelines are shared with others, so leave out any password.
   const StringPtr shown(g_uri_to_string_partial(uri.get(), G_URI_HIDE_USERINFO));
   const StringPtr escaped(g_uri_escape_string(
       shown.get(), G_URI_RESERVED_CHARS_GENERIC_DELIMITERS "!$&'()*+,=%", FALSE));
@@ -64,7 +63,7 @@ std::optional<Medium> named_medium(const std::string& media) {
 
 std::string checked_reel(const std::string& reel) {
   if (reel.empty() || reel.size() > 32 ||
-      !std::ranges::all_of(reel, [](char letter) { return g_ascii_isgraph(letter); })) {
+      !std::ranges::all_of(reel, [](char character) { return g_ascii_isgraph(character); })) {
     throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
                        "\"reel\" needs 1 to 32 ASCII characters, and no space.");
   }
@@ -77,8 +76,8 @@ class TimelineFormat final : public LogFormat {
                  const MediaClock& clock, gpointer element)
       : text_(text),
         choice_(settings),
-        named_(named_medium(settings.media)),
-        blank_{.reel = checked_reel(settings.reel), .audio_track = settings.audio_track},
+        chosen_medium_(named_medium(settings.media)),
+        empty_timeline_{.reel = checked_reel(settings.reel), .audio_track = settings.audio_track},
         path_(path),
         clock_(clock),
         element_(element) {}
@@ -111,14 +110,14 @@ class TimelineFormat final : public LogFormat {
   }
 
   void flush() override {
-    // A paused pipeline shows one frame before the application can seek. That is no shot.
+    // A paused pipeline shows one frame before the application can seek. It makes no clip.
     if (std::exchange(frames_since_flush_, 0) == 1) divider_.finish();
   }
 
   std::string footer() override { return replaces_file_ ? "" : whole_text(); }
 
  private:
-  struct KeptShot {
+  struct StreamShot {
     Shot shot;
     size_t stream;
   };
@@ -129,13 +128,13 @@ class TimelineFormat final : public LogFormat {
     unsaved_ = true;
   }
 
-  [[nodiscard]] Clip clip_of(const KeptShot& kept, TimecodeRate rate, const Clip* before) const {
+  [[nodiscard]] Clip clip_of(const StreamShot& kept, TimecodeRate rate, const Clip* before) const {
     const Shot& shot = kept.shot;
-    const double origin = named_ ? 0 : clock_.streams()[kept.stream].start;
+    const double origin = chosen_medium_ ? 0 : clock_.streams()[kept.stream].start;
     const auto frame_at = [&](double seconds) { return rate.frame_at(seconds - origin); };
     Clip clip{.shot = shot.number,
               .span = shot.span,
-              .medium = named_ ? 0 : kept.stream,
+              .medium = chosen_medium_ ? 0 : kept.stream,
               .in = frame_at(shot.span.start),
               .out = frame_at(shot.span.end),
               .transition = shot.transition};
@@ -150,15 +149,15 @@ class TimelineFormat final : public LogFormat {
   }
 
   [[nodiscard]] EditTimeline timeline() const {
-    EditTimeline timeline = blank_;
+    EditTimeline timeline = empty_timeline_;
     if (!clock_.streams().empty()) timeline.timecodes = choice_.timecodes(clock_);
     timeline.rate_is_guessed = !choice_.sets_rate() && !clock_.rate_is_exact();
-    if (!named_) {
+    if (!chosen_medium_) {
       for (const MediaStream& stream : clock_.streams())
         timeline.media.push_back(medium_at(stream.uri));
     }
-    if (timeline.media.empty()) timeline.media = {named_.value_or(Medium{})};
-    for (const KeptShot& kept : shots_) {
+    if (timeline.media.empty()) timeline.media = {chosen_medium_.value_or(Medium{})};
+    for (const StreamShot& kept : shots_) {
       const Clip* before = timeline.clips.empty() ? nullptr : &timeline.clips.back();
       timeline.clips.push_back(clip_of(kept, timeline.timecodes.rate(), before));
     }
@@ -166,15 +165,16 @@ class TimelineFormat final : public LogFormat {
   }
 
   std::string whole_text() {
-    Caveats caveats;
+    Warnings warnings;
     if (clock_.missed_first_frame()) {
-      caveats.emplace_back(
+      warnings.emplace_back(
           "A seek came before the first frame, so times count from stream time 0, which in MPEG-TS "
           "is earlier. Seek once the pipeline has prerolled.");
     }
-    std::string text = text_(timeline(), caveats);
-    for (const std::string& caveat : caveats) {
-      if (told_.insert(caveat).second) post_warning(element_, GST_STREAM_ERROR_FORMAT, caveat);
+    std::string text = text_(timeline(), warnings);
+    for (const std::string& warning : warnings) {
+      if (posted_warnings_.insert(warning).second)
+        post_warning(element_, GST_STREAM_ERROR_FORMAT, warning);
     }
     return text;
   }
@@ -192,13 +192,13 @@ class TimelineFormat final : public LogFormat {
     }
     if (shots_.empty()) return;
     const int64_t took = g_get_monotonic_time() - begun;
-    next_save_ = begun + std::max<int64_t>(G_USEC_PER_SEC, kTimePerSavingTime * took);
+    next_save_ = begun + std::max<int64_t>(G_USEC_PER_SEC, kMinSaveSpacing * took);
   }
 
   TimelineText text_;
   TimecodeChoice choice_;
-  std::optional<Medium> named_;  ///< By the user, for all streams end to end.
-  EditTimeline blank_;
+  std::optional<Medium> chosen_medium_;  ///< From "media". It stands for all streams, end to end.
+  EditTimeline empty_timeline_;
   std::string path_;
   const MediaClock& clock_;
   gpointer element_;
@@ -206,25 +206,25 @@ class TimelineFormat final : public LogFormat {
   ShotDivider divider_;
   size_t stream_ = 0;
   uint64_t frames_since_flush_ = 0;
-  std::vector<KeptShot> shots_;
+  std::vector<StreamShot> shots_;
   bool replaces_file_ = false;
   bool unsaved_ = false;
   int64_t next_save_ = 0;
-  std::set<std::string> told_;
+  std::set<std::string> posted_warnings_;
 };
 
 }  // namespace
 
-void add_editing_caveats(const EditTimeline& timeline, Caveats& caveats) {
+void add_editing_warnings(const EditTimeline& timeline, Warnings& warnings) {
   const auto is_unknown = [&](const Clip& clip) {
     return timeline.media[clip.medium].name.empty();
   };
   if (std::ranges::any_of(timeline.clips, is_unknown)) {
-    caveats.emplace_back(
+    warnings.emplace_back(
         "Upstream does not tell which file it reads, so the clips name none. Set \"media\".");
   }
   if (timeline.rate_is_guessed) {
-    caveats.push_back(format_text(
+    warnings.push_back(format_text(
         "The frame rate is variable, unknown or has no timecode, so times are rounded to %s frames "
         "a second. Set \"timecode-rate\" to the rate that your editor shows for the file.",
         timeline.timecodes.rate().name().c_str()));

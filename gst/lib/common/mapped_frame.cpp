@@ -9,7 +9,7 @@
 namespace cllookahead {
 namespace {
 
-[[noreturn]] void refuse(const std::string& cause, Origin origin = Origin::current()) {
+[[noreturn]] void throw_format_error(const std::string& cause, Origin origin = Origin::current()) {
   throw ElementError(GST_STREAM_ERROR_FORMAT, cause, origin);
 }
 
@@ -52,7 +52,7 @@ void check_plane(GstBuffer* buffer, const GstVideoFormatInfo* format, const GstV
     const gint64 available = gst_buffer_peek_memory(buffer, index)->size;
     if (last_row >= 0 && std::max(first_row, last_row) + row_bytes <= available) return;
   }
-  refuse(
+  throw_format_error(
       format_text("The video meta does not fit its buffer of %zu bytes: plane %u has offset %zu "
                   "and stride %d, for %ux%u %s.",
                   gst_buffer_get_size(buffer), plane, meta.offset[plane], meta.stride[plane],
@@ -65,9 +65,9 @@ void check_video_meta(GstBuffer* buffer, const GstVideoInfo& info, const GstVide
   };
   if (meta.format != info.finfo->format || meta.n_planes != info.finfo->n_planes ||
       !covers(meta.width, info.width) || !covers(meta.height, info.height)) {
-    refuse(format_text("The video meta (%ux%u, %u planes) contradicts the caps (%dx%d %s).",
-                       meta.width, meta.height, meta.n_planes, info.width, info.height,
-                       info.finfo->name));
+    throw_format_error(format_text(
+        "The video meta (%ux%u, %u planes) contradicts the caps (%dx%d %s).", meta.width,
+        meta.height, meta.n_planes, info.width, info.height, info.finfo->name));
   }
   if (GST_VIDEO_FORMAT_INFO_IS_TILED(info.finfo)) return;  // Their strides count tiles.
   for (guint plane = 0; plane < meta.n_planes; ++plane)
@@ -82,8 +82,9 @@ GstVideoRectangle visible_part(GstBuffer* buffer, const GstVideoInfo& info,
   const guint width = meta != nullptr ? meta->width : info.width;
   const guint height = meta != nullptr ? meta->height : info.height;
   if (guint64{crop->x} + crop->width > width || guint64{crop->y} + crop->height > height) {
-    refuse(format_text("The crop meta (%ux%u at %u,%u) lies outside the frame of %ux%u.",
-                       crop->width, crop->height, crop->x, crop->y, width, height));
+    throw_format_error(
+        format_text("The crop meta (%ux%u at %u,%u) lies outside the frame of %ux%u.", crop->width,
+                    crop->height, crop->x, crop->y, width, height));
   }
   return {static_cast<gint>(crop->x), static_cast<gint>(crop->y), static_cast<gint>(crop->width),
           static_cast<gint>(crop->height)};
@@ -96,9 +97,9 @@ MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlag
   if (meta != nullptr) {
     check_video_meta(buffer, info, *meta);
   } else if (gst_buffer_get_size(buffer) < info.size) {
-    refuse(format_text("A buffer of %zu bytes is too short for %dx%d %s, which needs %zu.",
-                       gst_buffer_get_size(buffer), info.width, info.height, info.finfo->name,
-                       info.size));
+    throw_format_error(format_text(
+        "A buffer of %zu bytes is too short for %dx%d %s, which needs %zu.",
+        gst_buffer_get_size(buffer), info.width, info.height, info.finfo->name, info.size));
   }
   visible_ = visible_part(buffer, info, meta);
   const auto flags = static_cast<GstMapFlags>(access | int{GST_VIDEO_FRAME_MAP_FLAG_NO_REF});

@@ -21,16 +21,17 @@ GstStructure* replace_meta(GstBuffer* buffer, const GstMetaInfo* info) {
   return structure_of(gst_buffer_add_meta(buffer, info, nullptr));
 }
 
-/// A scaler either stretches such a picture or adds borders, and does not tell which.
+/// Whether the display aspect ratio changes. The scaler then either stretches the picture or adds
+/// borders, and does not tell which.
 bool changes_shape(const GstVideoMetaTransform& scaling) {
-  constexpr double kHarmlessPixels = 8;
+  constexpr double kMaxBorderPixels = 8;
   const auto aspect = [](const GstVideoInfo* video) {
     return 1.0 * video->width * video->par_n / video->height / video->par_d;
   };
   const double widening = aspect(scaling.out_info) / aspect(scaling.in_info);
   const double borders = widening > 1 ? scaling.out_info->width * (1 - 1 / widening)
                                       : scaling.out_info->height * (1 - widening);
-  return borders > kHarmlessPixels;
+  return borders > kMaxBorderPixels;
 }
 
 // Newer filters describe crops and flips with a matrix transform. Refusing it drops the meta there,

@@ -32,7 +32,7 @@ inline const char* name_of(size_t value, EnumNames names) {
 }
 
 enum class MetaScope {
-  kFrame,    ///< True of the frame in any shape: every copy keeps it.
+  kFrame,    ///< Independent of size and orientation: every copy keeps it.
   kPicture,  ///< Tied to positions: conversion and scaling keep it, a crop or flip drops it.
 };
 
@@ -88,8 +88,8 @@ class FieldReader {
   FieldReader(GstBuffer* buffer, const GstMetaInfo* meta);
 
   [[nodiscard]] bool ok() const { return ok_; }
-  /// The last field read while all was well, which is the one at fault if there is one.
-  [[nodiscard]] GQuark last_field() const { return last_field_; }
+  /// The first malformed field, if `ok()` is false.
+  [[nodiscard]] GQuark bad_field() const { return last_field_; }
 
   /// Whether to read an optional field.
   [[nodiscard]] bool has(GQuark field) const {

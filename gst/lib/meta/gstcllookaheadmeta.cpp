@@ -9,8 +9,8 @@ namespace cllookahead {
 namespace {
 
 // Bounds that readers may rely on.
-constexpr guint kMostBFrames = 16;
-constexpr float kLargestQpOffset = 1000;
+constexpr guint kMaxMetaBFrames = 16;
+constexpr float kMaxMetaQpOffset = 1000;
 
 const GstMetaInfo* frame_meta() {
   static const GstMetaInfo* info =
@@ -40,20 +40,20 @@ void read_optional_fields(FieldReader& reader, GstClLookaheadFrameInfo& info) {
   if (reader.has("detail-energy"_field)) reader.number("detail-energy"_field, info.detail_energy);
 }
 
-bool is_plausible(const GstClLookaheadFrameInfo& info) {
+bool is_valid(const GstClLookaheadFrameInfo& info) {
   return all_at_most({info.coming_types, info.n_coming}, GST_CL_LOOKAHEAD_FRAME_B) &&
-         info.bframes <= kMostBFrames && std::isfinite(info.propagation_strength) &&
+         info.bframes <= kMaxMetaBFrames && std::isfinite(info.propagation_strength) &&
          info.propagation_strength >= 0 && std::isfinite(info.detail) &&
          std::isfinite(info.detail_energy);
 }
 
 bool are_qp_offsets(std::span<const gfloat> offsets) {
   unsigned good = 0;  // Counting has no early exit, so it vectorizes. NaN fails the comparison.
-  for (const gfloat offset : offsets) good += std::abs(offset) <= kLargestQpOffset;
+  for (const gfloat offset : offsets) good += std::abs(offset) <= kMaxMetaQpOffset;
   return good == offsets.size();
 }
 
-bool is_plausible(const GstClLookaheadBlockInfo& info) {
+bool is_valid(const GstClLookaheadBlockInfo& info) {
   const size_t blocks = size_t{info.columns} * info.rows;
   return lies_in_frame(info) &&
          info.columns == blocks_to_cover(info.width, GST_CL_LOOKAHEAD_BLOCK_SIZE) &&
@@ -65,7 +65,7 @@ bool is_plausible(const GstClLookaheadBlockInfo& info) {
 
 template <typename Info>
 gboolean accept_or_clear(const FieldReader& reader, Info& info) {
-  if (reader.ok() && is_plausible(info)) return TRUE;
+  if (reader.ok() && is_valid(info)) return TRUE;
   info = {};
   return FALSE;
 }

@@ -62,7 +62,7 @@ bool checks_fit(const GstClMotionInfo& info) {
          fits(info.n_pair_residuals, GST_CL_MOTION_MAX_PAIRS);
 }
 
-bool is_plausible(const GstClMotionInfo& info) {
+bool is_valid(const GstClMotionInfo& info) {
   const auto modes_fit = [&](const guint8* modes, guint block_size, guint8 last) {
     return modes == nullptr || all_at_most({modes, blocks_in_region(info, block_size)}, last);
   };
@@ -88,7 +88,7 @@ gboolean gst_buffer_get_cl_motion_info(GstBuffer* buffer, GstClMotionInfo* info)
   *info = {};
   FieldReader reader(buffer, motion_meta());
   motion_fields(reader, *info);
-  if (reader.ok() && is_plausible(*info)) return TRUE;
+  if (reader.ok() && is_valid(*info)) return TRUE;
   *info = {};
   return FALSE;
 }
@@ -129,6 +129,6 @@ gboolean gst_buffer_get_cl_motion_request(GstBuffer* buffer, GstClMotionRequest*
   g_set_error(error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
               "the request's %s field is malformed; expected a guint for check-block-size, and "
               "else aligned GBytes with 1 byte a count or 4 bytes a vector",
-              g_quark_to_string(reader.last_field()));
+              g_quark_to_string(reader.bad_field()));
   return FALSE;
 }

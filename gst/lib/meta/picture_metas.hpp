@@ -1,4 +1,4 @@
-// What the metas that are tied to positions share. An `info` has the analysed picture's `width` and
+// Shared by the block meta and the motion meta. An `info` has the analysed picture's `width` and
 // `height`, and its place in the frame: `crop_x`, `crop_y`, `frame_width` and `frame_height`.
 #pragma once
 
@@ -18,8 +18,8 @@ auto with_frame_size(auto info) {
 
 inline bool lies_within(guint corner, guint pixels, guint whole) {
   // A bound that readers may rely on. It keeps sizes and products far from overflow.
-  constexpr guint kLongestSide = 1 << 16;
-  return whole <= kLongestSide && pixels > 0 && pixels <= whole && corner <= whole - pixels;
+  constexpr guint kMaxSide = 1 << 16;
+  return whole <= kMaxSide && pixels > 0 && pixels <= whole && corner <= whole - pixels;
 }
 
 bool lies_in_frame(const auto& info) {
