@@ -10,6 +10,8 @@ core_lib = static_library('core', 'core/host_memory.cpp', 'core/luma.cpp', 'core
   pic: true,
 )
 
+subdir('plan')
+
 engine_sources = files(
   'lookahead/b_frames.cpp',
   'lookahead/cpu/analysis.cpp',

@@ -1,11 +1,9 @@
 subdir('lib/common')
 subdir('lib/meta')
 
-subdir('lib/plan')
-
 # Each element's folder adds to these, and has its line in plugin.cpp.
 plugin_parts = {}
-plugin_deps = [common_dep, meta_dep, plan_dep, gst_base_dep]
+plugin_deps = [common_dep, meta_dep, gst_base_dep]
 # gst-inspect-1.0 --exists takes a plugin for missing if its version is below GStreamer's own.
 gst_series = gst_dep.version().split('.')
 plugin_version_arg = '-DCLLOOKAHEAD_VERSION="@0@.@1@.0+@2@"'.format(

@@ -7,16 +7,12 @@
 #include <span>
 #include <vector>
 
+#include "engine/core/size.hpp"
+
 namespace cllookahead {
 
 inline constexpr int kMinPictureSide = 2;
 inline constexpr int kMaxPictureSide = 8192;
-
-struct Size {
-  int width = 0;
-  int height = 0;
-  bool operator==(const Size&) const = default;
-};
 
 enum class Packing : uint8_t {
   kSamples,  ///< Bytes or 16-bit words, at a regular step.

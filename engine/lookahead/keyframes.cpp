@@ -27,26 +27,17 @@ bool starts_shot(std::span<const PlannedFrame> frames, const PlanSettings& setti
 
 }  // namespace
 
-void place_keyframes(std::span<PlannedFrame> window, int64_t last_idr,
+void place_keyframes(std::span<PlannedFrame> window, KeyframeInterval interval,
                      const PlanSettings& settings) {
   for (size_t i = 0; i < window.size(); ++i) {
     PlannedFrame& frame = window[i];
-    const int64_t number = frame.key.frame;
-    const int64_t gop_length = number - last_idr;
-    frame.type = FrameType::kP;
-    if (number == 0 || frame.input.keyframe ||
-        (settings.key_int_max > 0 && gop_length >= settings.key_int_max)) {
-      frame.type = FrameType::kIdr;
-    } else if (settings.scenecut > 0 && starts_shot(window.subspan(i), settings)) {
-      if (gop_length >= settings.key_int_min &&
-          !keyframe_within(window.subspan(i), settings.key_int_min)) {
-        frame.type = FrameType::kIdr;
-      } else if (frame.scene.cut) {
-        frame.type = FrameType::kI;
-      }
-    }
-    frame.key = {number, frame.is_intra() ? 0 : 1};
-    if (frame.type == FrameType::kIdr) last_idr = number;
+    const bool is_new_shot = settings.scenecut > 0 && starts_shot(window.subspan(i), settings);
+    const bool wants_idr =
+        frame.input.keyframe || (is_new_shot && interval.gop_length >= settings.key_int_min &&
+                                 !keyframe_within(window.subspan(i), settings.key_int_min));
+    frame.type = is_new_shot && frame.scene.cut ? FrameType::kI : FrameType::kP;
+    if (interval.advance(wants_idr)) frame.type = FrameType::kIdr;
+    frame.key = {frame.key.frame, frame.is_intra() ? 0 : 1};
   }
 }
 

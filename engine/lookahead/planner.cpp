@@ -53,7 +53,7 @@ void Planner::drain() {
 void Planner::plan_window() {
   const auto& marks = scenes_.mark(window_.front().key.frame);
   for (size_t i = 0; i < window_.size(); ++i) window_[i].scene = marks[i];
-  place_keyframes(window_, last_idr_, settings_.plan);
+  place_keyframes(window_, interval_, settings_.plan);
   // GOPs are closed, so the B-frames between two intra frames are a problem of their own.
   for (auto first = window_.begin(); first != window_.end();) {
     const auto intra = std::find_if(first, window_.end(), std::mem_fn(&PlannedFrame::is_intra));
@@ -91,7 +91,7 @@ void Planner::finalize_through(int position) {
   }
   for (int i = 0; i < finalized; ++i) {
     pending.results.push_back(result_of(i));
-    if (window_[i].type == FrameType::kIdr) last_idr_ = window_[i].key.frame;
+    interval_.advance(window_[i].type == FrameType::kIdr);
   }
   Finalization finalization =
       schedule_propagation(propagated, finalized, settings_.analysis.propagation_strength > 0);
@@ -106,6 +106,7 @@ FrameResult Planner::result_of(int position) {
   const int64_t number = frame.key.frame;
   FrameResult result;
   result.type = frame.type;
+  result.forced_keyframe = frame.input.keyframe;
   result.scene = frame.scene;
   result.depth = settings_.plan.depth;
   result.intra_cost = back_end_.cost({number}).cost;

@@ -9,6 +9,7 @@
 #include "engine/lookahead/b_frames.hpp"
 #include "engine/lookahead/scenes/scene_detector.hpp"
 #include "engine/lookahead/window.hpp"
+#include "engine/plan/keyframe_interval.hpp"
 
 namespace cllookahead {
 
@@ -58,7 +59,7 @@ class Planner {
   BFramePlanner b_frames_;
   Window window_;
   int64_t next_frame_ = 0;
-  int64_t last_idr_ = 0;
+  KeyframeInterval interval_{settings_.plan.key_int_max};  ///< Over the finalized frames.
   std::deque<Pending> pending_;
 };
 

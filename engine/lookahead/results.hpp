@@ -7,10 +7,9 @@
 #include <vector>
 
 #include "engine/core/vector.hpp"
+#include "engine/plan/frame_type.hpp"
 
 namespace cllookahead {
-
-enum class FrameType : uint8_t { kIdr, kI, kP, kBRef, kB };
 
 enum class BlockMode : uint8_t { kIntra, kForward, kBackward, kBidirectional };
 
@@ -53,6 +52,7 @@ struct Detail {
 /// Costs are sums of half-resolution SATD, over all blocks but the border.
 struct FrameResult {
   FrameType type = FrameType::kP;
+  bool forced_keyframe = false;  ///< The input asked for it.
   SceneMarks scene;
   uint64_t intra_cost = 0;
   uint64_t prev_cost = 0;      ///< As a P-frame on the frame before; the intra cost without one.

@@ -133,11 +133,10 @@ std::optional<std::array<FadeWeight, 2>> chroma_weights(const std::vector<Match>
 
 }  // namespace
 
-FadeWeights FadeEstimator::next(const MappedFrame& frame, GstBuffer* buffer,
-                                const GstClLookaheadBlockInfo& blocks) {
+FadeWeights FadeEstimator::next(const MappedFrame& frame, const BlockPlan& blocks) {
   const GstVideoRectangle& visible = frame.visible();
-  GstVideoRectangle analysed;
-  gst_cl_lookahead_block_info_get_visible_area(&blocks, buffer, &analysed);
+  const GstVideoRectangle analysed{blocks.visible_x, blocks.visible_y, blocks.visible_size.width,
+                                   blocks.visible_size.height};
   const std::array planes = {PatchReader(frame, GST_VIDEO_COMP_Y),
                              PatchReader(frame, GST_VIDEO_COMP_U),
                              PatchReader(frame, GST_VIDEO_COMP_V)};
@@ -148,10 +147,9 @@ FadeWeights FadeEstimator::next(const MappedFrame& frame, GstBuffer* buffer,
   for (int patch = 0; patch < kPatchesPerSide * kPatchesPerSide; ++patch) {
     const Point point{(2 * (patch % kPatchesPerSide) + 1) * visible.w / (2 * kPatchesPerSide),
                       (2 * (patch / kPatchesPerSide) + 1) * visible.h / (2 * kPatchesPerSide)};
-    const int column =
-        (analysed.x + point.x * analysed.w / visible.w) / GST_CL_LOOKAHEAD_BLOCK_SIZE;
-    const int row = (analysed.y + point.y * analysed.h / visible.h) / GST_CL_LOOKAHEAD_BLOCK_SIZE;
-    const GstClLookaheadVector vector = blocks.forward_motion[row * blocks.columns + column];
+    const int column = (analysed.x + point.x * analysed.w / visible.w) / kPlanBlockSize;
+    const int row = (analysed.y + point.y * analysed.h / visible.h) / kPlanBlockSize;
+    const Vector vector = blocks.forward_motion[row * blocks.columns + column];
     const Point moved{point.x - vector.x * visible.w / (4 * analysed.w),
                       point.y - vector.y * visible.h / (4 * analysed.h)};
     const bool is_inside =

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
+#include "gst/firstpass/fade_weights.hpp"
 #include "gst/firstpass/second_pass.hpp"
-#include "gst/firstpass/stats_files.hpp"
+#include "gst/firstpass/staged_file.hpp"
 #include "gst/lib/common/keyframe_requests.hpp"
 
 namespace cllookahead {
@@ -30,35 +30,22 @@ class FirstPass {
   Outcome finish();
 
  private:
-  struct Frame {
-    BufferPtr metas;  ///< Without the pixels, which go back to their pool.
-    GstClLookaheadFrameInfo plan;
-    FadeWeights weights;
-    bool keyframe_requested = false;
-    int64_t position;
-    GstClockTime start;
-    GstClockTime end = 0;
-  };
-
   /// What the first frame's plan decides.
   struct Coding {
-    Coding(const SecondPass& second_pass, Preset preset, const GstClLookaheadFrameInfo& plan);
-
     SecondPass pass;
-    Encoding encoding;
-    PlanFollower follower;
-    QuantOffsets offsets;
-    LoadMeter meter;
+    X264Stats stats;
   };
 
   GstClockTime place_in_time(GstBuffer* buffer);
-  void follow(Frame frame, GstClockTime end);
-  void write_run(const std::vector<PictureType>& types);
-  FrameStats describe(const Frame& frame, PictureType type);
-  std::vector<float> tree_offsets(const Frame& frame, PictureType type);
+  void end_newest(GstClockTime end);
+  void store(const FrameStats& stats, std::span<const uint8_t> mbtree);
 
   FirstPassSettings settings_;
-  StatsFiles files_;
+  StagedFile stats_file_;
+  StagedFile mbtree_file_;
+  /// The frames' FrameStats. Their lines need the CRF, which is known only at the end.
+  StagedFile waiting_file_;
+  RateCurve total_;
   GstVideoInfo video_{};
   std::unique_ptr<Coding> coding_;
   KeyframeRequests requests_;
@@ -69,11 +56,8 @@ class FirstPass {
   GstClockTime last_duration_ = 0;
   bool is_regular_ = true;
 
-  std::optional<Frame> newest_;  ///< It ends when the next one starts.
-  std::vector<Frame> run_;       ///< Those that wait for their types.
-  guint64 last_planned_idr_ = 0;
-  int64_t last_anchor_ = 0;
-  int64_t weights_source_ = 0;
+  X264Stats::Frame newest_;  ///< It ends when the next one starts.
+  GstClockTime newest_start_ = 0;
 };
 
 }  // namespace cllookahead

@@ -19,6 +19,7 @@
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/formats.hpp"
+#include "gst/lib/common/preset_values.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/neighbours/upstream.hpp"
 
@@ -59,7 +60,7 @@ FirstPassSettings& settings_of(GObject* object) { return state_of(object).settin
 PropertyTable<FirstPassSettings> make_properties() {
   PropertyTable<FirstPassSettings> table;
   table.add({"location", "Location",
-             "Path of the statistics; the tree goes beside them, with \".mbtree\" added"},
+             "Path of the statistics; the MB-tree file goes beside them, with \".mbtree\" added"},
             &FirstPassSettings::location);
   table.add({"bitrate", "Bitrate", "That of the second pass, in kbit/s"},
             &FirstPassSettings::bitrate, 1, 2'000'000);
@@ -68,7 +69,7 @@ PropertyTable<FirstPassSettings> make_properties() {
   table.add({"key-int-max", "Longest keyframe interval",
              "That of the second pass (0 = the plan's, or less to suit every program's default)"},
             &FirstPassSettings::key_int_max, 0, 1 << 30);
-  table.add({"force-mbtree", "Force the tree",
+  table.add({"force-mbtree", "Force MB-tree",
              "Write the offsets at ultrafast and superfast too, for a second pass with mbtree on"},
             &FirstPassSettings::force_mbtree);
   table.add({"variable-rate", "Variable frame rate",

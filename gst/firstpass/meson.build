@@ -4,5 +4,4 @@ plugin_parts += {'firstpass': files(
   'gstclfirstpass.cpp',
   'second_pass.cpp',
   'staged_file.cpp',
-  'stats_files.cpp',
 )}

@@ -21,7 +21,7 @@ unsigned x264enc_key_interval(const GstVideoInfo& video) {
 /// A second pass puts an IDR where its own interval ends, whatever the statistics say. So a plan
 /// that the usual interval allows is held to x264enc's too, unless that is absurdly short.
 unsigned longest_gop(const FirstPassSettings& settings, const GstVideoInfo& video,
-                     const GstClLookaheadFrameInfo& plan) {
+                     const PlanLimits& plan) {
   constexpr unsigned kShortestSensible = 10;
   if (settings.key_int_max != 0) return settings.key_int_max;
   if (plan.key_int_max == 0) return kEndlessKeyInterval;
@@ -50,28 +50,28 @@ std::string SecondPassOptions::text() const {
 }
 
 SecondPass::SecondPass(const FirstPassSettings& settings, const GstVideoInfo& video,
-                       const GstClLookaheadFrameInfo& plan)
+                       const PlanLimits& plan)
     : video_(video),
-      preset_(settings.speed_preset),
+      pass_{.preset = settings.speed_preset,
+            .has_mbtree = (preset_has_mbtree(settings.speed_preset) || settings.force_mbtree) &&
+                          plan.has_offsets(),
+            .bit_depth = GST_VIDEO_INFO_COMP_DEPTH(&video, 0) > 8 ? 10 : 8},
       is_variable_(settings.variable_rate || video.fps_n == 0),
-      has_tree_((preset_has_tree(preset_) || settings.force_mbtree) && plan.depth > 0 &&
-                plan.propagation_strength > 0),
-      bit_depth_(GST_VIDEO_INFO_COMP_DEPTH(&video, 0) > 8 ? 10 : 8),
-      declared_bframes_(preset_bframes(preset_)) {
+      declared_bframes_(preset_bframes(pass_.preset)) {
   if (!is_variable_) {
     const int divisor = gst_util_greatest_common_divisor(video.fps_n, video.fps_d);
     time_base_numerator_ = video.fps_d / divisor;
     time_base_denominator_ = video.fps_n / divisor;
   }
 
-  limits_.key_int_max = longest_gop(settings, video, plan);
+  pass_.limits.key_int_max = longest_gop(settings, video, plan);
   if (declared_bframes_ > 0) declared_bframes_ = std::max<int>(declared_bframes_, plan.bframes);
-  limits_.bframes = std::min<int>(declared_bframes_, plan.bframes);
-  limits_.b_pyramid = declared_bframes_ > 1 && (plan.b_pyramid || plan.bframes < 2);
+  pass_.limits.bframes = std::min<int>(declared_bframes_, plan.bframes);
+  pass_.limits.b_pyramid = declared_bframes_ > 1 && (plan.b_pyramid || plan.bframes < 2);
 
   // An interlaced pass reads an even number of rows.
   const int rows = GST_ROUND_UP_N(video.height, GST_VIDEO_INFO_IS_INTERLACED(&video) ? 32 : 16);
-  grid_ = {video.width, video.height, GST_ROUND_UP_16(video.width) / 16, rows / 16};
+  pass_.grid = {{video.width, video.height}, GST_ROUND_UP_16(video.width) / 16, rows / 16};
 }
 
 int64_t SecondPass::ticks(GstClockTime time) const {
@@ -87,29 +87,30 @@ SecondPassOptions SecondPass::options(bool is_regular) const {
     append(of_library, name + "=" + (value.empty() ? "1" : value), ':');
   };
 
-  if (preset_ != Preset::kMedium) {
-    const std::string name = preset_name(preset_);
+  if (pass_.preset != Preset::kMedium) {
+    const std::string name = preset_name(pass_.preset);
     options = {"--preset " + name, "-preset " + name, "speed-preset=" + name};
   }
-  if (declared_bframes_ != preset_bframes(preset_)) {
+  if (declared_bframes_ != preset_bframes(pass_.preset)) {
     for_all("bframes", std::to_string(declared_bframes_));
   }
-  if (declared_bframes_ > 1 && !limits_.b_pyramid) for_all("b-pyramid", "none");
-  if (has_tree_ != preset_has_tree(preset_)) for_all(has_tree_ ? "mbtree" : "no-mbtree", "");
-  // With no lookahead, x264 turns its tree off.
-  if (has_tree_ && !preset_has_tree(preset_)) for_all("rc-lookahead", "1");
+  if (declared_bframes_ > 1 && !pass_.limits.b_pyramid) for_all("b-pyramid", "none");
+  if (pass_.has_mbtree != preset_has_mbtree(pass_.preset))
+    for_all(pass_.has_mbtree ? "mbtree" : "no-mbtree", "");
+  // With no lookahead, x264 turns MB-tree off.
+  if (pass_.has_mbtree && !preset_has_mbtree(pass_.preset)) for_all("rc-lookahead", "1");
   if (!of_library.empty()) append(options.x264enc, "option-string=" + of_library);
 
-  const std::string interval = std::to_string(limits_.key_int_max);
-  if (limits_.key_int_max > kUsualKeyInterval) {
+  const std::string interval = std::to_string(pass_.limits.key_int_max);
+  if (pass_.limits.key_int_max > kUsualKeyInterval) {
     append(options.x264, "--keyint " + interval);
     append(options.ffmpeg, "-g " + interval);
   }
-  if (limits_.key_int_max > x264enc_key_interval(video_)) {
+  if (pass_.limits.key_int_max > x264enc_key_interval(video_)) {
     append(options.x264enc, "key-int-max=" + interval);
   }
 
-  if (bit_depth_ == 10) append(options.x264, "--output-depth 10");
+  if (pass_.bit_depth == 10) append(options.x264, "--output-depth 10");
   if (GST_VIDEO_INFO_IS_INTERLACED(&video_)) {
     const bool bottom_first =
         GST_VIDEO_INFO_FIELD_ORDER(&video_) == GST_VIDEO_FIELD_ORDER_BOTTOM_FIELD_FIRST;
@@ -133,19 +134,19 @@ SecondPassOptions SecondPass::options(bool is_regular) const {
 
 std::string SecondPass::header(const SecondPassOptions& options) const {
   // x264 compares only what it finds here, so whatever the files do not depend on is left out.
-  // With its padding row in the height, an interlaced tree suits a progressive pass as well.
-  const bool is_padded = grid_.rows * 16 >= video_.height + 16;
+  // With its padding row in the height, an interlaced MB-tree suits a progressive pass as well.
+  const bool is_padded = pass_.grid.rows * 16 >= video_.height + 16;
   std::string line = format_text(
       "#options: %dx%d timebase=%d/%d bitdepth=%d bframes=%d b_pyramid=%d b_adapt=1 direct=3 "
       "open_gop=0 intra_refresh=0 bluray_compat=0 mbtree=%d ",
-      video_.width, is_padded ? grid_.rows * 16 - 15 : video_.height, time_base_numerator_,
-      time_base_denominator_, bit_depth_, declared_bframes_, limits_.b_pyramid ? 2 : 0,
-      has_tree_ ? 1 : 0);
+      video_.width, is_padded ? pass_.grid.rows * 16 - 15 : video_.height, time_base_numerator_,
+      time_base_denominator_, pass_.bit_depth, declared_bframes_, pass_.limits.b_pyramid ? 2 : 0,
+      pass_.has_mbtree ? 1 : 0);
   if (!GST_VIDEO_INFO_IS_INTERLACED(&video_)) line += "interlaced=0 ";
-  if (limits_.key_int_max == kEndlessKeyInterval) {
+  if (pass_.limits.key_int_max == kEndlessKeyInterval) {
     line += "keyint=infinite ";
-  } else if (limits_.key_int_max > kUsualKeyInterval) {
-    line += format_text("keyint=%u ", limits_.key_int_max);
+  } else if (pass_.limits.key_int_max > kUsualKeyInterval) {
+    line += format_text("keyint=%u ", pass_.limits.key_int_max);
   }
   // x264 takes the first of each key, and these name none that is not above.
   return line + "# " + options.text() + "\n";

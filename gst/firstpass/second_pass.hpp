@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "gst/lib/plan/rate_model_load.hpp"
+#include "engine/plan/x264_stats.hpp"
 
 namespace cllookahead {
 
@@ -30,14 +30,9 @@ struct SecondPassOptions {
 
 class SecondPass {
  public:
-  SecondPass(const FirstPassSettings& settings, const GstVideoInfo& video,
-             const GstClLookaheadFrameInfo& plan);
+  SecondPass(const FirstPassSettings& settings, const GstVideoInfo& video, const PlanLimits& plan);
 
-  [[nodiscard]] const GopLimits& limits() const { return limits_; }
-  [[nodiscard]] const OffsetGrid& grid() const { return grid_; }
-  [[nodiscard]] bool has_tree() const { return has_tree_; }
-  /// What x264 adds to every QP at this bit depth.
-  [[nodiscard]] int depth_qp() const { return 6 * (bit_depth_ - 8); }
+  [[nodiscard]] const X264Pass& settings() const { return pass_; }
   /// A time in x264's unit for durations, which is half its time base.
   [[nodiscard]] int64_t ticks(GstClockTime time) const;
 
@@ -48,15 +43,11 @@ class SecondPass {
 
  private:
   GstVideoInfo video_;
-  Preset preset_;
+  X264Pass pass_;
   bool is_variable_;
-  bool has_tree_;
-  int bit_depth_;
   int time_base_numerator_ = 1;
   int time_base_denominator_ = GST_SECOND;
   int declared_bframes_;  ///< The preset's, unless the plan needs more.
-  GopLimits limits_;
-  OffsetGrid grid_;
 };
 
 }  // namespace cllookahead

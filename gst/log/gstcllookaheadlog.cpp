@@ -12,6 +12,7 @@
 
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/preset_values.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/log/log_writer.hpp"
 

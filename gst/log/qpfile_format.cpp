@@ -1,7 +1,6 @@
 // Frame types for the --qpfile option of x264 and x265, repaired as the encoders repair them.
-#include <string_view>
-
-#include "gst/lib/plan/plan_follower.hpp"
+#include "engine/plan/type_repair.hpp"
+#include "gst/lib/meta/plan_view.hpp"
 #include "gst/log/formats.hpp"
 
 namespace cllookahead {
@@ -14,36 +13,36 @@ class QpfileFormat final : public LogFormat {
     const GopLimits limits{static_cast<int>(plan.bframes), plan.b_pyramid != FALSE};
     std::string lines;
     if (plan.frame_type == GST_CL_LOOKAHEAD_FRAME_IDR && limits != limits_) lines = finish();
-    if (!follower_) follower_.emplace(limits_ = limits);
+    if (!repair_) repair_.emplace(limits_ = limits);
     // The encoder chooses the types of frames that have no line, so no run can span them.
     if (record.position != next_arrival_) {
-      lines += lines_for(follower_->close_run());
+      lines += lines_for(repair_->close_run());
       next_line_ = record.position;
     }
     next_arrival_ = record.position + 1;
-    return lines + lines_for(follower_->push(&plan, record.keyframe_requested));
+    return lines +
+           lines_for(repair_->push(frame_plan_of(record.buffer), record.keyframe_requested));
   }
 
   std::string finish() override {
-    std::string lines = follower_ ? lines_for(follower_->close_run()) : "";
-    follower_.reset();
+    std::string lines = repair_ ? lines_for(repair_->close_run()) : "";
+    repair_.reset();
     return lines;
   }
 
  private:
   /// The encoder counts the pictures of its input, so the number is the position, which unlike the
   /// frame number never starts again. A QP of -1 leaves the quantizer to rate control.
-  std::string lines_for(const std::vector<PictureType>& types) {
-    constexpr std::string_view kLetters = "IiPBb";  // By PictureType.
+  std::string lines_for(const std::vector<FrameType>& types) {
     std::string lines;
-    for (const PictureType type : types) {
-      lines += std::to_string(next_line_++) + ' ' + kLetters[type] + " -1\n";
+    for (const FrameType type : types) {
+      lines += std::to_string(next_line_++) + ' ' + x264_letter(type) + " -1\n";
     }
     return lines;
   }
 
   GopLimits limits_;
-  std::optional<PlanFollower> follower_;
+  std::optional<TypeRepair> repair_;
   uint64_t next_line_ = 0;
   uint64_t next_arrival_ = 0;
 };

@@ -6,6 +6,7 @@
 
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/text.hpp"
+#include "gst/lib/meta/plan_view.hpp"
 #include "gst/log/csv_line.hpp"
 #include "gst/log/shot_divider.hpp"
 
@@ -57,7 +58,7 @@ std::vector<ListItem> parse_list(const std::string& text, const ListRule& rule) 
 
 int nearest_even(double pixels) { return 2 * std::max<int>(std::lround(pixels / 2), 1); }
 
-PictureSize scaled(PictureSize input, ListItem wanted) {
+Size scaled(Size input, ListItem wanted) {
   const double height = wanted.is_percentage ? input.height * wanted.number / 100 : wanted.number;
   if (height == input.height) return input;
   const int lines = wanted.is_percentage ? nearest_even(height) : static_cast<int>(height);
@@ -80,7 +81,7 @@ class RatesFormat final : public LogFormat {
 
   std::string add(const LogRecord& record) override {
     const GstClockTime duration = duration_of(record);
-    const std::optional<FrameLoad> load = meter_.next(record.buffer, duration);
+    const std::optional<FrameLoad> load = meter_.next(plan_of(record.buffer), duration);
     if (!load) {
       throw ElementError(GST_STREAM_ERROR_FORMAT,
                          "The rates format needs a valid " GST_CL_LOOKAHEAD_BLOCK_META_NAME
@@ -92,7 +93,7 @@ class RatesFormat final : public LogFormat {
     std::valarray<double> values(1 + 3 * sizes_.size() * crfs_.size());
     double* value = &values[0];
     *value++ = Seconds{duration}.value();
-    for (const PictureSize size : sizes_) {
+    for (const Size size : sizes_) {
       for (const ListItem crf : crfs_) {
         const LumaError error = predict_error(*load, size, crf.number);
         *value++ = predict_bits(*load, size, crf.number);
@@ -121,9 +122,9 @@ class RatesFormat final : public LogFormat {
                                                                       : kNeutralDuration;
   }
 
-  void choose_sizes(PictureSize input) {
+  void choose_sizes(Size input) {
     for (const ListItem height : heights_) {
-      const PictureSize size = scaled(input, height);
+      const Size size = scaled(input, height);
       if (std::ranges::find(sizes_, size) == sizes_.end()) sizes_.push_back(size);
     }
   }
@@ -139,7 +140,7 @@ class RatesFormat final : public LogFormat {
     const double seconds = *sum++;
     const auto frames = static_cast<double>(stretch.frames);
     std::string rows;
-    for (const PictureSize size : sizes_) {
+    for (const Size size : sizes_) {
       for (const ListItem crf : crfs_) {
         CsvLine line;
         line << name.c_str() << stretch.first_frame << stretch.last_frame << Seconds{stretch.start}
@@ -156,7 +157,7 @@ class RatesFormat final : public LogFormat {
   std::vector<ListItem> heights_;
   std::vector<ListItem> crfs_;
   LoadMeter meter_;
-  std::vector<PictureSize> sizes_;  ///< From the first frame on, as an encoder would keep them.
+  std::vector<Size> sizes_;  ///< From the first frame on, as an encoder would keep them.
   ShotDivider shots_;
   FrameRange whole_;
   GstClockTime last_pts_ = GST_CLOCK_TIME_NONE;

@@ -1,7 +1,7 @@
 // The format with the predicted bitrate and PSNR of each shot and of the whole stream.
 #pragma once
 
-#include "gst/lib/plan/rate_model.hpp"
+#include "engine/plan/rate_model.hpp"
 #include "gst/log/formats.hpp"
 
 namespace cllookahead {

@@ -3,16 +3,14 @@
 #include <memory>
 
 #include "gst/lib/common/element.hpp"
-#include "gst/lib/meta/gstcllookaheadmeta.h"
+#include "gst/lib/meta/plan_view.hpp"
 #include "gst/lib/stream/meta_parts.hpp"
 
 namespace cllookahead {
 namespace {
 
 // The engine's arrays go into the metas as they are.
-static_assert(sizeof(FrameType) == 1 && sizeof(BlockMode) == 1);
-static_assert(static_cast<int>(FrameType::kBRef) == GST_CL_LOOKAHEAD_FRAME_BREF &&
-              static_cast<int>(FrameType::kB) == GST_CL_LOOKAHEAD_FRAME_B);
+static_assert(sizeof(BlockMode) == 1);
 static_assert(static_cast<int>(BlockMode::kBidirectional) == GST_CL_LOOKAHEAD_MODE_BIDIRECTIONAL);
 static_assert(static_cast<int>(Transition::kWipe) == GST_CL_LOOKAHEAD_TRANSITION_WIPE);
 
@@ -20,7 +18,7 @@ GstClLookaheadFrameInfo frame_info(const HeldFrame& frame, const FrameResult& re
                                    const LookaheadSettings& settings) {
   GstClLookaheadFrameInfo info = {};
   info.frame_number = frame.number;
-  info.frame_type = static_cast<GstClLookaheadFrameType>(result.type);
+  info.frame_type = public_type(result.type);
   info.intra_cost = result.intra_cost;
   info.prev_cost = result.prev_cost;
   info.cost = result.cost;
@@ -81,6 +79,10 @@ void attach_metas(HeldFrame& frame, const FrameResult& result, const LookaheadSe
   gst_buffer_set_cl_lookahead_frame_info(buffer, &frame_fields);
   gst_buffer_set_cl_lookahead_detail(buffer, result.detail.mean_magnitude,
                                      result.detail.mean_square);
+  if (result.forced_keyframe) {
+    gst_structure_set(fields_of(buffer, GST_CL_LOOKAHEAD_FRAME_META_NAME), kForcedKeyframeField,
+                      G_TYPE_BOOLEAN, TRUE, nullptr);
+  }
   const GstClLookaheadBlockInfo block_fields = block_info(frame, result.blocks);
   gst_buffer_set_cl_lookahead_block_info(buffer, &block_fields,
                                          as_owner(result.blocks.owner).get());
@@ -88,8 +90,7 @@ void attach_metas(HeldFrame& frame, const FrameResult& result, const LookaheadSe
 
 void log_decisions(GstElement* element, const HeldFrame& frame, const FrameResult& result) {
   const SceneMarks& scene = result.scene;
-  const char* type =
-      gst_cl_lookahead_frame_type_get_name(static_cast<GstClLookaheadFrameType>(result.type));
+  const char* type = gst_cl_lookahead_frame_type_get_name(public_type(result.type));
   const char* change = scene.cut                ? "a cut"
                        : scene.flash            ? "a flash"
                        : scene.transition_start ? "the start of a transition"

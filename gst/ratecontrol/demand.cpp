@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gst/lib/plan/rate_model.hpp"
+#include "engine/plan/rate_model.hpp"
 
 namespace cllookahead::control {
 namespace {

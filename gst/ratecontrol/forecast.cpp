@@ -41,7 +41,7 @@ void Forecast::add(const SeenFrame& frame) {
     examples_ = {};
     shot_ = {};
   }
-  Example& example = examples_[frame.type];
+  Example& example = examples_[index_of(frame.type)];
   example = {faded(example.demand, frame.demand),
              kKeptOfExample * example.cost + static_cast<double>(frame.cost)};
   shot_ = faded(shot_, frame.demand);
@@ -57,11 +57,11 @@ void Forecast::foresee(const SeenFrame& newest, Slot first, std::vector<Demand>&
     const Slot place = slot_at(newest.time + seconds * static_cast<double>(i + 1)) - first;
     if (place >= kLongestOutlook) break;
     if (place < 0) continue;
-    const auto type = static_cast<PictureType>(newest.coming_types[i]);
+    const FrameType type = newest.coming_types[i];
     const auto cost = static_cast<double>(newest.coming_costs[i]);
     if (is_intra(type)) same_shot *= likeness(cost, static_cast<double>(newest.intra_cost));
 
-    const Example& example = examples_[type];
+    const Example& example = examples_[index_of(type)];
     const double usual_cost =
         example.cost > 0 ? example.cost * seconds / example.demand.seconds : 0;
     const double trust = usual_cost > 0 ? same_shot * likeness(cost, usual_cost) : 0;

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "gst/lib/plan/rate_model_load.hpp"
+#include "engine/plan/frame_load.hpp"
 #include "gst/ratecontrol/demand.hpp"
 
 namespace cllookahead::control {
@@ -16,13 +16,13 @@ struct SeenFrame {
   double pixels = 0;
   Demand demand;
 
-  PictureType type = GST_CL_LOOKAHEAD_FRAME_P;
+  FrameType type = FrameType::kP;
   double analysed_pixels = 1;  ///< Of the picture that the costs are for.
-  guint64 cost = 0;
-  guint64 intra_cost = 0;
+  uint64_t cost = 0;
+  uint64_t intra_cost = 0;
   bool starts_shot = false;
-  std::span<const guint8> coming_types;
-  std::span<const guint64> coming_costs;
+  std::span<const FrameType> coming_types;
+  std::span<const uint64_t> coming_costs;
 };
 
 class Forecast {
@@ -43,7 +43,7 @@ class Forecast {
   void foresee(const SeenFrame& newest, Slot first, std::vector<Demand>& slots) const;
 
   std::deque<std::pair<Slot, Demand>> seen_;
-  std::array<Example, GST_CL_LOOKAHEAD_FRAME_B + 1> examples_;
+  std::array<Example, kFrameTypes> examples_;
   Demand shot_;  ///< A fading sum over all types.
 };
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "gst/lib/plan/rate_model.hpp"
+#include "engine/plan/rate_model.hpp"
+#include "gst/lib/meta/plan_view.hpp"
 
 namespace cllookahead::control {
 
@@ -24,13 +25,13 @@ std::optional<SeenFrame> FrameReader::read(GstBuffer* buffer, const GstVideoInfo
   }
   timeline_.last = time;
 
-  const PictureSize size{video.width, video.height};
+  const Size size{video.width, video.height};
   SeenFrame frame{.time = time, .pixels = static_cast<double>(size.width) * size.height};
-  GstClLookaheadFrameInfo plan;
-  if (gst_buffer_get_cl_lookahead_frame_info(buffer, &plan)) frame.type = plan.frame_type;
-  planned_gop_ = plan.key_int_max;
-  const std::optional<FrameLoad> load = meter_.next(buffer, when.interval);
-  if (!load) {
+  const std::optional<FramePlan> plan = plan_of(buffer);
+  if (plan) frame.type = plan->type;
+  planned_gop_ = plan ? plan->limits.key_int_max : 0;
+  const std::optional<FrameLoad> load = meter_.next(plan, when.interval);
+  if (!load || !plan) {
     no_metas_.post(element_, GST_STREAM_ERROR_FORMAT,
                    "Frames lack the lookahead's metas, so the rate follows only the coded sizes. "
                    "Put cllookahead before this element, and after any crop or flip.");
@@ -44,11 +45,11 @@ std::optional<SeenFrame> FrameReader::read(GstBuffer* buffer, const GstVideoInfo
     frame.demand.error[i] = seconds * predict_error(*load, size, kAnchorCrfs[i]).coded;
   }
   frame.analysed_pixels = static_cast<double>(load->size.width) * load->size.height;
-  frame.cost = plan.cost;
-  frame.intra_cost = plan.intra_cost;
-  frame.starts_shot = plan.scene_cut != FALSE;
-  frame.coming_types = {plan.coming_types, plan.n_coming};
-  frame.coming_costs = {plan.coming_costs, plan.n_coming};
+  frame.cost = plan->cost;
+  frame.intra_cost = plan->intra_cost;
+  frame.starts_shot = plan->scene_cut;
+  frame.coming_types = plan->coming_types;
+  frame.coming_costs = plan->coming_costs;
   return frame;
 }
 

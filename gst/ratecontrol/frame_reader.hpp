@@ -7,8 +7,6 @@
 
 namespace cllookahead::control {
 
-inline double seconds_of(GstClockTime time) { return static_cast<double>(time) / GST_SECOND; }
-
 class FrameReader {
  public:
   /// `element` posts the warning about missing metas.

@@ -142,11 +142,10 @@ EncoderHabits SteeredEncoder::habits(const GstVideoInfo& video, unsigned planned
 }
 
 Encoding SteeredEncoder::encoding() const {
-  Preset preset = known_.has_presets ? Preset::kMedium : Preset::kVeryfast;
-  const std::string named = known_.has_presets ? property_text(element(), "speed-preset") : "";
-  for (const GEnumValue& value : kPresetValues) {
-    if (value.value_nick != nullptr && named == value.value_nick) preset = Preset{value.value};
-  }
+  const Preset preset =
+      known_.has_presets
+          ? preset_named(property_text(element(), "speed-preset")).value_or(Preset::kMedium)
+          : Preset::kVeryfast;
   if (!known_.propagates || is_zero_latency()) return {.preset = preset, .has_b_frames = false};
   return Encoding::clx264enc(preset);
 }

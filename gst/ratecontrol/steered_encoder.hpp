@@ -3,8 +3,8 @@
 
 #include <gst/video/video.h>
 
+#include "engine/plan/frame_load.hpp"
 #include "gst/lib/common/pointers.hpp"
-#include "gst/lib/plan/rate_model_load.hpp"
 #include "gst/ratecontrol/encoder_table.hpp"
 #include "gst/ratecontrol/settings.hpp"
 

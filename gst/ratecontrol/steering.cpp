@@ -27,10 +27,7 @@ std::optional<Steering::Turn> Steering::frame_in(const SeenFrame& frame, const G
   inside_[next_to_begin()].target = target_;
   inside_[next_to_begin()].setting = setting_;
 
-  const bool is_keyframe = !last_turn_ || frame.type == GST_CL_LOOKAHEAD_FRAME_IDR ||
-                           ++frames_in_gop_ >= habits_.longest_gop;
-  if (is_keyframe) frames_in_gop_ = 0;
-  return turn_if_due(frame, goal, is_keyframe);
+  return turn_if_due(frame, goal, keyframes_.advance(frame.type == FrameType::kIdr));
 }
 
 std::optional<Steering::Turn> Steering::while_draining(const Goal& goal) {
@@ -61,10 +58,10 @@ std::optional<Steering::Turn> Steering::turn_if_due(const SeenFrame& newest, con
 
 // One rate serves a whole GOP, so the outlook becomes its mean.
 void Steering::plan_step(Turn& turn, const SeenFrame& newest) const {
-  const auto idr = std::ranges::find(newest.coming_types, GST_CL_LOOKAHEAD_FRAME_IDR);
-  unsigned frames = habits_.longest_gop - frames_in_gop_;
+  const auto idr = std::ranges::find(newest.coming_types, FrameType::kIdr);
+  int64_t frames = keyframes_.key_int_max - keyframes_.gop_length + 1;
   if (idr != newest.coming_types.end()) {
-    frames = std::min<unsigned>(frames, idr - newest.coming_types.begin() + 1);
+    frames = std::min<int64_t>(frames, idr - newest.coming_types.begin() + 1);
   }
   turn.hold = frames * newest.demand.seconds;
 

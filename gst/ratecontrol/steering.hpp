@@ -5,6 +5,7 @@
 #include <deque>
 #include <optional>
 
+#include "engine/plan/keyframe_interval.hpp"
 #include "gst/ratecontrol/average_rate.hpp"
 #include "gst/ratecontrol/forecast.hpp"
 #include "gst/ratecontrol/rate_pool.hpp"
@@ -89,7 +90,7 @@ class Steering {
   std::deque<Inside> inside_;
   Coded last_coded_;
   std::optional<std::pair<Slot, Slot>> last_turn_;  ///< Its coding and input slots.
-  unsigned frames_in_gop_ = 0;
+  KeyframeInterval keyframes_{habits_.longest_gop};
   double target_ = 0;
   double setting_ = 0;
   /// Fading sums of the bits that the settings stood for, and of those that came of them.

@@ -14,7 +14,7 @@ namespace {
 
 using namespace encode;
 
-/// By PictureType.
+/// By FrameType.
 constexpr std::array kTypes = {X264_TYPE_IDR, X264_TYPE_I, X264_TYPE_P, X264_TYPE_BREF,
                                X264_TYPE_B};
 
@@ -84,21 +84,23 @@ X264Codec::X264Codec(const CodecSetup& setup)
   facts_.declared = {parameters_.i_bframe, parameters_.i_bframe_pyramid != X264_B_PYRAMID_NONE,
                      parameters_.i_level_idc};
   facts_.declared.lossless = is_lossless(parameters_);
-  facts_.speed_preset = setup.options.speed_preset;
+  facts_.preset = setup.options.preset();
+  facts_.takes_types = setup.plan.has_value();
   facts_.key_int_max = wanted.key_int_max();
   facts_.delay = x264_encoder_maximum_delayed_frames(handle_.get());
   facts_.is_in_pass = parameters_.rc.b_stat_read || parameters_.rc.b_stat_write;
   facts_.refreshes = parameters_.b_intra_refresh && setup.options.in_bin.may_refresh;
   if (facts_.rates.bitrate > 0 && !parameters_.rc.b_stat_read) {
-    facts_.first_qp =
-        blind_first_qp(facts_.picture, 1000.0 * facts_.rates.bitrate * parameters_.i_fps_den /
-                                           parameters_.i_fps_num);
+    const double bits_per_frame =
+        1000.0 * facts_.rates.bitrate * parameters_.i_fps_den / parameters_.i_fps_num;
+    // Its rate control goes beyond the standard's highest QP, unless the user has set a limit.
+    const int highest_coded_qp = 51 + 6 * (parameters_.i_bitdepth - 8);
+    facts_.bitrate_start = {
+        blind_first_qp({parameters_.i_width, parameters_.i_height}, bits_per_frame),
+        std::clamp<double>(parameters_.rc.i_qp_max - highest_coded_qp, 0, 15)};
   }
-  // Its rate control goes beyond the standard's highest QP, unless the user has set a limit.
-  const int highest_coded_qp = 51 + 6 * (parameters_.i_bitdepth - 8);
-  facts_.spare_qp = std::clamp(parameters_.rc.i_qp_max - highest_coded_qp, 0, 15);
-  facts_.grid = {video.width, video.height, columns_of(parameters_), rows_of(parameters_)};
-  facts_.offsets = wanted.offset_context();
+  facts_.grid = {{video.width, video.height}, columns_of(parameters_), rows_of(parameters_)};
+  facts_.offsets = wanted.offset_rules();
   const ParameterSets sets = parameter_sets();
   facts_.caps = stream_caps(wanted.format(), sets, video);
   facts_.headers = sets.sps;
@@ -108,8 +110,8 @@ X264Codec::X264Codec(const CodecSetup& setup)
 void X264Codec::note_parameters() {
   facts_.rates = rates_of(parameters_);
   if (parameters_.rc.i_rc_method == X264_RC_CRF) {
-    const double frame_qp = parameters_.rc.f_rf_constant + 6.0 * (parameters_.i_bitdepth - 8);
-    facts_.forced_rise = std::max(parameters_.rc.i_qp_min - frame_qp, 0.0);
+    facts_.quantizer.crf_qp = parameters_.rc.f_rf_constant + 6.0 * (parameters_.i_bitdepth - 8);
+    facts_.quantizer.min_qp = parameters_.rc.i_qp_min;
   }
   by_field_order_.fill(parameters_);
   by_field_order_[0].b_tff = 0;
@@ -142,8 +144,8 @@ std::optional<Packet> X264Codec::encode(const CodecInput& input) {
   // Read only at a variable rate. Its VBV sums would overflow once a frame's time held 4.6 Gbit.
   clock_ += static_cast<int64_t>(facts_.rates.usable(input.duration));
   picture.opaque = GSIZE_TO_POINTER(input.number);
-  if (input.type) picture.i_type = kTypes[*input.type];
-  if (!input.offsets.empty()) picture.prop.quant_offsets = input.offsets.data();
+  if (input.type) picture.i_type = kTypes[index_of(*input.type)];
+  if (!input.qps.offsets.empty()) picture.prop.quant_offsets = input.qps.offsets.data();
   picture.extra_sei = caption_messages(*input.picture);
   if (input.starts_refresh) x264_encoder_intra_refresh(handle_.get());
   if (is_interlaced_) {
@@ -172,7 +174,7 @@ std::optional<Packet> X264Codec::call(x264_picture_t* picture) {
   if (size == 0) return std::nullopt;
   return Packet{{nals[0].p_payload, static_cast<size_t>(size)},
                 static_cast<int64_t>(GPOINTER_TO_SIZE(coded.opaque)),
-                static_cast<PictureType>(std::ranges::find(kTypes, coded.i_type) - kTypes.begin()),
+                static_cast<FrameType>(std::ranges::find(kTypes, coded.i_type) - kTypes.begin()),
                 coded.b_keyframe != 0};
 }
 

@@ -33,17 +33,17 @@ bool holds_pictures(const x264_level_t& level, const x264_param_t& param) {
          !(codes_fields(param) && level.frame_only);
 }
 
-bool holds_rates(const x264_level_t& level, const x264_param_t& param, const encode::Rates& rates) {
+bool holds_rates(const x264_level_t& level, const x264_param_t& param, const Rates& rates) {
   return rates.buffer <= scaled_for_profile(level.cpb, param) &&
          std::max(rates.bitrate, rates.peak) <= scaled_for_profile(level.bitrate, param);
 }
 
 }  // namespace
 
-const x264_level_t* find_level(const x264_param_t& param, const encode::Rates& rates,
+const x264_level_t* find_level(const x264_param_t& param, const Rates& rates,
                                const std::vector<int>& levels) {
   // Without a buffer the rate is an average, for which libx264 leaves as much room again.
-  encode::Rates peaks = rates;
+  Rates peaks = rates;
   if (rates.buffer == 0) peaks.peak = std::max(rates.peak, 2 * rates.bitrate);
 
   const x264_level_t* chosen = nullptr;
@@ -67,12 +67,12 @@ void apply_level(x264_param_t& param, const x264_level_t& level) {
   param.i_dpb_size = std::min(param.i_dpb_size, stored_frames);
   if (stored_frames < kPyramidFrames) param.i_bframe_pyramid = X264_B_PYRAMID_NONE;
   param.analyse.i_mv_range = std::min<int>(param.analyse.i_mv_range, level.mv_range);
-  const encode::Rates rates = rates_of(param);
+  const Rates rates = rates_of(param);
   set_rates(param, {std::min(rates.bitrate, bitrate), std::min(rates.peak, bitrate),
                     std::min(rates.buffer, scaled_for_profile(level.cpb, param))});
 }
 
-bool level_holds(const x264_param_t& param, const encode::Rates& rates) {
+bool level_holds(const x264_param_t& param, const Rates& rates) {
   const x264_level_t* level = x264_levels;
   while (level->level_idc != param.i_level_idc) ++level;
   return holds_rates(*level, param, rates) || level[1].level_idc == 0;

@@ -15,13 +15,13 @@ namespace cllookahead::x264 {
 inline constexpr int kBoundlessVbv = 2'000'000;
 
 /// A boundless VBV counts as none.
-inline encode::Rates rates_of(const x264_param_t& param) {
+inline Rates rates_of(const x264_param_t& param) {
   const int bitrate = param.rc.i_rc_method == X264_RC_ABR ? param.rc.i_bitrate : 0;
   if (param.rc.i_vbv_max_bitrate == kBoundlessVbv && bitrate < kBoundlessVbv) return {bitrate};
   return {bitrate, param.rc.i_vbv_max_bitrate, param.rc.i_vbv_buffer_size};
 }
 
-inline void set_rates(x264_param_t& param, const encode::Rates& rates) {
+inline void set_rates(x264_param_t& param, const Rates& rates) {
   param.rc.i_bitrate = rates.bitrate;
   param.rc.i_vbv_max_bitrate = rates.peak;
   param.rc.i_vbv_buffer_size = rates.buffer;

@@ -5,7 +5,6 @@
 
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/encode/caps.hpp"
-#include "gst/lib/plan/x264_tuning.hpp"
 #include "gst/x264/levels.hpp"
 
 namespace cllookahead::x264 {
@@ -187,7 +186,7 @@ void load_preset(x264_param_t& param, const Options& options) {
   }
   if (options.tune & kFastDecode) tunes += ",fastdecode";
   if (options.tune & kZeroLatency) tunes += ",zerolatency";
-  if (x264_param_default_preset(&param, options.preset_name(), tunes.c_str()) < 0) {
+  if (x264_param_default_preset(&param, preset_name(options.preset()), tunes.c_str()) < 0) {
     refuse("libx264 does not know this speed-preset, tune or psy-tune.");
   }
 }
@@ -203,7 +202,7 @@ Parameters::Parameters(const CodecSetup& setup)
   const GstVideoInfo& video = setup.input->info;
   x264_param_t& param = native();
   load_preset(param, setup.options);
-  const bool preset_has_tree = param.rc.b_mb_tree != 0;
+  const bool preset_has_mbtree = param.rc.b_mb_tree != 0;
   if (setup.plan) offer_plan(param, *setup.plan, setup.options);
   if (setup.is_given_keyframes) param.i_keyint_max = X264_KEYINT_MAX_INFINITE;
   describe_colours(param, *setup.input);
@@ -222,15 +221,15 @@ Parameters::Parameters(const CodecSetup& setup)
   }
   const int pyramid = param.i_bframe_pyramid == X264_B_PYRAMID_STRICT ? X264_B_PYRAMID_STRICT
                                                                       : X264_B_PYRAMID_NORMAL;
-  if (setup.plan) replace_lookahead(*setup.plan, preset_has_tree);
+  if (setup.plan) replace_lookahead(*setup.plan, preset_has_mbtree);
   if (setup.keep) {
     param.i_bframe = setup.keep->bframes;
     param.i_bframe_pyramid = setup.keep->b_pyramid ? pyramid : X264_B_PYRAMID_NONE;
   }
   apply_stream_format(param, format_);
   choose_level(setup);
-  if (!context_) return;
-  context_->has_b_frames = param.i_bframe > 0;
+  if (!offset_rules_) return;
+  offset_rules_->has_b_frames = param.i_bframe > 0;
   seed_b_frame_search(param);
 }
 
@@ -260,7 +259,7 @@ void Parameters::choose_level(const CodecSetup& setup) {
   }
 }
 
-void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_tree) {
+void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_mbtree) {
   x264_param_t& param = native();
   param.i_bframe = std::min<int64_t>(param.i_bframe, plan.bframes);
   if (!plan.b_pyramid) param.i_bframe_pyramid = X264_B_PYRAMID_NONE;
@@ -279,9 +278,9 @@ void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_tree
   if (param.rc.i_vbv_buffer_size == 0 || plan.depth == 0) param.rc.i_lookahead = 0;
   if (!wants_tree || param.rc.i_rc_method == X264_RC_CQP) return;
 
-  context_ = plan.offset_context(
-      x264_tuning(param.analyse.i_subpel_refine >= kRateDistortionSubme, preset_has_tree),
-      param.rc.f_qcompress);
+  offset_rules_ = {
+      x264_tuning(param.analyse.i_subpel_refine >= kRateDistortionSubme, preset_has_mbtree),
+      param.rc.f_qcompress};
   // The offsets now do what x264 otherwise does with these three, frame by frame.
   param.rc.f_ip_factor /= kDefaultIpRatio;
   param.rc.f_qcompress = 1;

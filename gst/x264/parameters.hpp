@@ -21,19 +21,19 @@ class Parameters {
   /// The longest GOP that the user allows when x264 is told to keep no limit itself; 0 for any.
   [[nodiscard]] unsigned key_int_max() const { return key_int_max_; }
   /// Empty if the plan's offsets are not to be used.
-  [[nodiscard]] const std::optional<OffsetContext>& offset_context() const { return context_; }
+  [[nodiscard]] const std::optional<OffsetRules>& offset_rules() const { return offset_rules_; }
   /// Whether `option-string` names a level, which is then declared whatever the stream needs.
   [[nodiscard]] bool has_own_level() const { return has_own_level_; }
 
  private:
   static void release(x264_param_t* native);
-  void replace_lookahead(const encode::PlanOutline& plan, bool preset_has_tree);
+  void replace_lookahead(const encode::PlanOutline& plan, bool preset_has_mbtree);
   void choose_level(const encode::CodecSetup& setup);
 
   Owned<x264_param_t, release> native_{new x264_param_t{}};
   StreamFormat format_;
   unsigned key_int_max_ = 0;
-  std::optional<OffsetContext> context_;
+  std::optional<OffsetRules> offset_rules_;
   bool has_own_level_ = false;
 };
 

@@ -4,11 +4,9 @@
 #include <cerrno>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <utility>
 
 #include "gst/lib/common/errors.hpp"
-#include "gst/lib/plan/rate_model.hpp"
 #include "gst/x265/parameters.hpp"
 
 namespace cllookahead::x265 {
@@ -17,7 +15,7 @@ namespace {
 
 using namespace encode;
 
-/// By PictureType.
+/// By FrameType.
 constexpr std::array kTypes = {X265_TYPE_IDR, X265_TYPE_I, X265_TYPE_P, X265_TYPE_BREF,
                                X265_TYPE_B};
 
@@ -35,8 +33,10 @@ bool is_settings_text(const x265_nal& nal) {
 /// For the picture as libx265 has padded it.
 OffsetGrid grid_of(const x265_param& param, const GstVideoInfo& video) {
   const int size = param.rc.qgSize == 8 ? 8 : 16;
-  return {video.width, video.height, (param.sourceWidth + size - 1) / size,
-          (param.sourceHeight + size - 1) / size, size};
+  return {{video.width, video.height},
+          (param.sourceWidth + size - 1) / size,
+          (param.sourceHeight + size - 1) / size,
+          size};
 }
 
 bool level_holds(const Declared& declared, const Rates& rates) {
@@ -78,8 +78,6 @@ class X265Codec final : public Codec {
  private:
   void settle_tier(std::span<const x265_nal> nals) const;
   ParameterSets parameter_sets();
-  void note_crf();
-  int centre_offsets(size_t count);
   void grow_buffer(GstClockTime duration);
   void follow_frame_rate(GstClockTime duration);
   bool reconfigure();
@@ -93,7 +91,6 @@ class X265Codec final : public Codec {
   CodecFacts facts_;
   double buffer_ = 0;  ///< The kbit that libx265 has been told of so far.
   bool has_variable_rate_;
-  bool has_fixed_base_ = false;
   double recent_seconds_ = 0;  ///< A fading mean of the frames' durations.
   double rate_scale_ =
       1;  ///< That mean, when last acted on, over the duration that libx265 assumes.
@@ -130,7 +127,8 @@ X265Codec::X265Codec(const CodecSetup& setup)
                      (declared.front() & kHighTierBit) != 0};
   facts_.declared.block_qps =
       actual.rc.aqMode != X265_AQ_NONE || actual.bAQMotion || rates_of(actual).has_vbv();
-  facts_.speed_preset = setup.options.speed_preset;
+  facts_.preset = setup.options.preset();
+  facts_.takes_types = setup.plan.has_value();
   facts_.key_int_max = opened_with_.key_int_max();
   // It fills its lookahead and a run beyond that, and each frame thread holds a frame.
   const bool looks_ahead = actual.bframes > 0 || actual.lookaheadDepth > 0;
@@ -143,29 +141,24 @@ X265Codec::X265Codec(const CodecSetup& setup)
   }
   facts_.rates = rates_of(wanted);
   buffer_ = facts_.rates.buffer;
-  note_crf();
-  has_fixed_base_ = codes_frames_at_crf(actual);
+  if (actual.rc.rateControlMode == X265_RC_CRF) {
+    facts_.quantizer = {actual.rc.rfConstant, 1.0 * actual.rc.qpMin, 1.0 * actual.rc.qpMax,
+                        codes_frames_at_crf(actual)};
+  }
   if (facts_.rates.bitrate > 0 && !actual.rc.bStatRead) {
     // It guesses anew after a cut from an easy shot, so there is no QP to spare.
     constexpr double kCoarsestWithoutVbv = 37;
-    const double qp = blind_first_qp(
-        facts_.picture, 1000.0 * facts_.rates.bitrate * actual.fpsDenom / actual.fpsNum);
-    facts_.first_qp = facts_.rates.has_vbv() ? qp : std::min(qp, kCoarsestWithoutVbv);
+    const double qp =
+        blind_first_qp({wanted.sourceWidth, wanted.sourceHeight},
+                       1000.0 * facts_.rates.bitrate * actual.fpsDenom / actual.fpsNum);
+    facts_.bitrate_start = {facts_.rates.has_vbv() ? qp : std::min(qp, kCoarsestWithoutVbv)};
   }
   facts_.grid = grid_of(actual, video);
-  facts_.offsets = opened_with_.offset_context();
+  facts_.offsets = opened_with_.offset_rules();
   facts_.caps = stream_caps(opened_with_.format(), sets, video);
   facts_.headers = decoder_configuration(sets, actual.internalCsp, api_.bit_depth);
   // With blocks of 8 it copies offsets for whole blocks of 16, more than it reads.
   offsets_.resize(static_cast<size_t>(facts_.grid.columns + 1) * (facts_.grid.rows + 1));
-}
-
-void X265Codec::note_crf() {
-  const auto& rc = parameters_->rc;
-  if (rc.rateControlMode != X265_RC_CRF) return;
-  facts_.forced_rise = std::max(rc.qpMin - rc.rfConstant, 0.0);
-  // Its VBV looks ahead only over frames whose types are left to it.
-  if (facts_.rates.has_vbv() && !rc.bStatRead) facts_.blindly_capped_crf = rc.rfConstant;
 }
 
 // libx265 declares the main tier whenever the first rate fits it.
@@ -203,28 +196,14 @@ std::optional<Packet> X265Codec::encode(const CodecInput& input) {
     picture.stride[i++] = plane.stride;
   }
   picture.pts = input.number;
-  if (input.type) picture.sliceType = kTypes[*input.type];
-  if (!input.offsets.empty()) {
-    std::ranges::copy(input.offsets, offsets_.begin());
+  if (input.type) picture.sliceType = kTypes[index_of(*input.type)];
+  if (!input.qps.offsets.empty()) {
+    std::ranges::copy(input.qps.offsets, offsets_.begin());
     picture.quantOffsets = offsets_.data();
-    if (has_fixed_base_) picture.forceqp = centre_offsets(input.offsets.size()) + 1;
+    if (input.qps.slice_qp) picture.forceqp = *input.qps.slice_qp + 1;  // 0 is none.
   }
   captions_[input.number] = input.picture->captions;
   return call(&picture);
-}
-
-// Returns a slice QP near the blocks' own, and moves the offsets so that theirs stay. Far from it,
-// the entropy coder starts badly, and skipped blocks, which inherit it, are deblocked amiss.
-int X265Codec::centre_offsets(size_t count) {
-  constexpr double kBelowMean = 2;  // The blocks that get coded are the finer ones.
-  const auto& rc = parameters_->rc;
-  const std::span offsets(offsets_.data(), count);
-  const double base = std::clamp<double>(rc.rfConstant, rc.qpMin, rc.qpMax);
-  const double mean = std::reduce(offsets.begin(), offsets.end(), 0.0) / static_cast<double>(count);
-  const double qp = std::clamp<double>(
-      std::min<double>(std::round(base + mean - kBelowMean), kLargestCrf), rc.qpMin, rc.qpMax);
-  for (float& offset : offsets) offset += static_cast<float>(base - qp);
-  return static_cast<int>(qp);
 }
 
 std::optional<Packet> X265Codec::call(x265_picture* picture) {
@@ -249,10 +228,9 @@ std::optional<Packet> X265Codec::call(x265_picture* picture) {
   const bool keyframe = std::ranges::any_of(units, [](const x265_nal& nal) {
     return nal.type >= NAL_UNIT_CODED_SLICE_BLA_W_LP && nal.type <= NAL_UNIT_CODED_SLICE_CRA;
   });
-  return Packet{
-      access_unit_, coded.pts,
-      static_cast<PictureType>(std::ranges::find(kTypes, coded.sliceType) - kTypes.begin()),
-      keyframe};
+  return Packet{access_unit_, coded.pts,
+                static_cast<FrameType>(std::ranges::find(kTypes, coded.sliceType) - kTypes.begin()),
+                keyframe};
 }
 
 void X265Codec::pack(std::span<const x265_nal> nals, int64_t number) {
@@ -284,7 +262,7 @@ bool X265Codec::change_rate(const CodecSetup& setup) {
   }
   parameters_->rc.rfConstant = wanted.rc.rfConstant;
   facts_.rates = rates;
-  note_crf();
+  if (facts_.quantizer.crf_qp) facts_.quantizer.crf_qp = wanted.rc.rfConstant;
   buffer_ = std::min<double>(buffer_, rates.buffer);
   return reconfigure();
 }
@@ -334,6 +312,20 @@ bool X265Codec::reconfigure() {
   return api_.encoder_reconfig(handle_.get(), &param) == 0 && set;
 }
 
+/// libx265's VBV looks ahead only over frames whose types are left to it. Given the plan's, it
+/// would code at the CRF until its buffer runs low, and then starve whichever frames come next.
+std::unique_ptr<Codec> open_codec(const CodecSetup& wanted) {
+  CodecSetup setup = wanted;
+  Parameters planned(setup);
+  const x265_param& param = planned.native();
+  if (planned.offset_rules() && param.rc.rateControlMode == X265_RC_CRF &&
+      rates_of(param).has_vbv() && !param.rc.bStatRead) {
+    setup.plan.reset();
+    setup.is_given_keyframes = true;
+  }
+  return std::make_unique<X265Codec>(setup);
+}
+
 }  // namespace
 
 const CodecLibrary kLibrary = {
@@ -343,8 +335,6 @@ const CodecLibrary kLibrary = {
     .propagates_on_types = false,
     .encodable_caps = encodable_caps,
     .check = [](const CodecSetup& setup) { const Parameters checked(setup); },
-    .open = [](const CodecSetup& setup) -> std::unique_ptr<Codec> {
-      return std::make_unique<X265Codec>(setup);
-    }};
+    .open = open_codec};
 
 }  // namespace cllookahead::x265

@@ -52,10 +52,10 @@ int stored_references(const Level& level, const x265_param& param) {
 
 std::span<const Level> all_levels() { return kLevels; }
 
-bool TieredLevel::holds(const encode::Rates& rates) const { return cut(rates) == rates; }
+bool TieredLevel::holds(const Rates& rates) const { return cut(rates) == rates; }
 
 // A buffer may hold one second at the highest rate, and more only at level 1.
-encode::Rates TieredLevel::cut(const encode::Rates& rates) const {
+Rates TieredLevel::cut(const Rates& rates) const {
   constexpr int kSmallestBufferLimit = 350;
   const int highest = high_tier ? level->high_tier_rate : level->main_tier_rate;
   return {std::min(rates.bitrate, highest), std::min(rates.peak, highest),
@@ -67,13 +67,13 @@ bool LevelChoices::allows(const Level& level) const {
          (main_tier || (high_tier && level.high_tier_rate != 0));
 }
 
-bool holds_stream(const TieredLevel& level, const x265_param& param, const encode::Rates& rates) {
+bool holds_stream(const TieredLevel& level, const x265_param& param, const Rates& rates) {
   return holds_pictures(*level.level, param) && level.holds(rates) &&
          (param.keyframeMax == 1 ||
           param.maxNumReferences <= stored_references(*level.level, param));
 }
 
-std::optional<TieredLevel> find_level(const x265_param& param, const encode::Rates& rates,
+std::optional<TieredLevel> find_level(const x265_param& param, const Rates& rates,
                                       const LevelChoices& choices) {
   std::optional<TieredLevel> chosen;
   for (const Level& level : kLevels) {

@@ -26,8 +26,8 @@ struct TieredLevel {
   const Level* level;
   bool high_tier;
 
-  [[nodiscard]] bool holds(const encode::Rates& rates) const;
-  [[nodiscard]] encode::Rates cut(const encode::Rates& rates) const;
+  [[nodiscard]] bool holds(const Rates& rates) const;
+  [[nodiscard]] Rates cut(const Rates& rates) const;
 };
 
 struct LevelChoices {
@@ -40,11 +40,11 @@ struct LevelChoices {
 
 /// The lowest choice that holds the stream at `rates`, or else the highest that holds its pictures.
 /// As in libx265, a level's high tier comes before the next level.
-std::optional<TieredLevel> find_level(const x265_param& param, const encode::Rates& rates,
+std::optional<TieredLevel> find_level(const x265_param& param, const Rates& rates,
                                       const LevelChoices& choices = {});
 
 /// Whether `level` holds the stream as it is.
-bool holds_stream(const TieredLevel& level, const x265_param& param, const encode::Rates& rates);
+bool holds_stream(const TieredLevel& level, const x265_param& param, const Rates& rates);
 
 /// Lowers the number of references to what `level` allows.
 void cut_references(x265_param& param, const Level& level);

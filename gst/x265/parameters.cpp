@@ -8,7 +8,6 @@
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/text.hpp"
 #include "gst/lib/encode/caps.hpp"
-#include "gst/x265/tuning.hpp"
 
 namespace cllookahead::x265 {
 
@@ -127,7 +126,8 @@ void load_preset(const x265_api& api, x265_param& param, const Options& options)
   std::vector<const char*> tunes;
   if (options.psy_tune != 0) tunes.push_back(kPsyTunes[options.psy_tune]);
   if (options.tune & kFastDecode) tunes.push_back("fastdecode");
-  api.param_default_preset(&param, options.preset_name(), tunes.empty() ? nullptr : tunes[0]);
+  api.param_default_preset(&param, preset_name(options.preset()),
+                           tunes.empty() ? nullptr : tunes[0]);
   if (tunes.size() > 1) refuse("x265 cannot combine tune=fastdecode with a psy-tune.");
   // libx265 takes one tuning, so this one is spelled out.
   if (options.tune & kZeroLatency) {
@@ -228,7 +228,7 @@ Parameters::Parameters(const CodecSetup& setup)
   }
   avoid_crashes(param);
   if (param.bframes > 0) param.lookaheadDepth = std::max(param.lookaheadDepth, param.bframes + 1);
-  if (context_) context_->has_b_frames = param.bframes > 0;
+  if (offset_rules_) offset_rules_->has_b_frames = param.bframes > 0;
   choose_level(setup);
   if (setup.plan) fit_buffer_to_plan(param);
 }
@@ -324,7 +324,7 @@ void Parameters::replace_lookahead(const PlanOutline& plan) {
   if (param.rc.vbvBufferSize == 0 || plan.depth == 0) param.lookaheadDepth = 0;
   if (!wants_tree || param.rc.rateControlMode == X265_RC_CQP || param.bLossless) return;
 
-  context_ = plan.offset_context(kTuning, param.rc.qCompress);
+  offset_rules_ = {kX265Tuning, param.rc.qCompress};
   // The offsets now do what x265 otherwise does with these three, frame by frame.
   param.rc.ipFactor /= kDefaultIpRatio;
   param.rc.qCompress = 1;

@@ -11,16 +11,16 @@ using ParamPtr = std::unique_ptr<x265_param, void (*)(x265_param*)>;
 /// With the default values.
 ParamPtr allocate_param(const x265_api& api);
 
-encode::Rates rates_of(const x265_param& param);
-void set_rates(x265_param& param, const encode::Rates& rates);
+Rates rates_of(const x265_param& param);
+void set_rates(x265_param& param, const Rates& rates);
 
 /// With a VBV buffer of about one frame, libx265 codes keyframes at QP 51.
 inline constexpr double kLeastBufferedFrames = 2;
 
 /// The frames' time that the buffer of `rates`, which have a VBV, holds.
-double buffered_frames(const x265_param& param, const encode::Rates& rates);
+double buffered_frames(const x265_param& param, const Rates& rates);
 /// Lowers rates that would fill their buffer in less than `frames`.
-encode::Rates within_buffer(const x265_param& param, encode::Rates rates, double frames);
+Rates within_buffer(const x265_param& param, Rates rates, double frames);
 
 /// Each throws ElementError for what libx265 does not know.
 void load_preset(const x265_api& api, x265_param& param, const encode::Options& options);
@@ -44,7 +44,7 @@ class Parameters {
   /// The longest GOP that the user allows when x265 is told to keep no limit itself; 0 for any.
   [[nodiscard]] unsigned key_int_max() const { return key_int_max_; }
   /// Empty if the plan's offsets are not to be used.
-  [[nodiscard]] const std::optional<OffsetContext>& offset_context() const { return context_; }
+  [[nodiscard]] const std::optional<OffsetRules>& offset_rules() const { return offset_rules_; }
   /// Whether `option-string` gives a frame rate, which overrules the caps.
   [[nodiscard]] bool has_own_frame_rate() const { return has_own_frame_rate_; }
   /// Whether the headers must say so even where libx265 finds the main tier enough.
@@ -58,13 +58,13 @@ class Parameters {
   void apply_properties(const encode::Options& options);
   void replace_lookahead(const encode::PlanOutline& plan);
   void choose_level(const encode::CodecSetup& setup);
-  void force_level(const LevelChoices& choices, const encode::Rates& needed, const char* asker);
+  void force_level(const LevelChoices& choices, const Rates& needed, const char* asker);
 
   const x265_api& api_;
   ParamPtr native_;
   StreamFormat format_;
   unsigned key_int_max_ = 0;
-  std::optional<OffsetContext> context_;
+  std::optional<OffsetRules> offset_rules_;
   bool has_own_frame_rate_ = false;
   bool needs_high_tier_ = false;
   std::string warning_;

@@ -92,9 +92,9 @@ struct Simulated {
   std::optional<Steering::Turn> feed() {
     const auto cost_of = [&](int frame) { return static_cast<guint64>(8e4 * hardness(frame)); };
     const auto type_of = [&](int frame) {
-      return frame % gop == 0 ? GST_CL_LOOKAHEAD_FRAME_IDR : GST_CL_LOOKAHEAD_FRAME_P;
+      return frame % gop == 0 ? FrameType::kIdr : FrameType::kP;
     };
-    std::vector<guint8> types;
+    std::vector<FrameType> types;
     std::vector<guint64> costs;
     for (int frame = fed + 1; frame <= fed + 50; ++frame) {
       types.push_back(type_of(frame));

@@ -11,7 +11,7 @@
 #include <sstream>
 
 #include "gst/lib/common/formats.hpp"
-#include "tests/elements/support.hpp"
+#include "tests/elements/feed.hpp"
 
 using namespace cllookahead;
 using namespace cllookahead::test;
@@ -23,12 +23,13 @@ using Files = std::map<std::string, std::string>;
 /// The element, writing to a folder that has the files of an earlier run.
 class PassUnderTest {
  public:
-  explicit PassUnderTest(const std::string& settings = "", const char* format = "I420")
+  explicit PassUnderTest(const std::string& settings = "", const char* format = "I420",
+                         const std::string& upstream = "")
       : folder_(StringPtr(g_dir_make_tmp(nullptr, nullptr)).get()),
         caps_(video_caps(32, 16, format)) {
     for (const auto& [name, text] : earlier) std::ofstream(folder_ / name) << text;
-    harness = make_harness("clfirstpass location=" + (folder_ / "s.log").string() + " " + settings,
-                           caps_);
+    harness = make_harness(
+        upstream + "clfirstpass location=" + (folder_ / "s.log").string() + " " + settings, caps_);
     gst_harness_set_drop_buffers(harness.get(), TRUE);
     std::ranges::fill(metas.intra_costs, 900);
     std::ranges::fill(metas.inter_costs, 300);
@@ -138,6 +139,34 @@ ELEMENT_TEST(a_shorter_interval_moves_the_plans_keyframe_and_adds_none) {
                                                           GST_CLOCK_TIME_NONE, FALSE, 0));
   pass.push("P");
   ck_assert(column_of(pass.finish(), "type:") == "I P P P I P P P I I ");
+}
+
+ELEMENT_TEST(a_shorter_interval_keeps_every_keyframe_that_has_another_reason) {
+  const std::string analysis = "cllookahead backend=cpu depth=0 key-int-max=5 ";
+  const auto types = [](PassUnderTest& pass) {
+    pass.push("PPPPPPP");
+    return column_of(pass.finish(), "type:");
+  };
+  PassUnderTest plain("key-int-max=4", "I420", analysis + "! ");
+  EXPECT_TEXT(types(plain), "I P P P I P P ");
+  PassUnderTest grid("key-int-max=4", "I420", analysis + "segment-duration=200000000 ! ");
+  EXPECT_TEXT(types(grid), "I P P P I I P ");
+
+  for (const std::string& upstream : {std::string(), analysis + "! "}) {
+    PassUnderTest asked("key-int-max=4", "I420", upstream);
+    asked.metas.frame.key_int_max = 5;
+    asked.push("IPPPP");
+    asked.send(gst_video_event_new_downstream_force_key_unit(
+        GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, GST_CLOCK_TIME_NONE, FALSE, 0));
+    asked.push("IP");
+    EXPECT_TEXT(column_of(asked.finish(), "type:"), "I P P P I I P ");
+  }
+
+  PassUnderTest dissolve("key-int-max=4");
+  dissolve.metas.frame.key_int_max = 5;
+  dissolve.metas.frame.transition_end = TRUE;
+  dissolve.push("IPPPPIP");
+  EXPECT_TEXT(column_of(dissolve.finish(), "type:"), "I P P P I I P ");
 }
 
 ELEMENT_TEST(a_fade_gets_its_weights_and_a_still_gets_none) {

@@ -9,7 +9,7 @@ built_elements_args += x265_dep.found() ? ['-DCLLOOKAHEAD_HAVE_X265'] : []
 # Gives an executable its main() and the helpers of support.hpp.
 element_test_dep = declare_dependency(
   link_whole: static_library('element-test', 'support.cpp', dependencies: [gst_check_dep, meta_dep]),
-  dependencies: [gst_check_dep, common_dep, meta_dep, plan_dep, watchers_dep],
+  dependencies: [gst_check_dep, common_dep, meta_dep, watchers_dep],
   compile_args: built_elements_args,
 )
 

@@ -1,8 +1,9 @@
 // The parts that follow a plan, each by itself.
 #include <cmath>
 
+#include "engine/plan/qp_offsets.hpp"
 #include "gst/lib/encode/timeline.hpp"
-#include "gst/lib/plan/quant_offsets.hpp"
+#include "gst/lib/meta/plan_view.hpp"
 #include "tests/elements/feed.hpp"
 
 using namespace cllookahead;
@@ -10,15 +11,44 @@ using namespace cllookahead::test;
 
 namespace {
 
-constexpr PictureType kIdr = GST_CL_LOOKAHEAD_FRAME_IDR;
-constexpr PictureType kP = GST_CL_LOOKAHEAD_FRAME_P;
-constexpr PictureType kBRef = GST_CL_LOOKAHEAD_FRAME_BREF;
-constexpr PictureType kB = GST_CL_LOOKAHEAD_FRAME_B;
+constexpr FrameType kIdr = FrameType::kIdr;
+constexpr FrameType kP = FrameType::kP;
+constexpr FrameType kBRef = FrameType::kBRef;
+constexpr FrameType kB = FrameType::kB;
 
 bool near(std::span<const float> actual, const std::vector<float>& expected) {
   return std::ranges::equal(actual, expected,
                             [](float a, float b) { return std::abs(a - b) < 1e-4; });
 }
+
+/// Takes frames of one row of blocks through the offsets, which last 40 ms unless told otherwise.
+struct OffsetRow {
+  OffsetRow(int columns, const OffsetRules& rules)
+      : size{16 * columns, 16}, offsets({size, columns, 1}, rules) {}
+
+  std::span<const float> next(const std::vector<float>& planned_offsets, FrameType type,
+                              FrameType planned, GstClockTime duration = 40 * GST_MSECOND) {
+    FramePlan plan{.type = planned, .limits = {.depth = depth, .propagation_strength = 2}};
+    if (!planned_offsets.empty()) {
+      plan.blocks = {.size = size,
+                     .columns = size.width / 16,
+                     .rows = 1,
+                     .visible_size = size,
+                     .aq_offsets = aq.data(),
+                     .propagation_offsets = planned_offsets.data()};
+    }
+    const FrameQps qps = offsets.next(plan, type, duration, quantizer);
+    slice_qp = qps.slice_qp;
+    return qps.offsets;
+  }
+
+  Size size;
+  QpOffsets offsets;
+  unsigned depth = 8;  ///< It earns 0.8 of the tuning's shift.
+  std::vector<float> aq{1, -1};
+  Quantizer quantizer;
+  std::optional<int> slice_qp;
+};
 
 /// Takes frames with these timestamps through one encoder, and gives their decoding times in
 /// `coding_order`. All are in milliseconds.
@@ -46,48 +76,75 @@ ELEMENT_TEST(resampling_takes_the_mean_of_the_covered_area) {
   const BufferPtr buffer(gst_buffer_new());
   metas.attach_to(buffer.get());
   const auto check = [&](const OffsetGrid& grid, const std::vector<float>& expected) {
-    fail_unless(near(resample_offsets(buffer.get(), grid), expected));
+    const BlockPlan blocks =
+        plan_of(buffer.get()).value_or(FramePlan{}).blocks.value_or(BlockPlan{});
+    fail_unless(near(resample_offsets(blocks.propagation_offsets, blocks, grid), expected));
   };
-  check({56, 16, 4, 1}, {-8, -4, -2, -1});
-  check({28, 8, 2, 1}, {-6, (-2 * 16 - 1 * 8) / 24.0F});
-  check({112, 16, 7, 1}, {-8, -8, -4, -4, -2, -2, -1});
-  check({28, 8, 2, 2}, {-6, -40 / 24.0F, -6, -40 / 24.0F});  // Interlacing pads with a whole row.
-  check({56, 16, 2, 1, 32}, {-6, -40 / 24.0F});
-  check({56, 8, 7, 1, 8}, {-8, -8, -4, -4, -2, -2, -1});
+  check({{56, 16}, 4, 1}, {-8, -4, -2, -1});
+  check({{28, 8}, 2, 1}, {-6, (-2 * 16 - 1 * 8) / 24.0F});
+  check({{112, 16}, 7, 1}, {-8, -8, -4, -4, -2, -2, -1});
+  check({{28, 8}, 2, 2}, {-6, -40 / 24.0F, -6, -40 / 24.0F});  // Interlacing pads with a whole row.
+  check({{56, 16}, 2, 1, 32}, {-6, -40 / 24.0F});
+  check({{56, 8}, 7, 1, 8}, {-8, -8, -4, -4, -2, -2, -1});
+  check({.samples = {3, 1}}, {-1, -4});
 
   GstVideoCropMeta* crop = gst_buffer_add_video_crop_meta(buffer.get());
   crop->x = 8;
   crop->width = 32;
   crop->height = 16;
-  check({32, 16, 2, 1}, {-6, -3});
+  check({{32, 16}, 2, 1}, {-6, -3});
 }
 
 ELEMENT_TEST(offsets_are_scaled_and_shifted_by_type_depth_and_duration) {
   const OffsetTuning tuning{
       .gain = 2, .b_frame_share = 0.5, .intra_offset = -3, .p_offset = -1, .shift = 10};
-  QuantOffsets offsets({32, 16, 2, 1}, {tuning, 2, 8, 1, true});  // 8 frames earn 0.8 of the shift.
-  fail_unless(near(offsets.next({-4, 0}, kIdr, kIdr, 0.04), {-3, 5}));
-  fail_unless(near(offsets.next({-4, 0}, kP, kP, 0.04), {-1, 7}));
-  fail_unless(near(offsets.next({0, 0}, kB, kB, 0.04), {4, 8}));
-  fail_unless(near(offsets.next({-4, 0}, kP, kP, 0.08), {-3.4, 4.6}));
-  fail_unless(near(offsets.next({-4, 0}, kP, kP, 300),
+  OffsetRow offsets(2, {tuning});
+  fail_unless(near(offsets.next({-4, 0}, kIdr, kIdr), {-3, 5}));
+  fail_unless(near(offsets.next({-4, 0}, kP, kP), {-1, 7}));
+  fail_unless(near(offsets.next({0, 0}, kB, kB), {4, 8}));
+  fail_unless(near(offsets.next({-4, 0}, kP, kP, 80 * GST_MSECOND), {-3.4, 4.6}));
+  fail_unless(near(offsets.next({-4, 0}, kP, kP, 300 * GST_SECOND),
                    {-1 - 2.4F * std::log2(25.0F), 7 - 2.4F * std::log2(25.0F)}));
 }
 
 ELEMENT_TEST(the_shift_follows_a_change_of_depth) {
-  QuantOffsets offsets({32, 16, 2, 1}, {{.shift = 10}, 2, 8, 1, true});
-  fail_unless(near(offsets.next({-20, -5}, kP, kP, 0.04), {-12, 3}));
-  offsets.set_depth(2);
-  fail_unless(near(offsets.next({-20, -5}, kP, kP, 0.04), {-15, 0}));
+  OffsetRow offsets(2, {{.shift = 10}});
+  fail_unless(near(offsets.next({-20, -5}, kP, kP), {-12, 3}));
+  offsets.depth = 2;
+  fail_unless(near(offsets.next({-20, -5}, kP, kP), {-15, 0}));
 }
 
 ELEMENT_TEST(a_repaired_frame_takes_after_the_last_anchor) {
-  QuantOffsets offsets({16, 16, 1, 1}, {{}, 2, 8, 1, true});
-  offsets.next(std::vector{-10.0F}, kP, kP, 0.04);
-  fail_unless(near(offsets.next(std::vector{0.0F}, kP, kB, 0.04), {-10}));
-  fail_unless(near(offsets.next(std::vector{0.0F}, kBRef, kB, 0.04), {-4}));
-  fail_unless(near(offsets.next(std::vector{-5.0F}, kB, kBRef, 0.04), {0}));
-  fail_unless(near(offsets.next(std::vector<float>{}, kP, kP, 0.04), {-10}));
+  OffsetRow offsets(1, {});
+  offsets.next(std::vector{-10.0F}, kP, kP);
+  fail_unless(near(offsets.next(std::vector{0.0F}, kP, kB), {-10}));
+  fail_unless(near(offsets.next(std::vector{0.0F}, kBRef, kB), {-4}));
+  fail_unless(near(offsets.next(std::vector{-5.0F}, kB, kBRef), {0}));
+  fail_unless(near(offsets.next(std::vector<float>{}, kP, kP), {-10}));
+}
+
+ELEMENT_TEST(qcomp_scales_the_offsets_but_not_the_aq) {
+  fail_unless(near(OffsetRow(2, {.qcomp = 0.8}).next({-8, -4}, kP, kP), {-4, -2}));
+  fail_unless(
+      near(OffsetRow(2, {.qcomp = 0.8, .includes_aq = true}).next({-8, -4}, kP, kP), {-3, -3}));
+}
+
+ELEMENT_TEST(blocks_keep_their_qps_under_a_lowest_qp_and_a_slice_qp) {
+  OffsetRow offsets(2, {});
+  offsets.quantizer = {.crf_qp = 20, .min_qp = 23};  // The library codes the frame at 23.
+  fail_unless(near(offsets.next({4, 8}, kP, kP), {1, 5}));
+  fail_if(offsets.slice_qp.has_value());
+  offsets.quantizer = {.crf_qp = 30, .takes_slice_qp = true};
+  fail_unless(near(offsets.next({-8, -4}, kP, kP), {0, 4}));
+  fail_unless(offsets.slice_qp == 22);
+}
+
+ELEMENT_TEST(a_frame_gives_up_only_part_of_its_favour_to_fit_a_vbv) {
+  OffsetRow offsets(2, {});
+  offsets.quantizer = {.bias = 1, .vbv_excess = 2};
+  fail_unless(near(offsets.next({-12, -8}, kP, kP), {-9, -5}));
+  offsets.quantizer.vbv_excess = 20;
+  fail_unless(near(offsets.next({-12, -8}, kP, kP), {-5, -1}));
 }
 
 ELEMENT_TEST(frames_are_decoded_as_earlier_ones_are_shown) {

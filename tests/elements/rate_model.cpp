@@ -1,10 +1,11 @@
 // The rate model, on made-up metas. How near it comes to real encodes is a benchmark's question.
-#include "gst/lib/plan/rate_model.hpp"
+#include "engine/plan/rate_model.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "gst/lib/meta/gstclratemodel.h"
+#include "gst/lib/meta/plan_view.hpp"
 #include "tests/elements/support.hpp"
 
 using namespace cllookahead;
@@ -12,7 +13,7 @@ using namespace cllookahead::test;
 
 namespace {
 
-constexpr PictureSize kModelSize{320, 180};
+constexpr Size kModelSize{320, 180};
 
 void expect_near(double value, double wanted, double tolerance = 1e-9,
                  int line = __builtin_LINE()) {
@@ -20,13 +21,13 @@ void expect_near(double value, double wanted, double tolerance = 1e-9,
                 wanted);
 }
 
-BufferPtr even_frame(PictureType type, int cost, PictureSize size = kModelSize, float offset = 0) {
+BufferPtr even_frame(FrameType type, int cost, Size size = kModelSize, float offset = 0) {
   constexpr int kIntraCost = 800;
   SampleMetas metas(size.width, size.height);
   std::ranges::fill(metas.intra_costs, is_intra(type) ? cost : kIntraCost);
   std::ranges::fill(metas.inter_costs, cost);
   std::ranges::fill(metas.propagation_offsets, offset);
-  metas.frame.frame_type = type;
+  metas.frame.frame_type = public_type(type);
   metas.frame.cost = metas.frame.prev_cost = cost * metas.inter_costs.size();
   metas.frame.bframes = 3;
   metas.frame.depth = 60;
@@ -37,7 +38,8 @@ BufferPtr even_frame(PictureType type, int cost, PictureSize size = kModelSize, 
 }
 
 FrameLoad load_of(const BufferPtr& buffer, Preset preset = Preset::kMedium) {
-  const auto load = LoadMeter(Encoding::clx264enc(preset)).next(buffer.get(), kFrameDuration);
+  const auto load =
+      LoadMeter(Encoding::clx264enc(preset)).next(plan_of(buffer.get()), kFrameDuration);
   ck_assert(load.has_value());
   return load.value_or(FrameLoad{});
 }
@@ -46,7 +48,7 @@ FrameLoad load_of(const BufferPtr& buffer, Preset preset = Preset::kMedium) {
 
 ELEMENT_TEST(bits_fall_and_errors_rise_with_the_crf_at_every_preset_and_cost) {
   for (int preset = 1; preset <= 10; ++preset) {
-    for (const PictureType type : {GST_CL_LOOKAHEAD_FRAME_IDR, GST_CL_LOOKAHEAD_FRAME_B}) {
+    for (const FrameType type : {FrameType::kIdr, FrameType::kB}) {
       for (const int cost : {0, 300, 65535}) {
         const FrameLoad load = load_of(even_frame(type, cost), static_cast<Preset>(preset));
         for (int crf = 0; crf < 51; crf += 3) {
@@ -61,7 +63,7 @@ ELEMENT_TEST(bits_fall_and_errors_rise_with_the_crf_at_every_preset_and_cost) {
 }
 
 ELEMENT_TEST(a_smaller_picture_takes_fewer_bits_and_loses_detail) {
-  const FrameLoad load = load_of(even_frame(GST_CL_LOOKAHEAD_FRAME_IDR, 800));
+  const FrameLoad load = load_of(even_frame(FrameType::kIdr, 800));
   const double share = predict_bits(load, {160, 90}, 23) / predict_bits(load, kModelSize, 23);
   ck_assert(share > 0.2 && share < 0.6);
   const LumaError whole = predict_error(load, kModelSize, 23);
@@ -71,15 +73,15 @@ ELEMENT_TEST(a_smaller_picture_takes_fewer_bits_and_loses_detail) {
 }
 
 ELEMENT_TEST(a_sampled_picture_is_predicted_as_a_small_one_is) {
-  const auto bits_a_pixel = [](PictureSize size) {
-    const FrameLoad load = load_of(even_frame(GST_CL_LOOKAHEAD_FRAME_IDR, 800, size, -4));
+  const auto bits_a_pixel = [](Size size) {
+    const FrameLoad load = load_of(even_frame(FrameType::kIdr, 800, size, -4));
     return predict_bits(load, size, 23) / size.width / size.height;
   };
   expect_near(bits_a_pixel({3840, 2160}) / bits_a_pixel({321, 179}), 1, 0.01);
 }
 
 ELEMENT_TEST(a_curve_follows_the_formula_and_can_be_added_and_inverted) {
-  const FrameLoad load = load_of(even_frame(GST_CL_LOOKAHEAD_FRAME_IDR, 2000));
+  const FrameLoad load = load_of(even_frame(FrameType::kIdr, 2000));
   RateCurve curve;
   expect_near(curve.bits(23), 0);
   curve += RateCurve(load, kModelSize);
@@ -94,10 +96,10 @@ ELEMENT_TEST(a_curve_follows_the_formula_and_can_be_added_and_inverted) {
 
 ELEMENT_TEST(a_foreseen_frame_is_like_the_one_that_comes) {
   LoadMeter meter(Encoding::clx264enc(Preset::kMedium));
-  ck_assert(!meter.foresee(GST_CL_LOOKAHEAD_FRAME_P, 1000));
-  meter.next(even_frame(GST_CL_LOOKAHEAD_FRAME_P, 200).get(), kFrameDuration);
-  const auto foreseen = meter.foresee(GST_CL_LOOKAHEAD_FRAME_P, 500 * 20 * 12);
-  const FrameLoad come = load_of(even_frame(GST_CL_LOOKAHEAD_FRAME_P, 500));
+  ck_assert(!meter.foresee(FrameType::kP, 1000));
+  meter.next(plan_of(even_frame(FrameType::kP, 200).get()), kFrameDuration);
+  const auto foreseen = meter.foresee(FrameType::kP, 500 * 20 * 12);
+  const FrameLoad come = load_of(even_frame(FrameType::kP, 500));
   expect_near(predict_bits(foreseen.value_or(FrameLoad{}), kModelSize, 18) /
                   predict_bits(come, kModelSize, 18),
               1, 0.05);
@@ -105,14 +107,14 @@ ELEMENT_TEST(a_foreseen_frame_is_like_the_one_that_comes) {
 
 ELEMENT_TEST(the_correction_learns_each_type_and_follows_a_change) {
   RateCorrection correction;
-  expect_near(correction.factor(GST_CL_LOOKAHEAD_FRAME_P), 1);
+  expect_near(correction.factor(FrameType::kP), 1);
   for (const double factor : {3.0, 0.5}) {
     for (int i = 0; i < 100; ++i) {
-      correction.learn(GST_CL_LOOKAHEAD_FRAME_P, 4000, 4000 * factor);
-      correction.learn(GST_CL_LOOKAHEAD_FRAME_B, 2000, 2000 * factor / 2);
+      correction.learn(FrameType::kP, 4000, 4000 * factor);
+      correction.learn(FrameType::kB, 2000, 2000 * factor / 2);
     }
-    expect_near(correction.factor(GST_CL_LOOKAHEAD_FRAME_P) / factor, 1, 0.1);
-    expect_near(correction.factor(GST_CL_LOOKAHEAD_FRAME_BREF) / factor, 0.5, 0.1);
+    expect_near(correction.factor(FrameType::kP) / factor, 1, 0.1);
+    expect_near(correction.factor(FrameType::kBRef) / factor, 0.5, 0.1);
   }
 }
 
@@ -120,7 +122,7 @@ ELEMENT_TEST(the_c_library_predicts_and_corrects) {
   ck_assert(gst_cl_rate_model_new("abacus") == nullptr);
   g_autoptr(GstClRateModel) model = gst_cl_rate_model_new("Veryfast");
   ck_assert(gst_cl_rate_model_add_frame(model, BufferPtr(gst_buffer_new()).get()) == nullptr);
-  const BufferPtr buffer = even_frame(GST_CL_LOOKAHEAD_FRAME_IDR, 800);
+  const BufferPtr buffer = even_frame(FrameType::kIdr, 800);
   g_autoptr(GstClRateFrame) frame = gst_cl_rate_model_add_frame(model, buffer.get());
 
   GstClRatePrediction prediction;
@@ -151,7 +153,7 @@ ELEMENT_TEST(the_analysis_measures_detail_that_half_resolution_hides) {
 }
 
 ELEMENT_TEST(fine_detail_costs_bits_and_is_lost_in_scaling) {
-  const BufferPtr buffer = even_frame(GST_CL_LOOKAHEAD_FRAME_IDR, 800);
+  const BufferPtr buffer = even_frame(FrameType::kIdr, 800);
   gst_buffer_set_cl_lookahead_detail(buffer.get(), 3, 40);
   const FrameLoad soft = load_of(buffer);
   gst_buffer_set_cl_lookahead_detail(buffer.get(), 9, 360);

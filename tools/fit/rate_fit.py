@@ -1,4 +1,4 @@
-"""Fits the rate model to encodes of the excerpts, and rewrites its constants in gst/lib/plan.
+"""Fits the rate model to encodes of the excerpts, and rewrites its constants in engine/plan.
 
 The weights that the file names are fitted, starting from the values that it has.
 """
@@ -19,7 +19,7 @@ from tools.common.coded import PRESETS, Setting, Video, coded
 
 Array = NDArray[numpy.float64]
 
-PLAN = Path(__file__).parents[2] / "gst/lib/plan"
+PLAN = Path(__file__).parents[2] / "engine/plan"
 CONSTANTS = PLAN / "rate_model_constants.hpp"
 FORMULA = (PLAN / "rate_model_formula.hpp").read_text()
 TRAITS = re.findall(r"float (\w+) = 0;", FORMULA)

@@ -10,8 +10,9 @@
 #include <cstdlib>
 #include <string>
 
+#include "engine/plan/rate_model_formula.hpp"
 #include "gst/lib/common/pointers.hpp"
-#include "gst/lib/plan/rate_model_formula.hpp"
+#include "gst/lib/meta/plan_view.hpp"
 
 using namespace cllookahead;
 
@@ -19,7 +20,7 @@ namespace {
 
 struct Encode {
   LoadMeter meter;
-  PictureSize size;
+  Size size;
   double crf;
 };
 
@@ -52,7 +53,8 @@ int main(int argc, char** argv) {
     GstBuffer* buffer = gst_sample_get_buffer(sample.get());
     for (size_t number = 0; number < encodes.size(); ++number) {
       auto& [meter, size, crf] = encodes[number];
-      const FrameLoad load = meter.next(buffer, GST_BUFFER_DURATION(buffer)).value_or(FrameLoad{});
+      const FrameLoad load =
+          meter.next(plan_of(buffer), GST_BUFFER_DURATION(buffer)).value_or(FrameLoad{});
       for (const BlockGroup& group : load.groups) {
         const Record record{static_cast<float>(number),
                             static_cast<float>(frame),

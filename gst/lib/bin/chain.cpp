@@ -190,7 +190,7 @@ bool Chain::take(GstEvent* event) {
 
 void Chain::inspect(GstBuffer* frame, const StockProperties& properties) {
   awaits_frame_ = false;
-  const std::optional<encode::PlanOutline> plan = encode::outline_of(frame);
+  const std::optional<encode::PlanOutline> plan = encode::outline_of(plan_of(frame));
   if (!input_ || !video_) return;
   // A file after a live source keeps the short window, as a longer one would stall the output.
   const bool turns_live = conditions_.is_file && !upstream_is_file(sink_pad_);

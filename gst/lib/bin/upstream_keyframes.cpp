@@ -2,6 +2,8 @@
 
 #include <gst/video/video.h>
 
+#include "gst/lib/meta/plan_view.hpp"
+
 namespace cllookahead::bin {
 
 bool UpstreamKeyframes::take(GstEvent* event) {
@@ -11,14 +13,13 @@ bool UpstreamKeyframes::take(GstEvent* event) {
 
 EventPtr UpstreamKeyframes::request_for(GstBuffer* frame) {
   constexpr GstClockTime kNextFrame = GST_CLOCK_TIME_NONE;
-  GstClLookaheadFrameInfo plan;
-  const bool has_plan = gst_buffer_get_cl_lookahead_frame_info(frame, &plan);
+  const std::optional<FramePlan> plan = frame_plan_of(frame);
   const bool is_first = !planned_;
   if (is_first) planned_.emplace();
-  const bool is_keyframe = planned_->is_keyframe(has_plan ? &plan : nullptr);
+  planned_->push(plan, false);
   const std::optional<KeyframeRequest> due =
-      events_.take_due(kNextFrame, has_plan ? plan.frame_number : G_MAXUINT64);
-  if (!due && (!is_keyframe || is_first)) return nullptr;
+      events_.take_due(kNextFrame, plan ? plan->number : G_MAXUINT64);
+  if (!due && (!planned_->is_at_keyframe() || is_first)) return nullptr;
   return EventPtr(gst_video_event_new_downstream_force_key_unit(
       kNextFrame, kNextFrame, kNextFrame, due && due->all_headers, due ? due->count : 0));
 }

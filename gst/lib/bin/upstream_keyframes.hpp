@@ -1,9 +1,9 @@
 // Hands the keyframes of a plan from upstream to the analysis that replaces the rest of it.
 #pragma once
 
+#include "engine/plan/type_repair.hpp"
 #include "gst/lib/common/keyframe_requests.hpp"
 #include "gst/lib/common/pointers.hpp"
-#include "gst/lib/plan/plan_follower.hpp"
 
 namespace cllookahead::bin {
 
@@ -18,7 +18,7 @@ class UpstreamKeyframes {
 
  private:
   KeyframeRequests events_;
-  std::optional<PlannedKeyframes> planned_;
+  std::optional<TypeRepair> planned_;
 };
 
 }  // namespace cllookahead::bin

@@ -75,7 +75,9 @@ std::optional<KeyframeRequest> KeyframeRequests::take_due(GstClockTime running_t
       // A request that came late may have had its keyframe already.
       if (after_keyframe && request.running_time <= last_keyframe_) return true;
     }
-    if (!due) due = KeyframeRequest{.running_time = running_time};
+    if (!due)
+      due = KeyframeRequest{.running_time = running_time, .planned_frame = request.planned_frame};
+    if (due->planned_frame != request.planned_frame) due->planned_frame.reset();
     due->all_headers |= request.all_headers;
     due->from_upstream |= request.from_upstream;
     due->count = std::max(due->count, request.count);

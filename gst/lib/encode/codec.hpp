@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/plan/bitrate_guide.hpp"
 #include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/encode/options.hpp"
 #include "gst/lib/encode/picture.hpp"
@@ -39,7 +40,8 @@ struct CodecSetup {
 struct CodecFacts {
   PictureFormat picture;
   Declared declared;
-  int speed_preset = kMediumPreset;
+  Preset preset = Preset::kMedium;
+  bool takes_types = false;  ///< If not, it looks ahead itself.
   unsigned key_int_max = 0;  ///< That the plan must be held to; 0 for any.
   int delay = 0;             ///< The most frames that it holds.
   bool is_in_pass = false;   ///< It reads or writes statistics, which count its frames.
@@ -47,38 +49,28 @@ struct CodecFacts {
   Rates rates;
   /// Of every frame, if the user has given the library a frame rate of its own.
   std::optional<GstClockTime> frame_duration;
-  /// The QP that it starts with, if it is steering blindly toward a bitrate.
-  std::optional<double> first_qp;
-  /// How far below 0 all offsets may lie for good, with the bitrate still in its reach.
-  double spare_qp = 0;
-  /// By how much the user's lowest QP raises each frame's own QP above the CRF. That limit is meant
-  /// for blocks, whose offsets must take the rise back.
-  double forced_rise = 0;
-  /// Its CRF, if a VBV limits it that sees none of the coming frames.
-  std::optional<double> blindly_capped_crf;
+  std::optional<BitrateStart> bitrate_start;  ///< If it steers toward a bitrate in a single pass.
+  Quantizer quantizer;
   OffsetGrid grid;
-  std::optional<OffsetContext> offsets;  ///< Empty if the plan's offsets are not to be used.
-  CapsPtr caps;                          ///< The codec's own fields.
-  std::vector<uint8_t> headers;          ///< The parameter sets.
-  std::string warning;                   ///< Of a setting that it could not keep, or empty.
+  std::optional<OffsetRules> offsets;  ///< Empty if the plan's offsets are not to be used.
+  CapsPtr caps;                        ///< The codec's own fields.
+  std::vector<uint8_t> headers;        ///< The parameter sets.
+  std::string warning;                 ///< Of a setting that it could not keep, or empty.
 };
-
-/// The first QP of x264 and x265 with `qcomp=1`, at 8 bits. An error in it only slows the start.
-double blind_first_qp(const PictureFormat& picture, double bits_a_frame);
 
 struct CodecInput {
   int64_t number = 0;  ///< From 0, in display order.
   const Picture* picture = nullptr;
-  GstClockTime duration = 0;        ///< Above 0.
-  std::optional<PictureType> type;  ///< Empty leaves it to the library.
-  std::span<float> offsets;         ///< On the codec's grid, or empty.
+  GstClockTime duration = 0;      ///< Above 0.
+  std::optional<FrameType> type;  ///< Empty leaves it to the library.
+  FrameQps qps;                   ///< On the codec's grid, or empty.
   bool starts_refresh = false;
 };
 
 struct Packet {
   std::span<const uint8_t> bytes;  ///< Valid until the codec's next call.
   int64_t number = 0;
-  PictureType type = GST_CL_LOOKAHEAD_FRAME_P;
+  FrameType type = FrameType::kP;
   bool keyframe = false;
 };
 

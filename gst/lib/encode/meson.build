@@ -1,6 +1,6 @@
 encode_deps = [
   neighbours_dep,
-  plan_dep,
+  meta_dep,
   dependency('gstreamer-pbutils-1.0', version: gst_version, include_type: 'system'),
 ]
 
@@ -8,10 +8,7 @@ encode_dep = declare_dependency(
   link_with: static_library('encode',
     'advice.cpp',
     'bin_context.cpp',
-    'bitrate_guide.cpp',
     'caps.cpp',
-    'ceiling_guide.cpp',
-    'codec.cpp',
     'encoder.cpp',
     'field_order.cpp',
     'input_format.cpp',

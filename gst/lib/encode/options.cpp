@@ -12,18 +12,12 @@ namespace {
 
 constexpr unsigned kHighestBitrate = 2'000'000;
 
-constexpr auto kPresets = preset_values_with_none("None");
-
 int buffer_for(unsigned bitrate, const RateOptions& options) {
   return std::clamp<int64_t>(int64_t{bitrate} * options.vbv_buf_capacity / 1000, 1,
                              kHighestBitrate);
 }
 
 }  // namespace
-
-const char* Options::preset_name() const {
-  return kPresets[speed_preset != 0 ? speed_preset : kMediumPreset].value_nick;
-}
 
 PropertyTable<Options> shared_properties(const OptionTypes& types) {
   PropertyTable<Options> table;
@@ -48,7 +42,7 @@ PropertyTable<Options> shared_properties(const OptionTypes& types) {
              "level that holds it (0 = the first bitrate)"},
             &Options::level_bitrate, 0U, kHighestBitrate);
   table.add_enum({"speed-preset", "Speed preset", "The trade of speed against compression"},
-                 &Options::speed_preset, types.preset, kPresets.data());
+                 &Options::speed_preset, types.preset, kPresetValuesWithNone.data());
   table.add_flags({"tune", "Tuning", "Tunings for a use"}, &Options::tune, types.tune, types.tunes);
   table.add_enum({"psy-tune", "Psychovisual tuning", "Tunings for a kind of picture"},
                  &Options::psy_tune, types.psy_tune, types.psy_tunes);
@@ -81,12 +75,6 @@ void apply_option_string(const std::string& text, const char* library,
         result == -1 ? format_text("option-string: %s has no option \"%s\".", library, name)
                      : format_text("option-string: \"%s\" has no valid value.", option.c_str()));
   }
-}
-
-GstClockTime Rates::usable(GstClockTime duration) const {
-  constexpr GstClockTime kLongest = 3600 * GST_SECOND;
-  return std::min<GstClockTime>(
-      {duration, kLongest, has_vbv() ? GST_SECOND * buffer / peak + 1 : kLongest});
 }
 
 Rates with_properties(Rates rates, const RateOptions& options, double frames_a_second) {

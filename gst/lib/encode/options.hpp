@@ -3,8 +3,9 @@
 
 #include <string>
 
+#include "engine/plan/rates.hpp"
+#include "gst/lib/common/preset_values.hpp"
 #include "gst/lib/common/properties.hpp"
-#include "gst/lib/plan/preset.hpp"
 
 namespace cllookahead::encode {
 
@@ -24,7 +25,7 @@ struct RateOptions {
 /// What only the bin around an encoder sets, in order to act as the stock element does.
 struct InBin {
   bool unplanned = false;  ///< The library looks ahead, and takes only keyframes from any plan.
-  bool restarts_interval = false;  ///< As PlanFollower::restart_intervals.
+  bool restarts_interval = false;  ///< As TypeRepair::restart_intervals.
   bool may_refresh = true;         ///< Under intra refresh, in answer to a keyframe request.
   int most_held = G_MAXINT;        ///< The frames that may wait for later ones to be seen.
   std::string stats_file;          ///< Of a pass; an option string could not hold every name.
@@ -43,7 +44,9 @@ struct Options {
   std::string option_string;
   InBin in_bin;
 
-  [[nodiscard]] const char* preset_name() const;
+  [[nodiscard]] Preset preset() const {
+    return static_cast<Preset>(speed_preset != 0 ? speed_preset : kMediumPreset);
+  }
 };
 
 inline constexpr const char* kPsyTunes[] = {"none", "film", "animation", "grain", "psnr", "ssim"};
@@ -65,20 +68,6 @@ PropertyTable<Options> shared_properties(const OptionTypes& types);
 /// refused.
 void apply_option_string(const std::string& text, const char* library,
                          const std::function<int(const char* name, const char* value)>& parse);
-
-/// A library's rate settings in kbit and kbit/s, where 0 is none.
-struct Rates {
-  int bitrate = 0;
-  int peak = 0;
-  int buffer = 0;
-
-  [[nodiscard]] bool has_vbv() const { return peak > 0 && buffer > 0; }
-  [[nodiscard]] bool is_constant() const { return has_vbv() && peak <= bitrate; }
-  /// As much of a frame's `duration` as earns bits. Time in which a full buffer takes none must not
-  /// count, or rate control plans to spend them.
-  [[nodiscard]] GstClockTime usable(GstClockTime duration) const;
-  bool operator==(const Rates&) const = default;
-};
 
 /// Lays the properties over the `rates` of the option string. Throws ElementError if they conflict.
 Rates with_properties(Rates rates, const RateOptions& options, double frames_a_second);

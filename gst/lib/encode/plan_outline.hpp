@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "gst/lib/plan/quant_offsets.hpp"
+#include "gst/lib/meta/plan_view.hpp"
 
 namespace cllookahead::encode {
 
@@ -20,11 +20,8 @@ struct PlanOutline {
   [[nodiscard]] bool has_offsets() const { return depth > 0 && propagation_strength > 0; }
   /// Whether a codec that was opened for this plan can go on with `later`.
   [[nodiscard]] bool covers(const PlanOutline& later) const;
-  /// `qcomp` is the library's setting, which is 0.6 by default.
-  [[nodiscard]] OffsetContext offset_context(const OffsetTuning& tuning, double qcomp) const;
 };
 
-/// Empty if the frame brings no plan.
-std::optional<PlanOutline> outline_of(GstBuffer* frame);
+std::optional<PlanOutline> outline_of(const std::optional<FramePlan>& plan);
 
 }  // namespace cllookahead::encode

@@ -29,78 +29,68 @@ Session::Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>&
                  Output output)
     : codec_(std::move(codec)), plan_(plan), output_(std::move(output)) {
   const CodecFacts& facts = codec_->facts();
-  if (plan && !plan->only_keyframes) {
-    follower_.emplace(
-        GopLimits{facts.declared.bframes, facts.declared.b_pyramid, facts.key_int_max});
+  if (!facts.takes_types) return;
+  repair_ = TypeRepair({facts.declared.bframes, facts.declared.b_pyramid, facts.key_int_max});
+  if (!facts.offsets) return;
+  offsets_.emplace(facts.grid, *facts.offsets);
+  if (facts.bitrate_start) {
+    guide_.emplace(Encoding{facts.preset, facts.offsets->tuning, facts.offsets->has_b_frames},
+                   facts.grid.size, *facts.bitrate_start);
   }
-  if (facts.offsets) offsets_.emplace(facts.grid, *facts.offsets);
-  if (facts.offsets && facts.first_qp) guide_.emplace(facts);
-  if (facts.offsets && facts.blindly_capped_crf) ceiling_.emplace(facts);
 }
 
 int Session::delay() const {
-  return codec_->facts().delay + (follower_ ? codec_->facts().declared.bframes : 0);
+  return codec_->facts().delay + (follows_plan() ? codec_->facts().declared.bframes : 0);
 }
 
 void Session::resume(const History& history) {
   if (offsets_ && history.offsets) offsets_->resume(*history.offsets);
-  if (guide_ && history.meter) guide_->meter() = *history.meter;
+  if (guide_ && history.guide) guide_->resume(*history.guide);
 }
 
 bool Session::add(Job job) {
-  if (!follower_) return add_untyped(std::move(job));
+  if (!follows_plan()) return add_untyped(std::move(job));
   job.starts_refresh = job.request && codec_->facts().refreshes;
   const bool forced = job.request && !job.starts_refresh;
-  const std::vector<PictureType> types = follower_->push(job.plan ? &*job.plan : nullptr, forced);
+  const std::vector<FrameType> types = repair_.push(job.plan, forced);
   waiting_.push_back(std::move(job));
   submit_waiting(types);
-  return !types.empty() && types.back() == GST_CL_LOOKAHEAD_FRAME_IDR;
+  return repair_.is_at_keyframe();
 }
 
 bool Session::add_untyped(Job job) {
-  const bool is_planned = keyframes_.is_keyframe(job.plan ? &*job.plan : nullptr);
+  repair_.push(job.plan, false);
   const bool is_first = submitted_ == 0;
-  const bool forced = job.request || (is_planned && !is_first);
+  const bool forced = job.request || (repair_.is_at_keyframe() && !is_first);
   job.starts_refresh = forced && !is_first && codec_->facts().refreshes;
   const bool is_idr = forced && !job.starts_refresh;
-  submit(std::move(job), is_idr ? std::optional(GST_CL_LOOKAHEAD_FRAME_IDR) : std::nullopt);
+  submit(std::move(job), is_idr ? std::optional(FrameType::kIdr) : std::nullopt);
   return is_idr || is_first;
-}
-
-void Session::restart_intervals(bool restart) {
-  if (follower_) follower_->restart_intervals(restart);
-}
-
-void Session::close_run() {
-  if (follower_) submit_waiting(follower_->close_run());
 }
 
 Session::History Session::drain() {
   close_run();
   while (put_out(codec_->flush())) {
   }
-  return {offsets_, guide_ ? std::optional(guide_->meter()) : std::nullopt};
+  return {offsets_, guide_};
 }
 
-void Session::submit_waiting(const std::vector<PictureType>& types) {
-  for (const PictureType type : types) {
+void Session::submit_waiting(const std::vector<FrameType>& types) {
+  for (const FrameType type : types) {
     Job job = std::move(waiting_.front());
     waiting_.pop_front();
     submit(std::move(job), type);
   }
 }
 
-void Session::submit(Job job, std::optional<PictureType> type) {
-  job.duration = codec_->facts().frame_duration.value_or(job.duration);
+void Session::submit(Job job, std::optional<FrameType> type) {
+  const CodecFacts& facts = codec_->facts();
+  job.duration = facts.frame_duration.value_or(job.duration);
   CodecInput input{submitted_++, job.picture.get(), job.duration, type, {}, job.starts_refresh};
   if (type && offsets_) {
-    const double seconds = static_cast<double>(job.duration) / GST_SECOND;
-    if (job.plan) offsets_->set_depth(job.plan->depth);
-    input.offsets = offsets_->next(job.frame->input_buffer, *type, job.planned(), seconds);
-    for (float& offset : input.offsets) offset -= static_cast<float>(codec_->facts().forced_rise);
-    if (guide_)
-      guide_->adjust(input.offsets, job.frame->input_buffer, job.plan, *type, job.duration);
-    if (ceiling_) ceiling_->adjust(input, job.frame->input_buffer, job.plan);
+    const Quantizer quantizer =
+        guide_ ? guide_->next(job.plan, *type, job.duration, facts.rates) : facts.quantizer;
+    input.qps = offsets_->next(job.plan, *type, job.duration, quantizer);
   }
   const std::optional<Packet> packet = codec_->encode(input);
   job.picture.reset();
@@ -111,7 +101,6 @@ void Session::submit(Job job, std::optional<PictureType> type) {
 
 bool Session::put_out(const std::optional<Packet>& packet) {
   if (!packet) return false;
-  if (ceiling_) ceiling_->learn(*packet);
   Job job = std::move(encoding_.at(packet->number));
   encoding_.erase(packet->number);
   output_(std::move(job), *packet);

@@ -7,9 +7,8 @@
 #include <functional>
 #include <map>
 
+#include "engine/plan/type_repair.hpp"
 #include "gst/lib/common/keyframe_requests.hpp"
-#include "gst/lib/encode/bitrate_guide.hpp"
-#include "gst/lib/encode/ceiling_guide.hpp"
 #include "gst/lib/encode/codec.hpp"
 
 namespace cllookahead::encode {
@@ -22,13 +21,11 @@ struct Job {
   int64_t time = 0;                  ///< On the timeline.
   GstClockTime duration = 0;
   /// Its arrays lie in the input buffer, which goes when the codec has the picture.
-  std::optional<GstClLookaheadFrameInfo> plan;
+  std::optional<FramePlan> plan;
   std::optional<KeyframeRequest> request;
   bool starts_refresh = false;  ///< In place of an IDR.
 
-  [[nodiscard]] PictureType planned() const {
-    return plan ? plan->frame_type : GST_CL_LOOKAHEAD_FRAME_P;
-  }
+  [[nodiscard]] FrameType planned() const { return plan ? plan->type : FrameType::kP; }
 };
 
 class Session {
@@ -39,15 +36,15 @@ class Session {
   /// What a session that starts in the middle of a plan's GOP needs of the frames before it. The
   /// plan has not valued its first frame as a keyframe.
   struct History {
-    std::optional<QuantOffsets> offsets;
-    std::optional<LoadMeter> meter;
+    std::optional<QpOffsets> offsets;
+    std::optional<BitrateGuide> guide;
   };
 
   Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>& plan, Output output);
 
   [[nodiscard]] Codec& codec() const { return *codec_; }
   [[nodiscard]] const std::optional<PlanOutline>& plan() const { return plan_; }
-  [[nodiscard]] bool follows_plan() const { return follower_.has_value(); }
+  [[nodiscard]] bool follows_plan() const { return codec_->facts().takes_types; }
   /// The most frames that it holds.
   [[nodiscard]] int delay() const;
 
@@ -56,24 +53,22 @@ class Session {
   /// Returns whether the frame is sure to be an IDR.
   bool add(Job job);
   /// Lets no B-frame wait for a later frame.
-  void close_run();
-  void restart_intervals(bool restart);
+  void close_run() { submit_waiting(repair_.close_run()); }
+  void restart_intervals(bool restart) { repair_.restart_intervals(restart); }
   /// Puts out every frame. None may follow.
   History drain();
 
  private:
   bool add_untyped(Job job);
-  void submit_waiting(const std::vector<PictureType>& types);
-  void submit(Job job, std::optional<PictureType> type);
+  void submit_waiting(const std::vector<FrameType>& types);
+  void submit(Job job, std::optional<FrameType> type);
   bool put_out(const std::optional<Packet>& packet);
 
   std::unique_ptr<Codec> codec_;
   std::optional<PlanOutline> plan_;
-  std::optional<PlanFollower> follower_;  ///< Empty while the library looks ahead itself.
-  PlannedKeyframes keyframes_;            ///< For that time.
-  std::optional<QuantOffsets> offsets_;
+  TypeRepair repair_;  ///< While the library looks ahead itself, it finds only the keyframes.
+  std::optional<QpOffsets> offsets_;
   std::optional<BitrateGuide> guide_;
-  std::optional<CeilingGuide> ceiling_;
   Output output_;
   std::deque<Job> waiting_;          ///< For their types, in display order.
   std::map<int64_t, Job> encoding_;  ///< Inside the codec, by number.

@@ -139,11 +139,9 @@ Stream::Arrival Stream::receive(FramePtr frame, const Options& options) {
   }
   job.time = timeline_.advance(frame->pts, job.duration);
 
-  if (!gst_buffer_get_cl_lookahead_frame_info(frame->input_buffer, &job.plan.emplace())) {
-    job.plan.reset();
-  }
+  job.plan = plan_of(frame->input_buffer);
   job.request = requests_.take_due(arrival.running_time,
-                                   job.plan ? std::optional(job.plan->frame_number) : std::nullopt,
+                                   job.plan ? std::optional(job.plan->number) : std::nullopt,
                                    gst_video_encoder_get_min_force_key_unit_interval(element_));
   if (job.request) requests_.note_keyframe(arrival.running_time);
   job.frame = std::move(frame);
@@ -184,7 +182,7 @@ void Stream::release_all_held() {
 
 void Stream::add(Arrival arrival) {
   Job& job = arrival.job;
-  std::optional<PlanOutline> plan = outline_of(job.frame->input_buffer);
+  std::optional<PlanOutline> plan = outline_of(job.plan);
   if (plan) {
     plan->only_keyframes =
         arrival.options.in_bin.unplanned ||
@@ -209,7 +207,7 @@ void Stream::add(Arrival arrival) {
   if (arrival.before_pause) session_->close_run();
 }
 
-void Stream::prepare_session(const std::optional<PlanOutline>& plan, PictureType planned,
+void Stream::prepare_session(const std::optional<PlanOutline>& plan, FrameType planned,
                              const Options& options) {
   if (session_ && !is_in_pass()) end_unfit_session(plan, planned);
   const bool rate_changed = std::exchange(asked_rate_, options.rate) != options.rate;
@@ -224,14 +222,13 @@ void Stream::prepare_session(const std::optional<PlanOutline>& plan, PictureType
     }
   }
   const std::optional<Session::History> history = std::exchange(history_, std::nullopt);
-  if (history && planned != GST_CL_LOOKAHEAD_FRAME_IDR) session_->resume(*history);
+  if (history && planned != FrameType::kIdr) session_->resume(*history);
 }
 
-void Stream::end_unfit_session(const std::optional<PlanOutline>& plan, PictureType planned) {
+void Stream::end_unfit_session(const std::optional<PlanOutline>& plan, FrameType planned) {
   const std::optional<PlanOutline>& own = session_->plan();
   frames_without_plan_ = own && !plan ? frames_without_plan_ + 1 : 0;
-  const bool has_other_plan =
-      plan && planned == GST_CL_LOOKAHEAD_FRAME_IDR && !(own && own->covers(*plan));
+  const bool has_other_plan = plan && planned == FrameType::kIdr && !(own && own->covers(*plan));
   if (downstream_wants_other_caps()) {
     end_session();
     reopener_.forget_headers();
@@ -329,10 +326,10 @@ void Stream::send(Job job, const Packet& packet) {
   if (GST_CLOCK_TIME_IS_VALID(frame.pts)) frame.dts = frame.pts - std::min(lead, frame.pts);
   if (packet.keyframe) GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(&frame);
   // The base class copies the input's metas to the coded buffer.
-  gst_buffer_set_cl_lookahead_coded_type(frame.input_buffer, packet.type);
+  gst_buffer_set_cl_lookahead_coded_type(frame.input_buffer, public_type(packet.type));
   CL_LOG(element_, "frame %u: planned %s, coded %s in %zu bytes", frame.system_frame_number,
-         gst_cl_lookahead_frame_type_get_name(job.planned()),
-         gst_cl_lookahead_frame_type_get_name(packet.type), packet.bytes.size());
+         gst_cl_lookahead_frame_type_get_name(public_type(job.planned())),
+         gst_cl_lookahead_frame_type_get_name(public_type(packet.type)), packet.bytes.size());
 
   if (job.request) unanswered_ = job.request;
   answered_ = packet.keyframe ? std::exchange(unanswered_, std::nullopt) : std::nullopt;

@@ -58,9 +58,9 @@ class Stream {
   void release_held(int keep);
   void release_all_held();
   void add(Arrival arrival);
-  void prepare_session(const std::optional<PlanOutline>& plan, PictureType planned,
+  void prepare_session(const std::optional<PlanOutline>& plan, FrameType planned,
                        const Options& options);
-  void end_unfit_session(const std::optional<PlanOutline>& plan, PictureType planned);
+  void end_unfit_session(const std::optional<PlanOutline>& plan, FrameType planned);
   void warn_of_plan(const std::optional<PlanOutline>& plan, const Options& options);
   [[nodiscard]] bool downstream_wants_other_caps() const;
   [[nodiscard]] CodecSetup setup(const Options& options,

@@ -11,14 +11,8 @@ meta_lib = shared_library('gstcllookahead-1.0',
   'gstcllookaheadcontext.cpp',
   'gstcllookaheadmeta.cpp',
   'gstclmotionmeta.cpp',
-  # The rate model. The library of gst/lib/plan needs this one, so it cannot be linked here.
-  '../plan/offset_grid.cpp',
-  '../plan/quant_offsets.cpp',
-  '../plan/rate_model.cpp',
-  '../plan/rate_model_api.cpp',
-  '../plan/rate_model_load.cpp',
-  include_directories: root_inc,
-  dependencies: [gst_dep, gst_video_dep],
+  'gstclratemodel.cpp',
+  dependencies: [gst_dep, gst_video_dep, plan_dep],
   gnu_symbol_visibility: 'inlineshidden',
   version: meson.project_version(),
   install: true,
@@ -29,8 +23,8 @@ subdir('include/gst/cllookahead')
 meta_dep = declare_dependency(
   link_with: meta_lib,
   sources: header_copies,
-  include_directories: [root_inc, include_directories('include')],
-  dependencies: [gst_dep, gst_video_dep],
+  include_directories: include_directories('include'),
+  dependencies: [gst_dep, gst_video_dep, plan_dep],
 )
 
 install_headers(meta_headers, subdir: 'gstreamer-1.0/gst/cllookahead')

@@ -1,7 +1,7 @@
-// Predicts a frame's bits and error from its metas, at any CRF and picture size.
+// Predicts a frame's bits and error from its plan, at any CRF and picture size.
 //
 //     LoadMeter meter(Encoding::clx264enc(preset));    // One a stream.
-//     const auto load = meter.next(buffer, duration);  // Each frame, in display order.
+//     const auto load = meter.next(plan, duration);  // Each frame, in display order.
 //     const RateCurve curve(*load, size);
 //     const double bits = curve.bits(crf) * correction.factor(load->type);
 //     correction.learn(load->type, curve.bits(crf), coded_bits);
@@ -11,28 +11,26 @@
 
 #include <array>
 
-#include "gst/lib/plan/rate_model_load.hpp"
+#include "engine/plan/frame_load.hpp"
 
 namespace cllookahead {
 
-inline constexpr double kLargestCrf = 51;
-
 /// Each takes a microsecond or two. `size` is that of the encoded picture.
-double predict_bits(const FrameLoad& load, PictureSize size, double crf);
+double predict_bits(const FrameLoad& load, Size size, double crf);
 
 /// Mean squared errors of 8-bit luma.
 struct LumaError {
   double coded;  ///< Against the picture that the encoder is given.
   double shown;  ///< After scaling back, against the analysed picture.
 };
-LumaError predict_error(const FrameLoad& load, PictureSize size, double crf);
+LumaError predict_error(const FrameLoad& load, Size size, double crf);
 double psnr_of(double error);
 
 /// Bits against CRF for one frame or a sum of them, and the way back.
 class RateCurve {
  public:
   RateCurve() = default;
-  RateCurve(const FrameLoad& load, PictureSize size);
+  RateCurve(const FrameLoad& load, Size size);
 
   RateCurve& operator+=(const RateCurve& other);
   RateCurve& operator*=(double factor);
@@ -43,7 +41,7 @@ class RateCurve {
   [[nodiscard]] double crf_for(double bits) const;
 
  private:
-  static constexpr int kCrfsAKnot = 5;
+  static constexpr int kCrfStep = 5;
   std::array<double, 12> knots_{};
 };
 
@@ -51,8 +49,8 @@ class RateCurve {
 class RateCorrection {
  public:
   /// `predicted` is without the factor, and for the quantizer that the frame really had.
-  void learn(PictureType type, double predicted, double coded);
-  [[nodiscard]] double factor(PictureType type) const;
+  void learn(FrameType type, double predicted, double coded);
+  [[nodiscard]] double factor(FrameType type) const;
 
  private:
   /// Fading sums of bits.

@@ -7,7 +7,7 @@
 // The shape is a ramp, log2(1 + 2^z), or a switch, 2^z / (1 + 2^z).
 #pragma once
 
-#include "gst/lib/plan/rate_model_load.hpp"
+#include "engine/plan/frame_load.hpp"
 
 namespace cllookahead::rate_formula {
 
@@ -48,7 +48,7 @@ inline constexpr double kLeastError = 0.05;
 
 /// One group of blocks in one encode.
 struct Row {
-  Row(const FrameLoad& load, const BlockGroup& group, PictureSize size, double crf);
+  Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf);
 
   Traits traits;
   float blocks;         ///< The amount of the first two terms for bits.

@@ -2,7 +2,7 @@
 // named here, and leaves the others at 0.
 #pragma once
 
-#include "gst/lib/plan/rate_model_formula.hpp"
+#include "engine/plan/rate_model_formula.hpp"
 
 namespace cllookahead::rate_formula {
 

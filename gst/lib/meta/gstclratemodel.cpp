@@ -1,7 +1,9 @@
-// The rate model in C. It is built into the installed library, and not into that of this folder.
+// The rate model in C.
 #include "gst/lib/meta/gstclratemodel.h"
 
-#include "gst/lib/plan/rate_model.hpp"
+#include "engine/plan/rate_model.hpp"
+#include "gst/lib/common/pointers.hpp"
+#include "gst/lib/meta/plan_view.hpp"
 
 using namespace cllookahead;
 
@@ -22,7 +24,7 @@ bool is_encodable(guint width, guint height, gdouble crf) {
          crf >= 0 && crf <= kLargestCrf;
 }
 
-PictureSize size_for(const GstClRateFrame& frame, guint width, guint height) {
+Size size_for(const GstClRateFrame& frame, guint width, guint height) {
   if (width == 0) return frame.load.size;
   return {static_cast<int>(width), static_cast<int>(height)};
 }
@@ -30,19 +32,16 @@ PictureSize size_for(const GstClRateFrame& frame, guint width, guint height) {
 }  // namespace
 
 GstClRateModel* gst_cl_rate_model_new(const gchar* speed_preset) {
-  for (const GEnumValue* preset = kPresetValues; preset->value_nick != nullptr; ++preset) {
-    if (g_ascii_strcasecmp(preset->value_nick, speed_preset ? speed_preset : "medium") == 0) {
-      return new GstClRateModel{LoadMeter(Encoding::clx264enc(static_cast<Preset>(preset->value)))};
-    }
-  }
-  return nullptr;
+  const StringPtr name(g_ascii_strdown(speed_preset != nullptr ? speed_preset : "medium", -1));
+  const std::optional<Preset> preset = preset_named(name.get());
+  return preset ? new GstClRateModel{LoadMeter(Encoding::clx264enc(*preset))} : nullptr;
 }
 
 void gst_cl_rate_model_free(GstClRateModel* model) { delete model; }
 
 GstClRateFrame* gst_cl_rate_model_add_frame(GstClRateModel* model, GstBuffer* buffer) {
   g_return_val_if_fail(model != nullptr && GST_IS_BUFFER(buffer), nullptr);
-  std::optional<FrameLoad> load = model->meter.next(buffer, GST_BUFFER_DURATION(buffer));
+  std::optional<FrameLoad> load = model->meter.next(plan_of(buffer), GST_BUFFER_DURATION(buffer));
   return load ? new GstClRateFrame{std::move(*load)} : nullptr;
 }
 
@@ -53,7 +52,7 @@ void gst_cl_rate_model_predict(const GstClRateModel* model, const GstClRateFrame
                                GstClRatePrediction* prediction) {
   g_return_if_fail(model != nullptr && frame != nullptr && prediction != nullptr);
   g_return_if_fail(is_encodable(width, height, crf));
-  const PictureSize size = size_for(*frame, width, height);
+  const Size size = size_for(*frame, width, height);
   const LumaError error = predict_error(frame->load, size, crf);
   *prediction = {
       .bits = predict_bits(frame->load, size, crf) * model->correction.factor(frame->load.type),

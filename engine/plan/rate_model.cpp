@@ -1,17 +1,17 @@
-#include "gst/lib/plan/rate_model.hpp"
+#include "engine/plan/rate_model.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <functional>
 
-#include "gst/lib/plan/rate_model_constants.hpp"
+#include "engine/plan/rate_model_constants.hpp"
 
 namespace cllookahead {
 
 namespace rate_formula {
 
-Row::Row(const FrameLoad& load, const BlockGroup& group, PictureSize size, double crf) {
+Row::Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf) {
   const float analysed = static_cast<float>(load.size.width) * static_cast<float>(load.size.height);
   const float side = std::sqrt(static_cast<float>(size.width) * size.height / analysed);
   const float scale = std::log2(side);
@@ -31,7 +31,7 @@ Row::Row(const FrameLoad& load, const BlockGroup& group, PictureSize size, doubl
             .scale_inter = scale * inter,
             .scale_grain = scale * load.grain,
             .scale_sharpness = scale * load.sharpness};
-  blocks = group.share * analysed / (GST_CL_LOOKAHEAD_BLOCK_SIZE * GST_CL_LOOKAHEAD_BLOCK_SIZE);
+  blocks = group.share * analysed / (kPlanBlockSize * kPlanBlockSize);
   refinement = blocks * group.refined;
   step_energy = group.share * std::exp2(2 * (group.step + octaves));
   detail_energy = group.share * load.detail_energy * std::max(1 - side, 0.0F);
@@ -68,7 +68,7 @@ double as_switch(const Traits& traits) {
 }  // namespace
 }  // namespace rate_formula
 
-double predict_bits(const FrameLoad& load, PictureSize size, double crf) {
+double predict_bits(const FrameLoad& load, Size size, double crf) {
   using namespace rate_formula;
   double bits = kHeaderBits;
   for (const BlockGroup& group : load.groups) {
@@ -80,7 +80,7 @@ double predict_bits(const FrameLoad& load, PictureSize size, double crf) {
   return bits * std::exp2(is_intra(load.type) ? shift.intra_bits : shift.inter_bits);
 }
 
-LumaError predict_error(const FrameLoad& load, PictureSize size, double crf) {
+LumaError predict_error(const FrameLoad& load, Size size, double crf) {
   using namespace rate_formula;
   double coded = kLeastError;
   double lost = 0;
@@ -96,8 +96,8 @@ LumaError predict_error(const FrameLoad& load, PictureSize size, double crf) {
 
 double psnr_of(double error) { return 10 * std::log10(255 * 255 / error); }
 
-RateCurve::RateCurve(const FrameLoad& load, PictureSize size) {
-  for (int i = 0; i < std::ssize(knots_); ++i) knots_[i] = predict_bits(load, size, i * kCrfsAKnot);
+RateCurve::RateCurve(const FrameLoad& load, Size size) {
+  for (int i = 0; i < std::ssize(knots_); ++i) knots_[i] = predict_bits(load, size, i * kCrfStep);
 }
 
 RateCurve& RateCurve::operator+=(const RateCurve& other) {
@@ -111,7 +111,7 @@ RateCurve& RateCurve::operator*=(double factor) {
 }
 
 double RateCurve::bits(double crf) const {
-  const double position = crf / kCrfsAKnot;
+  const double position = crf / kCrfStep;
   const auto knot = static_cast<size_t>(std::clamp(position, 0.0, knots_.size() - 2.0));
   if (knots_[knot] <= 0) return 0;
   return knots_[knot] * std::pow(knots_[knot + 1] / knots_[knot], position - knot);
@@ -122,7 +122,7 @@ double RateCurve::crf_for(double bits) const {
   if (below == knots_.begin()) return 0;
   if (below == knots_.end()) return kLargestCrf;
   const double short_of_it = std::log(bits / below[0]) / std::log(below[-1] / below[0]);
-  return std::min(kCrfsAKnot * (below - knots_.begin() - short_of_it), kLargestCrf);
+  return std::min(kCrfStep * (below - knots_.begin() - short_of_it), kLargestCrf);
 }
 
 namespace {
@@ -136,11 +136,11 @@ constexpr double kKeptOfIntra = 0.5;
 /// The factor of all frames weighs in each kind's with this share of their tally.
 constexpr double kShareOfAll = 0.01;
 
-int kind_of(PictureType type) { return is_intra(type) ? 0 : is_b(type) ? 2 : 1; }
+int kind_of(FrameType type) { return is_intra(type) ? 0 : is_b(type) ? 2 : 1; }
 
 }  // namespace
 
-void RateCorrection::learn(PictureType type, double predicted, double coded) {
+void RateCorrection::learn(FrameType type, double predicted, double coded) {
   const auto update = [&](Tally& tally, double kept, bool counts) {
     tally = {tally.predicted * kept + (counts ? predicted : 0),
              tally.coded * kept + (counts ? coded : 0)};
@@ -150,7 +150,7 @@ void RateCorrection::learn(PictureType type, double predicted, double coded) {
   for (const int kind : {1, 2}) update(by_kind_[kind], kKeptOfInter, kind == kind_of(type));
 }
 
-double RateCorrection::factor(PictureType type) const {
+double RateCorrection::factor(FrameType type) const {
   if (all_.predicted <= 0) return 1;
   const Tally& own = by_kind_[kind_of(type)];
   return (own.coded + kShareOfAll * all_.coded) / (own.predicted + kShareOfAll * all_.predicted);

@@ -1,17 +1,14 @@
-#include "gst/lib/plan/rate_model_load.hpp"
+#include "engine/plan/frame_load.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-
-#include "gst/lib/plan/x264_tuning.hpp"
 
 namespace cllookahead {
 namespace {
 
 constexpr unsigned kMostSamples = 768;
 constexpr float kQpAnOctave = 6;
-constexpr float kWholeQpRange = 51;
 
 /// Blocks are grouped by the octave of their cost over their step, and by how much of their intra
 /// cost prediction leaves.
@@ -43,12 +40,13 @@ struct GroupSums {
   }
 };
 
-float cost_ratio(guint64 cost, guint64 other) {
+float cost_ratio(uint64_t cost, uint64_t other) {
   return (static_cast<float>(cost) + 1) / (static_cast<float>(other) + 1);
 }
 
-void describe_detail(const GstClLookaheadFrameInfo& plan, float mean_intra_cost, FrameLoad& load) {
-  // Ordinary footage has these ratios. They serve a meta that is older than the two fields.
+void describe_detail(const FramePlan& plan, float mean_intra_cost, FrameLoad& load) {
+  // Ordinary footage has these ratios. They serve a plan that an application has attached without
+  // them.
   constexpr double kUsualGrain = 0.75;
   constexpr double kUsualSharpness = 1.9;
   constexpr double kLargestDetail = 2 * 255;
@@ -65,53 +63,45 @@ void describe_detail(const GstClLookaheadFrameInfo& plan, float mean_intra_cost,
 
 }  // namespace
 
-Encoding Encoding::clx264enc(Preset preset) {
-  return {preset, x264_tuning(preset >= Preset::kFast, preset_has_tree(preset)),
-          preset != Preset::kUltrafast};
+OffsetRules Encoding::offset_rules(const PlanLimits& plan) const {
+  return {.tuning = tuning && plan.has_offsets() ? *tuning : OffsetTuning{.gain = 0},
+          .has_b_frames = has_b_frames && plan.bframes > 0,
+          .includes_aq = preset != Preset::kUltrafast};
 }
 
-OffsetContext Encoding::offset_context(const GstClLookaheadFrameInfo& plan) const {
-  constexpr double kStrongestPlan = 5;
-  const bool follows = tuning && plan.depth > 0;
-  return {.tuning = tuning.value_or(OffsetTuning{}),
-          .plan_strength = follows ? std::min(plan.propagation_strength, kStrongestPlan) : 0,
-          .plan_depth = plan.depth,
-          .has_b_frames = has_b_frames && plan.bframes > 0};
-}
-
-std::optional<FrameLoad> LoadMeter::next(GstBuffer* buffer, GstClockTime duration,
-                                         std::optional<PictureType> type) {
-  GstClLookaheadFrameInfo plan;
-  GstClLookaheadBlockInfo blocks;
-  if (!gst_buffer_get_cl_lookahead_frame_info(buffer, &plan) ||
-      !gst_buffer_get_cl_lookahead_block_info(buffer, &blocks)) {
-    return std::nullopt;
+std::optional<FrameLoad> LoadMeter::next(const std::optional<FramePlan>& plan, uint64_t duration,
+                                         std::optional<FrameType> type) {
+  if (!plan || !plan->blocks) return std::nullopt;
+  const BlockPlan& blocks = *plan->blocks;
+  const OffsetRules rules = encoding_.offset_rules(plan->limits);
+  if (blocks.size != size_ || rules != rules_) {
+    size_ = blocks.size;
+    rules_ = rules;
+    choose_samples(blocks);
   }
-  choose_samples(blocks, plan);
 
-  FrameLoad load{.type = type.value_or(plan.frame_type), .preset = encoding_.preset, .size = size_};
-  if (is_b(load.type) && !encoding_.has_b_frames) load.type = GST_CL_LOOKAHEAD_FRAME_P;
-  if (!GST_CLOCK_TIME_IS_VALID(duration) || duration == 0) duration = kNeutralDuration;
-  const double seconds = static_cast<double>(duration) / GST_SECOND;
-  load.base_qp =
-      QuantOffsets({.columns = 1, .rows = 1}, context_)
-          .next(std::vector{0.0F}, GST_CL_LOOKAHEAD_FRAME_B, GST_CL_LOOKAHEAD_FRAME_B, seconds)[0];
-  group_blocks(blocks, plan, sample_qps(blocks, load.type, plan.frame_type, seconds), load);
+  FrameLoad load{.type = type.value_or(plan->type), .preset = encoding_.preset, .size = size_};
+  if (is_b(load.type) && !encoding_.has_b_frames) load.type = FrameType::kP;
+  if (duration == 0 || duration == UINT64_MAX) duration = kNeutralDuration;
+  // An encoder that gets no offsets sets the frame types apart by itself.
+  const Quantizer quantizer{.bias = rules.tuning.gain == 0 ? type_qp(load.type) : 0};
+  group_blocks(*plan, blocks, offsets_.next(plan, load.type, duration, quantizer).offsets, load);
+  load.base_qp = offsets_.base_qp(duration);
 
   // A forced keyframe is no example of the type that it was planned as.
-  const bool is_forced = is_intra(load.type) && !is_intra(plan.frame_type);
-  newest_ = is_forced ? load.type : plan.frame_type;
-  examples_[newest_] = {load, is_forced ? plan.intra_cost : plan.cost};
+  const bool is_forced = is_intra(load.type) && !is_intra(plan->type);
+  newest_ = is_forced ? load.type : plan->type;
+  examples_[index_of(newest_)] = {load, is_forced ? plan->intra_cost : plan->cost};
   return load;
 }
 
-std::optional<FrameLoad> LoadMeter::foresee(PictureType planned, guint64 cost) const {
-  const bool is_known = !examples_[planned].load.groups.empty();
-  const Example& example = examples_[is_known ? planned : newest_];
+std::optional<FrameLoad> LoadMeter::foresee(FrameType planned, uint64_t cost) const {
+  const bool is_known = !examples_[index_of(planned)].load.groups.empty();
+  const Example& example = examples_[index_of(is_known ? planned : newest_)];
   if (example.load.groups.empty()) return std::nullopt;
 
   FrameLoad load = example.load;
-  load.type = is_b(planned) && !encoding_.has_b_frames ? GST_CL_LOOKAHEAD_FRAME_P : planned;
+  load.type = is_b(planned) && !encoding_.has_b_frames ? FrameType::kP : planned;
   const float growth = std::log2(cost_ratio(cost, example.cost));
   for (BlockGroup& group : load.groups) {
     // Until a B-frame has passed, it is taken to have no offsets.
@@ -126,64 +116,36 @@ std::optional<FrameLoad> LoadMeter::foresee(PictureType planned, guint64 cost) c
   return load;
 }
 
-void LoadMeter::choose_samples(const GstClLookaheadBlockInfo& blocks,
-                               const GstClLookaheadFrameInfo& plan) {
-  const PictureSize size{static_cast<int>(blocks.width), static_cast<int>(blocks.height)};
-  const OffsetContext context = encoding_.offset_context(plan);
-  if (size == size_ && context.plan_strength == context_.plan_strength &&
-      context.plan_depth == context_.plan_depth && context.has_b_frames == context_.has_b_frames) {
-    return;
-  }
-  size_ = size;
-  context_ = context;
-
+void LoadMeter::choose_samples(const BlockPlan& blocks) {
   // A stride with no factor of the row's length comes to every column.
   const unsigned count = blocks.columns * blocks.rows;
   unsigned stride = (count + kMostSamples - 1) / kMostSamples;
   while (std::gcd(stride, blocks.columns) != 1) ++stride;
   const auto side = [](unsigned pixels, unsigned block) {
-    return std::min<float>(pixels - block * GST_CL_LOOKAHEAD_BLOCK_SIZE,
-                           GST_CL_LOOKAHEAD_BLOCK_SIZE);
+    return std::min<float>(pixels - block * kPlanBlockSize, kPlanBlockSize);
   };
   samples_.clear();
+  OffsetGrid grid;
   float total = 0;
   for (unsigned block = stride / 2; block < count; block += stride) {
     const float area =
-        side(blocks.width, block % blocks.columns) * side(blocks.height, block / blocks.columns);
+        side(size_.width, block % blocks.columns) * side(size_.height, block / blocks.columns);
     samples_.push_back({block, area});
+    grid.samples.push_back(block);
     total += area;
   }
   for (Sample& sample : samples_) sample.share /= total;
-  offsets_.emplace(OffsetGrid{.columns = static_cast<int>(samples_.size()), .rows = 1}, context_);
+  offsets_ = QpOffsets(std::move(grid), rules_);
 }
 
-std::vector<float> LoadMeter::sample_qps(const GstClLookaheadBlockInfo& blocks, PictureType type,
-                                         PictureType planned, double seconds) {
-  const auto sampled = [&](const float* field, bool is_used) {
-    std::vector<float> values(samples_.size());
-    for (size_t i = 0; is_used && i < values.size(); ++i) {
-      values[i] = std::clamp(field[samples_[i].block], -kWholeQpRange, kWholeQpRange);
-    }
-    return values;
-  };
-  const bool has_offsets = context_.plan_strength > 0;
-  std::vector<float> qps = sampled(blocks.aq_offsets, encoding_.preset != Preset::kUltrafast);
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): choose_samples has made it.
-  const auto offsets =
-      offsets_->next(sampled(blocks.propagation_offsets, has_offsets), type, planned, seconds);
-  for (size_t i = 0; i < qps.size(); ++i) qps[i] += offsets[i] + (has_offsets ? 0 : type_qp(type));
-  return qps;
-}
-
-void LoadMeter::group_blocks(const GstClLookaheadBlockInfo& blocks,
-                             const GstClLookaheadFrameInfo& plan, const std::vector<float>& qps,
-                             FrameLoad& load) {
+void LoadMeter::group_blocks(const FramePlan& plan, const BlockPlan& blocks,
+                             std::span<const float> qps, FrameLoad& load) {
   // The blocks' costs are for the planned references. Of any other, only the total is known.
   const bool intra = is_intra(load.type);
-  const bool from_previous = !encoding_.has_b_frames || is_intra(plan.frame_type) ||
-                             (is_b(plan.frame_type) && !is_b(load.type));
+  const bool from_previous =
+      !encoding_.has_b_frames || is_intra(plan.type) || (is_b(plan.type) && !is_b(load.type));
   const float cost_factor = from_previous ? cost_ratio(plan.prev_cost, plan.cost) : 1;
-  const GstClLookaheadVector* motion = from_previous ? blocks.motion : blocks.forward_motion;
+  const Vector* motion = from_previous ? blocks.motion : blocks.forward_motion;
 
   // Where the contrast grows, as in a fade from black, the reference's error grows with it.
   const float growth = std::log2(cost_ratio(plan.intra_cost, anchor_intra_cost_));

@@ -1,21 +1,19 @@
-#include "gst/lib/plan/offset_grid.hpp"
+#include "engine/plan/offset_grid.hpp"
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 namespace cllookahead {
 
 namespace {
 
-/// To the whole range of QP. The meta allows more, which no analysis gives.
+/// Clamps to the whole range of QP. The meta allows more, which no analysis gives.
 constexpr auto bounded = [](float offset) { return std::clamp(offset, -51.0F, 51.0F); };
 
-bool is_analysed_grid(const OffsetGrid& grid, const GstClLookaheadBlockInfo& blocks,
-                      const GstVideoRectangle& area) {
-  return grid.block_size == GST_CL_LOOKAHEAD_BLOCK_SIZE && area.x == 0 && area.y == 0 &&
-         area.w == grid.width && area.h == grid.height &&
-         std::cmp_equal(grid.columns, blocks.columns) && std::cmp_equal(grid.rows, blocks.rows);
+bool is_analysed_grid(const OffsetGrid& grid, const BlockPlan& blocks) {
+  return grid.block_size == kPlanBlockSize && blocks.visible_x == 0 && blocks.visible_y == 0 &&
+         blocks.visible_size == grid.size && grid.columns == blocks.columns &&
+         grid.rows == blocks.rows;
 }
 
 /// The analysed blocks that one block of the grid covers, along one axis.
@@ -28,7 +26,7 @@ struct Footprint {
 std::vector<Footprint> footprints(int blocks, double block_size, int pixels, int start,
                                   int length) {
   const auto to_analysed_blocks = [&](double position) {
-    return (start + position * length / pixels) / GST_CL_LOOKAHEAD_BLOCK_SIZE;
+    return (start + position * length / pixels) / kPlanBlockSize;
   };
   std::vector<Footprint> result(blocks);
   for (int i = 0; i < blocks; ++i) {
@@ -46,32 +44,31 @@ std::vector<Footprint> footprints(int blocks, double block_size, int pixels, int
 
 }  // namespace
 
-std::vector<float> resample_offsets(GstBuffer* buffer, const OffsetGrid& grid, OffsetField field) {
-  GstClLookaheadBlockInfo blocks;
-  if (!gst_buffer_get_cl_lookahead_block_info(buffer, &blocks)) return {};
-  GstVideoRectangle area;
-  gst_cl_lookahead_block_info_get_visible_area(&blocks, buffer, &area);
-
-  if (is_analysed_grid(grid, blocks, area)) {
-    std::vector<float> result(grid.blocks());
-    std::transform(blocks.*field, blocks.*field + result.size(), result.begin(), bounded);
+std::vector<float> resample_offsets(const float* offsets, const BlockPlan& blocks,
+                                    const OffsetGrid& grid) {
+  std::vector<float> result(grid.blocks());
+  auto out = result.begin();
+  if (!grid.samples.empty()) {
+    for (const unsigned block : grid.samples) *out++ = bounded(offsets[block]);
+    return result;
+  }
+  if (is_analysed_grid(grid, blocks)) {
+    std::transform(offsets, offsets + result.size(), out, bounded);
     return result;
   }
 
-  const auto across = footprints(grid.columns, grid.block_size, grid.width, area.x, area.w);
-  std::vector<float> result;
-  result.reserve(grid.blocks());
+  const auto across = footprints(grid.columns, grid.block_size, grid.size.width, blocks.visible_x,
+                                 blocks.visible_size.width);
   std::vector<float> line(blocks.columns);
-  for (const Footprint& down :
-       footprints(grid.rows, grid.block_size, grid.height, area.y, area.h)) {
+  for (const Footprint& down : footprints(grid.rows, grid.block_size, grid.size.height,
+                                          blocks.visible_y, blocks.visible_size.height)) {
     std::ranges::fill(line, 0);
-    const float* source = blocks.*field + down.first * line.size();
+    const float* source = offsets + down.first * line.size();
     for (const float share : down.shares) {
       for (float& sum : line) sum += share * bounded(*source++);
     }
     for (const Footprint& span : across) {
-      result.push_back(
-          std::inner_product(span.shares.begin(), span.shares.end(), &line[span.first], 0.0F));
+      *out++ = std::inner_product(span.shares.begin(), span.shares.end(), &line[span.first], 0.0F);
     }
   }
   return result;

@@ -1,0 +1,27 @@
+// An encoder's bitrate and VBV.
+#pragma once
+
+#include <algorithm>
+
+#include "engine/plan/frame_plan.hpp"
+
+namespace cllookahead {
+
+/// In kbit and kbit/s, where 0 is none.
+struct Rates {
+  int bitrate = 0;
+  int peak = 0;
+  int buffer = 0;
+
+  [[nodiscard]] bool has_vbv() const { return peak > 0 && buffer > 0; }
+  [[nodiscard]] bool is_constant() const { return has_vbv() && peak <= bitrate; }
+  /// As much of a frame's `duration` as earns bits. Time in which a full buffer takes none must not
+  /// count, or rate control plans to spend them.
+  [[nodiscard]] uint64_t usable(uint64_t duration) const {
+    constexpr uint64_t kLongest = 3600 * kSecond;
+    return std::min({duration, kLongest, has_vbv() ? kSecond * buffer / peak + 1 : kLongest});
+  }
+  bool operator==(const Rates&) const = default;
+};
+
+}  // namespace cllookahead
