@@ -1,6 +1,6 @@
 """Fits the rate model to encodes of the excerpts, and rewrites its constants in engine/plan.
 
-The weights that the file names are fitted, starting from the values that it has.
+Only the weights that the file lists are fitted, starting from their values there.
 """
 
 import os
@@ -14,12 +14,12 @@ import numpy
 from numpy.typing import NDArray
 from scipy import sparse
 
-from tools.common import excerpts, script
+from tools.common import encoding, excerpts, script
 from tools.common.coded import PRESETS, Setting, Video, coded
 
 Array = NDArray[numpy.float64]
 
-PLAN = Path(__file__).parents[2] / "engine/plan"
+PLAN = script.ROOT / "engine/plan"
 CONSTANTS = PLAN / "rate_model_constants.hpp"
 FORMULA = (PLAN / "rate_model_formula.hpp").read_text()
 TRAITS = re.findall(r"float (\w+) = 0;", FORMULA)
@@ -57,7 +57,7 @@ class Encode:
 def gather(build: Path, video: Video, cache: Path, settings: Sequence[Setting]) -> list[Encode]:
     words = [str(word) for each in settings
              for word in (PRESETS.index(each.preset) + 1, *video.scaled(each.share), each.crf)]
-    line = f'filesrc location="{video.raw}" blocksize=1000000 ! y4mdec ! cllookahead'
+    line = f"{encoding.reader(video.raw)} ! cllookahead"
     output = subprocess.check_output([build / "tools/fit/rate-rows", line, *words],
                                      env=os.environ | {"GST_PLUGIN_PATH": str(build / "gst")})
     rows = numpy.frombuffer(output, numpy.float32).reshape(-1, len(COLUMNS))
@@ -102,7 +102,7 @@ class Sum:
         inputs = [numpy.array([table.column[trait] for trait in part]) for part in self.traits]
         powers = [numpy.exp2((part.astype(numpy.float32) @ values).clip(-60, 60))
                   for part, values in zip(self.parts(), inputs)]
-        total, slopes = numpy.zeros(len(table.starts)), []
+        total, gradient = numpy.zeros(len(table.starts)), []
         for index, (term, amount) in enumerate(self.amounts.items()):
             is_ramp = term in RAMPS
             height, gate = table.column[amount] * powers[2 * index], powers[2 * index + 1]
@@ -111,8 +111,8 @@ class Sum:
             along_gate = height * switch if is_ramp else value * (1 - switch) * numpy.log(2)
             total += numpy.add.reduceat(value, table.starts)
             for values, slope in zip(inputs[2 * index:], (value * numpy.log(2), along_gate)):
-                slopes.append(numpy.add.reduceat(values * slope, table.starts, axis=1))
-        return total, numpy.concatenate(slopes).T
+                gradient.append(numpy.add.reduceat(values * slope, table.starts, axis=1))
+        return total, numpy.concatenate(gradient).T
 
     def fit(self, table: Table, truth: Array, base: Array | float) -> Array:
         """Makes `base` plus the sum match in ratio: for each encode, for its frames of each type
@@ -128,37 +128,38 @@ class Sum:
                                    for adder, (_, weight) in zip(adders, levels)])
         adder = sparse.vstack(adders).tocsr()
 
-        def misses(weights: Array) -> tuple[Array, Array]:
+        def residuals(weights: Array) -> tuple[Array, Array]:
             self.weights = weights
-            total, slopes = self.evaluate(table)
+            total, gradient = self.evaluate(table)
             predicted = adder @ (total + base)
-            return numpy.log(predicted / (adder @ truth)), adder @ slopes / predicted[:, None]
+            return numpy.log(predicted / (adder @ truth)), adder @ gradient / predicted[:, None]
 
-        # Gauss-Newton. Misses beyond a fifth count for less than their square, and a weak pull
-        # toward 0 settles the weights that the footage leaves open.
-        pull = 0.005 * numpy.array([trait != "constant" for part in self.traits for trait in part])
+        # Gauss-Newton. Errors beyond 20% count for less than their square, and a weak L2
+        # penalty settles the weights that the footage leaves open.
+        penalty = 0.005 * numpy.array([trait != "constant"
+                                       for part in self.traits for trait in part])
 
-        def cost(weights: Array, miss: Array) -> float:
-            return float(importance @ (0.4 * numpy.hypot(0.2, miss)) + pull @ weights ** 2)
+        def cost(weights: Array, residual: Array) -> float:
+            return float(importance @ (0.4 * numpy.hypot(0.2, residual)) + penalty @ weights ** 2)
 
         weights = self.weights
-        miss, slopes = misses(weights)
+        residual, gradient = residuals(weights)
         damping = 1e-3
         for _ in range(40):
-            weighted = slopes.T * (importance * 0.2 / numpy.hypot(0.2, miss))
-            curvature = weighted @ slopes + numpy.diag(pull)
+            weighted = gradient.T * (importance * 0.2 / numpy.hypot(0.2, residual))
+            curvature = weighted @ gradient + numpy.diag(penalty)
             trial = weights - numpy.linalg.solve(
                 curvature + damping * numpy.diag(curvature.diagonal() + 1e-3),
-                weighted @ miss + pull * weights)
-            trial_miss, trial_slopes = misses(trial)
-            gain = cost(weights, miss) - cost(trial, trial_miss)
+                weighted @ residual + penalty * weights)
+            trial_residual, trial_gradient = residuals(trial)
+            gain = cost(weights, residual) - cost(trial, trial_residual)
             damping *= 0.2 if gain > 0 else 10
             if gain > 0:
-                weights, miss, slopes = trial, trial_miss, trial_slopes
+                weights, residual, gradient = trial, trial_residual, trial_gradient
             if 0 < gain < 2e-3:
                 break
         self.weights = weights
-        ratios: Array = numpy.exp(miss[:len(table.is_full_size)])
+        ratios: Array = numpy.exp(residual[:len(table.is_full_size)])
         return ratios
 
     def rewrite(self, text: str) -> str:
@@ -171,8 +172,8 @@ class Sum:
 
 
 def preset_shifts(encodes: Sequence[Encode], bits: Sum, error: Sum) -> list[str]:
-    """How far each preset's misses lie from medium's, on the same excerpt at the same CRF."""
-    def misses(encode: Encode) -> Array:
+    """How far each preset's errors lie from medium's, on the same excerpt at the same CRF."""
+    def residuals(encode: Encode) -> Array:
         table = Table([encode])
         sizes = bits.evaluate(table)[0] + HEADER_BITS
         errors = error.evaluate(table)[0] + LEAST_ERROR
@@ -183,7 +184,8 @@ def preset_shifts(encodes: Sequence[Encode], bits: Sum, error: Sum) -> list[str]
     by_key = {(each.name, each.setting): each for each in encodes}
     shifts = []
     for preset in PRESETS[:-1]:
-        mean = numpy.mean([misses(each) - misses(by_key[name, Setting(1, "medium", setting.crf)])
+        mean = numpy.mean([residuals(each)
+                           - residuals(by_key[name, Setting(1, "medium", setting.crf)])
                            for (name, setting), each in by_key.items()
                            if setting.preset == preset and setting.share == 1], 0)
         shifts.append("{%.3f, %.3f, %.3f}" % tuple(mean))
@@ -204,11 +206,11 @@ def main() -> None:
     loss = Sum(text, kScalingLoss="detail_energy")
     medium = Table([each for each in encodes if each.setting.preset == "medium"])
     rungs = Table([each for each in encodes if each.setting.share < 1])
-    script.print_header("Fitted", "Median miss", "Worst")
+    script.print_header("Fitted", "Median error", "Worst")
     for title, ratios in (("Bits", bits.fit(medium, medium.bits, HEADER_BITS)),
                           ("Coded error", error.fit(medium, medium.error + 1e-3, LEAST_ERROR)),
                           ("Shown error", loss.fit(rungs, rungs.shown + 1e-3, rungs.error + 1e-3))):
-        script.print_row(title, *(f"{miss:.1%}" for miss in
+        script.print_row(title, *(f"{residual:.1%}" for residual in
                                   numpy.percentile(abs(ratios - 1), [50, 100])))
 
     for each in bits, error, loss:

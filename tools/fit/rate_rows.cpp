@@ -4,15 +4,13 @@
 //
 // The line ends in cllookahead. The output is 32-bit floats, a record for each group of blocks:
 // the number of the encode, that of the frame, its type, and a rate_formula::Row.
-#include <gst/app/gstappsink.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 
 #include "engine/plan/rate_model_formula.hpp"
-#include "gst/lib/common/pointers.hpp"
 #include "gst/lib/meta/plan_view.hpp"
+#include "tools/common/samples.hpp"
 
 using namespace cllookahead;
 
@@ -33,7 +31,7 @@ struct Record {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   gst_init(&argc, &argv);
   if (argc % 4 != 2) return EXIT_FAILURE;
   std::vector<Encode> encodes;
@@ -43,13 +41,9 @@ int main(int argc, char** argv) {
                        g_ascii_strtod(words[3], nullptr)});
   }
 
-  const std::string line = std::string(argv[1]) + " ! appsink name=sink sync=false max-buffers=4";
-  const ObjectPtr<GstElement> pipeline(gst_parse_launch(line.c_str(), nullptr));
-  const ObjectPtr<GstElement> sink(gst_bin_get_by_name(GST_BIN(pipeline.get()), "sink"));
-  gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
-  for (int frame = 0;; ++frame) {
-    const MiniObjectPtr<GstSample> sample(gst_app_sink_pull_sample(GST_APP_SINK(sink.get())));
-    if (!sample) break;
+  bench::Pipeline pipeline(std::string(argv[1]) + " ! appsink name=sink sync=false max-buffers=4");
+  pipeline.play();
+  for (int frame = 0; const auto sample = bench::next_sample(pipeline, "sink"); ++frame) {
     GstBuffer* buffer = gst_sample_get_buffer(sample.get());
     for (size_t number = 0; number < encodes.size(); ++number) {
       auto& [meter, size, crf] = encodes[number];
@@ -64,5 +58,7 @@ int main(int argc, char** argv) {
       }
     }
   }
-  gst_element_set_state(pipeline.get(), GST_STATE_NULL);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return EXIT_FAILURE;
 }
