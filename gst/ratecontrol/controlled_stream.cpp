@@ -11,6 +11,7 @@ namespace {
 
 /// Properties are set one by one, so they may contradict each other for this long while playing.
 constexpr double kGraceSeconds = 1;
+/// Of video between queries for upstream's latency and duration.
 constexpr double kQuerySeconds = 2;
 
 GstClockTime clock_time_of(double seconds) {
@@ -127,8 +128,8 @@ void ControlledStream::prepare_encoder() {
     peak = 8 * first;
   }
   // Room for an encoder that falls short, and for rates that are raised later.
-  constexpr double kAmpleBitsAPixel = 0.4;
-  peak = std::max(1.5 * peak, kAmpleBitsAPixel * pixels / frame_seconds);
+  constexpr double kAmpleBitsPerPixel = 0.4;
+  peak = std::max(1.5 * peak, kAmpleBitsPerPixel * pixels / frame_seconds);
   encoder_.prepare(std::clamp(first, goal_.limits.least, goal_.limits.most),
                    goal_.limits.most < kEndless ? goal_.limits.most : peak);
 }
@@ -186,7 +187,7 @@ void ControlledStream::ask_upstream() {
       reader_.stream_time() < static_cast<GstClockTime>(duration)) {
     remaining = seconds_of(duration - reader_.stream_time());
   }
-  // Live channels of different pipelines meet on the clock.
+  // Live channels of different pipelines are compared by clock time, not running time.
   const double base_time = latency ? seconds_of(gst_element_get_base_time(element_)) : 0;
 
   const std::lock_guard lock(mutex_);

@@ -37,6 +37,7 @@ class ControlledStream {
   void frame_out(GstBuffer* buffer);
   void event_out(GstEvent* event);
 
+  /// Why the settings cannot hold, alone or in the pool; empty if they can.
   std::string conflict_in(const RateControlSettings& settings);
   void follow_settings(double time);
   void prepare_encoder();
@@ -52,7 +53,7 @@ class ControlledStream {
   SteeredEncoder encoder_;
   std::optional<PoolChannel> channel_;
 
-  /// Of the thread that feeds the encoder.
+  /// Only the thread that feeds the encoder uses these.
   FrameReader reader_;
   GstVideoInfo video_{};
   GstSegment input_segment_{};

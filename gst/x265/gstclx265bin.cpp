@@ -41,7 +41,7 @@ struct X265Properties : bin::StockPropertiesOf<X265Properties> {
   int log_level = X265_LOG_NONE;
 };
 
-PropertyTable<X265Properties> make_properties() {
+PropertyTable<X265Properties> make_stock_properties() {
   // Launch lines may use the nicks, so the odd ones are x265enc's.
   static constexpr auto kPresets = preset_values_with_none("No preset");
   static constexpr GEnumValue kTunes[] = {{kNoTune, "No tuning", "No tunning"},
@@ -82,7 +82,7 @@ PropertyTable<X265Properties> make_properties() {
 }
 
 const PropertyTable<X265Properties>& X265Properties::table() {
-  static const auto table = make_properties();
+  static const auto table = make_stock_properties();
   return table;
 }
 

@@ -10,7 +10,7 @@ namespace cllookahead::bin {
 
 namespace {
 
-/// Chroma samples for four of luma. Grey and RGB ask for no more than the usual.
+/// Samples of each chroma plane for four of luma. Grey and RGB count as 4:2:0.
 int chroma_of(const GstVideoFormatInfo& format) {
   if (!GST_VIDEO_FORMAT_INFO_IS_YUV(&format)) return 1;
   if (format.h_sub[1] > 0) return 1;
@@ -19,7 +19,7 @@ int chroma_of(const GstVideoFormatInfo& format) {
 
 int depth_of(const GstVideoFormatInfo& format) { return std::max<int>(format.depth[0], 8); }
 
-/// Lower is better: first what is lost, then what is coded for nothing.
+/// Lower is better. Lost depth and chroma count first, then chroma and depth that are not needed.
 auto distance(const GstVideoFormatInfo& input, GstVideoFormat candidate) {
   const GstVideoFormatInfo& output = *gst_video_format_get_info(candidate);
   const int chroma = chroma_of(output) - chroma_of(input);
@@ -94,7 +94,8 @@ GstVideoFormat choose_format(const Stock& stock, const GstVideoFormatInfo& input
       has_format(encodable, input.format)) {
     return input.format;
   }
-  // A converter before the stock element would serve downstream's first choice, as RTP's baseline.
+  // A converter before the stock element would follow downstream's first choice, such as RTP's
+  // baseline profile.
   if (!is_stock_format(stock, input)) {
     const CapsPtr first(gst_caps_copy_nth(accepted.get(), 0));
     if (auto preferred = wanted_formats(stock, encodable, first); !preferred.empty()) {

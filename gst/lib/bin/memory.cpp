@@ -10,9 +10,9 @@ namespace cllookahead::bin {
 namespace {
 
 constexpr size_t kMebibyte = 1 << 20;
-/// The encoder opens later and needs several times as much for each of its frames.
+/// The analysis gets a quarter. The encoder opens later, and needs several times as much a frame.
 constexpr size_t kPartsOfMemory = 4;
-constexpr size_t kAnalysisBytesAPixel = 3;
+constexpr size_t kAnalysisBytesPerPixel = 3;
 constexpr size_t kMostFrames = 512;
 
 bool can_map(size_t bytes) {
@@ -29,7 +29,7 @@ bool can_map(size_t bytes) {
 MemoryRoom room_for_analysis(const GstVideoInfo& video) {
   constexpr size_t kForThreads = 128 * kMebibyte;
   constexpr size_t kForDriver = 2048 * kMebibyte;
-  const size_t frame_bytes = video.size + kAnalysisBytesAPixel * video.width * video.height;
+  const size_t frame_bytes = video.size + kAnalysisBytesPerPixel * video.width * video.height;
   size_t frames = std::min(host_memory_limit() / kPartsOfMemory / frame_bytes, kMostFrames);
   while (frames > 0 && !can_map(kForThreads + kPartsOfMemory * frames * frame_bytes)) {
     frames = frames * 7 / 8;

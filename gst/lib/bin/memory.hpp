@@ -7,7 +7,7 @@ namespace cllookahead::bin {
 
 struct MemoryRoom {
   int frames = G_MAXINT;  ///< The most that the analysis may hold.
-  /// Under a low `ulimit -v`, an OpenCL driver or a pool of threads would use up the addresses.
+  /// Under a low `ulimit -v`, an OpenCL driver or a pool of threads would use up the address space.
   bool is_tight = false;
 };
 

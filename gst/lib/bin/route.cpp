@@ -10,8 +10,8 @@ namespace cllookahead::bin {
 namespace {
 
 constexpr int kFileDepth = 100;
-/// The last 40 frames save about one percent. That is not worth a gigabyte for large pictures, nor
-/// a second analysis.
+/// Depth 100 saves only about one percent more than this. That is not worth a gigabyte for large
+/// pictures, nor a second analysis.
 constexpr int kAmpleDepth = 60;
 constexpr int kAmpleBFrames = 3;
 constexpr int kLargePicture = 2048 * 1200;

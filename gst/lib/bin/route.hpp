@@ -16,7 +16,7 @@ struct Conditions {
   bool analysable = true;
   Size size;
   MemoryRoom memory;
-  int frames_for_encoder = 0;  ///< That it holds in order to learn durations or the field order.
+  int frames_for_encoder = 0;  ///< Held by the encoder to learn durations or the field order.
 };
 
 struct Route {
@@ -29,7 +29,7 @@ struct Route {
   int depth = 0;              ///< and how far it looks.
   bool batching = false;
   encode::Options options;
-  std::string ignored_options;  ///< The user's, for which a plan from upstream leaves no room.
+  std::string ignored_options;  ///< The user's options that a plan from upstream overrules.
 };
 
 Route choose_route(const Translation& stock, const Conditions& conditions);

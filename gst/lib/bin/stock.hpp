@@ -17,8 +17,8 @@ struct LibraryLookahead {
   int bframes = 0;
   bool b_pyramid = false;
   int b_bias = 0;
-  bool fixed_b_runs = false;  ///< By the user's choice, not a preset's.
-  bool propagates = true;     ///< Only the user turns this off.
+  bool fixed_b_runs = false;  ///< The user has set b-adapt=0; a preset does not count.
+  bool propagates = true;     ///< MB-tree or cu-tree. Only the user turns this off.
 
   int threads = 0;       ///< 0 is automatic.
   int window = 0;        ///< The frames that it holds.

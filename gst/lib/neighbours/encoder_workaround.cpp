@@ -44,7 +44,7 @@ bool holds_forced_keyframe(GstVideoEncoder* encoder) {
   return found;
 }
 
-bool names_a_frame(GstEvent* request) {
+bool has_timestamp(GstEvent* request) {
   GstClockTime timestamp = GST_CLOCK_TIME_NONE;
   gst_structure_get_clock_time(gst_event_get_structure(request), "timestamp", &timestamp);
   return GST_CLOCK_TIME_IS_VALID(timestamp);
@@ -65,7 +65,7 @@ GstPadProbeReturn prepare_for_request(GstVideoEncoder* encoder, GstPadProbeInfo*
   if (!has_output) {
     if (oldest) advance_output_segment(encoder, *oldest, encoder->input_segment.start);
     // An encoder's first frame is a keyframe anyway.
-    return !oldest && names_a_frame(GST_EVENT(info->data)) ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+    return !oldest && has_timestamp(GST_EVENT(info->data)) ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
   }
   // The same lag follows a change of segment, as between two files. Advancing would then mistime a
   // keyframe of the old segment. An untimed request is safe, but is lost behind another untimed

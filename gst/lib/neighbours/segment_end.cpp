@@ -19,7 +19,7 @@ bool pipeline_is_playing(GstPad* pad) {
 
 /// Used under the pad's stream lock, by whichever thread gets that first.
 struct PendingEnd {
-  void settle(bool flushed) {
+  void finish(bool flushed) {
     if (!event) return;
     EventPtr taken = std::move(event);
     gst_pad_remove_probe(pad, probe);
@@ -34,23 +34,23 @@ struct PendingEnd {
 
 using SharedEnd = std::shared_ptr<PendingEnd>;
 
-void drop_share(gpointer share) { delete static_cast<SharedEnd*>(share); }
+void free_shared_end(gpointer share) { delete static_cast<SharedEnd*>(share); }
 
-GstPadProbeReturn settle_before_next(GstPad*, GstPadProbeInfo* info, gpointer share) {
+GstPadProbeReturn finish_before_next(GstPad*, GstPadProbeInfo* info, gpointer share) {
   const bool is_event = GST_IS_EVENT(info->data);
   if ((is_event && !GST_EVENT_IS_SERIALIZED(info->data)) ||
       (GST_IS_QUERY(info->data) && !GST_QUERY_IS_SERIALIZED(info->data))) {
     return GST_PAD_PROBE_OK;
   }
   const SharedEnd end = *static_cast<SharedEnd*>(share);
-  end->settle(is_event && GST_EVENT_TYPE(info->data) == GST_EVENT_FLUSH_STOP);
+  end->finish(is_event && GST_EVENT_TYPE(info->data) == GST_EVENT_FLUSH_STOP);
   return GST_PAD_PROBE_OK;
 }
 
-void settle_from_pool(GstElement*, gpointer share) {
+void finish_from_thread_pool(GstElement*, gpointer share) {
   PendingEnd& end = **static_cast<SharedEnd*>(share);
   GST_PAD_STREAM_LOCK(end.pad);
-  end.settle(is_flushing(end.pad));
+  end.finish(is_flushing(end.pad));
   GST_PAD_STREAM_UNLOCK(end.pad);
 }
 
@@ -65,10 +65,10 @@ bool end_segment(GstPad* sink_pad, EventPtr event,
   constexpr auto kAllDownstream = static_cast<GstPadProbeType>(
       GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH |
       GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH);
-  end->probe = gst_pad_add_probe(sink_pad, kAllDownstream, settle_before_next, new SharedEnd(end),
-                                 drop_share);
-  gst_element_call_async(GST_PAD_PARENT(sink_pad), settle_from_pool, new SharedEnd(end),
-                         drop_share);
+  end->probe = gst_pad_add_probe(sink_pad, kAllDownstream, finish_before_next, new SharedEnd(end),
+                                 free_shared_end);
+  gst_element_call_async(GST_PAD_PARENT(sink_pad), finish_from_thread_pool, new SharedEnd(end),
+                         free_shared_end);
   return true;
 }
 
