@@ -62,8 +62,10 @@ inline LumaView LumaView::part(int x, int y, Size part_size) const {
 
 /// Writes row `y` to `out` as `size.width` 8-bit samples. Deeper samples keep their top 8 bits.
 void read_row(const LumaView& luma, int y, uint8_t* out);
+/// The same with all `layout.bits` of each sample.
+void read_row(const LumaView& luma, int y, uint16_t* out);
 
-/// The same, but the last row repeats downward and the last pixel repeats to the end of `out`.
+/// At 8 bits, but the last row repeats downward and the last pixel repeats to the end of `out`.
 void read_padded_row(const LumaView& luma, int y, std::span<uint8_t> out);
 
 /// Keeps a picture's luma beyond the life of its frame.

@@ -40,7 +40,7 @@ class PatchReader {
         visible_(frame.visible()),
         subsampling_(1 << frame.get()->info.finfo->w_sub[component]) {}
 
-  /// `point` is the patch's corner, in pixels of the visible picture.
+  /// In 8-bit levels. `point` is the patch's corner, in pixels of the visible picture.
   [[nodiscard]] float mean_at(Point point) const {
     // Rounded out to whole chroma samples, since v210's view repeats each of them.
     const int left = column_of(point.x & -subsampling_);
@@ -50,11 +50,11 @@ class PatchReader {
     const LumaView patch = plane_.part(left, top, size);
     int sum = 0;
     for (int y = 0; y < size.height; ++y) {
-      std::array<uint8_t, size_t{2} * kPatchWidth> row{};
+      std::array<uint16_t, size_t{2} * kPatchWidth> row{};
       read_row(patch, y, row.data());
       sum = std::accumulate(row.begin(), row.end(), sum);
     }
-    return static_cast<float>(sum) / (size.width * size.height);
+    return static_cast<float>(sum) / ((size.width * size.height) << (plane_.layout.bits - 8));
   }
 
  private:

@@ -67,12 +67,15 @@ void expect_cropped_patches(const char* format) {
     const int down = 1 << info.finfo->h_sub[component];
     fail_unless(view.size == (Size{20 / across, 12 / down}));
     std::vector<uint8_t> row(view.size.width);
+    std::vector<uint16_t> deep(view.size.width);
     int wrong = 0;
     for (int y = 0; y < view.size.height; ++y) {
       read_row(view, y, row.data());
+      read_row(view, y, deep.data());
       for (int x = 0; x < view.size.width; ++x) {
         const int left = 8 + x * across;
         const int top = 16 + y * down;
+        wrong += deep[x] != row[x] << (view.layout.bits - 8);
         wrong += is_rgb ? std::abs(row[x] - bt601_at(component, left, top)) > 1
                         : row[x] != value_at(component, left, top);
       }
