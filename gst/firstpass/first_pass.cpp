@@ -78,14 +78,18 @@ void FirstPass::add(GstBuffer* buffer, GstClockTime running_time) {
                          .keyframe_requested = request && request->planned_frame != plan->number};
   if (!is_b(plan->type)) frame.weights = fades_.next(MappedFrame(buffer, video_), *plan->blocks);
 
-  const GstClockTime start = place_in_time(buffer);
-  if (has_frames()) end_newest(start);
+  const RepairedTime time = clock_.advance(running_time, stated_duration(buffer, video_));
+  const GstClockTimeDiff drift = GST_CLOCK_DIFF(nominal_duration(video_, frames_), time.start);
+  if (video_.fps_n > 0 && seconds_of(std::abs(drift)) > seconds_of(nominal_duration(video_)) / 2)
+    is_regular_ = false;
+  if (has_frames()) end_newest(time.start);
+  newest_time_ = time;
   newest_ = std::move(frame);
   ++frames_;
 }
 
 void FirstPass::end_newest(GstClockTime end) {
-  const GstClockTime start = std::exchange(newest_start_, end);
+  const GstClockTime start = newest_time_.start;
   newest_.duration = end - start;
   newest_.ticks = std::max<int64_t>(coding_->pass.ticks(end) - coding_->pass.ticks(start), 1);
   coding_->stats.add(std::move(newest_));
@@ -101,7 +105,7 @@ FirstPass::Outcome FirstPass::finish() {
   if (!has_frames()) {
     throw ElementError(GST_STREAM_ERROR_FAILED, "The stream has no frames to write a pass for.");
   }
-  const GstClockTime end = newest_start_ + last_duration_;
+  const GstClockTime end = newest_time_.start + newest_time_.interval;
   end_newest(end);
   coding_->stats.finish();
   const SecondPassOptions options = coding_->pass.options(is_regular_);
@@ -119,29 +123,6 @@ FirstPass::Outcome FirstPass::finish() {
   }
   publish(mbtree_file_, stats_file_);
   return {frames_, crf, options};
-}
-
-GstClockTime FirstPass::place_in_time(GstBuffer* buffer) {
-  const bool has_rate = video_.fps_n > 0;
-  const auto time_of = [&](int64_t frames) {
-    return gst_util_uint64_scale_ceil(frames * GST_SECOND, video_.fps_d, video_.fps_n);
-  };
-  const GstClockTime nominal = has_rate ? time_of(1) : kNeutralDuration;
-  // Where timestamps are missing or do not rise, the frame before lasts as long as it claims.
-  constexpr GstClockTime kLongestFrame = 3600 * GST_SECOND;
-  const GstClockTime pts = GST_BUFFER_PTS(buffer);
-  const bool follows = GST_CLOCK_TIME_IS_VALID(pts) && last_pts_ < pts;
-  const GstClockTime step = std::min(follows ? pts - last_pts_ : last_duration_, kLongestFrame);
-  const GstClockTime start = has_frames() ? newest_start_ + step : 0;
-  last_pts_ = pts;
-  const GstClockTime duration = GST_BUFFER_DURATION(buffer);
-  last_duration_ = GST_CLOCK_TIME_IS_VALID(duration) && duration > 0 ? duration : nominal;
-
-  if (has_rate &&
-      std::abs(seconds_of(start) - seconds_of(time_of(frames_))) > seconds_of(nominal) / 2) {
-    is_regular_ = false;
-  }
-  return start;
 }
 
 }  // namespace cllookahead

@@ -6,6 +6,7 @@
 #include "gst/firstpass/fade_weights.hpp"
 #include "gst/firstpass/second_pass.hpp"
 #include "gst/firstpass/staged_file.hpp"
+#include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/common/keyframe_requests.hpp"
 
 namespace cllookahead {
@@ -36,7 +37,6 @@ class FirstPass {
     X264Stats stats;
   };
 
-  GstClockTime place_in_time(GstBuffer* buffer);
   void end_newest(GstClockTime end);
   void store(const FrameStats& stats, std::span<const uint8_t> mbtree);
 
@@ -51,13 +51,11 @@ class FirstPass {
   KeyframeRequests requests_;
   FadeEstimator fades_;
   int64_t frames_ = 0;
-
-  GstClockTime last_pts_ = GST_CLOCK_TIME_NONE;
-  GstClockTime last_duration_ = 0;
-  bool is_regular_ = true;
+  TimestampRepair clock_;
+  bool is_regular_ = true;  ///< Whether the timestamps keep to the frame rate, within half a frame.
 
   X264Stats::Frame newest_;  ///< It ends when the next one starts.
-  GstClockTime newest_start_ = 0;
+  RepairedTime newest_time_;
 };
 
 }  // namespace cllookahead

@@ -80,7 +80,10 @@ class RatesFormat final : public LogFormat {
   }
 
   std::string add(const LogRecord& record) override {
-    const GstClockTime duration = duration_of(record);
+    const GstClockTime stated = stated_duration(record.buffer, *record.video);
+    const RepairedTime time = clock_.advance(record.pts, stated);
+    // The steps add up to the stream's length, and the estimated intervals do not.
+    const GstClockTime duration = stated == 0 && time.step > 0 ? time.step : time.interval;
     const std::optional<FrameLoad> load = meter_.next(plan_of(record.buffer), duration);
     if (!load) {
       throw ElementError(GST_STREAM_ERROR_FORMAT,
@@ -106,22 +109,11 @@ class RatesFormat final : public LogFormat {
 
   std::string finish() override {
     const std::string rows = rows_of(shots_.finish());
-    last_pts_ = GST_CLOCK_TIME_NONE;
+    clock_ = {};
     return whole_.frames == 0 ? rows : rows + rows_of("all", std::exchange(whole_, {}));
   }
 
  private:
-  /// Without a duration of its own or a frame rate, a frame lasts as long as the one before.
-  GstClockTime duration_of(const LogRecord& record) {
-    const GstClockTime before = std::exchange(last_pts_, record.pts);
-    if (GST_CLOCK_TIME_IS_VALID(record.duration) && record.duration > 0) return record.duration;
-    if (record.video->fps_n > 0) {
-      return gst_util_uint64_scale_ceil(GST_SECOND, record.video->fps_d, record.video->fps_n);
-    }
-    return GST_CLOCK_TIME_IS_VALID(record.pts) && before < record.pts ? record.pts - before
-                                                                      : kNeutralDuration;
-  }
-
   void choose_sizes(Size input) {
     for (const ListItem height : heights_) {
       const Size size = scaled(input, height);
@@ -160,7 +152,7 @@ class RatesFormat final : public LogFormat {
   std::vector<Size> sizes_;  ///< From the first frame on, as an encoder would keep them.
   ShotDivider shots_;
   FrameRange whole_;
-  GstClockTime last_pts_ = GST_CLOCK_TIME_NONE;
+  TimestampRepair clock_;
 };
 
 }  // namespace

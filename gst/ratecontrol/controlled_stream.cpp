@@ -212,6 +212,11 @@ void ControlledStream::frame_in(GstBuffer* buffer) {
   if (habits) steering_.emplace(*habits);
   shift_ = reader_.shift() + base_time_;
   frame->time += base_time_;
+  // Rates are counted over the frames' durations, but the average is promised over real time.
+  spacing_ = reader_.spacing();
+  if (const double average = goal_of(accepted_.settings).average; average > 0) {
+    goal_.average = std::clamp(average * spacing_, goal_.limits.least, goal_.limits.most);
+  }
   remaining_ = std::max(remaining_ - frame->demand.seconds, 0.0);
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): made above if there was none.
   if (auto turn = steering_->frame_in(*frame, goal_)) take_turn(std::move(*turn), lock);
@@ -263,8 +268,9 @@ void ControlledStream::frame_out(GstBuffer* buffer) {
     const Tally tally = std::exchange(steering_->tally, {});
     const double running_time = tally.time - shift_;
     const std::string pool = accepted_.settings.pool;
+    const double seconds = tally.demand.seconds * spacing_;
     lock.unlock();
-    report(tally, running_time, pool, interval > 0);
+    report(tally, running_time, seconds, pool, interval > 0);
     lock.lock();
   }
   if (!is_draining_ || !steering_) return;
@@ -280,11 +286,10 @@ void ControlledStream::event_out(GstEvent* event) {
   }
 }
 
-void ControlledStream::report(const Tally& tally, double running_time, const std::string& pool_name,
-                              bool wants_message) {
-  const double seconds = tally.demand.seconds;
+void ControlledStream::report(const Tally& tally, double running_time, double seconds,
+                              const std::string& pool_name, bool wants_message) {
   const DemandShape shape(tally.demand);
-  const double crf = shape.crf_for_rate(tally.bits / seconds);
+  const double crf = shape.crf_for_rate(tally.bits / tally.demand.seconds);
   StructurePtr fields(
       gst_structure_new("clratecontrol", "running-time", G_TYPE_UINT64, clock_time_of(running_time),
                         "duration", G_TYPE_UINT64, clock_time_of(seconds), "bitrate", G_TYPE_DOUBLE,

@@ -44,7 +44,7 @@ class ControlledStream {
   void start_over();
   void ask_upstream();
   void take_turn(Steering::Turn turn, std::unique_lock<std::mutex>& lock);
-  void report(const Tally& tally, double running_time, const std::string& pool_name,
+  void report(const Tally& tally, double running_time, double seconds, const std::string& pool_name,
               bool wants_message);
 
   GstElement* element_;
@@ -66,7 +66,8 @@ class ControlledStream {
   Goal goal_;
   std::optional<Steering> steering_;
   GstSegment output_segment_{};
-  double shift_ = 0;  ///< From running times to the frames' times.
+  double shift_ = 0;    ///< From running times to the frames' times.
+  double spacing_ = 1;  ///< The reader's, for the output thread.
   double base_time_ = 0;
   std::optional<double> live_latency_;
   double remaining_ = kEndless;  ///< Of the stream, after the newest frame.

@@ -1,6 +1,7 @@
 #include "gst/ratecontrol/frame_reader.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "engine/plan/rate_model.hpp"
 #include "gst/lib/meta/plan_view.hpp"
@@ -10,20 +11,37 @@ namespace cllookahead::control {
 FrameReader::FrameReader(GstElement* element, const Encoding& encoding, double extra_bits)
     : element_(element), meter_(encoding), extra_bits_(extra_bits) {}
 
+double FrameReader::follow_time(const FrameTime& when) {
+  constexpr double kMemorySeconds = 4;
+  constexpr double kMaxGapSeconds = 1;  // The rest of a longer pause earns no bits.
+  if (timeline_.last) {
+    const double interval = seconds_of(timeline_.last->interval);
+    const double step = std::min(seconds_of(when.step), interval + kMaxGapSeconds);
+    const double decay = std::exp(-interval / kMemorySeconds);
+    timeline_.steps = decay * timeline_.steps + step;
+    timeline_.intervals = decay * timeline_.intervals + interval;
+  } else {
+    timeline_.origin = when.running_time - when.start;
+  }
+  timeline_.last = when;
+  const double time = seconds_of(timeline_.origin + when.start);
+  timeline_.shift = time - seconds_of(when.running_time);
+  return time;
+}
+
+double FrameReader::spacing() const {
+  constexpr double kJitter = 0.01;
+  const double ratio = timeline_.steps / timeline_.intervals;
+  return std::abs(ratio - 1) < kJitter ? 1 : std::max(ratio, 0.1);
+}
+
 std::optional<SeenFrame> FrameReader::read(GstBuffer* buffer, const GstVideoInfo& video,
                                            const GstSegment& segment) {
   const FrameTime when = timeline_.clock.time_of(buffer, video, segment);
   if (!GST_CLOCK_TIME_IS_VALID(when.running_time)) return std::nullopt;
   stream_time_ = when.stream_time;
   const double seconds = std::clamp(seconds_of(when.interval), 1e-4, 3600.0);
-  double time = seconds_of(when.running_time) + timeline_.shift;
-  if (timeline_.last && time <= *timeline_.last) {
-    // One repeated timestamp shifts nothing, but a stream that goes back or stands still does.
-    const double next = *timeline_.last + (time == *timeline_.last ? seconds / 2 : seconds);
-    if (time < *timeline_.last) timeline_.shift += next - time;
-    time = next;
-  }
-  timeline_.last = time;
+  const double time = follow_time(when);
 
   const Size size{video.width, video.height};
   SeenFrame frame{.time = time, .pixels = static_cast<double>(size.width) * size.height};

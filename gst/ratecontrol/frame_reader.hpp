@@ -19,8 +19,11 @@ class FrameReader {
   /// The next frame starts a new timeline.
   void reset() { timeline_ = {}; }
 
-  /// The frames' times are their running times plus this, so that they never fall.
+  /// The last frame's time minus its running time, in seconds. The frames' times never fall.
   [[nodiscard]] double shift() const { return timeline_.shift; }
+  /// The recent time between frames over their duration: 2 if every second frame is missing. Rates
+  /// that are counted over the frames' durations are too high by this factor.
+  [[nodiscard]] double spacing() const;
   /// Of the last frame.
   [[nodiscard]] GstClockTime stream_time() const { return stream_time_; }
   /// The plan's longest GOP; 0 without one.
@@ -29,9 +32,16 @@ class FrameReader {
  private:
   struct Times {
     FrameClock clock;
+    std::optional<FrameTime> last;
+    GstClockTime origin = 0;  ///< The running time at which the clock's `start` is 0.
     double shift = 0;
-    std::optional<double> last;
+    /// Decaying sums in seconds. They start above 0, so that early jitter counts little.
+    double steps = 0.25;
+    double intervals = 0.25;
   };
+
+  /// Returns the frame's time in seconds.
+  double follow_time(const FrameTime& when);
 
   GstElement* element_;
   LoadMeter meter_;

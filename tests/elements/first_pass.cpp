@@ -48,7 +48,7 @@ class PassUnderTest {
   GstFlowReturn push(std::string_view types) {
     GstFlowReturn flow = GST_FLOW_OK;
     for (const char letter : types) {
-      BufferPtr buffer = make_frame(caps_, frames_++, luma);
+      BufferPtr buffer = make_frame(caps_, frames++, luma);
       metas.frame.frame_type =
           static_cast<GstClLookaheadFrameType>(std::string_view("IiPBb").find(letter));
       metas.attach_to(buffer.get());
@@ -80,12 +80,12 @@ class PassUnderTest {
   const Files earlier = {{"s.log", "statistics"}, {"s.log.mbtree", "tree"}};
   SampleMetas metas{32, 16};
   Painter luma = [](int x, int /*y*/) { return 16 + 6 * x; };
+  int frames = 0;  ///< Gives the next frame's timestamp.
   HarnessPtr harness;
 
  private:
   std::filesystem::path folder_;
   std::string caps_;
-  int frames_ = 0;
 };
 
 /// The values that follow `key` in the lines of the frames, each with a space.
@@ -167,6 +167,16 @@ ELEMENT_TEST(a_shorter_interval_keeps_every_keyframe_that_has_another_reason) {
   dissolve.metas.frame.transition_end = TRUE;
   dissolve.push("IPPPPIP");
   EXPECT_TEXT(column_of(dissolve.finish(), "type:"), "I P P P I I P ");
+}
+
+ELEMENT_TEST(a_repeated_timestamp_does_not_lengthen_the_pass) {
+  PassUnderTest pass;
+  pass.push("IP");
+  pass.frames -= 1;
+  pass.push("P");
+  pass.frames += 1;
+  pass.push("PP");
+  ck_assert(column_of(pass.finish(), "cpbdur:") == "2 2 2 2 2 ");
 }
 
 ELEMENT_TEST(a_fade_gets_its_weights_and_a_still_gets_none) {

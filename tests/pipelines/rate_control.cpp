@@ -119,6 +119,22 @@ void expect_steering(const std::string& encoder, const std::string& decoder,
 ELEMENT_TEST(x264enc_is_steered) {
   expect_steering(kQuickX264 + std::string(" option-string=scenecut=0"), "avdec_h264", "0");
 }
+ELEMENT_TEST(the_average_holds_over_real_time_when_frames_are_missing) {
+  const Pipeline pipeline(channel_line("a", 750, "bitrate=100 message-interval=2000", kQuickX264,
+                                       "", std::string("identity name=gaps ! ") + kQuickLookahead));
+  const Recording coded(pipeline, "a", churning(2));
+  int seen = 0;
+  Pipeline::probe(pipeline.pad("gaps", "src"), GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo*) {
+    return seen++ % 2 == 0 ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
+  });
+  const std::vector<MessagePtr> reports = play_and_listen(pipeline, GST_MESSAGE_ELEMENT);
+  fail_unless_equals_int(coded.frames, 375);
+  // The promise of 3% is for a minute, which is 6% of these 30 seconds.
+  EXPECT_WITHIN(std::accumulate(coded.kilobits.begin(), coded.kilobits.end(), 0.0) / 30, 94, 106);
+  double reported = 0;
+  gst_structure_get_double(gst_message_get_structure(reports.at(3).get()), "bitrate", &reported);
+  EXPECT_WITHIN(reported, 80, 120);
+}
 ELEMENT_TEST(x264enc_is_steered_through_its_lookahead) {
   expect_steering(kDelayedX264 + std::string(" option-string=scenecut=0"), "avdec_h264", "0");
 }
