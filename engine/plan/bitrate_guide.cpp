@@ -28,7 +28,7 @@ double blind_first_qp(Size size, double bits_per_frame) {
 
 Quantizer BitrateGuide::next(const std::optional<FramePlan>& plan, FrameType type,
                              uint64_t duration, const Rates& rates) {
-  const std::optional<FrameLoad> load = meter_.next(plan, duration, type);
+  const std::optional<FrameLoad> load = forecast_.add(plan, duration, type);
   const bool must_fit = !is_b(type) && rates.has_vbv();
   if (!load || !plan || (bias_ && !must_fit)) return {.bias = bias_.value_or(0)};
 
@@ -45,17 +45,17 @@ Quantizer BitrateGuide::next(const std::optional<FramePlan>& plan, FrameType typ
     bias_ = (is_empty ? 0 : base) - load->base_qp;
   }
   const double room = std::max(kBufferShare * 1000 * rates.buffer, bits_at(rates.peak));
-  return {.bias = *bias_, .vbv_excess = must_fit ? RateCurve(*load, size_).crf_for(room) - crf : 0};
+  return {.bias = *bias_,
+          .vbv_excess = must_fit ? RateCurve::bits_of(*load, size_).crf_for(room) - crf : 0};
 }
 
 /// The CRF at which the frame and those to come have the bitrate.
 double BitrateGuide::affordable_crf(const FrameLoad& load, const FramePlan& plan,
                                     double bits_per_frame) const {
-  RateCurve curve(load, size_);
+  RateCurve curve = RateCurve::bits_of(load, size_);
   const std::span costs = foreseen_costs(plan);
   for (size_t i = 0; i < costs.size(); ++i) {
-    if (auto later = meter_.foresee(plan.coming_types[i], costs[i]))
-      curve += RateCurve(*later, size_);
+    curve.add(RateCurve::bits_of(forecast_.load_of(plan.coming_types[i], costs[i]), size_));
   }
   return curve.crf_for(static_cast<double>(costs.size() + 1) * bits_per_frame);
 }

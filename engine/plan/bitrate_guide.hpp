@@ -1,7 +1,7 @@
 // Tells a library's bitrate control, through the offsets, what the rate model can foresee.
 #pragma once
 
-#include "engine/plan/rate_model.hpp"
+#include "engine/plan/forecast.hpp"
 #include "engine/plan/rates.hpp"
 
 namespace cllookahead {
@@ -24,10 +24,10 @@ class BitrateGuide {
  public:
   /// `size` is that of the coded picture.
   BitrateGuide(const Encoding& encoding, Size size, BitrateStart start)
-      : size_(size), start_(start), meter_(encoding) {}
+      : size_(size), start_(start), forecast_(encoding) {}
 
   /// Goes on from the frames that `earlier` has seen.
-  void resume(const BitrateGuide& earlier) { meter_ = earlier.meter_; }
+  void resume(const BitrateGuide& earlier) { forecast_ = earlier.forecast_; }
 
   /// For the next frame in display order, which is coded as `type`.
   Quantizer next(const std::optional<FramePlan>& plan, FrameType type, uint64_t duration,
@@ -39,7 +39,7 @@ class BitrateGuide {
 
   Size size_;
   BitrateStart start_;
-  LoadMeter meter_;
+  Forecast forecast_;
   std::optional<double> bias_;
 };
 

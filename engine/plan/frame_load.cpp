@@ -1,6 +1,7 @@
 #include "engine/plan/frame_load.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -8,13 +9,12 @@ namespace cllookahead {
 namespace {
 
 constexpr unsigned kMostSamples = 768;
-constexpr float kQpAnOctave = 6;
 
 /// Blocks are grouped by the octave of their cost over their step, and by how much of their intra
 /// cost prediction leaves.
 constexpr int kOctaves = 12;
 constexpr std::array kResidualBounds = {0.25F, 0.7F};
-constexpr int kGroupsAnOctave = kResidualBounds.size() + 1;
+constexpr int kGroupsPerOctave = kResidualBounds.size() + 1;
 
 /// What the analysis charges a perfectly predicted and a flat block, less one.
 constexpr float kInterCharge = 3;
@@ -34,15 +34,11 @@ struct GroupSums {
             .step = std::log2(squared_step / share) / 2,
             .cost = std::log2(cost / share),
             .intra_cost = std::log2(intra_cost / share),
-            .inherited = inherited_qp / share / kQpAnOctave,
-            .refined = refined_qp / share / kQpAnOctave,
+            .inherited = inherited_qp / share / kQpPerOctave,
+            .refined = refined_qp / share / kQpPerOctave,
             .moving = moving / share};
   }
 };
-
-float cost_ratio(uint64_t cost, uint64_t other) {
-  return (static_cast<float>(cost) + 1) / (static_cast<float>(other) + 1);
-}
 
 void describe_detail(const FramePlan& plan, float mean_intra_cost, FrameLoad& load) {
   // Ordinary footage has these ratios. They serve a plan that an application has attached without
@@ -87,32 +83,6 @@ std::optional<FrameLoad> LoadMeter::next(const std::optional<FramePlan>& plan, u
   const Quantizer quantizer{.bias = rules.tuning.gain == 0 ? type_qp(load.type) : 0};
   group_blocks(*plan, blocks, offsets_.next(plan, load.type, duration, quantizer).offsets, load);
   load.base_qp = offsets_.base_qp(duration);
-
-  // A forced keyframe is no example of the type that it was planned as.
-  const bool is_forced = is_intra(load.type) && !is_intra(plan->type);
-  newest_ = is_forced ? load.type : plan->type;
-  examples_[index_of(newest_)] = {load, is_forced ? plan->intra_cost : plan->cost};
-  return load;
-}
-
-std::optional<FrameLoad> LoadMeter::foresee(FrameType planned, uint64_t cost) const {
-  const bool is_known = !examples_[index_of(planned)].load.groups.empty();
-  const Example& example = examples_[index_of(is_known ? planned : newest_)];
-  if (example.load.groups.empty()) return std::nullopt;
-
-  FrameLoad load = example.load;
-  load.type = is_b(planned) && !encoding_.has_b_frames ? FrameType::kP : planned;
-  const float growth = std::log2(cost_ratio(cost, example.cost));
-  for (BlockGroup& group : load.groups) {
-    // Until a B-frame has passed, it is taken to have no offsets.
-    const float coarser =
-        !is_known && is_b(planned) ? std::max(load.base_qp / kQpAnOctave - group.step, 0.0F) : 0;
-    group.step += coarser;
-    group.inherited -= coarser;
-    group.refined = 0;
-    group.cost += growth - coarser;
-    group.intra_cost = is_intra(planned) ? group.cost : group.intra_cost - coarser;
-  }
   return load;
 }
 
@@ -149,10 +119,10 @@ void LoadMeter::group_blocks(const FramePlan& plan, const BlockPlan& blocks,
 
   // Where the contrast grows, as in a fade from black, the reference's error grows with it.
   const float growth = std::log2(cost_ratio(plan.intra_cost, anchor_intra_cost_));
-  const float amplified_qp = kQpAnOctave * std::clamp(growth, -2.0F, 2.0F);
+  const float amplified_qp = kQpPerOctave * std::clamp(growth, -2.0F, 2.0F);
   if (!is_b(load.type)) anchor_intra_cost_ = plan.intra_cost;
 
-  std::array<GroupSums, kOctaves * kGroupsAnOctave> sums;
+  std::array<GroupSums, kOctaves * kGroupsPerOctave> sums;
   float mean_intra_cost = 0;
   float mean_log = 0;
   float mean_squared_log = 0;
@@ -167,16 +137,16 @@ void LoadMeter::group_blocks(const FramePlan& plan, const BlockPlan& blocks,
     if (!is_b(load.type)) anchor_qp = qps[i] + inherited_qp;
 
     const float log_cost = std::log2(cost);
-    const float log_step = qps[i] / kQpAnOctave;
+    const float log_step = qps[i] / kQpPerOctave;
     const float step = std::exp2(log_step);
     const int octave = std::clamp(static_cast<int>(log_cost - log_step), 0, kOctaves - 1);
-    GroupSums& group = sums[octave * kGroupsAnOctave + (residual > kResidualBounds[0]) +
+    GroupSums& group = sums[octave * kGroupsPerOctave + (residual > kResidualBounds[0]) +
                             (residual > kResidualBounds[1])];
     group.share += share;
     group.squared_step += share * step * step;
-    const float share_a_step = share / step;
-    group.cost += share_a_step * (cost - kInterCharge);
-    group.intra_cost += share_a_step * (intra_cost - kIntraCharge);
+    const float share_per_step = share / step;
+    group.cost += share_per_step * (cost - kInterCharge);
+    group.intra_cost += share_per_step * (intra_cost - kIntraCharge);
     group.inherited_qp += share * inherited_qp;
     group.refined_qp += share * (1 - residual) * std::max(coarser_qp, 0.0F);
     group.moving += !intra && (motion[block].x | motion[block].y) != 0 ? share : 0;

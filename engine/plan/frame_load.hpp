@@ -1,13 +1,20 @@
 // Reduces a frame's plan to the little that the rate model needs.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <vector>
 
 #include "engine/plan/qp_offsets.hpp"
 
 namespace cllookahead {
+
+/// The QP by which a quantizer's step doubles.
+inline constexpr float kQpPerOctave = 6;
+
+/// Defined for costs of 0 too.
+inline float cost_ratio(uint64_t cost, uint64_t other) {
+  return (static_cast<float>(cost) + 1) / (static_cast<float>(other) + 1);
+}
 
 /// What x264's default `ipratio` and `pbratio` add to the QP of a frame that has no offsets.
 constexpr float type_qp(FrameType type) {
@@ -66,20 +73,11 @@ class LoadMeter {
   std::optional<FrameLoad> next(const std::optional<FramePlan>& plan, uint64_t duration,
                                 std::optional<FrameType> type = std::nullopt);
 
-  /// A rougher load for a frame of which only the planned type and cost are known, as in the coming
-  /// lists: the last one of its type, scaled. Empty before the first load.
-  [[nodiscard]] std::optional<FrameLoad> foresee(FrameType planned, uint64_t cost) const;
-
  private:
   struct Sample {
     unsigned block;
     float share;                     ///< Of the picture.
     std::optional<float> anchor_qp;  ///< What the last I- or P-frame left in it.
-  };
-
-  struct Example {
-    FrameLoad load;
-    uint64_t cost = 0;
   };
 
   void choose_samples(const BlockPlan& blocks);
@@ -92,8 +90,6 @@ class LoadMeter {
   uint64_t anchor_intra_cost_ = 0;
   std::vector<Sample> samples_;
   QpOffsets offsets_{{}, {}};
-  std::array<Example, kFrameTypes> examples_;  ///< By planned type.
-  FrameType newest_ = FrameType::kIdr;
 };
 
 }  // namespace cllookahead

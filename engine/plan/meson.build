@@ -2,9 +2,11 @@
 plan_dep = declare_dependency(
   link_with: static_library('plan',
     'bitrate_guide.cpp',
+    'forecast.cpp',
     'frame_load.cpp',
     'offset_grid.cpp',
     'qp_offsets.cpp',
+    'rate_curve.cpp',
     'rate_model.cpp',
     'type_repair.cpp',
     'x264_stats.cpp',

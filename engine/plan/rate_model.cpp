@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <functional>
 
 #include "engine/plan/rate_model_constants.hpp"
 
@@ -95,35 +94,6 @@ LumaError predict_error(const FrameLoad& load, Size size, double crf) {
 }
 
 double psnr_of(double error) { return 10 * std::log10(255 * 255 / error); }
-
-RateCurve::RateCurve(const FrameLoad& load, Size size) {
-  for (int i = 0; i < std::ssize(knots_); ++i) knots_[i] = predict_bits(load, size, i * kCrfStep);
-}
-
-RateCurve& RateCurve::operator+=(const RateCurve& other) {
-  std::ranges::transform(knots_, other.knots_, knots_.begin(), std::plus());
-  return *this;
-}
-
-RateCurve& RateCurve::operator*=(double factor) {
-  for (double& knot : knots_) knot *= factor;
-  return *this;
-}
-
-double RateCurve::bits(double crf) const {
-  const double position = crf / kCrfStep;
-  const auto knot = static_cast<size_t>(std::clamp(position, 0.0, knots_.size() - 2.0));
-  if (knots_[knot] <= 0) return 0;
-  return knots_[knot] * std::pow(knots_[knot + 1] / knots_[knot], position - knot);
-}
-
-double RateCurve::crf_for(double bits) const {
-  const auto* below = std::ranges::find_if(knots_, [&](double knot) { return knot <= bits; });
-  if (below == knots_.begin()) return 0;
-  if (below == knots_.end()) return kLargestCrf;
-  const double short_of_it = std::log(bits / below[0]) / std::log(below[-1] / below[0]);
-  return std::min(kCrfStep * (below - knots_.begin() - short_of_it), kLargestCrf);
-}
 
 namespace {
 

@@ -2,9 +2,9 @@
 //
 //     LoadMeter meter(Encoding::clx264enc(preset));    // One a stream.
 //     const auto load = meter.next(plan, duration);  // Each frame, in display order.
-//     const RateCurve curve(*load, size);
-//     const double bits = curve.bits(crf) * correction.factor(load->type);
-//     correction.learn(load->type, curve.bits(crf), coded_bits);
+//     const double bits = predict_bits(*load, size, crf);
+//     const double corrected = bits * correction.factor(load->type);
+//     correction.learn(load->type, bits, coded_bits);
 //
 // Nothing here is shared, so each object serves one thread at a time.
 #pragma once
@@ -25,25 +25,6 @@ struct LumaError {
 };
 LumaError predict_error(const FrameLoad& load, Size size, double crf);
 double psnr_of(double error);
-
-/// Bits against CRF for one frame or a sum of them, and the way back.
-class RateCurve {
- public:
-  RateCurve() = default;
-  RateCurve(const FrameLoad& load, Size size);
-
-  RateCurve& operator+=(const RateCurve& other);
-  RateCurve& operator*=(double factor);
-
-  /// 0 for an empty curve.
-  [[nodiscard]] double bits(double crf) const;
-  /// From 0 to kLargestCrf, which also stand for anything beyond them.
-  [[nodiscard]] double crf_for(double bits) const;
-
- private:
-  static constexpr int kCrfStep = 5;
-  std::array<double, 12> knots_{};
-};
 
 /// Learns by what factor one encoder's frames differ from the predictions.
 class RateCorrection {

@@ -23,10 +23,10 @@ SizeParts split_size(const RateCurve& curve, double crf) {
   constexpr double kVectorPower = 0.5;
   constexpr int kHeaderBits = 80;
   constexpr double kMostBits = 1e8;  // x264 keeps them in an int, also for a larger picture.
-  const double power = std::log2(curve.bits(crf - 3) / curve.bits(crf + 3));
+  const double power = std::log2(curve.at(crf - 3) / curve.at(crf + 3));
   const double texture =
       std::clamp((power - kVectorPower) / (kTexturePower - kVectorPower), 0.01, 1.0);
-  const double bits = std::clamp(curve.bits(crf) - kHeaderBits, 2.0, kMostBits);
+  const double bits = std::clamp(curve.at(crf) - kHeaderBits, 2.0, kMostBits);
   return {static_cast<int>(std::ceil(bits * texture)), static_cast<int>(bits * (1 - texture)),
           kHeaderBits};
 }
@@ -110,7 +110,7 @@ FrameStats X264Stats::describe(const Frame& frame, FrameType type) {
                    .ticks = frame.ticks,
                    .qp_above_crf = load.base_qp + static_cast<float>(6 * (pass_.bit_depth - 8)),
                    .intra_blocks = static_cast<int>(load.intra_share * static_cast<float>(blocks)),
-                   .curve = RateCurve(load, pass_.grid.size)};
+                   .curve = RateCurve::bits_of(load, pass_.grid.size)};
   stats.inter_blocks = blocks - stats.intra_blocks;
   // With MB-tree, x264 drops its `pbratio` but keeps its `ipratio`.
   if (!pass_.has_mbtree || is_intra(type)) stats.qp_above_crf += type_qp(type);

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "engine/plan/rate_model.hpp"
+#include "engine/plan/rate_curve.hpp"
 #include "engine/plan/type_repair.hpp"
 
 namespace cllookahead {

@@ -98,7 +98,7 @@ void FirstPass::end_newest(GstClockTime end) {
 void FirstPass::store(const FrameStats& stats, std::span<const uint8_t> mbtree) {
   waiting_file_.write(std::as_bytes(std::span(&stats, 1)));
   if (!mbtree.empty()) mbtree_file_.write(std::as_bytes(mbtree));
-  total_ += stats.curve;
+  total_.add(stats.curve);
 }
 
 FirstPass::Outcome FirstPass::finish() {

@@ -7,27 +7,29 @@
 namespace cllookahead::control {
 namespace {
 
-/// 3% of a minute is 1.8 s. The rest is for what the encoder does unasked.
+/// Debt and credit are in seconds of the average rate. The average must hold within 3% over any
+/// minute, which is 1.8 s. The rest of that is left for the encoder's own error.
 constexpr double kLargestDebt = 1.4;
 /// Bits that the encoder had no use for are given up beyond this.
 constexpr double kLargestCredit = 2.5;
-constexpr size_t kSlotsAMinute = 60 / kSlotSeconds;
+constexpr size_t kSlotsPerMinute = 60 / kSlotSeconds;
 /// How far back the usual demand is taken from, and how soon debt is repaid when nothing presses.
 constexpr double kMemorySeconds = 20;
 constexpr double kRepaySeconds = 10;
 /// The last scene in sight is taken to last until this far from now.
 constexpr double kHorizonSeconds = 6;
-/// Debt beyond its bounds is not repaid faster than this.
+/// Debt beyond its bounds takes at least this many seconds to repay.
 constexpr double kShortestRepay = 1.6;
-/// An encoder cannot steer within fewer.
+/// An encoder takes this many slots to follow a new rate.
 constexpr Slot kNearestSlots = 3;
 /// Towards a known end, the bounds narrow by this much a second. Only saving harms the picture.
 constexpr double kSavingPace = 0.3;
 constexpr double kSpendingPace = 0.7;
+/// The lowest rate that is chosen, over the average.
 constexpr double kLeastShare = 0.1;
 
-/// That of the least total error.
-constexpr double kAverageThrift = 3;
+/// The weight of the rate in LevelCurve::of() that gives the least total error.
+constexpr double kAverageRateWeight = 3;
 
 }  // namespace
 
@@ -37,8 +39,8 @@ RateLimits AverageRate::debt_bounds(double ahead, double remaining) const {
     const double left = std::max(remaining - ahead, 0.0);
     return std::min(kLargestDebt, 0.01 * (elapsed_ + remaining) + pace * left);
   };
-  // Every minute keeps the promise, so the debt also stays near that of a minute before.
-  const auto place = std::ssize(past_debts_) - static_cast<Slot>(kSlotsAMinute) + slot_at(ahead);
+  // The average must hold over every minute, so the debt also stays near that of a minute before.
+  const auto place = std::ssize(past_debts_) - static_cast<Slot>(kSlotsPerMinute) + slot_at(ahead);
   const double before = place >= 0 && place < std::ssize(past_debts_) ? past_debts_[place] : 0;
   const double centre = std::clamp(before, -kLargestDebt, kLargestDebt);
   return {std::max(-width(kSpendingPace), centre - kLargestDebt),
@@ -52,11 +54,11 @@ double AverageRate::decide(const Situation& now) {
 
   // Entry n is the sum over the next n + 1 slots.
   const double horizon = std::min(std::max(kHorizonSeconds, now.hold), now.remaining);
-  std::vector<LevelCurve> sums(std::clamp<Slot>(slot_at(horizon), 1, kSlotsAMinute));
+  std::vector<LevelCurve> sums(std::clamp<Slot>(slot_at(horizon), 1, kSlotsPerMinute));
   LevelCurve curve;
   for (size_t i = 0; i < sums.size(); ++i) {
     if (i < now.outlook.size()) {
-      curve = DemandShape(now.outlook[i]).curve(kAverageThrift);
+      curve = LevelCurve::of(now.outlook[i], kAverageRateWeight);
       curve.span(limits);
     }
     sums[i] = curve;
@@ -68,8 +70,8 @@ double AverageRate::decide(const Situation& now) {
   const double slots = usual_slots_ + static_cast<double>(sums.size());
   double level = usual.level_for(slots * now.average * (1 - debt / kRepaySeconds));
 
-  // The nearest level that keeps the debt within bounds all the way. The near future has the last
-  // word.
+  // The nearest level that keeps the debt within bounds all the way. Where the bounds conflict,
+  // the nearer slots win.
   const Slot nearest = std::min(std::max(kNearestSlots, slot_at(now.hold)), std::ssize(sums));
   for (Slot count = std::ssize(sums); count >= nearest; --count) {
     const double ahead = static_cast<double>(count) * kSlotSeconds;
@@ -95,8 +97,8 @@ void AverageRate::book(double bits, double seconds, double average) {
   debt_ = std::max(debt_ + bits / average - seconds, -kLargestCredit);
   const Slot begun = slot_at(elapsed_ + seconds) - slot_at(elapsed_);
   elapsed_ += seconds;
-  past_debts_.insert(past_debts_.end(), std::min<size_t>(begun, kSlotsAMinute), debt_);
-  while (past_debts_.size() > kSlotsAMinute) past_debts_.pop_front();
+  past_debts_.insert(past_debts_.end(), std::min<size_t>(begun, kSlotsPerMinute), debt_);
+  while (past_debts_.size() > kSlotsPerMinute) past_debts_.pop_front();
 }
 
 }  // namespace cllookahead::control

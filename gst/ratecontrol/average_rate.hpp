@@ -1,11 +1,11 @@
-// The control law for an average bitrate: bits go where they remove the most error, as far as the
-// promise of that average allows.
+// The control law for an average bitrate: bits go where they remove the most error, as far as that
+// average allows.
 #pragma once
 
 #include <deque>
 #include <span>
 
-#include "gst/ratecontrol/demand.hpp"
+#include "gst/ratecontrol/level_curve.hpp"
 
 namespace cllookahead::control {
 

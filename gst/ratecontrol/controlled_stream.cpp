@@ -124,7 +124,7 @@ void ControlledStream::prepare_encoder() {
     peak = pool.link.rate;
     first = peak / static_cast<double>(std::max<size_t>(pool.channels, 1));
   } else if (goal_.crf) {
-    first = DemandShape(Demand::typical(pixels, frame_seconds)).rate_at(*goal_.crf);
+    first = Demand::typical(pixels, frame_seconds).rate_at(*goal_.crf);
     peak = 8 * first;
   }
   // Room for an encoder that falls short, and for rates that are raised later.
@@ -205,11 +205,11 @@ void ControlledStream::frame_in(GstBuffer* buffer) {
     next_query_ = frame->time + kQuerySeconds;
     ask_upstream();
   }
-  const std::optional<EncoderHabits> habits =
-      steering_ ? std::nullopt : std::optional(encoder_.habits(video_, reader_.planned_gop()));
+  const std::optional<EncoderTraits> traits =
+      steering_ ? std::nullopt : std::optional(encoder_.traits(video_, reader_.planned_gop()));
 
   std::unique_lock lock(mutex_);
-  if (habits) steering_.emplace(*habits);
+  if (traits) steering_.emplace(*traits);
   shift_ = reader_.shift() + base_time_;
   frame->time += base_time_;
   // Rates are counted over the frames' durations, but the average is promised over real time.
@@ -219,20 +219,20 @@ void ControlledStream::frame_in(GstBuffer* buffer) {
   }
   remaining_ = std::max(remaining_ - frame->demand.seconds, 0.0);
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): made above if there was none.
-  if (auto turn = steering_->frame_in(*frame, goal_)) take_turn(std::move(*turn), lock);
+  if (auto decision = steering_->frame_in(*frame, goal_)) decide(std::move(*decision), lock);
 }
 
-void ControlledStream::take_turn(Steering::Turn turn, std::unique_lock<std::mutex>& lock) {
+void ControlledStream::decide(Steering::Decision decision, std::unique_lock<std::mutex>& lock) {
   double target = 0;
   if (channel_) {
-    turn.report.live_latency = live_latency_;
+    decision.report.live_latency = live_latency_;
     lock.unlock();
-    target = channel_->claim(std::move(turn.report));
+    target = channel_->claim(std::move(decision.report));
     lock.lock();
-  } else if (turn.can_change && steering_) {
-    target = steering_->target_for(turn, goal_, remaining_);
+  } else if (decision.can_change && steering_) {
+    target = steering_->target_for(decision, goal_, remaining_);
   }
-  if (!turn.can_change || target <= 0 || !steering_) return;
+  if (!decision.can_change || target <= 0 || !steering_) return;
   const double setting = steering_->aim_at(target, goal_);
   lock.unlock();
   CL_LOG(element_, "aiming at %.1f kbit/s with a setting of %.1f", target / kBitsAKilobit,
@@ -274,7 +274,7 @@ void ControlledStream::frame_out(GstBuffer* buffer) {
     lock.lock();
   }
   if (!is_draining_ || !steering_) return;
-  if (auto turn = steering_->while_draining(goal_)) take_turn(std::move(*turn), lock);
+  if (auto decision = steering_->while_draining(goal_)) decide(std::move(*decision), lock);
 }
 
 void ControlledStream::event_out(GstEvent* event) {
@@ -288,14 +288,13 @@ void ControlledStream::event_out(GstEvent* event) {
 
 void ControlledStream::report(const Tally& tally, double running_time, double seconds,
                               const std::string& pool_name, bool wants_message) {
-  const DemandShape shape(tally.demand);
-  const double crf = shape.crf_for_rate(tally.bits / tally.demand.seconds);
+  const double crf = tally.demand.crf_for_rate(tally.bits / tally.demand.seconds);
   StructurePtr fields(
       gst_structure_new("clratecontrol", "running-time", G_TYPE_UINT64, clock_time_of(running_time),
                         "duration", G_TYPE_UINT64, clock_time_of(seconds), "bitrate", G_TYPE_DOUBLE,
                         tally.bits / seconds / kBitsAKilobit, "target-bitrate", G_TYPE_DOUBLE,
                         tally.target_bits / seconds / kBitsAKilobit, "crf", G_TYPE_DOUBLE, crf,
-                        "psnr", G_TYPE_DOUBLE, shape.psnr_at(crf), nullptr));
+                        "psnr", G_TYPE_DOUBLE, tally.demand.psnr_at(crf), nullptr));
   if (channel_) {
     const PoolChannel::Status pool = channel_->status();
     gst_structure_set(fields.get(), "pool", G_TYPE_STRING, pool_name.c_str(), "pool-backlog",

@@ -43,7 +43,7 @@ class ControlledStream {
   void prepare_encoder();
   void start_over();
   void ask_upstream();
-  void take_turn(Steering::Turn turn, std::unique_lock<std::mutex>& lock);
+  void decide(Steering::Decision decision, std::unique_lock<std::mutex>& lock);
   void report(const Tally& tally, double running_time, double seconds, const std::string& pool_name,
               bool wants_message);
 

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/plan/rate_model.hpp"
 #include "gst/lib/meta/plan_view.hpp"
 
 namespace cllookahead::control {
 
 FrameReader::FrameReader(GstElement* element, const Encoding& encoding, double extra_bits)
-    : element_(element), meter_(encoding), extra_bits_(extra_bits) {}
+    : element_(element), forecast_(encoding), extra_bits_(extra_bits) {}
 
 double FrameReader::follow_time(const FrameTime& when) {
   constexpr double kMemorySeconds = 4;
@@ -44,31 +43,24 @@ std::optional<SeenFrame> FrameReader::read(GstBuffer* buffer, const GstVideoInfo
   const double time = follow_time(when);
 
   const Size size{video.width, video.height};
-  SeenFrame frame{.time = time, .pixels = static_cast<double>(size.width) * size.height};
+  const double pixels = static_cast<double>(size.width) * size.height;
   const std::optional<FramePlan> plan = plan_of(buffer);
-  if (plan) frame.type = plan->type;
   planned_gop_ = plan ? plan->limits.key_int_max : 0;
-  const std::optional<FrameLoad> load = meter_.next(plan, when.interval);
+  const std::optional<FrameLoad> load = forecast_.add(plan, when.interval);
   if (!load || !plan) {
     no_metas_.post(element_, GST_STREAM_ERROR_FORMAT,
                    "Frames lack the lookahead's metas, so the rate follows only the coded sizes. "
                    "Put cllookahead before this element, and after any crop or flip.");
-    frame.demand = Demand::typical(frame.pixels, seconds);
-    return frame;
+    return SeenFrame{time, Demand::typical(pixels, seconds), plan ? plan->type : FrameType::kP};
   }
 
-  frame.demand = {.seconds = seconds, .pixel_seconds = frame.pixels * seconds};
-  for (size_t i = 0; i < kAnchorCrfs.size(); ++i) {
-    frame.demand.bits[i] = extra_bits_ * predict_bits(*load, size, kAnchorCrfs[i]);
-    frame.demand.error[i] = seconds * predict_error(*load, size, kAnchorCrfs[i]).coded;
-  }
-  frame.analysed_pixels = static_cast<double>(load->size.width) * load->size.height;
-  frame.cost = plan->cost;
-  frame.intra_cost = plan->intra_cost;
-  frame.starts_shot = plan->scene_cut;
-  frame.coming_types = plan->coming_types;
-  frame.coming_costs = plan->coming_costs;
-  return frame;
+  Demand demand = Demand::of(*load, size, seconds);
+  demand.bits.scale(extra_bits_);
+  return SeenFrame{time, demand, plan->type, plan->coming_types, [=, this, plan = *plan] {
+                     std::vector<Demand> coming = forecast_.demands(plan, size, seconds);
+                     for (Demand& frame : coming) frame.bits.scale(extra_bits_);
+                     return coming;
+                   }};
 }
 
 }  // namespace cllookahead::control

@@ -1,9 +1,10 @@
 // Reads the buffers on their way into the encoder: when each is shown, and what it will cost.
 #pragma once
 
+#include "engine/plan/forecast.hpp"
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/frame_clock.hpp"
-#include "gst/ratecontrol/forecast.hpp"
+#include "gst/ratecontrol/outlook.hpp"
 
 namespace cllookahead::control {
 
@@ -13,7 +14,7 @@ class FrameReader {
   FrameReader(GstElement* element, const Encoding& encoding, double extra_bits);
 
   /// Empty for a frame outside the segment, which the encoder drops. The result borrows from the
-  /// buffer.
+  /// buffer and from this object.
   std::optional<SeenFrame> read(GstBuffer* buffer, const GstVideoInfo& video,
                                 const GstSegment& segment);
   /// The next frame starts a new timeline.
@@ -44,7 +45,7 @@ class FrameReader {
   double follow_time(const FrameTime& when);
 
   GstElement* element_;
-  LoadMeter meter_;
+  Forecast forecast_;
   double extra_bits_;
   Times timeline_;
   GstClockTime stream_time_ = GST_CLOCK_TIME_NONE;

@@ -1,7 +1,7 @@
 # The control laws know no pipeline, so tests run them against a simulated encoder.
 control_laws_dep = declare_dependency(
   link_with: static_library('control-laws',
-    'average_rate.cpp', 'demand.cpp', 'forecast.cpp', 'rate_pool.cpp', 'rate_split.cpp',
+    'average_rate.cpp', 'level_curve.cpp', 'outlook.cpp', 'rate_pool.cpp', 'rate_split.cpp',
     'steering.cpp',
     dependencies: plan_dep, gnu_symbol_visibility: 'inlineshidden'),
   dependencies: plan_dep,

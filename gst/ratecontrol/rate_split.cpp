@@ -5,16 +5,17 @@
 namespace cllookahead::control {
 namespace {
 
-/// Of an equal split. With less, an encoder on a blank picture has no buffer to begin a scene with.
+/// The lowest rate, as a share of an equal split. With less, an encoder on a blank picture has no
+/// buffer to begin a scene with.
 constexpr double kFloorShare = 0.12;
 
 /// A picture that costs half as much gets 1 dB more. Starving it would save almost nothing, and the
 /// model errs most on such pictures.
-constexpr double kPoolThrift = 1;
+constexpr double kPoolRateWeight = 1;
 
 LevelCurve curve_by_quality(const Claim& claim, double floor, double ceiling) {
   LevelCurve curve =
-      DemandShape(claim.demand).curve(kPoolThrift, 10 * std::log10(claim.terms.weight));
+      LevelCurve::of(claim.demand, kPoolRateWeight, 10 * std::log10(claim.terms.weight));
   const auto [least, most] = claim.terms.limits;
   curve.span({std::clamp(floor, least, most), std::clamp(std::max(floor, ceiling), least, most)});
   return curve;

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "gst/ratecontrol/demand.hpp"
+#include "gst/ratecontrol/level_curve.hpp"
 
 namespace cllookahead::control {
 

@@ -125,20 +125,20 @@ bool SteeredEncoder::is_zero_latency() const {
   return matches_whole("(?i).*zero ?latency.*", property_text(element(), "tune"));
 }
 
-EncoderHabits SteeredEncoder::habits(const GstVideoInfo& video, unsigned planned_gop) const {
-  EncoderHabits habits{.is_stepwise = known_.change != RateChange::kSeamless};
+EncoderTraits SteeredEncoder::traits(const GstVideoInfo& video, unsigned planned_gop) const {
+  EncoderTraits traits{.is_stepwise = known_.change != RateChange::kSeamless};
   for (const char* name : {"key-int-max", "gop-size", "keyframe-period"}) {
     if (const unsigned frames = property_number(element(), name); frames > 0)
-      habits.longest_gop = frames;
+      traits.longest_gop = frames;
   }
-  if (planned_gop > 0) habits.longest_gop = std::min(habits.longest_gop, planned_gop);
+  if (planned_gop > 0) traits.longest_gop = std::min(traits.longest_gop, planned_gop);
   if (property_text(element(), "sliced-threads") == "false" && !is_zero_latency()) {
     // As libx264 chooses: half again as many as there are cores, and two rows of blocks for each.
     const unsigned named = property_number(element(), "threads");
     const unsigned most = std::max((video.height + 15) / 32, 1);
-    habits.frames_begun = (named > 0 ? named : std::min(g_get_num_processors() * 3 / 2, most)) - 1;
+    traits.frames_begun = (named > 0 ? named : std::min(g_get_num_processors() * 3 / 2, most)) - 1;
   }
-  return habits;
+  return traits;
 }
 
 Encoding SteeredEncoder::encoding() const {

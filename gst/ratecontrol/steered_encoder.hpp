@@ -18,7 +18,7 @@ class SteeredEncoder {
 
   [[nodiscard]] GstElement* element() const { return element_.get(); }
   /// `planned_gop` is 0 if the plan sets no limit.
-  [[nodiscard]] EncoderHabits habits(const GstVideoInfo& video, unsigned planned_gop) const;
+  [[nodiscard]] EncoderTraits traits(const GstVideoInfo& video, unsigned planned_gop) const;
   /// The rate model's nearest settings, and the encoder's bits as a multiple of that prediction.
   [[nodiscard]] Encoding encoding() const;
   [[nodiscard]] double extra_bits() const;

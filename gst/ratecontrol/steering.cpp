@@ -6,8 +6,9 @@ namespace cllookahead::control {
 namespace {
 
 /// More than any encoder holds. It bounds the count for one that drops frames without a trace.
-constexpr size_t kMostInside = 600;
-constexpr double kObedienceSeconds = 8;
+constexpr size_t kMostPending = 600;
+/// The yield is the encoder's coded bits over those that it was set to, in about this much time.
+constexpr double kYieldSeconds = 8;
 /// An encoder that falls short because the picture is easy will not once it is hard, so a shortfall
 /// is made up for only in part.
 constexpr double kLeastYield = 0.85;
@@ -16,59 +17,62 @@ constexpr double kMostYield = 4;
 }  // namespace
 
 size_t Steering::next_to_begin() const {
-  return habits_.is_stepwise ? inside_.size() - 1
-                             : std::min(habits_.frames_begun, inside_.size() - 1);
+  return traits_.is_stepwise ? pending_.size() - 1
+                             : std::min(traits_.frames_begun, pending_.size() - 1);
 }
 
-std::optional<Steering::Turn> Steering::frame_in(const SeenFrame& frame, const Goal& goal) {
-  if (inside_.size() == kMostInside) retire_oldest(goal);
-  forecast_.add(frame);
-  inside_.push_back({frame.time, frame.demand});
-  inside_[next_to_begin()].target = target_;
-  inside_[next_to_begin()].setting = setting_;
+std::optional<Steering::Decision> Steering::frame_in(const SeenFrame& frame, const Goal& goal) {
+  if (pending_.size() == kMostPending) retire_oldest(goal);
+  outlook_.add(frame);
+  pending_.push_back({frame.time, frame.demand});
+  pending_[next_to_begin()].target = target_;
+  pending_[next_to_begin()].setting = setting_;
 
-  return turn_if_due(frame, goal, keyframes_.advance(frame.type == FrameType::kIdr));
+  return decision_if_due(frame, goal, keyframes_.advance(frame.type == FrameType::kIdr));
 }
 
-std::optional<Steering::Turn> Steering::while_draining(const Goal& goal) {
-  if (habits_.is_stepwise || inside_.size() <= habits_.frames_begun) return std::nullopt;
-  return turn_if_due({.time = inside_.back().time, .demand = inside_.back().demand}, goal, false);
+std::optional<Steering::Decision> Steering::while_draining(const Goal& goal) {
+  if (traits_.is_stepwise || pending_.size() <= traits_.frames_begun) return std::nullopt;
+  return decision_if_due({.time = pending_.back().time, .demand = pending_.back().demand}, goal,
+                         false);
 }
 
-std::optional<Steering::Turn> Steering::turn_if_due(const SeenFrame& newest, const Goal& goal,
-                                                    bool is_keyframe) {
-  const Slot coding = slot_at(inside_[next_to_begin()].time);
+std::optional<Steering::Decision> Steering::decision_if_due(const SeenFrame& newest,
+                                                            const Goal& goal, bool is_keyframe) {
+  const Slot coding = slot_at(pending_[next_to_begin()].time);
   const Slot input = slot_at(newest.time);
-  const bool steps = habits_.is_stepwise && is_keyframe;
-  // While the encoder fills, only the input moves. Later both do, and one turn a slot is enough.
-  if (!steps && last_turn_ && coding <= last_turn_->first &&
-      input <= last_turn_->second + (last_coded_.seconds > 0 ? 1 : 0)) {
+  const bool steps = traits_.is_stepwise && is_keyframe;
+  // While the encoder fills, only the input moves. Later both do, and one decision a slot is
+  // enough.
+  if (!steps && last_decision_ && coding <= last_decision_->first &&
+      input <= last_decision_->second + (last_coded_.seconds > 0 ? 1 : 0)) {
     return std::nullopt;
   }
-  last_turn_ = {coding, input};
+  last_decision_ = {coding, input};
 
-  Turn turn{.report = {.terms = {goal.limits, goal.weight, habits_.is_stepwise},
-                       .input = input,
-                       .coding = coding,
-                       .outlook = forecast_.outlook(coding, newest)},
-            .can_change = steps || !habits_.is_stepwise};
-  if (habits_.is_stepwise) plan_step(turn, newest);
-  return turn;
+  Decision decision{.report = {.terms = {goal.limits, goal.weight, traits_.is_stepwise},
+                               .input = input,
+                               .coding = coding,
+                               .outlook = outlook_.from(coding, newest)},
+                    .can_change = steps || !traits_.is_stepwise};
+  if (traits_.is_stepwise) plan_step(decision, newest);
+  return decision;
 }
 
 // One rate serves a whole GOP, so the outlook becomes its mean.
-void Steering::plan_step(Turn& turn, const SeenFrame& newest) const {
+void Steering::plan_step(Decision& decision, const SeenFrame& newest) const {
   const auto idr = std::ranges::find(newest.coming_types, FrameType::kIdr);
   int64_t frames = keyframes_.key_int_max - keyframes_.gop_length + 1;
   if (idr != newest.coming_types.end()) {
     frames = std::min<int64_t>(frames, idr - newest.coming_types.begin() + 1);
   }
-  turn.hold = frames * newest.demand.seconds;
+  decision.hold = frames * newest.demand.seconds;
 
-  ChannelReport& report = turn.report;
-  const Slot next_keyframe = slot_at(newest.time + turn.hold);
+  ChannelReport& report = decision.report;
+  const Slot next_keyframe = slot_at(newest.time + decision.hold);
   report.held_rate = target_;
-  report.held_until = turn.can_change ? report.coding : std::max(next_keyframe, report.coding + 1);
+  report.held_until =
+      decision.can_change ? report.coding : std::max(next_keyframe, report.coding + 1);
   Demand mean;
   const Slot count = std::clamp<Slot>(next_keyframe - report.coding, 1, std::ssize(report.outlook));
   for (Slot i = 0; i < count; ++i) mean.add(report.outlook[i]);
@@ -78,20 +82,20 @@ void Steering::plan_step(Turn& turn, const SeenFrame& newest) const {
   std::fill_n(report.outlook.begin(), count, mean);
 }
 
-double Steering::target_for(const Turn& turn, const Goal& goal, double remaining) {
-  if (goal.crf) return DemandShape(turn.report.outlook.front()).rate_at(*goal.crf);
+double Steering::target_for(const Decision& decision, const Goal& goal, double remaining) {
+  if (goal.crf) return decision.report.outlook.front().rate_at(*goal.crf);
   double committed = 0;
   const size_t next = next_to_begin();
   for (size_t i = 0; i < next; ++i) {
-    if (inside_[i].target > 0)
-      committed += (inside_[i].target - goal.average) * inside_[i].demand.seconds;
+    if (pending_[i].target > 0)
+      committed += (pending_[i].target - goal.average) * pending_[i].demand.seconds;
   }
   return average_.decide({.average = goal.average,
                           .limits = goal.limits,
-                          .outlook = turn.report.outlook,
+                          .outlook = decision.report.outlook,
                           .committed = committed,
-                          .hold = turn.hold,
-                          .remaining = remaining + inside_.back().time - inside_[next].time});
+                          .hold = decision.hold,
+                          .remaining = remaining + pending_.back().time - pending_[next].time});
 }
 
 double Steering::aim_at(double target, const Goal& goal) {
@@ -102,19 +106,19 @@ double Steering::aim_at(double target, const Goal& goal) {
   const double yield =
       std::clamp((coded_bits_ + trust) / (asked_bits_ + trust), kLeastYield, kMostYield);
   setting_ = std::clamp(target_ / yield, goal.limits.least, goal.limits.most);
-  if (!inside_.empty()) {
-    inside_[next_to_begin()].target = target_;
-    inside_[next_to_begin()].setting = setting_;
+  if (!pending_.empty()) {
+    pending_[next_to_begin()].target = target_;
+    pending_[next_to_begin()].setting = setting_;
   }
   return setting_;
 }
 
 void Steering::retire_oldest(const Goal& goal) {
-  const Inside frame = inside_.front();
-  inside_.pop_front();
+  const PendingFrame frame = pending_.front();
+  pending_.pop_front();
   const double seconds = frame.demand.seconds;
   const bool is_stamped = frame.setting > 0;
-  const double kept = std::exp(-seconds / kObedienceSeconds);
+  const double kept = std::exp(-seconds / kYieldSeconds);
   asked_bits_ = kept * asked_bits_ + (is_stamped ? frame.setting : setting_) * seconds;
   coded_bits_ *= kept;
   if (goal.average > 0) average_.book(0, seconds, goal.average);
@@ -129,15 +133,15 @@ void Steering::retire_oldest(const Goal& goal) {
 // at the time of the nth that went in.
 Steering::Coded Steering::frame_out(double bits, bool is_whole, std::optional<double> decoding_time,
                                     const Goal& goal) {
-  while (decoding_time && inside_.size() > 1 && inside_[1].time <= *decoding_time &&
-         inside_[0].time < inside_[1].time) {
+  while (decoding_time && pending_.size() > 1 && pending_[1].time <= *decoding_time &&
+         pending_[0].time < pending_[1].time) {
     retire_oldest(goal);
   }
   if (goal.average > 0) average_.book(bits, 0, goal.average);
   coded_bits_ += bits;
   tally.bits += bits;
-  if (inside_.empty()) return last_coded_;
-  if (!is_whole) return {inside_.front().time, 0};
+  if (pending_.empty()) return last_coded_;
+  if (!is_whole) return {pending_.front().time, 0};
   retire_oldest(goal);
   return last_coded_;
 }

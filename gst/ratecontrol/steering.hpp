@@ -7,7 +7,7 @@
 
 #include "engine/plan/keyframe_interval.hpp"
 #include "gst/ratecontrol/average_rate.hpp"
-#include "gst/ratecontrol/forecast.hpp"
+#include "gst/ratecontrol/outlook.hpp"
 #include "gst/ratecontrol/rate_pool.hpp"
 
 namespace cllookahead::control {
@@ -20,7 +20,7 @@ struct Goal {
   double weight = 1;
 };
 
-struct EncoderHabits {
+struct EncoderTraits {
   /// A new rate restarts it, so it gets one only with a keyframe.
   bool is_stepwise = false;
   /// Of a stepwise encoder: the most frames from one keyframe to the next.
@@ -40,7 +40,7 @@ struct Tally {
 class Steering {
  public:
   /// A moment at which the encoder can take a new rate, with what a pool needs to know of it.
-  struct Turn {
+  struct Decision {
     ChannelReport report;
     bool can_change = true;  ///< If not, it only keeps a pool informed.
     double hold = 0;         ///< How long the rate will be kept.
@@ -52,15 +52,15 @@ class Steering {
     double seconds = 0;
   };
 
-  explicit Steering(const EncoderHabits& habits) : habits_(habits) {}
+  explicit Steering(const EncoderTraits& traits) : traits_(traits) {}
 
   /// Before each frame goes into the encoder.
-  std::optional<Turn> frame_in(const SeenFrame& frame, const Goal& goal);
+  std::optional<Decision> frame_in(const SeenFrame& frame, const Goal& goal);
   /// After a frame came out, when no more go in.
-  std::optional<Turn> while_draining(const Goal& goal);
+  std::optional<Decision> while_draining(const Goal& goal);
 
   /// The rate that a goal outside a pool asks for. `remaining` is counted from the newest frame.
-  double target_for(const Turn& turn, const Goal& goal, double remaining = kEndless);
+  double target_for(const Decision& decision, const Goal& goal, double remaining = kEndless);
   /// What to set the encoder to, for it to make `target`.
   double aim_at(double target, const Goal& goal);
 
@@ -72,7 +72,7 @@ class Steering {
   Tally tally;
 
  private:
-  struct Inside {
+  struct PendingFrame {
     double time;
     Demand demand;
     double target = 0;  ///< These two as they were when the encoder began on it.
@@ -80,17 +80,18 @@ class Steering {
   };
 
   [[nodiscard]] size_t next_to_begin() const;
-  std::optional<Turn> turn_if_due(const SeenFrame& newest, const Goal& goal, bool is_keyframe);
-  void plan_step(Turn& turn, const SeenFrame& newest) const;
+  std::optional<Decision> decision_if_due(const SeenFrame& newest, const Goal& goal,
+                                          bool is_keyframe);
+  void plan_step(Decision& decision, const SeenFrame& newest) const;
   void retire_oldest(const Goal& goal);
 
-  EncoderHabits habits_;
-  Forecast forecast_;
+  EncoderTraits traits_;
+  Outlook outlook_;
   AverageRate average_;
-  std::deque<Inside> inside_;
+  std::deque<PendingFrame> pending_;
   Coded last_coded_;
-  std::optional<std::pair<Slot, Slot>> last_turn_;  ///< Its coding and input slots.
-  KeyframeInterval keyframes_{habits_.longest_gop};
+  std::optional<std::pair<Slot, Slot>> last_decision_;  ///< Its coding and input slots.
+  KeyframeInterval keyframes_{traits_.longest_gop};
   double target_ = 0;
   double setting_ = 0;
   /// Fading sums of the bits that the settings stood for, and of those that came of them.

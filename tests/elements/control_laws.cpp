@@ -32,7 +32,7 @@ struct Simulated {
   Goal goal;
   size_t delay = 0;  ///< Frames inside.
   double yield = 1;  ///< Bits made over bits asked for.
-  EncoderHabits habits;
+  EncoderTraits traits;
   int gop = 1'000'000;
   std::optional<double> live_latency;
   double start_time = 0;
@@ -43,23 +43,23 @@ struct Simulated {
 
   /// Returns false, and feeds nothing more, while the pool tells it to wait.
   bool step(RatePool* pool = nullptr, double now = 0, double remaining = kEndless) {
-    if (!steering_) steering_ = std::make_shared<Steering>(habits);
+    if (!steering_) steering_ = std::make_shared<Steering>(traits);
     if (pool != nullptr && !id) id = pool->join(now);
     if (!is_waiting_) {
-      turn_ = feed();
-      if (turn_ && pool != nullptr) {
-        turn_->report.live_latency = live_latency;
-        pool->report(id.value_or(0), turn_->report, now);
+      decision_ = feed();
+      if (decision_ && pool != nullptr) {
+        decision_->report.live_latency = live_latency;
+        pool->report(id.value_or(0), decision_->report, now);
       }
     }
-    is_waiting_ = turn_ && pool != nullptr && pool->wait_until(id.value_or(0), now);
+    is_waiting_ = decision_ && pool != nullptr && pool->wait_until(id.value_or(0), now);
     if (is_waiting_) return false;
-    if (turn_) {
+    if (decision_) {
       const double granted = pool != nullptr ? pool->grant(id.value_or(0), now) : 0;
-      if (turn_->can_change) {
+      if (decision_->can_change) {
         changes.push_back(fed - 1);
         setting_ = steering_->aim_at(
-            pool != nullptr ? granted : steering_->target_for(*turn_, goal, remaining), goal);
+            pool != nullptr ? granted : steering_->target_for(*decision_, goal, remaining), goal);
       }
     }
     if (fed - bits.size() > delay) code(pool, now);
@@ -76,8 +76,8 @@ struct Simulated {
     return std::accumulate(&bits[from * kFps], &bits[to * kFps - 1] + 1, 0.0) / (to - from);
   }
   [[nodiscard]] double psnr(int from, int to) const {
-    const DemandShape shape(demand_of(from * kFps));
-    return shape.psnr_at(shape.crf_for_rate(rate(from, to)));
+    const Demand demand = demand_of(from * kFps);
+    return demand.psnr_at(demand.crf_for_rate(rate(from, to)));
   }
 
   std::optional<RatePool::Id> id;
@@ -85,31 +85,23 @@ struct Simulated {
  private:
   [[nodiscard]] Demand demand_of(int frame) const {
     Demand demand = Demand::typical(kPixels, kFrameSeconds);
-    for (double& anchor : demand.bits) anchor *= hardness(frame);
+    demand.bits.scale(hardness(frame));
     return demand;
   }
 
-  std::optional<Steering::Turn> feed() {
-    const auto cost_of = [&](int frame) { return static_cast<guint64>(8e4 * hardness(frame)); };
+  std::optional<Steering::Decision> feed() {
     const auto type_of = [&](int frame) {
       return frame % gop == 0 ? FrameType::kIdr : FrameType::kP;
     };
     std::vector<FrameType> types;
-    std::vector<guint64> costs;
+    std::vector<Demand> coming;
     for (int frame = fed + 1; frame <= fed + 50; ++frame) {
       types.push_back(type_of(frame));
-      costs.push_back(cost_of(frame));
+      coming.push_back(demand_of(frame));
     }
     const int frame = fed++;
-    return steering_->frame_in({.time = start_time + frame * kFrameSeconds,
-                                .pixels = kPixels,
-                                .demand = demand_of(frame),
-                                .type = type_of(frame),
-                                .analysed_pixels = kPixels,
-                                .cost = cost_of(frame),
-                                .intra_cost = cost_of(frame),
-                                .coming_types = types,
-                                .coming_costs = costs},
+    return steering_->frame_in({start_time + frame * kFrameSeconds, demand_of(frame),
+                                type_of(frame), types, [&] { return coming; }},
                                goal);
   }
 
@@ -122,7 +114,7 @@ struct Simulated {
   }
 
   std::shared_ptr<Steering> steering_;
-  std::optional<Steering::Turn> turn_;
+  std::optional<Steering::Decision> decision_;
   bool is_waiting_ = false;
   double setting_ = 0;
   double followed_ = 0;
@@ -206,7 +198,7 @@ ELEMENT_TEST(a_rate_goes_to_the_frames_that_are_coded_next) {
   Simulated encoder = channel(alternating(4, 0.25, 4), {.crf = 28});
   encoder.delay = 50;
   encoder.run(14);
-  const double usual = DemandShape(Demand::typical(kPixels, kFrameSeconds)).rate_at(28);
+  const double usual = Demand::typical(kPixels, kFrameSeconds).rate_at(28);
   EXPECT_WITHIN(encoder.rate(2, 3) / usual, 3.6, 4.4);
   EXPECT_WITHIN(encoder.rate(6, 7) / usual, 0.22, 0.28);
 }
@@ -230,7 +222,7 @@ ELEMENT_TEST(limits_hold_in_every_mode) {
 
 ELEMENT_TEST(a_stepwise_encoder_changes_only_at_keyframes) {
   Simulated encoder = channel(alternating(0.3, 2, 4), {.average = 5e5});
-  encoder.habits.is_stepwise = true;
+  encoder.traits.is_stepwise = true;
   encoder.gop = 50;
   encoder.run(60);
   fail_unless_equals_int(encoder.changes.size(), 30);
@@ -254,7 +246,7 @@ ELEMENT_TEST(a_pool_fits_its_link_whatever_the_encoders_do) {
   unlike[0].delay = 45;
   unlike[1].yield = 1.4;
   unlike[2].yield = 0.5;
-  unlike[3].habits.is_stepwise = true;
+  unlike[3].traits.is_stepwise = true;
   unlike[3].gop = 60;
   for (const auto& channels : {unlike, live(unlike)}) {
     SimulatedLink link(channels);
@@ -268,7 +260,7 @@ ELEMENT_TEST(a_pool_fits_its_link_whatever_the_encoders_do) {
 ELEMENT_TEST(stepwise_channels_trade_shares) {
   std::vector<Simulated> channels{channel(alternating(0.3, 3, 10)),
                                   channel(alternating(3, 0.3, 10))};
-  for (Simulated& one : channels) one.habits.is_stepwise = true;
+  for (Simulated& one : channels) one.traits.is_stepwise = true;
   channels[0].gop = 50;
   channels[1].gop = 37;
   SimulatedLink link(channels);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/plan/forecast.hpp"
 #include "gst/lib/meta/gstclratemodel.h"
 #include "gst/lib/meta/plan_view.hpp"
 #include "tests/elements/support.hpp"
@@ -83,26 +84,33 @@ ELEMENT_TEST(a_sampled_picture_is_predicted_as_a_small_one_is) {
 ELEMENT_TEST(a_curve_follows_the_formula_and_can_be_added_and_inverted) {
   const FrameLoad load = load_of(even_frame(FrameType::kIdr, 2000));
   RateCurve curve;
-  expect_near(curve.bits(23), 0);
-  curve += RateCurve(load, kModelSize);
-  curve += RateCurve(load, kModelSize) *= 2;
+  expect_near(curve.at(23), 0);
+  curve.add(RateCurve::bits_of(load, kModelSize));
+  curve.add(RateCurve::bits_of(load, kModelSize), 2);
   for (const double crf : {3.0, 17.5, 23.0, 41.0}) {
-    expect_near(curve.bits(crf) / predict_bits(load, kModelSize, crf), 3, 0.2);
-    expect_near(curve.crf_for(curve.bits(crf)), crf, 1e-6);
+    expect_near(curve.at(crf) / predict_bits(load, kModelSize, crf), 3, 0.2);
+    expect_near(curve.crf_for(curve.at(crf)), crf, 1e-6);
   }
   expect_near(curve.crf_for(0), 51);
   expect_near(curve.crf_for(1e12), 0);
 }
 
 ELEMENT_TEST(a_foreseen_frame_is_like_the_one_that_comes) {
-  LoadMeter meter(Encoding::clx264enc(Preset::kMedium));
-  ck_assert(!meter.foresee(FrameType::kP, 1000));
-  meter.next(plan_of(even_frame(FrameType::kP, 200).get()), kFrameDuration);
-  const auto foreseen = meter.foresee(FrameType::kP, 500 * 20 * 12);
-  const FrameLoad come = load_of(even_frame(FrameType::kP, 500));
-  expect_near(predict_bits(foreseen.value_or(FrameLoad{}), kModelSize, 18) /
-                  predict_bits(come, kModelSize, 18),
-              1, 0.05);
+  const BufferPtr seen = even_frame(FrameType::kP, 200);
+  FramePlan plan = plan_of(seen.get()).value_or(FramePlan{});
+  const FrameType types[] = {FrameType::kP, FrameType::kP};
+  const uint64_t costs[] = {200 * 20 * 12, 500 * 20 * 12};
+  plan.coming_types = types;
+  plan.coming_costs = costs;
+  Forecast forecast(Encoding::clx264enc(Preset::kMedium));
+  forecast.add(plan, kFrameDuration);
+  const std::vector<Demand> demands = forecast.demands(plan, kModelSize, 0.04);
+  ck_assert_uint_eq(demands.size(), 2);
+  for (size_t i = 0; const int cost : {200, 500}) {
+    const double bits = predict_bits(load_of(even_frame(FrameType::kP, cost)), kModelSize, 18);
+    expect_near(predict_bits(forecast.load_of(types[i], costs[i]), kModelSize, 18) / bits, 1, 0.05);
+    expect_near(demands[i++].bits.at(18) / bits, 1, 0.1);
+  }
 }
 
 ELEMENT_TEST(the_correction_learns_each_type_and_follows_a_change) {

@@ -1,0 +1,56 @@
+#include "engine/plan/rate_curve.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/plan/rate_model.hpp"
+
+namespace cllookahead {
+
+RateCurve RateCurve::bits_of(const FrameLoad& load, Size size) {
+  return of([&](double crf) { return predict_bits(load, size, crf); });
+}
+
+double RateCurve::at(double crf) const {
+  const double position = crf / kCrfStep;
+  const auto knot = static_cast<size_t>(std::clamp(position, 0.0, kKnots - 2.0));
+  if (knots[knot] <= 0) return 0;
+  return knots[knot] * std::pow(knots[knot + 1] / knots[knot], position - knot);
+}
+
+double RateCurve::crf_for(double value) const {
+  const auto* below = std::ranges::find_if(knots, [&](double knot) { return knot <= value; });
+  if (below == knots.begin()) return 0;
+  if (below == knots.end()) return kLargestCrf;
+  const double steps_back = std::log(value / below[0]) / std::log(below[-1] / below[0]);
+  return std::min(kCrfStep * (below - knots.begin() - steps_back), kLargestCrf);
+}
+
+Demand Demand::of(const FrameLoad& load, Size size, double seconds) {
+  return {RateCurve::bits_of(load, size),
+          RateCurve::of([&](double crf) { return seconds * predict_error(load, size, crf).coded; }),
+          seconds, seconds * size.width * size.height};
+}
+
+Demand Demand::typical(double pixels, double seconds) {
+  constexpr double kUsualCrf = 28;
+  // Larger pictures take fewer bits a pixel.
+  const double bits = 16'000 * std::pow(pixels / (640 * 360), 0.8) * std::sqrt(25 * seconds);
+  return {
+      RateCurve::of([&](double crf) { return bits * std::exp2((kUsualCrf - crf) / 5.5); }),
+      RateCurve::of([&](double crf) { return seconds * 14 * std::exp2((crf - kUsualCrf) / 5); }),
+      seconds, seconds * pixels};
+}
+
+void Demand::add(const Demand& other, double share) {
+  bits.add(other.bits, share);
+  error.add(other.error, share);
+  seconds += share * other.seconds;
+  pixel_seconds += share * other.pixel_seconds;
+}
+
+double Demand::psnr_at(double crf) const {
+  return psnr_of(std::max(error.at(crf) / seconds, 0.01));
+}
+
+}  // namespace cllookahead
