@@ -13,11 +13,18 @@ plugin_args = []
 # A plugin brings its own C++ runtime. Where GStreamer loads libunwind after an application has
 # loaded libstdc++, the shared one throws with one unwinder and resumes with the other, and crashes.
 # The sanitizers must intercept the shared one.
-plugin_map = files('plugin.map')
 plugin_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'plugin.map']
 if get_option('b_sanitize') == 'none'
   plugin_link_args += ['-static-libstdc++', '-static-libgcc']
 endif
+plugin_options = {
+  'link_args': plugin_link_args,
+  'link_depends': files('plugin.map'),
+  'gnu_symbol_visibility': 'inlineshidden',
+  'install': true,
+  'install_dir': plugins_dir,
+  'install_rpath': '$ORIGIN/..',
+}
 
 subdir('lib/neighbours')
 subdir('lib/stream')
@@ -39,12 +46,7 @@ cllookahead_plugin = shared_module('gstcllookahead', 'plugin.cpp',
   link_whole: part_libs,
   cpp_args: [plugin_version_arg, plugin_args],
   dependencies: plugin_deps,
-  link_args: plugin_link_args,
-  link_depends: plugin_map,
-  gnu_symbol_visibility: 'inlineshidden',
-  install: true,
-  install_dir: plugins_dir,
-  install_rpath: '$ORIGIN/..',
+  kwargs: plugin_options,
 )
 
 # What a test that loads the plugins depends on.

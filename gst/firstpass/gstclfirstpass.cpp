@@ -24,8 +24,13 @@
 #include "gst/lib/neighbours/upstream.hpp"
 
 namespace cllookahead {
+namespace {
 
 struct FirstPassState {
+  explicit FirstPassState(GstBaseTransform* element) {
+    gst_base_transform_set_passthrough(element, TRUE);
+  }
+
   FirstPassSettings settings;  ///< Under the object lock.
   /// Null once the files are published or given up.
   std::unique_ptr<FirstPass> pass;
@@ -33,29 +38,9 @@ struct FirstPassState {
   WarnOnce turned;
 };
 
-}  // namespace cllookahead
+using FirstPassElement = Subclass<GstBaseTransform, GstBaseTransformClass, FirstPassState>;
 
-struct GstClFirstPass {
-  GstBaseTransform parent;
-  cllookahead::FirstPassState state;
-};
-
-struct GstClFirstPassClass {
-  GstBaseTransformClass parent_class;
-};
-
-G_DEFINE_TYPE(GstClFirstPass, gst_cl_first_pass, GST_TYPE_BASE_TRANSFORM)
-GST_ELEMENT_REGISTER_DEFINE(clfirstpass, "clfirstpass", GST_RANK_NONE, gst_cl_first_pass_get_type())
-
-namespace cllookahead::first_pass {
-namespace {
-
-GstBaseTransformClass* parent_class() {
-  return GST_BASE_TRANSFORM_CLASS(gst_cl_first_pass_parent_class);
-}
-
-FirstPassState& state_of(gpointer element) { return static_cast<GstClFirstPass*>(element)->state; }
-FirstPassSettings& settings_of(GObject* object) { return state_of(object).settings; }
+FirstPassState& state_of(gpointer element) { return FirstPassElement::state_of(element); }
 
 PropertyTable<FirstPassSettings> make_properties() {
   PropertyTable<FirstPassSettings> table;
@@ -76,11 +61,6 @@ PropertyTable<FirstPassSettings> make_properties() {
              "Count time in nanoseconds, as for framerate=0/1, even if the caps have a frame rate"},
             &FirstPassSettings::variable_rate);
   return table;
-}
-
-void finalize(GObject* object) {
-  std::destroy_at(&state_of(object));
-  G_OBJECT_CLASS(parent_class())->finalize(object);
 }
 
 /// Runs `body` on the pass, and returns whether it went well. A fault gives the files up, so that
@@ -166,7 +146,7 @@ void refuse_seek(FirstPass& pass) {
                      "No files were written.");
 }
 
-/// x264 scales a tree to any size without complaint, even to that of a turned picture.
+/// x264 scales an MB-tree file to any size without complaint, even to that of a turned picture.
 void check_orientation(GstBaseTransform* element, GstEvent* tag_event) {
   GstTagList* tags = nullptr;
   gst_event_parse_tag(tag_event, &tags);
@@ -197,7 +177,7 @@ gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
   }
   if (is_seek && state.pass) with_pass(element, refuse_seek);
   if (type == GST_EVENT_EOS && state.pass) end_stream(element);
-  return parent_class()->sink_event(element, event);
+  return FirstPassElement::parent_class()->sink_event(element, event);
 }
 
 /// A seek without a flush shows only in the number of the segment that answers it.
@@ -205,33 +185,30 @@ gboolean src_event(GstBaseTransform* element, GstEvent* event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
     state_of(element).last_seek = GST_EVENT_SEQNUM(event);
   }
-  return parent_class()->src_event(element, event);
+  return FirstPassElement::parent_class()->src_event(element, event);
+}
+
+void init_class(GstBaseTransformClass* klass) {
+  make_properties().serve(
+      klass, [](GObject * object) -> auto& { return state_of(object).settings; });
+
+  describe_element(klass,
+                   {"clfirstpass", "First pass for x264", "Filter/Analyzer/Video",
+                    "Writes the plan of cllookahead as the files that x264's second pass reads"});
+  add_pad_templates(klass, CLLOOKAHEAD_VIDEO_CAPS);
+
+  klass->start = start;
+  klass->stop = stop;
+  klass->set_caps = set_caps;
+  klass->transform_ip = transform_ip;
+  klass->sink_event = sink_event;
+  klass->src_event = src_event;
 }
 
 }  // namespace
-}  // namespace cllookahead::first_pass
 
-static void gst_cl_first_pass_class_init(GstClFirstPassClass* klass) {
-  using namespace cllookahead;
-  static const auto properties = first_pass::make_properties();
-  properties.serve<first_pass::settings_of>(G_OBJECT_CLASS(klass));
-  G_OBJECT_CLASS(klass)->finalize = first_pass::finalize;
+GST_ELEMENT_REGISTER_DEFINE(clfirstpass, "clfirstpass", GST_RANK_NONE,
+                            FirstPassElement::define<init_class>(GST_TYPE_BASE_TRANSFORM,
+                                                                 "GstClFirstPass"))
 
-  describe_element(GST_ELEMENT_CLASS(klass),
-                   {"clfirstpass", "First pass for x264", "Filter/Analyzer/Video",
-                    "Writes the plan of cllookahead as the files that x264's second pass reads"});
-  add_pad_templates(GST_ELEMENT_CLASS(klass), CLLOOKAHEAD_VIDEO_CAPS);
-
-  GstBaseTransformClass* transform = GST_BASE_TRANSFORM_CLASS(klass);
-  transform->start = first_pass::start;
-  transform->stop = first_pass::stop;
-  transform->set_caps = first_pass::set_caps;
-  transform->transform_ip = first_pass::transform_ip;
-  transform->sink_event = first_pass::sink_event;
-  transform->src_event = first_pass::src_event;
-}
-
-static void gst_cl_first_pass_init(GstClFirstPass* self) {
-  std::construct_at(&self->state);
-  gst_base_transform_set_passthrough(&self->parent, TRUE);
-}
+}  // namespace cllookahead

@@ -17,36 +17,20 @@
 #include "gst/log/log_writer.hpp"
 
 namespace cllookahead {
+namespace {
 
 struct LogState {
+  explicit LogState(GstBaseTransform* element) {
+    gst_base_transform_set_passthrough(element, TRUE);
+  }
+
   LogSettings settings;  ///< Under the object lock.
   std::unique_ptr<LogWriter> log;
 };
 
-}  // namespace cllookahead
+using LogElement = Subclass<GstBaseTransform, GstBaseTransformClass, LogState>;
 
-struct GstClLookaheadLog {
-  GstBaseTransform parent;
-  cllookahead::LogState state;
-};
-
-struct GstClLookaheadLogClass {
-  GstBaseTransformClass parent_class;
-};
-
-G_DEFINE_TYPE(GstClLookaheadLog, gst_cl_lookahead_log, GST_TYPE_BASE_TRANSFORM)
-GST_ELEMENT_REGISTER_DEFINE(cllookaheadlog, "cllookaheadlog", GST_RANK_NONE,
-                            gst_cl_lookahead_log_get_type())
-
-namespace cllookahead {
-namespace {
-
-GstBaseTransformClass* parent_class() {
-  return GST_BASE_TRANSFORM_CLASS(gst_cl_lookahead_log_parent_class);
-}
-
-LogState& state_of(gpointer element) { return static_cast<GstClLookaheadLog*>(element)->state; }
-LogSettings& settings_of(GObject* object) { return state_of(object).settings; }
+LogState& state_of(gpointer element) { return LogElement::state_of(element); }
 
 PropertyTable<LogSettings> make_properties() {
   PropertyTable<LogSettings> table;
@@ -87,11 +71,6 @@ PropertyTable<LogSettings> make_properties() {
   return table;
 }
 
-void finalize(GObject* object) {
-  std::destroy_at(&state_of(object));
-  G_OBJECT_CLASS(parent_class())->finalize(object);
-}
-
 /// Runs `body` on the open log, and returns whether it went well.
 gboolean with_log(GstBaseTransform* element, auto body, Origin caller = Origin::current()) {
   return guarded(
@@ -128,33 +107,30 @@ GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
 
 gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
   if (GST_EVENT_IS_SERIALIZED(event)) with_log(element, [&](LogWriter& log) { log.note(event); });
-  return parent_class()->sink_event(element, event);
+  return LogElement::parent_class()->sink_event(element, event);
 }
 
-}  // namespace
-}  // namespace cllookahead
+void init_class(GstBaseTransformClass* klass) {
+  make_properties().serve(
+      klass, [](GObject * object) -> auto& { return state_of(object).settings; });
 
-static void gst_cl_lookahead_log_class_init(GstClLookaheadLogClass* klass) {
-  using namespace cllookahead;
-  static const auto properties = make_properties();
-  properties.serve<settings_of>(G_OBJECT_CLASS(klass));
-  G_OBJECT_CLASS(klass)->finalize = finalize;
-
-  describe_element(GST_ELEMENT_CLASS(klass),
+  describe_element(klass,
                    {"cllookaheadlog", "Lookahead log", "Filter/Analyzer/Video",
                     "Writes the results of cllookahead as JSON Lines, CSV, a qpfile, predicted "
                     "rates, or shots for editors"});
-  add_pad_templates(GST_ELEMENT_CLASS(klass), "ANY");
+  add_pad_templates(klass, "ANY");
 
-  GstBaseTransformClass* transform = GST_BASE_TRANSFORM_CLASS(klass);
-  transform->start = start;
-  transform->stop = stop;
-  transform->set_caps = set_caps;
-  transform->transform_ip = transform_ip;
-  transform->sink_event = sink_event;
+  klass->start = start;
+  klass->stop = stop;
+  klass->set_caps = set_caps;
+  klass->transform_ip = transform_ip;
+  klass->sink_event = sink_event;
 }
 
-static void gst_cl_lookahead_log_init(GstClLookaheadLog* self) {
-  std::construct_at(&self->state);
-  gst_base_transform_set_passthrough(&self->parent, TRUE);
-}
+}  // namespace
+
+GST_ELEMENT_REGISTER_DEFINE(cllookaheadlog, "cllookaheadlog", GST_RANK_NONE,
+                            LogElement::define<init_class>(GST_TYPE_BASE_TRANSFORM,
+                                                           "GstClLookaheadLog"))
+
+}  // namespace cllookahead

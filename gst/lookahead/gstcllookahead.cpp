@@ -8,22 +8,9 @@
  * ]|
  */
 #include "gst/lib/common/element.hpp"
-#include "gst/lib/common/formats.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/stream/gstclanalyzer.hpp"
 #include "gst/lookahead/lookahead_processor.hpp"
-
-struct GstClLookahead {
-  GstClAnalyzer parent;
-  cllookahead::LookaheadProcessor* processor;  ///< Owned by the parent.
-};
-
-struct GstClLookaheadClass {
-  GstClAnalyzerClass parent_class;
-};
-
-G_DEFINE_TYPE(GstClLookahead, gst_cl_lookahead, gst_cl_analyzer_get_type())
-GST_ELEMENT_REGISTER_DEFINE(cllookahead, "cllookahead", GST_RANK_NONE, gst_cl_lookahead_get_type())
 
 namespace cllookahead {
 namespace {
@@ -78,6 +65,7 @@ void add_keyframe_properties(Table& table) {
                  "A cut gets no keyframe within this many frames of another; grid and forced "
                  "keyframes overrule it"),
             in_plan(&PlanSettings::key_int_min), 0, G_MAXINT);
+  table.note_when_set(&LookaheadProperties::key_int_min_is_set);
   table.add(text("key-int-max", "Maximum keyframe interval",
                  "The longest distance between keyframes, in frames (0 = no limit)"),
             in_plan(&PlanSettings::key_int_max), 0, G_MAXINT);
@@ -125,52 +113,24 @@ void add_cost_properties(Table& table) {
       in_analysis(&AnalysisSettings::propagation_strength), 0.0, kMaxPropagationStrength);
 }
 
-const Table& properties() {
-  static const Table table = [] {
-    Table all;
-    add_frame_type_properties(all);
-    add_keyframe_properties(all);
-    add_cost_properties(all);
-    return all;
-  }();
-  return table;
-}
-
-LookaheadProcessor& processor_of(GObject* object) {
-  return *reinterpret_cast<GstClLookahead*>(object)->processor;
-}
-
-void set_property(GObject* object, guint id, const GValue* value, GParamSpec* spec) {
-  processor_of(object).change_properties([&](LookaheadProperties& all) {
-    properties().set(all, id, value);
-    if (g_str_equal(spec->name, "key-int-min")) all.key_int_min_is_set = true;
-  });
-}
-
-void get_property(GObject* object, guint id, GValue* value, GParamSpec*) {
-  LookaheadProperties all = processor_of(object).properties();
-  properties().get(all, id, value);
-}
-
-}  // namespace
-}  // namespace cllookahead
-
-static void gst_cl_lookahead_class_init(GstClLookaheadClass* klass) {
-  using namespace cllookahead;
-  GObjectClass* object = G_OBJECT_CLASS(klass);
-  object->set_property = set_property;
-  object->get_property = get_property;
-  properties().install(object);
-
-  describe_element(GST_ELEMENT_CLASS(klass),
+void init_class(gpointer klass, gpointer /*data*/) {
+  Table table;
+  add_frame_type_properties(table);
+  add_keyframe_properties(table);
+  add_cost_properties(table);
+  table.serve(
+      klass, [](GObject * object) -> auto& {
+        return static_cast<LookaheadProcessor&>(processor_of(object)).stored_properties();
+      });
+  describe_element(klass,
                    {"cllookahead", "OpenCL video lookahead", "Filter/Analyzer/Video",
                     "Finds motion, costs and scene changes in coming frames, and plans keyframes, "
                     "frame types and QP offsets for encoders"});
-  add_pad_templates(GST_ELEMENT_CLASS(klass), CLLOOKAHEAD_VIDEO_CAPS);
 }
 
-static void gst_cl_lookahead_init(GstClLookahead* self) {
-  auto processor = std::make_unique<cllookahead::LookaheadProcessor>(GST_ELEMENT_CAST(self));
-  self->processor = processor.get();
-  gst_cl_analyzer_set_processor(&self->parent, std::move(processor));
-}
+}  // namespace
+
+GST_ELEMENT_REGISTER_DEFINE(cllookahead, "cllookahead", GST_RANK_NONE,
+                            define_analyzer<LookaheadProcessor>("GstClLookahead", init_class))
+
+}  // namespace cllookahead

@@ -31,14 +31,7 @@ std::string contradiction_in(const LookaheadProperties& properties) {
 }  // namespace
 
 LookaheadProperties LookaheadProcessor::properties() const {
-  const ObjectLock lock(element_);
-  return properties_;
-}
-
-void LookaheadProcessor::change_properties(
-    const std::function<void(LookaheadProperties&)>& change) {
-  const ObjectLock lock(element_);
-  change(properties_);
+  return locked_copy(element_, properties_);
 }
 
 void LookaheadProcessor::check_settings() const {

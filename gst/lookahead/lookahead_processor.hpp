@@ -25,9 +25,8 @@ class LookaheadProcessor : public FrameProcessor {
  public:
   explicit LookaheadProcessor(GstElement* element) : element_(element), workaround_(element) {}
 
-  /// Both may be called from any thread. A change holds from the next frame that comes in.
-  [[nodiscard]] LookaheadProperties properties() const;
-  void change_properties(const std::function<void(LookaheadProperties&)>& change);
+  /// Use them under the element's object lock. A change holds from the next frame that comes in.
+  LookaheadProperties& stored_properties() { return properties_; }
 
   void check_settings() const override;
   void reset() noexcept override;
@@ -46,6 +45,7 @@ class LookaheadProcessor : public FrameProcessor {
   bool take_request(GstEvent* event) override;
 
  private:
+  [[nodiscard]] LookaheadProperties properties() const;
   void forget_frames() noexcept;
   void announce_keyframe(const HeldFrame& frame, const std::optional<KeyframeRequest>& request);
 

@@ -13,12 +13,12 @@
 #include "engine/motion/task.hpp"
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/errors.hpp"
-#include "gst/lib/common/formats.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/stream/gstclanalyzer.hpp"
 #include "gst/motion/metas.hpp"
 
-namespace cllookahead {
+namespace cllookahead::motion {
+namespace {
 
 /// Runs the engine: reads each frame's requests, and attaches its motion field.
 class MotionProcessor : public FrameProcessor {
@@ -26,7 +26,7 @@ class MotionProcessor : public FrameProcessor {
   explicit MotionProcessor(GstElement* element) : element_(element) {}
 
   /// Use them under the element's object lock. A change holds from the next frame that comes in.
-  motion::MotionSettings& stored_settings() { return settings_; }
+  MotionSettings& stored_settings() { return settings_; }
 
   void check_settings() const override { validate(settings()); }
   void reset() noexcept override { last_used_.reset(); }
@@ -45,13 +45,13 @@ class MotionProcessor : public FrameProcessor {
   void pop(HeldFrame& frame) override { attach_field(frame, engine_->pop(), engine_->layout()); }
 
  private:
-  [[nodiscard]] motion::MotionSettings settings() const { return locked_copy(element_, settings_); }
+  [[nodiscard]] MotionSettings settings() const { return locked_copy(element_, settings_); }
 
   GstElement* element_;
-  motion::MotionSettings settings_;  ///< Under the element's object lock.
-  motion::MotionSettings opened_with_;
-  std::optional<motion::Layout> last_used_;  ///< Of the last frame since a start or flush.
-  std::optional<motion::Estimator> engine_;
+  MotionSettings settings_;  ///< Under the element's object lock.
+  MotionSettings opened_with_;
+  std::optional<Layout> last_used_;  ///< Of the last frame since a start or flush.
+  std::optional<Estimator> engine_;
 };
 
 int MotionProcessor::open(Size size, const Resources& resources) {
@@ -65,7 +65,7 @@ int MotionProcessor::open(Size size, const Resources& resources) {
                  error.what() + std::string("; the settings before hold"));
     engine_.emplace(size, last_used_->settings, resources);
   }
-  const motion::Layout& layout = engine_->layout();
+  const Layout& layout = engine_->layout();
   CL_INFO(element_, "searching %dx%d pixels at %d,%d, with block-size=%d search-radius=%d",
           layout.region.width, layout.region.height, layout.region.x, layout.region.y,
           layout.settings.block_size, layout.settings.radius);
@@ -79,23 +79,6 @@ void MotionProcessor::push(const HeldFrame& frame) {
          coarse_vectors.empty() ? "without" : "from");
   engine_->push({frame.luma, std::move(coarse_vectors), request_of(frame)});
 }
-
-}  // namespace cllookahead
-
-struct GstClMotion {
-  GstClAnalyzer parent;
-  cllookahead::MotionProcessor* processor;  ///< Owned by the parent.
-};
-
-struct GstClMotionClass {
-  GstClAnalyzerClass parent_class;
-};
-
-G_DEFINE_TYPE(GstClMotion, gst_cl_motion, gst_cl_analyzer_get_type())
-GST_ELEMENT_REGISTER_DEFINE(clmotion, "clmotion", GST_RANK_NONE, gst_cl_motion_get_type())
-
-namespace cllookahead::motion {
-namespace {
 
 using Table = PropertyTable<MotionSettings>;
 
@@ -186,35 +169,24 @@ void add_mode_properties(Table& table) {
             &MotionSettings::intra);
 }
 
-Table make_properties() {
+void init_class(gpointer klass, gpointer /*data*/) {
   Table table;
   add_search_properties(table);
   add_penalty_properties(table);
   add_region_properties(table);
   add_mode_properties(table);
-  return table;
-}
-
-MotionSettings& settings_of(GObject* object) {
-  return reinterpret_cast<GstClMotion*>(object)->processor->stored_settings();
+  table.serve(
+      klass, [](GObject * object) -> auto& {
+        return static_cast<MotionProcessor&>(processor_of(object)).stored_settings();
+      });
+  describe_element(klass,
+                   {"clmotion", "OpenCL block motion estimation", "Filter/Analyzer/Video",
+                    "Finds a motion vector and a residual for each block at full resolution"});
 }
 
 }  // namespace
+
+GST_ELEMENT_REGISTER_DEFINE(clmotion, "clmotion", GST_RANK_NONE,
+                            define_analyzer<MotionProcessor>("GstClMotion", init_class))
+
 }  // namespace cllookahead::motion
-
-static void gst_cl_motion_class_init(GstClMotionClass* klass) {
-  using namespace cllookahead;
-  static const auto properties = motion::make_properties();
-  properties.serve<motion::settings_of>(G_OBJECT_CLASS(klass));
-
-  describe_element(GST_ELEMENT_CLASS(klass),
-                   {"clmotion", "OpenCL block motion estimation", "Filter/Analyzer/Video",
-                    "Finds a motion vector and a residual for each block at full resolution"});
-  add_pad_templates(GST_ELEMENT_CLASS(klass), CLLOOKAHEAD_VIDEO_CAPS);
-}
-
-static void gst_cl_motion_init(GstClMotion* self) {
-  auto processor = std::make_unique<cllookahead::MotionProcessor>(GST_ELEMENT_CAST(self));
-  self->processor = processor.get();
-  gst_cl_analyzer_set_processor(&self->parent, std::move(processor));
-}

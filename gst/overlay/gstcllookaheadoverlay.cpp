@@ -19,30 +19,21 @@
 #include "gst/overlay/painter.hpp"
 
 namespace cllookahead {
+namespace {
 
 struct OverlayState {
+  explicit OverlayState(GstVideoFilter* element) {
+    gst_base_transform_set_in_place(&element->element, TRUE);
+    // A dropped frame would also drop its part of the plan.
+    gst_base_transform_set_qos_enabled(&element->element, FALSE);
+  }
+
   OverlaySettings settings;  ///< Under the object lock.
   History history;
   WarnOnce missing_meta;
 };
 
-}  // namespace cllookahead
-
-struct GstClLookaheadOverlay {
-  GstVideoFilter parent;
-  cllookahead::OverlayState state;
-};
-
-struct GstClLookaheadOverlayClass {
-  GstVideoFilterClass parent_class;
-};
-
-G_DEFINE_TYPE(GstClLookaheadOverlay, gst_cl_lookahead_overlay, GST_TYPE_VIDEO_FILTER)
-GST_ELEMENT_REGISTER_DEFINE(cllookaheadoverlay, "cllookaheadoverlay", GST_RANK_NONE,
-                            gst_cl_lookahead_overlay_get_type())
-
-namespace cllookahead {
-namespace {
+using OverlayElement = Subclass<GstVideoFilter, GstVideoFilterClass, OverlayState>;
 
 constexpr GEnumValue kHeatMaps[] = {
     {0, "No heat map", "none"},
@@ -59,14 +50,7 @@ constexpr GEnumValue kHeatMaps[] = {
 constexpr const char* kCaps =
     CLLOOKAHEAD_VIDEO_CAPS "; " GST_VIDEO_CAPS_MAKE("{ " CLLOOKAHEAD_RGB_FORMATS " }");
 
-GstVideoFilterClass* parent_class() {
-  return GST_VIDEO_FILTER_CLASS(gst_cl_lookahead_overlay_parent_class);
-}
-
-OverlayState& state_of(gpointer element) {
-  return static_cast<GstClLookaheadOverlay*>(element)->state;
-}
-OverlaySettings& settings_of(GObject* object) { return state_of(object).settings; }
+OverlayState& state_of(gpointer element) { return OverlayElement::state_of(element); }
 
 PropertyTable<OverlaySettings> make_properties() {
   PropertyTable<OverlaySettings> table;
@@ -92,11 +76,6 @@ PropertyTable<OverlaySettings> make_properties() {
       {"show-chart", "Show chart", "Draw a strip that charts past and coming frame costs", kLive},
       &OverlaySettings::show_chart);
   return table;
-}
-
-void finalize(GObject* object) {
-  std::destroy_at(&state_of(object));
-  G_OBJECT_CLASS(parent_class())->finalize(object);
 }
 
 /// A warning about a missing meta, or null. clmotion's meta alone is enough to draw.
@@ -147,7 +126,7 @@ gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
     CL_DEBUG(element, "clearing the chart for %s", GST_EVENT_TYPE_NAME(event));
     state_of(element).history.clear();
   }
-  return GST_BASE_TRANSFORM_CLASS(parent_class())->sink_event(element, event);
+  return GST_BASE_TRANSFORM_CLASS(OverlayElement::parent_class())->sink_event(element, event);
 }
 
 gboolean start(GstBaseTransform* element) {
@@ -155,22 +134,16 @@ gboolean start(GstBaseTransform* element) {
   return TRUE;
 }
 
-}  // namespace
-}  // namespace cllookahead
-
-static void gst_cl_lookahead_overlay_class_init(GstClLookaheadOverlayClass* klass) {
-  using namespace cllookahead;
-  static const auto properties = make_properties();
-  properties.serve<settings_of>(G_OBJECT_CLASS(klass));
-  G_OBJECT_CLASS(klass)->finalize = finalize;
+void init_class(GstVideoFilterClass* klass) {
+  make_properties().serve(
+      klass, [](GObject * object) -> auto& { return state_of(object).settings; });
 
   describe_element(
-      GST_ELEMENT_CLASS(klass),
-      {"cllookaheadoverlay", "Lookahead overlay", "Filter/Editor/Video",
-       "Draws the motion, costs, QP offsets, frame types and cuts that cllookahead found"});
-  add_pad_templates(GST_ELEMENT_CLASS(klass), kCaps);
+      klass, {"cllookaheadoverlay", "Lookahead overlay", "Filter/Editor/Video",
+              "Draws the motion, costs, QP offsets, frame types and cuts that cllookahead found"});
+  add_pad_templates(klass, kCaps);
 
-  klass->parent_class.set_info = set_info;
+  klass->set_info = set_info;
   // GstVideoFilter's own transform_ip only warns of a buffer that is too short, and lets it pass.
   GstBaseTransformClass* transform = GST_BASE_TRANSFORM_CLASS(klass);
   transform->start = start;
@@ -178,9 +151,10 @@ static void gst_cl_lookahead_overlay_class_init(GstClLookaheadOverlayClass* klas
   transform->sink_event = sink_event;
 }
 
-static void gst_cl_lookahead_overlay_init(GstClLookaheadOverlay* self) {
-  std::construct_at(&self->state);
-  gst_base_transform_set_in_place(GST_BASE_TRANSFORM(self), TRUE);
-  // A dropped frame would also drop its part of the plan.
-  gst_base_transform_set_qos_enabled(GST_BASE_TRANSFORM(self), FALSE);
-}
+}  // namespace
+
+GST_ELEMENT_REGISTER_DEFINE(cllookaheadoverlay, "cllookaheadoverlay", GST_RANK_NONE,
+                            OverlayElement::define<init_class>(GST_TYPE_VIDEO_FILTER,
+                                                               "GstClLookaheadOverlay"))
+
+}  // namespace cllookahead

@@ -16,8 +16,13 @@
 #include "gst/ratecontrol/controlled_stream.hpp"
 
 namespace cllookahead::control {
+namespace {
 
 struct ControlState {
+  explicit ControlState(GstBin* bin)
+      : sink_pad(add_ghost_pad(&bin->element, "sink")),
+        source_pad(add_ghost_pad(&bin->element, "src")) {}
+
   /// These are under the object lock.
   ControlledStream::Snapshot current;
   ObjectPtr<GstElement> encoder;
@@ -26,31 +31,15 @@ struct ControlState {
 
   /// Made and destroyed in state changes.
   std::unique_ptr<ControlledStream> stream;
-  GstPad* sink_pad = nullptr;
-  GstPad* source_pad = nullptr;
+  GstPad* sink_pad;
+  GstPad* source_pad;
 };
 
-}  // namespace cllookahead::control
-
-struct GstClRateControl {
-  GstBin parent;
-  cllookahead::control::ControlState state;
-};
-
-struct GstClRateControlClass {
-  GstBinClass parent_class;
-};
-
-G_DEFINE_TYPE(GstClRateControl, gst_cl_rate_control, GST_TYPE_BIN)
-GST_ELEMENT_REGISTER_DEFINE(clratecontrol, "clratecontrol", GST_RANK_NONE,
-                            gst_cl_rate_control_get_type())
-
-namespace cllookahead::control {
-namespace {
+using ControlElement = Subclass<GstBin, GstBinClass, ControlState>;
 
 constexpr unsigned kHighestKilobits = 2'000'000;
 
-ControlState& state_of(gpointer element) { return static_cast<GstClRateControl*>(element)->state; }
+ControlState& state_of(gpointer element) { return ControlElement::state_of(element); }
 
 PropertyTable<RateControlSettings> make_properties() {
   constexpr int kPlaying = GST_PARAM_MUTABLE_PLAYING;
@@ -209,36 +198,25 @@ GstStateChangeReturn change_state(GstElement* element, GstStateChange transition
   if (starts && !start(element)) return GST_STATE_CHANGE_FAILURE;
   if (stops && state.stream) state.stream->leave_pool();
   const GstStateChangeReturn result =
-      GST_ELEMENT_CLASS(gst_cl_rate_control_parent_class)->change_state(element, transition);
+      GST_ELEMENT_CLASS(ControlElement::parent_class())->change_state(element, transition);
   if (stops || (starts && result == GST_STATE_CHANGE_FAILURE)) state.stream.reset();
   return result;
 }
 
-void finalize(GObject* object) {
-  std::destroy_at(&state_of(object));
-  G_OBJECT_CLASS(gst_cl_rate_control_parent_class)->finalize(object);
-}
-
-}  // namespace
-}  // namespace cllookahead::control
-
-static void gst_cl_rate_control_class_init(GstClRateControlClass* klass) {
-  using namespace cllookahead;
-  control::install_properties(G_OBJECT_CLASS(klass));
-  G_OBJECT_CLASS(klass)->finalize = control::finalize;
-  GST_ELEMENT_CLASS(klass)->change_state = control::change_state;
+void init_class(GstBinClass* klass) {
+  install_properties(G_OBJECT_CLASS(klass));
+  GST_ELEMENT_CLASS(klass)->change_state = change_state;
 
   describe_element(
-      GST_ELEMENT_CLASS(klass),
-      {"clratecontrol", "Lookahead rate control", "Codec/Encoder/Video/Bin",
-       "Steers any encoder's bitrate from cllookahead, and shares one rate among channels"});
-  add_pad_templates(GST_ELEMENT_CLASS(klass), CapsPtr(gst_caps_from_string("video/x-raw(ANY)")),
+      klass, {"clratecontrol", "Lookahead rate control", "Codec/Encoder/Video/Bin",
+              "Steers any encoder's bitrate from cllookahead, and shares one rate among channels"});
+  add_pad_templates(klass, CapsPtr(gst_caps_from_string("video/x-raw(ANY)")),
                     CapsPtr(gst_caps_new_any()));
 }
 
-static void gst_cl_rate_control_init(GstClRateControl* self) {
-  using namespace cllookahead::control;
-  std::construct_at(&self->state);
-  self->state.sink_pad = cllookahead::add_ghost_pad(GST_ELEMENT(self), "sink");
-  self->state.source_pad = cllookahead::add_ghost_pad(GST_ELEMENT(self), "src");
-}
+}  // namespace
+
+GST_ELEMENT_REGISTER_DEFINE(clratecontrol, "clratecontrol", GST_RANK_NONE,
+                            ControlElement::define<init_class>(GST_TYPE_BIN, "GstClRateControl"))
+
+}  // namespace cllookahead::control

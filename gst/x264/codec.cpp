@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "gst/lib/common/element.hpp"
-#include "gst/lib/common/errors.hpp"
 #include "gst/x264/levels.hpp"
 #include "gst/x264/parameters.hpp"
 
@@ -61,7 +60,7 @@ class X264Codec final : public Codec {
   /// The same for a frame that has its bottom field first, and for one that has its top field.
   std::array<x264_param_t, 2> by_field_order_{};
   bool is_interlaced_;
-  int colour_space_;
+  int colour_space_ = 0;
   int64_t clock_ = 0;
   CodecFacts facts_;
   Owned<x264_t, x264_encoder_close> handle_;  ///< Last, since it logs while closing.
@@ -69,8 +68,7 @@ class X264Codec final : public Codec {
 
 X264Codec::X264Codec(const CodecSetup& setup)
     : element_(GST_PAD_PARENT(setup.source_pad)),
-      is_interlaced_(GST_VIDEO_INFO_IS_INTERLACED(&setup.input->info)),
-      colour_space_(colour_space(setup.input->info)) {
+      is_interlaced_(GST_VIDEO_INFO_IS_INTERLACED(&setup.input->info)) {
   const GstVideoInfo& video = setup.input->info;
   Parameters wanted(setup);
   wanted.native().pf_log = log;
@@ -80,7 +78,8 @@ X264Codec::X264Codec(const CodecSetup& setup)
   x264_encoder_parameters(handle_.get(), &parameters_);
   note_parameters();
 
-  facts_.picture = {codec_layout(video), parameters_.i_width, parameters_.i_height};
+  colour_space_ = wanted.format().raw.colour_space;
+  facts_.picture = {wanted.format().raw.layout, parameters_.i_width, parameters_.i_height};
   facts_.declared = {parameters_.i_bframe, parameters_.i_bframe_pyramid != X264_B_PYRAMID_NONE,
                      parameters_.i_level_idc};
   facts_.declared.lossless = is_lossless(parameters_);
@@ -102,7 +101,7 @@ X264Codec::X264Codec(const CodecSetup& setup)
   facts_.grid = {{video.width, video.height}, columns_of(parameters_), rows_of(parameters_)};
   facts_.offsets = wanted.offset_rules();
   const ParameterSets sets = parameter_sets();
-  facts_.caps = stream_caps(wanted.format(), sets, video);
+  facts_.caps = stream_caps(wanted.format(), sets);
   facts_.headers = sets.sps;
   facts_.headers.insert(facts_.headers.end(), sets.pps.begin(), sets.pps.end());
 }
@@ -231,7 +230,7 @@ const CodecLibrary kLibrary = {
     .version = X264_BUILD,
     .marks_fields = true,
     .propagates_on_types = true,
-    .encodable_caps = encodable_caps,
+    .formats = kFormats,
     .check = [](const CodecSetup& setup) { const Parameters checked(setup); },
     .open = [](const CodecSetup& setup) -> std::unique_ptr<Codec> {
       return std::make_unique<X264Codec>(setup);

@@ -8,21 +8,10 @@
  *     h264parse ! mp4mux ! filesink location=out.mp4
  * ]|
  */
-#include "gst/lib/common/element.hpp"
 #include "gst/lib/encode/encoder.hpp"
-#include "gst/x264/caps.hpp"
 #include "gst/x264/codec.hpp"
 
 #define PACKAGE "cllookahead"
-
-using GstClX264Enc = cllookahead::encode::Encoder;
-
-struct GstClX264EncClass {
-  GstVideoEncoderClass parent_class;
-};
-
-G_DEFINE_TYPE(GstClX264Enc, gst_cl_x264_enc, GST_TYPE_VIDEO_ENCODER)
-GST_ELEMENT_REGISTER_DEFINE(clx264enc, "clx264enc", GST_RANK_MARGINAL, gst_cl_x264_enc_get_type())
 
 GST_ELEMENT_REGISTER_DECLARE(clx264bin);
 
@@ -54,30 +43,23 @@ PropertyTable<encode::Options> make_properties() {
   return table;
 }
 
-gboolean plugin_init(GstPlugin* plugin) {
+constexpr encode::EncoderDefinition kEncoder{
+    {"clx264enc", "H.264 encoder for cllookahead", "Codec/Encoder/Video",
+     "Encodes with libx264, using the frame types and QP offsets that cllookahead planned"},
+    kLibrary,
+    make_properties};
+
+}  // namespace
+
+GST_ELEMENT_REGISTER_DEFINE(clx264enc, "clx264enc", GST_RANK_MARGINAL,
+                            encode::define_encoder("GstClX264Enc", kEncoder))
+
+static gboolean plugin_init(GstPlugin* plugin) {
   gst_cl_lookahead_meta_init();
   return GST_ELEMENT_REGISTER(clx264enc, plugin) && GST_ELEMENT_REGISTER(clx264bin, plugin);
 }
 
-}  // namespace
 }  // namespace cllookahead::x264
-
-static void gst_cl_x264_enc_class_init(GstClX264EncClass* klass) {
-  using namespace cllookahead;
-  static const auto properties = x264::make_properties();
-  properties.serve<encode::options_of>(G_OBJECT_CLASS(klass));
-  describe_element(
-      GST_ELEMENT_CLASS(klass),
-      {"clx264enc", "H.264 encoder for cllookahead", "Codec/Encoder/Video",
-       "Encodes with libx264, using the frame types and QP offsets that cllookahead planned"});
-  add_pad_templates(GST_ELEMENT_CLASS(klass), x264::sink_template_caps(),
-                    x264::source_template_caps());
-  encode::init_encoder_class(&klass->parent_class);
-}
-
-static void gst_cl_x264_enc_init(GstClX264Enc* self) {
-  cllookahead::encode::init_encoder(self, cllookahead::x264::kLibrary);
-}
 
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, clx264,
                   "H.264 encoding that follows cllookahead's plan", cllookahead::x264::plugin_init,

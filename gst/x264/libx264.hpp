@@ -12,12 +12,12 @@ extern "C" {
 namespace cllookahead::x264 {
 
 /// A VBV rate and size, in kbit, that limit nothing. libx264 takes no more.
-inline constexpr int kBoundlessVbv = 2'000'000;
+inline constexpr int kUnlimitedVbv = 2'000'000;
 
-/// A boundless VBV counts as none.
+/// That VBV counts as none.
 inline Rates rates_of(const x264_param_t& param) {
   const int bitrate = param.rc.i_rc_method == X264_RC_ABR ? param.rc.i_bitrate : 0;
-  if (param.rc.i_vbv_max_bitrate == kBoundlessVbv && bitrate < kBoundlessVbv) return {bitrate};
+  if (param.rc.i_vbv_max_bitrate == kUnlimitedVbv && bitrate < kUnlimitedVbv) return {bitrate};
   return {bitrate, param.rc.i_vbv_max_bitrate, param.rc.i_vbv_buffer_size};
 }
 

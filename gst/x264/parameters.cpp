@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <string>
 
-#include "gst/lib/common/errors.hpp"
-#include "gst/lib/encode/caps.hpp"
 #include "gst/x264/levels.hpp"
 
 namespace cllookahead::x264 {
@@ -13,24 +11,11 @@ namespace {
 
 using namespace encode;
 
-constexpr int kMaxBFrames = 16;
-constexpr float kDefaultIpRatio = 1.4F;
-
 /// From this `subme` on, x264 chooses modes by rate and distortion.
 constexpr int kRateDistortionSubme = 6;
 
-/// libx264 ignores offsets with AQ off, and takes a strength of 0 to mean off.
-constexpr float kNegligibleAqStrength = 1e-6F;
-
-/// The time that intra refresh takes for a picture, where no keyframe interval is set.
-constexpr int kDefaultRefreshFrames = 250;
-
 /// VBV needs to see a cut coming, also at the presets that look no way ahead.
 constexpr int kLeastVbvLookahead = 10;
-
-[[noreturn]] void refuse(const std::string& text, Origin origin = Origin::current()) {
-  throw ElementError(GST_LIBRARY_ERROR_SETTINGS, text, origin);
-}
 
 /// Sets what the plan brings along, before `option-string` has its chance to ask for less.
 void offer_plan(x264_param_t& param, const PlanOutline& plan, const Options& options) {
@@ -84,13 +69,13 @@ int frame_packing(const GstVideoInfo& video) {
 void describe_fields(x264_param_t& param, const GstVideoInfo& video, const Profile& profile) {
   if (!GST_VIDEO_INFO_IS_INTERLACED(&video)) return;
   const int chroma_rows = GST_VIDEO_INFO_COMP_HEIGHT(&video, video.finfo->n_components - 1);
-  param.b_interlaced = profile.has_fields() && chroma_rows % 2 == 0;
+  param.b_interlaced = !g_str_equal(profile.library_name, "baseline") && chroma_rows % 2 == 0;
   param.b_pic_struct = 1;
   param.b_tff = GST_VIDEO_INFO_FIELD_ORDER(&video) != GST_VIDEO_FIELD_ORDER_BOTTOM_FIELD_FIRST;
 }
 
-void describe_picture(x264_param_t& param, const GstVideoInfo& video) {
-  param.i_csp = colour_space(video) & X264_CSP_MASK;
+void describe_picture(x264_param_t& param, const GstVideoInfo& video, const RawFormat& raw) {
+  param.i_csp = raw.colour_space & X264_CSP_MASK;
   param.i_bitdepth = GST_VIDEO_INFO_COMP_DEPTH(&video, 0);
   // H.264 sizes are whole chroma samples, in each field.
   param.i_width = GST_ROUND_UP_N(video.width, 1 << video.finfo->w_sub[1]);
@@ -130,25 +115,26 @@ void apply_stream_format(x264_param_t& param, const StreamFormat& format) {
   param.b_annexb = format.byte_stream;
   // As in x264enc. flvmux ignores new codec data, and receivers of RTP may join late.
   param.b_repeat_headers = 1;
-  if (x264_param_apply_profile(&param, format.profile.x264_name) < 0) {
+  if (x264_param_apply_profile(&param, format.profile.library_name) < 0) {
     refuse(std::string("The profile in the downstream caps, ") + format.profile.name +
            ", does not allow interlaced or lossless coding.");
   }
   param.b_stitchable = 1;  // Or the picture parameter set would change with the rate.
 }
 
-/// Whether a boundless VBV really limits nothing. It must hold two frames' time, or libx264 grows
+/// Whether the largest VBV really limits nothing. It must hold two frames' time, or libx264 grows
 /// it past an int, and its fill in units of the time base must fit 63 bits. At a variable rate no
 /// bound on a frame's time is known: a long one overflows, and the level limits a short one's size.
-bool can_be_boundless(const x264_param_t& param) {
+bool vbv_can_be_unlimited(const x264_param_t& param) {
   constexpr uint32_t kFinestTimeBase = 900'000'000;
   return !param.b_vfr_input && param.i_fps_num / param.i_fps_den >= 2 &&
          param.i_fps_num <= kFinestTimeBase;
 }
 
-/// Seeds take a quarter of veryfast's time, which pays only at coarse quantizers: there the search
-/// gives up soonest. Faster presets have no time for them, and slower ones hardly notice.
-bool seeds_pay(const x264_param_t& param) {
+/// Motion vector predictors take a quarter of veryfast's time, which pays only at coarse
+/// quantizers, where the search gives up soonest. Faster presets have no time for them, and slower
+/// ones hardly notice.
+bool predictors_pay(const x264_param_t& param) {
   constexpr int kVeryfastSubme = 2;
   constexpr float kCoarseCrf = 33;
   // VBV also enforces the level's limit on a frame's size, which the finest qualities can pass.
@@ -161,11 +147,12 @@ bool seeds_pay(const x264_param_t& param) {
   return param.rc.f_rf_constant + duration_shift(seconds) >= kCoarseCrf;
 }
 
-/// x264's lookahead also seeds its motion search with a vector for each block, without which
+/// x264's lookahead also gives its search a motion vector predictor for each block, without which
 /// B-frames lose track of fast motion. With the lookahead off, it finds them only if VBV is on.
-void seed_b_frame_search(x264_param_t& param) {
+void keep_mv_predictors(x264_param_t& param) {
   if (param.i_bframe == 0 || param.rc.i_vbv_buffer_size != 0 ||
-      param.i_nal_hrd != X264_NAL_HRD_NONE || !can_be_boundless(param) || !seeds_pay(param)) {
+      param.i_nal_hrd != X264_NAL_HRD_NONE || !vbv_can_be_unlimited(param) ||
+      !predictors_pay(param)) {
     return;
   }
   if (param.i_level_idc <= 0) {  // Or x264 would declare one to match the VBV.
@@ -173,7 +160,7 @@ void seed_b_frame_search(x264_param_t& param) {
     if (level == nullptr) return;
     param.i_level_idc = level->level_idc;
   }
-  param.rc.i_vbv_buffer_size = param.rc.i_vbv_max_bitrate = kBoundlessVbv;
+  param.rc.i_vbv_buffer_size = param.rc.i_vbv_max_bitrate = kUnlimitedVbv;
 }
 
 }  // namespace
@@ -198,7 +185,8 @@ void apply_option_string(x264_param_t& param, const std::string& text) {
 }
 
 Parameters::Parameters(const CodecSetup& setup)
-    : format_(choose_stream_format(setup.source_pad, setup.input->info)) {
+    : format_(kFormats.choose(setup.source_pad, setup.input->info)),
+      levels_(accepted_levels(format_)) {
   const GstVideoInfo& video = setup.input->info;
   x264_param_t& param = native();
   load_preset(param, setup.options);
@@ -211,9 +199,9 @@ Parameters::Parameters(const CodecSetup& setup)
   param.i_frame_packing = frame_packing(video);
   apply_option_string(param, setup.options.option_string);
   describe_fields(param, video, format_.profile);
-  describe_picture(param, video);
+  describe_picture(param, video, format_.raw);
   apply_properties(param, setup.options);
-  if (format_.profile.intra_only) param.i_keyint_max = 1;
+  if (format_.profile.is_intra()) param.i_keyint_max = 1;
   if (setup.is_given_keyframes) param.i_scenecut_threshold = 0;
   if ((setup.plan || setup.is_given_keyframes) && param.b_intra_refresh &&
       param.i_keyint_max == X264_KEYINT_MAX_INFINITE) {
@@ -230,7 +218,7 @@ Parameters::Parameters(const CodecSetup& setup)
   choose_level(setup);
   if (!offset_rules_) return;
   offset_rules_->has_b_frames = param.i_bframe > 0;
-  seed_b_frame_search(param);
+  keep_mv_predictors(param);
 }
 
 void Parameters::release(x264_param_t* native) {
@@ -241,18 +229,18 @@ void Parameters::release(x264_param_t* native) {
 // With nothing to honour, libx264 chooses the level itself.
 void Parameters::choose_level(const CodecSetup& setup) {
   x264_param_t& param = native();
-  has_own_level_ = param.i_level_idc > 0 && format_.levels.empty();
-  const std::vector<int> levels = setup.keep ? std::vector{setup.keep->level} : format_.levels;
+  has_own_level_ = param.i_level_idc > 0 && levels_.empty();
+  const std::vector<int> levels = setup.keep ? std::vector{setup.keep->level} : levels_;
   if (has_own_level_ || (levels.empty() && setup.options.level_bitrate == 0)) return;
 
   const Rates rates = with_headroom(rates_of(param), setup.options);
   // Only the levels from 2.1 to 4.1 have fields.
-  if (!format_.levels.empty() && find_level(param, rates, format_.levels) == nullptr) {
+  if (!levels_.empty() && find_level(param, rates, levels_) == nullptr) {
     param.b_interlaced = param.b_fake_interlaced = 0;
   }
   if (const x264_level_t* level = find_level(param, rates, levels)) {
     apply_level(param, *level);
-  } else if (!format_.levels.empty()) {
+  } else if (!levels_.empty()) {
     refuse("The level in the downstream caps does not allow " + std::to_string(param.i_width) +
            "x" + std::to_string(param.i_height) + (codes_fields(param) ? " interlaced" : "") +
            " video at this frame rate.");
@@ -271,18 +259,18 @@ void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_mbtr
     if (key_int_max_ > 1) param.i_keyint_max = X264_KEYINT_MAX_INFINITE;
   }
 
-  const bool wants_tree = param.rc.b_mb_tree && param.i_keyint_max > 1 && plan.has_offsets();
-  if (wants_tree && !plan.has_blocks) return;  // x264 builds its own on the planned types.
+  const bool wants_mbtree = param.rc.b_mb_tree && param.i_keyint_max > 1 && plan.has_offsets();
+  if (wants_mbtree && !plan.has_blocks) return;  // x264 builds its own on the planned types.
 
   param.rc.b_mb_tree = 0;
   if (param.rc.i_vbv_buffer_size == 0 || plan.depth == 0) param.rc.i_lookahead = 0;
-  if (!wants_tree || param.rc.i_rc_method == X264_RC_CQP) return;
+  if (!wants_mbtree || param.rc.i_rc_method == X264_RC_CQP) return;
 
   offset_rules_ = {
       x264_tuning(param.analyse.i_subpel_refine >= kRateDistortionSubme, preset_has_mbtree),
       param.rc.f_qcompress};
   // The offsets now do what x264 otherwise does with these three, frame by frame.
-  param.rc.f_ip_factor /= kDefaultIpRatio;
+  param.rc.f_ip_factor /= static_cast<float>(kDefaultIpRatio);
   param.rc.f_qcompress = 1;
   param.rc.f_pb_factor = 1;
   if (param.rc.i_aq_mode == X264_AQ_NONE || param.rc.f_aq_strength <= 0) {

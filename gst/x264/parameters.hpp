@@ -17,7 +17,7 @@ class Parameters {
   explicit Parameters(const encode::CodecSetup& setup);
 
   x264_param_t& native() { return *native_; }
-  [[nodiscard]] const StreamFormat& format() const { return format_; }
+  [[nodiscard]] const encode::StreamFormat& format() const { return format_; }
   /// The longest GOP that the user allows when x264 is told to keep no limit itself; 0 for any.
   [[nodiscard]] unsigned key_int_max() const { return key_int_max_; }
   /// Empty if the plan's offsets are not to be used.
@@ -31,7 +31,8 @@ class Parameters {
   void choose_level(const encode::CodecSetup& setup);
 
   Owned<x264_param_t, release> native_{new x264_param_t{}};
-  StreamFormat format_;
+  encode::StreamFormat format_;
+  std::vector<int> levels_;  ///< That downstream accepts; empty for any.
   unsigned key_int_max_ = 0;
   std::optional<OffsetRules> offset_rules_;
   bool has_own_level_ = false;

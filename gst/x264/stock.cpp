@@ -62,7 +62,7 @@ int pass_of(const X264Properties& properties) {
 
 encode::RateOptions asked_rate(const X264Properties& properties, const GstVideoInfo& video) {
   const unsigned buffer = properties.vbv_buf_capacity;
-  const auto bitrate = std::min<unsigned>(properties.bitrate, kBoundlessVbv);
+  const auto bitrate = std::min<unsigned>(properties.bitrate, kUnlimitedVbv);
   const bool has_bitrate = properties.given.contains("bitrate");
   if (properties.crf >= 0) return {properties.crf, has_bitrate ? bitrate : 0, buffer};
   if (properties.pass == kConstantQuantizer) return {};
@@ -247,7 +247,7 @@ CapsPtr first_choice(const X264Properties& properties, GstPad* source_pad) {
       (gst_pad_is_linked(source_pad) || properties.byte_stream)) {
     return caps;
   }
-  CapsPtr first(gst_pad_peer_query_caps(source_pad, source_template_caps().get()));
+  CapsPtr first(gst_pad_peer_query_caps(source_pad, kFormats.source_caps().get()));
   if (gst_caps_is_empty(first.get())) return caps;
   first.reset(gst_caps_fixate(first.release()));
   for (const char* field : {"stream-format", "profile"}) {
@@ -306,7 +306,7 @@ bin::Translation X264Properties::translate(const GstVideoInfo& video, GstPad* so
   }
   CapsPtr caps = first_choice(*this, source_pad);
   options.option_string += settle_profile(caps.get(), param, video);
-  const bool intra_only = choose_stream_format(source_pad, video).profile.intra_only;
+  const bool intra_only = kFormats.choose(source_pad, video).profile.is_intra();
   param.i_keyint_max = intra_only ? 1 : keyframe_interval(*this, video, param);
   if (param.i_keyint_max == X264_KEYINT_MAX_INFINITE) options.option_string += ":keyint=infinite";
   options.option_string +=

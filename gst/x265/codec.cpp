@@ -1,13 +1,15 @@
 #include "gst/x265/codec.hpp"
 
+#include <gst/pbutils/codec-utils.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <map>
 #include <utility>
 
-#include "gst/lib/common/errors.hpp"
 #include "gst/x265/parameters.hpp"
+#include "gst/x265/units.hpp"
 
 namespace cllookahead::x265 {
 
@@ -109,7 +111,7 @@ X265Codec::X265Codec(const CodecSetup& setup)
                          !opened_with_.has_own_frame_rate()) {
   const GstVideoInfo& video = setup.input->info;
   x265_param& wanted = opened_with_.native();
-  facts_.picture = {codec_layout(video), wanted.sourceWidth, wanted.sourceHeight};
+  facts_.picture = {opened_with_.format().raw.layout, wanted.sourceWidth, wanted.sourceHeight};
   errno = 0;
   handle_.reset(api_.encoder_open(&wanted));
   if (!handle_ && errno == ENOMEM) throw std::bad_alloc();
@@ -155,8 +157,10 @@ X265Codec::X265Codec(const CodecSetup& setup)
   }
   facts_.grid = grid_of(actual, video);
   facts_.offsets = opened_with_.offset_rules();
-  facts_.caps = stream_caps(opened_with_.format(), sets, video);
   facts_.headers = decoder_configuration(sets, actual.internalCsp, api_.bit_depth);
+  facts_.caps =
+      kFormats.stream_caps(opened_with_.format(), facts_.headers,
+                           gst_codec_utils_h265_caps_set_level_tier_and_profile, declared);
   // With blocks of 8 it copies offsets for whole blocks of 16, more than it reads.
   offsets_.resize(static_cast<size_t>(facts_.grid.columns + 1) * (facts_.grid.rows + 1));
 }
@@ -333,7 +337,7 @@ const CodecLibrary kLibrary = {
     .version = X265_BUILD,
     .marks_fields = false,
     .propagates_on_types = false,
-    .encodable_caps = encodable_caps,
+    .formats = kFormats,
     .check = [](const CodecSetup& setup) { const Parameters checked(setup); },
     .open = open_codec};
 

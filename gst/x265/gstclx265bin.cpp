@@ -11,19 +11,9 @@
 #include <algorithm>
 
 #include "gst/lib/bin/encoder_bin.hpp"
-#include "gst/lib/common/element.hpp"
 #include "gst/lib/common/text.hpp"
 #include "gst/x265/caps.hpp"
 #include "gst/x265/parameters.hpp"
-
-using GstClX265Bin = cllookahead::bin::EncoderBin;
-using GstClX265BinClass = cllookahead::bin::EncoderBinClass;
-
-G_DEFINE_TYPE_WITH_CODE(GstClX265Bin, gst_cl_x265_bin, GST_TYPE_BIN,
-                        G_IMPLEMENT_INTERFACE(GST_TYPE_PRESET,
-                                              cllookahead::bin::init_preset_interface))
-// encodebin considers no lower rank, even by name.
-GST_ELEMENT_REGISTER_DEFINE(clx265bin, "clx265bin", GST_RANK_MARGINAL, gst_cl_x265_bin_get_type())
 
 namespace cllookahead::x265 {
 namespace {
@@ -171,7 +161,7 @@ CapsPtr coded_caps(GstPad* source_pad) {
   CapsPtr wanted(gst_caps_from_string("video/x-h265, stream-format = (string) byte-stream"));
   const CapsPtr accepted(gst_pad_peer_query_caps(source_pad, nullptr));
   return gst_caps_can_intersect(accepted.get(), wanted.get()) ? std::move(wanted)
-                                                              : source_template_caps();
+                                                              : kFormats.source_caps();
 }
 
 bin::Translation X265Properties::translate(const GstVideoInfo& video, GstPad* source_pad) const {
@@ -183,7 +173,7 @@ bin::Translation X265Properties::translate(const GstVideoInfo& video, GstPad* so
   apply_option_string(api, *param, options.option_string);
   apply_rate(*param, options.rate);
   if (options.key_int_max != 0) param->keyframeMax = static_cast<int>(options.key_int_max);
-  if (choose_stream_format(source_pad, video).intra_only) param->keyframeMax = 1;
+  if (kFormats.choose(source_pad, video).profile.is_intra()) param->keyframeMax = 1;
   return {options, lookahead_of(options, *param, video), coded_caps(source_pad)};
 }
 
@@ -191,14 +181,15 @@ const bin::Stock kStock = {"clx265enc",   kDefaults,      {},
                            kCodedFormats, "video/x-h265", /*takes_lesser_formats=*/true};
 
 }  // namespace
+
+static constexpr bin::BinDefinition kBin{
+    {"clx265bin", "H.265 encoder with lookahead", "Codec/Encoder/Video",
+     "Takes the place of x265enc: converts, analyses and encodes with libx265"},
+    kStock,
+    kFormats};
+
+// encodebin considers no lower rank, even by name.
+GST_ELEMENT_REGISTER_DEFINE(clx265bin, "clx265bin", GST_RANK_MARGINAL,
+                            bin::define_bin("GstClX265Bin", kBin))
+
 }  // namespace cllookahead::x265
-
-static void gst_cl_x265_bin_class_init(GstClX265BinClass* klass) {
-  using namespace cllookahead;
-  describe_element(GST_ELEMENT_CLASS(klass),
-                   {"clx265bin", "H.265 encoder with lookahead", "Codec/Encoder/Video",
-                    "Takes the place of x265enc: converts, analyses and encodes with libx265"});
-  bin::init_bin_class(klass, x265::kStock, x265::source_template_caps());
-}
-
-static void gst_cl_x265_bin_init(GstClX265Bin* self) { cllookahead::bin::init_bin(self); }

@@ -8,21 +8,10 @@
  *     h265parse ! mp4mux ! filesink location=out.mp4
  * ]|
  */
-#include "gst/lib/common/element.hpp"
 #include "gst/lib/encode/encoder.hpp"
-#include "gst/x265/caps.hpp"
 #include "gst/x265/codec.hpp"
 
 #define PACKAGE "cllookahead"
-
-using GstClX265Enc = cllookahead::encode::Encoder;
-
-struct GstClX265EncClass {
-  GstVideoEncoderClass parent_class;
-};
-
-G_DEFINE_TYPE(GstClX265Enc, gst_cl_x265_enc, GST_TYPE_VIDEO_ENCODER)
-GST_ELEMENT_REGISTER_DEFINE(clx265enc, "clx265enc", GST_RANK_MARGINAL, gst_cl_x265_enc_get_type())
 
 GST_ELEMENT_REGISTER_DECLARE(clx265bin);
 
@@ -44,30 +33,23 @@ PropertyTable<encode::Options> make_properties() {
       {"GstClX265EncPreset", "GstClX265EncTune", kTunes, "GstClX265EncPsyTune", kPictureKinds});
 }
 
-gboolean plugin_init(GstPlugin* plugin) {
+constexpr encode::EncoderDefinition kEncoder{
+    {"clx265enc", "H.265 encoder for cllookahead", "Codec/Encoder/Video",
+     "Encodes with libx265, using the frame types and QP offsets that cllookahead planned"},
+    kLibrary,
+    make_properties};
+
+}  // namespace
+
+GST_ELEMENT_REGISTER_DEFINE(clx265enc, "clx265enc", GST_RANK_MARGINAL,
+                            encode::define_encoder("GstClX265Enc", kEncoder))
+
+static gboolean plugin_init(GstPlugin* plugin) {
   gst_cl_lookahead_meta_init();
   return GST_ELEMENT_REGISTER(clx265enc, plugin) && GST_ELEMENT_REGISTER(clx265bin, plugin);
 }
 
-}  // namespace
 }  // namespace cllookahead::x265
-
-static void gst_cl_x265_enc_class_init(GstClX265EncClass* klass) {
-  using namespace cllookahead;
-  static const auto properties = x265::make_properties();
-  properties.serve<encode::options_of>(G_OBJECT_CLASS(klass));
-  describe_element(
-      GST_ELEMENT_CLASS(klass),
-      {"clx265enc", "H.265 encoder for cllookahead", "Codec/Encoder/Video",
-       "Encodes with libx265, using the frame types and QP offsets that cllookahead planned"});
-  add_pad_templates(GST_ELEMENT_CLASS(klass), x265::sink_template_caps(),
-                    x265::source_template_caps());
-  encode::init_encoder_class(&klass->parent_class);
-}
-
-static void gst_cl_x265_enc_init(GstClX265Enc* self) {
-  cllookahead::encode::init_encoder(self, cllookahead::x265::kLibrary);
-}
 
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, clx265,
                   "H.265 encoding that follows cllookahead's plan", cllookahead::x265::plugin_init,

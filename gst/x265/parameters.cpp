@@ -5,9 +5,7 @@
 #include <cmath>
 #include <string>
 
-#include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/text.hpp"
-#include "gst/lib/encode/caps.hpp"
 
 namespace cllookahead::x265 {
 
@@ -15,31 +13,19 @@ namespace {
 
 using namespace encode;
 
-constexpr int kMaxBFrames = 16;
 constexpr int kEndlessGop = -1;
-constexpr double kDefaultIpRatio = 1.4;
 constexpr int kDefaultDupThreshold = 70;
 
-/// libx265 ignores offsets with AQ off, and takes a strength of 0 to mean off.
-constexpr double kNegligibleAqStrength = 1e-6;
-
-/// The time that intra refresh takes for a picture, where no keyframe interval is set.
-constexpr int kDefaultRefreshFrames = 250;
-
-/// In a row of fewer than four blocks, libx265's tree writes past its memory (3.5 to 4.2).
-constexpr int kLeastTreeWidth = 3 * 16 + 1;
+/// In a row of fewer than four blocks, libx265's cutree writes past its memory (3.5 to 4.2).
+constexpr int kLeastCutreeWidth = 3 * 16 + 1;
 
 /// Before x265 3.6, `minVbvFullness` is the share of the buffer that may be empty.
 constexpr int kBuildOf36 = 209;
 
 double frame_rate_of(const x265_param& param) { return 1.0 * param.fpsNum / param.fpsDenom; }
 
-[[noreturn]] void refuse(const std::string& text, Origin origin = Origin::current()) {
-  throw ElementError(GST_LIBRARY_ERROR_SETTINGS, text, origin);
-}
-
 void describe_picture(x265_param& param, const GstVideoInfo& video) {
-  param.internalCsp = colour_space(video);
+  param.internalCsp = chroma_of(*video.finfo);
   // H.265 sizes are whole chroma samples.
   param.sourceWidth = GST_ROUND_UP_N(video.width, 1 << video.finfo->w_sub[1]);
   param.sourceHeight = GST_ROUND_UP_N(video.height, 1 << video.finfo->h_sub[1]);
@@ -81,7 +67,7 @@ void offer_plan(x265_param& param, const Options& options) {
 void avoid_crashes(x265_param& param) {
   // At a cut just before a drain, libx265 would take leading pictures that do not exist.
   if (param.keyframeMin != param.keyframeMax) param.radl = 0;
-  if (param.sourceWidth < kLeastTreeWidth) param.rc.cuTree = 0;
+  if (param.sourceWidth < kLeastCutreeWidth) param.rc.cuTree = 0;
   // libx265 divides by the P-frames in a refresh period, so there must be one.
   if (param.bIntraRefresh && param.keyframeMax > 0)
     param.bframes = std::min(param.bframes, param.keyframeMax - 1);
@@ -190,7 +176,7 @@ void set_rates(x265_param& param, const Rates& rates) {
 Parameters::Parameters(const CodecSetup& setup)
     : api_(*x265_api_get(GST_VIDEO_INFO_COMP_DEPTH(&setup.input->info, 0))),
       native_(allocate_param(api_)),
-      format_(choose_stream_format(setup.source_pad, setup.input->info)) {
+      format_(kFormats.choose(setup.source_pad, setup.input->info)) {
   x265_param& param = native();
   load_preset(api_, param, setup.options);
   if (setup.plan) offer_plan(param, setup.options);
@@ -211,8 +197,8 @@ Parameters::Parameters(const CodecSetup& setup)
   if (param.minCUSize < 8) refuse("option-string: min-cu-size must be 8, 16 or 32.");
   describe_picture(param, video);
   apply_properties(setup.options);
-  if (format_.intra_only) param.keyframeMax = 1;
-  if (format_.is_still_picture) param.totalFrames = 1;
+  if (format_.profile.is_intra()) param.keyframeMax = 1;
+  if (format_.profile.is_still_picture()) param.totalFrames = 1;
   if (setup.is_given_keyframes) param.scenecutThreshold = param.bHistBasedSceneCut = 0;
   if ((setup.plan || setup.is_given_keyframes) && param.bIntraRefresh && param.keyframeMax < 0) {
     param.keyframeMax = kDefaultRefreshFrames;
@@ -242,7 +228,7 @@ void Parameters::describe_colours(const GstVideoCodecState& input) {
   vui.transferCharacteristics = gst_video_transfer_function_to_iso(colours.transfer);
   vui.matrixCoeffs = gst_video_color_matrix_to_iso(colours.matrix);
   vui.bEnableVideoFullRangeFlag = colours.range == GST_VIDEO_COLOR_RANGE_0_255;
-  if (colour_space(input.info) == X265_CSP_I420) {
+  if (format_.raw.colour_space == X265_CSP_I420) {
     vui.chromaSampleLocTypeTopField = vui.chromaSampleLocTypeBottomField =
         chroma_location(input.info.chroma_site);
     vui.bEnableChromaLocInfoPresentFlag = vui.chromaSampleLocTypeTopField != 0;
@@ -316,13 +302,13 @@ void Parameters::replace_lookahead(const PlanOutline& plan) {
   }
   param.keyframeMin = INT_MAX;  // Or x265 turns I-frames into IDRs.
 
-  // x265 builds no tree over given types, yet would raise the QP as if it had.
-  const bool wants_tree = param.rc.cuTree && key_int_max_ != 1 && plan.has_offsets();
-  if (wants_tree && param.rc.hevcAq) return;  // This kind of AQ would not read the offsets.
+  // x265 builds no cutree over given types, yet would raise the QP as if it had.
+  const bool wants_cutree = param.rc.cuTree && key_int_max_ != 1 && plan.has_offsets();
+  if (wants_cutree && param.rc.hevcAq) return;  // This kind of AQ would not read the offsets.
 
   param.rc.cuTree = 0;
   if (param.rc.vbvBufferSize == 0 || plan.depth == 0) param.lookaheadDepth = 0;
-  if (!wants_tree || param.rc.rateControlMode == X265_RC_CQP || param.bLossless) return;
+  if (!wants_cutree || param.rc.rateControlMode == X265_RC_CQP || param.bLossless) return;
 
   offset_rules_ = {kX265Tuning, param.rc.qCompress};
   // The offsets now do what x265 otherwise does with these three, frame by frame.
@@ -336,7 +322,7 @@ void Parameters::replace_lookahead(const PlanOutline& plan) {
 // a VBV to a CRF.
 void Parameters::choose_level(const CodecSetup& setup) {
   x265_param& param = native();
-  LevelChoices choices = format_.levels;
+  LevelChoices choices = accepted_levels(format_);
   const bool is_in_caps = !choices.numbers.empty() || !choices.main_tier;
   if (choices.main_tier) choices.high_tier = choices.high_tier && param.bHighTier;
   param.bHighTier = choices.high_tier;

@@ -40,7 +40,7 @@ class Parameters {
   /// The library for the video's bit depth.
   [[nodiscard]] const x265_api& api() const { return api_; }
   x265_param& native() { return *native_; }
-  [[nodiscard]] const StreamFormat& format() const { return format_; }
+  [[nodiscard]] const encode::StreamFormat& format() const { return format_; }
   /// The longest GOP that the user allows when x265 is told to keep no limit itself; 0 for any.
   [[nodiscard]] unsigned key_int_max() const { return key_int_max_; }
   /// Empty if the plan's offsets are not to be used.
@@ -62,7 +62,7 @@ class Parameters {
 
   const x265_api& api_;
   ParamPtr native_;
-  StreamFormat format_;
+  encode::StreamFormat format_;
   unsigned key_int_max_ = 0;
   std::optional<OffsetRules> offset_rules_;
   bool has_own_frame_rate_ = false;

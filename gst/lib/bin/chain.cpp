@@ -4,9 +4,10 @@
 
 #include "gst/lib/bin/formats.hpp"
 #include "gst/lib/common/element.hpp"
+#include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/common/video_info.hpp"
 #include "gst/lib/encode/bin_context.hpp"
-#include "gst/lib/encode/encoder.hpp"
+#include "gst/lib/encode/field_order.hpp"
 #include "gst/lib/neighbours/downstream.hpp"
 #include "gst/lib/neighbours/upstream.hpp"
 

@@ -3,18 +3,13 @@
 #include <gst/pbutils/missing-plugins.h>
 
 #include "gst/lib/bin/formats.hpp"
-#include "gst/lib/common/element.hpp"
 #include "gst/lib/common/text.hpp"
 
 namespace cllookahead::bin {
 
 namespace {
 
-EncoderBin& self_of(gpointer object) { return *static_cast<EncoderBin*>(object); }
-
-GstElementClass* parent_class() {
-  return static_cast<GstElementClass*>(g_type_class_peek(GST_TYPE_BIN));
-}
+EncoderBin& self_of(gpointer object) { return BinElement::state_of(object); }
 
 auto current_properties(gpointer bin) { return locked_copy(bin, self_of(bin).properties); }
 
@@ -58,12 +53,6 @@ void get_property(GObject* bin, guint id, GValue* value, GParamSpec*) {
   current_properties(bin)->get(id, value);
 }
 
-void finalize(GObject* bin) {
-  std::destroy_at(&self_of(bin).chain);
-  std::destroy_at(&self_of(bin).properties);
-  G_OBJECT_CLASS(parent_class())->finalize(bin);
-}
-
 GstStateChangeReturn change_state(GstElement* bin, GstStateChange transition) {
   Chain& chain = self_of(bin).chain;
   if (const char* missing = chain.missing();
@@ -74,7 +63,8 @@ GstStateChangeReturn change_state(GstElement* bin, GstStateChange transition) {
     return GST_STATE_CHANGE_FAILURE;
   }
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) chain.start();
-  const GstStateChangeReturn result = parent_class()->change_state(bin, transition);
+  const GstStateChangeReturn result =
+      GST_ELEMENT_CLASS(BinElement::parent_class())->change_state(bin, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) chain.stop();
   return result;
 }
@@ -82,7 +72,7 @@ GstStateChangeReturn change_state(GstElement* bin, GstStateChange transition) {
 void handle_message(GstBin* bin, GstMessage* raw_message) {
   MessagePtr message(raw_message);
   if (self_of(bin).chain.is_needless_warning(raw_message)) return;
-  GST_BIN_CLASS(parent_class())->handle_message(bin, message.release());
+  BinElement::parent_class()->handle_message(bin, message.release());
 }
 
 gboolean sink_event(GstPad* pad, GstObject* bin, GstEvent* raw_event) {
@@ -150,29 +140,39 @@ gboolean sink_query(GstPad* pad, GstObject* bin, GstQuery* query) {
   });
 }
 
-}  // namespace
+GstPad* add_sink_pad(GstBin* bin) {
+  GstPad* pad = add_ghost_pad(&bin->element, "sink");
+  gst_pad_set_event_function(pad, sink_event);
+  gst_pad_set_query_function(pad, sink_query);
+  gst_pad_set_chain_function(pad, sink_chain);
+  gst_pad_set_chain_list_function(pad, nullptr);  // A list then comes frame by frame.
+  return pad;
+}
 
-void init_bin_class(EncoderBinClass* bin_class, const Stock& stock, const CapsPtr& source_caps) {
-  bin_class->stock = &stock;
+void init_bin_class(GstBinClass* bin_class) {
+  const auto& [text, stock, formats] = BinElement::data_of<BinDefinition>(bin_class);
   GObjectClass* object_class = G_OBJECT_CLASS(bin_class);
   object_class->set_property = set_property;
   object_class->get_property = get_property;
-  object_class->finalize = finalize;
   stock.defaults.install(object_class);
   GST_ELEMENT_CLASS(bin_class)->change_state = change_state;
-  bin_class->parent_class.handle_message = handle_message;
-  add_pad_templates(GST_ELEMENT_CLASS(bin_class), sink_template_caps(), source_caps);
+  bin_class->handle_message = handle_message;
+  describe_element(bin_class, text);
+  add_pad_templates(bin_class, sink_template_caps(), formats.source_caps());
 }
 
-void init_bin(EncoderBin* bin) {
-  GstPad* sink_pad = add_ghost_pad(GST_ELEMENT(bin), "sink");
-  GstPad* source_pad = add_ghost_pad(GST_ELEMENT(bin), "src");
-  std::construct_at(&bin->properties, stock_of(bin).defaults.copy());
-  std::construct_at(&bin->chain, &bin->parent, stock_of(bin), sink_pad, source_pad);
-  gst_pad_set_event_function(sink_pad, sink_event);
-  gst_pad_set_query_function(sink_pad, sink_query);
-  gst_pad_set_chain_function(sink_pad, sink_chain);
-  gst_pad_set_chain_list_function(sink_pad, nullptr);  // A list then comes frame by frame.
+}  // namespace
+
+EncoderBin::EncoderBin(GstBin* bin)
+    : properties(stock_of(bin).defaults.copy()),
+      chain{bin, stock_of(bin), add_sink_pad(bin), add_ghost_pad(&bin->element, "src")} {}
+
+GType define_bin(const char* type_name, const BinDefinition& definition) {
+  static constexpr GInterfaceInfo kPresets{init_preset_interface};
+  const GType type = BinElement::define<init_bin_class>(GST_TYPE_BIN, type_name, &definition);
+  if (!g_type_is_a(type, GST_TYPE_PRESET))
+    g_type_add_interface_static(type, GST_TYPE_PRESET, &kPresets);
+  return type;
 }
 
 }  // namespace cllookahead::bin

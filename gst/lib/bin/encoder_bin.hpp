@@ -3,12 +3,20 @@
 #pragma once
 
 #include "gst/lib/bin/chain.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/encode/caps.hpp"
 
 namespace cllookahead::bin {
 
-/// The instance struct of each bin's type.
+struct BinDefinition {
+  ElementText text;
+  const Stock& stock;
+  const encode::CodecFormats& formats;
+};
+
 struct EncoderBin {
-  GstBin parent;
+  explicit EncoderBin(GstBin* bin);
+
   /// Under the object lock. A change replaces it, so that other threads can go on reading theirs.
   std::shared_ptr<const StockProperties> properties;
   Chain chain;
@@ -21,21 +29,15 @@ struct EncoderBin {
   }
 };
 
-struct EncoderBinClass {
-  GstBinClass parent_class;
-  const Stock* stock;
-};
+using BinElement = Subclass<GstBin, GstBinClass, EncoderBin>;
 
 inline const Stock& stock_of(gpointer bin) {
-  return *reinterpret_cast<EncoderBinClass*>(G_OBJECT_GET_CLASS(bin))->stock;
+  return BinElement::data_of<BinDefinition>(G_OBJECT_GET_CLASS(bin)).stock;
 }
 
-/// For `class_init`: installs the properties, the pad templates and the functions. `stock` is
-/// static.
-void init_bin_class(EncoderBinClass* bin_class, const Stock& stock, const CapsPtr& source_caps);
-/// For `init`.
-void init_bin(EncoderBin* bin);
-/// For G_IMPLEMENT_INTERFACE.
-void init_preset_interface(GstPresetInterface* preset_interface);
+/// Registers the plugin's one bin type on the first call. `definition` is static.
+GType define_bin(const char* type_name, const BinDefinition& definition);
+
+void init_preset_interface(gpointer any_interface, gpointer data);
 
 }  // namespace cllookahead::bin

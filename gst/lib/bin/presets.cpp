@@ -13,7 +13,7 @@ using Strings = Owned<gchar*, g_strfreev>;
 /// A preset stores every property, and beside a CRF even the default bitrate would be a ceiling.
 constexpr char kNoCeilingTag[] = "no-ceiling";
 
-EncoderBin& bin_of(GstPreset* bin) { return *reinterpret_cast<EncoderBin*>(bin); }
+EncoderBin& bin_of(GstPreset* bin) { return BinElement::state_of(bin); }
 
 const GstPresetInterface& default_interface() {
   return *static_cast<GstPresetInterface*>(g_type_default_interface_peek(GST_TYPE_PRESET));
@@ -94,7 +94,8 @@ gboolean get_meta(GstPreset* bin, const gchar* name, const gchar* tag, gchar** v
 
 }  // namespace
 
-void init_preset_interface(GstPresetInterface* preset_interface) {
+void init_preset_interface(gpointer any_interface, gpointer /*data*/) {
+  auto* preset_interface = static_cast<GstPresetInterface*>(any_interface);
   preset_interface->get_preset_names = get_preset_names;
   preset_interface->get_property_names = get_property_names;
   preset_interface->save_preset = save_preset;

@@ -10,25 +10,26 @@ GQuark category_key() {
 
 }  // namespace
 
-void describe_element(GstElementClass* element_class, const ElementText& text) {
-  gst_element_class_set_static_metadata(element_class, text.long_name, text.classification,
-                                        text.description, "The cllookahead project");
+void describe_element(gpointer element_class, const ElementText& text) {
+  gst_element_class_set_static_metadata(GST_ELEMENT_CLASS(element_class), text.long_name,
+                                        text.classification, text.description,
+                                        "The cllookahead project");
   GstDebugCategory* category = nullptr;
   GST_DEBUG_CATEGORY_INIT(category, text.name, 0, text.long_name);
   g_type_set_qdata(G_TYPE_FROM_CLASS(element_class), category_key(), category);
 }
 
-void add_pad_templates(GstElementClass* element_class, const CapsPtr& sink, const CapsPtr& source) {
+void add_pad_templates(gpointer element_class, const CapsPtr& sink, const CapsPtr& source) {
   const auto add = [&](const char* name, GstPadDirection direction, GstCaps* caps) {
     GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
-    gst_element_class_add_pad_template(element_class,
+    gst_element_class_add_pad_template(GST_ELEMENT_CLASS(element_class),
                                        gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps));
   };
   add("sink", GST_PAD_SINK, sink.get());
   add("src", GST_PAD_SRC, source.get());
 }
 
-void add_pad_templates(GstElementClass* element_class, const char* caps) {
+void add_pad_templates(gpointer element_class, const char* caps) {
   const CapsPtr parsed(gst_caps_from_string(caps));
   add_pad_templates(element_class, parsed, parsed);
 }

@@ -4,6 +4,7 @@
 #include <gst/gst.h>
 
 #include "gst/lib/common/pointers.hpp"
+#include "gst/lib/common/subclass.hpp"
 
 /// Each writes to the element's own debug category, also from code that several elements share.
 /// INFO is for what holds for a run, DEBUG for decisions and breaks, LOG for every frame.
@@ -24,12 +25,12 @@ struct ElementText {
 };
 
 /// Sets the class's metadata, and gives it a debug category with the element's name.
-void describe_element(GstElementClass* element_class, const ElementText& text);
+void describe_element(gpointer element_class, const ElementText& text);
 
 /// Adds the templates of the pads "sink" and "src".
-void add_pad_templates(GstElementClass* element_class, const CapsPtr& sink, const CapsPtr& source);
+void add_pad_templates(gpointer element_class, const CapsPtr& sink, const CapsPtr& source);
 /// The same for an element that has the same caps on both sides.
-void add_pad_templates(GstElementClass* element_class, const char* caps);
+void add_pad_templates(gpointer element_class, const char* caps);
 
 /// Adds a pad from the template of that name. It has no target yet.
 GstPad* add_ghost_pad(GstElement* bin, const char* name);

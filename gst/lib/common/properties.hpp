@@ -128,24 +128,33 @@ class PropertyTable {
         member, g_value_get_flags, g_value_set_flags);
   }
 
+  /// Makes `flag` true once the property that was added last has been set.
+  void note_when_set(bool Values::*flag) {
+    entries_.back().set = [flag, set = entries_.back().set](Values& values, const GValue* value) {
+      set(values, value);
+      values.*flag = true;
+    };
+  }
+
   void install(GObjectClass* object_class) const {
     guint id = 0;
     for (const Entry& entry : entries_)
       g_object_class_install_property(object_class, ++id, entry.spec);
   }
 
-  /// Installs the properties, and keeps them in `ValuesOf(object)` under the object's lock. The
-  /// table must be static.
-  template <Values& (*ValuesOf)(GObject*)>
-  void serve(GObjectClass* object_class) const {
-    static const PropertyTable* const table = this;
+  /// Installs the properties, and keeps them in `values_of(object)` under the object's lock. That
+  /// must be a lambda with no captures, as its type finds the table again.
+  template <typename ValuesOf>
+  void serve(gpointer any_class, ValuesOf /*values_of*/) const {
+    static const PropertyTable* const table = new PropertyTable(*this);
+    GObjectClass* object_class = G_OBJECT_CLASS(any_class);
     object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec*) {
       const ObjectLock lock(object);
-      table->set(ValuesOf(object), id, value);
+      table->set(ValuesOf()(object), id, value);
     };
     object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec*) {
       const ObjectLock lock(object);
-      table->get(ValuesOf(object), id, value);
+      table->get(ValuesOf()(object), id, value);
     };
     install(object_class);
   }

@@ -1,7 +1,9 @@
 #include "gst/lib/encode/caps.hpp"
 
 #include <algorithm>
+#include <string>
 
+#include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/text.hpp"
 
 namespace cllookahead::encode {
@@ -21,27 +23,7 @@ std::string list_field(const char* name, const std::vector<const char*>& values)
   return format_text("%s = (string) { %s }", name, list.c_str());
 }
 
-}  // namespace
-
-CapsPtr raw_caps(const std::vector<GstVideoFormat>& formats, int shortest_side) {
-  if (formats.empty()) return CapsPtr(gst_caps_new_empty());
-  std::vector<const char*> format_names(formats.size());
-  std::ranges::transform(formats, format_names.begin(), gst_video_format_to_string);
-  return CapsPtr(gst_caps_from_string(
-      ("video/x-raw, " + list_field("format", format_names) + ", " + size_fields(shortest_side))
-          .c_str()));
-}
-
-CapsPtr coded_caps(const char* media, const char* packed_format, int shortest_side,
-                   const std::vector<const char*>& profiles) {
-  return CapsPtr(gst_caps_from_string(
-      format_text("%s, %s, %s, alignment = (string) au, %s", media,
-                  size_fields(shortest_side).c_str(),
-                  list_field("stream-format", {packed_format, "byte-stream"}).c_str(),
-                  list_field("profile", profiles).c_str())
-          .c_str()));
-}
-
+/// The part of `caps` in which `field` is `value`.
 CapsPtr narrowed(const CapsPtr& caps, const char* media, const char* field, const char* value) {
   const CapsPtr filter(gst_caps_new_simple(media, field, G_TYPE_STRING, value, nullptr));
   return CapsPtr(gst_caps_intersect_full(caps.get(), filter.get(), GST_CAPS_INTERSECT_FIRST));
@@ -51,21 +33,104 @@ bool allows(const CapsPtr& caps, const char* media, const char* field, const cha
   return !gst_caps_is_empty(narrowed(caps, media, field, value).get());
 }
 
-bool names(const CapsPtr& caps, const char* field) {
-  return gst_structure_has_field(gst_caps_get_structure(caps.get(), 0), field);
+const GstStructure* preferred(const StreamFormat& format) {
+  return gst_caps_get_structure(format.with_profile.get(), 0);
 }
 
-// A peer that names no format, such as a file, has nowhere to keep codec data.
-bool asks_for_packed(const CapsPtr& caps, const char* media, const char* packed_format) {
-  return names(caps, "stream-format") && allows(caps, media, "stream-format", packed_format);
+/// Null if `accepted` has none that carries `raw`.
+const Profile* first_profile(const CodecFormats& codec, const CapsPtr& accepted,
+                             const GstVideoFormatInfo& raw) {
+  const auto found = std::ranges::find_if(codec.profiles, [&](const Profile& profile) {
+    return raw.depth[0] <= profile.max_bits && chroma_of(raw) <= profile.max_chroma &&
+           (profile.has_grey || chroma_of(raw) != kChroma400) &&
+           allows(accepted, codec.media_type, "profile", profile.name);
+  });
+  return found != codec.profiles.end() ? &*found : nullptr;
 }
 
-void declare_profile(GstCaps* caps, const CapsPtr& accepted, const char* asked_for) {
-  const GstStructure* fields = gst_caps_get_structure(caps, 0);
-  const char* needed = gst_structure_get_string(fields, "profile");
-  if (needed == nullptr || !allows(accepted, gst_structure_get_name(fields), "profile", needed)) {
-    gst_caps_set_simple(caps, "profile", G_TYPE_STRING, asked_for, nullptr);
+}  // namespace
+
+bool StreamFormat::allows(const char* field, const char* value) const {
+  return encode::allows(with_profile, gst_structure_get_name(preferred(*this)), field, value);
+}
+
+CapsPtr CodecFormats::sink_caps(const CapsPtr& accepted) const {
+  std::vector<const char*> names;
+  for (const RawFormat& format : raw_formats) {
+    const GstVideoFormatInfo& raw = *gst_video_format_get_info(format.id);
+    if (has_bit_depth(raw.depth[0]) && first_profile(*this, accepted, raw))
+      names.push_back(raw.name);
   }
+  if (names.empty()) return CapsPtr(gst_caps_new_empty());
+  return CapsPtr(gst_caps_from_string(
+      ("video/x-raw, " + list_field("format", names) + ", " + size_fields(shortest_side)).c_str()));
+}
+
+CapsPtr CodecFormats::source_caps() const {
+  std::vector<const char*> names(profiles.size());
+  std::ranges::transform(profiles, names.begin(), &Profile::name);
+  return CapsPtr(gst_caps_from_string(
+      format_text("%s, %s, %s, alignment = (string) au, %s", media_type,
+                  size_fields(shortest_side).c_str(),
+                  list_field("stream-format", {packed_format, "byte-stream"}).c_str(),
+                  list_field("profile", names).c_str())
+          .c_str()));
+}
+
+StreamFormat CodecFormats::choose(GstPad* source_pad, const GstVideoInfo& video) const {
+  CapsPtr accepted(gst_pad_peer_query_caps(source_pad, nullptr));
+  const Profile* profile = first_profile(*this, accepted, *video.finfo);
+  if (profile == nullptr) {
+    throw ElementError(GST_CORE_ERROR_NEGOTIATION,
+                       format_text("Downstream accepts no %s profile that can carry %s video.",
+                                   standard, video.finfo->name));
+  }
+  StreamFormat format{*std::ranges::find(raw_formats, video.finfo->format, &RawFormat::id),
+                      *profile};
+  format.with_profile = narrowed(accepted, media_type, "profile", profile->name);
+  format.accepted = std::move(accepted);
+  // A peer that names no format, such as a file, has nowhere to keep codec data.
+  format.byte_stream = !gst_structure_has_field(preferred(format), "stream-format") ||
+                       !format.allows("stream-format", packed_format);
+  return format;
+}
+
+std::vector<int> CodecFormats::accepted_levels(
+    const StreamFormat& format, const std::vector<std::pair<const char*, int>>& levels) const {
+  std::vector<int> numbers;
+  if (!gst_structure_has_field(preferred(format), "level")) return numbers;
+  for (const auto& [name, number] : levels) {
+    if (name != nullptr && format.allows("level", name)) numbers.push_back(number);
+  }
+  if (numbers.empty()) {
+    throw ElementError(GST_CORE_ERROR_NEGOTIATION,
+                       format_text("Downstream asks for an unknown %s level.", standard));
+  }
+  return numbers;
+}
+
+CapsPtr CodecFormats::stream_caps(const StreamFormat& format, std::span<const uint8_t> codec_data,
+                                  gboolean (*set_profile)(GstCaps*, const guint8*, guint),
+                                  std::span<const uint8_t> profile_and_level) const {
+  CapsPtr caps(gst_caps_new_simple(media_type, "stream-format", G_TYPE_STRING,
+                                   format.byte_stream ? "byte-stream" : packed_format, "alignment",
+                                   G_TYPE_STRING, "au", nullptr));
+  set_profile(caps.get(), profile_and_level.data(), profile_and_level.size());
+  // A stream that needs less than the profile asked for still conforms to it.
+  const char* needed = gst_structure_get_string(gst_caps_get_structure(caps.get(), 0), "profile");
+  if (needed == nullptr || !allows(format.accepted, media_type, "profile", needed)) {
+    gst_caps_set_simple(caps.get(), "profile", G_TYPE_STRING, format.profile.name, nullptr);
+  }
+  if (!format.byte_stream) {
+    const BufferPtr record(gst_buffer_new_memdup(codec_data.data(), codec_data.size()));
+    gst_caps_set_simple(caps.get(), "codec_data", GST_TYPE_BUFFER, record.get(), nullptr);
+  }
+  return caps;
+}
+
+Chroma chroma_of(const GstVideoFormatInfo& format) {
+  if (GST_VIDEO_FORMAT_INFO_IS_GRAY(&format)) return kChroma400;
+  return format.h_sub[1] != 0 ? kChroma420 : format.w_sub[1] != 0 ? kChroma422 : kChroma444;
 }
 
 int chroma_location(GstVideoChromaSite site) {

@@ -9,12 +9,26 @@
 #include <vector>
 
 #include "engine/plan/bitrate_guide.hpp"
+#include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/frame_clock.hpp"
+#include "gst/lib/encode/caps.hpp"
 #include "gst/lib/encode/options.hpp"
 #include "gst/lib/encode/picture.hpp"
 #include "gst/lib/encode/plan_outline.hpp"
 
 namespace cllookahead::encode {
+
+inline constexpr int kMaxBFrames = 16;
+inline constexpr double kDefaultIpRatio = 1.4;
+/// The libraries ignore offsets with AQ off, and take a strength of 0 to mean off.
+inline constexpr double kNegligibleAqStrength = 1e-6;
+/// The time that intra refresh takes for a picture, where no keyframe interval is set.
+inline constexpr int kDefaultRefreshFrames = 250;
+
+/// For settings that are malformed or contradict the caps.
+[[noreturn]] inline void refuse(const std::string& text, Origin origin = Origin::current()) {
+  throw ElementError(GST_LIBRARY_ERROR_SETTINGS, text, origin);
+}
 
 /// What a stream's headers declare, of the things that can change while playing.
 struct Declared {
@@ -93,8 +107,7 @@ struct CodecLibrary {
   unsigned version;
   bool marks_fields;         ///< Its headers tell interlaced video from progressive.
   bool propagates_on_types;  ///< It finds QP offsets itself for frames whose types it is given.
-  /// The sink caps that some profile accepted by the peer of a source pad can carry.
-  CapsPtr (*encodable_caps)(GstPad* source_pad);
+  const CodecFormats& formats;
   /// Throws for settings that are malformed or contradict the caps.
   void (*check)(const CodecSetup& setup);
   std::unique_ptr<Codec> (*open)(const CodecSetup& setup);

@@ -2,6 +2,7 @@
 
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/encode/bin_context.hpp"
+#include "gst/lib/encode/stream.hpp"
 #include "gst/lib/neighbours/segment_end.hpp"
 
 namespace cllookahead::encode {
@@ -11,21 +12,23 @@ namespace {
 /// Timestamps are moved up to this, with the segment, so that DTS can start before the first PTS.
 constexpr GstClockTime kFirstPts = 1000 * 3600 * GST_SECOND;
 
-Encoder& self_of(gpointer object) { return *static_cast<Encoder*>(object); }
+struct Encoder {
+  explicit Encoder(GstVideoEncoder* element);
 
-GstVideoEncoderClass* parent_class() {
-  return static_cast<GstVideoEncoderClass*>(g_type_class_peek(GST_TYPE_VIDEO_ENCODER));
-}
+  Options options;  ///< Under the object lock.
+  Stream stream;
+};
 
-Options current_options(GstVideoEncoder* encoder) {
-  const ObjectLock lock(encoder);
-  return self_of(encoder).options;
-}
+using EncoderElement = Subclass<GstVideoEncoder, GstVideoEncoderClass, Encoder>;
 
-void finalize(GObject* object) {
-  std::destroy_at(&self_of(object).stream);
-  std::destroy_at(&self_of(object).options);
-  G_OBJECT_CLASS(parent_class())->finalize(object);
+Encoder& self_of(gpointer element) { return EncoderElement::state_of(element); }
+GstVideoEncoderClass* parent_class() { return EncoderElement::parent_class(); }
+Options current_options(gpointer element) { return locked_copy(element, self_of(element).options); }
+
+Encoder::Encoder(GstVideoEncoder* element)
+    : stream(element,
+             EncoderElement::data_of<EncoderDefinition>(G_OBJECT_GET_CLASS(element)).library) {
+  gst_video_encoder_set_min_pts(element, kFirstPts);
 }
 
 void set_context(GstElement* encoder, GstContext* context) {
@@ -123,7 +126,8 @@ gboolean sink_query(GstVideoEncoder* encoder, GstQuery* query) {
 
 GstCaps* get_caps(GstVideoEncoder* encoder, GstCaps* filter) {
   GstCaps* caps = guarded<GstCaps*>(encoder, nullptr, [&] {
-    const CapsPtr encodable = self_of(encoder).stream.library().encodable_caps(encoder->srcpad);
+    const CapsPtr accepted(gst_pad_peer_query_caps(encoder->srcpad, nullptr));
+    const CapsPtr encodable = self_of(encoder).stream.library().formats.sink_caps(accepted);
     return gst_video_encoder_proxy_getcaps(encoder, encodable.get(), filter);
   });
   return caps != nullptr ? caps : gst_caps_new_empty();
@@ -139,12 +143,13 @@ gboolean propose_allocation(GstVideoEncoder* encoder, GstQuery* query) {
   return parent_class()->propose_allocation(encoder, query);
 }
 
-}  // namespace
-
-Options& options_of(GObject* encoder) { return self_of(encoder).options; }
-
 void init_encoder_class(GstVideoEncoderClass* encoder_class) {
-  G_OBJECT_CLASS(encoder_class)->finalize = finalize;
+  const auto& [text, library, make_properties] =
+      EncoderElement::data_of<EncoderDefinition>(encoder_class);
+  make_properties().serve(
+      encoder_class, [](GObject * object) -> auto& { return self_of(object).options; });
+  describe_element(encoder_class, text);
+  add_pad_templates(encoder_class, library.formats.sink_caps(), library.formats.source_caps());
   GST_ELEMENT_CLASS(encoder_class)->set_context = set_context;
   encoder_class->stop = stop;
   encoder_class->flush = flush;
@@ -158,10 +163,10 @@ void init_encoder_class(GstVideoEncoderClass* encoder_class) {
   encoder_class->propose_allocation = propose_allocation;
 }
 
-void init_encoder(Encoder* encoder, const CodecLibrary& library) {
-  std::construct_at(&encoder->options);
-  std::construct_at(&encoder->stream, &encoder->parent, library);
-  gst_video_encoder_set_min_pts(&encoder->parent, kFirstPts);
+}  // namespace
+
+GType define_encoder(const char* type_name, const EncoderDefinition& definition) {
+  return EncoderElement::define<init_encoder_class>(GST_TYPE_VIDEO_ENCODER, type_name, &definition);
 }
 
 }  // namespace cllookahead::encode

@@ -2,24 +2,18 @@
 // type, which two plugins that link it statically would both register.
 #pragma once
 
-#include <gst/video/gstvideoencoder.h>
-
-#include "gst/lib/encode/stream.hpp"
+#include "gst/lib/common/element.hpp"
+#include "gst/lib/encode/codec.hpp"
 
 namespace cllookahead::encode {
 
-/// The instance struct of each encoder's type.
-struct Encoder {
-  GstVideoEncoder parent;
-  Options options;  ///< Under the object lock.
-  Stream stream;
+struct EncoderDefinition {
+  ElementText text;
+  const CodecLibrary& library;
+  PropertyTable<Options> (*make_properties)();
 };
 
-Options& options_of(GObject* encoder);
-
-/// For `class_init`: sets `finalize` and all the encoder's functions.
-void init_encoder_class(GstVideoEncoderClass* encoder_class);
-/// For `init`. `library` is static.
-void init_encoder(Encoder* encoder, const CodecLibrary& library);
+/// Registers the plugin's one encoder type on the first call. `definition` is static.
+GType define_encoder(const char* type_name, const EncoderDefinition& definition);
 
 }  // namespace cllookahead::encode

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "gst/lib/common/element.hpp"
 #include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/formats.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/neighbours/segment_end.hpp"
 #include "gst/lib/stream/delay_line.hpp"
@@ -35,8 +37,7 @@ namespace {
 AnalyzerState& state_of(gpointer element) { return *static_cast<GstClAnalyzer*>(element)->state; }
 
 DeviceSettings device_settings_of(gpointer element) {
-  const ObjectLock lock(element);
-  return state_of(element).settings;
+  return locked_copy(element, state_of(element).settings);
 }
 
 PropertyTable<DeviceSettings> make_properties() {
@@ -254,6 +255,13 @@ gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* q
 }
 
 }  // namespace
+
+void set_processor(GstClAnalyzer* element, std::unique_ptr<FrameProcessor> processor) {
+  element->state = new AnalyzerState(element, std::move(processor));
+}
+
+FrameProcessor& processor_of(gpointer element) { return *state_of(element).processor; }
+
 }  // namespace cllookahead
 
 static void gst_cl_analyzer_class_init(GstClAnalyzerClass* klass) {
@@ -274,6 +282,7 @@ static void gst_cl_analyzer_class_init(GstClAnalyzerClass* klass) {
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
   element->set_context = set_context;
   element->send_event = send_event;
+  add_pad_templates(element, CLLOOKAHEAD_VIDEO_CAPS);
 
   GstBaseTransformClass* transform = &klass->parent_class;
   transform->start = start;
@@ -290,9 +299,4 @@ static void gst_cl_analyzer_class_init(GstClAnalyzerClass* klass) {
 
 static void gst_cl_analyzer_init(GstClAnalyzer* self) {
   gst_base_transform_set_passthrough(&self->parent, TRUE);
-}
-
-void gst_cl_analyzer_set_processor(GstClAnalyzer* self,
-                                   std::unique_ptr<cllookahead::FrameProcessor> processor) {
-  self->state = new cllookahead::AnalyzerState(self, std::move(processor));
 }
