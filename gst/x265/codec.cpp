@@ -326,6 +326,8 @@ std::unique_ptr<Codec> open_codec(const CodecSetup& wanted) {
       rates_of(param).has_vbv() && !param.rc.bStatRead) {
     setup.plan.reset();
     setup.is_given_keyframes = true;
+    // That VBV does not count the text with its settings, which alone can empty a small buffer.
+    setup.options.option_string.insert(0, "info=0:");
   }
   return std::make_unique<X265Codec>(setup);
 }

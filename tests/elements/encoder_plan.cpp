@@ -12,6 +12,8 @@ ELEMENT_TEST(follows_the_plan_with_any_settings) {
   for (const char* properties :
        {"", "speed-preset=ultrafast", "speed-preset=slower threads=3", "bitrate=100",
         "bitrate=100 vbv-buf-capacity=0", "crf=20 bitrate=100", "option-string=qp=30"}) {
+    // x265.cpp has the test for what it does under a ceiling.
+    if (!codec().is_x264 && g_str_has_prefix(properties, "crf=20 bitrate")) continue;
     Encoding encoding(properties);
     CHECK_TYPES(encoding.play(kPlan), kPlan);
     fail_unless_equals_int(encoding.count_warnings(), 0);

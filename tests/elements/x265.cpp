@@ -13,6 +13,15 @@ ELEMENT_TEST(turns_off_the_work_that_the_plan_replaces) {
   fail_unless(stream.find("no-cutree") == stream.rfind("no-cutree"));
 }
 
+ELEMENT_TEST(under_a_ceiling_x265_looks_ahead_and_takes_the_keyframes) {
+  for (const char* rate :
+       {"crf=20 bitrate=100 option-string=", "option-string=vbv-maxrate=100:vbv-bufsize=60:"}) {
+    Encoding encoding(std::string(rate) + "info=1:bframes=1:b-adapt=0");
+    CHECK_TYPES(encoding.play("IPPPPIPP"), "IbPbPIbP");
+    EXPECT_MENTION(encoding.bitstream(), " cutree");
+  }
+}
+
 ELEMENT_TEST(the_tuning_for_grain_takes_no_offsets) {
   fail_unless(Encoding("psy-tune=grain").play("IPI").bitstream().find(" aq-mode=0") !=
               std::string::npos);

@@ -82,7 +82,8 @@ std::unique_ptr<Codec> Reopener::open_with_same_headers(CodecSetup setup) {
     if (highest_rate(codec->facts().rates) < highest_rate(wanted_rates)) {
       warn_of_level(codec->facts().rates);
     }
-    if (wanted.bframes > kept.bframes || (wanted.b_pyramid && !kept.b_pyramid)) {
+    if (codec->facts().takes_types &&
+        (wanted.bframes > kept.bframes || (wanted.b_pyramid && !kept.b_pyramid))) {
       b_frame_warning_.post(
           element_, GST_LIBRARY_ERROR_SETTINGS,
           format_text("The recording's headers allow runs of %d B-frames, %s a pyramid. The plan "

@@ -6,7 +6,10 @@
  *
  * "coded-type", "detail" and "detail-energy" are optional. Each has a function of its own that sets
  * it, and gst_buffer_set_cl_lookahead_frame_info() does not read their members.
- * When one is missing from a meta, its member reads as the default given below. */
+ * When one is missing from a meta, its member reads as the default given below.
+ *
+ * The frame meta's "forced-keyframe" and the block meta's "reshaped" have no member. Each is in the
+ * structure only when it is true. */
 #ifndef GST_CL_LOOKAHEAD_META_H
 #define GST_CL_LOOKAHEAD_META_H
 
