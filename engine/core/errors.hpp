@@ -7,16 +7,17 @@
 
 namespace cllookahead {
 
+/// The place in the source that a message names. A function that only words a failure for its
+/// callers takes one as its last parameter, `Origin origin = Origin::current()`, and passes it on.
 /// Clang has std::source_location only from version 15.
-using SourceLocation = std::experimental::source_location;
+using Origin = std::experimental::source_location;
 
 class EngineError : public std::runtime_error {
  public:
-  explicit EngineError(const std::string& text,
-                       const SourceLocation& origin = SourceLocation::current())
+  explicit EngineError(const std::string& text, Origin origin = Origin::current())
       : std::runtime_error(text), origin(origin) {}
 
-  SourceLocation origin;
+  Origin origin;
 };
 
 /// No usable OpenCL device, a failed call or build, too little device memory, or a time-out.
@@ -40,7 +41,7 @@ class MemoryError : public EngineError {
 /// Throws SettingsError if `value` is out of range.
 template <typename Number>
 void require_range(const char* name, Number value, Number low, Number high,
-                   const SourceLocation& origin = SourceLocation::current()) {
+                   Origin origin = Origin::current()) {
   if (value >= low && value <= high) return;
   throw SettingsError(std::string(name) + " is " + std::to_string(value) + ", and must be from " +
                           std::to_string(low) + " to " + std::to_string(high),

@@ -88,9 +88,7 @@ class Failover {
   }
 
   void give_up_device(const DeviceError& fault) {
-    log_(
-        LogLevel::kInfo, [&] { return std::string("the CPU takes over: ") + fault.what(); },
-        fault.origin);
+    log_(LogLevel::kInfo, std::string("the CPU takes over: ") + fault.what(), fault.origin);
     make_.on_device = nullptr;  // Both hold the device.
     make_.compile = nullptr;
     std::exchange(on_fallback_, nullptr)(fault.what());

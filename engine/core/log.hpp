@@ -1,4 +1,4 @@
-// The engine's debug log: callbacks, so that it does not depend on GStreamer.
+// The engine's debug log: a callback, so that it does not depend on GStreamer.
 #pragma once
 
 #include <functional>
@@ -13,17 +13,14 @@ enum class LogLevel {
   kDebug,  ///< Repeated events: batches, drains, resets.
 };
 
-/// Silent if empty. The functions are called from any thread, but never after the engine or the
-/// call that was given them has ended.
 struct Log {
-  std::function<bool(LogLevel)> wants;
-  std::function<void(LogLevel, const std::string& text, const SourceLocation&)> write;
+  /// May be empty. It is called from any thread, but never after the engine or the call that was
+  /// given it has ended.
+  std::function<void(LogLevel, const std::string& text, Origin)> write;
 
-  /// `make_text` is called only if somebody reads that level.
-  template <typename MakeText>
-  void operator()(LogLevel level, const MakeText& make_text,
-                  const SourceLocation& where = SourceLocation::current()) const {
-    if (write && (!wants || wants(level))) write(level, make_text(), where);
+  void operator()(LogLevel level, const std::string& text,
+                  Origin origin = Origin::current()) const {
+    if (write) write(level, text, origin);
   }
 };
 

@@ -50,10 +50,8 @@ class Worker {
  public:
   Worker(const Pacing& pacing, std::unique_ptr<Steps<Input, Result>> steps, Log log)
       : full_pacing_(pacing), log_(std::move(log)), steps_(std::move(steps)) {
-    log_(LogLevel::kInfo, [&] {
-      return "the engine works in batches of " + std::to_string(pacing_.batch) + ", and holds " +
-             std::to_string(delay()) + " frames";
-    });
+    log_(LogLevel::kInfo, "the engine works in batches of " + std::to_string(pacing_.batch) +
+                              ", and holds " + std::to_string(delay()) + " frames");
   }
 
   /// How many later frames must be pushed before a frame's result can be popped.
@@ -119,10 +117,9 @@ class Worker {
     launch_to(added_ - pacing_.ahead - pacing_.copying);
     const Clock::time_point launched = Clock::now();
     steps_->collect_to(launched_ - pacing_.running, publish_);
-    log_(LogLevel::kDebug, [&] {
-      return "the batch up to frame " + std::to_string(added_ - 1) + " took " +
-             duration(start, launched) + " to launch and " + duration(launched) + " to collect";
-    });
+    log_(LogLevel::kDebug, "the batch up to frame " + std::to_string(added_ - 1) + " took " +
+                               duration(start, launched) + " to launch and " + duration(launched) +
+                               " to collect");
   }
 
   void launch_to(int64_t end) {
@@ -142,9 +139,8 @@ class Worker {
     const Clock::time_point start = Clock::now();
     launch_to(added_);
     steps_->drain(publish_);
-    log_(LogLevel::kDebug, [&] {
-      return "the drain up to frame " + std::to_string(added_ - 1) + " took " + duration(start);
-    });
+    log_(LogLevel::kDebug,
+         "the drain up to frame " + std::to_string(added_ - 1) + " took " + duration(start));
   }
 
   void forget_all() {
@@ -152,7 +148,7 @@ class Worker {
     steps_->reset();
     added_ = launched_ = batched_ = 0;
     if (pacing_ != full_pacing_) set_pacing(full_pacing_);
-    log_(LogLevel::kDebug, [&] { return "the reset took " + duration(start); });
+    log_(LogLevel::kDebug, "the reset took " + duration(start));
   }
 
   const Pacing full_pacing_;

@@ -43,13 +43,11 @@ void validate(Size size, const LookaheadSettings& settings) {
 
 std::unique_ptr<LookaheadBackEnd> make_back_end(const BackEndConfig& config,
                                                 const Resources& resources) {
-  resources.log(LogLevel::kInfo, [&] {
-    return "the analysis has room for " + std::to_string(config.capacity) + " frames in " +
-           in_mebibytes(analysis_bytes(config));
-  });
+  resources.log(LogLevel::kInfo, "the analysis has room for " + std::to_string(config.capacity) +
+                                     " frames in " + in_mebibytes(analysis_bytes(config)));
   const auto on_cpu = [config, log = resources.log] {
     const cpu::Routines& routines = *cpu::supported_routines().front();
-    log(LogLevel::kInfo, [&] { return describe_cpu(routines.name, config.threads); });
+    log(LogLevel::kInfo, describe_cpu(routines.name, config.threads));
     return cpu::make_lookahead_back_end(config, routines);
   };
   return with_replay(

@@ -31,7 +31,7 @@ BackEndMakers<BackEnd> makers_for(const Layout& layout, const Resources& resourc
   const int unfinished = pacing.ahead + pacing.copying + pacing.running + 2;
   const auto on_cpu = [layout, threads = resources.thread_count(), log = resources.log] {
     const cpu::MotionRoutines& routines = *cpu::supported_motion_routines().front();
-    log(LogLevel::kInfo, [&] { return describe_cpu(routines.name, threads); });
+    log(LogLevel::kInfo, describe_cpu(routines.name, threads));
     return std::make_unique<cpu::MotionBackEnd>(layout, threads, routines);
   };
   return {.on_device = [=] { return opencl::make_motion_back_end(layout, resources, unfinished); },

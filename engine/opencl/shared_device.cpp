@@ -81,7 +81,7 @@ std::shared_ptr<SharedDevice> open_with_timeout(const char* step, const Timeouts
     return open();
   });
   for (const std::string& verdict : opened.verdicts) {
-    log(LogLevel::kInfo, [&] { return "OpenCL device " + verdict; });
+    log(LogLevel::kInfo, "OpenCL device " + verdict);
   }
   if (!opened.device) return nullptr;
   return {opened.device.release(), [timeouts](const SharedDevice* unused) {

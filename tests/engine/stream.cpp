@@ -128,7 +128,7 @@ ENGINE_TEST(device, a_limited_delay_shortens_the_window_until_a_reset) {
 ENGINE_TEST(device, the_log_has_the_choice_and_the_batches) {
   std::mutex mutex;
   std::string lines;
-  const Log log{.write = [&](LogLevel level, const std::string& text, const SourceLocation&) {
+  const Log log{.write = [&](LogLevel level, const std::string& text, Origin) {
     const std::lock_guard lock(mutex);
     lines += (level == LogLevel::kInfo ? "INFO " : "DEBUG ") + text + "\n";
   }};

@@ -4,19 +4,15 @@
 
 #include <gst/gst.h>
 
-#include <experimental/source_location>
 #include <new>
 #include <stdexcept>
 #include <string>
 #include <system_error>
 #include <utility>
 
-namespace cllookahead {
+#include "engine/core/errors.hpp"
 
-/// The place in the source that a message names. A function that only words a failure for its
-/// callers takes one as its last parameter, `Origin origin = Origin::current()`, and passes it on.
-/// Clang has std::source_location only from version 15.
-using Origin = std::experimental::source_location;
+namespace cllookahead {
 
 /// A GST_*_ERROR_* constant, with the domain that it belongs to.
 struct ErrorCode {
@@ -74,6 +70,12 @@ Result guarded(gpointer element, Result failure, Body&& body,
     return std::forward<Body>(body)();
   } catch (const ElementError& error) {
     post(error, error.what(), error.origin);
+  } catch (const DeviceError& error) {
+    post(GST_RESOURCE_ERROR_FAILED, error.what(), error.origin);
+  } catch (const MemoryError& error) {
+    post(GST_RESOURCE_ERROR_NO_SPACE_LEFT, error.what(), error.origin);
+  } catch (const SettingsError& error) {
+    post(GST_LIBRARY_ERROR_SETTINGS, error.what(), error.origin);
   } catch (const std::bad_alloc&) {
     post(GST_RESOURCE_ERROR_NO_SPACE_LEFT, "Out of host memory.", caller);
   } catch (const std::system_error& error) {

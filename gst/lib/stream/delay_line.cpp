@@ -7,7 +7,6 @@
 #include "gst/lib/common/text.hpp"
 #include "gst/lib/common/video_info.hpp"
 #include "gst/lib/neighbours/upstream.hpp"
-#include "gst/lib/stream/engine_reports.hpp"
 #include "gst/lib/stream/pinned_pool.hpp"
 
 namespace cllookahead {
@@ -31,12 +30,11 @@ bool is_fatal(GstFlowReturn flow) { return flow < GST_FLOW_EOS; }
 
 }  // namespace
 
-template <typename Work>
-bool DelayLine::attempt(Work&& work, Origin caller) {
+bool DelayLine::attempt(auto work, Origin caller) {
   const bool done = guarded(
       element_, false,
       [&] {
-        translate_engine_errors(std::forward<Work>(work));
+        work();
         return true;
       },
       caller);

@@ -61,8 +61,7 @@ class DelayLine {
   [[nodiscard]] GstClockTime latency() const { return holding_time_.get(); }
 
  private:
-  template <typename Work>
-  bool attempt(Work&& work, Origin caller = Origin::current());
+  bool attempt(auto work, Origin caller = Origin::current());
   std::unique_ptr<HeldFrame> hold(BufferPtr buffer);
   void open(Size size);
   void close();

@@ -4,12 +4,9 @@
 
 #include <utility>
 
-#include "engine/core/errors.hpp"
 #include "engine/opencl/background_compiler.hpp"
 #include "gst/lib/common/element.hpp"
-#include "gst/lib/common/errors.hpp"
 #include "gst/lib/meta/gstcllookaheadcontext.h"
-#include "gst/lib/stream/engine_reports.hpp"
 
 namespace cllookahead {
 namespace {
@@ -24,6 +21,17 @@ void post_note(GstElement* element, const char* text) {
       StringPtr(gst_element_get_name(element)).get() + std::string(": ") + text;
   gst_element_post_message(
       element, gst_message_new_info(GST_OBJECT_CAST(element), note.get(), line.c_str()));
+}
+
+/// Writes to the element's debug category. It holds no reference to the element.
+Log engine_log_of(GstElement* element) {
+  GstDebugCategory* category = category_of(element);
+  return {[=](LogLevel engine_level, const std::string& text, Origin origin) {
+    const GstDebugLevel level = engine_level == LogLevel::kInfo ? GST_LEVEL_INFO : GST_LEVEL_DEBUG;
+    if (level > gst_debug_category_get_threshold(category)) return;
+    gst_debug_log_literal(category, level, origin.file_name(), origin.function_name(),
+                          static_cast<int>(origin.line()), G_OBJECT(element), text.c_str());
+  }};
 }
 
 }  // namespace

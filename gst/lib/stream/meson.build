@@ -2,7 +2,6 @@ plugin_parts += {'stream': files(
   'delay_line.cpp',
   'device_choice.cpp',
   'device_context.cpp',
-  'engine_reports.cpp',
   'gstclanalyzer.cpp',
   'held_frame.cpp',
   'holding_time.cpp',
