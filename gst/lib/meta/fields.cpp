@@ -70,13 +70,6 @@ gboolean serialize_meta(const GstMeta* meta, GstByteArrayInterface* data, guint8
 }
 #endif
 
-template <typename T>
-void put(GstStructure* structure, GQuark field, GType type, void (*store)(GValue*, T), T content) {
-  GValue value = G_VALUE_INIT;
-  store(g_value_init(&value, type), content);
-  gst_structure_id_take_value(structure, field, &value);
-}
-
 }  // namespace
 
 const GstMetaInfo* register_meta(const char* name, MetaScope scope) {
@@ -99,32 +92,12 @@ FieldWriter::FieldWriter(GstBuffer* buffer, const GstMetaInfo* meta, GBytes* own
 
 FieldWriter::FieldWriter(GstMeta* meta) : structure_(structure_of(meta)) {}
 
-void FieldWriter::number(GQuark field, guint value) {
-  put(structure_, field, G_TYPE_UINT, g_value_set_uint, value);
-}
-
-void FieldWriter::number(GQuark field, guint64 value) {
-  put(structure_, field, G_TYPE_UINT64, g_value_set_uint64, value);
-}
-
-void FieldWriter::number(GQuark field, gdouble value) {
-  put(structure_, field, G_TYPE_DOUBLE, g_value_set_double, value);
-}
-
-void FieldWriter::flag(GQuark field, gboolean value) {
-  put(structure_, field, G_TYPE_BOOLEAN, g_value_set_boolean, value);
-}
-
-void FieldWriter::text(GQuark field, const char* static_text) {
-  put(structure_, field, G_TYPE_STRING, g_value_set_static_string, static_text);
-}
-
 void FieldWriter::bytes(GQuark field, const void* data, size_t size) {
   const auto release = [](gpointer owner) { g_bytes_unref(static_cast<GBytes*>(owner)); };
-  GBytes* array = owner_ != nullptr && size > 0
-                      ? g_bytes_new_with_free_func(data, size, release, g_bytes_ref(owner_))
-                      : g_bytes_new(data, size);
-  put<gconstpointer>(structure_, field, G_TYPE_BYTES, g_value_take_boxed, array);
+  const BytesPtr array(owner_ != nullptr && size > 0
+                           ? g_bytes_new_with_free_func(data, size, release, g_bytes_ref(owner_))
+                           : g_bytes_new(data, size));
+  put(field, G_TYPE_BYTES, array.get());
 }
 
 FieldReader::FieldReader(GstBuffer* buffer, const GstMetaInfo* meta) {
@@ -132,45 +105,17 @@ FieldReader::FieldReader(GstBuffer* buffer, const GstMetaInfo* meta) {
   ok_ = structure_ != nullptr;
 }
 
-const GValue* FieldReader::find(GQuark field, GType type) {
-  if (ok_) last_field_ = field;
-  const GValue* value = ok_ ? gst_structure_id_get_value(structure_, field) : nullptr;
-  ok_ = value != nullptr && G_VALUE_TYPE(value) == type;
-  return ok_ ? value : nullptr;
-}
-
-void FieldReader::number(GQuark field, guint& value) {
-  const GValue* found = find(field, G_TYPE_UINT);
-  value = found != nullptr ? g_value_get_uint(found) : 0;
-}
-
-void FieldReader::number(GQuark field, guint64& value) {
-  const GValue* found = find(field, G_TYPE_UINT64);
-  value = found != nullptr ? g_value_get_uint64(found) : 0;
-}
-
-void FieldReader::number(GQuark field, gdouble& value) {
-  const GValue* found = find(field, G_TYPE_DOUBLE);
-  value = found != nullptr ? g_value_get_double(found) : 0;
-}
-
-void FieldReader::flag(GQuark field, gboolean& value) {
-  const GValue* found = find(field, G_TYPE_BOOLEAN);
-  value = found != nullptr && g_value_get_boolean(found);
-}
-
 size_t FieldReader::index_in(GQuark field, EnumNames names) {
-  const GValue* found = find(field, G_TYPE_STRING);
-  for (size_t index = 0; found != nullptr && index < names.size(); ++index) {
-    if (g_strcmp0(g_value_get_string(found), names[index]) == 0) return index;
+  const char* name = get(field, G_TYPE_STRING, g_value_get_string);
+  for (size_t index = 0; index < names.size(); ++index) {
+    if (g_strcmp0(name, names[index]) == 0) return index;
   }
   ok_ = false;
   return 0;
 }
 
 const void* FieldReader::elements(GQuark field, size_t size, size_t alignment, guint& count) {
-  const GValue* found = find(field, G_TYPE_BYTES);
-  auto* array = found != nullptr ? static_cast<GBytes*>(g_value_get_boxed(found)) : nullptr;
+  auto* array = static_cast<GBytes*>(get(field, G_TYPE_BYTES, g_value_get_boxed));
   gsize length = 0;
   const void* data = array != nullptr ? g_bytes_get_data(array, &length) : nullptr;
   ok_ = array != nullptr && length % size == 0 && length / size <= G_MAXUINT &&

@@ -51,14 +51,12 @@ class FieldWriter {
   /// Whether to write an optional field: a null or zero value is left out.
   static bool has(GQuark /*field*/, auto value) { return static_cast<bool>(value); }
 
-  void number(GQuark field, guint value);
-  void number(GQuark field, guint64 value);
-  void number(GQuark field, gdouble value);
-  void flag(GQuark field, gboolean value);
-
-  template <typename Enum>
-  void choice(GQuark field, Enum value, EnumNames names) {
-    text(field, name_of(value, names));
+  void number(GQuark field, guint value) { put(field, G_TYPE_UINT, value); }
+  void number(GQuark field, guint64 value) { put(field, G_TYPE_UINT64, value); }
+  void number(GQuark field, gdouble value) { put(field, G_TYPE_DOUBLE, value); }
+  void flag(GQuark field, gboolean value) { put(field, G_TYPE_BOOLEAN, value ? TRUE : FALSE); }
+  void choice(GQuark field, size_t value, EnumNames names) {
+    put(field, G_TYPE_STRING, name_of(value, names));
   }
 
   /// A null `data` gives an empty array.
@@ -68,13 +66,12 @@ class FieldWriter {
   }
 
   /// An array whose length no other field gives.
-  template <typename T>
-  void counted_array(GQuark field, const T* data, guint count) {
-    array(field, data, count);
-  }
+  void counted_array(GQuark field, const auto* data, guint count) { array(field, data, count); }
 
  private:
-  void text(GQuark field, const char* static_text);
+  void put(GQuark field, GType type, auto value) {
+    gst_structure_id_set(structure_, field, type, value, nullptr);
+  }
   void bytes(GQuark field, const void* data, size_t size);
 
   GstStructure* structure_;
@@ -97,10 +94,16 @@ class FieldReader {
   }
   [[nodiscard]] bool has(GQuark field, auto /*value*/) const { return has(field); }
 
-  void number(GQuark field, guint& value);
-  void number(GQuark field, guint64& value);
-  void number(GQuark field, gdouble& value);
-  void flag(GQuark field, gboolean& value);
+  void number(GQuark field, guint& value) { value = get(field, G_TYPE_UINT, g_value_get_uint); }
+  void number(GQuark field, guint64& value) {
+    value = get(field, G_TYPE_UINT64, g_value_get_uint64);
+  }
+  void number(GQuark field, gdouble& value) {
+    value = get(field, G_TYPE_DOUBLE, g_value_get_double);
+  }
+  void flag(GQuark field, gboolean& value) {
+    value = get(field, G_TYPE_BOOLEAN, g_value_get_boolean) != FALSE;
+  }
 
   template <typename Enum>
   void choice(GQuark field, Enum& value, EnumNames names) {
@@ -122,7 +125,15 @@ class FieldReader {
   }
 
  private:
-  const GValue* find(GQuark field, GType type);
+  template <typename T>
+  T get(GQuark field, GType type, T (*unpack)(const GValue*)) {
+    if (!ok_) return {};
+    last_field_ = field;
+    const GValue* value = gst_structure_id_get_value(structure_, field);
+    ok_ = value != nullptr && G_VALUE_TYPE(value) == type;
+    return ok_ ? unpack(value) : T{};
+  }
+
   size_t index_in(GQuark field, EnumNames names);
   const void* elements(GQuark field, size_t size, size_t alignment, guint& count);
 

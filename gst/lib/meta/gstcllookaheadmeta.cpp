@@ -2,8 +2,7 @@
 
 #include <cmath>
 
-#include "gst/lib/meta/field_lists.hpp"
-#include "gst/lib/meta/picture_metas.hpp"
+#include "gst/lib/meta/metas.hpp"
 
 namespace cllookahead {
 namespace {
@@ -11,18 +10,6 @@ namespace {
 // Bounds that readers may rely on.
 constexpr guint kMaxMetaBFrames = 16;
 constexpr float kMaxMetaQpOffset = 1000;
-
-const GstMetaInfo* frame_meta() {
-  static const GstMetaInfo* info =
-      register_meta(GST_CL_LOOKAHEAD_FRAME_META_NAME, MetaScope::kFrame);
-  return info;
-}
-
-const GstMetaInfo* block_meta() {
-  static const GstMetaInfo* info =
-      register_meta(GST_CL_LOOKAHEAD_BLOCK_META_NAME, MetaScope::kPicture);
-  return info;
-}
 
 void frame_fields(auto& io, auto& info) {
   io.number("frame-number"_field, info.frame_number);
@@ -63,13 +50,6 @@ bool is_valid(const GstClLookaheadBlockInfo& info) {
          are_qp_offsets({info.propagation_offsets, blocks});
 }
 
-template <typename Info>
-gboolean accept_or_clear(const FieldReader& reader, Info& info) {
-  if (reader.ok() && is_valid(info)) return TRUE;
-  info = {};
-  return FALSE;
-}
-
 }  // namespace
 }  // namespace cllookahead
 
@@ -78,7 +58,8 @@ using namespace cllookahead;
 void gst_cl_lookahead_meta_init(void) {
   frame_meta();
   block_meta();
-  register_motion_metas();
+  motion_meta();
+  request_meta();
 }
 
 gboolean gst_buffer_get_cl_lookahead_frame_info(GstBuffer* buffer, GstClLookaheadFrameInfo* info) {
@@ -87,7 +68,7 @@ gboolean gst_buffer_get_cl_lookahead_frame_info(GstBuffer* buffer, GstClLookahea
   FieldReader reader(buffer, frame_meta());
   frame_fields(reader, *info);
   read_optional_fields(reader, *info);
-  return accept_or_clear(reader, *info);
+  return accept_or_clear(reader.ok() && is_valid(*info), *info);
 }
 
 gboolean gst_buffer_get_cl_lookahead_block_info(GstBuffer* buffer, GstClLookaheadBlockInfo* info) {
@@ -95,7 +76,7 @@ gboolean gst_buffer_get_cl_lookahead_block_info(GstBuffer* buffer, GstClLookahea
   *info = {};
   FieldReader reader(buffer, block_meta());
   block_fields(reader, *info);
-  return accept_or_clear(reader, *info);
+  return accept_or_clear(reader.ok() && is_valid(*info), *info);
 }
 
 void gst_buffer_set_cl_lookahead_frame_info(GstBuffer* buffer,

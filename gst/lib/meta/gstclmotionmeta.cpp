@@ -1,7 +1,6 @@
 #include "gst/lib/meta/gstclmotionmeta.h"
 
-#include "gst/lib/meta/field_lists.hpp"
-#include "gst/lib/meta/picture_metas.hpp"
+#include "gst/lib/meta/metas.hpp"
 
 namespace cllookahead {
 namespace {
@@ -9,17 +8,6 @@ namespace {
 /// The highest of H.264's intra modes, for 16x16 blocks and for smaller ones.
 constexpr guint8 kLastLargeMode = 3;
 constexpr guint8 kLastSmallMode = 8;
-
-const GstMetaInfo* motion_meta() {
-  static const GstMetaInfo* info = register_meta(GST_CL_MOTION_META_NAME, MetaScope::kPicture);
-  return info;
-}
-
-const GstMetaInfo* request_meta() {
-  static const GstMetaInfo* info =
-      register_meta(GST_CL_MOTION_REQUEST_META_NAME, MetaScope::kPicture);
-  return info;
-}
 
 void motion_fields(auto& io, auto& info) {
   io.number("frame-number"_field, info.frame_number);
@@ -73,12 +61,6 @@ bool is_valid(const GstClMotionInfo& info) {
 }
 
 }  // namespace
-
-void register_motion_metas() {
-  motion_meta();
-  request_meta();
-}
-
 }  // namespace cllookahead
 
 using namespace cllookahead;
@@ -88,9 +70,7 @@ gboolean gst_buffer_get_cl_motion_info(GstBuffer* buffer, GstClMotionInfo* info)
   *info = {};
   FieldReader reader(buffer, motion_meta());
   motion_fields(reader, *info);
-  if (reader.ok() && is_valid(*info)) return TRUE;
-  *info = {};
-  return FALSE;
+  return accept_or_clear(reader.ok() && is_valid(*info), *info);
 }
 
 void gst_buffer_set_cl_motion_info(GstBuffer* buffer, const GstClMotionInfo* info, GBytes* owner) {

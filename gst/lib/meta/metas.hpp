@@ -1,14 +1,32 @@
-// Shared by the block meta and the motion meta. An `info` has the analysed picture's `width` and
-// `height`, and its place in the frame: `crop_x`, `crop_y`, `frame_width` and `frame_height`.
+// What the metas share. An `info` is of the block meta or the motion meta. It has the analysed
+// picture's `width` and `height`, and its place in the frame: `crop_x`, `crop_y`, `frame_width` and
+// `frame_height`.
 #pragma once
 
 #include <gst/video/video.h>
 
 #include <algorithm>
 
+#include "gst/lib/meta/field_lists.hpp"
+
 namespace cllookahead {
 
-void register_motion_metas();
+template <FieldName Name, MetaScope Scope = MetaScope::kPicture>
+const GstMetaInfo* registered() {
+  static const GstMetaInfo* info = register_meta(Name.text, Scope);
+  return info;
+}
+
+inline constexpr auto frame_meta = registered<GST_CL_LOOKAHEAD_FRAME_META_NAME, MetaScope::kFrame>;
+inline constexpr auto block_meta = registered<GST_CL_LOOKAHEAD_BLOCK_META_NAME>;
+inline constexpr auto motion_meta = registered<GST_CL_MOTION_META_NAME>;
+inline constexpr auto request_meta = registered<GST_CL_MOTION_REQUEST_META_NAME>;
+
+/// The end of a getter, which zeroes the struct if it fails.
+gboolean accept_or_clear(bool is_good, auto& info) {
+  if (!is_good) info = {};
+  return is_good;
+}
 
 auto with_frame_size(auto info) {
   if (info.frame_width == 0) info.frame_width = info.width;
