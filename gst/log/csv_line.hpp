@@ -5,8 +5,10 @@
 
 #include <array>
 #include <charconv>
-#include <cstdint>
+#include <concepts>
 #include <string>
+
+#include "engine/plan/frame_plan.hpp"
 
 namespace cllookahead {
 
@@ -16,7 +18,6 @@ struct Nanoseconds {
 };
 struct Seconds {
   GstClockTime time;
-  [[nodiscard]] double value() const { return static_cast<double>(time) / GST_SECOND; }
 };
 
 class CsvLine {
@@ -25,9 +26,8 @@ class CsvLine {
     text_.append(word).push_back(',');
     return *this;
   }
-  CsvLine& operator<<(uint64_t number) { return *this << std::to_string(number).c_str(); }
-  CsvLine& operator<<(unsigned number) { return *this << uint64_t{number}; }
-  CsvLine& operator<<(bool flag) { return *this << (flag ? "1" : "0"); }
+  CsvLine& operator<<(const std::string& word) { return *this << word.c_str(); }
+  CsvLine& operator<<(std::integral auto number) { return *this << std::to_string(number); }
   CsvLine& operator<<(double number) {
     std::array<char, 32> digits{};
     std::to_chars(digits.data(), &digits.back(), number);
@@ -37,7 +37,7 @@ class CsvLine {
     return GST_CLOCK_TIME_IS_VALID(cell.time) ? *this << cell.time : *this << "";
   }
   CsvLine& operator<<(Seconds cell) {
-    return GST_CLOCK_TIME_IS_VALID(cell.time) ? *this << cell.value() : *this << "";
+    return GST_CLOCK_TIME_IS_VALID(cell.time) ? *this << seconds_of(cell.time) : *this << "";
   }
 
   [[nodiscard]] std::string str() const { return text_.substr(0, text_.size() - 1) + '\n'; }

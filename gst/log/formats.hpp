@@ -6,10 +6,40 @@
 #include <optional>
 #include <string>
 
+#include "engine/plan/preset.hpp"
 #include "gst/lib/meta/gstclmotionmeta.h"
-#include "gst/log/media_clock.hpp"
+#include "gst/log/edit_timeline.hpp"
 
 namespace cllookahead {
+
+enum class Format { kJsonl, kCsv, kQpfile, kShots, kRates, kEdl, kOtio, kChapters };
+
+/// The values of the "format" property, in the order of `Format`.
+inline constexpr GEnumValue kFormats[] = {
+    {0, "JSON Lines, one object a frame", "jsonl"},
+    {1, "CSV, one row a frame", "csv"},
+    {2, "Frame types for the --qpfile option of x264 and x265", "qpfile"},
+    {3, "CSV, one row a shot", "shots"},
+    {4, "CSV, the predicted bitrate and PSNR of each shot and of the whole stream", "rates"},
+    {5, "The shots as a CMX 3600 edit decision list", "edl"},
+    {6, "The shots as an OpenTimelineIO timeline", "otio"},
+    {7, "The shots as chapters in FFmpeg's metadata format", "chapters"},
+    {},
+};
+
+struct LogSettings {
+  std::string location;
+  Format format = Format::kJsonl;
+  bool blocks = false;
+  std::string heights = "100%";
+  std::string crfs = "18,23,28,33,38";
+  Preset speed_preset = Preset::kMedium;
+  std::string media;
+  std::string timecode_rate;
+  std::string start_timecode;
+  std::string reel = "AX";
+  bool audio_track = true;
+};
 
 /// One buffer. Its arrays are borrowed.
 struct LogRecord {
@@ -42,8 +72,16 @@ class LogFormat {
   virtual std::string footer() { return {}; }
 };
 
+// Each throws ElementError if a setting is malformed, and keeps a reference to any `clock`.
+
 std::unique_ptr<LogFormat> make_jsonl_format();
 std::unique_ptr<LogFormat> make_csv_format();
 std::unique_ptr<LogFormat> make_qpfile_format();
+std::unique_ptr<LogFormat> make_rates_format(const LogSettings& settings);
+std::unique_ptr<LogFormat> make_shots_format(const MediaClock& clock);
+/// Keeps the whole timeline in the file at `location`, which must exist by the time of `header`.
+/// Only if that is a pipe or a device does it return text, as its footer. Warnings are `element`'s.
+std::unique_ptr<LogFormat> make_timeline_format(TimelineText text, const LogSettings& settings,
+                                                const MediaClock& clock, gpointer element);
 
 }  // namespace cllookahead

@@ -81,7 +81,7 @@ class JsonLine {
     GST_CLOCK_TIME_IS_VALID(value.time) ? writer_.Uint64(value.time) : writer_.Null();
   }
   void write(Seconds value) {
-    GST_CLOCK_TIME_IS_VALID(value.time) ? writer_.Double(value.value()) : writer_.Null();
+    GST_CLOCK_TIME_IS_VALID(value.time) ? writer_.Double(seconds_of(value.time)) : writer_.Null();
   }
   template <typename T>
   void write(std::span<T> values) {

@@ -2,35 +2,10 @@
 
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/text.hpp"
+#include "gst/lib/meta/plan_view.hpp"
 
 namespace cllookahead {
 namespace {
-
-std::unique_ptr<LogFormat> make_format(const LogSettings& settings, const MediaClock& clock,
-                                       gpointer element) {
-  const auto timeline = [&](TimelineText text) {
-    return make_timeline_format(text, settings, settings.location, clock, element);
-  };
-  switch (settings.format) {
-    case Format::kJsonl:
-      break;
-    case Format::kCsv:
-      return make_csv_format();
-    case Format::kQpfile:
-      return make_qpfile_format();
-    case Format::kShots:
-      return make_shots_format(settings, clock);
-    case Format::kRates:
-      return make_rates_format(settings);
-    case Format::kEdl:
-      return timeline(edl_text);
-    case Format::kOtio:
-      return timeline(otio_text);
-    case Format::kChapters:
-      return timeline(chapters_text);
-  }
-  return make_jsonl_format();
-}
 
 const char* format_name(Format format) { return kFormats[static_cast<size_t>(format)].value_nick; }
 
@@ -50,11 +25,26 @@ const LogSettings& checked(const LogSettings& settings) {
 LogWriter::LogWriter(GstBaseTransform* element, const LogSettings& settings)
     : element_(element),
       settings_(checked(settings)),
-      format_(make_format(settings, clock_, element)),
+      format_(make_format()),
       file_(settings.location) {
   CL_INFO(element_, "writing %s%s to \"%s\"", format_name(settings.format),
           settings.blocks ? " with blocks" : "", settings.location.c_str());
   file_.append(format_->header());
+}
+
+std::unique_ptr<LogFormat> LogWriter::make_format() {
+  const Format format = settings_.format;
+  if (format == Format::kJsonl) return make_jsonl_format();
+  if (format == Format::kCsv) return make_csv_format();
+  if (format == Format::kQpfile) return make_qpfile_format();
+  if (format == Format::kRates) return make_rates_format(settings_);
+
+  clock_.emplace(settings_.timecode_rate, settings_.start_timecode);
+  if (format == Format::kShots) return make_shots_format(*clock_);
+  const TimelineText text = format == Format::kEdl    ? edl_text
+                            : format == Format::kOtio ? otio_text
+                                                      : chapters_text;
+  return make_timeline_format(text, settings_, *clock_, element_);
 }
 
 void LogWriter::check_caps(const GstCaps* caps) {
@@ -78,12 +68,10 @@ void LogWriter::add(GstBuffer* buffer) {
                    .duration = GST_BUFFER_DURATION(buffer),
                    .size = gst_buffer_get_size(buffer),
                    .wants_arrays = settings_.blocks};
-  if (has_timecodes()) record.place = clock_.place(buffer, element_->segment);
+  if (clock_) record.place = clock_->place(buffer, element_->segment);
   record.has_frame = gst_buffer_get_cl_lookahead_frame_info(buffer, &record.frame);
-  if (settings_.format == Format::kJsonl &&
-      !gst_buffer_get_cl_motion_info(buffer, &record.motion.emplace())) {
-    record.motion.reset();
-  }
+  if (settings_.format == Format::kJsonl)
+    record.motion = info_of(buffer, gst_buffer_get_cl_motion_info);
   if (!record.has_frame && !record.motion) {
     CL_LOG(element_, "buffer %" G_GUINT64_FORMAT " has no meta and gets no line", record.position);
     no_frame_meta_.post(element_, GST_STREAM_ERROR_FORMAT,
@@ -98,9 +86,9 @@ void LogWriter::add(GstBuffer* buffer) {
   }
   record.keyframe_requested =
       requests_.take_due(running_time, record.frame.frame_number).has_value();
-  if (settings_.blocks && record.has_frame &&
-      !gst_buffer_get_cl_lookahead_block_info(buffer, &record.blocks.emplace())) {
-    record.blocks.reset();
+  const bool wants_blocks = settings_.blocks && record.has_frame;
+  if (wants_blocks) record.blocks = info_of(buffer, gst_buffer_get_cl_lookahead_block_info);
+  if (wants_blocks && !record.blocks) {
     no_block_meta_.post(element_, GST_STREAM_ERROR_FORMAT,
                         "Buffers without a valid " GST_CL_LOOKAHEAD_BLOCK_META_NAME
                         " are logged without blocks. A crop or a flip drops it.");
@@ -112,7 +100,7 @@ void LogWriter::add(GstBuffer* buffer) {
 
 void LogWriter::note(GstEvent* event) {
   if (settings_.format == Format::kQpfile) requests_.add(event);
-  if (has_timecodes()) clock_.note(event, element_->sinkpad);
+  if (clock_) clock_->note(event, element_->sinkpad);
   const GstEventType type = GST_EVENT_TYPE(event);
   if (type == GST_EVENT_FLUSH_STOP) format_->flush();
   if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_EOS) finish();
@@ -129,11 +117,6 @@ void LogWriter::finish() {
 void LogWriter::close() {
   finish();
   file_.append(format_->footer());
-}
-
-bool LogWriter::has_timecodes() const {
-  return settings_.format == Format::kShots || settings_.format == Format::kEdl ||
-         settings_.format == Format::kOtio || settings_.format == Format::kChapters;
 }
 
 }  // namespace cllookahead

@@ -125,6 +125,7 @@ bool MediaClock::opens_stream(const Events& events, std::optional<double> stamp)
 }
 
 TimecodeRate MediaClock::rate() const {
+  if (chosen_rate_) return *chosen_rate_;
   if (first_fps_ > 0) {
     return TimecodeRate::matching(first_fps_).value_or(TimecodeRate::standard_near(first_fps_));
   }
@@ -133,7 +134,7 @@ TimecodeRate MediaClock::rate() const {
 }
 
 bool MediaClock::rate_is_settled() const {
-  return first_fps_ > 0 || first_intervals_.size() == kIntervalsForRate;
+  return chosen_rate_ || first_fps_ > 0 || first_intervals_.size() == kIntervalsForRate;
 }
 
 }  // namespace cllookahead

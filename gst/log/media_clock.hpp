@@ -1,4 +1,4 @@
-// Where each frame lies in the media that it came from, and at what rate to count them.
+// Where each frame lies in the media that it came from, and its timecode.
 #pragma once
 
 #include <algorithm>
@@ -30,6 +30,11 @@ struct MediaStream {
 
 class MediaClock {
  public:
+  /// Takes the texts of "timecode-rate" and "start-timecode"; empty ones follow the video. Throws
+  /// ElementError if one is malformed.
+  MediaClock(const std::string& rate, const std::string& start)
+      : chosen_rate_(parse_timecode_rate(rate)), start_(parse_start_timecode(start)) {}
+
   /// Sees each event that comes to `sink_pad`.
   void note(GstEvent* event, GstPad* sink_pad);
   /// Call for each frame, in order.
@@ -40,12 +45,11 @@ class MediaClock {
   /// Whether a seek came before the first frame, so that times count from stream time 0.
   [[nodiscard]] bool missed_first_frame() const { return missed_first_frame_; }
 
-  /// The first frame's rate. If that is variable or has no timecode, a standard one near it.
-  [[nodiscard]] TimecodeRate rate() const;
-  /// Whether more frames would leave `rate` as it is.
+  [[nodiscard]] Timecodes timecodes() const { return {rate(), start_}; }
+  /// Whether more frames would leave the rate of `timecodes` as it is.
   [[nodiscard]] bool rate_is_settled() const;
-  /// Whether the caps of every frame had `rate`.
-  [[nodiscard]] bool rate_is_exact() const { return rate_is_exact_; }
+  /// Whether that rate is neither the chosen one nor in the caps of every frame.
+  [[nodiscard]] bool rate_is_guessed() const { return !chosen_rate_ && !rate_is_exact_; }
 
  private:
   /// What came since the last frame.
@@ -55,10 +59,15 @@ class MediaClock {
     std::optional<std::string> stream_uri;
   };
 
+  /// The chosen rate, or the first frame's. If that is variable or has no timecode, a standard one
+  /// near it.
+  [[nodiscard]] TimecodeRate rate() const;
   void jump_to(double seconds);
   [[nodiscard]] double caps_fps() const { return 1.0 * video_.fps_n / std::max(video_.fps_d, 1); }
   [[nodiscard]] bool opens_stream(const Events& events, std::optional<double> stamp) const;
 
+  std::optional<TimecodeRate> chosen_rate_;
+  std::optional<TimecodeLabel> start_;
   Events events_;
   std::vector<MediaStream> streams_;
   GstVideoInfo video_{};  ///< Only its frame rate is set: the caps need no size.

@@ -1,9 +1,9 @@
-#include "gst/log/rates_format.hpp"
-
+// The format with the predicted bitrate and PSNR of each shot and of the whole stream.
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "engine/plan/rate_model.hpp"
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/text.hpp"
 #include "gst/lib/meta/plan_view.hpp"
@@ -69,7 +69,7 @@ double rounded(double value) { return std::round(100 * value) / 100; }
 
 class RatesFormat final : public LogFormat {
  public:
-  explicit RatesFormat(const RatesSettings& settings)
+  explicit RatesFormat(const LogSettings& settings)
       : heights_(parse_list(settings.heights, kHeightsRule)),
         crfs_(parse_list(settings.crfs, kCrfsRule)),
         meter_(Encoding::clx264enc(settings.speed_preset)) {}
@@ -95,7 +95,7 @@ class RatesFormat final : public LogFormat {
     // The seconds, then the bits and both errors of each row.
     std::valarray<double> values(1 + 3 * sizes_.size() * crfs_.size());
     double* value = &values[0];
-    *value++ = Seconds{duration}.value();
+    *value++ = seconds_of(duration);
     for (const Size size : sizes_) {
       for (const ListItem crf : crfs_) {
         const LumaError error = predict_error(*load, size, crf.number);
@@ -135,10 +135,10 @@ class RatesFormat final : public LogFormat {
     for (const Size size : sizes_) {
       for (const ListItem crf : crfs_) {
         CsvLine line;
-        line << name.c_str() << stretch.first_frame << stretch.last_frame << Seconds{stretch.start}
-             << Seconds{stretch.end} << static_cast<unsigned>(size.width)
-             << static_cast<unsigned>(size.height) << crf.number << rounded(sum[0] / seconds / 1000)
-             << rounded(psnr_of(sum[1] / frames)) << rounded(psnr_of(sum[2] / frames));
+        line << name << stretch.first_frame << stretch.last_frame << Seconds{stretch.start}
+             << Seconds{stretch.end} << size.width << size.height << crf.number
+             << rounded(sum[0] / seconds / 1000) << rounded(psnr_of(sum[1] / frames))
+             << rounded(psnr_of(sum[2] / frames));
         rows += line.str();
         sum += 3;
       }
@@ -157,7 +157,7 @@ class RatesFormat final : public LogFormat {
 
 }  // namespace
 
-std::unique_ptr<LogFormat> make_rates_format(const RatesSettings& settings) {
+std::unique_ptr<LogFormat> make_rates_format(const LogSettings& settings) {
   return std::make_unique<RatesFormat>(settings);
 }
 

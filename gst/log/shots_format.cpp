@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "gst/log/csv_line.hpp"
-#include "gst/log/edit_formats.hpp"
 #include "gst/log/shot_divider.hpp"
 
 namespace cllookahead {
@@ -14,8 +13,7 @@ double to_microsecond(double seconds) { return std::round(seconds * 1e6) / 1e6; 
 
 class ShotsFormat final : public LogFormat {
  public:
-  ShotsFormat(const EditSettings& settings, const MediaClock& clock)
-      : choice_(settings), clock_(clock) {}
+  explicit ShotsFormat(const MediaClock& clock) : clock_(clock) {}
 
   std::string header() override {
     return "shot,start-frame,end-frame,start-time,end-time,transition,transition-frames,"
@@ -23,7 +21,7 @@ class ShotsFormat final : public LogFormat {
   }
 
   std::string add(const LogRecord& record) override {
-    if (!timecodes_ && choice_.is_settled(clock_)) timecodes_ = choice_.timecodes(clock_);
+    if (!timecodes_ && clock_.rate_is_settled()) timecodes_ = clock_.timecodes();
     has_run_backward_ = has_run_backward_ || clock_.runs_backward();
     return line_of(shots_.add(record, {static_cast<double>(record.frame.cost)}));
   }
@@ -40,22 +38,21 @@ class ShotsFormat final : public LogFormat {
     CsvLine line;
     line << shot->number << shot->first_frame << shot->last_frame << Seconds{shot->start}
          << Seconds{shot->end} << shot->transition << shot->transition_frames
-         << static_cast<uint64_t>(std::llround(shot->sums[0] / static_cast<double>(shot->frames)));
+         << std::llround(shot->sums[0] / static_cast<double>(shot->frames));
     if (has_run_backward_) {
       for (int column = 0; column < kTimecodeColumns; ++column) line << "";
       return line.str();
     }
 
     // All rows share one rate, so the first row fixes it, even if it is still a guess.
-    if (!timecodes_) timecodes_ = choice_.timecodes(clock_);
+    if (!timecodes_) timecodes_ = clock_.timecodes();
     const TimecodeRate rate = timecodes_->rate();
-    line << timecodes_->text(rate.frame_at(shot->span.start)).c_str()
-         << timecodes_->text(rate.frame_at(shot->span.end)).c_str() << rate.name().c_str()
+    line << timecodes_->text(rate.frame_at(shot->span.start))
+         << timecodes_->text(rate.frame_at(shot->span.end)) << rate.name()
          << to_microsecond(shot->span.start) << to_microsecond(shot->span.end);
     return line.str();
   }
 
-  TimecodeChoice choice_;
   const MediaClock& clock_;
   std::optional<Timecodes> timecodes_;
   bool has_run_backward_ = false;
@@ -64,9 +61,8 @@ class ShotsFormat final : public LogFormat {
 
 }  // namespace
 
-std::unique_ptr<LogFormat> make_shots_format(const EditSettings& settings,
-                                             const MediaClock& clock) {
-  return std::make_unique<ShotsFormat>(settings, clock);
+std::unique_ptr<LogFormat> make_shots_format(const MediaClock& clock) {
+  return std::make_unique<ShotsFormat>(clock);
 }
 
 }  // namespace cllookahead

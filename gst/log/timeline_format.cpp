@@ -7,7 +7,6 @@
 
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/text.hpp"
-#include "gst/log/edit_formats.hpp"
 #include "gst/log/shot_divider.hpp"
 
 namespace cllookahead {
@@ -72,13 +71,12 @@ std::string checked_reel(const std::string& reel) {
 
 class TimelineFormat final : public LogFormat {
  public:
-  TimelineFormat(TimelineText text, const EditSettings& settings, const std::string& path,
-                 const MediaClock& clock, gpointer element)
+  TimelineFormat(TimelineText text, const LogSettings& settings, const MediaClock& clock,
+                 gpointer element)
       : text_(text),
-        choice_(settings),
         chosen_medium_(named_medium(settings.media)),
         empty_timeline_{.reel = checked_reel(settings.reel), .audio_track = settings.audio_track},
-        path_(path),
+        path_(settings.location),
         clock_(clock),
         element_(element) {}
 
@@ -99,7 +97,7 @@ class TimelineFormat final : public LogFormat {
     keep(divider_.add(record, {}));
     // The first save shows at once whether the settings suit the video.
     if (frames_since_flush_++ == 0) unsaved_ = true;
-    if (unsaved_ && choice_.is_settled(clock_) && g_get_monotonic_time() >= next_save_) save();
+    if (unsaved_ && clock_.rate_is_settled() && g_get_monotonic_time() >= next_save_) save();
     return {};
   }
 
@@ -150,8 +148,8 @@ class TimelineFormat final : public LogFormat {
 
   [[nodiscard]] EditTimeline timeline() const {
     EditTimeline timeline = empty_timeline_;
-    if (!clock_.streams().empty()) timeline.timecodes = choice_.timecodes(clock_);
-    timeline.rate_is_guessed = !choice_.sets_rate() && !clock_.rate_is_exact();
+    if (!clock_.streams().empty()) timeline.timecodes = clock_.timecodes();
+    timeline.rate_is_guessed = clock_.rate_is_guessed();
     if (!chosen_medium_) {
       for (const MediaStream& stream : clock_.streams())
         timeline.media.push_back(medium_at(stream.uri));
@@ -196,7 +194,6 @@ class TimelineFormat final : public LogFormat {
   }
 
   TimelineText text_;
-  TimecodeChoice choice_;
   std::optional<Medium> chosen_medium_;  ///< From "media". It stands for all streams, end to end.
   EditTimeline empty_timeline_;
   std::string path_;
@@ -231,10 +228,9 @@ void add_editing_warnings(const EditTimeline& timeline, Warnings& warnings) {
   }
 }
 
-std::unique_ptr<LogFormat> make_timeline_format(TimelineText text, const EditSettings& settings,
-                                                const std::string& path, const MediaClock& clock,
-                                                gpointer element) {
-  return std::make_unique<TimelineFormat>(text, settings, path, clock, element);
+std::unique_ptr<LogFormat> make_timeline_format(TimelineText text, const LogSettings& settings,
+                                                const MediaClock& clock, gpointer element) {
+  return std::make_unique<TimelineFormat>(text, settings, clock, element);
 }
 
 }  // namespace cllookahead

@@ -17,6 +17,13 @@ constexpr GstClLookaheadFrameType public_type(FrameType type) {
   return static_cast<GstClLookaheadFrameType>(type);
 }
 
+/// What a getter of the C API finds, as in `info_of(buffer, gst_buffer_get_cl_motion_info)`.
+template <typename Info>
+std::optional<Info> info_of(GstBuffer* buffer, gboolean (*get)(GstBuffer*, Info*)) {
+  Info info;
+  return get(buffer, &info) ? std::optional(info) : std::nullopt;
+}
+
 /// The buffer must have that meta.
 inline GstStructure* fields_of(GstBuffer* buffer, const char* meta_name) {
   return gst_custom_meta_get_structure(gst_buffer_get_custom_meta(buffer, meta_name));
