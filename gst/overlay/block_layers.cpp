@@ -80,8 +80,8 @@ void draw_heat_map(Canvas& canvas, const BlockGrid& grid, const HeatScale& scale
   cairo_restore(cairo);
 }
 
-void draw_arrows(Canvas& canvas, const BlockGrid& grid,
-                 std::span<const GstClLookaheadVector> vectors, double magnification) {
+void draw_arrows(Canvas& canvas, const BlockGrid& grid, const GstClLookaheadVector* vectors,
+                 double magnification) {
   const double block_width = grid.block_size * grid.scale_x();
   const double block_height = grid.block_size * grid.scale_y();
   const auto step = [](double block) { return static_cast<size_t>(kArrowSpacing / block) + 1; };

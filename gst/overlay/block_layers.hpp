@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <span>
 
 #include "gst/lib/meta/gstcllookaheadmeta.h"
 #include "gst/overlay/canvas.hpp"
@@ -14,8 +13,8 @@ struct BlockGrid {
   unsigned columns = 0;
   unsigned rows = 0;
   unsigned block_size = 0;  ///< In analysed pixels, like the next two.
-  unsigned width = 0;
-  unsigned height = 0;
+  double width = 0;
+  double height = 0;
   Box area;  ///< What the analysed picture covers. The last column and row may reach past it.
 
   [[nodiscard]] double scale_x() const { return area.width / width; }
@@ -42,7 +41,7 @@ void draw_heat_map(Canvas& canvas, const BlockGrid& grid, const HeatScale& scale
 
 /// Arrows point the way that the content moved, `magnification` times as far. Where blocks are too
 /// small for an arrow each, only some get one.
-void draw_arrows(Canvas& canvas, const BlockGrid& grid,
-                 std::span<const GstClLookaheadVector> vectors, double magnification);
+void draw_arrows(Canvas& canvas, const BlockGrid& grid, const GstClLookaheadVector* vectors,
+                 double magnification);
 
 }  // namespace cllookahead

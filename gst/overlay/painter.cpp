@@ -37,30 +37,32 @@ double block_value(const GstClLookaheadBlockInfo& blocks, HeatMap map, size_t in
 /// Stretches `shown`, the part of the analysed picture that the buffer shows, over the canvas. The
 /// blocks cover `region` of that picture.
 BlockGrid place_blocks(const Canvas& canvas, const auto& info, unsigned block_size,
-                       const GstVideoRectangle& region, const GstVideoRectangle& shown) {
+                       const Box& region, const GstVideoRectangle& shown) {
   const double scale_x = canvas.bounds().width / shown.w;
   const double scale_y = canvas.bounds().height / shown.h;
   return {.columns = info.columns,
           .rows = info.rows,
           .block_size = block_size,
-          .width = static_cast<unsigned>(region.w),
-          .height = static_cast<unsigned>(region.h),
+          .width = region.width,
+          .height = region.height,
           .area = {(region.x - shown.x) * scale_x, (region.y - shown.y) * scale_y,
-                   region.w * scale_x, region.h * scale_y}};
+                   region.width * scale_x, region.height * scale_y}};
 }
 
-BlockGrid lookahead_grid(const Canvas& canvas, const GstClLookaheadBlockInfo& blocks,
-                         const GstVideoRectangle& shown) {
-  const GstVideoRectangle all{0, 0, static_cast<int>(blocks.width),
-                              static_cast<int>(blocks.height)};
+BlockGrid lookahead_grid(const Canvas& canvas, const BufferMetas& metas) {
+  const GstClLookaheadBlockInfo& blocks = *metas.blocks;
+  GstVideoRectangle shown;
+  gst_cl_lookahead_block_info_get_visible_area(&blocks, metas.buffer, &shown);
+  const Box all{0, 0, 1.0 * blocks.width, 1.0 * blocks.height};
   return place_blocks(canvas, blocks, GST_CL_LOOKAHEAD_BLOCK_SIZE, all, shown);
 }
 
-BlockGrid motion_grid(const Canvas& canvas, const GstClMotionInfo& field,
-                      const GstVideoRectangle& shown) {
-  const GstVideoRectangle region{static_cast<int>(field.region_x), static_cast<int>(field.region_y),
-                                 static_cast<int>(field.region_width),
-                                 static_cast<int>(field.region_height)};
+BlockGrid motion_grid(const Canvas& canvas, const BufferMetas& metas) {
+  const GstClMotionInfo& field = *metas.motion;
+  GstVideoRectangle shown;
+  gst_cl_motion_info_get_visible_area(&field, metas.buffer, &shown);
+  const Box region{1.0 * field.region_x, 1.0 * field.region_y, 1.0 * field.region_width,
+                   1.0 * field.region_height};
   return place_blocks(canvas, field, field.block_size, region, shown);
 }
 
@@ -72,14 +74,13 @@ bool draw_heat(Canvas& canvas, const BufferMetas& metas, const OverlaySettings& 
     if (!metas.motion) return false;
     const GstClMotionInfo& field = *metas.motion;
     const double to_64_pixels = 64.0 / (field.block_size * field.block_size);
-    draw_heat_map(canvas, motion_grid(canvas, field, metas.shown_of_motion), scale,
-                  settings.heat_opacity,
+    draw_heat_map(canvas, motion_grid(canvas, metas), scale, settings.heat_opacity,
                   [&](size_t index) { return field.residuals[index] * to_64_pixels; });
     return true;
   }
   if (map == HeatMap::kNone || !metas.blocks) return false;
   const GstClLookaheadBlockInfo& blocks = *metas.blocks;
-  draw_heat_map(canvas, lookahead_grid(canvas, blocks, metas.shown), scale, settings.heat_opacity,
+  draw_heat_map(canvas, lookahead_grid(canvas, metas), scale, settings.heat_opacity,
                 [&](size_t index) { return block_value(blocks, map, index); });
   return true;
 }
@@ -87,21 +88,11 @@ bool draw_heat(Canvas& canvas, const BufferMetas& metas, const OverlaySettings& 
 void draw_motion(Canvas& canvas, const BufferMetas& metas, double arrow_scale) {
   // Across a cut the best match is chance, and arrows would only hide the picture.
   if (metas.frame && metas.frame->scene_cut) return;
-  const auto draw = [&](const BlockGrid& grid, const GstClLookaheadVector* vectors) {
-    draw_arrows(canvas, grid, {vectors, size_t{grid.columns} * grid.rows}, arrow_scale);
-  };
   if (metas.motion) {
-    draw(motion_grid(canvas, *metas.motion, metas.shown_of_motion), metas.motion->motion);
+    draw_arrows(canvas, motion_grid(canvas, metas), metas.motion->motion, arrow_scale);
   } else if (metas.blocks) {
-    draw(lookahead_grid(canvas, *metas.blocks, metas.shown), metas.blocks->motion);
+    draw_arrows(canvas, lookahead_grid(canvas, metas), metas.blocks->motion, arrow_scale);
   }
-}
-
-void draw_blocks(Canvas& canvas, const BufferMetas& metas, const OverlaySettings& settings) {
-  const HeatScale& scale = kHeatScales[static_cast<size_t>(settings.heat_map)];
-  const bool has_heat = draw_heat(canvas, metas, settings, scale);
-  if (settings.show_motion) draw_motion(canvas, metas, settings.arrow_scale);
-  if (has_heat) draw_legend(canvas, scale);
 }
 
 void blend(std::vector<uint32_t>& pixels, const GstVideoRectangle& place, GstVideoFrame& target) {
@@ -123,27 +114,18 @@ void blend(std::vector<uint32_t>& pixels, const GstVideoRectangle& place, GstVid
 
 }  // namespace
 
-BufferMetas::BufferMetas(GstBuffer* buffer) {
-  if (!gst_buffer_get_cl_lookahead_frame_info(buffer, &frame.emplace())) frame.reset();
-  if (gst_buffer_get_cl_lookahead_block_info(buffer, &blocks.emplace())) {
-    gst_cl_lookahead_block_info_get_visible_area(&*blocks, buffer, &shown);
-  } else {
-    blocks.reset();
-  }
-  if (gst_buffer_get_cl_motion_info(buffer, &motion.emplace())) {
-    gst_cl_motion_info_get_visible_area(&*motion, buffer, &shown_of_motion);
-  } else {
-    motion.reset();
-  }
-}
-
 void paint_overlay(GstVideoFrame& target, const GstVideoRectangle& visible,
                    const BufferMetas& metas, const OverlaySettings& settings, History& history) {
   std::vector<uint32_t> pixels(static_cast<size_t>(visible.w) * visible.h);
   Canvas canvas(pixels.data(), visible.w, visible.h);
-  draw_blocks(canvas, metas, settings);
+  const HeatScale& scale = kHeatScales[static_cast<size_t>(settings.heat_map)];
+  const bool has_heat = draw_heat(canvas, metas, settings, scale);
+  if (settings.show_motion) draw_motion(canvas, metas, settings.arrow_scale);
+  if (has_heat) draw_legend(canvas, scale);
   if (const auto& frame = metas.frame) {
-    history.add(*frame);
+    if (history.size() == kHistoryLength) history.pop_front();
+    history.push_back({frame->cost, frame->frame_type, frame->scene_cut != FALSE,
+                       frame->transition != GST_CL_LOOKAHEAD_TRANSITION_NONE});
     if (settings.show_frame_type) draw_frame_type(canvas, *frame);
     if (settings.show_cuts) draw_scene_marks(canvas, *frame, history);
     if (settings.show_chart) draw_chart(canvas, *frame, history);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "gst/lib/meta/gstclmotionmeta.h"
+#include "gst/lib/meta/plan_view.hpp"
 #include "gst/overlay/panels.hpp"
 
 namespace cllookahead {
@@ -32,13 +33,16 @@ struct OverlaySettings {
 
 /// Those of a buffer's metas that are present and well-formed.
 struct BufferMetas {
-  explicit BufferMetas(GstBuffer* buffer);
+  explicit BufferMetas(GstBuffer* buffer)
+      : buffer(buffer),
+        frame(info_of(buffer, gst_buffer_get_cl_lookahead_frame_info)),
+        blocks(info_of(buffer, gst_buffer_get_cl_lookahead_block_info)),
+        motion(info_of(buffer, gst_buffer_get_cl_motion_info)) {}
 
+  GstBuffer* buffer;
   std::optional<GstClLookaheadFrameInfo> frame;
   std::optional<GstClLookaheadBlockInfo> blocks;
-  GstVideoRectangle shown{};  ///< The part of the analysed picture that the buffer shows.
   std::optional<GstClMotionInfo> motion;
-  GstVideoRectangle shown_of_motion{};
 };
 
 /// `target` is mapped for writing. Only `visible`, the part that a crop meta leaves, is drawn on.

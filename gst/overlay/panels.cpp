@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <string>
-#include <vector>
 
 #include "gst/lib/common/text.hpp"
 
@@ -54,12 +53,6 @@ void draw_type_key(Canvas& canvas, double x, double y) {
 
 }  // namespace
 
-void History::add(const GstClLookaheadFrameInfo& frame) {
-  if (entries_.size() == kLength) entries_.pop_front();
-  entries_.push_back({frame.cost, frame.frame_type, frame.scene_cut != FALSE,
-                      frame.transition != GST_CL_LOOKAHEAD_TRANSITION_NONE});
-}
-
 void draw_frame_type(Canvas& canvas, const GstClLookaheadFrameInfo& frame) {
   constexpr double kText = 14;
   const Box badge =
@@ -74,9 +67,9 @@ void draw_frame_type(Canvas& canvas, const GstClLookaheadFrameInfo& frame) {
 
 void draw_scene_marks(Canvas& canvas, const GstClLookaheadFrameInfo& frame,
                       const History& history) {
-  const auto& past = history.entries();
-  const auto cut = std::find_if(past.rbegin(), past.rend(), [](auto& e) { return e.scene_cut; });
-  const ptrdiff_t cut_age = cut == past.rend() ? kCutFadeFrames : cut - past.rbegin();
+  const auto cut =
+      std::find_if(history.rbegin(), history.rend(), [](auto& e) { return e.scene_cut; });
+  const ptrdiff_t cut_age = cut == history.rend() ? kCutFadeFrames : cut - history.rbegin();
 
   const double y = kMargin + kBadgeHeight + 4;
   if (frame.flash) {
@@ -125,7 +118,7 @@ void draw_chart(Canvas& canvas, const GstClLookaheadFrameInfo& frame, const Hist
   const Box box{kMargin, bounds.bottom() - kMargin - kHeight, bounds.width - 2 * kMargin, kHeight};
   const Box plot{box.x + kPadding, box.y + 27, box.width - 2 * kPadding, box.height - 37};
 
-  std::vector<History::Entry> bars(history.entries().begin(), history.entries().end());
+  History bars = history;
   const size_t past = bars.size();
   for (size_t i = 0; i < std::min<size_t>(frame.n_coming, kMaxComingFrames); ++i) {
     const auto type = static_cast<GstClLookaheadFrameType>(frame.coming_types[i]);
@@ -133,14 +126,14 @@ void draw_chart(Canvas& canvas, const GstClLookaheadFrameInfo& frame, const Hist
   }
   // Reserve space for the whole depth, so that the current frame stays in one place.
   const size_t coming_slots = std::clamp<size_t>(frame.depth, bars.size() - past, kMaxComingFrames);
-  const double slot = plot.width / static_cast<double>(History::kLength + coming_slots);
-  const double now = plot.x + slot * History::kLength;
-  const double peak = std::max<uint64_t>(1, std::ranges::max(bars, {}, &History::Entry::cost).cost);
+  const double slot = plot.width / static_cast<double>(kHistoryLength + coming_slots);
+  const double now = plot.x + slot * kHistoryLength;
+  const double peak = std::max<uint64_t>(1, std::ranges::max(bars, {}, &ChartedFrame::cost).cost);
 
   canvas.panel(box, kPanel);
   canvas.fill({now, plot.y, plot.right() - now, plot.height}, kWhite.faded(0.08));
   for (size_t i = 0; i < bars.size(); ++i) {
-    const History::Entry& bar = bars[i];
+    const ChartedFrame& bar = bars[i];
     const double x = now + slot * (static_cast<double>(i) - static_cast<double>(past));
     if (bar.in_transition) canvas.fill({x, plot.y, slot, plot.height}, kTransition.faded(0.3));
     // On a linear scale, keyframes would flatten everything else.

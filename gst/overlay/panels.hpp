@@ -9,25 +9,16 @@
 
 namespace cllookahead {
 
-/// The frames shown lately; the last one is the current frame.
-class History {
- public:
-  static constexpr size_t kLength = 100;
-
-  struct Entry {
-    uint64_t cost;
-    GstClLookaheadFrameType type;
-    bool scene_cut;
-    bool in_transition;
-  };
-
-  void add(const GstClLookaheadFrameInfo& frame);
-  void clear() { entries_.clear(); }
-  [[nodiscard]] const std::deque<Entry>& entries() const { return entries_; }
-
- private:
-  std::deque<Entry> entries_;
+struct ChartedFrame {
+  uint64_t cost;
+  GstClLookaheadFrameType type;
+  bool scene_cut;
+  bool in_transition;
 };
+
+/// The frames shown lately, up to kHistoryLength. The last one is the current frame.
+using History = std::deque<ChartedFrame>;
+inline constexpr size_t kHistoryLength = 100;
 
 void draw_frame_type(Canvas& canvas, const GstClLookaheadFrameInfo& frame);
 void draw_scene_marks(Canvas& canvas, const GstClLookaheadFrameInfo& frame, const History& history);
