@@ -60,7 +60,7 @@ std::string keyframes_for(const PlanSettings& settings, const std::vector<int>& 
   for (const int frame : cuts) window[frame].scene.cut = true;
   for (const int frame : forced) window[frame].input.keyframe = true;
   window.back().input.frames_to_keyframe = forecast;
-  place_keyframes(window, 0, settings);
+  place_keyframes(window, {settings.key_int_max}, settings);
   std::string list;
   for (const PlannedFrame& frame : window) {
     if (!frame.is_intra()) continue;
@@ -241,7 +241,7 @@ ENGINE_TEST(keyframes, transitions_can_go_without_while_cuts_keep_theirs) {
     for (int i = 0; i < 60; ++i) window[i].key = {i};
     window[20].scene.transition_end = true;
     window[40].scene.cut = true;
-    place_keyframes(window, 0, {.transition_keyframes = wanted});
+    place_keyframes(window, {}, {.transition_keyframes = wanted});
     g_assert_true(window[20].type == (wanted ? FrameType::kIdr : FrameType::kP));
     g_assert_true(window[40].type == FrameType::kIdr);
   }
