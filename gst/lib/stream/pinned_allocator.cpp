@@ -4,19 +4,16 @@
 #include <cstring>
 #include <utility>
 
-struct GstClPinnedAllocator {
-  GstAllocator parent;
-  std::shared_ptr<cllookahead::PinnedMemory> memory;
-};
-
-struct GstClPinnedAllocatorClass {
-  GstAllocatorClass parent_class;
-};
-
-G_DEFINE_TYPE(GstClPinnedAllocator, gst_cl_pinned_allocator, GST_TYPE_ALLOCATOR)
+#include "gst/lib/common/subclass.hpp"
 
 namespace cllookahead {
 namespace {
+
+struct AllocatorState {
+  explicit AllocatorState(GstAllocator* /*allocator*/) {}
+  std::shared_ptr<PinnedMemory> memory;
+};
+using PinnedAllocator = Subclass<GstAllocator, GstAllocatorClass, AllocatorState>;
 
 struct BlockMemory {
   GstMemory base;
@@ -25,10 +22,6 @@ struct BlockMemory {
 };
 
 BlockMemory& block_memory_of(GstMemory* memory) { return *reinterpret_cast<BlockMemory*>(memory); }
-
-GstClPinnedAllocator& pinned_allocator_of(gpointer allocator) {
-  return *static_cast<GstClPinnedAllocator*>(allocator);
-}
 
 GstMemory* wrap_block(GstAllocator* allocator, const std::shared_ptr<PinnedBlock>& block,
                       gsize size, const GstAllocationParams& params, gsize align) {
@@ -51,7 +44,7 @@ GstMemory* wrap_block(GstAllocator* allocator, const std::shared_ptr<PinnedBlock
 GstMemory* allocate_pinned(GstAllocator* allocator, gsize size, GstAllocationParams* params) {
   const gsize align = params->align | gst_memory_alignment;
   try {
-    PinnedMemory& memory = *pinned_allocator_of(allocator).memory;
+    PinnedMemory& memory = *PinnedAllocator::state_of(allocator).memory;
     if (const auto block = memory.take(params->prefix + size + params->padding + align)) {
       return wrap_block(allocator, block, size, *params, align);
     }
@@ -69,8 +62,6 @@ void free_pinned(GstAllocator* /*allocator*/, GstMemory* memory) {
 gpointer map_pinned(GstMemory* memory, gsize /*size*/, GstMapFlags /*flags*/) {
   return block_memory_of(memory).bytes;
 }
-
-void unmap_pinned(GstMemory* /*memory*/) {}
 
 gsize size_of_part(const GstMemory* memory, gssize offset, gssize size) {
   return size >= 0 ? size : std::max<gssize>(static_cast<gssize>(memory->size) - offset, 0);
@@ -99,33 +90,25 @@ GstMemory* copy_pinned(GstMemory* memory, gssize offset, gssize size) {
   return copy;
 }
 
-void finalize_allocator(GObject* object) {
-  std::destroy_at(&pinned_allocator_of(object).memory);
-  G_OBJECT_CLASS(gst_cl_pinned_allocator_parent_class)->finalize(object);
+void init_allocator_class(GstAllocatorClass* allocator_class) {
+  allocator_class->alloc = allocate_pinned;
+  allocator_class->free = free_pinned;
 }
 
 }  // namespace
 
 ObjectPtr<GstAllocator> make_pinned_allocator(std::shared_ptr<PinnedMemory> memory) {
-  GstClPinnedAllocator& allocator = pinned_allocator_of(
-      gst_object_ref_sink(g_object_new(gst_cl_pinned_allocator_get_type(), nullptr)));
-  allocator.memory = std::move(memory);
-  return ObjectPtr<GstAllocator>(&allocator.parent);
+  static const GType type =
+      PinnedAllocator::define<init_allocator_class>(GST_TYPE_ALLOCATOR, "GstClPinnedAllocator");
+  ObjectPtr<GstAllocator> allocator(
+      GST_ALLOCATOR(gst_object_ref_sink(g_object_new(type, nullptr))));
+  PinnedAllocator::state_of(allocator.get()).memory = std::move(memory);
+  allocator->mem_type = GST_ALLOCATOR_SYSMEM;  // vp9dec copies each frame of any other type.
+  allocator->mem_map = map_pinned;
+  allocator->mem_unmap = [](GstMemory*) {};
+  allocator->mem_share = share_pinned;
+  allocator->mem_copy = copy_pinned;
+  return allocator;
 }
 
 }  // namespace cllookahead
-
-static void gst_cl_pinned_allocator_class_init(GstClPinnedAllocatorClass* klass) {
-  G_OBJECT_CLASS(klass)->finalize = cllookahead::finalize_allocator;
-  klass->parent_class.alloc = cllookahead::allocate_pinned;
-  klass->parent_class.free = cllookahead::free_pinned;
-}
-
-static void gst_cl_pinned_allocator_init(GstClPinnedAllocator* self) {
-  std::construct_at(&self->memory);
-  self->parent.mem_type = GST_ALLOCATOR_SYSMEM;  // vp9dec copies each frame of any other type.
-  self->parent.mem_map = cllookahead::map_pinned;
-  self->parent.mem_unmap = cllookahead::unmap_pinned;
-  self->parent.mem_share = cllookahead::share_pinned;
-  self->parent.mem_copy = cllookahead::copy_pinned;
-}

@@ -4,21 +4,17 @@
 
 #include <algorithm>
 
+#include "gst/lib/common/subclass.hpp"
 #include "gst/lib/stream/pinned_allocator.hpp"
-
-struct GstClPinnedPool {
-  GstVideoBufferPool parent;
-  GstAllocator* allocator;
-};
-
-struct GstClPinnedPoolClass {
-  GstVideoBufferPoolClass parent_class;
-};
-
-G_DEFINE_TYPE(GstClPinnedPool, gst_cl_pinned_pool, GST_TYPE_VIDEO_BUFFER_POOL)
 
 namespace cllookahead {
 namespace {
+
+struct PoolState {
+  explicit PoolState(GstVideoBufferPool* /*pool*/) {}
+  ObjectPtr<GstAllocator> allocator;
+};
+using PinnedPool = Subclass<GstVideoBufferPool, GstVideoBufferPoolClass, PoolState>;
 
 // Not everyone who takes a pool from the query also passes the query's allocator on to it.
 gboolean configure_pool(GstBufferPool* pool, GstStructure* config) {
@@ -26,26 +22,24 @@ gboolean configure_pool(GstBufferPool* pool, GstStructure* config) {
   GstAllocationParams params;
   gst_buffer_pool_config_get_allocator(config, &allocator, &params);
   if (allocator == nullptr) {
-    gst_buffer_pool_config_set_allocator(
-        config, reinterpret_cast<GstClPinnedPool*>(pool)->allocator, &params);
+    gst_buffer_pool_config_set_allocator(config, PinnedPool::state_of(pool).allocator.get(),
+                                         &params);
   }
-  return GST_BUFFER_POOL_CLASS(gst_cl_pinned_pool_parent_class)->set_config(pool, config);
+  return GST_BUFFER_POOL_CLASS(PinnedPool::parent_class())->set_config(pool, config);
 }
 
-// The default would pin the pool's minimum at once. A short clip needs less, and some decoders
-// start a pool and then take only its allocator.
-gboolean start_pool(GstBufferPool* /*pool*/) { return TRUE; }
-
-void finalize_pool(GObject* object) {
-  gst_object_unref(reinterpret_cast<GstClPinnedPool*>(object)->allocator);
-  G_OBJECT_CLASS(gst_cl_pinned_pool_parent_class)->finalize(object);
+void init_pool_class(GstVideoBufferPoolClass* pool_class) {
+  pool_class->parent_class.set_config = configure_pool;
+  // The default would pin the pool's minimum at once. A short clip needs less, and some decoders
+  // start a pool and then take only its allocator.
+  pool_class->parent_class.start = [](GstBufferPool*) -> gboolean { return TRUE; };
 }
 
-ObjectPtr<GstBufferPool> make_pool(GstAllocator* allocator, GstCaps* caps, guint size) {
-  auto* made = static_cast<GstClPinnedPool*>(
-      gst_object_ref_sink(g_object_new(gst_cl_pinned_pool_get_type(), nullptr)));
-  made->allocator = GST_ALLOCATOR(gst_object_ref(allocator));
-  ObjectPtr<GstBufferPool> pool(GST_BUFFER_POOL(made));
+ObjectPtr<GstBufferPool> make_pool(ObjectPtr<GstAllocator> allocator, GstCaps* caps, guint size) {
+  static const GType type =
+      PinnedPool::define<init_pool_class>(GST_TYPE_VIDEO_BUFFER_POOL, "GstClPinnedPool");
+  ObjectPtr<GstBufferPool> pool(GST_BUFFER_POOL(gst_object_ref_sink(g_object_new(type, nullptr))));
+  PinnedPool::state_of(pool.get()).allocator = std::move(allocator);
   GstStructure* config = gst_buffer_pool_get_config(pool.get());
   gst_buffer_pool_config_set_params(config, caps, size, 0, 0);
   gst_buffer_pool_set_config(pool.get(), config);
@@ -88,7 +82,7 @@ bool offer_pinned_pool(GstQuery* query, const std::shared_ptr<PinnedMemory>& mem
     return false;
   }
 
-  const ObjectPtr<GstAllocator> allocator = make_pinned_allocator(memory);
+  ObjectPtr<GstAllocator> allocator = make_pinned_allocator(memory);
   if (gst_query_get_n_allocation_params(query) == 0) {
     gst_query_add_allocation_param(query, allocator.get(), nullptr);
   } else {
@@ -108,17 +102,9 @@ bool offer_pinned_pool(GstQuery* query, const std::shared_ptr<PinnedMemory>& mem
   gst_query_parse_nth_allocation_pool(query, 0, &downstreams, &size, &least, &most);
   if (ObjectPtr<GstBufferPool>(downstreams)) return true;
   size = std::max<guint>(size, info.size);
-  gst_query_set_nth_allocation_pool(query, 0, make_pool(allocator.get(), caps, size).get(), size,
-                                    least, most);
+  const ObjectPtr<GstBufferPool> pool = make_pool(std::move(allocator), caps, size);
+  gst_query_set_nth_allocation_pool(query, 0, pool.get(), size, least, most);
   return true;
 }
 
 }  // namespace cllookahead
-
-static void gst_cl_pinned_pool_class_init(GstClPinnedPoolClass* klass) {
-  G_OBJECT_CLASS(klass)->finalize = cllookahead::finalize_pool;
-  GST_BUFFER_POOL_CLASS(klass)->set_config = cllookahead::configure_pool;
-  GST_BUFFER_POOL_CLASS(klass)->start = cllookahead::start_pool;
-}
-
-static void gst_cl_pinned_pool_init(GstClPinnedPool* /*self*/) {}
