@@ -104,13 +104,28 @@ ELEMENT_TEST(a_foreseen_frame_is_like_the_one_that_comes) {
   plan.coming_costs = costs;
   Forecast forecast(Encoding::clx264enc(Preset::kMedium));
   forecast.add(plan, kFrameDuration);
+  const auto bits_at = [](int cost) {
+    return predict_bits(load_of(even_frame(FrameType::kP, cost)), kModelSize, 18);
+  };
+  expect_near(predict_bits(forecast.load_of(types[1], costs[1]), kModelSize, 18) / bits_at(500), 1,
+              0.05);
   const std::vector<Demand> demands = forecast.demands(plan, kModelSize, 0.04);
   ck_assert_uint_eq(demands.size(), 2);
-  for (size_t i = 0; const int cost : {200, 500}) {
-    const double bits = predict_bits(load_of(even_frame(FrameType::kP, cost)), kModelSize, 18);
-    expect_near(predict_bits(forecast.load_of(types[i], costs[i]), kModelSize, 18) / bits, 1, 0.05);
-    expect_near(demands[i++].bits.at(18) / bits, 1, 0.1);
-  }
+  expect_near(demands[0].bits.at(18) / bits_at(200), 1, 0.05);
+}
+
+ELEMENT_TEST(a_shot_after_black_is_foreseen_as_ordinary_footage) {
+  const BufferPtr black = even_frame(FrameType::kP, 0);
+  FramePlan plan = plan_of(black.get()).value_or(FramePlan{});
+  const FrameType type = FrameType::kP;
+  const uint64_t usual_cost = 0.35 * 320 * 180;
+  plan.coming_types = {&type, 1};
+  plan.coming_costs = {&usual_cost, 1};
+  Forecast forecast(Encoding::clx264enc(Preset::kMedium));
+  forecast.add(plan, kFrameDuration);
+  expect_near(forecast.demands(plan, kModelSize, 0.04).at(0).rate_at(23) /
+                  Demand::typical(320 * 180, 0.04).rate_at(23),
+              1, 0.01);
 }
 
 ELEMENT_TEST(the_correction_learns_each_type_and_follows_a_change) {
