@@ -27,11 +27,9 @@ std::vector<ElementPtr> analyses_upstream(GstPad* sink_pad) {
 /// guess saves upstream the memory, and the bin a device that it would not use.
 std::optional<encode::PlanOutline> expected_plan(GstPad* sink_pad) {
   if (analyses_upstream(sink_pad).empty()) return std::nullopt;
-  return encode::PlanOutline{.bframes = 16,
-                             .b_pyramid = true,
-                             .depth = 250,
-                             .propagation_strength = 2,
-                             .has_blocks = true};
+  return encode::PlanOutline{
+      {.bframes = 16, .b_pyramid = true, .depth = 250, .propagation_strength = 2},
+      /*has_blocks=*/true};
 }
 
 /// This happens after videorate. The first frame's plan looks intact, so only the caps can tell.

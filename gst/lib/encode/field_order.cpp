@@ -55,27 +55,21 @@ bool is_clearly_above(double sum, double other) {
 
 }  // namespace
 
+// A frame's first field follows the last field of the frame before. Its second comes three fields
+// after that frame's first, so whatever moves fits much worse.
 void FieldOrderGuess::observe(GstBuffer* earlier, GstBuffer* buffer, const GstVideoInfo& video) {
   constexpr guint kFlags = GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF;
-  is_needed_ = is_needed_.value_or(true) &&
-               video.interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED &&
-               GST_VIDEO_INFO_FIELD_ORDER(&video) == GST_VIDEO_FIELD_ORDER_UNKNOWN &&
+  constexpr double kDecay = 0.9;
+  is_needed_ = is_needed_.value_or(true) && lacks_field_order(video) &&
                (GST_BUFFER_FLAGS(buffer) & kFlags) == 0;
   if (!is_needed() || earlier == nullptr) return;
   try {
-    compare(earlier, buffer, video);
+    const auto [top, bottom] = mismatches(PlainLuma(earlier, video), PlainLuma(buffer, video));
+    top_mismatch_ = kDecay * top_mismatch_ + top;
+    bottom_mismatch_ = kDecay * bottom_mismatch_ + bottom;
   } catch (const ElementError&) {
-    // The bad frame is reported in its turn, after the good ones.
+    return;  // The bad frame is reported in its turn, after the good ones.
   }
-}
-
-// A frame's first field follows the last field of the frame before. Its second comes three fields
-// after that frame's first, so whatever moves fits much worse.
-void FieldOrderGuess::compare(GstBuffer* earlier, GstBuffer* later, const GstVideoInfo& video) {
-  constexpr double kDecay = 0.9;
-  const auto [top, bottom] = mismatches(PlainLuma(earlier, video), PlainLuma(later, video));
-  top_mismatch_ = kDecay * top_mismatch_ + top;
-  bottom_mismatch_ = kDecay * bottom_mismatch_ + bottom;
   if (is_clearly_above(bottom_mismatch_, top_mismatch_)) top_first_ = true;
   if (is_clearly_above(top_mismatch_, bottom_mismatch_)) top_first_ = false;
 }

@@ -7,6 +7,11 @@
 
 namespace cllookahead::encode {
 
+inline bool lacks_field_order(const GstVideoInfo& video) {
+  return video.interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED &&
+         GST_VIDEO_INFO_FIELD_ORDER(&video) == GST_VIDEO_FIELD_ORDER_UNKNOWN;
+}
+
 /// To GStreamer, a frame without flags has its bottom field first. Only clear motion overrules
 /// that.
 class FieldOrderGuess {
@@ -21,11 +26,9 @@ class FieldOrderGuess {
   [[nodiscard]] bool says_top_first() const { return is_needed() && top_first_; }
 
  private:
-  void compare(GstBuffer* earlier, GstBuffer* later, const GstVideoInfo& video);
-
   std::optional<bool> is_needed_;  ///< Empty before the first frame.
   bool top_first_ = false;
-  double top_mismatch_ = 0;  ///< Fading sums, for each field of the later frame.
+  double top_mismatch_ = 0;  ///< Decaying sums, for each field of the later frame.
   double bottom_mismatch_ = 0;
 };
 

@@ -6,7 +6,6 @@ encode_deps = [
 
 encode_dep = declare_dependency(
   link_with: static_library('encode',
-    'advice.cpp',
     'bin_context.cpp',
     'caps.cpp',
     'encoder.cpp',
@@ -14,7 +13,6 @@ encode_dep = declare_dependency(
     'input_format.cpp',
     'options.cpp',
     'picture.cpp',
-    'plan_outline.cpp',
     'recolour.cpp',
     'reopening.cpp',
     'session.cpp',

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/core/size.hpp"
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/encode/recolour.hpp"
 
@@ -9,13 +10,7 @@ namespace cllookahead::encode {
 
 namespace {
 
-struct Extent {
-  int width;
-  int height;
-  bool operator==(const Extent&) const = default;
-};
-
-std::vector<uint8_t> padded_copy(const Plane& plane, int pixel_bytes, Extent from, Extent to) {
+std::vector<uint8_t> padded_copy(const Plane& plane, int pixel_bytes, Size from, Size to) {
   std::vector<uint8_t> copy(static_cast<size_t>(to.width) * to.height * pixel_bytes);
   uint8_t* out = copy.data();
   for (int y = 0; y < to.height; ++y) {
@@ -90,17 +85,17 @@ Picture::Picture(GstBuffer* buffer, const GstVideoInfo& video, const GstVideoInf
   const GstVideoFormatInfo* layout = source->info.finfo;
   // In the codecs' layouts, plane i has the sampling of component i.
   for (guint i = 0; i < layout->n_planes; ++i) {
-    const auto extent = [&](int width, int height) {
-      return Extent{GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(layout, i, width),
-                    GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(layout, i, height)};
+    const auto plane_size = [&](int width, int height) {
+      return Size{GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(layout, i, width),
+                  GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(layout, i, height)};
     };
     const int pixel_bytes = layout->pixel_stride[i];
     Plane plane{static_cast<uint8_t*>(source->data[i]), GST_VIDEO_FRAME_PLANE_STRIDE(source, i)};
     plane.data += ptrdiff_t{visible.y >> layout->h_sub[i]} * plane.stride +
                   (visible.x >> layout->w_sub[i]) * pixel_bytes;
 
-    const Extent has = extent(visible.w, visible.h);
-    const Extent needs = extent(format.width, format.height);
+    const Size has = plane_size(visible.w, visible.h);
+    const Size needs = plane_size(format.width, format.height);
     if (has != needs) {
       padded_[i] = padded_copy(plane, pixel_bytes, has, needs);
       plane = {padded_[i].data(), needs.width * pixel_bytes};

@@ -19,7 +19,7 @@ int highest_rate(const Rates& rates) { return std::max(rates.bitrate, rates.peak
 
 void Reopener::check(CodecSetup setup) const {
   if (working_) setup.options = *working_;
-  library_.check(setup);
+  library_->check(setup);
 }
 
 std::unique_ptr<Codec> Reopener::open(CodecSetup setup) {
@@ -58,21 +58,14 @@ std::unique_ptr<Codec> Reopener::change_rate(Codec& running, CodecSetup setup) {
   return nullptr;
 }
 
-void Reopener::reset() {
-  last_.reset();
-  working_.reset();
-  refused_.reset();
-  level_warning_ = b_frame_warning_ = {};
-}
-
 std::unique_ptr<Codec> Reopener::open_with_same_headers(CodecSetup setup) {
-  std::unique_ptr<Codec> codec = library_.open(setup);
+  std::unique_ptr<Codec> codec = library_->open(setup);
   if (last_ && codec->facts().headers != last_->bytes && headers_are_fixed(setup.source_pad)) {
     const Declared wanted = codec->facts().declared;
     const Rates wanted_rates = codec->facts().rates;
     codec.reset();
     const Declared& kept = setup.keep.emplace(last_->declared);
-    codec = library_.open(setup);
+    codec = library_->open(setup);
     if (codec->facts().headers != last_->bytes) {
       throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
                          format_text("The new settings need new stream headers, which the "

@@ -11,8 +11,8 @@ namespace cllookahead::encode {
 /// warning. So are settings that the codec refuses, wherever the stream goes.
 class Reopener {
  public:
-  Reopener(GstElement* element, const CodecLibrary& library)
-      : element_(element), library_(library) {}
+  Reopener(GstVideoEncoder* element, const CodecLibrary& library)
+      : element_(element), library_(&library) {}
 
   /// Throws ElementError unless `setup`, or the options that have worked so far, can be opened.
   void check(CodecSetup setup) const;
@@ -24,8 +24,6 @@ class Reopener {
 
   /// After a change of caps on either side that needs new headers anyway.
   void forget_headers() { last_.reset(); }
-  /// Forgets the stream.
-  void reset();
 
  private:
   struct Headers {
@@ -37,8 +35,8 @@ class Reopener {
   void warn_of_level(const Rates& rates);
   void postpone(const RateOptions& rate, const ElementError& cause);
 
-  GstElement* element_;
-  const CodecLibrary& library_;
+  GstVideoEncoder* element_;
+  const CodecLibrary* library_;
   std::optional<Headers> last_;     ///< Of the codec that was opened last.
   std::optional<Options> working_;  ///< The last that a codec accepted.
   std::optional<RateOptions> refused_;

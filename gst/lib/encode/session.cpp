@@ -39,22 +39,22 @@ Session::Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>&
   }
 }
 
-int Session::delay() const {
-  return codec_->facts().delay + (follows_plan() ? codec_->facts().declared.bframes : 0);
-}
-
 void Session::resume(const History& history) {
   if (offsets_ && history.offsets) offsets_->resume(*history.offsets);
   if (guide_ && history.guide) guide_->resume(*history.guide);
 }
 
 bool Session::add(Job job) {
-  if (!follows_plan()) return add_untyped(std::move(job));
-  job.starts_refresh = job.request && codec_->facts().refreshes;
+  repair_.restart_intervals(job.options.in_bin.restarts_interval);
+  if (!facts().takes_types) return add_untyped(std::move(job));
+  job.starts_refresh = job.request && facts().refreshes;
   const bool forced = job.request && !job.starts_refresh;
   const std::vector<FrameType> types = repair_.push(job.plan, forced);
   waiting_.push_back(std::move(job));
   submit_waiting(types);
+  // As a B-frame, the frame before a pause would be the coarsest of its run, and be seen longest.
+  // Rate control would also spend the pause's bits on the run's P-frame before they have come.
+  if (!waiting_.empty() && waiting_.back().before_pause) close_run();
   return repair_.is_at_keyframe();
 }
 
@@ -62,7 +62,7 @@ bool Session::add_untyped(Job job) {
   repair_.push(job.plan, false);
   const bool is_first = submitted_ == 0;
   const bool forced = job.request || (repair_.is_at_keyframe() && !is_first);
-  job.starts_refresh = forced && !is_first && codec_->facts().refreshes;
+  job.starts_refresh = forced && !is_first && facts().refreshes;
   const bool is_idr = forced && !job.starts_refresh;
   submit(std::move(job), is_idr ? std::optional(FrameType::kIdr) : std::nullopt);
   return is_idr || is_first;
@@ -84,12 +84,11 @@ void Session::submit_waiting(const std::vector<FrameType>& types) {
 }
 
 void Session::submit(Job job, std::optional<FrameType> type) {
-  const CodecFacts& facts = codec_->facts();
-  job.duration = facts.frame_duration.value_or(job.duration);
+  job.duration = facts().frame_duration.value_or(job.duration);
   CodecInput input{submitted_++, job.picture.get(), job.duration, type, {}, job.starts_refresh};
   if (type && offsets_) {
     const Quantizer quantizer =
-        guide_ ? guide_->next(job.plan, *type, job.duration, facts.rates) : facts.quantizer;
+        guide_ ? guide_->next(job.plan, *type, job.duration, facts().rates) : facts().quantizer;
     input.qps = offsets_->next(job.plan, *type, job.duration, quantizer);
   }
   const std::optional<Packet> packet = codec_->encode(input);

@@ -15,11 +15,15 @@ namespace cllookahead::encode {
 
 using FramePtr = Owned<GstVideoCodecFrame, gst_video_codec_frame_unref>;
 
+/// A frame, with what was true when it came in.
 struct Job {
   FramePtr frame;
+  Options options;
   std::unique_ptr<Picture> picture;  ///< Until the codec has copied it.
   int64_t time = 0;                  ///< On the timeline.
+  GstClockTime running_time = GST_CLOCK_TIME_NONE;
   GstClockTime duration = 0;
+  bool before_pause = false;
   /// Its arrays lie in the input buffer, which goes when the codec has the picture.
   std::optional<FramePlan> plan;
   std::optional<KeyframeRequest> request;
@@ -33,8 +37,8 @@ class Session {
   /// Gets each frame in coding order.
   using Output = std::function<void(Job job, const Packet& packet)>;
 
-  /// What a session that starts in the middle of a plan's GOP needs of the frames before it. The
-  /// plan has not valued its first frame as a keyframe.
+  /// Carried over to a session that starts in the middle of a plan's GOP, whose first frame the
+  /// plan has not given a keyframe's offsets.
   struct History {
     std::optional<QpOffsets> offsets;
     std::optional<BitrateGuide> guide;
@@ -44,9 +48,7 @@ class Session {
 
   [[nodiscard]] Codec& codec() const { return *codec_; }
   [[nodiscard]] const std::optional<PlanOutline>& plan() const { return plan_; }
-  [[nodiscard]] bool follows_plan() const { return codec_->facts().takes_types; }
-  /// The most frames that it holds.
-  [[nodiscard]] int delay() const;
+  [[nodiscard]] const CodecFacts& facts() const { return codec_->facts(); }
 
   /// Before the first frame.
   void resume(const History& history);
@@ -54,7 +56,6 @@ class Session {
   bool add(Job job);
   /// Lets no B-frame wait for a later frame.
   void close_run() { submit_waiting(repair_.close_run()); }
-  void restart_intervals(bool restart) { repair_.restart_intervals(restart); }
   /// Puts out every frame. None may follow.
   History drain();
 

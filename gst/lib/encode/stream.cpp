@@ -6,18 +6,47 @@
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/text.hpp"
 #include "gst/lib/common/video_info.hpp"
-#include "gst/lib/encode/advice.hpp"
 #include "gst/lib/neighbours/downstream.hpp"
 
 namespace cllookahead::encode {
 
 namespace {
 
-/// A few frames without a plan are bridged. After this many, the library's lookahead takes over.
-constexpr int kLongestBridge = 16;
+/// After this many frames in a row without a plan, the library's lookahead takes over.
+constexpr int kMaxFramesWithoutPlan = 16;
 
 /// A frame that lasts this many times as long as the one before stands before a pause.
 constexpr GstClockTime kPauseRatio = 4;
+
+/// The libraries' options, and the properties of cllookahead that take their place.
+constexpr std::pair<std::string_view, const char*> kPlannedOptions[] = {
+    {"scenecut", "scenecut"},      {"no-scenecut", "scenecut=0"}, {"noscenecut", "scenecut=0"},
+    {"min-keyint", "key-int-min"}, {"keyint-min", "key-int-min"}, {"b-adapt", "b-adapt"},
+    {"no-b-adapt", "b-adapt"},     {"b-bias", "b-bias"},          {"bframe-bias", "b-bias"},
+};
+
+/// A sentence for each setting that a plan makes pointless, naming the property to set instead.
+std::string settings_without_effect(const Options& options, const PlanOutline& plan) {
+  std::string text;
+  if ((options.tune & kZeroLatency) && plan.depth > 0) {
+    text = format_text(
+        "tune=zerolatency cannot undo the delay of cllookahead, which holds %u frames or more: "
+        "set depth=0 there. ",
+        plan.depth);
+  }
+  apply_option_string(options.option_string, "", [&](std::string name, const char*) {
+    std::ranges::replace(name, '_', '-');  // As the libraries do.
+    for (const auto& [option, property] : kPlannedOptions) {
+      if (name != option) continue;
+      text += format_text(
+          "%s in option-string has no effect while there is a plan: set %s on cllookahead. ",
+          name.c_str(), property);
+    }
+    return 0;
+  });
+  if (!text.empty()) text.pop_back();
+  return text;
+}
 
 bool is_hdr(const GstVideoInfo& video) {
   return video.colorimetry.transfer == GST_VIDEO_TRANSFER_SMPTE2084 ||
@@ -69,12 +98,11 @@ void Stream::warn_of_kept_headers() {
 
 GstFlowReturn Stream::encode(FramePtr frame, const Options& options) {
   most_held_ = (options.tune & kZeroLatency) ? 0 : options.in_bin.most_held;
-  Arrival arrival = receive(std::move(frame), options);
-  const GstVideoCodecFrame& newest = *arrival.job.frame;
-  field_order_.observe(held_.empty() ? nullptr : held_.back().job.frame->input_buffer,
-                       newest.input_buffer, input_->info());
-  settle_duration(newest.pts);
-  held_.push_back(std::move(arrival));
+  Job job = receive(std::move(frame), options);
+  field_order_.observe(held_.empty() ? nullptr : held_.back().frame->input_buffer,
+                       job.frame->input_buffer, input_->info());
+  settle_duration(job.frame->pts);
+  held_.push_back(std::move(job));
   release_held(frames_to_hold());
   return std::exchange(flow_, GST_FLOW_OK);
 }
@@ -113,14 +141,13 @@ void Stream::flush() {
 void Stream::stop() {
   flush();
   input_ = coded_ = nullptr;
-  reopener_.reset();
+  reopener_ = {element_, library_};
   no_plan_ = no_blocks_ = no_effect_ = setting_not_kept_ = kept_headers_ = {};
 }
 
-Stream::Arrival Stream::receive(FramePtr frame, const Options& options) {
-  Arrival arrival{.options = options};
-  Job& job = arrival.job;
-  // With a frame rate the codec goes by that, and so must whatever is done on its behalf.
+Job Stream::receive(FramePtr frame, const Options& options) {
+  Job job{.options = options};
+  // At a fixed frame rate the codec ignores the buffers' durations, so they are ignored here too.
   const bool varies = has_variable_rate(input_->info());
   const bool own_duration =
       varies && frame->duration != 0 && GST_CLOCK_TIME_IS_VALID(frame->duration);
@@ -134,32 +161,31 @@ Stream::Arrival Stream::receive(FramePtr frame, const Options& options) {
     frame->pts = timeline_.expected_pts();
   }
   if (GST_CLOCK_TIME_IS_VALID(frame->pts)) {
-    arrival.running_time =
+    job.running_time =
         gst_segment_to_running_time(&segment, GST_FORMAT_TIME, frame->pts - pts_shift_);
   }
   job.time = timeline_.advance(frame->pts, job.duration);
 
   job.plan = plan_of(frame->input_buffer);
-  job.request = requests_.take_due(arrival.running_time,
+  job.request = requests_.take_due(job.running_time,
                                    job.plan ? std::optional(job.plan->number) : std::nullopt,
                                    gst_video_encoder_get_min_force_key_unit_interval(element_));
-  if (job.request) requests_.note_keyframe(arrival.running_time);
+  if (job.request) requests_.note_keyframe(job.running_time);
   job.frame = std::move(frame);
-  return arrival;
+  return job;
 }
 
 /// At a variable rate, only the next frame tells for how long the newest held one is seen.
 void Stream::settle_duration(GstClockTime next_pts) {
   if (held_.empty() || !has_variable_rate(input_->info())) return;
-  Job& job = held_.back().job;
+  Job& job = held_.back();
   if (GST_CLOCK_TIME_IS_VALID(next_pts) && job.frame->pts < next_pts) {
     job.duration = next_pts - job.frame->pts;
   } else if (!GST_CLOCK_TIME_IS_VALID(job.frame->duration) &&
              GST_CLOCK_TIME_IS_VALID(last_duration_)) {
     job.duration = last_duration_;
   }
-  held_.back().before_pause =
-      job.duration / kPauseRatio > std::exchange(last_duration_, job.duration);
+  job.before_pause = job.duration / kPauseRatio > std::exchange(last_duration_, job.duration);
 }
 
 int Stream::frames_to_hold() const {
@@ -169,7 +195,7 @@ int Stream::frames_to_hold() const {
 
 void Stream::release_held(int keep) {
   while (std::ssize(held_) > keep) {
-    Arrival oldest = std::move(held_.front());
+    Job oldest = std::move(held_.front());
     held_.pop_front();
     add(std::move(oldest));
   }
@@ -180,36 +206,30 @@ void Stream::release_all_held() {
   release_held(0);
 }
 
-void Stream::add(Arrival arrival) {
-  Job& job = arrival.job;
+void Stream::add(Job job) {
   std::optional<PlanOutline> plan = outline_of(job.plan);
   if (plan) {
     plan->only_keyframes =
-        arrival.options.in_bin.unplanned ||
+        job.options.in_bin.unplanned ||
         (plan->has_offsets() && !plan->has_blocks && !library_.propagates_on_types);
   }
-  prepare_session(plan, job.planned(), arrival.options);
-  session_->restart_intervals(arrival.options.in_bin.restarts_interval);
+  prepare_session(plan, job);
   try {
     job.picture = std::make_unique<Picture>(job.frame->input_buffer, input_->info(), coded_->info(),
-                                            session_->codec().facts().picture);
+                                            session_->facts().picture);
     if (field_order_.says_top_first()) job.picture->fields.top_first = true;
   } catch (const ElementError&) {
     end_session();  // The good frames go out first: an application stops at the error.
     throw;
   }
   const bool was_asked_for = job.request.has_value();
-  if (session_->add(std::move(job)) && !was_asked_for) {
-    requests_.note_keyframe(arrival.running_time);
-  }
-  // As a B-frame it would be the coarsest picture of its run, and the one that is seen longest.
-  // Rate control would also spend the pause's bits on the run's P-frame before they have come.
-  if (arrival.before_pause) session_->close_run();
+  const GstClockTime running_time = job.running_time;
+  if (session_->add(std::move(job)) && !was_asked_for) requests_.note_keyframe(running_time);
 }
 
-void Stream::prepare_session(const std::optional<PlanOutline>& plan, FrameType planned,
-                             const Options& options) {
-  if (session_ && !is_in_pass()) end_unfit_session(plan, planned);
+void Stream::prepare_session(const std::optional<PlanOutline>& plan, const Job& job) {
+  const Options& options = job.options;
+  if (session_ && !is_in_pass()) end_unfit_session(plan, job.planned());
   const bool rate_changed = std::exchange(asked_rate_, options.rate) != options.rate;
   if (!session_) {
     begin_session(reopener_.open(setup(options, plan)), plan);
@@ -222,7 +242,7 @@ void Stream::prepare_session(const std::optional<PlanOutline>& plan, FrameType p
     }
   }
   const std::optional<Session::History> history = std::exchange(history_, std::nullopt);
-  if (history && planned != FrameType::kIdr) session_->resume(*history);
+  if (history && job.planned() != FrameType::kIdr) session_->resume(*history);
 }
 
 void Stream::end_unfit_session(const std::optional<PlanOutline>& plan, FrameType planned) {
@@ -232,7 +252,7 @@ void Stream::end_unfit_session(const std::optional<PlanOutline>& plan, FrameType
   if (downstream_wants_other_caps()) {
     end_session();
     reopener_.forget_headers();
-  } else if (has_other_plan || frames_without_plan_ > kLongestBridge) {
+  } else if (has_other_plan || frames_without_plan_ > kMaxFramesWithoutPlan) {
     end_session();
   }
 }
@@ -261,7 +281,7 @@ void Stream::warn_of_plan(const std::optional<PlanOutline>& plan, const Options&
 bool Stream::downstream_wants_other_caps() const {
   if (!gst_pad_needs_reconfigure(element_->srcpad)) return false;
   const CapsPtr accepted(gst_pad_peer_query_caps(element_->srcpad, nullptr));
-  return !gst_caps_can_intersect(accepted.get(), session_->codec().facts().caps.get());
+  return !gst_caps_can_intersect(accepted.get(), session_->facts().caps.get());
 }
 
 CodecSetup Stream::setup(const Options& options, const std::optional<PlanOutline>& plan) const {
@@ -291,19 +311,20 @@ void Stream::end_session() {
 }
 
 void Stream::announce() {
-  const CodecFacts& facts = session_->codec().facts();
+  const CodecFacts& facts = session_->facts();
   const Owned<GstVideoCodecState, gst_video_codec_state_unref> output(
       gst_video_encoder_set_output_state(element_, gst_caps_copy(facts.caps.get()),
                                          coded_->state()));
   output->info.width = facts.picture.width;
   output->info.height = facts.picture.height;
 
-  const int delay = session_->delay() + frames_to_hold();
+  const int for_types = facts.takes_types ? facts.declared.bframes : 0;
+  const int delay = frames_to_hold() + for_types + facts.delay;
   const GstClockTime latency = delay * nominal_duration(input_->info());
   gst_video_encoder_set_latency(element_, latency, latency);
   CL_INFO(element_,
           "%s %s, with runs of %d B-frames; holds %d frames, a latency of %" GST_TIME_FORMAT,
-          library_.name, session_->follows_plan() ? "follows the plan" : "looks ahead itself",
+          library_.name, facts.takes_types ? "follows the plan" : "looks ahead itself",
           facts.declared.bframes, delay, GST_TIME_ARGS(latency));
 
   const MiniObjectPtr<GstTagList> tags(gst_tag_list_new(

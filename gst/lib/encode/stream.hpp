@@ -18,7 +18,7 @@ inline constexpr int kMostHeldFrames = 17 + FieldOrderGuess::kFramesAhead;
 class Stream {
  public:
   Stream(GstVideoEncoder* element, const CodecLibrary& library)
-      : element_(element), library_(library), reopener_(GST_ELEMENT_CAST(element), library) {}
+      : element_(element), library_(library), reopener_(element, library) {}
 
   [[nodiscard]] const CodecLibrary& library() const { return library_; }
   KeyframeRequests& requests() { return requests_; }
@@ -41,25 +41,16 @@ class Stream {
   [[nodiscard]] const std::optional<KeyframeRequest>& answered() const { return answered_; }
 
  private:
-  /// A frame with what was true when it came in.
-  struct Arrival {
-    Job job;
-    Options options;
-    GstClockTime running_time = GST_CLOCK_TIME_NONE;
-    bool before_pause = false;
-  };
-
   [[nodiscard]] bool needs_new_headers(const InputFormat& next) const;
   void warn_of_kept_headers();
-  [[nodiscard]] bool is_in_pass() const { return session_ && session_->codec().facts().is_in_pass; }
-  Arrival receive(FramePtr frame, const Options& options);
+  [[nodiscard]] bool is_in_pass() const { return session_ && session_->facts().is_in_pass; }
+  Job receive(FramePtr frame, const Options& options);
   void settle_duration(GstClockTime next_pts);
   [[nodiscard]] int frames_to_hold() const;
   void release_held(int keep);
   void release_all_held();
-  void add(Arrival arrival);
-  void prepare_session(const std::optional<PlanOutline>& plan, FrameType planned,
-                       const Options& options);
+  void add(Job job);
+  void prepare_session(const std::optional<PlanOutline>& plan, const Job& job);
   void end_unfit_session(const std::optional<PlanOutline>& plan, FrameType planned);
   void warn_of_plan(const std::optional<PlanOutline>& plan, const Options& options);
   [[nodiscard]] bool downstream_wants_other_caps() const;
@@ -76,12 +67,12 @@ class Stream {
   KeyframeRequests requests_;
   std::shared_ptr<InputFormat> input_;
   std::shared_ptr<InputFormat> coded_;  ///< The earlier input that the headers describe.
-  std::deque<Arrival> held_;  ///< Where only later frames tell their duration or field order.
+  std::deque<Job> held_;  ///< Waiting for later frames to tell their duration or field order.
   int most_held_ = 0;
   FieldOrderGuess field_order_;
   std::unique_ptr<Session> session_;
   std::optional<Session::History> history_;  ///< From the end of a session to the next frame.
-  RateOptions asked_rate_;                   ///< Of the session, whether or not it could follow.
+  RateOptions asked_rate_;                   ///< The last asked for, even if the codec refused it.
   int frames_without_plan_ = 0;              ///< In a row.
   Timeline timeline_;
   GstClockTime pts_shift_ = 0;  ///< By which the base class has moved the frames' timestamps.
