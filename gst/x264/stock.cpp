@@ -132,12 +132,11 @@ std::string as_option(const X264Properties& properties, const char* name, const 
 }
 
 std::string chosen_options(const X264Properties& properties) {
-  // The properties overrule these options, even at their defaults.
-  std::string options = bin::without_options(
-      properties.option_string, {"bitrate", "crf", "qp", "qp-constant", "vbv-maxrate",
-                                 "vbv-bufsize", "pass", "annexb", "interlaced", "tff", "bff"});
-  // The caps overrule these.
-  options = bin::without_options(options, {"sar", "frame-packing"});
+  // The caps, and the properties even at their defaults, overrule these options.
+  std::string options =
+      bin::without_options(properties.option_string,
+                           {"bitrate", "crf", "qp", "qp-constant", "vbv-maxrate", "vbv-bufsize",
+                            "pass", "annexb", "interlaced", "tff", "bff", "sar", "frame-packing"});
   if (properties.insert_vui) {
     options = bin::without_options(
         options, {"colorprim", "transfer", "colormatrix", "fullrange", "chromaloc"});
@@ -217,7 +216,6 @@ bin::LibraryLookahead lookahead_of(const X264Properties& properties, const x264_
           has_rate_control && (param.rc.b_mb_tree || !bin::has_option(chosen, {"mbtree"})),
       .threads = std::max(param.i_threads, 0),
       .vbv_window = has_vbv ? frame_rate + 1 : 0,  // It plans a second ahead.
-
       .option_for_less_delay = ":sync-lookahead=0",
       .needed_because = reason_for_library_lookahead(properties, param)};
 
@@ -295,7 +293,6 @@ bin::Translation X264Properties::translate(const GstVideoInfo& video, GstPad* so
   apply_option_string(param, options.option_string);
   options.option_string = bin::without_options(options.option_string, {"keyint"});
   options.option_string += pass_options(*this, param);
-
   options.in_bin.may_refresh = intra_refresh;
 
   param.i_bitdepth = video.finfo->depth[0];

@@ -4,53 +4,14 @@
 
 #include "gst/lib/bin/formats.hpp"
 #include "gst/lib/common/element.hpp"
-#include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/common/video_info.hpp"
 #include "gst/lib/encode/bin_context.hpp"
-#include "gst/lib/encode/field_order.hpp"
 #include "gst/lib/neighbours/downstream.hpp"
 #include "gst/lib/neighbours/upstream.hpp"
 
 namespace cllookahead::bin {
 
 namespace {
-
-constexpr char kAnalysis[] = "cllookahead";
-
-std::vector<ElementPtr> analyses_upstream(GstPad* sink_pad) {
-  std::vector<ElementPtr> elements = upstream_elements(sink_pad);
-  std::erase_if(elements, [](const auto& each) { return factory_name(each.get()) != kAnalysis; });
-  return elements;
-}
-
-/// Only a frame shows its plan, but upstream asks earlier how many frames will be held. A good
-/// guess saves upstream the memory, and the bin a device that it would not use.
-std::optional<encode::PlanOutline> expected_plan(GstPad* sink_pad) {
-  if (analyses_upstream(sink_pad).empty()) return std::nullopt;
-  return encode::PlanOutline{
-      {.bframes = 16, .b_pyramid = true, .depth = 250, .propagation_strength = 2},
-      /*has_blocks=*/true};
-}
-
-/// This happens after videorate. The first frame's plan looks intact, so only the caps can tell.
-bool was_analysed_at_another_rate(GstPad* sink_pad, const GstVideoInfo& video) {
-  return std::ranges::any_of(analyses_upstream(sink_pad), [&](const ElementPtr& analysis) {
-    const PadPtr output(gst_element_get_static_pad(analysis.get(), "src"));
-    const CapsPtr caps(gst_pad_get_current_caps(output.get()));
-    GstVideoInfo analysed;
-    return caps && gst_video_info_from_caps(&analysed, caps.get()) &&
-           gst_util_fraction_compare(analysed.fps_n, analysed.fps_d, video.fps_n, video.fps_d) != 0;
-  });
-}
-
-/// The most that the encoder holds before it gives a frame to the library.
-int frames_for_encoder(const GstVideoInfo& video) {
-  if (video.interlace_mode == GST_VIDEO_INTERLACE_MODE_INTERLEAVED &&
-      GST_VIDEO_INFO_FIELD_ORDER(&video) == GST_VIDEO_FIELD_ORDER_UNKNOWN) {
-    return encode::FieldOrderGuess::kFramesAhead;
-  }
-  return has_variable_rate(video) ? 1 : 0;
-}
 
 bool takes_size(GstPad* pad, const GstVideoInfo& video) {
   const CapsPtr size(gst_caps_new_simple("video/x-raw", "width", G_TYPE_INT, video.width, "height",
@@ -76,7 +37,7 @@ Chain::Chain(GstBin* bin, const Stock& stock, GstPad* sink_pad, GstPad* source_p
       source_pad_(source_pad),
       converter_(bin, "videoconvert", "clconvert"),
       raw_filter_(bin, "capsfilter", "clrawcaps"),
-      analysis_(bin, kAnalysis, kAnalysis),
+      analysis_(bin, kAnalysisFactory, kAnalysisFactory),
       encoder_(bin, stock.encoder, stock.encoder),
       coded_filter_(bin, "capsfilter", "clcodedcaps") {
   if (missing() != nullptr) return;
@@ -153,13 +114,10 @@ CapsPtr Chain::configure(GstCaps* input_caps, const StockProperties& properties)
   const Translation translation = properties.translate(video, source_pad_);
   coded_filter_.set("caps", translation.coded_caps.get());
 
-  conditions_ = {.is_file = upstream_is_file(sink_pad_),
-                 .upstream_plan = video_ ? conditions_.upstream_plan : expected_plan(sink_pad_),
-                 .plan_has_other_rate = was_analysed_at_another_rate(sink_pad_, video),
-                 .analysable = takes_size(analysis_.sink_pad(), video),
-                 .size = {video.width, video.height},
-                 .memory = room_for_analysis(video),
-                 .frames_for_encoder = frames_for_encoder(video)};
+  Conditions found = find_conditions(sink_pad_, video);
+  if (video_) found.upstream_plan = conditions_.upstream_plan;  // A frame has shown the real one.
+  found.analysable = takes_size(analysis_.sink_pad(), video);
+  conditions_ = found;
   {
     const ObjectLock lock(bin_);
     video_ = video;
@@ -183,8 +141,11 @@ GstVideoFormat Chain::coded_format(const GstVideoFormatInfo& input) {
 
 bool Chain::take(GstEvent* event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) awaits_frame_ = true;
-  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) upstream_keyframes_.reset();
-  return needs_keyframes() && upstream_keyframes_.take(event);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) forget_keyframes();
+  if (!needs_keyframes()) return false;
+  // A request that only repeats the plan waits for its frame's number, as timestamps may change.
+  const std::optional<KeyframeRequest> request = parse_keyframe_request(event);
+  return request && request->planned_frame && planned_requests_.add(event);
 }
 
 void Chain::inspect(GstBuffer* frame, const StockProperties& properties) {
@@ -208,9 +169,22 @@ void Chain::inspect(GstBuffer* frame, const StockProperties& properties) {
 
 void Chain::prepare_for(GstBuffer* frame) {
   if (!needs_keyframes()) return;
-  if (EventPtr request = upstream_keyframes_.request_for(frame)) {
-    gst_element_send_event(analysis_.element(), request.release());
-  }
+  constexpr GstClockTime kNextFrame = GST_CLOCK_TIME_NONE;
+  const std::optional<FramePlan> plan = frame_plan_of(frame);
+  const bool is_first = !planned_types_;
+  if (is_first) planned_types_.emplace();
+  planned_types_->push(plan, false);
+  const std::optional<KeyframeRequest> due =
+      planned_requests_.take_due(kNextFrame, plan ? plan->number : G_MAXUINT64);
+  if (!due && (!planned_types_->is_at_keyframe() || is_first)) return;
+  gst_element_send_event(analysis_.element(), gst_video_event_new_downstream_force_key_unit(
+                                                  kNextFrame, kNextFrame, kNextFrame,
+                                                  due && due->all_headers, due ? due->count : 0));
+}
+
+void Chain::forget_keyframes() {
+  planned_requests_.clear();
+  planned_types_.reset();
 }
 
 /// The analysis replaces upstream's plan, so it must be asked for that plan's keyframes.
@@ -218,12 +192,10 @@ bool Chain::needs_keyframes() const {
   return route_.keeps_upstream_keyframes && route_.planner == Route::kAnalysis;
 }
 
-/// The frames that are held belong to the old settings.
+/// Sends on the frames that are held, which belong to the old settings.
 void Chain::drain() const {
   gst_pad_peer_query(raw_filter_.source_pad(), QueryPtr(gst_query_new_drain()).get());
 }
-
-void Chain::start() { relink(false); }
 
 void Chain::stop() {
   if (missing() != nullptr) return;
@@ -260,7 +232,7 @@ void Chain::use_route(Route route) {
   }
   set_up_encoder(route.options);
   use_analysis(route.planner == Route::kAnalysis);
-  upstream_keyframes_.reset();
+  forget_keyframes();
   route_ = std::move(route);
 }
 
@@ -287,7 +259,7 @@ void Chain::set_up_analysis(const Route& route) {
   analysis_.set_default("propagation-strength", library.propagates ? 2.0 : 0.0);
   constexpr int kAnyBackend = 0;
   constexpr int kCpuBackend = 2;
-  const bool is_tight = conditions_.memory.is_tight;
+  const bool is_tight = conditions_.lacks_address_space;
   analysis_.set_default("backend",
                         is_tight && !analysis_.was_set("device") ? kCpuBackend : kAnyBackend);
   analysis_.set_default("threads", is_tight ? 1 : std::min(library.threads, 256));

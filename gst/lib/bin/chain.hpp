@@ -3,10 +3,11 @@
 
 #include <atomic>
 
+#include "engine/plan/type_repair.hpp"
 #include "gst/lib/bin/child.hpp"
 #include "gst/lib/bin/route.hpp"
-#include "gst/lib/bin/upstream_keyframes.hpp"
 #include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/keyframe_requests.hpp"
 
 namespace cllookahead::bin {
 
@@ -37,12 +38,13 @@ class Chain {
   /// For every frame, just before it goes to the elements.
   void prepare_for(GstBuffer* frame);
   /// Both while the pads are inactive.
-  void start();
+  void start() { relink(false); }
   void stop();
 
  private:
   GstVideoFormat coded_format(const GstVideoFormatInfo& input);
   [[nodiscard]] bool needs_keyframes() const;
+  void forget_keyframes();
   void drain() const;
   Route choose(const Translation& translation);
   void use_route(Route route);
@@ -63,11 +65,13 @@ class Chain {
   Child encoder_;
   Child coded_filter_;
 
-  std::optional<GstVideoInfo> input_;  ///< That the elements are set up for.
-  std::optional<GstVideoInfo> video_;  ///< That the encoder gets. Changes under the bin's lock.
+  std::optional<GstVideoInfo> input_;  ///< What the elements are set up for.
+  std::optional<GstVideoInfo> video_;  ///< What the encoder gets. Changes under the bin's lock.
   Conditions conditions_;
   Route route_;
-  UpstreamKeyframes upstream_keyframes_;
+  /// These two find the keyframes of a plan from upstream, for the analysis that replaces it.
+  KeyframeRequests planned_requests_;
+  std::optional<TypeRepair> planned_types_;
   bool awaits_frame_ = true;
   bool is_analysis_linked_ = false;
   std::atomic<bool> is_analysis_starting_ = false;

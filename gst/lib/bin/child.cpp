@@ -1,21 +1,17 @@
 #include "gst/lib/bin/child.hpp"
 
-#include "gst/lib/common/pointers.hpp"
-
 namespace cllookahead::bin {
 
 Child::Child(GstBin* bin, const char* factory, const char* name)
     : factory_(factory), element_(gst_element_factory_make(factory, name)) {
-  if (element_ == nullptr) return;
-  gst_bin_add(bin, element_);
-  g_signal_connect(element_, "notify", G_CALLBACK(note_change), this);
-  // An application may keep the element for longer than the bin.
-  g_signal_connect(bin, "element-removed",
-                   G_CALLBACK(+[](GstBin*, GstElement* removed, Child* self) {
-                     if (removed == self->element_)
-                       g_signal_handlers_disconnect_by_data(removed, self);
-                   }),
-                   this);
+  if (!element_) return;
+  gst_bin_add(bin, GST_ELEMENT_CAST(gst_object_ref(element())));
+  g_signal_connect(element(), "notify", G_CALLBACK(note_change), this);
+}
+
+// An application may keep the element for longer than the bin.
+Child::~Child() {
+  if (element_) g_signal_handlers_disconnect_by_data(element(), this);
 }
 
 void Child::note_change(GObject* element, GParamSpec* spec, Child* self) noexcept {

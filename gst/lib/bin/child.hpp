@@ -1,24 +1,23 @@
 // An element inside a bin, whose properties the bin sets unless the user has.
 #pragma once
 
-#include <gst/gst.h>
-
 #include <mutex>
 #include <set>
 #include <string>
 #include <utility>
 
+#include "gst/lib/common/pointers.hpp"
+
 namespace cllookahead::bin {
 
 class Child {
  public:
-  /// Adds an element to `bin`, which owns it and must outlive this.
+  /// Adds a new element to `bin`.
   Child(GstBin* bin, const char* factory, const char* name);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
+  ~Child();
 
   /// Null if the factory is not installed.
-  [[nodiscard]] GstElement* element() const { return element_; }
+  [[nodiscard]] GstElement* element() const { return element_.get(); }
   [[nodiscard]] const char* factory() const { return factory_; }
   [[nodiscard]] GstPad* sink_pad() const { return GST_PAD(element_->sinkpads->data); }
   [[nodiscard]] GstPad* source_pad() const { return GST_PAD(element_->srcpads->data); }
@@ -29,7 +28,7 @@ class Child {
   }
   void set(const char* property, auto value) {
     const Child* outer = std::exchange(being_set, this);
-    g_object_set(element_, property, value, nullptr);
+    g_object_set(element(), property, value, nullptr);
     being_set = outer;
   }
 
@@ -47,7 +46,7 @@ class Child {
   static void note_change(GObject* element, GParamSpec* spec, Child* self) noexcept;
 
   const char* factory_;
-  GstElement* element_;
+  ObjectPtr<GstElement> element_;
   mutable std::mutex mutex_;
   std::set<std::string> set_by_user_;
   bool has_user_settings_ = false;

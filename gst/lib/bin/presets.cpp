@@ -19,15 +19,16 @@ const GstPresetInterface& default_interface() {
   return *static_cast<GstPresetInterface*>(g_type_default_interface_peek(GST_TYPE_PRESET));
 }
 
-const Preset* built_in(GstPreset* bin, std::string_view name) {
-  const std::span<const Preset> presets = stock_of(bin).presets;
-  const auto found = std::ranges::find(presets, name, &Preset::name);
-  return found != presets.end() ? &*found : nullptr;
-}
-
 bool is_saved(GstPreset* bin, const char* name) {
   const Strings saved(default_interface().get_preset_names(bin));
   return saved && g_strv_contains(saved.get(), name);
+}
+
+/// Null also if a saved preset of that name hides it.
+const Preset* built_in(GstPreset* bin, const char* name) {
+  const std::span<const Preset> presets = stock_of(bin).presets;
+  const auto found = std::ranges::find(presets, std::string_view(name), &Preset::name);
+  return found != presets.end() && !is_saved(bin, name) ? &*found : nullptr;
 }
 
 gchar** get_preset_names(GstPreset* bin) {
@@ -65,8 +66,7 @@ gboolean save_preset(GstPreset* bin, const gchar* name) {
 }
 
 gboolean load_preset(GstPreset* bin, const gchar* name) {
-  const Preset* preset = built_in(bin, name);
-  if (preset != nullptr && !is_saved(bin, name)) {
+  if (const Preset* preset = built_in(bin, name)) {
     const Strings words(g_strsplit_set(preset->settings, " =", -1));
     for (gchar** word = words.get(); *word != nullptr; word += 2) {
       gst_util_set_object_arg(G_OBJECT(bin), word[0], word[1]);
@@ -86,8 +86,7 @@ gboolean load_preset(GstPreset* bin, const gchar* name) {
 
 gboolean get_meta(GstPreset* bin, const gchar* name, const gchar* tag, gchar** value) {
   const Preset* preset = built_in(bin, name);
-  if (preset == nullptr || is_saved(bin, name))
-    return default_interface().get_meta(bin, name, tag, value);
+  if (preset == nullptr) return default_interface().get_meta(bin, name, tag, value);
   *value = g_str_equal(tag, "comment") ? g_strdup(preset->comment) : nullptr;
   return TRUE;
 }

@@ -3,7 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/core/errors.hpp"
+#include "engine/core/host_memory.hpp"
 #include "engine/lookahead/delay.hpp"
+#include "gst/lib/common/frame_clock.hpp"
+#include "gst/lib/encode/field_order.hpp"
+#include "gst/lib/neighbours/upstream.hpp"
 
 namespace cllookahead::bin {
 
@@ -22,8 +27,60 @@ constexpr int kLeastDepth = 8;
 /// A plan's keyframes are large, so a VBV must see them coming. With a shorter window the plan
 /// costs more than it saves.
 constexpr int kLeastVbvWindow = 7;
-/// Up to this many frames, a live source's delay gains more in the VBV than in the analysis.
+/// Of the frames that a live source may be delayed by, up to this many are better spent on the VBV
+/// than on the analysis.
 constexpr int kLiveVbvWindow = 18;
+
+constexpr size_t kMebibyte = 1 << 20;
+/// The address space that an OpenCL driver, and that a pool of threads, may take.
+constexpr size_t kDriverBytes = 2048 * kMebibyte;
+constexpr size_t kThreadBytes = 128 * kMebibyte;
+
+bool can_map(size_t bytes) {
+  try {
+    require_address_space(bytes);
+    return true;
+  } catch (const MemoryError&) {
+    return false;
+  }
+}
+
+/// The analysis gets a quarter. The encoder opens later, and needs several times as much a frame.
+int frames_in_memory(const GstVideoInfo& video) {
+  constexpr size_t kAnalysisBytesPerPixel = 3;
+  constexpr size_t kMostFrames = 512;
+  const size_t per_frame = 4 * (video.size + kAnalysisBytesPerPixel * video.width * video.height);
+  size_t frames = std::min(host_memory_limit() / per_frame, kMostFrames);
+  while (frames > 0 && !can_map(kThreadBytes + frames * per_frame)) frames = frames * 7 / 8;
+  return static_cast<int>(frames);
+}
+
+std::vector<ElementPtr> analyses_upstream(GstPad* sink_pad) {
+  std::vector<ElementPtr> elements = upstream_elements(sink_pad);
+  std::erase_if(elements,
+                [](const auto& each) { return factory_name(each.get()) != kAnalysisFactory; });
+  return elements;
+}
+
+/// Only a frame shows its plan, but upstream asks earlier how many frames will be held. A good
+/// guess saves upstream the memory, and the bin a device that it would not use.
+std::optional<encode::PlanOutline> expected_plan(GstPad* sink_pad) {
+  if (analyses_upstream(sink_pad).empty()) return std::nullopt;
+  return encode::PlanOutline{
+      {.bframes = 16, .b_pyramid = true, .depth = 250, .propagation_strength = 2},
+      /*has_blocks=*/true};
+}
+
+/// This happens after videorate. The first frame's plan looks intact, so only the caps can tell.
+bool was_analysed_at_another_rate(GstPad* sink_pad, const GstVideoInfo& video) {
+  return std::ranges::any_of(analyses_upstream(sink_pad), [&](const ElementPtr& analysis) {
+    const PadPtr output(gst_element_get_static_pad(analysis.get(), "src"));
+    const CapsPtr caps(gst_pad_get_current_caps(output.get()));
+    GstVideoInfo analysed;
+    return caps && gst_video_info_from_caps(&analysed, caps.get()) &&
+           gst_util_fraction_compare(analysed.fps_n, analysed.fps_d, video.fps_n, video.fps_d) != 0;
+  });
+}
 
 /// The frames that cllookahead holds. When batching, it holds most on a device.
 int frames_held(int depth, int bframes, Size size, bool batching) {
@@ -60,7 +117,7 @@ bool leaves_vbv_too_little(const LibraryLookahead& library) {
 
 /// Sets the planner, the reason and the depth, as if no plan came from upstream.
 void choose_planner(Route& route, const LibraryLookahead& library, const Conditions& conditions) {
-  const int room = conditions.memory.frames;
+  const int room = conditions.frames_in_memory;
   const int wanted_depth = analysis_depth(library, conditions);
   route.depth = std::min(wanted_depth, deepest_within(room, library.bframes));
   route.batching = conditions.is_file &&
@@ -113,36 +170,29 @@ bool is_named(std::string option, std::initializer_list<std::string_view> names)
   return std::ranges::find(names, option) != names.end();
 }
 
-void add_option(std::string& options, const std::string& name, const char* value) {
-  options += (options.empty() ? "" : ":") + name;
-  if (value != nullptr) options += std::string("=") + value;
-}
-
 /// Takes out the entries for `names`, and returns them.
 std::string take_out(std::string& options, std::initializer_list<std::string_view> names) {
   std::string taken;
   std::string rest;
   encode::apply_option_string(options, "", [&](const char* name, const char* value) {
-    add_option(is_named(name, names) ? taken : rest, name, value);
+    std::string& list = is_named(name, names) ? taken : rest;
+    list.append(list.empty() ? "" : ":").append(name);
+    if (value != nullptr) list.append("=").append(value);
     return 0;
   });
   options = rest;
   return taken;
 }
 
-std::string take_out_keyframe_options(std::string& options) {
-  return take_out(options, {"scenecut", "min-keyint", "keyint-min"});
-}
-
 std::string take_out_planned_options(std::string& options) {
-  const std::string taken = take_out_keyframe_options(options);
-  return without_options(taken + ":" + take_out(options, {"b-adapt", "b-bias", "bframe-bias"}), {});
+  return take_out(options,
+                  {"scenecut", "min-keyint", "keyint-min", "b-adapt", "b-bias", "bframe-bias"});
 }
 
 /// Beside a plan, the encoder and the library share the stock element's window.
 void share_window(encode::Options& options, const LibraryLookahead& library, bool live) {
   const int window = library_window(library, live);
-  add_option(options.option_string, "rc-lookahead", std::to_string(window).c_str());
+  options.option_string += ":rc-lookahead=" + std::to_string(window);
   if (library.bframes + window > library.window) {
     options.option_string += library.option_for_less_delay;
   }
@@ -154,12 +204,25 @@ void follow_upstream(Route& route, const LibraryLookahead& library, bool is_file
   route.reason = "the frames bring a plan";
   route.ignored_options = take_out_planned_options(options.option_string);
   if (is_file) return;
-  add_option(options.option_string, "bframes", std::to_string(library.bframes).c_str());
+  options.option_string += ":bframes=" + std::to_string(library.bframes);
   share_window(options, library, true);
   options.in_bin.most_held = library.window - library.bframes - library_window(library, true);
 }
 
 }  // namespace
+
+Conditions find_conditions(GstPad* sink_pad, const GstVideoInfo& video) {
+  const int for_durations = has_variable_rate(video) ? 1 : 0;
+  return {.is_file = upstream_is_file(sink_pad),
+          .upstream_plan = expected_plan(sink_pad),
+          .plan_has_other_rate = was_analysed_at_another_rate(sink_pad, video),
+          .size = {video.width, video.height},
+          .frames_in_memory = frames_in_memory(video),
+          .lacks_address_space = !can_map(kDriverBytes),
+          .frames_for_encoder = encode::lacks_field_order(video)
+                                    ? encode::FieldOrderGuess::kFramesAhead
+                                    : for_durations};
+}
 
 Route choose_route(const Translation& stock, const Conditions& conditions) {
   const LibraryLookahead& library = stock.lookahead;
@@ -177,11 +240,12 @@ Route choose_route(const Translation& stock, const Conditions& conditions) {
     route.reason +=
         std::string("; the plan from upstream ") + shortcoming + ", and gives only the keyframes";
     route.keeps_upstream_keyframes = true;
-    route.ignored_options = take_out_keyframe_options(options.option_string);
+    route.ignored_options =
+        take_out(options.option_string, {"scenecut", "min-keyint", "keyint-min"});
     route.analysis.scenecut = 0;
     route.analysis.key_int_max = static_cast<int>(options.key_int_max);
     // A library that is given its keyframes would look further ahead than the stock interval.
-    add_option(options.option_string, "rc-lookahead", std::to_string(library.window).c_str());
+    options.option_string += ":rc-lookahead=" + std::to_string(library.window);
   } else {
     options.key_int_max = library.key_int_max;
   }
@@ -198,15 +262,13 @@ Route choose_route(const Translation& stock, const Conditions& conditions) {
   return route;
 }
 
-std::string without_options(const std::string& options,
-                            std::initializer_list<std::string_view> names) {
-  std::string rest = options;
-  take_out(rest, names);
-  return rest;
+std::string without_options(std::string options, std::initializer_list<std::string_view> names) {
+  take_out(options, names);
+  return options;
 }
 
-bool has_option(const std::string& options, std::initializer_list<std::string_view> names) {
-  return without_options(options, names) != without_options(options, {});
+bool has_option(std::string options, std::initializer_list<std::string_view> names) {
+  return !take_out(options, names).empty();
 }
 
 }  // namespace cllookahead::bin
