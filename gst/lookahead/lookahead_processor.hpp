@@ -23,7 +23,7 @@ struct LookaheadProperties {
 
 class LookaheadProcessor : public FrameProcessor {
  public:
-  explicit LookaheadProcessor(GstElement* element) : element_(element), workaround_(element) {}
+  explicit LookaheadProcessor(GstElement* element) : element_(element) {}
 
   /// Use them under the element's object lock. A change holds from the next frame that comes in.
   LookaheadProperties& stored_properties() { return properties_; }

@@ -15,7 +15,7 @@ bool follows_eos(GstPad* sink_pad) {
   return GST_PAD_IS_EOS(peer.get());
 }
 
-/// Whether every way upstream comes to an EOS that has not got here.
+/// Whether every branch upstream has sent an EOS that has not arrived here yet.
 bool is_eos_held_back(GstPad* sink_pad) {
   const PadWalk walk(
       sink_pad, [](GstPad* pad) { return follows_eos(pad) ? Pads() : sink_pads_before(pad); },
@@ -45,8 +45,9 @@ Preroll preroll_of(const PadPtr& pad) {
   return GST_STATE(sink.get()) == GST_STATE_PAUSED ? Preroll::kDone : Preroll::kNone;
 }
 
-/// Whether the thread that is in `pad`, and no further, needs data on one of the `starved` pads.
-/// One that is in a filter or an encoder, or waits for the clock or the application, does not.
+/// Whether the thread that has stopped in `pad` waits for data on one of the `starved` pads. A
+/// thread that is busy in a filter or an encoder, or waits for the clock or the application, does
+/// not.
 bool waits_for(const PadPtr& pad, const Pads& starved) {
   const auto any_starved = [&](auto is_such) { return std::ranges::any_of(starved, is_such); };
   if (preroll_of(pad) == Preroll::kDone) {
@@ -106,19 +107,19 @@ std::string Deadlock::full_queue() const {
   return {};
 }
 
-std::optional<Deadlock> find_deadlock(GstPad* sink_pad) {
+Deadlock find_deadlock(GstPad* sink_pad) {
   // A source that is slow or paused has no thread in any pad, or none that goes further.
   PadWalk upstream(sink_pad, sink_pads_before, is_occupied);
   // decodebin3 ends no stream before all have left its queue, though its demuxer is done.
   if (is_eos_held_back(sink_pad)) upstream.extend(sink_pads_after);
-  if (upstream.ends.empty()) return std::nullopt;
+  if (upstream.ends.empty()) return {};
   const PadWalk downstream(sink_pad, sink_pads_after, is_occupied);
   for (PadPtr& fork : upstream.ends) {
     Deadlock deadlock;
     deadlock.pads.push_back(std::move(fork));
     if (follow_wait(deadlock.pads, downstream.passed)) return deadlock;
   }
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace cllookahead

@@ -1,7 +1,6 @@
 // Finds out whether the thread that should bring an element its next frame waits for that element.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "gst/lib/neighbours/pad_graph.hpp"
@@ -14,7 +13,8 @@ bool is_occupied(GstPad* sink_pad);
 /// A wait that ends at an element's own output, as when a demuxer pushes into a full audio queue,
 /// which pushes into a muxer, which wants video.
 struct Deadlock {
-  /// The occupied sink pads, from where the branches part to the element that waits.
+  /// The occupied sink pads, from where the branches part to the element that waits. Empty if there
+  /// is no deadlock.
   Pads pads;
 
   bool operator==(const Deadlock&) const = default;
@@ -26,6 +26,6 @@ struct Deadlock {
 
 /// One look at the pipeline around the element of `sink_pad`, which blocks and changes nothing.
 /// Threads that are merely passing look the same, so the result counts only if it lasts.
-std::optional<Deadlock> find_deadlock(GstPad* sink_pad);
+Deadlock find_deadlock(GstPad* sink_pad);
 
 }  // namespace cllookahead

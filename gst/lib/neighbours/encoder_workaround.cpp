@@ -108,7 +108,7 @@ void EncoderWorkaround::apply(GstPad* src_pad) {
     if (probes_.contains(pad.get())) continue;
     probes_.try_emplace(pad.get(), pad.get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
                         on_encoder_event);
-    CL_INFO(element_,
+    CL_INFO(GST_PAD_PARENT(src_pad),
             "this GStreamer mistimes keyframe requests, so a probe goes on %" GST_PTR_FORMAT,
             pad.get());
   }

@@ -19,14 +19,11 @@ namespace cllookahead {
 /// Owns the probes that it puts on other elements. One thread at a time may use it.
 class EncoderWorkaround {
  public:
-  explicit EncoderWorkaround(GstElement* element) : element_(element) {}
-
   /// Call before a force-key-unit event leaves `src_pad`. Does nothing where GStreamer has the fix.
   void apply(GstPad* src_pad);
   void withdraw() { probes_.clear(); }
 
  private:
-  GstElement* element_;
   std::map<GstPad*, PadProbe> probes_;  ///< By an encoder's sink pad.
 };
 

@@ -1,7 +1,6 @@
 #include "gst/lib/neighbours/stall_watch.hpp"
 
 #include <condition_variable>
-#include <list>
 #include <mutex>
 #include <utility>
 
@@ -21,35 +20,13 @@ GstPadProbeReturn note_data(GstPad*, GstPadProbeInfo*, gpointer moved) {
 
 }  // namespace
 
-/// A deadlock that was seen. Probes tell a thread that is stuck in a pad from one that comes often.
-class StallWatch::Suspect {
- public:
-  explicit Suspect(Deadlock seen) : deadlock(std::move(seen)) {
-    for (const PadPtr& pad : deadlock.pads) {
-      // A callback may still be running when its probe is removed, so the pad shares the flag.
-      probes_.emplace_back(pad.get(), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, note_data,
-                           g_atomic_rc_box_acquire(moved_.get()), g_atomic_rc_box_release);
-    }
-  }
-
-  [[nodiscard]] bool has_moved() const { return g_atomic_int_get(moved_.get()) != FALSE; }
-
-  const Deadlock deadlock;
-
- private:
-  const Owned<gint, g_atomic_rc_box_release> moved_{g_atomic_rc_box_new0(gint)};
-  std::list<PadProbe> probes_;
-};
-
 StallWatch::StallWatch(GstPad* sink_pad, Handler handler)
     : sink_pad_(sink_pad),
       handler_(std::move(handler)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-StallWatch::~StallWatch() = default;
-
 void StallWatch::start_over() {
-  suspect_.reset();
+  probes_.clear();
   stall_ = {};
 }
 
@@ -66,30 +43,33 @@ void StallWatch::run(const std::stop_token& stop) {
 }
 
 void StallWatch::poll() {
-  const guint64 frames = frames_;
-  const bool has_new_frames = std::exchange(frames_seen_, frames) != frames;
-  if (has_new_frames) resting_ = false;
-  if (has_new_frames || resting_ || is_occupied(sink_pad_)) return start_over();
+  const bool had_new_frame = has_new_frame_.exchange(false);
+  if (had_new_frame) resting_ = false;
+  if (had_new_frame || resting_ || is_occupied(sink_pad_)) return start_over();
 
   // Before taking the stream lock, which would make this element look busy to another's watch.
   stall_.silent += kPollInterval;
-  update_suspect();
+  update_deadlock();
 
   if (!GST_PAD_STREAM_TRYLOCK(sink_pad_)) return start_over();
   const Owned<GstPad, unlock_stream> lock(sink_pad_);
-  if (frames_ != frames_seen_ || is_flushing(sink_pad_)) return start_over();
+  if (has_new_frame_ || is_flushing(sink_pad_)) return start_over();
   resting_ = !handler_(stall_);
 }
 
-void StallWatch::update_suspect() {
-  std::optional<Deadlock> found = find_deadlock(sink_pad_);
-  if (suspect_ && found == suspect_->deadlock && !suspect_->has_moved()) {
+void StallWatch::update_deadlock() {
+  Deadlock found = find_deadlock(sink_pad_);
+  if (!found.pads.empty() && found == stall_.deadlock && !g_atomic_int_get(has_moved_.get())) {
     stall_.deadlocked += kPollInterval;
-    stall_.deadlock = &suspect_->deadlock;
     return;
   }
-  stall_ = {.silent = stall_.silent};
-  suspect_ = found ? std::make_unique<Suspect>(std::move(*found)) : nullptr;
+  probes_.clear();
+  g_atomic_int_set(has_moved_.get(), FALSE);
+  stall_ = {.silent = stall_.silent, .deadlock = std::move(found)};
+  for (const PadPtr& pad : stall_.deadlock.pads) {
+    probes_.emplace_back(pad.get(), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, note_data,
+                         g_atomic_rc_box_acquire(has_moved_.get()), g_atomic_rc_box_release);
+  }
 }
 
 }  // namespace cllookahead

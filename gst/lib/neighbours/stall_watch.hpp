@@ -6,7 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
-#include <memory>
+#include <list>
 #include <thread>
 
 #include "gst/lib/neighbours/deadlock.hpp"
@@ -18,7 +18,7 @@ namespace cllookahead {
 struct Stall {
   std::chrono::milliseconds silent{};      ///< Since the last frame.
   std::chrono::milliseconds deadlocked{};  ///< With no data moving in any of `deadlock`'s pads.
-  const Deadlock* deadlock = nullptr;      ///< Set if `deadlocked` is above 0.
+  Deadlock deadlock;  ///< As the last poll saw it. It counts once `deadlocked` is above 0.
 };
 
 class StallWatch {
@@ -27,30 +27,29 @@ class StallWatch {
   /// throw. Returns whether frames are still held; if not, the watch rests until the next frame.
   using Handler = std::function<bool(const Stall&)>;
 
+  /// Destroying it waits for the handler, so the pads must be flushing then.
   StallWatch(GstPad* sink_pad, Handler handler);
-  /// Waits for the handler, so the pads must be flushing.
-  ~StallWatch();
 
-  void note_frame() { ++frames_; }
+  void note_frame() { has_new_frame_ = true; }
   /// For the handler, once it has let frames go: only a deadlock that is found anew counts.
   void start_over();
 
  private:
-  class Suspect;
-
   void run(const std::stop_token& stop);
   void poll();
-  void update_suspect();
+  void update_deadlock();
 
   GstPad* sink_pad_;
   Handler handler_;
-  std::atomic<guint64> frames_ = 0;
+  std::atomic<bool> has_new_frame_ = false;
+  /// Set by the probes. A callback may still run after its probe is removed, so the pads share it.
+  const Owned<gint, g_atomic_rc_box_release> has_moved_{g_atomic_rc_box_new0(gint)};
 
   // Only the watch's thread uses these.
-  guint64 frames_seen_ = 0;
   bool resting_ = true;
   Stall stall_;
-  std::unique_ptr<Suspect> suspect_;
+  /// On the deadlock's pads, to tell a thread that is stuck in one from a thread that comes often.
+  std::list<PadProbe> probes_;
 
   std::jthread thread_;  ///< Last, so that it stops before the rest is destroyed.
 };

@@ -273,7 +273,7 @@ bool DelayLine::handle_stall(const Stall& stall) {
     if (stall.deadlocked < kDeadlockToUnbatch && stall.silent < kSilenceToUnbatch) return true;
     limit_delay(needed);
   } else if (stall.deadlocked >= deadlock_timeout(needed, delay_ < needed)) {
-    warn_of_short_window(*stall.deadlock);
+    warn_of_short_window(stall.deadlock);
     // Nothing tells how many frames downstream wants before it gives one, so the cut is in steps.
     limit_delay(static_cast<int>(held_.size()) * 3 / 4);
   }
