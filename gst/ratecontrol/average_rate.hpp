@@ -33,7 +33,7 @@ class AverageRate {
   double debt_ = 0;
   double elapsed_ = 0;
   std::deque<double> past_debts_;  ///< One a slot, for the last minute.
-  LevelCurve usual_;               ///< A fading sum of the rates that each level would have taken.
+  LevelCurve usual_;  ///< A decaying sum of the rates that each level would have taken.
   double usual_slots_ = 0;
   double last_decision_ = 0;
 };

@@ -11,7 +11,7 @@ namespace {
 
 /// Properties are set one by one, so they may contradict each other for this long while playing.
 constexpr double kGraceSeconds = 1;
-/// Of video between queries for upstream's latency and duration.
+/// Upstream's latency and duration are queried once in this much video.
 constexpr double kQuerySeconds = 2;
 
 GstClockTime clock_time_of(double seconds) {
@@ -26,20 +26,19 @@ PadPtr encoder_pad(GstElement* encoder, const char* name) {
 
 }  // namespace
 
-template <void (ControlledStream::*OnBuffer)(GstBuffer*),
-          void (ControlledStream::*OnEvent)(GstEvent*)>
 GstPadProbeReturn ControlledStream::watch(GstPad* pad, GstPadProbeInfo* info, gpointer stream) {
   auto& self = *static_cast<ControlledStream*>(stream);
+  const bool is_input = GST_PAD_IS_SINK(pad);
   const bool went_well = guarded(self.element_, false, [&] {
     if (GST_IS_BUFFER(info->data)) {
-      (self.*OnBuffer)(GST_PAD_PROBE_INFO_BUFFER(info));
+      is_input ? self.frame_in(GST_BUFFER(info->data)) : self.frame_out(GST_BUFFER(info->data));
     } else if (GST_IS_EVENT(info->data)) {
-      (self.*OnEvent)(GST_PAD_PROBE_INFO_EVENT(info));
-    } else if (GST_PAD_IS_SRC(pad)) {
+      is_input ? self.event_in(GST_EVENT(info->data)) : self.event_out(GST_EVENT(info->data));
+    } else if (!is_input) {
       // A sink pad takes a list apart, and comes here again with each buffer.
       GstBufferList* list = GST_PAD_PROBE_INFO_BUFFER_LIST(info);
       for (guint i = 0; i < gst_buffer_list_length(list); ++i) {
-        (self.*OnBuffer)(gst_buffer_list_get(list, i));
+        self.frame_out(gst_buffer_list_get(list, i));
       }
     }
     return true;
@@ -70,12 +69,9 @@ ControlledStream::ControlledStream(GstElement* element, GstElement* encoder,
   goal_ = goal_of(accepted_.settings);
   gst_segment_init(&input_segment_, GST_FORMAT_TIME);
   gst_segment_init(&output_segment_, GST_FORMAT_TIME);
-  using Self = ControlledStream;
   constexpr int kTypes = GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH;
-  input_.emplace(encoder_pad(encoder_.element(), "sink").get(), kTypes,
-                 watch<&Self::frame_in, &Self::event_in>, this);
-  output_.emplace(encoder_pad(encoder_.element(), "src").get(), kTypes,
-                  watch<&Self::frame_out, &Self::event_out>, this);
+  input_.emplace(encoder_pad(encoder_.element(), "sink").get(), kTypes, watch, this);
+  output_.emplace(encoder_pad(encoder_.element(), "src").get(), kTypes, watch, this);
 }
 
 void ControlledStream::leave_pool() {
@@ -85,7 +81,7 @@ void ControlledStream::leave_pool() {
 std::string ControlledStream::conflict_in(const RateControlSettings& settings) {
   std::string conflict = contradiction_in(settings);
   if (!conflict.empty() || !channel_) return conflict;
-  channel_->set_minimum(kBitsAKilobit * settings.min_bitrate);
+  channel_->set_minimum(kBitsPerKilobit * settings.min_bitrate);
   const PoolChannel::Status pool = channel_->status();
   if (pool.link.rate <= 0) {
     return format_text("The pool \"%s\" has no rate. Set \"pool-bitrate\" on one of its channels.",
@@ -95,7 +91,7 @@ std::string ControlledStream::conflict_in(const RateControlSettings& settings) {
   return format_text(
       "The channels' \"min-bitrate\" values add up to %.0f kbit/s, above \"pool-bitrate\" of %.0f "
       "kbit/s in the pool \"%s\".",
-      pool.minimums / kBitsAKilobit, pool.link.rate / kBitsAKilobit, settings.pool.c_str());
+      pool.minimums / kBitsPerKilobit, pool.link.rate / kBitsPerKilobit, settings.pool.c_str());
 }
 
 void ControlledStream::follow_settings(double time) {
@@ -235,8 +231,8 @@ void ControlledStream::decide(Steering::Decision decision, std::unique_lock<std:
   if (!decision.can_change || target <= 0 || !steering_) return;
   const double setting = steering_->aim_at(target, goal_);
   lock.unlock();
-  CL_LOG(element_, "aiming at %.1f kbit/s with a setting of %.1f", target / kBitsAKilobit,
-         setting / kBitsAKilobit);
+  CL_LOG(element_, "aiming at %.1f kbit/s with a setting of %.1f", target / kBitsPerKilobit,
+         setting / kBitsPerKilobit);
   encoder_.set_rate(setting);
 }
 
@@ -265,13 +261,7 @@ void ControlledStream::frame_out(GstBuffer* buffer) {
   const double period = interval > 0 ? interval / 1000.0 : 1;
   // After a frame of more than two periods, even an empty tally would seem due.
   if (steering_->tally.demand.seconds > std::max(period - coded.seconds / 2, 0.0)) {
-    const Tally tally = std::exchange(steering_->tally, {});
-    const double running_time = tally.time - shift_;
-    const std::string pool = accepted_.settings.pool;
-    const double seconds = tally.demand.seconds * spacing_;
-    lock.unlock();
-    report(tally, running_time, seconds, pool, interval > 0);
-    lock.lock();
+    report(lock, std::exchange(steering_->tally, {}));
   }
   if (!is_draining_ || !steering_) return;
   if (auto decision = steering_->while_draining(goal_)) decide(std::move(*decision), lock);
@@ -286,29 +276,34 @@ void ControlledStream::event_out(GstEvent* event) {
   }
 }
 
-void ControlledStream::report(const Tally& tally, double running_time, double seconds,
-                              const std::string& pool_name, bool wants_message) {
+void ControlledStream::report(std::unique_lock<std::mutex>& lock, const Tally& tally) {
+  const RateControlSettings settings = accepted_.settings;
+  const double running_time = tally.time - shift_;
+  const double seconds = tally.demand.seconds * spacing_;
+  lock.unlock();
   const double crf = tally.demand.crf_for_rate(tally.bits / tally.demand.seconds);
   StructurePtr fields(
       gst_structure_new("clratecontrol", "running-time", G_TYPE_UINT64, clock_time_of(running_time),
                         "duration", G_TYPE_UINT64, clock_time_of(seconds), "bitrate", G_TYPE_DOUBLE,
-                        tally.bits / seconds / kBitsAKilobit, "target-bitrate", G_TYPE_DOUBLE,
-                        tally.target_bits / seconds / kBitsAKilobit, "crf", G_TYPE_DOUBLE, crf,
+                        tally.bits / seconds / kBitsPerKilobit, "target-bitrate", G_TYPE_DOUBLE,
+                        tally.target_bits / seconds / kBitsPerKilobit, "crf", G_TYPE_DOUBLE, crf,
                         "psnr", G_TYPE_DOUBLE, tally.demand.psnr_at(crf), nullptr));
   if (channel_) {
     const PoolChannel::Status pool = channel_->status();
-    gst_structure_set(fields.get(), "pool", G_TYPE_STRING, pool_name.c_str(), "pool-backlog",
+    gst_structure_set(fields.get(), "pool", G_TYPE_STRING, settings.pool.c_str(), "pool-backlog",
                       G_TYPE_UINT64, clock_time_of(pool.backlog), nullptr);
     if (pool.largest_backlog > std::max(pool.link.buffer, known_backlog_)) {
       overflow_.post(element_, GST_STREAM_ERROR_ENCODE,
                      format_text("The pool \"%s\" needed %.0f ms of buffer, more than "
                                  "\"pool-buffer\": its encoders overshoot their rates.",
-                                 pool_name.c_str(), 1000 * pool.largest_backlog));
+                                 settings.pool.c_str(), 1000 * pool.largest_backlog));
     }
   }
-  if (!wants_message) return;
-  gst_element_post_message(element_,
-                           gst_message_new_element(GST_OBJECT(element_), fields.release()));
+  if (settings.message_interval > 0) {
+    gst_element_post_message(element_,
+                             gst_message_new_element(GST_OBJECT(element_), fields.release()));
+  }
+  lock.lock();
 }
 
 }  // namespace cllookahead::control

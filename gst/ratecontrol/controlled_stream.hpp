@@ -28,8 +28,6 @@ class ControlledStream {
   void leave_pool();
 
  private:
-  template <void (ControlledStream::*OnBuffer)(GstBuffer*),
-            void (ControlledStream::*OnEvent)(GstEvent*)>
   static GstPadProbeReturn watch(GstPad* pad, GstPadProbeInfo* info, gpointer stream);
 
   void frame_in(GstBuffer* buffer);
@@ -44,8 +42,7 @@ class ControlledStream {
   void start_over();
   void ask_upstream();
   void decide(Steering::Decision decision, std::unique_lock<std::mutex>& lock);
-  void report(const Tally& tally, double running_time, double seconds, const std::string& pool_name,
-              bool wants_message);
+  void report(std::unique_lock<std::mutex>& lock, const Tally& tally);
 
   GstElement* element_;
   std::function<Snapshot()> read_settings_;
@@ -73,7 +70,7 @@ class ControlledStream {
   double remaining_ = kEndless;  ///< Of the stream, after the newest frame.
   bool is_draining_ = false;
   bool marks_frames_ = false;
-  double known_backlog_ = 0;
+  double known_backlog_ = 0;  ///< The pool's largest before this run, which earns no warning.
   WarnOnce overflow_;
 
   std::optional<PadProbe> input_, output_;

@@ -46,14 +46,13 @@ constexpr auto kLoses = RateChange::kRestartsAndLoses;
 
 /// The extra bits are those that gave clx264enc's PSNR at CRF 28, at fast presets.
 constexpr KnownEncoder kKnownEncoders[] = {
-    {"x264enc|clx264bin", "bitrate", kKilobit, kSeamless, {}, kX264Obstacles, true, true, 1.45},
-    {"x265enc|clx265bin", "bitrate", kKilobit, kLoses, {}, kX265Obstacles, true, true, 0.85},
-    {"clx26[45]enc", "bitrate", kKilobit, kSeamless, {}, kOwnObstacles, true, true, 1},
-    {"vp8enc", "target-bitrate", kBit, kSeamless, kVpxDefaults, kVpxObstacles, false, false, 1.1},
-    {"vp9enc", "target-bitrate", kBit, kSeamless, kVpxDefaults, kVpxObstacles, false, false, 1},
-    {"av1enc", "target-bitrate", kKilobit, kSeamless, kAomDefaults, kVpxObstacles, false, false, 1},
-    {"openh264enc", "bitrate", kBit, kSeamless, kOpenH264Defaults, kOpenH264Obstacles, false, false,
-     1.2},
+    {"x264enc|clx264bin", "bitrate", kKilobit, kSeamless, {}, kX264Obstacles, true, 1.45},
+    {"x265enc|clx265bin", "bitrate", kKilobit, kLoses, {}, kX265Obstacles, true, 0.85},
+    {"clx26[45]enc", "bitrate", kKilobit, kSeamless, {}, kOwnObstacles, true, 1},
+    {"vp8enc", "target-bitrate", kBit, kSeamless, kVpxDefaults, kVpxObstacles, false, 1.1},
+    {"vp9enc", "target-bitrate", kBit, kSeamless, kVpxDefaults, kVpxObstacles, false, 1},
+    {"av1enc", "target-bitrate", kKilobit, kSeamless, kAomDefaults, kVpxObstacles, false, 1},
+    {"openh264enc", "bitrate", kBit, kSeamless, kOpenH264Defaults, kOpenH264Obstacles, false, 1.2},
 
     // These have not been run. nvh264enc and nvh265enc force an IDR in GStreamer 1.22, and Quick
     // Sync drains its encoder for each new rate.

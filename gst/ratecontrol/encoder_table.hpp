@@ -29,10 +29,8 @@ struct KnownEncoder {
   std::span<const PropertyValue> defaults = {};
   /// With any of these the encoder would ignore its bitrate. The values are regular expressions.
   std::span<const PropertyValue> obstacles = {};
-  /// It is x264 or x265, with their presets and tunings.
-  bool has_presets = false;
-  /// It takes the plan's offsets, or finds the like itself.
-  bool propagates = false;
+  /// It is x264 or x265: it has their presets, and takes the plan's offsets or has MB-tree.
+  bool is_x26x = false;
   /// The bits that it needs for a quality, over those that the model predicts.
   double extra_bits = 1;
 };

@@ -123,7 +123,7 @@ void update_pool(ControlState& state) {
   if (!state.pool) return;
   // 0 means unset, so that it cannot stop a pool that runs.
   if (const unsigned rate = std::exchange(settings.pool_bitrate, 0); rate > 0) {
-    state.pool->set_rate(kBitsAKilobit * rate);
+    state.pool->set_rate(kBitsPerKilobit * rate);
   }
   const unsigned buffer = std::exchange(settings.pool_buffer, RateControlSettings().pool_buffer);
   if (std::exchange(state.has_new_pool_buffer, false)) state.pool->set_buffer(buffer / 1000.0);
@@ -147,7 +147,7 @@ void get_property(GObject* object, guint id, GValue* value, GParamSpec* /*spec*/
   if (id == properties().next_id()) return g_value_set_object(value, state.encoder.get());
   RateControlSettings settings = state.current.settings;
   if (state.pool) {
-    settings.pool_bitrate = std::lround(state.pool->link().rate / kBitsAKilobit);
+    settings.pool_bitrate = std::lround(state.pool->link().rate / kBitsPerKilobit);
     settings.pool_buffer = std::lround(state.pool->link().buffer * 1000);
   }
   properties().get(settings, id, value);

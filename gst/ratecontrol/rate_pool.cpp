@@ -8,18 +8,18 @@ namespace cllookahead::control {
 namespace {
 
 /// The share of the link that the sum aims at.
-constexpr double kAim = 0.98;
+constexpr double kTargetLoad = 0.98;
 /// As shares of the link's buffer: unspent bits that can be made up for, the time in which debt is
 /// repaid, and the backlog beyond which the sum is cut harder.
 constexpr double kLargestPoolCredit = 0.3;
 constexpr double kPoolRepay = 0.8;
-constexpr double kCalmBacklog = 0.4;
+constexpr double kSafeBacklog = 0.4;
 constexpr double kLastingRepaySeconds = 4;
 
 /// Wall seconds of silence after which a channel counts as stopped.
-constexpr double kStartPatience = 5;
-constexpr double kFilePatience = 2;
-constexpr double kLivePatience = 1;
+constexpr double kStartTimeout = 5;
+constexpr double kFileTimeout = 2;
+constexpr double kLiveTimeout = 1;
 
 /// Timelines this near to the pool's are taken to be the same.
 constexpr Slot kNearSlots = 10;
@@ -31,27 +31,27 @@ Slot latency_slots(const ChannelReport& report) { return slot_at(report.live_lat
 
 }  // namespace
 
-double RatePool::Channel::patience() const {
-  if (!report) return kStartPatience;
+double RatePool::Channel::timeout() const {
+  if (!report) return kStartTimeout;
   // A live lookahead sends its frames in batches of up to a quarter of its latency.
   const double usual =
-      report->live_latency ? kLivePatience + *report->live_latency / 4 : kFilePatience;
+      report->live_latency ? kLiveTimeout + *report->live_latency / 4 : kFileTimeout;
   return usual + slowest_step;
 }
 
 bool RatePool::Channel::is_silent(double now) const {
-  return !is_waiting && now >= last_seen + patience();
+  return !is_waiting && now >= last_seen + timeout();
 }
 
-void RatePool::Channel::note_life(double now) {
-  constexpr double kKept = 0.95;
-  const double step = std::min(now - std::exchange(last_seen, now), patience());
-  slowest_step = std::max(kKept * slowest_step, report ? step : 0);
+void RatePool::Channel::note_activity(double now) {
+  constexpr double kDecay = 0.95;
+  const double step = std::min(now - std::exchange(last_seen, now), timeout());
+  slowest_step = std::max(kDecay * slowest_step, report ? step : 0);
 }
 
 void RatePool::Balance::pass(Slot until, const Link& link) {
   const double seconds = static_cast<double>(until - std::exchange(next, until)) * kSlotSeconds;
-  debt = std::max(debt - kAim * seconds, -kLargestPoolCredit * link.buffer);
+  debt = std::max(debt - kTargetLoad * seconds, -kLargestPoolCredit * link.buffer);
   backlog = std::max(backlog - seconds, 0.0);
 }
 
@@ -98,19 +98,19 @@ void RatePool::report(Id id, ChannelReport report, double now) {
   Channel& channel = channels_.at(id);
   const Slot behind = front_ - (report.input + channel.offset);
   const Slot reach = kNearSlots + latency_slots(report);
-  const bool was_given_up = std::exchange(channel.was_given_up, false);
-  // A file's timestamps may leap: it then waits for the others. A live channel would leave them
-  // behind.
-  const bool is_astray = report.live_latency
-                             ? behind > reach + kLateSlots || -behind > kLongestUnsettled
-                             : behind > (was_given_up ? reach : kLongestUnsettled);
-  if (!channel.report || is_astray) {
+  const bool timed_out = std::exchange(channel.timed_out, false);
+  // A file whose timestamps jump ahead just waits for the others. A live channel cannot wait, so it
+  // is placed anew.
+  const bool is_off_timeline = report.live_latency
+                                   ? behind > reach + kLateSlots || -behind > kLongestUnsettled
+                                   : behind > (timed_out ? reach : kLongestUnsettled);
+  if (!channel.report || is_off_timeline) {
     place(channel, report, now);
-  } else if (was_given_up) {
+  } else if (timed_out) {
     // It may have been waiting for the very channel that waited for it, through a tee or a muxer.
     channel.slack = std::max(channel.slack, behind + 1);
   }
-  channel.note_life(now);
+  channel.note_activity(now);
   channel.report = std::move(report);
 }
 
@@ -126,9 +126,9 @@ std::optional<double> RatePool::wait_until(Id id, double now) {
                                              other.report->input < channel.report->input + lead);
     if (!is_behind) continue;
     if (other.is_silent(now)) {
-      other.was_given_up = true;
+      other.timed_out = true;
     } else {
-      const double end = (other.is_waiting ? now : other.last_seen) + other.patience();
+      const double end = (other.is_waiting ? now : other.last_seen) + other.timeout();
       until = std::min(until.value_or(end), end);
     }
   }
@@ -137,13 +137,15 @@ std::optional<double> RatePool::wait_until(Id id, double now) {
   return until;
 }
 
-void RatePool::book(Id id, double time, double seconds, double bits, double now) {
+bool RatePool::book(Id id, double time, double seconds, double bits, double now) {
   Channel& channel = channels_.at(id);
-  channel.note_life(now);
-  channel.done = slot_at(time);
+  if (!channel.report) return false;
+  channel.note_activity(now);
+  const Slot before = std::exchange(channel.done, slot_at(time));
   channel.done_until = time + seconds;
   channel.grants.erase(channel.grants.begin(), channel.grants.lower_bound(channel.done));
   spent_[std::max(channel.done + channel.offset, settled_.next)] += bits;
+  return channel.done != before;
 }
 
 void RatePool::settle(double now) {
@@ -180,13 +182,13 @@ Budget RatePool::budget_for(Slot slot, double now) const {
   }
   balance.pass(std::max(slot, balance.next), link);
 
-  const double pressing = std::max(balance.backlog - kCalmBacklog * link.buffer, 0.0);
+  const double excess = std::max(balance.backlog - kSafeBacklog * link.buffer, 0.0);
   const double repay = std::max(kPoolRepay * link.buffer, 3 * kSlotSeconds);
   const auto rate_with = [&](double share) {
     return link.rate * (1 - reserved) * std::clamp(share, 0.2, 1.5);
   };
-  return {link.rate, rate_with(kAim - (balance.debt + pressing) / repay),
-          rate_with(kAim - (balance.debt + pressing) / kLastingRepaySeconds)};
+  return {link.rate, rate_with(kTargetLoad - (balance.debt + excess) / repay),
+          rate_with(kTargetLoad - (balance.debt + excess) / kLastingRepaySeconds)};
 }
 
 void RatePool::divide(Slot slot, Id asker, double now) {

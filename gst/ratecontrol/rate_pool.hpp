@@ -43,8 +43,9 @@ class RatePool {
   std::optional<double> wait_until(Id id, double now);
   /// After a report: the rate for its slot.
   double grant(Id id, double now);
-  /// After a report: a coded frame, or a part of one.
-  void book(Id id, double time, double seconds, double bits, double now);
+  /// Counts a coded frame, or a part of one, if the channel has reported. Returns whether that
+  /// moved the channel to another slot.
+  bool book(Id id, double time, double seconds, double bits, double now);
 
   /// What the link's buffer holds after the slots that all have coded, and the most that it has
   /// held; in seconds.
@@ -63,14 +64,15 @@ class RatePool {
     std::map<Slot, double> grants;  ///< By its own slots.
 
     double last_seen = 0;
-    double slowest_step = 0;  ///< A fading maximum of the wall time between signs of life.
+    double slowest_step = 0;  ///< A decaying maximum of the wall time between its calls.
     Slot slack = 0;           ///< How far it may be behind without being waited for.
     bool is_waiting = false;
-    bool was_given_up = false;
+    bool timed_out = false;  ///< Another channel has stopped waiting for it.
 
-    [[nodiscard]] double patience() const;
+    /// The wall seconds of silence after which it counts as stopped.
+    [[nodiscard]] double timeout() const;
     [[nodiscard]] bool is_silent(double now) const;
-    void note_life(double now);
+    void note_activity(double now);
   };
 
   /// In seconds of the link's rate.
@@ -93,7 +95,7 @@ class RatePool {
   Id next_id_ = 0;
   Slot front_ = 0;                ///< The first slot after all that have been divided.
   std::map<Slot, double> spent_;  ///< Bits, in the slots that are not settled.
-  /// The first debt keeps even a short run below the link's rate.
+  /// Starting in debt keeps even a short run below the link's rate.
   Balance settled_{.debt = 0.1};
   double largest_backlog_ = 0;
 };

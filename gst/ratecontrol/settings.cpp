@@ -30,11 +30,11 @@ std::string contradiction_in(const RateControlSettings& settings) {
 
 Goal goal_of(const RateControlSettings& settings) {
   constexpr double kDefaultCrf = 23;
-  Goal goal{.limits = {.least = kBitsAKilobit * settings.min_bitrate}, .weight = settings.weight};
-  if (settings.max_bitrate > 0) goal.limits.most = kBitsAKilobit * settings.max_bitrate;
+  Goal goal{.limits = {.least = kBitsPerKilobit * settings.min_bitrate}, .weight = settings.weight};
+  if (settings.max_bitrate > 0) goal.limits.most = kBitsPerKilobit * settings.max_bitrate;
   if (!settings.pool.empty()) return goal;
 
-  const double bitrate = kBitsAKilobit * settings.bitrate;
+  const double bitrate = kBitsPerKilobit * settings.bitrate;
   if (settings.crf < 0 && bitrate > 0) {
     goal.average = bitrate;
   } else {

@@ -7,7 +7,7 @@
 
 namespace cllookahead::control {
 
-inline constexpr double kBitsAKilobit = 1000;
+inline constexpr double kBitsPerKilobit = 1000;
 
 /// Rates are in kbit/s, and 0 is unset.
 struct RateControlSettings {

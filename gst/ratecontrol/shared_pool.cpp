@@ -40,28 +40,23 @@ void SharedPool::set_buffer(double seconds) {
   rates_.link.buffer = seconds;
 }
 
-PoolChannel::PoolChannel(std::shared_ptr<SharedPool> pool) : pool_(std::move(pool)) { rejoin(); }
-
-PoolChannel::~PoolChannel() { leave(); }
-
 void PoolChannel::set_minimum(double rate) {
   const std::lock_guard lock(pool_->mutex_);
   minimum_ = rate;
-  if (id_) pool_->members_[*id_].minimum = rate;
 }
 
 PoolChannel::Status PoolChannel::status() const {
   const std::lock_guard lock(pool_->mutex_);
   const RatePool& rates = pool_->rates_;
   double minimums = 0;
-  for (const auto& [id, member] : pool_->members_) minimums += member.minimum;
-  return {rates.link, rates.backlog(), rates.largest_backlog(), minimums, pool_->members_.size()};
+  for (const PoolChannel* channel : pool_->channels_) minimums += channel->minimum_;
+  return {rates.link, rates.backlog(), rates.largest_backlog(), minimums, pool_->channels_.size()};
 }
 
 /// Whether another channel runs on this thread, so that a wait here would stop it too.
 bool PoolChannel::shares_thread() const {
-  return std::ranges::any_of(pool_->members_, [&](const auto& entry) {
-    return entry.first != id_ && entry.second.thread == std::this_thread::get_id();
+  return std::ranges::any_of(pool_->channels_, [this](const PoolChannel* other) {
+    return other != this && other->thread_ == thread_;
   });
 }
 
@@ -70,10 +65,9 @@ double PoolChannel::claim(ChannelReport report) {
   if (!id_) return last_grant_;
   const RatePool::Id id = *id_;
   RatePool& rates = pool_->rates_;
+  thread_ = std::this_thread::get_id();
   const bool may_wait = !report.live_latency && !shares_thread();
-  pool_->members_[id].thread = std::this_thread::get_id();
   rates.report(id, std::move(report), wall_time());
-  has_reported_ = true;
   pool_->changed_.notify_all();
 
   while (may_wait) {
@@ -88,16 +82,15 @@ double PoolChannel::claim(ChannelReport report) {
 
 void PoolChannel::book(double time, double seconds, double bits) {
   const std::lock_guard lock(pool_->mutex_);
-  if (!id_ || !has_reported_) return;
-  pool_->rates_.book(*id_, time, seconds, bits, wall_time());
-  if (std::exchange(last_booked_, slot_at(time)) != slot_at(time)) pool_->changed_.notify_all();
+  if (id_ && pool_->rates_.book(*id_, time, seconds, bits, wall_time()))
+    pool_->changed_.notify_all();
 }
 
 void PoolChannel::leave() {
   const std::lock_guard lock(pool_->mutex_);
   if (!id_) return;
   pool_->rates_.leave(*id_);
-  pool_->members_.erase(*id_);
+  std::erase(pool_->channels_, this);
   id_.reset();
   pool_->changed_.notify_all();
 }
@@ -106,9 +99,8 @@ void PoolChannel::rejoin() {
   const std::lock_guard lock(pool_->mutex_);
   if (id_) return;
   id_ = pool_->rates_.join(wall_time());
-  pool_->members_[*id_] = {.minimum = minimum_};
-  has_reported_ = false;
-  last_booked_ = std::numeric_limits<Slot>::min();
+  pool_->channels_.push_back(this);
+  thread_ = {};
 }
 
 }  // namespace cllookahead::control

@@ -3,15 +3,17 @@
 #pragma once
 
 #include <condition_variable>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "gst/ratecontrol/rate_pool.hpp"
 
 namespace cllookahead::control {
+
+class PoolChannel;
 
 /// It lasts while anyone holds it.
 class SharedPool {
@@ -25,15 +27,10 @@ class SharedPool {
  private:
   friend class PoolChannel;
 
-  struct Member {
-    double minimum = 0;
-    std::thread::id thread;
-  };
-
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   RatePool rates_;
-  std::map<RatePool::Id, Member> members_;
+  std::vector<const PoolChannel*> channels_;  ///< Those that have joined.
 };
 
 /// One channel's part in a pool, for as long as the object lives.
@@ -47,8 +44,8 @@ class PoolChannel {
     size_t channels;
   };
 
-  explicit PoolChannel(std::shared_ptr<SharedPool> pool);
-  ~PoolChannel();
+  explicit PoolChannel(std::shared_ptr<SharedPool> pool) : pool_(std::move(pool)) { rejoin(); }
+  ~PoolChannel() { leave(); }
   PoolChannel(const PoolChannel&) = delete;
   PoolChannel& operator=(const PoolChannel&) = delete;
 
@@ -70,10 +67,9 @@ class PoolChannel {
   const std::shared_ptr<SharedPool> pool_;
   /// These are under the pool's lock.
   std::optional<RatePool::Id> id_;
-  bool has_reported_ = false;
+  std::thread::id thread_;  ///< The one that made the last claim.
   double minimum_ = 0;
   double last_grant_ = 0;
-  Slot last_booked_ = 0;
 };
 
 }  // namespace cllookahead::control

@@ -90,7 +90,7 @@ SteeredEncoder::SteeredEncoder(GstElement* given, const RateControlSettings& set
                                    factory.c_str(), name));
   }
   if (settings.bitrate_unit > 0) known_.unit = settings.bitrate_unit;
-  if (known_.unit == 0) known_.unit = kBitsAKilobit;
+  if (known_.unit == 0) known_.unit = kBitsPerKilobit;
   if (settings.keyframes_only && known_.change == RateChange::kSeamless) {
     known_.change = RateChange::kRestarts;
   }
@@ -142,11 +142,10 @@ EncoderTraits SteeredEncoder::traits(const GstVideoInfo& video, unsigned planned
 }
 
 Encoding SteeredEncoder::encoding() const {
+  if (!known_.is_x26x) return {.preset = Preset::kVeryfast, .has_b_frames = false};
   const Preset preset =
-      known_.has_presets
-          ? preset_named(property_text(element(), "speed-preset")).value_or(Preset::kMedium)
-          : Preset::kVeryfast;
-  if (!known_.propagates || is_zero_latency()) return {.preset = preset, .has_b_frames = false};
+      preset_named(property_text(element(), "speed-preset")).value_or(Preset::kMedium);
+  if (is_zero_latency()) return {.preset = preset, .has_b_frames = false};
   return Encoding::clx264enc(preset);
 }
 
@@ -169,7 +168,7 @@ void SteeredEncoder::prepare(double first_rate, double peak) {
   if (std::exchange(is_prepared_, true)) return;
   if (spec_of(element(), "level-bitrate") != nullptr) {
     constexpr double kHighest = 2'000'000;
-    const auto level_rate = static_cast<guint>(std::min(peak / kBitsAKilobit + 1, kHighest));
+    const auto level_rate = static_cast<guint>(std::min(peak / kBitsPerKilobit + 1, kHighest));
     g_object_set(element(), "level-bitrate",
                  std::max(level_rate, property_number(element(), "level-bitrate")), nullptr);
   }

@@ -25,9 +25,7 @@ std::optional<Steering::Decision> Steering::frame_in(const SeenFrame& frame, con
   if (pending_.size() == kMostPending) retire_oldest(goal);
   outlook_.add(frame);
   pending_.push_back({frame.time, frame.demand});
-  pending_[next_to_begin()].target = target_;
-  pending_[next_to_begin()].setting = setting_;
-
+  pending_[next_to_begin()].aim = aim_;
   return decision_if_due(frame, goal, keyframes_.advance(frame.type == FrameType::kIdr));
 }
 
@@ -70,7 +68,7 @@ void Steering::plan_step(Decision& decision, const SeenFrame& newest) const {
 
   ChannelReport& report = decision.report;
   const Slot next_keyframe = slot_at(newest.time + decision.hold);
-  report.held_rate = target_;
+  report.held_rate = aim_.target;
   report.held_until =
       decision.can_change ? report.coding : std::max(next_keyframe, report.coding + 1);
   Demand mean;
@@ -87,8 +85,8 @@ double Steering::target_for(const Decision& decision, const Goal& goal, double r
   double committed = 0;
   const size_t next = next_to_begin();
   for (size_t i = 0; i < next; ++i) {
-    if (pending_[i].target > 0)
-      committed += (pending_[i].target - goal.average) * pending_[i].demand.seconds;
+    if (pending_[i].aim.target > 0)
+      committed += (pending_[i].aim.target - goal.average) * pending_[i].demand.seconds;
   }
   return average_.decide({.average = goal.average,
                           .limits = goal.limits,
@@ -99,32 +97,29 @@ double Steering::target_for(const Decision& decision, const Goal& goal, double r
 }
 
 double Steering::aim_at(double target, const Goal& goal) {
-  target_ = std::clamp(target, goal.limits.least, goal.limits.most);
-  // An encoder starts with the credit of having obeyed for this long.
+  aim_.target = std::clamp(target, goal.limits.least, goal.limits.most);
+  // The yield starts out as if the encoder had met its rate for this long.
   constexpr double kTrustedSeconds = 1;
-  const double trust = std::max(target_ * kTrustedSeconds, 1.0);
+  const double trust = std::max(aim_.target * kTrustedSeconds, 1.0);
   const double yield =
       std::clamp((coded_bits_ + trust) / (asked_bits_ + trust), kLeastYield, kMostYield);
-  setting_ = std::clamp(target_ / yield, goal.limits.least, goal.limits.most);
-  if (!pending_.empty()) {
-    pending_[next_to_begin()].target = target_;
-    pending_[next_to_begin()].setting = setting_;
-  }
-  return setting_;
+  aim_.setting = std::clamp(aim_.target / yield, goal.limits.least, goal.limits.most);
+  if (!pending_.empty()) pending_[next_to_begin()].aim = aim_;
+  return aim_.setting;
 }
 
 void Steering::retire_oldest(const Goal& goal) {
   const PendingFrame frame = pending_.front();
   pending_.pop_front();
   const double seconds = frame.demand.seconds;
-  const bool is_stamped = frame.setting > 0;
+  const Aim aim = frame.aim.setting > 0 ? frame.aim : aim_;
   const double kept = std::exp(-seconds / kYieldSeconds);
-  asked_bits_ = kept * asked_bits_ + (is_stamped ? frame.setting : setting_) * seconds;
+  asked_bits_ = kept * asked_bits_ + aim.setting * seconds;
   coded_bits_ *= kept;
   if (goal.average > 0) average_.book(0, seconds, goal.average);
 
   if (tally.demand.seconds == 0) tally.time = frame.time;
-  tally.target_bits += (is_stamped ? frame.target : target_) * seconds;
+  tally.target_bits += aim.target * seconds;
   tally.demand.add(frame.demand);
   last_coded_ = {frame.time, seconds};
 }

@@ -1,5 +1,5 @@
 // Steers one encoder: keeps count of the frames inside it, has the mode's law choose a rate for
-// those that are coded next, and learns how much the encoder makes of a rate.
+// those that are coded next, and learns by how much the encoder misses the rate that it is set to.
 #pragma once
 
 #include <deque>
@@ -72,11 +72,15 @@ class Steering {
   Tally tally;
 
  private:
+  struct Aim {
+    double target = 0;   ///< The rate that the encoder should make.
+    double setting = 0;  ///< The rate that it is set to for that.
+  };
+
   struct PendingFrame {
     double time;
     Demand demand;
-    double target = 0;  ///< These two as they were when the encoder began on it.
-    double setting = 0;
+    Aim aim;  ///< When the encoder began on it.
   };
 
   [[nodiscard]] size_t next_to_begin() const;
@@ -92,9 +96,8 @@ class Steering {
   Coded last_coded_;
   std::optional<std::pair<Slot, Slot>> last_decision_;  ///< Its coding and input slots.
   KeyframeInterval keyframes_{traits_.longest_gop};
-  double target_ = 0;
-  double setting_ = 0;
-  /// Fading sums of the bits that the settings stood for, and of those that came of them.
+  Aim aim_;
+  /// Decaying sums of the bits that the encoder was set to make, and of those that it made.
   double asked_bits_ = 0;
   double coded_bits_ = 0;
 };
