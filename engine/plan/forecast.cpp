@@ -42,33 +42,30 @@ FrameLoad Forecast::load_of(FrameType planned, uint64_t cost) const {
   return load;
 }
 
-// Black says little of the shot after it. So the further a frame's cost is above its example's, the
-// more it is taken to be ordinary footage.
-Demand Forecast::demand_of(FrameType planned, uint64_t cost, Size size, double seconds) const {
-  constexpr double kUsualCostPerPixel = 0.35;
-  const Example& example = example_for(planned);
-  const Size analysed = example.load.size;
-  Demand typical = Demand::typical(1.0 * size.width * size.height, seconds);
-  typical.bits.scale(cost / (kUsualCostPerPixel * analysed.width * analysed.height));
-  const double trust = std::min(cost_ratio(example.cost, cost), 1.0F);
-  Demand demand;
-  demand.add(Demand::of(load_of(planned, cost), size, seconds), trust);
-  demand.add(typical, 1 - trust);
-  return demand;
-}
-
-// The model is asked once for each type and octave of cost. Within one, bits follow the cost.
 std::vector<Demand> Forecast::demands(const FramePlan& newest, Size size, double seconds) const {
+  constexpr double kUsualCostPerPixel = 0.35;
+  const Size analysed = examples_[index_of(newest_)].load.size;
+  const double usual_cost = kUsualCostPerPixel * analysed.width * analysed.height;
+  const Demand typical = Demand::typical(1.0 * size.width * size.height, seconds);
+
   std::map<std::pair<FrameType, uint64_t>, Demand> asked;
-  std::vector<Demand> frames;
-  for (size_t i = 0; i < newest.coming_costs.size(); ++i) {
+  std::vector<Demand> frames(newest.coming_costs.size(), {{}, {}, seconds, typical.pixel_seconds});
+  for (size_t i = 0; i < frames.size(); ++i) {
+    // The model is asked once for each type and octave of cost. Within one, bits follow the cost.
     const FrameType type = newest.coming_types[i];
     const uint64_t cost = std::max<uint64_t>(newest.coming_costs[i], 1);
     const uint64_t middle = std::bit_floor(cost) + std::bit_floor(cost) / 2;
     const auto [entry, is_new] = asked.try_emplace({type, middle});
-    if (is_new) entry->second = demand_of(type, middle, size, seconds);
-    frames.push_back(entry->second);
-    frames.back().bits.scale(cost_ratio(cost, middle));
+    if (is_new) entry->second = Demand::of(load_of(type, middle), size, seconds);
+
+    // Black says little of the shot after it. So the further a frame's cost is from its
+    // example's, the more it is taken to be ordinary footage.
+    const double growth = cost_ratio(cost, example_for(type).cost);
+    const double trust = std::min(growth, 1 / growth);
+    frames[i].bits.add(entry->second.bits, trust * cost_ratio(cost, middle));
+    frames[i].bits.add(typical.bits, (1 - trust) * static_cast<double>(cost) / usual_cost);
+    frames[i].error.add(entry->second.error, trust);
+    frames[i].error.add(typical.error, 1 - trust);
   }
   return frames;
 }

@@ -33,7 +33,6 @@ class Forecast {
   };
 
   [[nodiscard]] const Example& example_for(FrameType planned) const;
-  [[nodiscard]] Demand demand_of(FrameType planned, uint64_t cost, Size size, double seconds) const;
 
   LoadMeter meter_;
   bool has_b_frames_;
