@@ -37,7 +37,7 @@ bool holds_pictures(const Level& level, const x265_param& param) {
   const int64_t samples = samples_of(param);
   const int64_t longest_side = coded_side(param, std::max(param.sourceWidth, param.sourceHeight));
   return samples <= level.samples && longest_side * longest_side <= 8 * level.samples &&
-         samples * param.fpsNum / param.fpsDenom <= level.samples_a_second &&
+         samples * param.fpsNum / param.fpsDenom <= level.samples_per_second &&
          (level.number < kFirstLevelOfLargeUnits || param.maxCUSize >= 32);
 }
 

@@ -15,7 +15,7 @@ struct Level {
   const char* name;  ///< In caps.
   int number;        ///< Ten times the name, as libx265 counts.
   int64_t samples;
-  int64_t samples_a_second;
+  int64_t samples_per_second;
   int main_tier_rate;  ///< kbit/s.
   int high_tier_rate;  ///< 0 if it has no such tier.
 };

@@ -255,11 +255,11 @@ void Parameters::describe_colours(const GstVideoCodecState& input) {
 }
 
 void Parameters::enlarge_buffer(unsigned milliseconds) {
-  constexpr double kMostKbitAPixel = 0.1;  // More than any picture needs.
+  constexpr double kMostKbitPerPixel = 0.1;  // More than any picture needs.
   x265_param& param = native();
   Rates rates = rates_of(param);
   const double frame_kbit = std::min(rates.peak / frame_rate_of(param),
-                                     kMostKbitAPixel * param.sourceWidth * param.sourceHeight);
+                                     kMostKbitPerPixel * param.sourceWidth * param.sourceHeight);
   const double least = std::max(frame_kbit, 1 / frame_rate_of(param)) * kLeastBufferedFrames;
   if (rates.buffer + 1 < least) {  // The buffer was rounded down.
     warning_ = format_text(

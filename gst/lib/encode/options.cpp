@@ -77,14 +77,14 @@ void apply_option_string(const std::string& text, const char* library,
   }
 }
 
-Rates with_properties(Rates rates, const RateOptions& options, double frames_a_second) {
+Rates with_properties(Rates rates, const RateOptions& options, double frames_per_second) {
   if (options.bitrate == 0) return rates;
   if (options.crf < 0) rates.bitrate = static_cast<int>(options.bitrate);
   if (rates.has_vbv()) return rates;
   if (options.vbv_buf_capacity > 0) {
     // The libraries grow the buffer to a frame's bits, and count those in an int.
-    rates.peak =
-        static_cast<int>(std::clamp<double>(kHighestBitrate * frames_a_second, 1, options.bitrate));
+    rates.peak = static_cast<int>(
+        std::clamp<double>(kHighestBitrate * frames_per_second, 1, options.bitrate));
     rates.buffer = buffer_for(options.bitrate, options);
   } else if (options.crf >= 0) {
     throw ElementError(

@@ -70,7 +70,7 @@ void apply_option_string(const std::string& text, const char* library,
                          const std::function<int(const char* name, const char* value)>& parse);
 
 /// Lays the properties over the `rates` of the option string. Throws ElementError if they conflict.
-Rates with_properties(Rates rates, const RateOptions& options, double frames_a_second);
+Rates with_properties(Rates rates, const RateOptions& options, double frames_per_second);
 
 /// The rates that a level must hold: `rates`, or the same buffering at `level_bitrate`.
 Rates with_headroom(Rates rates, const Options& options);
