@@ -80,10 +80,8 @@ class RatesFormat final : public LogFormat {
   }
 
   std::string add(const LogRecord& record) override {
-    const GstClockTime stated = stated_duration(record.buffer, *record.video);
-    const RepairedTime time = clock_.advance(record.pts, stated);
-    // The steps add up to the stream's length, and the estimated intervals do not.
-    const GstClockTime duration = stated == 0 && time.step > 0 ? time.step : time.interval;
+    const GstClockTime duration =
+        clock_.advance(record.pts, stated_duration(record.buffer, *record.video)).length;
     const std::optional<FrameLoad> load = meter_.next(plan_of(record.buffer), duration);
     if (!load) {
       throw ElementError(GST_STREAM_ERROR_FORMAT,

@@ -6,16 +6,27 @@
 #include "gst/lib/meta/plan_view.hpp"
 
 namespace cllookahead::control {
+namespace {
+
+/// The rest of a longer pause earns no bits.
+constexpr GstClockTimeDiff kMaxGap = GST_SECOND;
+
+GstClockTimeDiff length_of(const FrameTime& when) {
+  return std::min(when.length, when.interval + kMaxGap);
+}
+
+}  // namespace
 
 FrameReader::FrameReader(GstElement* element, const Encoding& encoding, double extra_bits)
     : element_(element), forecast_(encoding), extra_bits_(extra_bits) {}
 
 double FrameReader::follow_time(const FrameTime& when) {
   constexpr double kMemorySeconds = 4;
-  constexpr double kMaxGapSeconds = 1;  // The rest of a longer pause earns no bits.
   if (timeline_.last) {
-    const double interval = seconds_of(timeline_.last->interval);
-    const double step = std::min(seconds_of(when.step), interval + kMaxGapSeconds);
+    // A frame without a duration counts for the step that led to it.
+    const FrameTime& counted = when.duration == 0 ? when : *timeline_.last;
+    const double interval = seconds_of(length_of(counted));
+    const double step = seconds_of(std::min(when.step, counted.interval + kMaxGap));
     const double decay = std::exp(-interval / kMemorySeconds);
     timeline_.steps = decay * timeline_.steps + step;
     timeline_.intervals = decay * timeline_.intervals + interval;
@@ -39,14 +50,14 @@ std::optional<SeenFrame> FrameReader::read(GstBuffer* buffer, const GstVideoInfo
   const FrameTime when = timeline_.clock.time_of(buffer, video, segment);
   if (!GST_CLOCK_TIME_IS_VALID(when.running_time)) return std::nullopt;
   stream_time_ = when.stream_time;
-  const double seconds = std::clamp(seconds_of(when.interval), 1e-4, 3600.0);
+  const double seconds = std::clamp(seconds_of(length_of(when)), 1e-4, 3600.0);
   const double time = follow_time(when);
 
   const Size size{video.width, video.height};
   const double pixels = static_cast<double>(size.width) * size.height;
   const std::optional<FramePlan> plan = plan_of(buffer);
   planned_gop_ = plan ? plan->limits.key_int_max : 0;
-  const std::optional<FrameLoad> load = forecast_.add(plan, when.interval);
+  const std::optional<FrameLoad> load = forecast_.add(plan, length_of(when));
   if (!load || !plan) {
     no_metas_.post(element_, GST_STREAM_ERROR_FORMAT,
                    "Frames lack the lookahead's metas, so the rate follows only the coded sizes. "

@@ -52,3 +52,8 @@ ELEMENT_TEST(an_unknown_duration_is_a_recent_step_but_no_pause) {
   EXPECT_TEXT(repaired({0, 20, 5020, 5040, 5140, 5240}, &RepairedTime::interval, 0),
               "40 20 20 20 20 100");
 }
+
+ELEMENT_TEST(unknown_durations_add_up_to_the_time_that_passed) {
+  EXPECT_TEXT(repaired({0, 10, 80, 90, 160}, &RepairedTime::length, 0), "40 10 70 10 70");
+  EXPECT_TEXT(repaired({0, 10, 80}, &RepairedTime::length), "40 40 40");
+}

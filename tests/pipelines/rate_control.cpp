@@ -135,6 +135,26 @@ ELEMENT_TEST(the_average_holds_over_real_time_when_frames_are_missing) {
   gst_structure_get_double(gst_message_get_structure(reports.at(3).get()), "bitrate", &reported);
   EXPECT_WITHIN(reported, 80, 120);
 }
+ELEMENT_TEST(the_rate_holds_when_frames_without_durations_come_in_bursts) {
+  for (const char* rate : {"bitrate=100 max-bitrate=150", "pool=bursts pool-bitrate=100"}) {
+    const Pipeline pipeline(channel_line(
+        "a", 750, rate, kQuickX264, "",
+        std::string("capssetter name=bursts caps=video/x-raw,framerate=0/1 ! ") + kQuickLookahead));
+    const Recording coded(pipeline, "a", churning(2));
+    int seen = 0;
+    Pipeline::probe(pipeline.pad("bursts", "src"), GST_PAD_PROBE_TYPE_BUFFER,
+                    [&](GstPadProbeInfo* info) {
+                      GstBuffer* frame = gst_buffer_make_writable(GST_BUFFER(info->data));
+                      GST_BUFFER_PTS(frame) = (seen / 2 * 80 + seen % 2 * 15) * GST_MSECOND;
+                      GST_BUFFER_DURATION(frame) = GST_CLOCK_TIME_NONE;
+                      info->data = frame;
+                      ++seen;
+                      return GST_PAD_PROBE_OK;
+                    });
+    pipeline.run();
+    EXPECT_WITHIN(coded.rate(0, 30), 90, 106);
+  }
+}
 ELEMENT_TEST(x264enc_is_steered_through_its_lookahead) {
   expect_steering(kDelayedX264 + std::string(" option-string=scenecut=0"), "avdec_h264", "0");
 }

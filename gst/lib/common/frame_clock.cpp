@@ -51,8 +51,9 @@ RepairedTime TimestampRepair::advance(GstClockTime timestamp, GstClockTime durat
   time.step = time.start - last_.start;
   // One long step is a pause, and says nothing of the next.
   if (time.step > 0) usual_step_ = last_.step > 0 ? std::min(time.step, last_.step) : time.step;
-  if (duration == 0) duration = usual_step_ > 0 ? usual_step_ : kAssumedDuration;
-  time.interval = static_cast<GstClockTimeDiff>(std::min<GstClockTime>(duration, kMaxStep));
+  const GstClockTime estimate = usual_step_ > 0 ? usual_step_ : kAssumedDuration;
+  time.interval = std::min<GstClockTime>(duration > 0 ? duration : estimate, kMaxStep);
+  time.length = duration == 0 && time.step > 0 ? time.step : time.interval;
   last_ = time;
   return time;
 }

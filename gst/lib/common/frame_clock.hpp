@@ -23,6 +23,9 @@ struct RepairedTime {
   GstClockTimeDiff stamped = 0;
   /// The time expected until the next frame: the duration given, or else a recent step. Never 0.
   GstClockTimeDiff interval = 0;
+  /// What the frame counts for in a bitrate: the duration given, or else `step`. Never 0. Uneven
+  /// steps add up to the stream's length, while the intervals estimated from them fall short.
+  GstClockTimeDiff length = 0;
 };
 
 /// Time comes from the timestamps. Only a frame whose timestamp is missing or does not rise starts
