@@ -11,7 +11,7 @@ tools_env.set('EXAMPLE_PROGRAMS', meson.project_build_root() / 'examples')
 
 tools_tests = {
   'bin_routes': [], 'bins': [], 'caps_changes': [], 'docs': [], 'editing': [], 'embedding': [],
-  'first_pass': [], 'log_files': [],
+  'first_pass': [], 'layers': [], 'log_files': [],
 }
 if get_option('examples').allowed()
   tools_tests += {'examples': example_programs}
