@@ -8,6 +8,7 @@
 #include <map>
 #include <utility>
 
+#include "gst/lib/common/text.hpp"
 #include "gst/x265/parameters.hpp"
 #include "gst/x265/units.hpp"
 
@@ -328,6 +329,10 @@ std::unique_ptr<Codec> open_codec(const CodecSetup& wanted) {
     setup.is_given_keyframes = true;
     // That VBV does not count the text with its settings, which alone can empty a small buffer.
     setup.options.option_string.insert(0, "info=0:");
+    // The plan's limits still hold, but runs longer than the preset's would code worse.
+    const int bframes = std::min(param.bframes, Parameters(setup).native().bframes);
+    setup.options.option_string +=
+        format_text(":bframes=%d:b-pyramid=%d", bframes, param.bBPyramid);
   }
   return std::make_unique<X265Codec>(setup);
 }

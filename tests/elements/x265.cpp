@@ -22,6 +22,18 @@ ELEMENT_TEST(under_a_ceiling_x265_looks_ahead_and_takes_the_keyframes) {
   }
 }
 
+ELEMENT_TEST(under_a_ceiling_the_plans_limits_on_b_frames_hold) {
+  const auto types = [](guint bframes, gboolean pyramid) {
+    Encoding encoding("crf=20 bitrate=100 option-string=b-adapt=0");
+    encoding.metas.frame.bframes = bframes;
+    encoding.metas.frame.b_pyramid = pyramid;
+    return encoding.play("IPPPPPPPPPP").types();
+  };
+  EXPECT_TEXT(types(0, TRUE), "IPPPPPPPPPP");
+  EXPECT_TEXT(types(2, FALSE), "IbbPbbPbbPP");
+  EXPECT_TEXT(types(8, TRUE), "IbbBbPbbBbP");  // The preset has four.
+}
+
 ELEMENT_TEST(the_tuning_for_grain_takes_no_offsets) {
   fail_unless(Encoding("psy-tune=grain").play("IPI").bitstream().find(" aq-mode=0") !=
               std::string::npos);
