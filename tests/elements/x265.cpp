@@ -19,6 +19,7 @@ ELEMENT_TEST(under_a_ceiling_x265_looks_ahead_and_takes_the_keyframes) {
     Encoding encoding(std::string(rate) + "info=1:bframes=1:b-adapt=0");
     CHECK_TYPES(encoding.play("IPPPPIPP"), "IbPbPIbP");
     EXPECT_MENTION(encoding.bitstream(), " cutree");
+    fail_unless_equals_int(encoding.count_warnings(), 0);
   }
 }
 

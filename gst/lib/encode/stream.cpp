@@ -26,7 +26,8 @@ constexpr std::pair<std::string_view, const char*> kPlannedOptions[] = {
 };
 
 /// A sentence for each setting that a plan makes pointless, naming the property to set instead.
-std::string settings_without_effect(const Options& options, const PlanOutline& plan) {
+std::string settings_without_effect(const Options& options, const PlanOutline& plan,
+                                    bool takes_types) {
   std::string text;
   if ((options.tune & kZeroLatency) && plan.depth > 0) {
     text = format_text(
@@ -37,7 +38,7 @@ std::string settings_without_effect(const Options& options, const PlanOutline& p
   apply_option_string(options.option_string, "", [&](std::string name, const char*) {
     std::ranges::replace(name, '_', '-');  // As the libraries do.
     for (const auto& [option, property] : kPlannedOptions) {
-      if (name != option) continue;
+      if (name != option || (!takes_types && g_str_has_prefix(property, "b-"))) continue;
       text += format_text(
           "%s in option-string has no effect while there is a plan: set %s on cllookahead. ",
           name.c_str(), property);
@@ -273,9 +274,8 @@ void Stream::warn_of_plan(const std::optional<PlanOutline>& plan, const Options&
                                 library_.name));
   }
   if (plan->only_keyframes) return;
-  if (const std::string advice = settings_without_effect(options, *plan); !advice.empty()) {
-    no_effect_.post(element_, GST_LIBRARY_ERROR_SETTINGS, advice);
-  }
+  const std::string advice = settings_without_effect(options, *plan, session_->facts().takes_types);
+  if (!advice.empty()) no_effect_.post(element_, GST_LIBRARY_ERROR_SETTINGS, advice);
 }
 
 bool Stream::downstream_wants_other_caps() const {
