@@ -319,12 +319,13 @@ bool X265Codec::reconfigure() {
 
 /// libx265's VBV looks ahead only over frames whose types are left to it. Given the plan's, it
 /// would code at the CRF until its buffer runs low, and then starve whichever frames come next.
+/// All passes follow the plan, since the statistics only fit a pass with the same offsets.
 std::unique_ptr<Codec> open_codec(const CodecSetup& wanted) {
   CodecSetup setup = wanted;
   Parameters planned(setup);
   const x265_param& param = planned.native();
   if (planned.offset_rules() && param.rc.rateControlMode == X265_RC_CRF &&
-      rates_of(param).has_vbv() && !param.rc.bStatRead) {
+      rates_of(param).has_vbv() && !param.rc.bStatRead && !param.rc.bStatWrite) {
     setup.plan.reset();
     setup.is_given_keyframes = true;
     // That VBV does not count the text with its settings, which alone can empty a small buffer.

@@ -1,4 +1,6 @@
 // What is particular to clx265enc: H.265's profiles, tiers and levels, and x265's settings.
+#include <filesystem>
+
 #include "tests/elements/encoding.hpp"
 #include "tests/elements/feed.hpp"
 
@@ -33,6 +35,14 @@ ELEMENT_TEST(under_a_ceiling_the_plans_limits_on_b_frames_hold) {
   EXPECT_TEXT(types(0, TRUE), "IPPPPPPPPPP");
   EXPECT_TEXT(types(2, FALSE), "IbbPbbPbbPP");
   EXPECT_TEXT(types(8, TRUE), "IbbBbPbbBbP");  // The preset has four.
+}
+
+ELEMENT_TEST(a_first_pass_under_a_ceiling_follows_the_plan_as_the_second_will) {
+  const std::filesystem::path folder = StringPtr(g_dir_make_tmp(nullptr, nullptr)).get();
+  CHECK_TYPES(Encoding("crf=20 bitrate=100 option-string=pass=1:stats=" + (folder / "s").string())
+                  .play(kPlan),
+              kPlan);
+  std::filesystem::remove_all(folder);
 }
 
 ELEMENT_TEST(the_tuning_for_grain_takes_no_offsets) {
