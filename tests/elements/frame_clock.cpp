@@ -43,6 +43,13 @@ ELEMENT_TEST(time_runs_on_across_a_break) {
   EXPECT_TEXT(repaired({0, 40, 900'000'000, 900'000'100}), "0 40 80 180");
 }
 
+ELEMENT_TEST(a_short_loop_runs_on_but_a_leap_ahead_is_made_up_for) {
+  EXPECT_TEXT(repaired({0, 40, 80, 120, 0, 40, 80, 120, 0, 40}),
+              "0 40 80 120 160 200 240 280 320 360");
+  EXPECT_TEXT(repaired({0, 240, 80, 120, 160, 200, 240, 280, 320}),
+              "0 240 280 280 280 280 280 280 320");
+}
+
 ELEMENT_TEST(timestamps_that_stood_still_do_not_hold_up_the_clock) {
   EXPECT_TEXT(repaired({0, 0, 0, 0, 500, 1100}, &RepairedTime::start, 600),
               "0 600 1200 1800 2400 3000");

@@ -41,14 +41,17 @@ RepairedTime TimestampRepair::advance(GstClockTime timestamp, GstClockTime durat
 
   RepairedTime time{.start = last_.start + last_.interval,
                     .stamped = last_.stamped + (is_break ? last_.interval : rise)};
-  // Timestamps that stood still for long would hold up the clock until they had caught up.
-  if (is_break || (rise > 0 && time.stamped + lead_ < last_.start - kMaxJitter)) {
+  // Timestamps that rise again from far behind would hold up the clock until they had caught up.
+  // That is right only if the clock has just leapt ahead, as for a frame that came out of order.
+  const GstClockTimeDiff max_lag = std::min(2 * recent_leap_, kMaxJitter);
+  if (is_break || (rise > 0 && time.stamped + lead_ < last_.start - max_lag)) {
     lead_ = time.start - time.stamped;
   } else if (rise > 0 && !is_missing) {
     time.start = std::max(time.stamped + lead_, last_.start);
   }
 
   time.step = time.start - last_.start;
+  recent_leap_ = std::max(time.step, std::min(recent_leap_, kMaxJitter) - last_.interval);
   // One long step is a pause, and says nothing of the next.
   if (time.step > 0) usual_step_ = last_.step > 0 ? std::min(time.step, last_.step) : time.step;
   const GstClockTime estimate = usual_step_ > 0 ? usual_step_ : kAssumedDuration;

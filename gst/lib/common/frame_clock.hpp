@@ -32,7 +32,8 @@ struct RepairedTime {
 /// where the frame before ends, and later frames return to their own timestamps.
 ///
 /// A step of more than a second back or two days forward is a break. That frame also starts where
-/// the one before ends, and later timestamps count from there.
+/// the one before ends, and later timestamps count from there. So do timestamps that go on rising
+/// from a shorter step back, unless it only undoes a leap ahead.
 class TimestampRepair {
  public:
   /// Call for each frame, in display order. `timestamp` may be none, and `duration` 0 if unknown.
@@ -47,6 +48,7 @@ class TimestampRepair {
   GstClockTime last_timestamp_ = GST_CLOCK_TIME_NONE;  ///< Its own, or the expected one.
   GstClockTimeDiff lead_ = 0;  ///< Of `start` over `stamped`, while the timestamps rise.
   GstClockTimeDiff usual_step_ = 0;
+  GstClockTimeDiff recent_leap_ = 0;  ///< The longest step, less the time since.
   bool in_new_segment_ = false;
 };
 
