@@ -262,7 +262,7 @@ ELEMENT_TEST(first_pass_files_keep_their_options_frames_and_fields) {
   const std::string now = contents_of(path + ".mbtree");
   fail_unless_equals_int(now.size(), then.size());
   for (size_t at = 0; at < then.size(); at += kRecordBytes)
-    fail_unless_equals_int(now[at], then[at]);
+    fail_unless(now[at] == then[at], "the types differ at byte %zu", at);
 }
 
 #ifdef CLLOOKAHEAD_HAVE_X264
