@@ -96,7 +96,7 @@ class RatePool {
   Slot front_ = 0;                ///< The first slot after all that have been divided.
   std::map<Slot, double> spent_;  ///< Bits, in the slots that are not settled.
   /// Starting in debt keeps even a short run below the link's rate.
-  Balance settled_{.debt = 0.1};
+  Balance settled_{.debt = 0.15};
   double largest_backlog_ = 0;
 };
 
