@@ -167,6 +167,9 @@ void check_orientation(GstBaseTransform* element, GstEvent* tag_event) {
 }
 
 gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
+  // An event that is not serialized may come on any thread.
+  if (!GST_EVENT_IS_SERIALIZED(event))
+    return FirstPassElement::parent_class()->sink_event(element, event);
   FirstPassState& state = state_of(element);
   const GstEventType type = GST_EVENT_TYPE(event);
   const bool is_seek = type == GST_EVENT_FLUSH_STOP ||

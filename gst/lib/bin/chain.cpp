@@ -140,6 +140,7 @@ GstVideoFormat Chain::coded_format(const GstVideoFormatInfo& input) {
 }
 
 bool Chain::take(GstEvent* event) {
+  if (!GST_EVENT_IS_SERIALIZED(event)) return false;  // It may come on any thread.
   if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) awaits_frame_ = true;
   if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) forget_keyframes();
   if (!needs_keyframes()) return false;
