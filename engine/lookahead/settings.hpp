@@ -3,10 +3,11 @@
 
 #include "engine/core/luma.hpp"
 
+#include "engine/plan/frame_type.hpp"
+
 namespace cllookahead {
 
 inline constexpr int kMaxDepth = 250;
-inline constexpr int kMaxBFrames = 16;
 inline constexpr int kMinSearchRange = 16;
 inline constexpr int kMaxSearchRange = 512;
 inline constexpr int kMaxLambda = 64;

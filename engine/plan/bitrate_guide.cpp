@@ -35,7 +35,8 @@ Quantizer BitrateGuide::next(const std::optional<FramePlan>& plan, FrameType typ
   const auto bits_at = [&](int kbit_rate) {
     return 1000.0 * kbit_rate * rates.usable(duration) / kSecond;
   };
-  const double crf = affordable_crf(*load, *plan, bits_at(rates.bitrate));
+  const RateCurve curve = RateCurve::bits_of(*load, size_);
+  const double crf = affordable_crf(curve, *plan, bits_at(rates.bitrate));
   if (!bias_) {
     // A picture that is nearly empty, as before a fade, says nothing of those to come.
     const bool is_empty = std::ranges::any_of(
@@ -45,14 +46,12 @@ Quantizer BitrateGuide::next(const std::optional<FramePlan>& plan, FrameType typ
     bias_ = (is_empty ? 0 : base) - load->base_qp;
   }
   const double room = std::max(kBufferShare * 1000 * rates.buffer, bits_at(rates.peak));
-  return {.bias = *bias_,
-          .vbv_excess = must_fit ? RateCurve::bits_of(*load, size_).crf_for(room) - crf : 0};
+  return {.bias = *bias_, .vbv_excess = must_fit ? curve.crf_for(room) - crf : 0};
 }
 
-/// The CRF at which the frame and those to come have the bitrate.
-double BitrateGuide::affordable_crf(const FrameLoad& load, const FramePlan& plan,
+/// The CRF at which the frame of `curve` and those to come have the bitrate.
+double BitrateGuide::affordable_crf(RateCurve curve, const FramePlan& plan,
                                     double bits_per_frame) const {
-  RateCurve curve = RateCurve::bits_of(load, size_);
   const std::span costs = foreseen_costs(plan);
   for (size_t i = 0; i < costs.size(); ++i) {
     curve.add(RateCurve::bits_of(forecast_.load_of(plan.coming_types[i], costs[i]), size_));

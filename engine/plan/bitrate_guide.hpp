@@ -34,7 +34,7 @@ class BitrateGuide {
                  const Rates& rates);
 
  private:
-  [[nodiscard]] double affordable_crf(const FrameLoad& load, const FramePlan& plan,
+  [[nodiscard]] double affordable_crf(RateCurve curve, const FramePlan& plan,
                                       double bits_per_frame) const;
 
   Size size_;

@@ -2,6 +2,7 @@
 // arrays are borrowed.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -17,7 +18,9 @@ inline constexpr int kPlanBlockSize = 16;
 
 /// Durations are in nanoseconds.
 inline constexpr uint64_t kSecond = 1'000'000'000;
-constexpr double seconds_of(uint64_t duration) { return static_cast<double>(duration) / kSecond; }
+constexpr double seconds_of(std::integral auto duration) {
+  return static_cast<double>(duration) / kSecond;
+}
 
 /// The arrays have `columns` x `rows` entries, row-major.
 struct BlockPlan {

@@ -9,6 +9,8 @@ namespace cllookahead {
 enum class FrameType : uint8_t { kIdr, kI, kP, kBRef, kB };
 
 inline constexpr int kFrameTypes = 5;
+/// The longest run of B-frames, in a plan and in both libraries.
+inline constexpr int kMaxBFrames = 16;
 
 constexpr int index_of(FrameType type) { return static_cast<int>(type); }
 constexpr bool is_intra(FrameType type) { return type <= FrameType::kI; }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "engine/plan/frame_plan.hpp"
 #include "gst/lib/neighbours/upstream.hpp"
 
 namespace cllookahead {
@@ -11,8 +12,6 @@ namespace {
 
 /// Enough to tell 29.97 from 30 by timestamps in milliseconds.
 constexpr size_t kIntervalsForRate = 256;
-
-double signed_seconds(GstClockTimeDiff time) { return static_cast<double>(time) / GST_SECOND; }
 
 void read_frame_rate(GstEvent* caps_event, GstVideoInfo& video) {
   GstCaps* caps = nullptr;
@@ -66,7 +65,7 @@ MediaPlace MediaClock::place(const GstBuffer* buffer, const GstSegment& segment)
   const Events events = std::exchange(events_, {});
   const std::optional<GstClockTimeDiff> timestamp = stream_time_of(buffer, segment);
   const std::optional<double> stamp =
-      timestamp ? std::optional(signed_seconds(*timestamp)) : std::nullopt;
+      timestamp ? std::optional(seconds_of(*timestamp)) : std::nullopt;
   const GstClockTime duration = stated_duration(buffer, video_);
   runs_backward_ = segment.rate * segment.applied_rate < 0;
   if (streams_.empty()) first_fps_ = caps_fps();
@@ -93,20 +92,19 @@ MediaPlace MediaClock::place(const GstBuffer* buffer, const GstSegment& segment)
     if (!follows) jump_to(time);
     // A decoder clips the part of a frame that lies before the seek's target.
     if (!follows && caps_fps() > 0 && GST_BUFFER_PTS(buffer) == segment.start) {
-      clipped = std::max(1 / caps_fps() - signed_seconds(duration), 0.0);
+      clipped = std::max(1 / caps_fps() - seconds_of(duration), 0.0);
     }
   } else if (!stamp && events.flush && segment.format == GST_FORMAT_TIME) {
-    jump_to(std::max(signed_seconds(segment.time) - origin_.value_or(0), streams_.back().start));
+    jump_to(std::max(seconds_of(segment.time) - origin_.value_or(0), streams_.back().start));
   }
 
   // A negative time wraps around, which keeps the differences.
   const RepairedTime time = repair_.advance(timestamp ? *timestamp : GST_CLOCK_TIME_NONE, duration);
-  if (stamp) origin_ = *stamp - (base_ + signed_seconds(time.stamped));
-  const double start =
-      std::max(base_ + signed_seconds(time.start) - clipped, streams_.back().start);
+  if (stamp) origin_ = *stamp - (base_ + seconds_of(time.stamped));
+  const double start = std::max(base_ + seconds_of(time.start) - clipped, streams_.back().start);
   if (follows && start > last_.start && !rate_is_settled())
     first_intervals_.push_back(start - last_.start);
-  last_ = {start, start + clipped + signed_seconds(time.interval)};
+  last_ = {start, start + clipped + seconds_of(time.interval)};
   furthest_ = std::max(furthest_, last_.end);
   return {last_, streams_.size() - 1, follows};
 }

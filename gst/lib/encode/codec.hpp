@@ -18,7 +18,6 @@
 
 namespace cllookahead::encode {
 
-inline constexpr int kMaxBFrames = 16;
 inline constexpr double kDefaultIpRatio = 1.4;
 /// The libraries ignore offsets with AQ off, and take a strength of 0 to mean off.
 inline constexpr double kNegligibleAqStrength = 1e-6;
