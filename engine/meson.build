@@ -24,6 +24,7 @@ engine_sources = files(
   'lookahead/lookahead.cpp',
   'lookahead/opencl/back_end.cpp',
   'lookahead/opencl/stages.cpp',
+  'lookahead/persistence.cpp',
   'lookahead/planner.cpp',
   'lookahead/propagation.cpp',
   'lookahead/replay.cpp',
@@ -90,7 +91,7 @@ engine_lib = static_library('engine', engine_sources, lookahead_program, motion_
   include_directories: root_inc,
   link_with: core_lib,
   link_whole: [routines_lib, scene_arithmetic_lib],
-  dependencies: [opencl_dep, highway_dep, threads_dep],
+  dependencies: [opencl_dep, highway_dep, threads_dep, plan_dep],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )
@@ -98,5 +99,5 @@ engine_lib = static_library('engine', engine_sources, lookahead_program, motion_
 engine_dep = declare_dependency(
   link_with: engine_lib,
   include_directories: root_inc,
-  dependencies: [opencl_dep, highway_dep, threads_dep],
+  dependencies: [opencl_dep, highway_dep, threads_dep, plan_dep],
 )

@@ -3,20 +3,19 @@
 #include <algorithm>
 #include <iterator>
 
+#include "engine/plan/tuning.hpp"
+
 namespace cllookahead {
 namespace {
 
-// A frame's cost on a trellis path, in SATD x 100. The weights are fitted to real encodes.
+double priced(double price, uint64_t amount) { return price * static_cast<double>(amount); }
 
-// A B-frame is quantized coarsely, so its residual counts less and its vectors count more. Long
-// vectors cost extra, as an encoder's short search may miss them.
-uint64_t b_frame_path_cost(const Totals& inter) {
-  return 85 * inter.cost + 300 * inter.vector_bits + 30 * inter.motion;
-}
-
-// A P-frame is quantized finely and skips fewer blocks, so it pays a fixed cost for each block.
-uint64_t p_frame_path_cost(const Totals& inter, uint64_t blocks, int b_bias) {
-  return (100 * inter.cost + 3400 * blocks) * (100 + b_bias) / 100;
+/// How far a frame's contrast is from the nearest that its references offer without weights. The
+/// intra costs stand for it.
+uint64_t change_of_light(uint64_t own, uint64_t past, uint64_t future, CostKey key) {
+  const uint64_t blend = (past * key.future + future * key.past) / (key.past + key.future);
+  const auto from = [own](uint64_t other) { return std::max(own, other) - std::min(own, other); };
+  return std::min({from(past), from(future), from(blend)});
 }
 
 CostKey sample_of(CostKey key) {
@@ -50,16 +49,32 @@ void BFramePlanner::list_costs(int64_t frame, std::vector<CostKey>& keys) const 
   }
 }
 
+uint64_t BFramePlanner::price_of(CostKey key) {
+  const FramePrices& prices = tunings().prices;
+  const auto intra_at = [&](int64_t frame) { return back_end_.cost(sample_of({frame})); };
+  const Totals intra = intra_at(key.frame);
+  const Totals inter = back_end_.cost(sample_of(key));
+  double price = 0;
+  if (key.future == 0) {
+    price = priced(100, inter.cost) + priced(prices.p_block, intra.intra_blocks) +
+            priced(prices.p_intra_cost, intra.cost) +
+            priced(prices.p_vector_bits, inter.vector_bits);
+    price *= (100 + settings_.b_bias) / 100.0;
+  } else {
+    const uint64_t light = change_of_light(intra.cost, intra_at(key.frame - key.past).cost,
+                                           intra_at(key.frame + key.future).cost, key);
+    price = priced(prices.b_cost, inter.cost) + priced(prices.b_vector_bits, inter.vector_bits) +
+            priced(prices.b_motion, inter.motion) +
+            priced(prices.b_intra_block, inter.intra_blocks) + priced(prices.b_light, light);
+  }
+  return static_cast<uint64_t>(std::max(price, 0.0));
+}
+
 uint64_t BFramePlanner::mini_gop_cost(int64_t anchor, int length, uint64_t limit) {
   const int middle = middle_of(length);
-  const uint64_t blocks =
-      back_end_.cost(sample_of({anchor + length})).intra_blocks;  // Every block.
   uint64_t sum = 0;
   const auto add = [&](int position) {
-    if (sum >= limit) return;
-    const Totals totals = back_end_.cost(sample_of(key_in(anchor, length, position)));
-    sum += position < length ? b_frame_path_cost(totals)
-                             : p_frame_path_cost(totals, blocks, settings_.b_bias);
+    if (sum < limit) sum += price_of(key_in(anchor, length, position));
   };
   // Non-reference B-frames first: shorter mini-GOPs have mostly computed their costs already.
   for (int position = 1; position < length; ++position) {

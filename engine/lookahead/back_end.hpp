@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -41,10 +42,18 @@ struct PropagateStep {
   }
 };
 
+/// Stands in for the frames beyond the window. The members are as in model::ExtrapolateJob.
+struct Extrapolation {
+  WindowFrame source;  ///< The window's last frame.
+  int odds = 0;
+  int horizon = 0;
+};
+
 /// A planned window, of which the first frames are final.
 struct Finalization {
   std::vector<WindowFrame> frames;  ///< The final ones: consecutive, and at least one.
   int window = 0;                   ///< The length of the whole window.
+  std::optional<Extrapolation> extrapolation;  ///< Runs before the waves.
   /// Run in order. The steps of one wave are independent, and may run in parallel.
   std::vector<std::vector<PropagateStep>> waves;
   /// The costs that the planner will read just before `finish_finalizing`, in display order.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/plan/tuning.hpp"
+
 namespace cllookahead {
 namespace {
 
@@ -25,17 +27,43 @@ bool starts_shot(std::span<const PlannedFrame> frames, const PlanSettings& setti
   return frames.size() > 1 && std::ranges::none_of(near, &SceneMarks::cut, &PlannedFrame::scene);
 }
 
+bool saves_less_than(FrameCosts costs, double share) {
+  return static_cast<double>(costs.from_previous) > (1 - share) * static_cast<double>(costs.intra);
+}
+
+/// A keyframe in a picture that mostly stays codes it all again. In a flash, it throws away the
+/// picture that returns. In noise, each frame is nearly all intra, and only the first gets one.
+bool is_cheap_as_keyframe(const PlannedFrame& frame, const KeyframeInterval& interval) {
+  if (!frame.scene.cut) {
+    return is_nearly_intra(frame.costs) && !frame.follows_intra_like && !frame.scene.flash;
+  }
+  const KeyframeTuning& tuning = tunings().keyframes;
+  const double due = interval.key_int_max > 0 ? static_cast<double>(interval.gop_length) /
+                                                    static_cast<double>(interval.key_int_max)
+                                              : 0;
+  return is_nearly_intra(frame.costs) ||
+         saves_less_than(frame.costs, tuning.at_cut + due * tuning.at_cut_when_due);
+}
+
 }  // namespace
+
+bool is_nearly_intra(FrameCosts costs) {
+  constexpr double kLeastSaving = 0.05;
+  return saves_less_than(costs, kLeastSaving);
+}
 
 void place_keyframes(std::span<PlannedFrame> window, KeyframeInterval interval,
                      const PlanSettings& settings) {
   for (size_t i = 0; i < window.size(); ++i) {
     PlannedFrame& frame = window[i];
-    const bool is_new_shot = settings.scenecut > 0 && starts_shot(window.subspan(i), settings);
+    const bool by_cost = settings.keyframes_by == KeyframesBy::kCost;
+    const bool is_new_shot =
+        settings.scenecut > 0 && (by_cost ? is_cheap_as_keyframe(frame, interval)
+                                          : starts_shot(window.subspan(i), settings));
     const bool wants_idr =
         frame.input.keyframe || (is_new_shot && interval.gop_length >= settings.key_int_min &&
                                  !keyframe_within(window.subspan(i), settings.key_int_min));
-    frame.type = is_new_shot && frame.scene.cut ? FrameType::kI : FrameType::kP;
+    frame.type = is_new_shot && (by_cost || frame.scene.cut) ? FrameType::kI : FrameType::kP;
     if (interval.advance(wants_idr)) frame.type = FrameType::kIdr;
     frame.key = {frame.key.frame, frame.is_intra() ? 0 : 1};
   }

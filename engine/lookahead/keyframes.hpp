@@ -8,6 +8,9 @@
 
 namespace cllookahead {
 
+/// Whether prediction saves next to nothing.
+bool is_nearly_intra(FrameCosts costs);
+
 /// Makes each frame an IDR, an I or a P on the frame before. `interval` has counted the frames
 /// before the window.
 void place_keyframes(std::span<PlannedFrame> window, KeyframeInterval interval,

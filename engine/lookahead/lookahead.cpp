@@ -9,6 +9,7 @@
 #include "engine/lookahead/delay.hpp"
 #include "engine/lookahead/detail.hpp"
 #include "engine/lookahead/opencl/back_end.hpp"
+#include "engine/lookahead/persistence.hpp"
 #include "engine/lookahead/planner.hpp"
 #include "engine/lookahead/replay.hpp"
 #include "engine/lookahead/slot_table.hpp"
@@ -118,6 +119,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
     unplanned_.clear();
     unpublished_.clear();
     detail_ = {};
+    persistence_ = Persistence(settings_.analysis.propagation_strength);
     prefetched_ = planned_ = 0;
   }
 
@@ -134,6 +136,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
       for (FrameResult& result : results) {
         result.detail = detail_.next(unpublished_.front(), result);
         unpublished_.pop_front();
+        persistence_.steady(result);
       }
       publish(std::move(results));
     }
@@ -148,6 +151,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   std::deque<InputFrame> unplanned_;
   std::deque<LumaView> unpublished_;
   DetailTracker detail_;
+  Persistence persistence_{0};
   int64_t prefetched_ = 0;
   int64_t planned_ = 0;
 };

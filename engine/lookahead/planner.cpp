@@ -2,12 +2,20 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "engine/lookahead/delay.hpp"
 #include "engine/lookahead/keyframes.hpp"
 #include "engine/lookahead/propagation.hpp"
 
 namespace cllookahead {
+
+namespace {
+
+/// The frames that propagation covers. What a shorter window lacks of them is extrapolated.
+constexpr int kPropagatedFrames = 100;
+
+}  // namespace
 
 Planner::Planner(LookaheadBackEnd& back_end, Size size, const LookaheadSettings& settings,
                  ThreadPool* pool)
@@ -41,18 +49,28 @@ void Planner::finalize_due() {
   const int due = static_cast<int>(window_.size()) - frames_ahead(settings_.plan);
   if (due < planning_interval(settings_.plan)) return;
   plan_window();
-  finalize_through(due - 1);
+  finalize_through(due - 1, kPropagatedFrames - settings_.plan.depth);
 }
 
 void Planner::drain() {
   if (window_.empty()) return;
   plan_window();
-  finalize_through(static_cast<int>(window_.size()) - 1);
+  finalize_through(static_cast<int>(window_.size()) - 1, 0);
+}
+
+void Planner::read_costs() {
+  for (PlannedFrame& frame : window_) {
+    const int64_t number = frame.key.frame;
+    if (frame.costs.intra != 0) continue;  // No block is free, so it has been read.
+    frame.costs = {back_end_.cost({number}).cost, back_end_.cost({number, number > 0 ? 1 : 0}).cost};
+    frame.follows_intra_like = std::exchange(is_newest_intra_like_, is_nearly_intra(frame.costs));
+  }
 }
 
 void Planner::plan_window() {
   const auto& marks = scenes_.mark(window_.front().key.frame);
   for (size_t i = 0; i < window_.size(); ++i) window_[i].scene = marks[i];
+  read_costs();
   place_keyframes(window_, interval_, settings_.plan);
   // GOPs are closed, so the B-frames between two intra frames are a problem of their own.
   for (auto first = window_.begin(); first != window_.end();) {
@@ -71,7 +89,7 @@ int Planner::costed_frames(int finalized) const {
   return costed;
 }
 
-void Planner::finalize_through(int position) {
+void Planner::finalize_through(int position, int horizon) {
   while (window_[position].is_b()) ++position;
   const int finalized = position + 1;
   const int costed = costed_frames(finalized);
@@ -94,7 +112,7 @@ void Planner::finalize_through(int position) {
     interval_.advance(window_[i].type == FrameType::kIdr);
   }
   Finalization finalization =
-      schedule_propagation(propagated, finalized, settings_.analysis.propagation_strength > 0);
+      schedule_propagation(propagated, finalized, settings_.analysis.propagation_strength > 0, horizon);
   finalization.costs = pending.costed;
   back_end_.begin_finalizing(finalization);
   pending_.push_back(std::move(pending));
@@ -103,14 +121,13 @@ void Planner::finalize_through(int position) {
 
 FrameResult Planner::result_of(int position) {
   const PlannedFrame& frame = window_[position];
-  const int64_t number = frame.key.frame;
   FrameResult result;
   result.type = frame.type;
   result.forced_keyframe = frame.input.keyframe;
   result.scene = frame.scene;
   result.depth = settings_.plan.depth;
-  result.intra_cost = back_end_.cost({number}).cost;
-  result.prev_cost = back_end_.cost({number, number > 0 ? 1 : 0}).cost;
+  result.intra_cost = frame.costs.intra;
+  result.prev_cost = frame.costs.from_previous;
   result.forward_distance = frame.key.past;
   result.backward_distance = frame.key.future;
   const int end = std::min(position + 1 + settings_.plan.depth, static_cast<int>(window_.size()));

@@ -47,8 +47,10 @@ class Planner {
 
   void finalize_due();
   void plan_window();
-  /// Finalizes through `position` in the window, and on to the end of its mini-GOP.
-  void finalize_through(int position);
+  void read_costs();
+  /// Finalizes through `position` in the window, and on to the end of its mini-GOP. The stream is
+  /// expected to go on for `horizon` frames beyond the window.
+  void finalize_through(int position, int horizon);
   [[nodiscard]] int costed_frames(int finalized) const;
   /// Fills everything but the planned costs and the block results, which `collect` adds.
   FrameResult result_of(int position);
@@ -59,6 +61,7 @@ class Planner {
   BFramePlanner b_frames_;
   Window window_;
   int64_t next_frame_ = 0;
+  bool is_newest_intra_like_ = false;  ///< Of the frames whose costs have been read.
   KeyframeInterval interval_{settings_.plan.key_int_max};  ///< Over the finalized frames.
   std::deque<Pending> pending_;
 };

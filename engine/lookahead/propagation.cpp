@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/plan/tuning.hpp"
 #include "kernels/lookahead/model.h"
 
 namespace cllookahead {
 namespace {
 
 constexpr int kMaxDuration = 8 * model::kUnitDuration;
+/// With it, a cost still fits 32 bits in model::extrapolated_amount.
+constexpr int kMaxOdds = 64;
 
 /// Durations are in eighths of the mean, so that a container's rounded timestamps count as
 /// constant.
@@ -44,12 +47,19 @@ size_t propagation_end(std::span<const PlannedFrame> window, size_t finalized) {
 }  // namespace
 
 Finalization schedule_propagation(std::span<const PlannedFrame> window, int finalized,
-                                  bool propagates) {
+                                  bool propagates, int horizon) {
   const std::vector<WindowFrame> frames = with_durations(window);
   Finalization finalization{.frames = {frames.begin(), frames.begin() + finalized},
                             .window = static_cast<int>(propagation_end(window, finalized)),
                             .waves = {}};
   if (!propagates) return finalization;
+
+  const int64_t newest = window.back().key.frame;
+  if (horizon > 0 && newest > 0 && finalization.window == std::ssize(window)) {
+    const int odds = static_cast<int>(std::lround(16 * tunings().persistence.odds));
+    finalization.extrapolation = {
+        {{newest, 1}, frames.back().duration}, std::clamp(odds, 1, kMaxOdds), horizon};
+  }
 
   // One wave for all non-reference B-frames, one for all BREFs, then one for each P-frame, last
   // first.

@@ -8,8 +8,8 @@
 namespace cllookahead {
 
 /// Finalizes the first `finalized` frames of a planned window. With `propagates` off, it has no
-/// waves.
+/// waves. It expects the stream to go on for `horizon` frames beyond the window.
 Finalization schedule_propagation(std::span<const PlannedFrame> window, int finalized,
-                                  bool propagates);
+                                  bool propagates, int horizon = 0);
 
 }  // namespace cllookahead

@@ -28,6 +28,9 @@ struct AnalysisSettings {
 
 enum class BAdapt { kNone, kFast, kTrellis };
 
+/// What gives a frame a keyframe that none is due for.
+enum class KeyframesBy { kShots, kCost };
+
 struct PlanSettings {
   int depth = 60;   ///< In frames, like `bframes` and the keyframe intervals.
   int bframes = 3;  ///< Clamped to `depth`.
@@ -38,6 +41,7 @@ struct PlanSettings {
   int key_int_min = 12;
   int key_int_max = 250;  ///< 0 is no limit. Overrules the minimum.
   bool transition_keyframes = true;
+  KeyframesBy keyframes_by = KeyframesBy::kShots;
 
   [[nodiscard]] int longest_b_run() const { return bframes < depth ? bframes : depth; }
   bool operator==(const PlanSettings&) const = default;

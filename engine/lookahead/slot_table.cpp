@@ -101,6 +101,12 @@ Work SlotTable::claim(std::span<const CostKey> keys) {
 FinalizationJobs SlotTable::claim(const Finalization& finalization) {
   FinalizationJobs jobs;
   for (const CostKey& key : finalization.costs) claim_cost(key, jobs.missing);
+  if (finalization.extrapolation) {
+    const auto& [source, odds, horizon] = *finalization.extrapolation;
+    claim_cost(source.key, jobs.missing);
+    jobs.extrapolation = {cost_job(source.key), finalization.window - 1, source.duration, odds,
+                          horizon};
+  }
   for (const auto& wave : finalization.waves) {
     auto& wave_jobs = jobs.waves.emplace_back();
     for (const PropagateStep& step : wave) {

@@ -30,6 +30,7 @@ std::span<const Job> jobs_of_kind(const std::vector<Job>& jobs, bool sampled) {
 /// A finalization in terms of slots.
 struct FinalizationJobs {
   Work missing;  ///< Must run first.
+  std::optional<model::ExtrapolateJob> extrapolation;
   std::vector<std::vector<model::PropagateJob>> waves;
   std::vector<model::ExportJob> exports;
 };

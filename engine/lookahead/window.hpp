@@ -8,12 +8,19 @@
 
 namespace cllookahead {
 
+struct FrameCosts {
+  uint64_t intra = 0;
+  uint64_t from_previous = 0;  ///< As a P-frame on the frame before; `intra` without one.
+};
+
 struct PlannedFrame {
   InputFrame input;
   SceneMarks scene;
   FrameType type = FrameType::kP;
   CostKey key;
   int settled_length = 0;  ///< The length of a settled mini-GOP that starts here; else 0.
+  FrameCosts costs;
+  bool follows_intra_like = false;  ///< Prediction saves next to nothing in the frame before.
 
   [[nodiscard]] bool is_intra() const { return type == FrameType::kIdr || type == FrameType::kI; }
   [[nodiscard]] bool is_b() const { return type == FrameType::kB || type == FrameType::kBRef; }

@@ -42,21 +42,21 @@ FrameLoad Forecast::load_of(FrameType planned, uint64_t cost) const {
   return load;
 }
 
-std::vector<Demand> Forecast::demands(const FramePlan& newest, Size size, double seconds) const {
+std::vector<Demand> Forecast::predict(const FramePlan& newest, const Demand& typical,
+ const auto& demand_of) const {
   constexpr double kUsualCostPerPixel = 0.35;
   const Size analysed = examples_[index_of(newest_)].load.size;
   const double usual_cost = kUsualCostPerPixel * analysed.width * analysed.height;
-  const Demand typical = Demand::typical(1.0 * size.width * size.height, seconds);
 
   std::map<std::pair<FrameType, uint64_t>, Demand> asked;
-  std::vector<Demand> frames(newest.coming_costs.size(), {{}, {}, seconds, typical.pixel_seconds});
+  std::vector<Demand> frames(newest.coming_costs.size(), {{}, {}, typical.seconds, typical.pixel_seconds});
   for (size_t i = 0; i < frames.size(); ++i) {
     // The model is asked once for each type and octave of cost. Within one, bits follow the cost.
     const FrameType type = newest.coming_types[i];
     const uint64_t cost = std::max<uint64_t>(newest.coming_costs[i], 1);
     const uint64_t middle = std::bit_floor(cost) + std::bit_floor(cost) / 2;
     const auto [entry, is_new] = asked.try_emplace({type, middle});
-    if (is_new) entry->second = Demand::of(load_of(type, middle), size, seconds);
+    if (is_new) entry->second = demand_of(load_of(type, middle));
 
     // Black says little of the shot after it. So the further a frame's cost is from its
     // example's, the more it is taken to be ordinary footage.
@@ -68,6 +68,22 @@ std::vector<Demand> Forecast::demands(const FramePlan& newest, Size size, double
     frames[i].error.add(typical.error, 1 - trust);
   }
   return frames;
+}
+
+std::vector<Demand> Forecast::demands(const FramePlan& newest, Size size, double seconds) const {
+  return predict(newest, Demand::typical(1.0 * size.width * size.height, seconds),
+                 [&](const FrameLoad& load) { return Demand::of(load, size, seconds); });
+}
+
+std::vector<RateCurve> Forecast::bits(const FramePlan& newest, Size size, double seconds) const {
+  if (newest.coming_costs.empty()) return {};
+  std::vector<RateCurve> curves;
+  for (const Demand& frame :
+       predict(newest, Demand::typical(1.0 * size.width * size.height, seconds),
+               [&](const FrameLoad& load) { return Demand{RateCurve::bits_of(load, size)}; })) {
+    curves.push_back(frame.bits);
+  }
+  return curves;
 }
 
 }  // namespace cllookahead

@@ -60,9 +60,11 @@ void describe_detail(const FramePlan& plan, float mean_intra_cost, FrameLoad& lo
 }  // namespace
 
 OffsetRules Encoding::offset_rules(const PlanLimits& plan) const {
-  return {.tuning = tuning && plan.has_offsets() ? *tuning : OffsetTuning{.gain = 0},
-          .has_b_frames = has_b_frames && plan.bframes > 0,
-          .includes_aq = preset != Preset::kUltrafast};
+  OffsetRules followed = rules.value_or(OffsetRules{.aq_strength = preset == Preset::kUltrafast ? 0.0 : 1.0});
+  if (!plan.has_offsets()) followed.tuning = {};
+  followed.has_b_frames = has_b_frames && plan.bframes > 0;
+  followed.includes_aq = true;
+  return followed;
 }
 
 std::optional<FrameLoad> LoadMeter::next(const std::optional<FramePlan>& plan, uint64_t duration,
@@ -80,9 +82,9 @@ std::optional<FrameLoad> LoadMeter::next(const std::optional<FramePlan>& plan, u
   if (is_b(load.type) && !encoding_.has_b_frames) load.type = FrameType::kP;
   if (duration == 0 || duration == UINT64_MAX) duration = kNeutralDuration;
   // An encoder that gets no offsets sets the frame types apart by itself.
-  const Quantizer quantizer{.bias = rules.tuning.gain == 0 ? type_qp(load.type) : 0};
+  const Quantizer quantizer{.bias = rules.tuning == CodecTuning{} ? type_qp(load.type) : 0};
   group_blocks(*plan, blocks, offsets_.next(plan, load.type, duration, quantizer).offsets, load);
-  load.base_qp = offsets_.base_qp(duration);
+  load.base_qp = offsets_.base_qp();
   return load;
 }
 

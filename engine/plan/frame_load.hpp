@@ -25,12 +25,17 @@ constexpr float type_qp(FrameType type) {
 /// How the frames will be coded. `{preset}` is an encoder that takes no offsets.
 struct Encoding {
   static Encoding clx264enc(Preset preset) {
-    return {preset, x264_tuning(preset), preset != Preset::kUltrafast};
+    const bool is_fastest = preset == Preset::kUltrafast;
+    return {preset,
+            OffsetRules{.tuning = x264_tuning(preset),
+                        .stock_has_mbtree = preset_has_mbtree(preset),
+                        .aq_strength = is_fastest ? 0.0 : 1.0},
+            !is_fastest};
   }
   [[nodiscard]] OffsetRules offset_rules(const PlanLimits& plan) const;
 
   Preset preset = Preset::kMedium;
-  std::optional<OffsetTuning> tuning;  ///< How far the plan's offsets are followed.
+  std::optional<OffsetRules> rules;  ///< How the plan's offsets are followed.
   bool has_b_frames = true;
 };
 

@@ -47,7 +47,7 @@ struct PlanLimits {
   unsigned key_int_max = 0;
   double propagation_strength = 0;
 
-  [[nodiscard]] bool has_offsets() const { return depth > 0 && propagation_strength > 0; }
+  [[nodiscard]] bool has_offsets() const { return propagation_strength > 0; }
 };
 
 struct FramePlan {

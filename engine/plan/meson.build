@@ -1,13 +1,14 @@
 # A library of its own, which needs no OpenCL: the installed C library and the encoders link it.
 plan_dep = declare_dependency(
   link_with: static_library('plan',
-    'bitrate_guide.cpp',
     'forecast.cpp',
     'frame_load.cpp',
     'offset_grid.cpp',
     'qp_offsets.cpp',
+    'rate_control.cpp',
     'rate_curve.cpp',
     'rate_model.cpp',
+    'tuning_constants.cpp',
     'type_repair.cpp',
     'x264_stats.cpp',
     include_directories: root_inc,

@@ -7,9 +7,6 @@ namespace cllookahead {
 
 namespace {
 
-/// Clamps to the whole range of QP. The meta allows more, which no analysis gives.
-constexpr auto bounded = [](float offset) { return std::clamp(offset, -51.0F, 51.0F); };
-
 bool is_analysed_grid(const OffsetGrid& grid, const BlockPlan& blocks) {
   return grid.block_size == kPlanBlockSize && blocks.visible_x == 0 && blocks.visible_y == 0 &&
          blocks.visible_size == grid.size && grid.columns == blocks.columns &&

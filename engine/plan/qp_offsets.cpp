@@ -1,8 +1,8 @@
 #include "engine/plan/qp_offsets.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -14,17 +14,31 @@ namespace {
 constexpr double kFittedStrength = 2;
 constexpr double kHighestStrength = 5;
 
-/// Where no B-frames are allowed, the frames planned as such stay somewhat coarser than the others.
-constexpr float kShareWithoutBFrames = 0.6F;
-
-/// Of the QP by which the plan favours a frame over its B-frames, what it may give up to fit a VBV.
-constexpr double kLargestVbvShare = 0.6;
+/// What is ordinary, and so adds nothing to a layer's level. All are in octaves.
+constexpr double kUsualWorth = 2.5;
+constexpr float kUsualCost = 6.5F;
+constexpr float kUsualMotion = 2;
 
 /// The blocks that get coded are the finer ones, so a slice's QP lies this far below their mean.
 constexpr double kSliceQpBelowMean = 2;
 
-/// A shallower window finds less depending on a block, so less is to be added back.
-double share_of_shift(unsigned depth) { return depth / (depth + 2.0); }
+/// log2, to within 0.09. Unlike std::log2, it vectorizes.
+float octaves(int value) {
+  return static_cast<float>(std::bit_cast<int32_t>(static_cast<float>(value))) * 0x1p-23F - 127;
+}
+
+float cost_octaves(int cost) { return octaves(std::clamp(cost, 10, 1000)) - kUsualCost; }
+
+float motion_octaves(Vector motion) {
+  return octaves(std::min(1 + std::abs(motion.x) + std::abs(motion.y), 64)) - kUsualMotion;
+}
+
+/// From 0 for a deep window to 1 for none.
+double shallowness(unsigned depth) { return 8 / (depth + 8.0); }
+
+double mean_of(const std::vector<float>& values) {
+  return std::reduce(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
 
 }  // namespace
 
@@ -34,39 +48,127 @@ double duration_shift(double seconds) {
 }
 
 QpOffsets::QpOffsets(OffsetGrid grid, const OffsetRules& rules)
-    : grid_(std::move(grid)), rules_(rules), last_anchor_(grid_.blocks()) {}
+    : grid_(std::move(grid)), rules_(rules), anchor_worth_(grid_.blocks()) {}
 
 void QpOffsets::resume(const QpOffsets& earlier) {
   limits_ = earlier.limits_;
-  if (earlier.grid_ == grid_) last_anchor_ = earlier.last_anchor_;
+  recent_cost_ = earlier.recent_cost_;
+  if (earlier.grid_ == grid_) anchor_worth_ = earlier.anchor_worth_;
 }
 
 FrameQps QpOffsets::next(const std::optional<FramePlan>& plan, FrameType type, uint64_t duration,
                          const Quantizer& quantizer) {
   if (plan) limits_ = plan->limits;
-  take_planned_offsets(plan, type);
+  since_keyframe_ = type == FrameType::kIdr ? 0 : since_keyframe_ + 1;
+  take_worth(plan, type);
 
-  const double level = frame_level(type, duration);
-  const double gain = qcomp_gain();
-  const double toward_anchor = is_b(type) ? rules_.tuning.b_frame_share : 0;
+  const OffsetTuning& all = tuning();
+  const LayerTuning& layer = layer_of(type);
+  const bool is_buffered = rules_.mode == RateMode::kBuffered;
+  const double by_qcomp = (1 - std::clamp(rules_.qcomp, 0.0, 1.0)) / (1 - kDefaultQcomp);
+  const double scale =
+      by_qcomp * std::min(limits_.propagation_strength, kHighestStrength) / kFittedStrength;
+  if (plan && plan->blocks) {
+    note_cost(*plan);
+    take_content(*plan->blocks, layer, scale);
+  } else {
+    offsets_.assign(grid_.blocks(), 0);
+  }
+
+  const double mean_worth = mean_of(worth_) - kUsualWorth;
+  const double shared = scale * crf_level(mean_of(anchor_worth_) - kUsualWorth) +
+                        by_qcomp * duration_shift(seconds_of(duration));
+  base_qp_ = static_cast<float>(shared + scale * (all.top.level - kUsualWorth * all.top.mean_worth));
+  const auto level = static_cast<float>(
+      shared + scale * (layer.level + layer.mean_worth * mean_worth +
+                        (is_buffered && is_intra(type) ? all.buffered_intra : 0)));
+  const double gain = scale * (1 + all.foresight * (1 - shallowness(limits_.depth))) *
+                      (1 + (is_buffered ? all.buffered_worth : 0));
+  const auto by_own = static_cast<float>(gain * (layer.worth - layer.anchor_worth));
+  const auto by_anchor = static_cast<float>(gain * layer.anchor_worth);
+  const float highest = highest_worth();
   for (size_t i = 0; i < offsets_.size(); ++i) {
-    const double offset = offsets_[i] + toward_anchor * (last_anchor_[i] - offsets_[i]);
-    offsets_[i] = static_cast<float>(gain * (rules_.tuning.gain * offset + level));
+    offsets_[i] += level + by_own * std::min(worth_[i], highest) +
+                   by_anchor * std::min(anchor_worth_[i], highest);
   }
+  return quantize(quantizer);
+}
 
-  double shift = quantizer.bias;
-  if (quantizer.vbv_excess > 0) {
-    const double favour = std::max(base_qp(duration) - mean(), 0.0);
-    shift += std::min(quantizer.vbv_excess, favour * kLargestVbvShare);
+const OffsetTuning& QpOffsets::tuning() const {
+  return rules_.has_b_frames ? rules_.tuning.b_frames : rules_.tuning.p_frames;
+}
+
+// Without B-frames, some P-frames are still made finer than others. What those carry over is then
+// coded once, and skipped in the frames between.
+const LayerTuning& QpOffsets::layer_of(FrameType type) const {
+  const OffsetTuning& all = tuning();
+  if (is_intra(type)) return all.intra;
+  if (rules_.has_b_frames) {
+    return type == FrameType::kP ? all.base : type == FrameType::kBRef ? all.middle : all.top;
   }
+  return since_keyframe_ % 4 == 0 ? all.base : since_keyframe_ % 2 == 0 ? all.middle : all.top;
+}
+
+void QpOffsets::take_worth(const std::optional<FramePlan>& plan, FrameType type) {
+  if (plan && plan->blocks && limits_.has_offsets()) {
+    worth_ = resample_offsets(plan->blocks->propagation_offsets, *plan->blocks, grid_);
+    const auto per_qp = static_cast<float>(-1 / std::max(limits_.propagation_strength, 1e-3));
+    for (float& worth : worth_) worth *= per_qp;
+    if (!is_b(plan->type)) anchor_worth_ = worth_;
+    const bool promoted = is_b(plan->type) && type < plan->type;
+    const bool demoted = type == FrameType::kB && plan->type != type;
+    if (!promoted && !demoted) return;
+  }
+  // The plan does not say what depends on this frame. The last I- or P-frame is the best guess.
+  constexpr float kShares[kFrameTypes] = {1, 1, 1, 0.4F, 0};
+  worth_ = anchor_worth_;
+  for (float& worth : worth_) worth *= kShares[index_of(type)];
+}
+
+// The costs of a shot's first frame say nothing of the frames that follow.
+void QpOffsets::note_cost(const FramePlan& plan) {
+  if (plan.number == 0 || plan.scene_cut) return;
+  const double cost =
+      static_cast<double>(plan.prev_cost) / (plan.blocks->columns * plan.blocks->rows);
+  recent_cost_ = (cost + recent_cost_.value_or(cost)) / 2;
+}
+
+// The plan propagates through the keyframes within a shot, but no block outlasts them.
+float QpOffsets::highest_worth() const {
+  if (limits_.key_int_max == 0) return INFINITY;
+  const double interval = limits_.key_int_max;
+  const double left = std::max(interval - since_keyframe_, 0.0);
+  const double share = std::clamp(tuning().interval_left, 0.0, 1.0);
+  return static_cast<float>(std::log2(1 + left + share * (interval - left)) +
+                            tuning().interval_worth);
+}
+
+double QpOffsets::crf_level(double mean_worth) const {
+  if (rules_.mode != RateMode::kQuality) return tuning().with_mbtree.level;
+  const CrfTuning& crf = rules_.stock_has_mbtree && limits_.depth > 0 ? tuning().with_mbtree
+                                                                      : tuning().without_mbtree;
+  const double cost = recent_cost_ ? std::log2(std::max(*recent_cost_, 1.0)) - kUsualCost : 0;
+  return crf.level + crf.mean_worth * mean_worth + crf.recent_cost * cost +
+         crf.shallowness * shallowness(limits_.depth);
+}
+
+void QpOffsets::take_content(const BlockPlan& blocks, const LayerTuning& layer, double scale) {
+  const auto by_cost = static_cast<float>(scale * layer.cost);
+  const auto by_motion = static_cast<float>(scale * layer.motion);
+  const auto by_aq =
+      static_cast<float>(rules_.aq_strength * (scale * tuning().aq + rules_.includes_aq));
+  offsets_ = resample_offsets(
+      [=](size_t block) {
+        return by_cost * cost_octaves(blocks.inter_costs[block]) +
+               by_motion * motion_octaves(blocks.motion[block]) + by_aq * blocks.aq_offsets[block];
+      },
+      blocks, grid_);
+}
+
+FrameQps QpOffsets::quantize(const Quantizer& quantizer) {
   // The user's lowest QP is meant for blocks, but the libraries raise the frame's QP to it too.
-  if (quantizer.crf_qp) shift -= std::max(quantizer.min_qp - *quantizer.crf_qp, 0.0);
-  add_to_all(shift);
-
-  if (rules_.includes_aq && plan && plan->blocks) {
-    const std::vector<float> aq = resample_offsets(plan->blocks->aq_offsets, *plan->blocks, grid_);
-    std::ranges::transform(offsets_, aq, offsets_.begin(), std::plus());
-  }
+  const double raised = quantizer.crf_qp ? std::max(quantizer.min_qp - *quantizer.crf_qp, 0.0) : 0;
+  add_to_all(quantizer.bias - raised);
   if (!quantizer.crf_qp || !quantizer.takes_slice_qp) return {offsets_};
 
   // With a slice QP far from the blocks' own, the entropy coder starts badly, and skipped blocks,
@@ -76,45 +178,9 @@ FrameQps QpOffsets::next(const std::optional<FramePlan>& plan, FrameType type, u
   };
   const double frame_qp = limited(*quantizer.crf_qp);
   const double slice_qp =
-      limited(std::min(std::round(frame_qp + mean() - kSliceQpBelowMean), kLargestCrf));
+      limited(std::min(std::round(frame_qp + mean_of(offsets_) - kSliceQpBelowMean), kLargestCrf));
   add_to_all(frame_qp - slice_qp);
   return {offsets_, static_cast<int>(slice_qp)};
-}
-
-float QpOffsets::base_qp(uint64_t duration) const {
-  return static_cast<float>(qcomp_gain() * frame_level(FrameType::kB, duration));
-}
-
-void QpOffsets::take_planned_offsets(const std::optional<FramePlan>& plan, FrameType type) {
-  if (plan && plan->blocks) {
-    offsets_ = resample_offsets(plan->blocks->propagation_offsets, *plan->blocks, grid_);
-    if (!is_b(plan->type)) last_anchor_ = offsets_;
-    const bool promoted = is_b(plan->type) && type < plan->type;
-    const bool demoted = type == FrameType::kB && plan->type != type;
-    if (!promoted && !demoted) return;
-  }
-  // The plan does not say what depends on this frame. The last I- or P-frame is the best guess.
-  constexpr float kShares[kFrameTypes] = {1, 1, 1, 0.4F, 0};
-  const float share = type == FrameType::kP && !rules_.has_b_frames ? kShareWithoutBFrames
-                                                                    : kShares[index_of(type)];
-  offsets_ = last_anchor_;
-  for (float& offset : offsets_) offset *= share;
-}
-
-double QpOffsets::frame_level(FrameType type, uint64_t duration) const {
-  const OffsetTuning& tuning = rules_.tuning;
-  double level = tuning.shift * share_of_shift(limits_.depth) + tuning.fixed_shift;
-  if (!is_b(type)) level += is_intra(type) ? tuning.intra_offset : tuning.p_offset;
-  return level * std::min(limits_.propagation_strength, kHighestStrength) / kFittedStrength +
-         duration_shift(seconds_of(duration));
-}
-
-double QpOffsets::qcomp_gain() const {
-  return (1 - std::clamp(rules_.qcomp, 0.0, 1.0)) / (1 - kDefaultQcomp);
-}
-
-double QpOffsets::mean() const {
-  return std::reduce(offsets_.begin(), offsets_.end(), 0.0) / static_cast<double>(offsets_.size());
 }
 
 void QpOffsets::add_to_all(double qp) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/plan/offset_grid.hpp"
+#include "engine/plan/rates.hpp"
 #include "engine/plan/tuning.hpp"
 
 namespace cllookahead {
@@ -22,24 +23,25 @@ double duration_shift(double seconds);
 
 /// The codec's constants and settings that decide how the plan's offsets are followed.
 struct OffsetRules {
-  OffsetTuning tuning;
+  CodecTuning tuning{};
   double qcomp = kDefaultQcomp;  ///< As the user set it: the offsets vanish at 1.
+  RateMode mode = RateMode::kQuality;
+  bool stock_has_mbtree = true;  ///< With these settings, which decides what a CRF value means.
   bool has_b_frames = true;
+  double aq_strength = 1;    ///< Of the codec.
   bool includes_aq = false;  ///< For a codec that will not add its own AQ.
   bool operator==(const OffsetRules&) const = default;
 };
 
 /// What the codec's rate control will do with a frame, as far as the offsets must allow for it.
 struct Quantizer {
-  /// The QP that a constant quality gives each frame, before the limits. Empty at a bitrate.
+  /// The QP that the codec gives each frame, before the limits. Empty if it follows a bitrate.
   std::optional<double> crf_qp;
   double min_qp = 0;
   double max_qp = kLargestCrf;
-  /// The frame's QP is exactly `crf_qp`, so the codec can be given another in its place.
+  /// The codec can be given any QP for the frame in place of `crf_qp`.
   bool takes_slice_qp = false;
   double bias = 0;  ///< QP to add to every block.
-  /// The QP by which the frame is too fine for its share of the VBV buffer.
-  double vbv_excess = 0;
 };
 
 struct FrameQps {
@@ -57,25 +59,34 @@ class QpOffsets {
   FrameQps next(const std::optional<FramePlan>& plan, FrameType type, uint64_t duration,
                 const Quantizer& quantizer = {});
 
-  /// After next(): the offset of a block that nothing depends on in a B-frame, without AQ and the
-  /// quantizer's terms.
-  [[nodiscard]] float base_qp(uint64_t duration) const;
+  /// After next(): the offset of an ordinary block that nothing depends on in a frame of the top
+  /// layer, without AQ and the quantizer's terms.
+  [[nodiscard]] float base_qp() const { return base_qp_; }
 
   /// Goes on from the frames that `earlier` has seen.
   void resume(const QpOffsets& earlier);
 
  private:
-  void take_planned_offsets(const std::optional<FramePlan>& plan, FrameType type);
-  [[nodiscard]] double frame_level(FrameType type, uint64_t duration) const;
-  [[nodiscard]] double qcomp_gain() const;
-  [[nodiscard]] double mean() const;
+  [[nodiscard]] const OffsetTuning& tuning() const;
+  [[nodiscard]] const LayerTuning& layer_of(FrameType type) const;
+  void take_worth(const std::optional<FramePlan>& plan, FrameType type);
+  void note_cost(const FramePlan& plan);
+  [[nodiscard]] float highest_worth() const;
+  [[nodiscard]] double crf_level(double mean_worth) const;
+  /// Sets the offsets to the terms for what is in each block, which are `scale` times the tuning's.
+  void take_content(const BlockPlan& blocks, const LayerTuning& layer, double scale);
+  FrameQps quantize(const Quantizer& quantizer);
   void add_to_all(double qp);
 
   OffsetGrid grid_;
   OffsetRules rules_;
-  PlanLimits limits_;               ///< Of the last plan.
-  std::vector<float> last_anchor_;  ///< The planned offsets of the last I- or P-frame.
+  PlanLimits limits_;  ///< Of the last plan.
+  unsigned since_keyframe_ = 0;
+  std::optional<double> recent_cost_;  ///< Of a block.
+  std::vector<float> worth_;
+  std::vector<float> anchor_worth_;  ///< Of the last frame that was planned as I or P.
   std::vector<float> offsets_;
+  float base_qp_ = 0;
 };
 
 }  // namespace cllookahead

@@ -18,12 +18,15 @@ double RateCurve::at(double crf) const {
   return knots[knot] * std::pow(knots[knot + 1] / knots[knot], position - knot);
 }
 
-double RateCurve::crf_for(double value) const {
-  const auto* below = std::ranges::find_if(knots, [&](double knot) { return knot <= value; });
-  if (below == knots.begin()) return 0;
-  if (below == knots.end()) return kLargestCrf;
+double RateCurve::crf_for(double value, double lowest, double highest) const {
+  // Beyond the knots, the curve goes on as between the nearest two.
+  const auto* below = std::find_if(knots.begin() + 1, knots.end() - 1,
+                                   [&](double knot) { return knot <= value; });
+  if (value <= 0 || below[0] <= 0 || below[-1] <= below[0]) {
+    return value < below[0] ? highest : lowest;
+  }
   const double steps_back = std::log(value / below[0]) / std::log(below[-1] / below[0]);
-  return std::min(kCrfStep * (below - knots.begin() - steps_back), kLargestCrf);
+  return std::clamp(kCrfStep * (below - knots.begin() - steps_back), lowest, highest);
 }
 
 Demand Demand::of(const FrameLoad& load, Size size, double seconds) {

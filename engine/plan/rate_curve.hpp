@@ -31,8 +31,8 @@ struct RateCurve {
 
   /// 0 for an empty curve.
   [[nodiscard]] double at(double crf) const;
-  /// For a falling curve. From 0 to kLargestCrf, which also stand for anything beyond them.
-  [[nodiscard]] double crf_for(double value) const;
+  /// For a falling curve. The limits also stand for anything beyond them.
+  [[nodiscard]] double crf_for(double value, double lowest = 0, double highest = kLargestCrf) const;
 
   std::array<double, kKnots> knots{};
 };

@@ -7,6 +7,9 @@
 
 namespace cllookahead {
 
+/// What an encoder keeps constant. A quality may have a ceiling.
+enum class RateMode { kQuality, kAverage, kBuffered };
+
 /// In kbit and kbit/s, where 0 is none.
 struct Rates {
   int bitrate = 0;
@@ -15,6 +18,9 @@ struct Rates {
 
   [[nodiscard]] bool has_vbv() const { return peak > 0 && buffer > 0; }
   [[nodiscard]] bool is_constant() const { return has_vbv() && peak <= bitrate; }
+  [[nodiscard]] RateMode mode() const {
+    return bitrate == 0 ? RateMode::kQuality : has_vbv() ? RateMode::kBuffered : RateMode::kAverage;
+  }
   /// As much of a frame's `duration` as earns bits. Time in which a full buffer takes none must not
   /// count, or rate control plans to spend them.
   [[nodiscard]] uint64_t usable(uint64_t duration) const {

@@ -1,45 +1,129 @@
-// How far each codec should follow the plan's offsets. The constants are fitted to encodes of real
-// video, and need no library, so that whatever prepares or predicts an encode can use them.
+// The constants that are fitted to encodes of real video. tools/fit/tuning_fit.py reads their names
+// from this file, and writes their values to tuning_constants.cpp.
 #pragma once
 
 #include "engine/plan/preset.hpp"
 
 namespace cllookahead {
 
-/// QP values are for a plan of the default propagation strength, and scale with it.
+/// How long a block is expected to last beyond the newest frame.
+struct PersistenceTuning {
+  double odds;  ///< Frames for each multiple of its inter cost that prediction saves.
+  /// The rest are for depth 0. A block's worth is log2(1 + the frames that it lasts).
+  double first_worth;     ///< In the first frame of a shot.
+  double rising_memory;   ///< The share of its earlier worth that a block keeps as that rises,
+  double falling_memory;  ///< and as it falls.
+};
+
+/// The share of a frame's intra cost that prediction must save for it to stay a P-frame.
+struct KeyframeTuning {
+  double at_cut;
+  double at_cut_when_due;  ///< Added over the keyframe interval, as a keyframe starts that anew.
+};
+
+/// What a frame costs on the path that chooses B-frames. A P-frame's SATD costs 100.
+struct FramePrices {
+  double p_block;  ///< It is quantized finely and skips fewer blocks.
+  double p_intra_cost;
+  double p_vector_bits;
+  double b_cost;  ///< It is quantized coarsely, so its residual counts less and its vectors more.
+  double b_vector_bits;
+  double b_motion;  ///< An encoder's short search may miss long vectors.
+  double b_intra_block;
+  double b_light;  ///< For a change of contrast, since the libraries weight only P-frames.
+};
+
+/// The QP offset of a block, for frames that are alike in how much is predicted from them. Each
+/// member but the first is the QP for one unit of what it names.
+struct LayerTuning {
+  double level;
+  double worth;         ///< The plan's offset over its strength, negated.
+  double mean_worth;    ///< Of the frame.
+  double anchor_worth;  ///< Of the same block in the last I- or P-frame, less its own.
+  double cost;          ///< In octaves.
+  double motion;        ///< In octaves.
+  bool operator==(const LayerTuning&) const = default;
+};
+
+/// What gives a CRF value the quality that it has with the stock encoder. In QP, as above.
+struct CrfTuning {
+  double level;
+  double mean_worth;
+  double recent_cost;  ///< Of the last few frames, in octaves.
+  double shallowness;  ///< From 0 for a deep window to 1 for none.
+  bool operator==(const CrfTuning&) const = default;
+};
+
 struct OffsetTuning {
-  /// On the plan's offsets. In theory a step of 3 QP halves a block's error, which makes it 1.5.
-  double gain = 1;
-  /// How far a B-frame's offsets move toward those of the P-frame before, from 0 to 1.
-  double b_frame_share = 0;
-  /// Noise makes prediction look worse than it is, so the propagation undervalues what lasts.
-  double intra_offset = 0;
-  double p_offset = 0;
-  /// Propagation only lowers QPs. Adding this back gives a CRF value its usual quality.
-  double shift = 0;
-  /// Added whatever the plan's depth.
-  double fixed_shift = 0;
+  LayerTuning intra;
+  LayerTuning base;    ///< P-frames; without B-frames, every fourth one.
+  LayerTuning middle;  ///< B-references, or the P-frames halfway between those.
+  LayerTuning top;
+  double aq;         ///< The share of the codec's AQ to add to it.
+  double foresight;  ///< The share by which worth counts more in a deep window than in none.
+  /// A block's worth ends this many octaves above the keyframe interval, and this share of the
+  /// interval is taken to remain even just before a keyframe.
+  double interval_worth;
+  double interval_left;
+  double buffered_worth;  ///< The share by which worth counts more under a VBV,
+  double buffered_intra;  ///< and the QP that an I-frame gets on top.
+  CrfTuning with_mbtree;  ///< By whether the stock encoder would propagate too.
+  CrfTuning without_mbtree;
   bool operator==(const OffsetTuning&) const = default;
 };
 
-/// `has_rd`: x264 chooses modes by rate and distortion, as from the preset `fast` on.
-/// `preset_has_mbtree`: stock x264 would propagate too, as from `veryfast` on.
-constexpr OffsetTuning x264_tuning(bool has_rd, bool preset_has_mbtree) {
-  constexpr OffsetTuning kRateDistortion{1.45, 0, -2.5, -0.5, 8.2};
-  // The fast presets skip any block whose residual quantizes to nothing, without weighing the
-  // error. Coarse B-frames then throw away what their fine references were paid for.
-  constexpr OffsetTuning kFast{1.3, 0.35, -2, 0, 8.4};
-  OffsetTuning tuning = has_rd ? kRateDistortion : kFast;
-  // Without MB-tree, x264 gives about 3 QP more quality for the same CRF value. Those presets are
-  // chosen for speed, which finer quantizers cost, so this meets it halfway.
-  if (!preset_has_mbtree) tuning.fixed_shift = -1.5;
-  return tuning;
+struct CodecTuning {
+  OffsetTuning p_frames;  ///< For a stream that has no B-frames.
+  OffsetTuning b_frames;
+  bool operator==(const CodecTuning&) const = default;
+};
+
+/// For RateControl. Times are in seconds, and fills are shares of the VBV buffer.
+struct ControlTuning {
+  double horizon;      ///< Over which a surplus or a debt is evened out.
+  double memory;       ///< Of the frames that stand in for those beyond the window.
+  double first_share;  ///< Of a shot's first frame, what each later one is expected to cost.
+  double target;       ///< The fill to aim for; without a VBV, the seconds of bits to keep.
+  double reserve;      ///< The fill to keep for errors of the forecast.
+  double eagerness;    ///< How far to go toward spending the bits that a full buffer would lose.
+  double falling_lag;  ///< Of the level.
+  double rising_lag;
+  double fastest_fall;  ///< In QP a second.
+  double refinement;    ///< Of the bits that an I-frame would need for the same fall.
+  double b_follow;      ///< The share of a coarser P-frame's step that its B-frames take too.
+};
+
+struct Tunings {
+  PersistenceTuning persistence;
+  KeyframeTuning keyframes;
+  FramePrices prices;
+  OffsetTuning x264_fastest;  ///< For P-frames alone.
+  CodecTuning x264_fast;
+  CodecTuning x264_slow;
+  CodecTuning x265_fast;
+  CodecTuning x265_slow;
+  ControlTuning instant_vbv;  ///< At depth 0.
+  ControlTuning instant_average;
+  ControlTuning window_vbv;
+  ControlTuning window_average;
+};
+
+/// The fitter links a definition of its own.
+const Tunings& tunings();
+
+/// `is_fastest`: it searches no fractions of pixels, as at `ultrafast`. `has_rd`: it chooses modes
+/// by rate and distortion, as from `fast` on.
+inline CodecTuning x264_tuning(bool is_fastest, bool has_rd) {
+  if (is_fastest) return {tunings().x264_fastest, tunings().x264_fast.b_frames};
+  return has_rd ? tunings().x264_slow : tunings().x264_fast;
 }
 
-constexpr OffsetTuning x264_tuning(Preset preset) {
-  return x264_tuning(preset >= Preset::kFast, preset_has_mbtree(preset));
+inline CodecTuning x264_tuning(Preset preset) {
+  return x264_tuning(preset == Preset::kUltrafast, preset >= Preset::kFast);
 }
 
-inline constexpr OffsetTuning kX265Tuning{1.25, 0, -2.6, -0.7, 9.4};
+inline CodecTuning x265_tuning(Preset preset) {
+  return preset >= Preset::kMedium ? tunings().x265_slow : tunings().x265_fast;
+}
 
 }  // namespace cllookahead

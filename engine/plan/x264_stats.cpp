@@ -35,16 +35,11 @@ Encoding encoding_of(const X264Pass& pass) {
   Encoding encoding{pass.preset, std::nullopt, pass.limits.bframes > 0};
   if (pass.has_mbtree) {
     // Only references have records, so the other B-frames cannot be made any finer.
-    encoding.tuning.emplace(x264_tuning(pass.preset)).b_frame_share = 0;
+    encoding.rules = Encoding::clx264enc(pass.preset).rules;
+    LayerTuning& unreferenced = encoding.rules->tuning.b_frames.top;
+    unreferenced = {.level = unreferenced.level};
   }
   return encoding;
-}
-
-OffsetRules mbtree_rules(const X264Pass& pass, const PlanLimits& plan) {
-  OffsetRules rules = encoding_of(pass).offset_rules(plan);
-  rules.tuning.shift = rules.tuning.fixed_shift = 0;  // The second pass finds the level itself.
-  rules.includes_aq = true;                           // A record takes the place of x264's AQ.
-  return rules;
 }
 
 }  // namespace
@@ -77,7 +72,7 @@ X264Stats::X264Stats(const X264Pass& pass, const PlanLimits& plan, Output output
     : pass_(pass),
       output_(std::move(output)),
       repair_(pass.limits),
-      offsets_(pass.grid, mbtree_rules(pass, plan)),
+      offsets_(pass.grid, encoding_of(pass).offset_rules(plan)),
       meter_(encoding_of(pass)) {}
 
 void X264Stats::add(Frame frame) {
@@ -127,10 +122,13 @@ std::vector<uint8_t> X264Stats::mbtree_record(const Frame& frame, FrameStats& st
   constexpr uint8_t kSliceTypes[] = {2, 2, 0, 1};
   constexpr float kLargest = 127;
   const FrameType type = stats.type;
-  if (!pass_.has_mbtree || type == FrameType::kB) return {};
-  // The tuning's offsets are meant to replace the `ipratio` that x264 keeps.
-  const Quantizer quantizer{.bias = is_intra(type) ? -type_qp(type) : 0};
-  const std::span offsets = offsets_.next(frame.plan, type, kNeutralDuration, quantizer).offsets;
+  if (!pass_.has_mbtree) return {};
+  const std::span offsets = offsets_.next(frame.plan, type, kNeutralDuration).offsets;
+  if (type == FrameType::kB) return {};
+  // A record takes the place of x264's AQ. The second pass finds the level itself, and keeps its
+  // `ipratio`, which the tuning's offsets are meant to replace.
+  const float level = offsets_.base_qp() + (is_intra(type) ? type_qp(type) : 0);
+  for (float& offset : offsets) offset -= level;
   stats.mean_offset =
       std::reduce(offsets.begin(), offsets.end()) / static_cast<float>(offsets.size());
 

@@ -54,12 +54,19 @@ void add_frame_type_properties(Table& table) {
 }
 
 void add_keyframe_properties(Table& table) {
+  static constexpr GEnumValue kReasons[] = {
+      {static_cast<int>(KeyframesBy::kShots), "At each change of shot", "shots"},
+      {static_cast<int>(KeyframesBy::kCost), "Where one costs about as much as a P-frame", "cost"},
+      {}};
+  table.add_enum(text("keyframes-by", "Keyframes by",
+                      "Where keyframes go beside those that are due; cost needs the fewest bits"),
+                 in_plan(&PlanSettings::keyframes_by), "GstClLookaheadKeyframesBy", kReasons);
   table.add(text("scenecut", "Scene cut sensitivity",
                  "Sensitivity to cuts, on a scale to 100; higher finds more (0 = report cuts, but "
                  "give them no keyframe)"),
             in_plan(&PlanSettings::scenecut), 0, 100);
   table.add(text("transition-keyframes", "Transition keyframes",
-                 "Give the end of a fade, dissolve or wipe a keyframe, which costs bits"),
+                 "With keyframes by shots, give the end of a fade, dissolve or wipe one too"),
             in_plan(&PlanSettings::transition_keyframes));
   table.add(text("key-int-min", "Minimum keyframe interval",
                  "A cut gets no keyframe within this many frames of another; grid and forced "

@@ -62,6 +62,7 @@ class X264Codec final : public Codec {
   bool is_interlaced_;
   int colour_space_ = 0;
   int64_t clock_ = 0;
+  double anchor_guard_qp_ = 0;
   CodecFacts facts_;
   Owned<x264_t, x264_encoder_close> handle_;  ///< Last, since it logs while closing.
 };
@@ -89,14 +90,11 @@ X264Codec::X264Codec(const CodecSetup& setup)
   facts_.delay = x264_encoder_maximum_delayed_frames(handle_.get());
   facts_.is_in_pass = parameters_.rc.b_stat_read || parameters_.rc.b_stat_write;
   facts_.refreshes = parameters_.b_intra_refresh && setup.options.in_bin.may_refresh;
-  if (facts_.rates.bitrate > 0 && !parameters_.rc.b_stat_read) {
-    const double bits_per_frame =
-        1000.0 * facts_.rates.bitrate * parameters_.i_fps_den / parameters_.i_fps_num;
-    // Its rate control goes beyond the standard's highest QP, unless the user has set a limit.
-    const int highest_coded_qp = 51 + 6 * (parameters_.i_bitdepth - 8);
-    facts_.bitrate_start = {
-        blind_first_qp({parameters_.i_width, parameters_.i_height}, bits_per_frame),
-        std::clamp<double>(parameters_.rc.i_qp_max - highest_coded_qp, 0, 15)};
+  facts_.rates = wanted.is_steered() ? wanted.rates() : rates_of(parameters_);
+  if (wanted.is_steered()) {
+    const double fill = parameters_.rc.f_vbv_buffer_init;  // Above 1, it is in kbit.
+    facts_.steering = {parameters_.rc.f_rf_constant,
+                       std::min(fill > 1 ? fill / std::max(facts_.rates.buffer, 1) : fill, 1.0)};
   }
   facts_.grid = {{video.width, video.height}, columns_of(parameters_), rows_of(parameters_)};
   facts_.offsets = wanted.offset_rules();
@@ -107,7 +105,6 @@ X264Codec::X264Codec(const CodecSetup& setup)
 }
 
 void X264Codec::note_parameters() {
-  facts_.rates = rates_of(parameters_);
   if (parameters_.rc.i_rc_method == X264_RC_CRF) {
     facts_.quantizer.crf_qp = parameters_.rc.f_rf_constant + 6.0 * (parameters_.i_bitdepth - 8);
     facts_.quantizer.min_qp = parameters_.rc.i_qp_min;
@@ -171,30 +168,39 @@ std::optional<Packet> X264Codec::call(x264_picture_t* picture) {
   const int size = x264_encoder_encode(handle_.get(), &nals, &count, picture, &coded);
   if (size < 0) fail("libx264 could not encode a frame");
   if (size == 0) return std::nullopt;
-  return Packet{{nals[0].p_payload, static_cast<size_t>(size)},
+  Packet packet{{nals[0].p_payload, static_cast<size_t>(size)},
                 static_cast<int64_t>(GPOINTER_TO_SIZE(coded.opaque)),
                 static_cast<FrameType>(std::ranges::find(kTypes, coded.i_type) - kTypes.begin()),
                 coded.b_keyframe != 0};
+  for (const x264_nal_t& nal : std::span(nals, count)) {
+    if (nal.i_type <= NAL_SLICE_IDR) packet.slice_bytes += nal.i_payload;
+  }
+  // A B-frame starts from the QP of its references, and reports only what it adds to that.
+  const double added = coded.prop.f_crf_avg - parameters_.rc.f_rf_constant;
+  if (!is_b(packet.type)) anchor_guard_qp_ = added;
+  packet.guard_qp = added + (is_b(packet.type) ? anchor_guard_qp_ : 0);
+  return packet;
 }
 
 bool X264Codec::change_rate(const CodecSetup& setup) {
   Parameters parameters(setup);
   const x264_param_t& wanted = parameters.native();
-  const Rates rates = rates_of(wanted);
+  const Rates rates = parameters.rates();
   // A running libx264 takes a new CRF, short of lossless, or a new constant bitrate.
   const bool can_follow = wanted.rc.i_rc_method == X264_RC_CRF
                               ? !is_lossless(wanted)
                               : rates.is_constant() && facts_.rates.is_constant();
   if (!can_follow || wanted.rc.i_rc_method != parameters_.rc.i_rc_method ||
-      rates.has_vbv() != facts_.rates.has_vbv() || parameters_.i_nal_hrd != X264_NAL_HRD_NONE ||
+      rates.mode() != facts_.rates.mode() || rates.has_vbv() != facts_.rates.has_vbv() || parameters_.i_nal_hrd != X264_NAL_HRD_NONE ||
       (!parameters.has_own_level() && !level_holds(parameters_, rates))) {
     return false;
   }
   x264_param_t changed = parameters_;
   changed.rc.f_rf_constant = wanted.rc.f_rf_constant;
-  if (rates.has_vbv()) set_rates(changed, rates);
+  if (rates.has_vbv()) set_rates(changed, rates_of(wanted));
   if (x264_encoder_reconfig(handle_.get(), &changed) != 0) return false;
   parameters_ = changed;
+  facts_.rates = rates;
   note_parameters();
   return true;
 }

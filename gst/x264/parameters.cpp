@@ -147,6 +147,15 @@ bool predictors_pay(const x264_param_t& param) {
   return param.rc.f_rf_constant + duration_shift(seconds) >= kCoarseCrf;
 }
 
+/// Declares the level that libx264 would choose for `rates`, before it is told of others. Returns
+/// false if there is none.
+bool keep_level(x264_param_t& param, const Rates& rates) {
+  if (param.i_level_idc > 0) return true;
+  const x264_level_t* level = find_level(param, rates);
+  if (level != nullptr) param.i_level_idc = level->level_idc;
+  return level != nullptr;
+}
+
 /// x264's lookahead also gives its search a motion vector predictor for each block, without which
 /// B-frames lose track of fast motion. With the lookahead off, it finds them only if VBV is on.
 void keep_mv_predictors(x264_param_t& param) {
@@ -155,11 +164,7 @@ void keep_mv_predictors(x264_param_t& param) {
       !predictors_pay(param)) {
     return;
   }
-  if (param.i_level_idc <= 0) {  // Or x264 would declare one to match the VBV.
-    const x264_level_t* level = find_level(param, rates_of(param));
-    if (level == nullptr) return;
-    param.i_level_idc = level->level_idc;
-  }
+  if (!keep_level(param, rates_of(param))) return;
   param.rc.i_vbv_buffer_size = param.rc.i_vbv_max_bitrate = kUnlimitedVbv;
 }
 
@@ -216,9 +221,28 @@ Parameters::Parameters(const CodecSetup& setup)
   }
   apply_stream_format(param, format_);
   choose_level(setup);
+  rates_ = rates_of(param);
   if (!offset_rules_) return;
   offset_rules_->has_b_frames = param.i_bframe > 0;
+  offset_rules_->mode = rates_.mode();
   keep_mv_predictors(param);
+  hand_over_bitrate();
+}
+
+// libx264's own control would undo each level that the offsets bring. At a CRF, it only guards the
+// VBV buffer.
+void Parameters::hand_over_bitrate() {
+  // Far enough below the coarsest QP that the guard has room.
+  constexpr float kCrf = 24;
+  x264_param_t& param = native();
+  auto& rc = param.rc;
+  is_steered_ = rc.i_rc_method == X264_RC_ABR && !rc.b_stat_read && !rc.b_stat_write &&
+                rc.psz_zones == nullptr && param.i_nal_hrd != X264_NAL_HRD_CBR;
+  if (!is_steered_) return;
+  keep_level(param, rates_);
+  rc.i_rc_method = X264_RC_CRF;
+  rc.f_rf_constant = kCrf;
+  rc.f_rf_constant_max = 0;
 }
 
 void Parameters::release(x264_param_t* native) {
@@ -266,9 +290,11 @@ void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_mbtr
   if (param.rc.i_vbv_buffer_size == 0 || plan.depth == 0) param.rc.i_lookahead = 0;
   if (!wants_mbtree || param.rc.i_rc_method == X264_RC_CQP) return;
 
-  offset_rules_ = {
-      x264_tuning(param.analyse.i_subpel_refine >= kRateDistortionSubme, preset_has_mbtree),
-      param.rc.f_qcompress};
+  const int subme = param.analyse.i_subpel_refine;
+  offset_rules_ = {.tuning = x264_tuning(subme == 0, subme >= kRateDistortionSubme),
+                   .qcomp = param.rc.f_qcompress,
+                   .stock_has_mbtree = preset_has_mbtree,
+                   .aq_strength = param.rc.i_aq_mode != X264_AQ_NONE ? param.rc.f_aq_strength : 0};
   // The offsets now do what x264 otherwise does with these three, frame by frame.
   param.rc.f_ip_factor /= static_cast<float>(kDefaultIpRatio);
   param.rc.f_qcompress = 1;

@@ -22,6 +22,10 @@ class Parameters {
   [[nodiscard]] unsigned key_int_max() const { return key_int_max_; }
   /// Empty if the plan's offsets are not to be used.
   [[nodiscard]] const std::optional<OffsetRules>& offset_rules() const { return offset_rules_; }
+  /// As the user has asked for them, within the level.
+  [[nodiscard]] const Rates& rates() const { return rates_; }
+  /// Whether the bitrate is left to RateControl, and libx264 is given a CRF in its place.
+  [[nodiscard]] bool is_steered() const { return is_steered_; }
   /// Whether `option-string` names a level, which is then declared whatever the stream needs.
   [[nodiscard]] bool has_own_level() const { return has_own_level_; }
 
@@ -29,12 +33,15 @@ class Parameters {
   static void release(x264_param_t* native);
   void replace_lookahead(const encode::PlanOutline& plan, bool preset_has_mbtree);
   void choose_level(const encode::CodecSetup& setup);
+  void hand_over_bitrate();
 
   Owned<x264_param_t, release> native_{new x264_param_t{}};
   encode::StreamFormat format_;
   std::vector<int> levels_;  ///< That downstream accepts; empty for any.
   unsigned key_int_max_ = 0;
   std::optional<OffsetRules> offset_rules_;
+  Rates rates_;
+  bool is_steered_ = false;
   bool has_own_level_ = false;
 };
 

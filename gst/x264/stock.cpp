@@ -185,11 +185,11 @@ int keyframe_interval(const X264Properties& properties, const GstVideoInfo& vide
 
 const char* reason_for_library_lookahead(const X264Properties& properties,
                                          const x264_param_t& param) {
-  if (properties.tune & encode::kZeroLatency) return "tune=zerolatency";
   if (pass_of(properties) >= kFirstPass) return "the passes share its statistics";
   if (param.b_intra_refresh) return "a plan knows nothing of intra refresh";
   if (param.i_keyint_max == 1) return "every frame is a keyframe";
   if (is_lossless(param)) return "lossless";
+  if (param.i_nal_hrd == X264_NAL_HRD_CBR) return "nal-hrd=cbr needs its own rate control";
   return nullptr;
 }
 
@@ -208,6 +208,7 @@ bin::LibraryLookahead lookahead_of(const X264Properties& properties, const x264_
       .key_int_min = std::clamp(shortest, 1, interval / 2 + 1),
       .scenecut = param.i_scenecut_threshold,
       .bframes = std::clamp(param.i_bframe, 0, std::min(16, interval - 1)),
+      .has_own_bframes = bin::has_option(chosen, {"bframes"}),
       .b_pyramid = param.i_bframe_pyramid != X264_B_PYRAMID_NONE,
       .b_bias = param.i_bframe_bias,
       .fixed_b_runs =
@@ -216,6 +217,7 @@ bin::LibraryLookahead lookahead_of(const X264Properties& properties, const x264_
           has_rate_control && (param.rc.b_mb_tree || !bin::has_option(chosen, {"mbtree"})),
       .threads = std::max(param.i_threads, 0),
       .vbv_window = has_vbv ? frame_rate + 1 : 0,  // It plans a second ahead.
+      .is_instant = (properties.tune & encode::kZeroLatency) != 0,
       .option_for_less_delay = ":sync-lookahead=0",
       .needed_because = reason_for_library_lookahead(properties, param)};
 

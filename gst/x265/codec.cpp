@@ -142,19 +142,16 @@ X265Codec::X265Codec(const CodecSetup& setup)
   if (opened_with_.has_own_frame_rate()) {
     facts_.frame_duration = gst_util_uint64_scale_ceil(GST_SECOND, actual.fpsDenom, actual.fpsNum);
   }
-  facts_.rates = rates_of(wanted);
+  facts_.rates = opened_with_.rates();
   buffer_ = facts_.rates.buffer;
-  if (actual.rc.rateControlMode == X265_RC_CRF) {
-    facts_.quantizer = {actual.rc.rfConstant, 1.0 * actual.rc.qpMin, 1.0 * actual.rc.qpMax,
-                        codes_frames_at_crf(actual)};
+  if (opened_with_.is_steered()) {
+    const double fill = actual.rc.vbvBufferInit;  // Above 1, it is in kbit.
+    facts_.steering = {actual.rc.rfConstant,
+                       std::min(fill > 1 ? fill / std::max(buffer_, 1.0) : fill, 1.0)};
   }
-  if (facts_.rates.bitrate > 0 && !actual.rc.bStatRead) {
-    // It guesses anew after a cut from an easy shot, so there is no QP to spare.
-    constexpr double kCoarsestWithoutVbv = 37;
-    const double qp =
-        blind_first_qp({wanted.sourceWidth, wanted.sourceHeight},
-                       1000.0 * facts_.rates.bitrate * actual.fpsDenom / actual.fpsNum);
-    facts_.bitrate_start = {facts_.rates.has_vbv() ? qp : std::min(qp, kCoarsestWithoutVbv)};
+  if (facts_.steering || actual.rc.rateControlMode == X265_RC_CRF) {
+    facts_.quantizer = {actual.rc.rfConstant, 1.0 * actual.rc.qpMin, 1.0 * actual.rc.qpMax,
+                        facts_.steering ? !facts_.rates.has_vbv() : codes_frames_at_crf(actual)};
   }
   facts_.grid = grid_of(actual, video);
   facts_.offsets = opened_with_.offset_rules();
@@ -233,9 +230,16 @@ std::optional<Packet> X265Codec::call(x265_picture* picture) {
   const bool keyframe = std::ranges::any_of(units, [](const x265_nal& nal) {
     return nal.type >= NAL_UNIT_CODED_SLICE_BLA_W_LP && nal.type <= NAL_UNIT_CODED_SLICE_CRA;
   });
-  return Packet{access_unit_, coded.pts,
+  Packet packet{access_unit_, coded.pts,
                 static_cast<FrameType>(std::ranges::find(kTypes, coded.sliceType) - kTypes.begin()),
                 keyframe};
+  for (const x265_nal& nal : units) {
+    if (nal.type < NAL_UNIT_VPS) packet.slice_bytes += nal.sizeBytes;
+  }
+  if (facts_.steering && facts_.rates.has_vbv()) {
+    packet.guard_qp = coded.frameData.rateFactor - facts_.steering->crf;
+  }
+  return packet;
 }
 
 void X265Codec::pack(std::span<const x265_nal> nals, int64_t number) {
@@ -257,17 +261,18 @@ void X265Codec::pack(std::span<const x265_nal> nals, int64_t number) {
 bool X265Codec::change_rate(const CodecSetup& setup) {
   Parameters parameters(setup);
   const x265_param& wanted = parameters.native();
-  const Rates rates = rates_of(wanted);
+  const Rates rates = parameters.rates();
   const bool can_follow = wanted.rc.rateControlMode == X265_RC_CRF ||
                           (rates.is_constant() && facts_.rates.is_constant());
   if (!can_follow || wanted.rc.rateControlMode != parameters_->rc.rateControlMode ||
-      rates.has_vbv() != facts_.rates.has_vbv() || parameters_->bEmitHRDSEI ||
+      rates.mode() != facts_.rates.mode() || rates.has_vbv() != facts_.rates.has_vbv() || parameters_->bEmitHRDSEI ||
       (rates.has_vbv() && !level_holds(facts_.declared, rates))) {
     return false;
   }
-  parameters_->rc.rfConstant = wanted.rc.rfConstant;
   facts_.rates = rates;
-  if (facts_.quantizer.crf_qp) facts_.quantizer.crf_qp = wanted.rc.rfConstant;
+  if (rates.mode() == RateMode::kQuality) {
+    facts_.quantizer.crf_qp = parameters_->rc.rfConstant = wanted.rc.rfConstant;
+  }
   buffer_ = std::min<double>(buffer_, rates.buffer);
   return reconfigure();
 }
@@ -324,8 +329,8 @@ std::unique_ptr<Codec> open_codec(const CodecSetup& wanted) {
   CodecSetup setup = wanted;
   Parameters planned(setup);
   const x265_param& param = planned.native();
-  if (planned.offset_rules() && param.rc.rateControlMode == X265_RC_CRF &&
-      rates_of(param).has_vbv() && !param.rc.bStatRead && !param.rc.bStatWrite) {
+  if (planned.offset_rules() && planned.rates().mode() == RateMode::kQuality &&
+      planned.rates().has_vbv() && !param.rc.bStatRead && !param.rc.bStatWrite) {
     setup.plan.reset();
     setup.is_given_keyframes = true;
     // That VBV does not count the text with its settings, which alone can empty a small buffer.

@@ -117,8 +117,7 @@ encode::Options options_for(const X265Properties& properties) {
   return options;
 }
 
-const char* reason_for_library_lookahead(const encode::Options& options, const x265_param& param) {
-  if (options.tune & encode::kZeroLatency) return "tune=zerolatency";
+const char* reason_for_library_lookahead(const x265_param& param) {
   if (param.rc.bStatRead || param.rc.bStatWrite) return "the passes share its statistics";
   if (param.bIntraRefresh) return "a plan knows nothing of intra refresh";
   if (param.keyframeMax == 0 || param.keyframeMax == 1) return "every frame is a keyframe";
@@ -142,6 +141,7 @@ bin::LibraryLookahead lookahead_of(const encode::Options& options, const x265_pa
       .key_int_min = std::max(shortest, 1),
       .scenecut = is_endless ? 0 : param.scenecutThreshold,
       .bframes = bframes,
+      .has_own_bframes = bin::has_option(text, {"bframes"}),
       .b_pyramid = param.bBPyramid != 0,
       .b_bias = param.bFrameBias,
       .fixed_b_runs =
@@ -150,8 +150,8 @@ bin::LibraryLookahead lookahead_of(const encode::Options& options, const x265_pa
       .window = std::clamp(param.lookaheadDepth, 0, X265_LOOKAHEAD_MAX),
       .least_window = bframes > 0 ? bframes + 1 : 0,
       .vbv_window = param.rc.vbvBufferSize > 0 ? frame_rate + 1 : 0,  // It plans a second ahead.
-
-      .needed_because = reason_for_library_lookahead(options, param)};
+      .is_instant = (options.tune & encode::kZeroLatency) != 0,
+      .needed_because = reason_for_library_lookahead(param)};
   if (bin::has_option(text, {"rc-lookahead"})) library.asked_window = library.window;
   return library;
 }

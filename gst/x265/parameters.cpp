@@ -206,7 +206,7 @@ Parameters::Parameters(const CodecSetup& setup)
   // With a longer least interval, libx265's lookahead indexes before its frames.
   if (param.keyframeMax > 0) param.keyframeMin = std::min(param.keyframeMin, param.keyframeMax);
   if (setup.keep && !setup.keep->block_qps) param.rc.cuTree = 0;
-  if (setup.plan) replace_lookahead(*setup.plan);
+  if (setup.plan) replace_lookahead(*setup.plan, setup.options);
   if (setup.keep) {
     param.bframes = setup.keep->bframes;
     param.bBPyramid = setup.keep->b_pyramid;
@@ -214,9 +214,28 @@ Parameters::Parameters(const CodecSetup& setup)
   }
   avoid_crashes(param);
   if (param.bframes > 0) param.lookaheadDepth = std::max(param.lookaheadDepth, param.bframes + 1);
-  if (offset_rules_) offset_rules_->has_b_frames = param.bframes > 0;
   choose_level(setup);
   if (setup.plan) fit_buffer_to_plan(param);
+  rates_ = rates_of(param);
+  if (!offset_rules_) return;
+  offset_rules_->has_b_frames = param.bframes > 0;
+  offset_rules_->mode = rates_.mode();
+  hand_over_bitrate();
+}
+
+// Without a VBV, each frame is given its QP. With one, that would put the library's guard out of
+// action, and its own control would undo each level that the offsets bring.
+void Parameters::hand_over_bitrate() {
+  x265_param& param = native();
+  auto& rc = param.rc;
+  is_steered_ = rc.rateControlMode == X265_RC_ABR && !rc.bStatRead && !rc.bStatWrite &&
+                rc.zoneCount == 0 && !rc.bStrictCbr && !param.bEmitHRDSEI;
+  if (!is_steered_) return;
+  // The slices get this QP, which should be near that of their blocks, and leave the guard room.
+  rc.rfConstant = std::clamp(RateControl::usual_level({param.sourceWidth, param.sourceHeight},
+                                                      rates_, 1 / frame_rate_of(param)),
+                             16.0, 32.0);
+  if (rates_.has_vbv()) rc.rateControlMode = X265_RC_CRF;
 }
 
 void Parameters::describe_colours(const GstVideoCodecState& input) {
@@ -290,7 +309,7 @@ void Parameters::apply_properties(const Options& options) {
   if (options.aud) param.bEnableAccessUnitDelimiters = 1;
 }
 
-void Parameters::replace_lookahead(const PlanOutline& plan) {
+void Parameters::replace_lookahead(const PlanOutline& plan, const Options& options) {
   x265_param& param = native();
   param.bframes = std::min<int64_t>(param.bframes, plan.bframes);
   if (!plan.b_pyramid) param.bBPyramid = 0;
@@ -310,7 +329,10 @@ void Parameters::replace_lookahead(const PlanOutline& plan) {
   if (param.rc.vbvBufferSize == 0 || plan.depth == 0) param.lookaheadDepth = 0;
   if (!wants_cutree || param.rc.rateControlMode == X265_RC_CQP || param.bLossless) return;
 
-  offset_rules_ = {kX265Tuning, param.rc.qCompress};
+  offset_rules_ = {.tuning = x265_tuning(options.preset()),
+                   .qcomp = param.rc.qCompress,
+                   .stock_has_mbtree = !(options.tune & kZeroLatency),
+                   .aq_strength = param.rc.aqMode != X265_AQ_NONE ? param.rc.aqStrength : 0};
   // The offsets now do what x265 otherwise does with these three, frame by frame.
   param.rc.ipFactor /= kDefaultIpRatio;
   param.rc.qCompress = 1;

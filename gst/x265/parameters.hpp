@@ -45,6 +45,10 @@ class Parameters {
   [[nodiscard]] unsigned key_int_max() const { return key_int_max_; }
   /// Empty if the plan's offsets are not to be used.
   [[nodiscard]] const std::optional<OffsetRules>& offset_rules() const { return offset_rules_; }
+  /// As the user has asked for them, within the level.
+  [[nodiscard]] const Rates& rates() const { return rates_; }
+  /// Whether the bitrate is left to RateControl. Under a VBV, libx265 is given a CRF in its place.
+  [[nodiscard]] bool is_steered() const { return is_steered_; }
   /// Whether `option-string` gives a frame rate, which overrules the caps.
   [[nodiscard]] bool has_own_frame_rate() const { return has_own_frame_rate_; }
   /// Whether the headers must say so even where libx265 finds the main tier enough.
@@ -56,7 +60,8 @@ class Parameters {
   void describe_colours(const GstVideoCodecState& input);
   void enlarge_buffer(unsigned milliseconds);
   void apply_properties(const encode::Options& options);
-  void replace_lookahead(const encode::PlanOutline& plan);
+  void replace_lookahead(const encode::PlanOutline& plan, const encode::Options& options);
+  void hand_over_bitrate();
   void choose_level(const encode::CodecSetup& setup);
   void force_level(const LevelChoices& choices, const Rates& needed, const char* asker);
 
@@ -65,6 +70,8 @@ class Parameters {
   encode::StreamFormat format_;
   unsigned key_int_max_ = 0;
   std::optional<OffsetRules> offset_rules_;
+  Rates rates_;
+  bool is_steered_ = false;
   bool has_own_frame_rate_ = false;
   bool needs_high_tier_ = false;
   std::string warning_;

@@ -233,6 +233,15 @@ MODEL_FUNCTION uint propagate_amount(BlockStats stats, Choice choice, uint propa
   return (uint)(((ulong)held * part + (1 << 21)) >> 22);
 }
 
+// The propagate_in of a block in the newest frame. A block that has carried over will probably go
+// on doing so: with a propagate fraction f, it lasts f + f^2 + ... = f / (1 - f) frames. That sum
+// is bent so that it never passes the horizon.
+MODEL_FUNCTION uint extrapolated_amount(BlockStats stats, Choice choice, ExtrapolateJob job) {
+  const uint saved = (uint)((stats.intra_cost - choice.cost) * job.odds);
+  const uint share = (saved << 10) / (saved + (uint)(16 * choice.cost * job.horizon));
+  return (uint)(((ulong)own_weight(stats, job.duration) * share * (uint)job.horizon) >> 10);
+}
+
 // The share of a block's prediction that comes from one reference, out of 64.
 MODEL_FUNCTION int reference_share(int mode, int past_weight, int to_future) {
   const int blended = to_future ? 64 - past_weight : past_weight;

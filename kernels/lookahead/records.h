@@ -110,6 +110,15 @@ typedef struct {
   int duration;
 } PropagateJob;
 
+// For the window's last frame, at `position`. `cost` is from the frame before.
+typedef struct {
+  CostJob cost;
+  int position;
+  int duration;
+  int odds;     // x 16: the frames for each multiple of a block's cost that prediction saves.
+  int horizon;  // The most frames.
+} ExtrapolateJob;
+
 typedef struct {
   CostJob cost;
   int previous;  // Matches in the frame before.

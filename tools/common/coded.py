@@ -40,6 +40,10 @@ class Video:
         frames = raw.stat().st_size // (width * height * 3 // 2 + len("FRAME\n"))
         return Video(raw, width, height, ticks / seconds, frames)
 
+    @property
+    def seconds(self) -> float:
+        return self.frames / self.rate
+
     def scaled(self, share: float) -> tuple[int, int]:
         if share == 1:
             return self.width, self.height

@@ -18,8 +18,9 @@ class Excerpt:
     frames: int = 150
 
 
-FIT, CHECK, LADDER = (tuple(Excerpt(**each) for each in footage.USES[use])
-                      for use in ("rate-fit", "rate-check", "ladder"))
+FIT, CHECK, LADDER, TUNING_FIT, TUNING_CHECK = (
+    tuple(Excerpt(**each) for each in footage.USES[use])
+    for use in ("rate-fit", "rate-check", "ladder", "tuning-fit", "tuning-check"))
 SETS = {"fit": FIT, "check": CHECK}
 BY_NAME = {excerpt.name: excerpt for excerpt in FIT + CHECK}
 

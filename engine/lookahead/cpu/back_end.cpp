@@ -78,6 +78,7 @@ class CpuLookahead final : public LookaheadBackEnd {
                                   &results = finalized_.emplace_back()](size_t) {
       analysis_.run(background_);
       std::fill_n(propagate_in_[0], window * geometry_.blocks(), 0);
+      if (jobs.extrapolation) extrapolate(*jobs.extrapolation);
       for (const auto& wave : jobs.waves) propagate_wave(wave);
       results = export_frames(jobs.exports);
     });
@@ -116,6 +117,15 @@ class CpuLookahead final : public LookaheadBackEnd {
   [[nodiscard]] PlannedBlocks planned(const CostJob& job, size_t position, int duration) const {
     return {analysis_.inputs_of(job), analysis_.choices(job.choices), propagate_in_[position],
             duration};
+  }
+
+  void extrapolate(const ExtrapolateJob& job) {
+    const StageTimer timer(profile_, "propagate");
+    const BlockStats* stats = analysis_.inputs_of(job.cost).stats;
+    std::transform(stats, stats + geometry_.blocks(), analysis_.choices(job.cost.choices),
+                   propagate_in_[job.position], [job](BlockStats own, Choice choice) {
+                     return extrapolated_amount(own, choice, job);
+                   });
   }
 
   // One task a target frame, so that no two threads add to the same amounts.

@@ -95,7 +95,7 @@ class DeviceLookahead final : public LookaheadBackEnd {
     submit(std::move(jobs.missing));
     Finalizing& finalizing = finalizings_.emplace_back();
     finalizing.frames = jobs.exports.size();
-    stages_.propagate(jobs.waves, finalization.window);
+    stages_.propagate(jobs, finalization.window);
     finalizing.results = stages_.export_frames(jobs.exports);
     finalizing.fence = session_.submit();
   }

@@ -143,8 +143,13 @@ Lease Stages::choose_modes(const std::vector<CostJob>& jobs) {
   return totals;
 }
 
-void Stages::propagate(const std::vector<std::vector<PropagateJob>>& waves, int window) {
+void Stages::propagate(const FinalizationJobs& finalization, int window) {
   session_.clear(propagate_in_, window * geometry_.blocks() * sizeof(cl_uint));
+  if (finalization.extrapolation) {
+    session_.launch(extrapolate_, geometry_.blocks(), 1, *finalization.extrapolation,
+                    geometry_.base(), stats_, choices_, propagate_in_);
+  }
+  const auto& waves = finalization.waves;
   if (waves.empty()) return;
   std::vector<PropagateJob> jobs;
   for (const auto& wave : waves) jobs.insert(jobs.end(), wave.begin(), wave.end());

@@ -24,7 +24,7 @@ class Stages {
   void search(const std::vector<model::SearchJob>& jobs);
   /// Returns the totals of each job.
   Lease choose_modes(const std::vector<model::CostJob>& jobs);
-  void propagate(const std::vector<std::vector<model::PropagateJob>>& waves, int window);
+  void propagate(const FinalizationJobs& finalization, int window);
   std::vector<Lease> export_frames(const std::vector<model::ExportJob>& jobs);
 
  private:
@@ -76,6 +76,7 @@ class Stages {
   Kernel choose_modes_ = kernel("choose_modes", kTileGroup, "modes");
   Kernel sum_costs_ = kernel("sum_costs", kWholeJobGroup, "modes");
   Kernel sum_sample_ = kernel("sum_sample", kWholeJobGroup, "modes");
+  Kernel extrapolate_ = kernel("extrapolate", kLightGroup, "propagate");
   Kernel propagate_ = kernel("propagate", kLightGroup, "propagate");
   Kernel export_blocks_ = kernel("export_blocks", kLightGroup, "export");
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/lookahead/settings.hpp"
 #include "gst/lib/bin/formats.hpp"
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/video_info.hpp"
@@ -251,7 +252,12 @@ void Chain::set_up_analysis(const Route& route) {
   analysis_.set_default("b-pyramid", static_cast<gboolean>(library.b_pyramid));
   analysis_.set_default("b-bias", std::clamp(library.b_bias, -90, 100));
   analysis_.set_default("scenecut", std::clamp(library.scenecut, 0, 100));
-  analysis_.set_default("transition-keyframes", gboolean{FALSE});  // The stock encoders have none.
+  gboolean at_transitions = FALSE;
+  if (analysis_.was_set("transition-keyframes")) {
+    g_object_get(analysis_.element(), "transition-keyframes", &at_transitions, nullptr);
+  }
+  analysis_.set_default("transition-keyframes", at_transitions);  // The stock encoders have none.
+  analysis_.set_default("keyframes-by", at_transitions ? KeyframesBy::kShots : KeyframesBy::kCost);
   analysis_.set_default("key-int-max", library.key_int_max);
   int longest = 0;
   g_object_get(analysis_.element(), "key-int-max", &longest, nullptr);

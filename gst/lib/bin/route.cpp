@@ -19,6 +19,8 @@ constexpr int kFileDepth = 100;
 /// pictures, nor a second analysis.
 constexpr int kAmpleDepth = 60;
 constexpr int kAmpleBFrames = 3;
+/// For a file whose preset has B-frames, unless the user has set them.
+constexpr int kFileBFrames = 8;
 constexpr int kLargePicture = 2048 * 1200;
 
 /// A shallower plan takes flashes for cuts, and saves nothing against the library's own window.
@@ -101,8 +103,12 @@ int library_window(const LibraryLookahead& library, bool live) {
   return std::max(library.least_window, live ? std::min(spare, kLiveVbvWindow) : spare);
 }
 
+bool may_hold_more(const LibraryLookahead& library, const Conditions& conditions) {
+  return conditions.is_file && library.needed_because == nullptr && !library.is_instant;
+}
+
 int analysis_depth(const LibraryLookahead& library, const Conditions& conditions) {
-  if (conditions.is_file && library.needed_because == nullptr) {
+  if (may_hold_more(library, conditions)) {
     const gint64 pixels = gint64{conditions.size.width} * conditions.size.height;
     return library.asked_window.value_or(pixels > kLargePicture ? kAmpleDepth : kFileDepth);
   }
@@ -119,9 +125,13 @@ bool leaves_vbv_too_little(const LibraryLookahead& library) {
 void choose_planner(Route& route, const LibraryLookahead& library, const Conditions& conditions) {
   const int room = conditions.frames_in_memory;
   const int wanted_depth = analysis_depth(library, conditions);
-  route.depth = std::min(wanted_depth, deepest_within(room, library.bframes));
-  route.batching = conditions.is_file &&
-                   frames_held(route.depth, library.bframes, conditions.size, true) <= room;
+  int& bframes = route.analysis.bframes;
+  if (may_hold_more(library, conditions) && !library.has_own_bframes && bframes > 0) {
+    bframes = std::max(bframes, kFileBFrames);
+  }
+  route.depth = std::min(wanted_depth, deepest_within(room, bframes));
+  route.batching = conditions.is_file && !library.is_instant &&
+                   frames_held(route.depth, bframes, conditions.size, true) <= room;
   if (!conditions.analysable) {
     route.reason = "the analysis does not take this size";
   } else if (conditions.analysis_wanted) {
@@ -129,7 +139,7 @@ void choose_planner(Route& route, const LibraryLookahead& library, const Conditi
     route.reason = "a property of the analysis is set";
   } else if (library.needed_because != nullptr) {
     route.reason = library.needed_because;
-  } else if (wanted_depth < kLeastDepth || leaves_vbv_too_little(library)) {
+  } else if (wanted_depth < library.bframes) {
     route.reason = "too few frames may be held";
   } else if (route.depth <
              std::min(wanted_depth, std::clamp(library.window, kLeastDepth, kAmpleDepth))) {

@@ -19,6 +19,7 @@ struct LibraryLookahead {
   int key_int_min = 0;
   int scenecut = 0;
   int bframes = 0;
+  bool has_own_bframes = false;  ///< The user has set them; a preset does not count.
   bool b_pyramid = false;
   int b_bias = 0;
   bool fixed_b_runs = false;  ///< The user has set b-adapt=0; a preset does not count.
@@ -28,6 +29,7 @@ struct LibraryLookahead {
   int window = 0;        ///< The frames that it holds.
   int least_window = 0;  ///< The frames that it holds even when it is given the types.
   int vbv_window = 0;    ///< The most frames that its VBV has a use for, also beside a plan.
+  bool is_instant = false;  ///< Tuned for zero latency, so not even a file may be held longer.
   std::optional<int> asked_window;         ///< The user's `rc-lookahead`.
   const char* option_for_less_delay = "";  ///< Begins with a colon.
   const char* needed_because = nullptr;    ///< Why no analysis can replace it, or null.

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/plan/bitrate_guide.hpp"
+#include "engine/plan/rate_control.hpp"
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/encode/caps.hpp"
@@ -49,6 +49,12 @@ struct CodecSetup {
   std::optional<Declared> keep;     ///< Overrules the plan and cuts the rates down.
 };
 
+/// Of a codec that codes at one CRF, and gets each frame's level through the offsets.
+struct Steering {
+  double crf = 0;
+  double first_fill = 0;  ///< The share of its VBV buffer.
+};
+
 /// As the library settled them on opening.
 struct CodecFacts {
   PictureFormat picture;
@@ -62,7 +68,7 @@ struct CodecFacts {
   Rates rates;
   /// Of every frame, if the user has given the library a frame rate of its own.
   std::optional<GstClockTime> frame_duration;
-  std::optional<BitrateStart> bitrate_start;  ///< If it steers toward a bitrate in a single pass.
+  std::optional<Steering> steering;  ///< If it leaves the bitrate to RateControl.
   Quantizer quantizer;
   OffsetGrid grid;
   std::optional<OffsetRules> offsets;  ///< Empty if the plan's offsets are not to be used.
@@ -85,6 +91,8 @@ struct Packet {
   int64_t number = 0;
   FrameType type = FrameType::kP;
   bool keyframe = false;
+  size_t slice_bytes = 0;
+  double guard_qp = 0;  ///< What the library's VBV has added to the CRF.
 };
 
 /// One opening of a library.

@@ -1,5 +1,6 @@
 #include "gst/lib/encode/session.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace cllookahead::encode {
@@ -33,18 +34,19 @@ Session::Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>&
   repair_ = TypeRepair({facts.declared.bframes, facts.declared.b_pyramid, facts.key_int_max});
   if (!facts.offsets) return;
   offsets_.emplace(facts.grid, *facts.offsets);
-  if (facts.bitrate_start) {
-    guide_.emplace(Encoding{facts.preset, facts.offsets->tuning, facts.offsets->has_b_frames},
-                   facts.grid.size, *facts.bitrate_start);
+  if (facts.steering) {
+    control_.emplace(Encoding{facts.preset, facts.offsets, facts.offsets->has_b_frames},
+                     facts.grid.size, facts.steering->first_fill);
   }
 }
 
 void Session::resume(const History& history) {
   if (offsets_ && history.offsets) offsets_->resume(*history.offsets);
-  if (guide_ && history.guide) guide_->resume(*history.guide);
+  if (control_ && history.control) control_->resume(*history.control);
 }
 
 bool Session::add(Job job) {
+  job.duration = facts().frame_duration.value_or(job.duration);
   repair_.restart_intervals(job.options.in_bin.restarts_interval);
   if (!facts().takes_types) return add_untyped(std::move(job));
   job.starts_refresh = job.request && facts().refreshes;
@@ -72,23 +74,39 @@ Session::History Session::drain() {
   close_run();
   while (put_out(codec_->flush())) {
   }
-  return {offsets_, guide_};
+  return {offsets_, control_};
 }
 
 void Session::submit_waiting(const std::vector<FrameType>& types) {
-  for (const FrameType type : types) {
-    Job job = std::move(waiting_.front());
-    waiting_.pop_front();
-    submit(std::move(job), type);
+  for (auto first = types.begin(); first != types.end();) {
+    const auto end = std::find_if_not(first, types.end(), is_b) + 1;
+    submit_run({first, end});
+    first = end;
   }
 }
 
-void Session::submit(Job job, std::optional<FrameType> type) {
-  job.duration = facts().frame_duration.value_or(job.duration);
+void Session::submit_run(std::span<const FrameType> types) {
+  std::vector<double> biases(types.size());
+  if (const std::optional<Steering>& steering = facts().steering; control_ && steering) {
+    std::vector<RateControl::Frame> run;
+    for (size_t i = 0; i < types.size(); ++i) {
+      run.push_back({waiting_[i].plan, types[i], waiting_[i].duration});
+    }
+    biases = control_->next(run, facts().rates);
+    for (double& level : biases) level -= steering->crf;
+  }
+  for (size_t i = 0; i < types.size(); ++i) {
+    Job job = std::move(waiting_.front());
+    waiting_.pop_front();
+    submit(std::move(job), types[i], biases[i]);
+  }
+}
+
+void Session::submit(Job job, std::optional<FrameType> type, double bias) {
   CodecInput input{submitted_++, job.picture.get(), job.duration, type, {}, job.starts_refresh};
   if (type && offsets_) {
-    const Quantizer quantizer =
-        guide_ ? guide_->next(job.plan, *type, job.duration, facts().rates) : facts().quantizer;
+    Quantizer quantizer = facts().quantizer;
+    quantizer.bias = bias;
     input.qps = offsets_->next(job.plan, *type, job.duration, quantizer);
   }
   const std::optional<Packet> packet = codec_->encode(input);
@@ -102,6 +120,10 @@ bool Session::put_out(const std::optional<Packet>& packet) {
   if (!packet) return false;
   Job job = std::move(encoding_.at(packet->number));
   encoding_.erase(packet->number);
+  if (control_) {
+    control_->learn({8.0 * static_cast<double>(packet->bytes.size()),
+                     8.0 * static_cast<double>(packet->slice_bytes), packet->guard_qp});
+  }
   output_(std::move(job), *packet);
   return true;
 }

@@ -41,7 +41,7 @@ class Session {
   /// plan has not given a keyframe's offsets.
   struct History {
     std::optional<QpOffsets> offsets;
-    std::optional<BitrateGuide> guide;
+    std::optional<RateControl> control;
   };
 
   Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>& plan, Output output);
@@ -62,14 +62,15 @@ class Session {
  private:
   bool add_untyped(Job job);
   void submit_waiting(const std::vector<FrameType>& types);
-  void submit(Job job, std::optional<FrameType> type);
+  void submit_run(std::span<const FrameType> types);
+  void submit(Job job, std::optional<FrameType> type, double bias = 0);
   bool put_out(const std::optional<Packet>& packet);
 
   std::unique_ptr<Codec> codec_;
   std::optional<PlanOutline> plan_;
   TypeRepair repair_;  ///< While the library looks ahead itself, it finds only the keyframes.
   std::optional<QpOffsets> offsets_;
-  std::optional<BitrateGuide> guide_;
+  std::optional<RateControl> control_;
   Output output_;
   std::deque<Job> waiting_;          ///< For their types, in display order.
   std::map<int64_t, Job> encoding_;  ///< Inside the codec, by number.

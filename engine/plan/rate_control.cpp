@@ -1,0 +1,281 @@
+#include "engine/plan/rate_control.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace cllookahead {
+
+namespace {
+
+/// With the offsets, these reach the finest and the coarsest quantizers in every block.
+constexpr double kLowestLevel = -6;
+constexpr double kHighestLevel = 72;
+
+/// The buffer that the tunings are fitted for.
+constexpr double kFittedBufferSeconds = 0.6;
+
+/// Bits that a full buffer would lose buy at most this many QP.
+constexpr double kLargestSpree = 6;
+
+/// A surplus or a debt changes the rate by no more than this factor.
+constexpr double kLargestCorrection = 2;
+
+/// How many horizons are looked ahead. The frames beyond would weigh 5%.
+constexpr double kHorizons = 3;
+
+double level_for(const RateCurve& bits, double wanted) {
+  return bits.crf_for(wanted, kLowestLevel, kHighestLevel);
+}
+
+double bits_in(int kbit) { return 1000.0 * kbit; }
+
+/// The list of coming frames is shorter than the window only before a drain.
+bool sees_end(const FramePlan& plan) {
+  return plan.coming_types.size() + plan.limits.bframes < plan.limits.depth;
+}
+
+}  // namespace
+
+void RateControl::Usual::add(const RateCurve& frame, double kept) {
+  weight = kept * weight + 1;
+  bits.scale(1 - 1 / weight);
+  bits.add(frame, 1 / weight);
+}
+
+double RateControl::usual_level(Size size, const Rates& rates, double seconds) {
+  return Demand::typical(1.0 * size.width * size.height, seconds)
+      .crf_for_rate(bits_in(rates.bitrate));
+}
+
+void RateControl::resume(const RateControl& earlier) {
+  if (earlier.size_ != size_) return;
+  forecast_ = earlier.forecast_;
+  correction_ = earlier.correction_;
+  usual_ = earlier.usual_;
+}
+
+std::vector<double> RateControl::next(std::span<const Frame> run, const Rates& rates) {
+  if (rates_ == Rates{}) balance_.fill = first_fill_ * bits_in(rates.buffer);
+  if (rates != rates_) {
+    rates_ = rates;
+    balance_ = {std::min(balance_.fill, bits_in(rates.buffer)), 0};
+    level_.reset();
+  }
+  Balance balance = balance_;
+  for (const Pending& frame : pending_) {
+    pay(balance, correction_.factor(frame.type) * frame.bits.at(frame.level), frame.seconds);
+  }
+
+  // From here on all is in coding order, where the frame that ends the run comes first.
+  std::vector<Pending> frames;
+  for (const Frame& frame : run) frames.push_back(measure(frame));
+  std::ranges::stable_sort(frames, {}, &Pending::type);
+  Pending& anchor = frames.front();
+  const std::optional<FramePlan>& plan = run.back().plan;
+  if (plan && !is_intra(anchor.type)) add_refinement(anchor, *plan);
+  std::vector<Step> steps;
+  double seconds = 0;
+  for (const Pending& frame : frames) {
+    steps.push_back({corrected(frame.bits, frame.type), 1, frame.seconds});
+    seconds += frame.seconds;
+  }
+  add_coming(steps, plan);
+
+  double level = even_level(steps, balance);
+  const Bounds limits = bounds(steps, balance);
+  level -= std::clamp(tuning().eagerness * (level - limits.free), 0.0, kLargestSpree);
+  level = steady_level(level, seconds);
+  anchor.level = std::max(level, limits.needed);
+
+  double b_level = level;
+  if (frames.size() > 1) {
+    pay(balance, steps.front().bits.at(anchor.level), anchor.seconds);
+    b_level = std::max(std::lerp(level, anchor.level, tuning().b_follow),
+                       bounds(std::span(steps).subspan(1), balance).needed);
+    for (Pending& frame : std::span(frames).subspan(1)) frame.level = b_level;
+  }
+
+  // What the frame does not code again keeps the level that it had.
+  const double renewed =
+      plan && !is_intra(anchor.type) ? std::min(cost_ratio(plan->cost, plan->intra_cost), 1.0F) : 1;
+  reference_level_ = std::min(anchor.level, std::lerp(reference_level_, anchor.level, renewed));
+
+  pending_.insert(pending_.end(), frames.begin(), frames.end());
+  std::vector<double> levels(run.size(), b_level);
+  levels.back() = anchor.level;
+  return levels;
+}
+
+void RateControl::learn(const Coded& coded) {
+  const Pending& frame = pending_.front();
+  correction_.learn(frame.type, frame.bits.at(frame.level + coded.guard_qp), coded.slice_bits);
+  pay(balance_, coded.bits, frame.seconds);
+  pending_.pop_front();
+}
+
+const ControlTuning& RateControl::tuning() const {
+  const Tunings& all = tunings();
+  if (limits_.depth == 0) return rates_.has_vbv() ? all.instant_vbv : all.instant_average;
+  return rates_.has_vbv() ? all.window_vbv : all.window_average;
+}
+
+double RateControl::kept_of_usual() const {
+  // A run of B-frames is no example of the mean without its P-frame.
+  return std::exp(-1 / std::max(tuning().memory / seconds_, 4.0 + 2 * limits_.bframes));
+}
+
+double RateControl::horizon_frames() const {
+  const double stretch =
+      rates_.is_constant() ? std::sqrt(1.0 * rates_.buffer / rates_.peak / kFittedBufferSeconds) : 1;
+  return std::clamp(stretch * tuning().horizon / seconds_, 4.0, 240.0);
+}
+
+RateControl::Pending RateControl::measure(const Frame& frame) {
+  constexpr double kFramesRemembered = 8;
+  const auto& [plan, type, duration] = frame;
+  const double seconds = seconds_of(std::max<uint64_t>(rates_.usable(duration), 1));
+  seconds_ += (seconds - seconds_) / (seconds_ > 0 ? kFramesRemembered : 1);
+  since_keyframe_ = type == FrameType::kIdr ? 0 : since_keyframe_ + 1;
+  const std::optional<FrameLoad> load = forecast_.add(plan, duration, type);
+  if (!plan || !load) {
+    const Demand typical = Demand::typical(1.0 * size_.width * size_.height, seconds);
+    if (usual_.weight == 0) usual_.add(typical.bits, 0);
+    return {type, usual_.bits, 0, seconds};
+  }
+
+  limits_ = plan->limits;
+  const RateCurve bits = RateCurve::bits_of(*load, size_);
+  if (is_intra(type)) {
+    intra_bits_ = bits;
+    intra_bits_.scale(1 / (static_cast<double>(plan->intra_cost) + 1));
+  }
+  const bool is_mostly_new = plan->number > 0 && 4 * plan->prev_cost > 3 * plan->intra_cost;
+  if (usual_.weight == 0 || (is_mostly_new && (is_intra(type) || plan->scene_cut))) {
+    usual_ = {bits, 1};
+    usual_.bits.scale(tuning().first_share);
+    level_.reset();
+  } else if (!is_intra(type)) {
+    usual_.add(bits, kept_of_usual());
+  }
+  return {type, bits, 0, seconds};
+}
+
+// The model takes all frames to have one level. Where the level falls, what a frame carries over
+// must be coded more finely too, and in a still picture that is all that it costs.
+void RateControl::add_refinement(Pending& anchor, const FramePlan& plan) const {
+  const double saved = static_cast<double>(plan.intra_cost - std::min(plan.cost, plan.intra_cost));
+  const double present = intra_bits_.at(reference_level_);
+  RateCurve finer = intra_bits_;
+  for (double& knot : finer.knots) knot = std::max(knot - present, 0.0);
+  anchor.bits.add(finer, tuning().refinement * saved);
+}
+
+RateCurve RateControl::corrected(RateCurve bits, FrameType type) const {
+  bits.scale(correction_.factor(type));
+  return bits;
+}
+
+void RateControl::add_coming(std::vector<Step>& steps, const std::optional<FramePlan>& plan) const {
+  Usual usual = usual_;
+  double since_keyframe = since_keyframe_;
+  double frames = 0;
+  if (plan && plan->blocks) {
+    const double kept = kept_of_usual();
+    size_t run_start = steps.size();
+    for (const RateCurve& bits : forecast_.bits(*plan, size_, seconds_)) {
+      const FrameType type = plan->coming_types[static_cast<size_t>(frames++)];
+      const Step step{corrected(bits, type), 1, seconds_};
+      steps.insert(is_b(type) ? steps.end() : steps.begin() + run_start, step);
+      if (!is_b(type)) run_start = steps.size();
+      if (!is_intra(type)) usual.add(bits, kept);
+      since_keyframe = type == FrameType::kIdr ? 0 : since_keyframe + 1;
+    }
+    if (sees_end(*plan)) return;
+  }
+
+  RateCurve keyframe = corrected(intra_bits_, FrameType::kIdr);
+  keyframe.scale(plan ? static_cast<double>(plan->intra_cost) : 0);
+  const double horizon = horizon_frames();
+  while (frames < kHorizons * horizon) {
+    const double before_keyframe =
+        limits_.key_int_max > 0 && plan ? limits_.key_int_max - 1 - since_keyframe : INFINITY;
+    const bool is_keyframe = before_keyframe < 1;
+    const double count = is_keyframe ? 1 : std::min(before_keyframe, std::ceil(horizon / 4));
+    Step& step = steps.emplace_back(
+        Step{is_keyframe ? keyframe : corrected(usual.bits, FrameType::kP), count, count * seconds_});
+    step.bits.scale(count);
+    since_keyframe = is_keyframe ? 0 : since_keyframe + count;
+    frames += count;
+  }
+}
+
+void RateControl::pay(Balance& balance, double bits, double seconds) const {
+  balance.fill = std::min(std::max(balance.fill - bits, 0.0) + bits_in(rates_.peak) * seconds,
+                          bits_in(rates_.buffer));
+  balance.credit += bits_in(rates_.bitrate) * seconds - bits;
+}
+
+// The level at which the coming frames spend what they earn and the surplus. A frame counts for
+// less the farther off it is, so that nothing jumps as it comes into view.
+double RateControl::even_level(std::span<const Step> steps, Balance balance) const {
+  const double horizon = horizon_frames();
+  RateCurve bits;
+  double earned = 0;
+  double frames = 0;
+  for (const Step& step : steps) {
+    const double weight = std::exp(-(frames + step.frames / 2) / horizon);
+    bits.add(step.bits, weight);
+    earned += weight * bits_in(rates_.bitrate) * step.seconds;
+    frames += step.frames;
+  }
+  const double surplus = rates_.is_constant()
+                             ? balance.fill - tuning().target * bits_in(rates_.buffer)
+                         : rates_.has_vbv() ? balance.credit
+                                            : balance.credit - tuning().target * bits_in(rates_.bitrate);
+  return level_for(bits, std::clamp(earned + surplus, earned / kLargestCorrection,
+                                    earned * kLargestCorrection));
+}
+
+// Each later step narrows the levels that neither empty the buffer nor lose bits. Where none is
+// left, the level will have to change at the step that last moved the other bound, so that bound
+// is the best until then. This is how a keyframe finds a full buffer.
+RateControl::Bounds RateControl::bounds(std::span<const Step> steps, Balance balance) const {
+  Bounds bounds{kLowestLevel, kHighestLevel};
+  if (!rates_.has_vbv()) return bounds;
+  const double size = bits_in(rates_.buffer);
+  const double reserve = tuning().reserve * size;
+  const double most_frames = std::max<double>(limits_.depth, horizon_frames());
+  RateCurve bits;
+  double income = 0;
+  double frames = 0;
+  for (const Step& step : steps) {
+    if ((frames += step.frames) > most_frames + 1) break;
+    bits.add(step.bits);
+    // A buffer that is below the reserve is refilled from half of what comes in.
+    const double available = balance.fill + income + (step.frames - 1) / step.frames *
+                                                         bits_in(rates_.peak) * step.seconds;
+    const double needed = level_for(bits, std::max(available - reserve, available / 2));
+    if (needed > bounds.free) return {bounds.free, bounds.free};
+    bounds.needed = std::max(bounds.needed, needed);
+
+    income += bits_in(rates_.peak) * step.seconds;
+    const double lost = balance.fill + income - size;
+    const double free = lost > 0 ? level_for(bits, lost) : kHighestLevel;
+    if (free < bounds.needed) {
+      bounds.free = bounds.needed;
+      break;
+    }
+    bounds.free = std::min(bounds.free, free);
+  }
+  if (!rates_.is_constant()) bounds.free = kHighestLevel;
+  return bounds;
+}
+
+double RateControl::steady_level(double wanted, double seconds) {
+  const double last = level_.value_or(wanted);
+  const double lag = wanted < last ? tuning().falling_lag : tuning().rising_lag;
+  const double step = (wanted - last) * -std::expm1(-seconds / lag);
+  return level_.emplace(last + std::max(step, -tuning().fastest_fall * seconds));
+}
+
+}  // namespace cllookahead

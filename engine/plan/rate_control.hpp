@@ -1,0 +1,112 @@
+// Keeps an encoder at a bitrate with as steady a quantizer as the buffer allows.
+#pragma once
+
+#include <deque>
+#include <span>
+
+#include "engine/plan/forecast.hpp"
+#include "engine/plan/rate_model.hpp"
+#include "engine/plan/rates.hpp"
+
+namespace cllookahead {
+
+/// Gives each frame a level: the CRF at which its offsets are to be coded. The rate model predicts
+/// the frames in the window, and the recent ones stand in for those beyond. The library's own VBV
+/// stays on as a guard, since it alone can act within a frame and knows each size at once.
+class RateControl {
+ public:
+  struct Frame {
+    const std::optional<FramePlan>& plan;
+    FrameType type;
+    uint64_t duration;
+  };
+
+  /// What a codec has made of a frame.
+  struct Coded {
+    double bits;
+    double slice_bits;  ///< Without the parameter sets, messages and filler.
+    double guard_qp;    ///< What the library has added to the level to keep its buffer.
+  };
+
+  /// `size` is that of the coded picture. `fill` is the share of the VBV buffer to start with.
+  RateControl(const Encoding& encoding, Size size, double fill)
+      : size_(size), first_fill_(fill), forecast_(encoding) {}
+
+  /// Goes on from the pictures that `earlier` has seen, with a new buffer.
+  void resume(const RateControl& earlier);
+
+  /// Takes the next run of B-frames and the frame that ends it, in display order. Returns their
+  /// levels.
+  std::vector<double> next(std::span<const Frame> run, const Rates& rates);
+
+  /// For each frame, in coding order.
+  void learn(const Coded& coded);
+
+  /// A level for ordinary footage.
+  static double usual_level(Size size, const Rates& rates, double seconds);
+
+ private:
+  /// One or more frames, which are coded together.
+  struct Step {
+    RateCurve bits;
+    double frames;
+    double seconds;  ///< In which bits are earned.
+  };
+
+  /// A frame that has its level, and is inside the codec.
+  struct Pending {
+    FrameType type;
+    RateCurve bits;  ///< Uncorrected.
+    double level;
+    double seconds;
+  };
+
+  /// In bits.
+  struct Balance {
+    double fill = 0;    ///< Of the VBV buffer.
+    double credit = 0;  ///< Earned at the average rate, and not spent.
+  };
+
+  /// The mean of the frames that are not intra, in which the older ones fade.
+  struct Usual {
+    RateCurve bits;
+    double weight = 0;
+    void add(const RateCurve& frame, double kept);
+  };
+
+  /// Levels, of which `needed` is the lowest that keeps the buffer from running low. Above `free`,
+  /// a full buffer loses bits.
+  struct Bounds {
+    double needed;
+    double free;
+  };
+
+  [[nodiscard]] const ControlTuning& tuning() const;
+  [[nodiscard]] double kept_of_usual() const;
+  [[nodiscard]] double horizon_frames() const;
+  Pending measure(const Frame& frame);
+  void add_refinement(Pending& anchor, const FramePlan& plan) const;
+  [[nodiscard]] RateCurve corrected(RateCurve bits, FrameType type) const;
+  void add_coming(std::vector<Step>& steps, const std::optional<FramePlan>& plan) const;
+  void pay(Balance& balance, double bits, double seconds) const;
+  [[nodiscard]] double even_level(std::span<const Step> steps, Balance balance) const;
+  [[nodiscard]] Bounds bounds(std::span<const Step> steps, Balance balance) const;
+  double steady_level(double wanted, double seconds);
+
+  Size size_;
+  double first_fill_;
+  Forecast forecast_;
+  RateCorrection correction_;
+  Rates rates_;
+  PlanLimits limits_;
+  double seconds_ = 0;  ///< The usual duration of a frame.
+  Balance balance_;     ///< After the frames that have been coded.
+  std::deque<Pending> pending_;
+  Usual usual_;
+  RateCurve intra_bits_;  ///< Of the last intra frame, for each unit of its intra cost.
+  unsigned since_keyframe_ = 0;
+  std::optional<double> level_;  ///< The last one, before the buffer had its say.
+  double reference_level_ = 0;   ///< That of what the next P-frame is predicted from.
+};
+
+}  // namespace cllookahead

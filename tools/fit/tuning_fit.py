@@ -1,0 +1,212 @@
+"""Fits the constants in engine/plan/tuning_constants.cpp, with the real bins in the loop.
+
+It is an evolution strategy: encode an excerpt with the constants moved both ways along a random
+direction, and step toward the smaller loss. The fit starts from the values in the file, and rewrites
+it as it goes. With no time for a fit, it only reports each line's scores on the same excerpts.
+"""
+
+import os
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Lock
+
+import numpy
+
+from tools.common import excerpts, script
+from tools.common.coded import Video
+from tools.common.lines import Line
+from tools.fit import tuning_file, tuning_trials
+from tools.fit.tuning_trials import Case, Trials
+
+KEY_INTERVALS = (0, 60, 0, 30, 60)  # Taken in turn; 0 is the element's default.
+
+# Each line, with its share of the time.
+LINES = {
+    Line("x264", "ultrafast", "bitrate", zerolatency=True): 2,
+    Line("x264", "ultrafast", "crf", zerolatency=True): 1,
+    Line("x264", "ultrafast", "crf"): 0.3,
+    Line("x264", "superfast", "bitrate", zerolatency=True): 1,
+    Line("x264", "veryfast", "bitrate", zerolatency=True): 2,
+    Line("x264", "veryfast", "crf", zerolatency=True): 2,
+    Line("x264", "veryfast", "average", zerolatency=True): 1,
+    Line("x264", "veryfast", "crf", properties="bframes=0"): 0.5,
+    Line("x264", "medium", "bitrate", zerolatency=True): 4,
+    Line("x264", "medium", "crf", zerolatency=True): 3,
+    Line("x264", "medium", "crf", properties="bframes=0"): 1,
+    Line("x264", "superfast", "crf"): 0.5,
+    Line("x264", "veryfast", "bitrate"): 3,
+    Line("x264", "veryfast", "bitrate", live=True): 1,
+    Line("x264", "veryfast", "average"): 1,
+    Line("x264", "veryfast", "crf"): 2,
+    Line("x264", "medium", "bitrate"): 5,
+    Line("x264", "medium", "bitrate", live=True): 2,
+    Line("x264", "medium", "crf"): 5,
+    Line("x264", "medium", "crf", live=True): 1,
+    Line("x265", "superfast", "bitrate", zerolatency=True): 3,
+    Line("x265", "superfast", "crf", zerolatency=True): 2,
+    Line("x265", "superfast", "bitrate"): 3,
+    Line("x265", "superfast", "crf"): 2,
+    Line("x265", "medium", "bitrate", zerolatency=True): 6,
+    Line("x265", "medium", "crf", zerolatency=True): 4,
+    Line("x265", "medium", "bitrate"): 6,
+    Line("x265", "medium", "crf"): 4,
+}
+
+# The size of a trial step, by the end of a constant's name. The first that fits counts.
+STEPS = {
+    "mbtree.level": 0.6, "mbtree.mean_worth": 0.25, "recent_cost": 0.25, "shallowness": 1,
+    "first_worth": 0.4, "_memory": 0.08, "at_cut": 0.04, "at_cut_when_due": 0.1,
+    "p_block": 700, "p_intra_cost": 3, "p_vector_bits": 80, "b_cost": 6, "b_vector_bits": 80,
+    "b_motion": 10, "b_intra_block": 800, "b_light": 15,
+    ".level": 0.6, ".worth": 0.18, ".mean_worth": 0.22, ".anchor_worth": 0.15, ".cost": 0.2,
+    ".motion": 0.12, "aq": 0.08, "foresight": 0.08, "interval_worth": 0.5, "interval_left": 0.15,
+    "buffered_worth": 0.07, "buffered_intra": 0.6,
+    "target": 0.07, "reserve": 0.06, "eagerness": 0.12, "b_follow": 0.15,
+}
+# The others are positive, and step by this share of their value.
+RELATIVE_STEP = 0.25
+SHARES = "_memory", "interval_left", "reserve", "eagerness", "b_follow", "at_cut", "at_cut_when_due"
+
+PAIRS_A_STEP = 24
+
+
+def constants_of(line: Line) -> list[str]:
+    """Those that have a say in the line."""
+    has_b_frames = not (line.zerolatency or line.properties == "bframes=0"
+                        or (line.codec, line.preset) == ("x264", "ultrafast"))
+    offsets = (f"{line.codec}_{'slow' if line.preset == 'medium' else 'fast'}"
+               f".{'b' if has_b_frames else 'p'}_frames")
+    if (line.codec, line.preset) == ("x264", "ultrafast"):
+        offsets = "x264_fastest"
+    groups = [offsets, "keyframes", *["prices"] * has_b_frames,
+              *["persistence"] * line.zerolatency]
+    unused = ["intra.anchor_worth", "base.anchor_worth", *["anchor_worth"] * (not has_b_frames),
+              *["buffered_"] * (not line.buffer_seconds), *["foresight"] * line.zerolatency,
+              *["shallowness"] * (not line.live)]
+    if line.control == "crf":
+        has_mbtree = not line.zerolatency and (line.codec == "x265" or line.preset in ("veryfast", "medium"))
+        unused.append("without_mbtree" if has_mbtree else "with_mbtree")
+    else:
+        groups.append(f"{'instant' if line.zerolatency else 'window'}"
+                      f"_{'vbv' if line.buffer_seconds else 'average'}")
+        unused += ["_mbtree", *["reserve", "eagerness", "b_follow"] * (not line.buffer_seconds),
+                   *["b_follow"] * (not has_b_frames)]
+    return [name for name in tuning_file.NAMES
+            if name.startswith(tuple(f"{group}." for group in groups))
+            and not any(word in name for word in unused)]
+
+
+def moved(constants: dict[str, float], steps: dict[str, float]) -> dict[str, float]:
+    result = dict(constants)
+    for name, step in steps.items():
+        size = next((size for end, size in STEPS.items() if name.endswith(end)), None)
+        value = result[name] + step * size if size else result[name] * (1 + RELATIVE_STEP) ** step
+        result[name] = min(max(value, 0), 0.95) if name.endswith(SHARES) else value
+    return result
+
+
+class Fit:
+    """Many threads run `work` at once. Each takes the line that has had the least of its time."""
+
+    def __init__(self, trials: Trials, cases: dict[Line, list[Case]], file: Path,
+                 seconds: float, rate: float) -> None:
+        self.trials, self.cases, self.file, self.seconds, self.rate = (
+            trials, cases, file, seconds, rate)
+        self.constants = dict(trials.constants)
+        self.mean = dict(self.constants)  # Of the last steps, which has less noise.
+        self.began = time.monotonic()
+        self.spent = dict.fromkeys(cases, 0.0)
+        self.gaps: dict[Line, list[float]] = {line: [] for line in cases}
+        self.lock = Lock()
+
+    def progress(self) -> float:
+        return (time.monotonic() - self.began) / self.seconds
+
+    def work(self, seed: int) -> None:
+        random = numpy.random.default_rng([seed, int(self.seconds)])
+        while self.progress() < 1:
+            with self.lock:
+                line = min(self.spent, key=lambda each: self.spent[each] / LINES[each])
+                self.spent[line] += 1  # Until its true time is known.
+                start = dict(self.constants)
+            case = self.cases[line][random.integers(len(self.cases[line]))]
+            curve = self.trials.stock(case)
+            setting = curve[random.integers(len(curve))].setting
+            direction = {name: random.choice((-0.7, 0.7)) for name in constants_of(line)}
+            began = time.monotonic()
+            forward, back = (
+                tuning_trials.loss(case, self.trials.encode(case, setting, moved(
+                    start, {name: sign * step for name, step in direction.items()})), curve)
+                for sign in (1, -1))
+            with self.lock:
+                self.spent[line] += time.monotonic() - began - 1
+                self.step(line, direction, forward - back)
+
+    def step(self, line: Line, direction: dict[str, float], gap: float) -> None:
+        # One excerpt can have a hundred times the gap of another, and must not decide alone.
+        gaps = self.gaps[line]
+        gaps.append(abs(gap))
+        pull = numpy.clip(gap / (numpy.mean(numpy.minimum(gaps[-200:], 0.2)) + 1e-4), -3, 3)
+        rate = self.rate * (1.1 - min(self.progress(), 1))
+        self.constants = moved(self.constants,
+                               {name: -rate * pull * step for name, step in direction.items()})
+        for name in direction:
+            self.mean[name] += (self.constants[name] - self.mean[name]) / 30
+        tuning_file.write(self.file, self.mean)
+
+
+def report(trials: Trials, pool: ThreadPoolExecutor, cases: dict[Line, list[Case]],
+           by_excerpt: bool) -> None:
+    def scores(case: Case) -> list[float]:
+        curve = trials.stock(case)[::2] if False else trials.stock(case)
+        pairs = [(trials.encode(case, stock.setting, trials.constants), stock) for stock in curve]
+        return [*(100 * numpy.mean([tuning_trials.extra_size(ours, curve, metric)
+                                    for ours, _ in pairs]) for metric in ("psnr", "ssim")),
+                max(stock.psnr - ours.psnr for ours, stock in pairs),
+                100 * numpy.mean([ours.size / stock.size - 1 for ours, stock in pairs]),
+                100 * max(tuning_trials.excess_rate(case, *pair) for pair in pairs),
+                -100 * min(ours.lowest_fill for ours, _ in pairs),
+                numpy.mean([ours.ripple - stock.ripple for ours, stock in pairs]),
+                numpy.mean([ours.largest_frame / stock.largest_frame for ours, stock in pairs]),
+                numpy.mean([ours.keyframe_drop - stock.keyframe_drop for ours, stock in pairs]),
+                100 * numpy.mean([tuning_trials.loss(case, ours, curve) for ours, _ in pairs])]
+
+    script.print_header("Mean (worst)", "Size at equal PSNR, %", "At equal SSIM", "dB below stock",
+                        "Size, %", "Above the rate, %", "Underflow, %", "More ripple, dB",
+                        "Largest frame", "More drop at keyframes, dB", "Loss")
+    for line, own in cases.items():
+        table = numpy.array(list(pool.map(scores, own)))
+        for case, row in zip(own, table) if by_excerpt else ():
+            script.print_row(f"{case.video.raw.stem:14}", *(f"{cell:6.2f}" for cell in row))
+        script.print_row(line.name, *(f"{column.mean():.2f} ({column.max():.1f})"
+                                      for column in table.T))
+
+
+def main() -> None:
+    parser = script.argument_parser(__doc__, cache=True)
+    parser.add_argument("--minutes", type=float, default=0, help="how long to fit")
+    parser.add_argument("--lines", default="", help="a regular expression for their names")
+    parser.add_argument("--rate", type=float, default=0.08, help="of learning")
+    parser.add_argument("--file", type=Path, default=tuning_file.CONSTANTS)
+    parser.add_argument("--by-excerpt", action="store_true", help="report on each")
+    arguments = parser.parse_args()
+    videos = [Video.of(excerpts.decode(excerpt, arguments.clips, arguments.cache))
+              for excerpt in excerpts.TUNING_FIT]
+    cases = {line: [Case(line, video, KEY_INTERVALS[number % len(KEY_INTERVALS)])
+                    for number, video in enumerate(videos)]
+             for line in LINES if re.search(arguments.lines, line.name)}
+    trials = Trials(arguments.build, arguments.cache, tuning_file.read(arguments.file))
+    threads = len(os.sched_getaffinity(0))
+    with ThreadPoolExecutor(threads) as pool:
+        if arguments.minutes == 0:
+            report(trials, pool, cases, arguments.by_excerpt)
+            return
+        fit = Fit(trials, cases, arguments.file, 60 * arguments.minutes, arguments.rate)
+        list(pool.map(fit.work, range(threads)))
+    print("Pairs of encodes:", {line.name: len(gaps) for line, gaps in fit.gaps.items()})
+
+
+if __name__ == "__main__":
+    main()
