@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio> // DBG
+#include <cstdlib> // DBG
 
 namespace cllookahead {
 
@@ -19,6 +21,9 @@ constexpr double kLargestSpree = 6;
 
 /// A surplus or a debt changes the rate by no more than this factor.
 constexpr double kLargestCorrection = 2;
+
+/// The factor by which one frame can count as larger than predicted.
+constexpr double kLargestError = 3;
 
 /// How many horizons are looked ahead. The frames beyond would weigh 5%.
 constexpr double kHorizons = 3;
@@ -54,7 +59,9 @@ void RateControl::resume(const RateControl& earlier) {
   usual_ = earlier.usual_;
 }
 
-std::vector<double> RateControl::next(std::span<const Frame> run, const Rates& rates) {
+std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, double crf) {
+  const bool is_ceiling = rates.bitrate == 0;
+  if (is_ceiling) rates.bitrate = rates.peak;
   if (rates_ == Rates{}) balance_.fill = first_fill_ * bits_in(rates.buffer);
   if (rates != rates_) {
     rates_ = rates;
@@ -83,8 +90,12 @@ std::vector<double> RateControl::next(std::span<const Frame> run, const Rates& r
 
   double level = even_level(steps, balance);
   const Bounds limits = bounds(steps, balance);
-  level -= std::clamp(tuning().eagerness * (level - limits.free), 0.0, kLargestSpree);
-  level = steady_level(level, seconds);
+  if (is_ceiling) {
+    level = std::max(std::min(steady_level(level, seconds), limits.free), crf);
+  } else {
+    level -= std::clamp(tuning().eagerness * (level - limits.free), 0.0, kLargestSpree);
+    level = steady_level(level, seconds);
+  }
   anchor.level = std::max(level, limits.needed);
 
   double b_level = level;
@@ -108,7 +119,13 @@ std::vector<double> RateControl::next(std::span<const Frame> run, const Rates& r
 
 void RateControl::learn(const Coded& coded) {
   const Pending& frame = pending_.front();
-  correction_.learn(frame.type, frame.bits.at(frame.level + coded.guard_qp), coded.slice_bits);
+  if (getenv("DBG")) fprintf(stderr, "%c L%.1f g%.1f p%.0f a%.0f f%.2f\n", x264_letter(frame.type), frame.level, coded.guard_qp, frame.bits.at(frame.level + coded.guard_qp), coded.slice_bits, correction_.factor(frame.type)); // DBG
+  // The model may be wrong by any factor about a frame that is nearly empty, which says nothing of
+  // the others.
+  const double neutral = tuning().neutral_bits * bits_in(rates_.bitrate) * seconds_;
+  const double predicted = frame.bits.at(frame.level + coded.guard_qp) + neutral;
+  correction_.learn(frame.type, predicted,
+                    std::min(coded.slice_bits + neutral, kLargestError * predicted));
   pay(balance_, coded.bits, frame.seconds);
   pending_.pop_front();
 }
@@ -145,17 +162,21 @@ RateControl::Pending RateControl::measure(const Frame& frame) {
 
   limits_ = plan->limits;
   const RateCurve bits = RateCurve::bits_of(*load, size_);
-  if (is_intra(type)) {
-    intra_bits_ = bits;
-    intra_bits_.scale(1 / (static_cast<double>(plan->intra_cost) + 1));
-  }
   const bool is_mostly_new = plan->number > 0 && 4 * plan->prev_cost > 3 * plan->intra_cost;
   if (usual_.weight == 0 || (is_mostly_new && (is_intra(type) || plan->scene_cut))) {
+    // A slide tends to follow a slide, and action to follow action.
     usual_ = {bits, 1};
-    usual_.bits.scale(tuning().first_share);
+    usual_.bits.scale(plan->number == 0 ? tuning().first_share
+                                        : std::lerp(tuning().first_share, renewed_, tuning().like_last_shot) * tuning().cut_share);
     level_.reset();
   } else if (!is_intra(type)) {
     usual_.add(bits, kept_of_usual());
+    const double intra = intra_bits_.at(30) * static_cast<double>(plan->intra_cost);
+    renewed_ = std::min(usual_.bits.at(30) / (intra + 1), 0.5);
+  }
+  if (is_intra(type)) {
+    intra_bits_ = bits;
+    intra_bits_.scale(1 / (static_cast<double>(plan->intra_cost) + 1));
   }
   return {type, bits, 0, seconds};
 }
@@ -272,6 +293,8 @@ RateControl::Bounds RateControl::bounds(std::span<const Step> steps, Balance bal
 }
 
 double RateControl::steady_level(double wanted, double seconds) {
+  settling_ = level_ ? settling_ * std::exp(-seconds / tuning().settling_time) : tuning().settling;
+  seconds *= 1 + settling_;
   const double last = level_.value_or(wanted);
   const double lag = wanted < last ? tuning().falling_lag : tuning().rising_lag;
   const double step = (wanted - last) * -std::expm1(-seconds / lag);

@@ -36,8 +36,8 @@ class RateControl {
   void resume(const RateControl& earlier);
 
   /// Takes the next run of B-frames and the frame that ends it, in display order. Returns their
-  /// levels.
-  std::vector<double> next(std::span<const Frame> run, const Rates& rates);
+  /// levels. If the rates are only a ceiling, `crf` is the level to keep below it.
+  std::vector<double> next(std::span<const Frame> run, Rates rates, double crf);
 
   /// For each frame, in coding order.
   void learn(const Coded& coded);
@@ -106,6 +106,8 @@ class RateControl {
   RateCurve intra_bits_;  ///< Of the last intra frame, for each unit of its intra cost.
   unsigned since_keyframe_ = 0;
   std::optional<double> level_;  ///< The last one, before the buffer had its say.
+  double settling_ = 0;  ///< The share by which it may still move faster, as it was a guess.
+  double renewed_ = 0;  ///< The usual frame's bits over those of an intra frame.
   double reference_level_ = 0;   ///< That of what the next P-frame is predicted from.
 };
 

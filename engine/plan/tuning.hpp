@@ -91,6 +91,11 @@ struct ControlTuning {
   double fastest_fall;  ///< In QP a second.
   double refinement;    ///< Of the bits that an I-frame would need for the same fall.
   double b_follow;      ///< The share of a coarser P-frame's step that its B-frames take too.
+  double neutral_bits;  ///< The share of a frame's earnings below which its size teaches little.
+  double like_last_shot;  ///< How far `first_share` moves toward what the last shot had,
+  double cut_share;  ///< and the factor on the result.
+  double settling;      ///< The share by which the level moves faster at first in a shot,
+  double settling_time;
 };
 
 struct Tunings {

@@ -108,6 +108,7 @@ void X264Codec::note_parameters() {
   if (parameters_.rc.i_rc_method == X264_RC_CRF) {
     facts_.quantizer.crf_qp = parameters_.rc.f_rf_constant + 6.0 * (parameters_.i_bitdepth - 8);
     facts_.quantizer.min_qp = parameters_.rc.i_qp_min;
+    if (facts_.steering) facts_.steering->crf = parameters_.rc.f_rf_constant;
   }
   by_field_order_.fill(parameters_);
   by_field_order_[0].b_tff = 0;
@@ -142,6 +143,12 @@ std::optional<Packet> X264Codec::encode(const CodecInput& input) {
   picture.opaque = GSIZE_TO_POINTER(input.number);
   if (input.type) picture.i_type = kTypes[index_of(*input.type)];
   if (!input.qps.offsets.empty()) picture.prop.quant_offsets = input.qps.offsets.data();
+  // libx264's guard would give a keyframe the QP of the P-frames before it, and half the buffer.
+  // With a QP of its own, it is guarded only row by row. That half suits a link without delay.
+  if (facts_.steering && facts_.rates.is_constant() && parameters_.rc.i_lookahead > 0 &&
+      input.type && is_intra(*input.type)) {
+    picture.i_qpplus1 = static_cast<int>(facts_.quantizer.crf_qp.value_or(0)) + 1;
+  }
   picture.extra_sei = caption_messages(*input.picture);
   if (input.starts_refresh) x264_encoder_intra_refresh(handle_.get());
   if (is_interlaced_) {

@@ -34,6 +34,12 @@ inline bool is_lossless(const x264_param_t& param) {
              : param.rc.i_rc_method == X264_RC_CQP && param.rc.i_qp_constant == 0;
 }
 
+/// Whether its rate control has tasks that RateControl cannot take over. libx264 signals a constant
+/// bitrate only while it keeps that itself.
+inline bool needs_own_rate_control(const x264_param_t& param) {
+  return param.rc.psz_zones != nullptr || param.i_nal_hrd == X264_NAL_HRD_CBR;
+}
+
 inline bool codes_fields(const x264_param_t& param) {
   return param.b_interlaced || param.b_fake_interlaced;
 }

@@ -236,9 +236,11 @@ void Parameters::hand_over_bitrate() {
   constexpr float kCrf = 24;
   x264_param_t& param = native();
   auto& rc = param.rc;
-  is_steered_ = rc.i_rc_method == X264_RC_ABR && !rc.b_stat_read && !rc.b_stat_write &&
-                rc.psz_zones == nullptr && param.i_nal_hrd != X264_NAL_HRD_CBR;
+  is_steered_ = rates_ != Rates{} && !rc.b_stat_read && !rc.b_stat_write && !needs_own_rate_control(param);
   if (!is_steered_) return;
+  // A longer window would only delay the sizes that RateControl learns from.
+  rc.i_lookahead = std::min(rc.i_lookahead, 1);
+  if (rc.i_rc_method == X264_RC_CRF) return;
   keep_level(param, rates_);
   rc.i_rc_method = X264_RC_CRF;
   rc.f_rf_constant = kCrf;

@@ -24,7 +24,7 @@ class Parameters {
   [[nodiscard]] const std::optional<OffsetRules>& offset_rules() const { return offset_rules_; }
   /// As the user has asked for them, within the level.
   [[nodiscard]] const Rates& rates() const { return rates_; }
-  /// Whether the bitrate is left to RateControl, and libx264 is given a CRF in its place.
+  /// Whether the rates are left to RateControl. libx264 then has a CRF, also for a bitrate.
   [[nodiscard]] bool is_steered() const { return is_steered_; }
   /// Whether `option-string` names a level, which is then declared whatever the stream needs.
   [[nodiscard]] bool has_own_level() const { return has_own_level_; }

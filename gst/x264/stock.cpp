@@ -184,12 +184,14 @@ int keyframe_interval(const X264Properties& properties, const GstVideoInfo& vide
 }
 
 const char* reason_for_library_lookahead(const X264Properties& properties,
-                                         const x264_param_t& param) {
+                                         const x264_param_t& param, bool has_vbv, bool propagates) {
   if (pass_of(properties) >= kFirstPass) return "the passes share its statistics";
   if (param.b_intra_refresh) return "a plan knows nothing of intra refresh";
   if (param.i_keyint_max == 1) return "every frame is a keyframe";
   if (is_lossless(param)) return "lossless";
-  if (param.i_nal_hrd == X264_NAL_HRD_CBR) return "nal-hrd=cbr needs its own rate control";
+  if (has_vbv && (!propagates || needs_own_rate_control(param))) {
+    return "its own rate control must keep the buffer";
+  }
   return nullptr;
 }
 
@@ -203,6 +205,8 @@ bin::LibraryLookahead lookahead_of(const X264Properties& properties, const x264_
   const bool has_rate_control = pass_of(properties) != kConstantQuantizer;
   const encode::RateOptions rate = rate_of(properties, video);
   const bool has_vbv = rate.bitrate > 0 && rate.vbv_buf_capacity > 0;
+  const bool propagates =
+      has_rate_control && (param.rc.b_mb_tree || !bin::has_option(chosen, {"mbtree"}));
   bin::LibraryLookahead library{
       .key_int_max = interval != X264_KEYINT_MAX_INFINITE ? interval : 0,
       .key_int_min = std::clamp(shortest, 1, interval / 2 + 1),
@@ -213,13 +217,11 @@ bin::LibraryLookahead lookahead_of(const X264Properties& properties, const x264_
       .b_bias = param.i_bframe_bias,
       .fixed_b_runs =
           param.i_bframe_adaptive == X264_B_ADAPT_NONE && bin::has_option(chosen, {"b-adapt"}),
-      .propagates =
-          has_rate_control && (param.rc.b_mb_tree || !bin::has_option(chosen, {"mbtree"})),
+      .propagates = propagates,
       .threads = std::max(param.i_threads, 0),
-      .vbv_window = has_vbv ? frame_rate + 1 : 0,  // It plans a second ahead.
       .is_instant = (properties.tune & encode::kZeroLatency) != 0,
       .option_for_less_delay = ":sync-lookahead=0",
-      .needed_because = reason_for_library_lookahead(properties, param)};
+      .needed_because = reason_for_library_lookahead(properties, param, has_vbv, propagates)};
 
   const int lookahead = std::clamp(param.rc.i_lookahead, 0, 250);
   const bool uses_lookahead = has_vbv || (has_rate_control && param.rc.b_mb_tree);

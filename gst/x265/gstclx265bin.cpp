@@ -149,7 +149,6 @@ bin::LibraryLookahead lookahead_of(const encode::Options& options, const x265_pa
       .propagates = !refuses_cutree && param.rc.rateControlMode != X265_RC_CQP,
       .window = std::clamp(param.lookaheadDepth, 0, X265_LOOKAHEAD_MAX),
       .least_window = bframes > 0 ? bframes + 1 : 0,
-      .vbv_window = param.rc.vbvBufferSize > 0 ? frame_rate + 1 : 0,  // It plans a second ahead.
       .is_instant = (options.tune & encode::kZeroLatency) != 0,
       .needed_because = reason_for_library_lookahead(param)};
   if (bin::has_option(text, {"rc-lookahead"})) library.asked_window = library.window;

@@ -20,7 +20,7 @@ from tools.common.lines import Line
 from tools.fit import tuning_file, tuning_trials
 from tools.fit.tuning_trials import Case, Trials
 
-KEY_INTERVALS = (0, 60, 0, 30, 60)  # Taken in turn; 0 is the element's default.
+KEY_INTERVALS = eval(os.environ.get("KI", "(0, 60, 0, 30, 60)"))  # Taken in turn; 0 is the element's default.
 
 # Each line, with its share of the time.
 LINES = {
@@ -35,6 +35,8 @@ LINES = {
     Line("x264", "medium", "bitrate", zerolatency=True): 4,
     Line("x264", "medium", "crf", zerolatency=True): 3,
     Line("x264", "medium", "crf", properties="bframes=0"): 1,
+    Line("x264", "veryfast", "bitrate", properties="pass=qual quantizer=22"): 0.5, # DBG
+    Line("x264", "veryfast", "bitrate", zerolatency=True, properties="pass=qual quantizer=22"): 0.5, # DBG
     Line("x264", "superfast", "crf"): 0.5,
     Line("x264", "veryfast", "bitrate"): 3,
     Line("x264", "veryfast", "bitrate", live=True): 1,
@@ -63,11 +65,11 @@ STEPS = {
     ".level": 0.6, ".worth": 0.18, ".mean_worth": 0.22, ".anchor_worth": 0.15, ".cost": 0.2,
     ".motion": 0.12, "aq": 0.08, "foresight": 0.08, "interval_worth": 0.5, "interval_left": 0.15,
     "buffered_worth": 0.07, "buffered_intra": 0.6,
-    "target": 0.07, "reserve": 0.06, "eagerness": 0.12, "b_follow": 0.15,
+    "target": 0.07, "reserve": 0.06, "eagerness": 0.12, "b_follow": 0.15, "like_last_shot": 0.15,
 }
 # The others are positive, and step by this share of their value.
 RELATIVE_STEP = 0.25
-SHARES = "_memory", "interval_left", "reserve", "eagerness", "b_follow", "at_cut", "at_cut_when_due"
+SHARES = "like_last_shot", "_memory", "interval_left", "reserve", "eagerness", "b_follow", "at_cut", "at_cut_when_due"
 
 PAIRS_A_STEP = 24
 
@@ -160,8 +162,8 @@ class Fit:
 def report(trials: Trials, pool: ThreadPoolExecutor, cases: dict[Line, list[Case]],
            by_excerpt: bool) -> None:
     def scores(case: Case) -> list[float]:
-        curve = trials.stock(case)[::2] if False else trials.stock(case)
-        pairs = [(trials.encode(case, stock.setting, trials.constants), stock) for stock in curve]
+        curve = trials.stock(case)
+        pairs = [(trials.encode(case, stock.setting, trials.constants), stock) for stock in curve[1::2]]
         return [*(100 * numpy.mean([tuning_trials.extra_size(ours, curve, metric)
                                     for ours, _ in pairs]) for metric in ("psnr", "ssim")),
                 max(stock.psnr - ours.psnr for ours, stock in pairs),

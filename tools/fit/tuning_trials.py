@@ -113,10 +113,10 @@ def loss(case: Case, ours: Result, curve: list[Result]) -> float:
     stock = next(each for each in curve if each.setting == ours.setting)
     gain = ours.psnr - stock.psnr
     total = 0.0
-    for metric, weight in ("psnr", 0.55), ("ssim", 0.45):
+    for metric, weight in ("psnr", 0.45), ("ssim", 0.55):
         extra = extra_size(ours, curve, metric)
         total += weight * (extra + 1.5 * max(extra + 0.02, 0))
-    return (total + 0.2 * min(max(-gain, 0), 3)
+    return (total + 0.2 * min(max(-gain - 0.05, 0), 3)
             + 0.006 * numpy.clip(gain, 0, 3) ** 2 * (case.line.control == "crf")
             + 3 * max(excess_rate(case, ours, stock), 0)
             + 2 * max(min(stock.lowest_fill, 0.02) - ours.lowest_fill, 0)

@@ -23,16 +23,6 @@ constexpr int kAmpleBFrames = 3;
 constexpr int kFileBFrames = 8;
 constexpr int kLargePicture = 2048 * 1200;
 
-/// A shallower plan takes flashes for cuts, and saves nothing against the library's own window.
-constexpr int kLeastDepth = 8;
-
-/// A plan's keyframes are large, so a VBV must see them coming. With a shorter window the plan
-/// costs more than it saves.
-constexpr int kLeastVbvWindow = 7;
-/// Of the frames that a live source may be delayed by, up to this many are better spent on the VBV
-/// than on the analysis.
-constexpr int kLiveVbvWindow = 18;
-
 constexpr size_t kMebibyte = 1 << 20;
 /// The address space that an OpenCL driver, and that a pool of threads, may take.
 constexpr size_t kDriverBytes = 2048 * kMebibyte;
@@ -96,15 +86,14 @@ int deepest_within(int frames, int bframes) {
   return depth;
 }
 
-/// The library's window beside a plan. The encoder also holds a run of B-frames to repair it, and
-/// for a file both together stay within the stock element's window where they can.
-int library_window(const LibraryLookahead& library, bool live) {
-  const int spare = std::min(library.window - library.bframes, library.vbv_window);
-  return std::max(library.least_window, live ? std::min(spare, kLiveVbvWindow) : spare);
+/// The frames of the stock element's window that are left beside an encoder that follows a plan.
+/// That holds a run of B-frames to repair it, and the library holds its least window.
+int spare_frames(const LibraryLookahead& library) {
+  return library.window - library.bframes - library.least_window;
 }
 
 bool may_hold_more(const LibraryLookahead& library, const Conditions& conditions) {
-  return conditions.is_file && library.needed_because == nullptr && !library.is_instant;
+  return conditions.is_file && library.needed_because == nullptr;
 }
 
 int analysis_depth(const LibraryLookahead& library, const Conditions& conditions) {
@@ -112,13 +101,7 @@ int analysis_depth(const LibraryLookahead& library, const Conditions& conditions
     const gint64 pixels = gint64{conditions.size.width} * conditions.size.height;
     return library.asked_window.value_or(pixels > kLargePicture ? kAmpleDepth : kFileDepth);
   }
-  const int in_encoder =
-      library.bframes + library_window(library, true) + conditions.frames_for_encoder;
-  return deepest_within(library.window - in_encoder, library.bframes);
-}
-
-bool leaves_vbv_too_little(const LibraryLookahead& library) {
-  return library.vbv_window > 0 && library.window - library.bframes < kLeastVbvWindow;
+  return deepest_within(spare_frames(library) - conditions.frames_for_encoder, library.bframes);
 }
 
 /// Sets the planner, the reason and the depth, as if no plan came from upstream.
@@ -126,11 +109,12 @@ void choose_planner(Route& route, const LibraryLookahead& library, const Conditi
   const int room = conditions.frames_in_memory;
   const int wanted_depth = analysis_depth(library, conditions);
   int& bframes = route.analysis.bframes;
-  if (may_hold_more(library, conditions) && !library.has_own_bframes && bframes > 0) {
+  if (may_hold_more(library, conditions) && !library.has_own_bframes && bframes > 0 &&
+      std::min(wanted_depth, room) >= kAmpleDepth) {
     bframes = std::max(bframes, kFileBFrames);
   }
   route.depth = std::min(wanted_depth, deepest_within(room, bframes));
-  route.batching = conditions.is_file && !library.is_instant &&
+  route.batching = conditions.is_file &&
                    frames_held(route.depth, bframes, conditions.size, true) <= room;
   if (!conditions.analysable) {
     route.reason = "the analysis does not take this size";
@@ -141,8 +125,7 @@ void choose_planner(Route& route, const LibraryLookahead& library, const Conditi
     route.reason = library.needed_because;
   } else if (wanted_depth < library.bframes) {
     route.reason = "too few frames may be held";
-  } else if (route.depth <
-             std::min(wanted_depth, std::clamp(library.window, kLeastDepth, kAmpleDepth))) {
+  } else if (route.depth < std::min({wanted_depth, library.window, kAmpleDepth})) {
     route.reason = "memory is too short for the analysis";
   } else {
     route.planner = Route::kAnalysis;
@@ -154,12 +137,12 @@ void choose_planner(Route& route, const LibraryLookahead& library, const Conditi
 const char* shortcoming_of(const encode::PlanOutline& plan, const Route& route,
                            const LibraryLookahead& library, const Conditions& conditions) {
   const int route_depth = route.planner == Route::kAnalysis ? route.depth : library.window;
-  if (library.needed_because != nullptr || leaves_vbv_too_little(library) ||
-      (!conditions.is_file && library.bframes + library.least_window > library.window)) {
+  if (library.needed_because != nullptr || (!conditions.is_file && spare_frames(library) < 0) ||
+      (library.is_instant && plan.bframes > 0)) {
     return "has no use with these settings";
   }
   if (conditions.plan_has_other_rate) return "is for another frame rate";
-  if (std::cmp_less(plan.depth, std::clamp(route_depth, kLeastDepth, kAmpleDepth))) {
+  if (std::cmp_less(plan.depth, std::min(route_depth, kAmpleDepth))) {
     return "is too shallow";
   }
   if (std::cmp_less(plan.bframes, std::min(library.bframes, kAmpleBFrames)) ||
@@ -199,13 +182,10 @@ std::string take_out_planned_options(std::string& options) {
                   {"scenecut", "min-keyint", "keyint-min", "b-adapt", "b-bias", "bframe-bias"});
 }
 
-/// Beside a plan, the encoder and the library share the stock element's window.
-void share_window(encode::Options& options, const LibraryLookahead& library, bool live) {
-  const int window = library_window(library, live);
-  options.option_string += ":rc-lookahead=" + std::to_string(window);
-  if (library.bframes + window > library.window) {
-    options.option_string += library.option_for_less_delay;
-  }
+/// Beside a plan, the library has no use for more than its least window.
+void shorten_window(encode::Options& options, const LibraryLookahead& library) {
+  options.option_string += ":rc-lookahead=" + std::to_string(library.least_window);
+  if (spare_frames(library) < 0) options.option_string += library.option_for_less_delay;
 }
 
 void follow_upstream(Route& route, const LibraryLookahead& library, bool is_file) {
@@ -215,8 +195,8 @@ void follow_upstream(Route& route, const LibraryLookahead& library, bool is_file
   route.ignored_options = take_out_planned_options(options.option_string);
   if (is_file) return;
   options.option_string += ":bframes=" + std::to_string(library.bframes);
-  share_window(options, library, true);
-  options.in_bin.most_held = library.window - library.bframes - library_window(library, true);
+  shorten_window(options, library);
+  options.in_bin.most_held = spare_frames(library);
 }
 
 }  // namespace
@@ -234,8 +214,9 @@ Conditions find_conditions(GstPad* sink_pad, const GstVideoInfo& video) {
                                     : for_durations};
 }
 
-Route choose_route(const Translation& stock, const Conditions& conditions) {
+Route choose_route(const Translation& stock, Conditions conditions) {
   const LibraryLookahead& library = stock.lookahead;
+  if (library.is_instant) conditions.is_file = false;
   Route route{.analysis = library, .options = stock.options};
   encode::Options& options = route.options;
   choose_planner(route, library, conditions);
@@ -267,8 +248,10 @@ Route choose_route(const Translation& stock, const Conditions& conditions) {
   }
   take_out_planned_options(options.option_string);
   options.in_bin.restarts_interval = !route.keeps_upstream_keyframes;
-  if (!conditions.is_file) options.in_bin.most_held = conditions.frames_for_encoder;
-  share_window(options, library, !conditions.is_file);
+  if (!conditions.is_file) {
+    options.in_bin.most_held = std::clamp(spare_frames(library), 0, conditions.frames_for_encoder);
+  }
+  shorten_window(options, library);
   return route;
 }
 

@@ -37,7 +37,7 @@ struct Route {
 
 /// Those that depend on upstream, on the process and on the `video` that the encoder gets.
 Conditions find_conditions(GstPad* sink_pad, const GstVideoInfo& video);
-Route choose_route(const Translation& stock, const Conditions& conditions);
+Route choose_route(const Translation& stock, Conditions conditions);
 
 /// `options` without the entries for `names`, in any spelling that the libraries take.
 std::string without_options(std::string options, std::initializer_list<std::string_view> names);

@@ -28,7 +28,6 @@ struct LibraryLookahead {
   int threads = 0;       ///< 0 is automatic.
   int window = 0;        ///< The frames that it holds.
   int least_window = 0;  ///< The frames that it holds even when it is given the types.
-  int vbv_window = 0;    ///< The most frames that its VBV has a use for, also beside a plan.
   bool is_instant = false;  ///< Tuned for zero latency, so not even a file may be held longer.
   std::optional<int> asked_window;         ///< The user's `rc-lookahead`.
   const char* option_for_less_delay = "";  ///< Begins with a colon.

@@ -92,7 +92,7 @@ void Session::submit_run(std::span<const FrameType> types) {
     for (size_t i = 0; i < types.size(); ++i) {
       run.push_back({waiting_[i].plan, types[i], waiting_[i].duration});
     }
-    biases = control_->next(run, facts().rates);
+    biases = control_->next(run, facts().rates, steering->crf);
     for (double& level : biases) level -= steering->crf;
   }
   for (size_t i = 0; i < types.size(); ++i) {

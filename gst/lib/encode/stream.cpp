@@ -29,7 +29,8 @@ constexpr std::pair<std::string_view, const char*> kPlannedOptions[] = {
 std::string settings_without_effect(const Options& options, const PlanOutline& plan,
                                     bool takes_types) {
   std::string text;
-  if ((options.tune & kZeroLatency) && plan.depth > 0) {
+  // A bin sets a limit on the frames held, and has chosen the depth itself.
+  if ((options.tune & kZeroLatency) && plan.depth > 0 && options.in_bin.most_held == G_MAXINT) {
     text = format_text(
         "tune=zerolatency cannot undo the delay of cllookahead, which holds %u frames or more: "
         "set depth=0 there. ",
