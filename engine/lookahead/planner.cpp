@@ -1,7 +1,6 @@
 #include "engine/lookahead/planner.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "engine/lookahead/delay.hpp"
@@ -72,9 +71,14 @@ void Planner::plan_window() {
   for (size_t i = 0; i < window_.size(); ++i) window_[i].scene = marks[i];
   read_costs();
   place_keyframes(window_, interval_, settings_.plan);
-  // GOPs are closed, so the B-frames between two intra frames are a problem of their own.
+  // GOPs are closed, so the B-frames between two intra frames are a problem of their own. A cut
+  // that stays a P-frame parts them too.
+  const auto parts_runs = [&](const PlannedFrame& frame) {
+    return frame.is_intra() ||
+           (frame.scene.cut && settings_.plan.keyframes_by == KeyframesBy::kCost);
+  };
   for (auto first = window_.begin(); first != window_.end();) {
-    const auto intra = std::find_if(first, window_.end(), std::mem_fn(&PlannedFrame::is_intra));
+    const auto intra = std::find_if(first, window_.end(), parts_runs);
     b_frames_.plan({first, intra}, next_frame_ - b_frames_.settling_frames());
     first = intra == window_.end() ? intra : intra + 1;
   }

@@ -81,16 +81,21 @@ FrameQps QpOffsets::next(const std::optional<FramePlan>& plan, FrameType type, u
   base_qp_ = static_cast<float>(shared + scale * (all.top.level - kUsualWorth * all.top.mean_worth));
   const auto level = static_cast<float>(
       shared + scale * (layer.level + layer.mean_worth * mean_worth +
+ layer.step * std::clamp((quantizer.level - kUsualLevel) / 6, -2.0, 2.0) +
                         (is_buffered && is_intra(type) ? all.buffered_intra : 0)));
   const double gain = scale * (1 + all.foresight * (1 - shallowness(limits_.depth))) *
                       (1 + (is_buffered ? all.buffered_worth : 0));
   const auto by_own = static_cast<float>(gain * (layer.worth - layer.anchor_worth));
   const auto by_anchor = static_cast<float>(gain * layer.anchor_worth);
   const float highest = highest_worth();
+  // A very coarse B-frame would skip a block whatever its prediction looks like.
+  const float gap = is_b(type) ? static_cast<float>(all.widest_gap) : INFINITY;
   for (size_t i = 0; i < offsets_.size(); ++i) {
-    offsets_[i] += level + by_own * std::min(worth_[i], highest) +
-                   by_anchor * std::min(anchor_worth_[i], highest);
+    const float anchor = std::min(anchor_worth_[i], highest);
+    const float own = std::max(std::min(worth_[i], highest), anchor - gap);
+    offsets_[i] += level + by_own * own + by_anchor * anchor;
   }
+  if (grid_.samples.empty()) smooth(static_cast<float>(all.smoothing));
   return quantize(quantizer);
 }
 
@@ -163,6 +168,21 @@ void QpOffsets::take_content(const BlockPlan& blocks, const LayerTuning& layer, 
                by_motion * motion_octaves(blocks.motion[block]) + by_aq * blocks.aq_offsets[block];
       },
       blocks, grid_);
+}
+
+// Each change of QP from block to block costs bits.
+void QpOffsets::smooth(float share) {
+  const std::vector<float> rough = offsets_;
+  const ptrdiff_t columns = grid_.columns;
+  for (ptrdiff_t y = 0; y < grid_.rows; ++y) {
+    const float* own = &rough[y * columns];
+    const float* above = y > 0 ? own - columns : own;
+    const float* below = y + 1 < grid_.rows ? own + columns : own;
+    float* result = &offsets_[y * columns];
+    for (ptrdiff_t x = 1; x + 1 < columns; ++x) {
+      result[x] += share * ((own[x - 1] + own[x + 1] + above[x] + below[x]) / 4 - own[x]);
+    }
+  }
 }
 
 FrameQps QpOffsets::quantize(const Quantizer& quantizer) {

@@ -13,6 +13,7 @@
 namespace cllookahead {
 
 inline constexpr double kLargestCrf = 51;
+inline constexpr double kUsualLevel = 28;
 inline constexpr double kDefaultQcomp = 0.6;
 
 /// The duration of a frame for which a CRF does not shift the QP.
@@ -42,6 +43,7 @@ struct Quantizer {
   /// The codec can be given any QP for the frame in place of `crf_qp`.
   bool takes_slice_qp = false;
   double bias = 0;  ///< QP to add to every block.
+  double level = kUsualLevel;  ///< The CRF that all this amounts to.
 };
 
 struct FrameQps {
@@ -75,6 +77,7 @@ class QpOffsets {
   [[nodiscard]] double crf_level(double mean_worth) const;
   /// Sets the offsets to the terms for what is in each block, which are `scale` times the tuning's.
   void take_content(const BlockPlan& blocks, const LayerTuning& layer, double scale);
+  void smooth(float share);
   FrameQps quantize(const Quantizer& quantizer);
   void add_to_all(double qp);
 

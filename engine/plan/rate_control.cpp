@@ -67,6 +67,7 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
     rates_ = rates;
     balance_ = {std::min(balance_.fill, bits_in(rates.buffer)), 0};
     level_.reset();
+    elapsed_ = 0;
   }
   Balance balance = balance_;
   for (const Pending& frame : pending_) {
@@ -79,7 +80,6 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   std::ranges::stable_sort(frames, {}, &Pending::type);
   Pending& anchor = frames.front();
   const std::optional<FramePlan>& plan = run.back().plan;
-  if (plan && !is_intra(anchor.type)) add_refinement(anchor, *plan);
   std::vector<Step> steps;
   double seconds = 0;
   for (const Pending& frame : frames) {
@@ -88,7 +88,7 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   }
   add_coming(steps, plan);
 
-  double level = even_level(steps, balance);
+  double level = even_level(steps, balance, plan && sees_end(*plan) ? INFINITY : horizon_frames());
   const Bounds limits = bounds(steps, balance);
   if (is_ceiling) {
     level = std::max(std::min(steady_level(level, seconds), limits.free), crf);
@@ -97,6 +97,11 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
     level = steady_level(level, seconds);
   }
   anchor.level = std::max(level, limits.needed);
+  if (plan && !is_intra(anchor.type) && anchor.level < reference_level_) {
+    refine(anchor, *plan, surplus(balance, tuning().target - tuning().refinement_slack) + bits_in(rates_.bitrate) * seconds);
+    steps.front().bits = corrected(anchor.bits, anchor.type);
+    level = level_.emplace(std::max(level, anchor.level));
+  }
 
   double b_level = level;
   if (frames.size() > 1) {
@@ -132,26 +137,34 @@ void RateControl::learn(const Coded& coded) {
 
 const ControlTuning& RateControl::tuning() const {
   const Tunings& all = tunings();
-  if (limits_.depth == 0) return rates_.has_vbv() ? all.instant_vbv : all.instant_average;
-  return rates_.has_vbv() ? all.window_vbv : all.window_average;
+  constexpr unsigned kDeep = 8;
+  if (limits_.depth < kDeep) return rates_.is_constant() ? all.shallow_vbv : all.shallow_average;
+  return rates_.is_constant() ? all.deep_vbv : all.deep_average;
 }
 
+// An average is kept over all of a stream, so the longer that has run, the farther it looks.
 double RateControl::kept_of_usual() const {
+  const double seconds = tuning().memory + (rates_.is_constant() ? 0 : elapsed_);
   // A run of B-frames is no example of the mean without its P-frame.
-  return std::exp(-1 / std::max(tuning().memory / seconds_, 4.0 + 2 * limits_.bframes));
+  return std::exp(-1 / std::max(seconds / seconds_, 4.0 + 2 * limits_.bframes));
 }
 
 double RateControl::horizon_frames() const {
-  const double stretch =
-      rates_.is_constant() ? std::sqrt(1.0 * rates_.buffer / rates_.peak / kFittedBufferSeconds) : 1;
-  return std::clamp(stretch * tuning().horizon / seconds_, 4.0, 240.0);
+  constexpr double kShareOfElapsed = 0.25;
+  const double seconds =
+      rates_.is_constant()
+          ? tuning().horizon * std::sqrt(1.0 * rates_.buffer / rates_.peak / kFittedBufferSeconds)
+          : tuning().horizon + kShareOfElapsed * elapsed_;
+  return std::clamp(seconds / seconds_, 4.0, 900.0);
 }
 
 RateControl::Pending RateControl::measure(const Frame& frame) {
   constexpr double kFramesRemembered = 8;
+  constexpr double kLongestMemory = 120;
   const auto& [plan, type, duration] = frame;
   const double seconds = seconds_of(std::max<uint64_t>(rates_.usable(duration), 1));
   seconds_ += (seconds - seconds_) / (seconds_ > 0 ? kFramesRemembered : 1);
+  elapsed_ = std::min(elapsed_ + seconds, kLongestMemory);
   since_keyframe_ = type == FrameType::kIdr ? 0 : since_keyframe_ + 1;
   const std::optional<FrameLoad> load = forecast_.add(plan, duration, type);
   if (!plan || !load) {
@@ -162,18 +175,7 @@ RateControl::Pending RateControl::measure(const Frame& frame) {
 
   limits_ = plan->limits;
   const RateCurve bits = RateCurve::bits_of(*load, size_);
-  const bool is_mostly_new = plan->number > 0 && 4 * plan->prev_cost > 3 * plan->intra_cost;
-  if (usual_.weight == 0 || (is_mostly_new && (is_intra(type) || plan->scene_cut))) {
-    // A slide tends to follow a slide, and action to follow action.
-    usual_ = {bits, 1};
-    usual_.bits.scale(plan->number == 0 ? tuning().first_share
-                                        : std::lerp(tuning().first_share, renewed_, tuning().like_last_shot) * tuning().cut_share);
-    level_.reset();
-  } else if (!is_intra(type)) {
-    usual_.add(bits, kept_of_usual());
-    const double intra = intra_bits_.at(30) * static_cast<double>(plan->intra_cost);
-    renewed_ = std::min(usual_.bits.at(30) / (intra + 1), 0.5);
-  }
+  note_usual(bits, *plan, type);
   if (is_intra(type)) {
     intra_bits_ = bits;
     intra_bits_.scale(1 / (static_cast<double>(plan->intra_cost) + 1));
@@ -181,14 +183,36 @@ RateControl::Pending RateControl::measure(const Frame& frame) {
   return {type, bits, 0, seconds};
 }
 
+void RateControl::note_usual(const RateCurve& bits, const FramePlan& plan, FrameType type) {
+  constexpr double kMiddleLevel = 30;
+  const bool is_first = usual_.weight == 0;
+  const bool starts_shot =
+      4 * plan.prev_cost > 3 * plan.intra_cost && (is_intra(type) || plan.scene_cut);
+  if (is_first || starts_shot) level_.reset();
+  if (is_first || (starts_shot && rates_.is_constant())) {
+    // A slide tends to follow a slide, and action to follow action.
+    const ControlTuning& own = tuning();
+    usual_ = {bits, 1};
+    usual_.bits.scale(is_first ? own.first_share
+                               : own.cut_share * std::lerp(own.first_share, usual_share_, own.like_last_shot));
+  } else if (starts_shot || !is_intra(type)) {
+    usual_.add(bits, kept_of_usual());
+    const double intra = intra_bits_.at(kMiddleLevel) * static_cast<double>(plan.intra_cost);
+    usual_share_ = std::min(usual_.bits.at(kMiddleLevel) / (intra + 1), 0.5);
+  }
+}
+
 // The model takes all frames to have one level. Where the level falls, what a frame carries over
 // must be coded more finely too, and in a still picture that is all that it costs.
-void RateControl::add_refinement(Pending& anchor, const FramePlan& plan) const {
-  const double saved = static_cast<double>(plan.intra_cost - std::min(plan.cost, plan.intra_cost));
-  const double present = intra_bits_.at(reference_level_);
-  RateCurve finer = intra_bits_;
-  for (double& knot : finer.knots) knot = std::max(knot - present, 0.0);
-  anchor.bits.add(finer, tuning().refinement * saved);
+void RateControl::refine(Pending& anchor, const FramePlan& plan, double spare_bits) const {
+  RateCurve carried = intra_bits_;
+  carried.scale(tuning().refinement *
+                static_cast<double>(plan.intra_cost - std::min(plan.cost, plan.intra_cost)));
+  const double present = carried.at(reference_level_);
+  if (present <= 0) return;
+  anchor.level = std::clamp(level_for(carried, present + std::max(spare_bits, 0.0)), anchor.level,
+                            reference_level_);
+  anchor.bits.add(carried, std::max(1 - present / carried.at(anchor.level), 0.0));
 }
 
 RateCurve RateControl::corrected(RateCurve bits, FrameType type) const {
@@ -236,10 +260,14 @@ void RateControl::pay(Balance& balance, double bits, double seconds) const {
   balance.credit += bits_in(rates_.bitrate) * seconds - bits;
 }
 
+double RateControl::surplus(Balance balance, double target) const {
+  return rates_.is_constant() ? balance.fill - target * bits_in(rates_.buffer)
+                              : balance.credit - target * bits_in(rates_.bitrate);
+}
+
 // The level at which the coming frames spend what they earn and the surplus. A frame counts for
 // less the farther off it is, so that nothing jumps as it comes into view.
-double RateControl::even_level(std::span<const Step> steps, Balance balance) const {
-  const double horizon = horizon_frames();
+double RateControl::even_level(std::span<const Step> steps, Balance balance, double horizon) const {
   RateCurve bits;
   double earned = 0;
   double frames = 0;
@@ -249,11 +277,7 @@ double RateControl::even_level(std::span<const Step> steps, Balance balance) con
     earned += weight * bits_in(rates_.bitrate) * step.seconds;
     frames += step.frames;
   }
-  const double surplus = rates_.is_constant()
-                             ? balance.fill - tuning().target * bits_in(rates_.buffer)
-                         : rates_.has_vbv() ? balance.credit
-                                            : balance.credit - tuning().target * bits_in(rates_.bitrate);
-  return level_for(bits, std::clamp(earned + surplus, earned / kLargestCorrection,
+  return level_for(bits, std::clamp(earned + surplus(balance, tuning().target), earned / kLargestCorrection,
                                     earned * kLargestCorrection));
 }
 

@@ -85,11 +85,14 @@ class RateControl {
   [[nodiscard]] double kept_of_usual() const;
   [[nodiscard]] double horizon_frames() const;
   Pending measure(const Frame& frame);
-  void add_refinement(Pending& anchor, const FramePlan& plan) const;
+  void note_usual(const RateCurve& bits, const FramePlan& plan, FrameType type);
+  /// Adds the bits for a fall in level, which goes no farther than `spare_bits` pay for.
+  void refine(Pending& anchor, const FramePlan& plan, double spare_bits) const;
   [[nodiscard]] RateCurve corrected(RateCurve bits, FrameType type) const;
   void add_coming(std::vector<Step>& steps, const std::optional<FramePlan>& plan) const;
   void pay(Balance& balance, double bits, double seconds) const;
-  [[nodiscard]] double even_level(std::span<const Step> steps, Balance balance) const;
+  [[nodiscard]] double surplus(Balance balance, double target) const;
+  [[nodiscard]] double even_level(std::span<const Step> steps, Balance balance, double horizon) const;
   [[nodiscard]] Bounds bounds(std::span<const Step> steps, Balance balance) const;
   double steady_level(double wanted, double seconds);
 
@@ -102,12 +105,13 @@ class RateControl {
   double seconds_ = 0;  ///< The usual duration of a frame.
   Balance balance_;     ///< After the frames that have been coded.
   std::deque<Pending> pending_;
+  double elapsed_ = 0;  ///< Seconds at these rates.
   Usual usual_;
+  double usual_share_ = 0;  ///< Of an intra frame's bits.
   RateCurve intra_bits_;  ///< Of the last intra frame, for each unit of its intra cost.
   unsigned since_keyframe_ = 0;
   std::optional<double> level_;  ///< The last one, before the buffer had its say.
   double settling_ = 0;  ///< The share by which it may still move faster, as it was a guess.
-  double renewed_ = 0;  ///< The usual frame's bits over those of an intra frame.
   double reference_level_ = 0;   ///< That of what the next P-frame is predicted from.
 };
 

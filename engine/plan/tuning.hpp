@@ -42,6 +42,7 @@ struct LayerTuning {
   double anchor_worth;  ///< Of the same block in the last I- or P-frame, less its own.
   double cost;          ///< In octaves.
   double motion;        ///< In octaves.
+  double step;          ///< The quantizer's, in octaves.
   bool operator==(const LayerTuning&) const = default;
 };
 
@@ -60,6 +61,8 @@ struct OffsetTuning {
   LayerTuning middle;  ///< B-references, or the P-frames halfway between those.
   LayerTuning top;
   double aq;         ///< The share of the codec's AQ to add to it.
+  double widest_gap;  ///< The most by which a B-frame's block is worth less than its anchor's.
+  double smoothing;  ///< How far an offset moves toward the mean of its four neighbours.
   double foresight;  ///< The share by which worth counts more in a deep window than in none.
   /// A block's worth ends this many octaves above the keyframe interval, and this share of the
   /// interval is taken to remain even just before a keyframe.
@@ -90,6 +93,7 @@ struct ControlTuning {
   double rising_lag;
   double fastest_fall;  ///< In QP a second.
   double refinement;    ///< Of the bits that an I-frame would need for the same fall.
+  double refinement_slack;  ///< How far below the target that may take the fill.
   double b_follow;      ///< The share of a coarser P-frame's step that its B-frames take too.
   double neutral_bits;  ///< The share of a frame's earnings below which its size teaches little.
   double like_last_shot;  ///< How far `first_share` moves toward what the last shot had,
@@ -107,10 +111,10 @@ struct Tunings {
   CodecTuning x264_slow;
   CodecTuning x265_fast;
   CodecTuning x265_slow;
-  ControlTuning instant_vbv;  ///< At depth 0.
-  ControlTuning instant_average;
-  ControlTuning window_vbv;
-  ControlTuning window_average;
+  ControlTuning shallow_vbv;  ///< Below a depth of 8.
+  ControlTuning shallow_average;
+  ControlTuning deep_vbv;
+  ControlTuning deep_average;
 };
 
 /// The fitter links a definition of its own.

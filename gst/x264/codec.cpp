@@ -107,6 +107,7 @@ X264Codec::X264Codec(const CodecSetup& setup)
 void X264Codec::note_parameters() {
   if (parameters_.rc.i_rc_method == X264_RC_CRF) {
     facts_.quantizer.crf_qp = parameters_.rc.f_rf_constant + 6.0 * (parameters_.i_bitdepth - 8);
+    facts_.quantizer.level = parameters_.rc.f_rf_constant;
     facts_.quantizer.min_qp = parameters_.rc.i_qp_min;
     if (facts_.steering) facts_.steering->crf = parameters_.rc.f_rf_constant;
   }

@@ -152,6 +152,7 @@ X265Codec::X265Codec(const CodecSetup& setup)
   if (facts_.steering || actual.rc.rateControlMode == X265_RC_CRF) {
     facts_.quantizer = {actual.rc.rfConstant, 1.0 * actual.rc.qpMin, 1.0 * actual.rc.qpMax,
                         facts_.steering ? !facts_.rates.has_vbv() : codes_frames_at_crf(actual)};
+    facts_.quantizer.level = actual.rc.rfConstant;
   }
   facts_.grid = grid_of(actual, video);
   facts_.offsets = opened_with_.offset_rules();
@@ -271,7 +272,8 @@ bool X265Codec::change_rate(const CodecSetup& setup) {
   }
   facts_.rates = rates;
   if (rates.mode() == RateMode::kQuality) {
-    facts_.quantizer.crf_qp = parameters_->rc.rfConstant = wanted.rc.rfConstant;
+    parameters_->rc.rfConstant = wanted.rc.rfConstant;
+    facts_.quantizer.crf_qp = facts_.quantizer.level = wanted.rc.rfConstant;
   }
   buffer_ = std::min<double>(buffer_, rates.buffer);
   return reconfigure();

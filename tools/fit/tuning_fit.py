@@ -63,15 +63,13 @@ STEPS = {
     "p_block": 700, "p_intra_cost": 3, "p_vector_bits": 80, "b_cost": 6, "b_vector_bits": 80,
     "b_motion": 10, "b_intra_block": 800, "b_light": 15,
     ".level": 0.6, ".worth": 0.18, ".mean_worth": 0.22, ".anchor_worth": 0.15, ".cost": 0.2,
-    ".motion": 0.12, "aq": 0.08, "foresight": 0.08, "interval_worth": 0.5, "interval_left": 0.15,
+    ".motion": 0.12, ".step": 0.25, "smoothing": 0.15, "widest_gap": 0.6, "refinement_slack": 0.1, "aq": 0.08, "foresight": 0.08, "interval_worth": 0.5, "interval_left": 0.15,
     "buffered_worth": 0.07, "buffered_intra": 0.6,
     "target": 0.07, "reserve": 0.06, "eagerness": 0.12, "b_follow": 0.15, "like_last_shot": 0.15,
 }
 # The others are positive, and step by this share of their value.
 RELATIVE_STEP = 0.25
-SHARES = "like_last_shot", "_memory", "interval_left", "reserve", "eagerness", "b_follow", "at_cut", "at_cut_when_due"
-
-PAIRS_A_STEP = 24
+SHARES = "smoothing", "like_last_shot", "_memory", "interval_left", "reserve", "eagerness", "b_follow", "at_cut", "at_cut_when_due"
 
 
 def constants_of(line: Line) -> list[str]:
@@ -82,18 +80,20 @@ def constants_of(line: Line) -> list[str]:
                f".{'b' if has_b_frames else 'p'}_frames")
     if (line.codec, line.preset) == ("x264", "ultrafast"):
         offsets = "x264_fastest"
+    is_shallow = line.zerolatency or (line.live and line.preset != "medium")
     groups = [offsets, "keyframes", *["prices"] * has_b_frames,
               *["persistence"] * line.zerolatency]
-    unused = ["intra.anchor_worth", "base.anchor_worth", *["anchor_worth"] * (not has_b_frames),
+    unused = ["intra.anchor_worth", "base.anchor_worth", *["anchor_worth", "widest_gap"] * (not has_b_frames),
               *["buffered_"] * (not line.buffer_seconds), *["foresight"] * line.zerolatency,
               *["shallowness"] * (not line.live)]
     if line.control == "crf":
         has_mbtree = not line.zerolatency and (line.codec == "x265" or line.preset in ("veryfast", "medium"))
         unused.append("without_mbtree" if has_mbtree else "with_mbtree")
     else:
-        groups.append(f"{'instant' if line.zerolatency else 'window'}"
+        groups.append(f"{'shallow' if is_shallow else 'deep'}"
                       f"_{'vbv' if line.buffer_seconds else 'average'}")
-        unused += ["_mbtree", *["reserve", "eagerness", "b_follow"] * (not line.buffer_seconds),
+        unused += ["_mbtree", *["reserve", "eagerness", "b_follow", "like_last_shot", "cut_share"]
+                   * (not line.buffer_seconds),
                    *["b_follow"] * (not has_b_frames)]
     return [name for name in tuning_file.NAMES
             if name.startswith(tuple(f"{group}." for group in groups))
@@ -155,7 +155,7 @@ class Fit:
         self.constants = moved(self.constants,
                                {name: -rate * pull * step for name, step in direction.items()})
         for name in direction:
-            self.mean[name] += (self.constants[name] - self.mean[name]) / 30
+            self.mean[name] += (self.constants[name] - self.mean[name]) / 100
         tuning_file.write(self.file, self.mean)
 
 
@@ -190,7 +190,7 @@ def main() -> None:
     parser = script.argument_parser(__doc__, cache=True)
     parser.add_argument("--minutes", type=float, default=0, help="how long to fit")
     parser.add_argument("--lines", default="", help="a regular expression for their names")
-    parser.add_argument("--rate", type=float, default=0.08, help="of learning")
+    parser.add_argument("--rate", type=float, default=0.05, help="of learning")
     parser.add_argument("--file", type=Path, default=tuning_file.CONSTANTS)
     parser.add_argument("--by-excerpt", action="store_true", help="report on each")
     arguments = parser.parse_args()

@@ -52,7 +52,8 @@ class Trials:
         line, process = case.line, self.local.process
         encoder = line.encoder(setting, stock=constants is None)
         if constants:
-            encoder += " cllookahead::backend=cpu cllookahead::threads=1"
+            encoder += " cllookahead::backend=cpu cllookahead::threads=1 "
+            import os; encoder += os.environ.get("EXTRA", "") # DBG
         launch = (f"{line.reader(case.video.raw)} ! tee name=frames ! {SINK}=raw "
                   f"frames. ! {encoder} key-int-max={case.key_int_max} "
                   f"! video/x-{line.media},stream-format=byte-stream ! tee name=stream "
@@ -98,7 +99,8 @@ def extra_size(ours: Result, curve: list[Result], metric: str) -> float:
     quality = getattr(ours, metric)
     inside = numpy.clip(quality, qualities[0], qualities[-1])
     stock_size = numpy.interp(inside, qualities, sizes) + slope * (quality - inside)
-    return float(numpy.expm1(min(numpy.log(ours.size) - stock_size, 0.5)))
+    # Far from the stock element's curve, the figure means little.
+    return float(numpy.expm1(numpy.clip(numpy.log(ours.size) - stock_size, -0.7, 0.5)))
 
 
 def excess_rate(case: Case, ours: Result, stock: Result) -> float:

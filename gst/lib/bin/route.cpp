@@ -21,6 +21,10 @@ constexpr int kAmpleDepth = 60;
 constexpr int kAmpleBFrames = 3;
 /// For a file whose preset has B-frames, unless the user has set them.
 constexpr int kFileBFrames = 8;
+/// A preset that looks less far ahead than this is chosen for speed. It gets the ample depth and
+/// fewer B-frames, which save as much there.
+constexpr int kSlowPresetWindow = 20;
+constexpr int kFastFileBFrames = 5;
 constexpr int kLargePicture = 2048 * 1200;
 
 constexpr size_t kMebibyte = 1 << 20;
@@ -99,7 +103,8 @@ bool may_hold_more(const LibraryLookahead& library, const Conditions& conditions
 int analysis_depth(const LibraryLookahead& library, const Conditions& conditions) {
   if (may_hold_more(library, conditions)) {
     const gint64 pixels = gint64{conditions.size.width} * conditions.size.height;
-    return library.asked_window.value_or(pixels > kLargePicture ? kAmpleDepth : kFileDepth);
+    const bool is_ample = pixels > kLargePicture || library.window < kSlowPresetWindow;
+    return library.asked_window.value_or(is_ample ? kAmpleDepth : kFileDepth);
   }
   return deepest_within(spare_frames(library) - conditions.frames_for_encoder, library.bframes);
 }
@@ -111,7 +116,7 @@ void choose_planner(Route& route, const LibraryLookahead& library, const Conditi
   int& bframes = route.analysis.bframes;
   if (may_hold_more(library, conditions) && !library.has_own_bframes && bframes > 0 &&
       std::min(wanted_depth, room) >= kAmpleDepth) {
-    bframes = std::max(bframes, kFileBFrames);
+    bframes = std::max(bframes, library.window < kSlowPresetWindow ? kFastFileBFrames : kFileBFrames);
   }
   route.depth = std::min(wanted_depth, deepest_within(room, bframes));
   route.batching = conditions.is_file &&

@@ -107,6 +107,7 @@ void Session::submit(Job job, std::optional<FrameType> type, double bias) {
   if (type && offsets_) {
     Quantizer quantizer = facts().quantizer;
     quantizer.bias = bias;
+    quantizer.level += bias;
     input.qps = offsets_->next(job.plan, *type, job.duration, quantizer);
   }
   const std::optional<Packet> packet = codec_->encode(input);
