@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Sequence
 
 import numpy
+from scipy.interpolate import PchipInterpolator
 
 from tools.common.script import run
 
@@ -105,8 +106,10 @@ def bd_rate(anchor: Sequence[Point], test: Sequence[Point], metric: str) -> floa
     """Bjøntegaard's mean difference in size at equal quality, in percent."""
     qualities = [[getattr(point, metric) for point in curve] for curve in (anchor, test)]
     shared = numpy.linspace(numpy.min(qualities, 1).max(), numpy.max(qualities, 1).min(), 200)
+    # Piecewise, as one cubic through the points of a screen recording can swing far from them.
+    curves = (numpy.array(sorted(zip(quality, numpy.log([point.size for point in curve])))).T
+              for quality, curve in zip(qualities, (anchor, test)))
     anchor_size, test_size = (
-        numpy.polyval(numpy.polyfit(quality, numpy.log([point.size for point in curve]), 3), shared)
-        for quality, curve in zip(qualities, (anchor, test))
-    )
+        PchipInterpolator(quality + 1e-9 * numpy.arange(len(quality)), size)(shared)
+        for quality, size in curves)
     return float(100 * numpy.expm1(numpy.mean(test_size - anchor_size)))

@@ -35,8 +35,6 @@ LINES = {
     Line("x264", "medium", "bitrate", zerolatency=True): 4,
     Line("x264", "medium", "crf", zerolatency=True): 3,
     Line("x264", "medium", "crf", properties="bframes=0"): 1,
-    Line("x264", "veryfast", "bitrate", properties="pass=qual quantizer=22"): 0.5, # DBG
-    Line("x264", "veryfast", "bitrate", zerolatency=True, properties="pass=qual quantizer=22"): 0.5, # DBG
     Line("x264", "superfast", "crf"): 0.5,
     Line("x264", "veryfast", "bitrate"): 3,
     Line("x264", "veryfast", "bitrate", live=True): 1,
