@@ -51,8 +51,8 @@ struct Extrapolation {
 
 /// A planned window, of which the first frames are final.
 struct Finalization {
-  std::vector<WindowFrame> frames;  ///< The final ones: consecutive, and at least one.
-  int window = 0;                   ///< The length of the whole window.
+  std::vector<WindowFrame> frames;             ///< The final ones: consecutive, and at least one.
+  int window = 0;                              ///< The length of the whole window.
   std::optional<Extrapolation> extrapolation;  ///< Runs before the waves.
   /// Run in order. The steps of one wave are independent, and may run in parallel.
   std::vector<std::vector<PropagateStep>> waves;

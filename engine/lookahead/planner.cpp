@@ -61,7 +61,8 @@ void Planner::read_costs() {
   for (PlannedFrame& frame : window_) {
     const int64_t number = frame.key.frame;
     if (frame.costs.intra != 0) continue;  // No block is free, so it has been read.
-    frame.costs = {back_end_.cost({number}).cost, back_end_.cost({number, number > 0 ? 1 : 0}).cost};
+    frame.costs = {back_end_.cost({number}).cost,
+                   back_end_.cost({number, number > 0 ? 1 : 0}).cost};
     frame.follows_intra_like = std::exchange(is_newest_intra_like_, is_nearly_intra(frame.costs));
   }
 }
@@ -115,8 +116,8 @@ void Planner::finalize_through(int position, int horizon) {
     pending.results.push_back(result_of(i));
     interval_.advance(window_[i].type == FrameType::kIdr);
   }
-  Finalization finalization =
-      schedule_propagation(propagated, finalized, settings_.analysis.propagation_strength > 0, horizon);
+  Finalization finalization = schedule_propagation(
+      propagated, finalized, settings_.analysis.propagation_strength > 0, horizon);
   finalization.costs = pending.costed;
   back_end_.begin_finalizing(finalization);
   pending_.push_back(std::move(pending));

@@ -43,13 +43,14 @@ FrameLoad Forecast::load_of(FrameType planned, uint64_t cost) const {
 }
 
 std::vector<Demand> Forecast::predict(const FramePlan& newest, const Demand& typical,
- const auto& demand_of) const {
+                                      const auto& demand_of) const {
   constexpr double kUsualCostPerPixel = 0.35;
   const Size analysed = examples_[index_of(newest_)].load.size;
   const double usual_cost = kUsualCostPerPixel * analysed.width * analysed.height;
 
   std::map<std::pair<FrameType, uint64_t>, Demand> asked;
-  std::vector<Demand> frames(newest.coming_costs.size(), {{}, {}, typical.seconds, typical.pixel_seconds});
+  std::vector<Demand> frames(newest.coming_costs.size(),
+                             {{}, {}, typical.seconds, typical.pixel_seconds});
   for (size_t i = 0; i < frames.size(); ++i) {
     // The model is asked once for each type and octave of cost. Within one, bits follow the cost.
     const FrameType type = newest.coming_types[i];

@@ -35,8 +35,9 @@ std::vector<float> resample_offsets(const float* offsets, const BlockPlan& block
 /// The same for offsets that are computed, which `offset_of` does for no more blocks than it must.
 std::vector<float> resample_offsets(const std::invocable<size_t> auto& offset_of,
                                     const BlockPlan& blocks, const OffsetGrid& grid) {
-  std::vector<float> offsets(grid.samples.empty() ? static_cast<size_t>(blocks.columns) * blocks.rows
-                                                  : grid.samples.size());
+  std::vector<float> offsets(grid.samples.empty()
+                                 ? static_cast<size_t>(blocks.columns) * blocks.rows
+                                 : grid.samples.size());
   if (grid.samples.empty()) {
     for (size_t block = 0; block < offsets.size(); ++block) offsets[block] = offset_of(block);
     return resample_offsets(offsets.data(), blocks, grid);

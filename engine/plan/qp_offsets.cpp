@@ -75,21 +75,24 @@ FrameQps QpOffsets::next(const std::optional<FramePlan>& plan, FrameType type, u
     offsets_.assign(grid_.blocks(), 0);
   }
 
+  const double step = std::clamp((quantizer.level - kUsualLevel) / 6, -2.0, 3.0);
   const double mean_worth = mean_of(worth_) - kUsualWorth;
   const double shared = scale * crf_level(mean_of(anchor_worth_) - kUsualWorth) +
                         by_qcomp * duration_shift(seconds_of(duration));
-  base_qp_ = static_cast<float>(shared + scale * (all.top.level - kUsualWorth * all.top.mean_worth));
+  base_qp_ =
+      static_cast<float>(shared + scale * (all.top.level - kUsualWorth * all.top.mean_worth));
   const auto level = static_cast<float>(
-      shared + scale * (layer.level + layer.mean_worth * mean_worth +
- layer.step * std::clamp((quantizer.level - kUsualLevel) / 6, -2.0, 2.0) +
+      shared + scale * (layer.level + layer.mean_worth * mean_worth + layer.step * step +
                         (is_buffered && is_intra(type) ? all.buffered_intra : 0)));
-  const double gain = scale * (1 + all.foresight * (1 - shallowness(limits_.depth))) *
+  const double gain = scale * (1 - all.doubt * shallowness(limits_.depth)) *
                       (1 + (is_buffered ? all.buffered_worth : 0));
   const auto by_own = static_cast<float>(gain * (layer.worth - layer.anchor_worth));
   const auto by_anchor = static_cast<float>(gain * layer.anchor_worth);
   const float highest = highest_worth();
   // A very coarse B-frame would skip a block whatever its prediction looks like.
-  const float gap = is_b(type) ? static_cast<float>(all.widest_gap) : INFINITY;
+  const float gap = is_b(type)
+                        ? static_cast<float>(std::max(all.widest_gap - all.gap_step * step, 0.0))
+                        : INFINITY;
   for (size_t i = 0; i < offsets_.size(); ++i) {
     const float anchor = std::min(anchor_worth_[i], highest);
     const float own = std::max(std::min(worth_[i], highest), anchor - gap);
@@ -99,16 +102,18 @@ FrameQps QpOffsets::next(const std::optional<FramePlan>& plan, FrameType type, u
   return quantize(quantizer);
 }
 
+bool QpOffsets::is_instant() const { return !rules_.has_b_frames && limits_.depth < kDeepWindow; }
+
 const OffsetTuning& QpOffsets::tuning() const {
-  return rules_.has_b_frames ? rules_.tuning.b_frames : rules_.tuning.p_frames;
+  return is_instant() ? rules_.tuning.instant : rules_.tuning.window;
 }
 
-// Without B-frames, some P-frames are still made finer than others. What those carry over is then
+// Without a window, some P-frames are still made finer than others. What those carry over is then
 // coded once, and skipped in the frames between.
 const LayerTuning& QpOffsets::layer_of(FrameType type) const {
   const OffsetTuning& all = tuning();
   if (is_intra(type)) return all.intra;
-  if (rules_.has_b_frames) {
+  if (!is_instant()) {
     return type == FrameType::kP ? all.base : type == FrameType::kBRef ? all.middle : all.top;
   }
   return since_keyframe_ % 4 == 0 ? all.base : since_keyframe_ % 2 == 0 ? all.middle : all.top;
@@ -127,7 +132,9 @@ void QpOffsets::take_worth(const std::optional<FramePlan>& plan, FrameType type)
   // The plan does not say what depends on this frame. The last I- or P-frame is the best guess.
   constexpr float kShares[kFrameTypes] = {1, 1, 1, 0.4F, 0};
   worth_ = anchor_worth_;
-  for (float& worth : worth_) worth *= kShares[index_of(type)];
+  // Where no B-frames are allowed, the frames planned as such stay somewhat coarser.
+  const bool is_between = plan && is_b(plan->type) && type == FrameType::kP && !rules_.has_b_frames;
+  for (float& worth : worth_) worth *= is_between ? 0.6F : kShares[index_of(type)];
 }
 
 // The costs of a shot's first frame say nothing of the frames that follow.
@@ -150,8 +157,8 @@ float QpOffsets::highest_worth() const {
 
 double QpOffsets::crf_level(double mean_worth) const {
   if (rules_.mode != RateMode::kQuality) return tuning().with_mbtree.level;
-  const CrfTuning& crf = rules_.stock_has_mbtree && limits_.depth > 0 ? tuning().with_mbtree
-                                                                      : tuning().without_mbtree;
+  const CrfTuning& crf =
+      rules_.stock_has_mbtree && limits_.depth > 0 ? tuning().with_mbtree : tuning().without_mbtree;
   const double cost = recent_cost_ ? std::log2(std::max(*recent_cost_, 1.0)) - kUsualCost : 0;
   return crf.level + crf.mean_worth * mean_worth + crf.recent_cost * cost +
          crf.shallowness * shallowness(limits_.depth);

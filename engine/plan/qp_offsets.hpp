@@ -42,7 +42,7 @@ struct Quantizer {
   double max_qp = kLargestCrf;
   /// The codec can be given any QP for the frame in place of `crf_qp`.
   bool takes_slice_qp = false;
-  double bias = 0;  ///< QP to add to every block.
+  double bias = 0;             ///< QP to add to every block.
   double level = kUsualLevel;  ///< The CRF that all this amounts to.
 };
 
@@ -69,6 +69,7 @@ class QpOffsets {
   void resume(const QpOffsets& earlier);
 
  private:
+  [[nodiscard]] bool is_instant() const;
   [[nodiscard]] const OffsetTuning& tuning() const;
   [[nodiscard]] const LayerTuning& layer_of(FrameType type) const;
   void take_worth(const std::optional<FramePlan>& plan, FrameType type);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio> // DBG
-#include <cstdlib> // DBG
 
 namespace cllookahead {
 
@@ -98,7 +96,9 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   }
   anchor.level = std::max(level, limits.needed);
   if (plan && !is_intra(anchor.type) && anchor.level < reference_level_) {
-    refine(anchor, *plan, surplus(balance, tuning().target - tuning().refinement_slack) + bits_in(rates_.bitrate) * seconds);
+    refine(anchor, *plan,
+           surplus(balance, tuning().target - tuning().refinement_slack) +
+               bits_in(rates_.bitrate) * seconds);
     steps.front().bits = corrected(anchor.bits, anchor.type);
     level = level_.emplace(std::max(level, anchor.level));
   }
@@ -124,7 +124,6 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
 
 void RateControl::learn(const Coded& coded) {
   const Pending& frame = pending_.front();
-  if (getenv("DBG")) fprintf(stderr, "%c L%.1f g%.1f p%.0f a%.0f f%.2f\n", x264_letter(frame.type), frame.level, coded.guard_qp, frame.bits.at(frame.level + coded.guard_qp), coded.slice_bits, correction_.factor(frame.type)); // DBG
   // The model may be wrong by any factor about a frame that is nearly empty, which says nothing of
   // the others.
   const double neutral = tuning().neutral_bits * bits_in(rates_.bitrate) * seconds_;
@@ -137,8 +136,8 @@ void RateControl::learn(const Coded& coded) {
 
 const ControlTuning& RateControl::tuning() const {
   const Tunings& all = tunings();
-  constexpr unsigned kDeep = 8;
-  if (limits_.depth < kDeep) return rates_.is_constant() ? all.shallow_vbv : all.shallow_average;
+  if (limits_.depth < kDeepWindow)
+    return rates_.is_constant() ? all.shallow_vbv : all.shallow_average;
   return rates_.is_constant() ? all.deep_vbv : all.deep_average;
 }
 
@@ -194,7 +193,8 @@ void RateControl::note_usual(const RateCurve& bits, const FramePlan& plan, Frame
     const ControlTuning& own = tuning();
     usual_ = {bits, 1};
     usual_.bits.scale(is_first ? own.first_share
-                               : own.cut_share * std::lerp(own.first_share, usual_share_, own.like_last_shot));
+                               : own.cut_share *
+                                     std::lerp(own.first_share, usual_share_, own.like_last_shot));
   } else if (starts_shot || !is_intra(type)) {
     usual_.add(bits, kept_of_usual());
     const double intra = intra_bits_.at(kMiddleLevel) * static_cast<double>(plan.intra_cost);
@@ -246,8 +246,8 @@ void RateControl::add_coming(std::vector<Step>& steps, const std::optional<Frame
         limits_.key_int_max > 0 && plan ? limits_.key_int_max - 1 - since_keyframe : INFINITY;
     const bool is_keyframe = before_keyframe < 1;
     const double count = is_keyframe ? 1 : std::min(before_keyframe, std::ceil(horizon / 4));
-    Step& step = steps.emplace_back(
-        Step{is_keyframe ? keyframe : corrected(usual.bits, FrameType::kP), count, count * seconds_});
+    Step& step = steps.emplace_back(Step{
+        is_keyframe ? keyframe : corrected(usual.bits, FrameType::kP), count, count * seconds_});
     step.bits.scale(count);
     since_keyframe = is_keyframe ? 0 : since_keyframe + count;
     frames += count;
@@ -277,8 +277,8 @@ double RateControl::even_level(std::span<const Step> steps, Balance balance, dou
     earned += weight * bits_in(rates_.bitrate) * step.seconds;
     frames += step.frames;
   }
-  return level_for(bits, std::clamp(earned + surplus(balance, tuning().target), earned / kLargestCorrection,
-                                    earned * kLargestCorrection));
+  return level_for(bits, std::clamp(earned + surplus(balance, tuning().target),
+                                    earned / kLargestCorrection, earned * kLargestCorrection));
 }
 
 // Each later step narrows the levels that neither empty the buffer nor lose bits. Where none is
@@ -297,8 +297,8 @@ RateControl::Bounds RateControl::bounds(std::span<const Step> steps, Balance bal
     if ((frames += step.frames) > most_frames + 1) break;
     bits.add(step.bits);
     // A buffer that is below the reserve is refilled from half of what comes in.
-    const double available = balance.fill + income + (step.frames - 1) / step.frames *
-                                                         bits_in(rates_.peak) * step.seconds;
+    const double available = balance.fill + income +
+                             (step.frames - 1) / step.frames * bits_in(rates_.peak) * step.seconds;
     const double needed = level_for(bits, std::max(available - reserve, available / 2));
     if (needed > bounds.free) return {bounds.free, bounds.free};
     bounds.needed = std::max(bounds.needed, needed);

@@ -92,7 +92,8 @@ class RateControl {
   void add_coming(std::vector<Step>& steps, const std::optional<FramePlan>& plan) const;
   void pay(Balance& balance, double bits, double seconds) const;
   [[nodiscard]] double surplus(Balance balance, double target) const;
-  [[nodiscard]] double even_level(std::span<const Step> steps, Balance balance, double horizon) const;
+  [[nodiscard]] double even_level(std::span<const Step> steps, Balance balance,
+                                  double horizon) const;
   [[nodiscard]] Bounds bounds(std::span<const Step> steps, Balance balance) const;
   double steady_level(double wanted, double seconds);
 
@@ -108,11 +109,11 @@ class RateControl {
   double elapsed_ = 0;  ///< Seconds at these rates.
   Usual usual_;
   double usual_share_ = 0;  ///< Of an intra frame's bits.
-  RateCurve intra_bits_;  ///< Of the last intra frame, for each unit of its intra cost.
+  RateCurve intra_bits_;    ///< Of the last intra frame, for each unit of its intra cost.
   unsigned since_keyframe_ = 0;
   std::optional<double> level_;  ///< The last one, before the buffer had its say.
-  double settling_ = 0;  ///< The share by which it may still move faster, as it was a guess.
-  double reference_level_ = 0;   ///< That of what the next P-frame is predicted from.
+  double settling_ = 0;         ///< The share by which it may still move faster, as it was a guess.
+  double reference_level_ = 0;  ///< That of what the next P-frame is predicted from.
 };
 
 }  // namespace cllookahead

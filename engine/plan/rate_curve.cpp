@@ -20,8 +20,8 @@ double RateCurve::at(double crf) const {
 
 double RateCurve::crf_for(double value, double lowest, double highest) const {
   // Beyond the knots, the curve goes on as between the nearest two.
-  const auto* below = std::find_if(knots.begin() + 1, knots.end() - 1,
-                                   [&](double knot) { return knot <= value; });
+  const auto* below =
+      std::find_if(knots.begin() + 1, knots.end() - 1, [&](double knot) { return knot <= value; });
   if (value <= 0 || below[0] <= 0 || below[-1] <= below[0]) {
     return value < below[0] ? highest : lowest;
   }

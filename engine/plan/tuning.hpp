@@ -57,13 +57,14 @@ struct CrfTuning {
 
 struct OffsetTuning {
   LayerTuning intra;
-  LayerTuning base;    ///< P-frames; without B-frames, every fourth one.
+  LayerTuning base;    ///< P-frames; without a window, every fourth one.
   LayerTuning middle;  ///< B-references, or the P-frames halfway between those.
   LayerTuning top;
-  double aq;         ///< The share of the codec's AQ to add to it.
-  double widest_gap;  ///< The most by which a B-frame's block is worth less than its anchor's.
-  double smoothing;  ///< How far an offset moves toward the mean of its four neighbours.
-  double foresight;  ///< The share by which worth counts more in a deep window than in none.
+  double aq;          ///< The share of the codec's AQ to add to it.
+  double widest_gap;  ///< The most by which a B-frame's block is worth less than its anchor's,
+  double gap_step;    ///< and what that loses with each octave of the quantizer.
+  double smoothing;   ///< How far an offset moves toward the mean of its four neighbours.
+  double doubt;       ///< The share by which worth counts less, the shallower the window.
   /// A block's worth ends this many octaves above the keyframe interval, and this share of the
   /// interval is taken to remain even just before a keyframe.
   double interval_worth;
@@ -76,8 +77,8 @@ struct OffsetTuning {
 };
 
 struct CodecTuning {
-  OffsetTuning p_frames;  ///< For a stream that has no B-frames.
-  OffsetTuning b_frames;
+  OffsetTuning instant;  ///< For a shallow window without B-frames.
+  OffsetTuning window;
   bool operator==(const CodecTuning&) const = default;
 };
 
@@ -91,27 +92,30 @@ struct ControlTuning {
   double eagerness;    ///< How far to go toward spending the bits that a full buffer would lose.
   double falling_lag;  ///< Of the level.
   double rising_lag;
-  double fastest_fall;  ///< In QP a second.
-  double refinement;    ///< Of the bits that an I-frame would need for the same fall.
+  double fastest_fall;      ///< In QP a second.
+  double refinement;        ///< Of the bits that an I-frame would need for the same fall.
   double refinement_slack;  ///< How far below the target that may take the fill.
-  double b_follow;      ///< The share of a coarser P-frame's step that its B-frames take too.
-  double neutral_bits;  ///< The share of a frame's earnings below which its size teaches little.
+  double b_follow;          ///< The share of a coarser P-frame's step that its B-frames take too.
+  double neutral_bits;    ///< The share of a frame's earnings below which its size teaches little.
   double like_last_shot;  ///< How far `first_share` moves toward what the last shot had,
-  double cut_share;  ///< and the factor on the result.
-  double settling;      ///< The share by which the level moves faster at first in a shot,
+  double cut_share;       ///< and the factor on the result.
+  double settling;        ///< The share by which the level moves faster at first in a shot,
   double settling_time;
 };
+
+/// The least depth that does not count as shallow.
+inline constexpr unsigned kDeepWindow = 8;
 
 struct Tunings {
   PersistenceTuning persistence;
   KeyframeTuning keyframes;
   FramePrices prices;
-  OffsetTuning x264_fastest;  ///< For P-frames alone.
+  OffsetTuning x264_fastest;  ///< Without a window.
   CodecTuning x264_fast;
   CodecTuning x264_slow;
   CodecTuning x265_fast;
   CodecTuning x265_slow;
-  ControlTuning shallow_vbv;  ///< Below a depth of 8.
+  ControlTuning shallow_vbv;
   ControlTuning shallow_average;
   ControlTuning deep_vbv;
   ControlTuning deep_average;
@@ -123,7 +127,7 @@ const Tunings& tunings();
 /// `is_fastest`: it searches no fractions of pixels, as at `ultrafast`. `has_rd`: it chooses modes
 /// by rate and distortion, as from `fast` on.
 inline CodecTuning x264_tuning(bool is_fastest, bool has_rd) {
-  if (is_fastest) return {tunings().x264_fastest, tunings().x264_fast.b_frames};
+  if (is_fastest) return {tunings().x264_fastest, tunings().x264_fast.window};
   return has_rd ? tunings().x264_slow : tunings().x264_fast;
 }
 

@@ -36,7 +36,7 @@ Encoding encoding_of(const X264Pass& pass) {
   if (pass.has_mbtree) {
     // Only references have records, so the other B-frames cannot be made any finer.
     encoding.rules = Encoding::clx264enc(pass.preset).rules;
-    LayerTuning& unreferenced = encoding.rules->tuning.b_frames.top;
+    LayerTuning& unreferenced = encoding.rules->tuning.window.top;
     unreferenced = {.level = unreferenced.level};
   }
   return encoding;

@@ -199,7 +199,8 @@ bool X264Codec::change_rate(const CodecSetup& setup) {
                               ? !is_lossless(wanted)
                               : rates.is_constant() && facts_.rates.is_constant();
   if (!can_follow || wanted.rc.i_rc_method != parameters_.rc.i_rc_method ||
-      rates.mode() != facts_.rates.mode() || rates.has_vbv() != facts_.rates.has_vbv() || parameters_.i_nal_hrd != X264_NAL_HRD_NONE ||
+      rates.mode() != facts_.rates.mode() || rates.has_vbv() != facts_.rates.has_vbv() ||
+      parameters_.i_nal_hrd != X264_NAL_HRD_NONE ||
       (!parameters.has_own_level() && !level_holds(parameters_, rates))) {
     return false;
   }

@@ -236,7 +236,8 @@ void Parameters::hand_over_bitrate() {
   constexpr float kCrf = 24;
   x264_param_t& param = native();
   auto& rc = param.rc;
-  is_steered_ = rates_ != Rates{} && !rc.b_stat_read && !rc.b_stat_write && !needs_own_rate_control(param);
+  is_steered_ =
+      rates_ != Rates{} && !rc.b_stat_read && !rc.b_stat_write && !needs_own_rate_control(param);
   if (!is_steered_) return;
   // A longer window would only delay the sizes that RateControl learns from.
   rc.i_lookahead = std::min(rc.i_lookahead, 1);

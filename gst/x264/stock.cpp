@@ -219,6 +219,7 @@ bin::LibraryLookahead lookahead_of(const X264Properties& properties, const x264_
           param.i_bframe_adaptive == X264_B_ADAPT_NONE && bin::has_option(chosen, {"b-adapt"}),
       .propagates = propagates,
       .threads = std::max(param.i_threads, 0),
+      .is_fastest = param.analyse.i_subpel_refine == 0,
       .is_instant = (properties.tune & encode::kZeroLatency) != 0,
       .option_for_less_delay = ":sync-lookahead=0",
       .needed_because = reason_for_library_lookahead(properties, param, has_vbv, propagates)};

@@ -266,8 +266,8 @@ bool X265Codec::change_rate(const CodecSetup& setup) {
   const bool can_follow = wanted.rc.rateControlMode == X265_RC_CRF ||
                           (rates.is_constant() && facts_.rates.is_constant());
   if (!can_follow || wanted.rc.rateControlMode != parameters_->rc.rateControlMode ||
-      rates.mode() != facts_.rates.mode() || rates.has_vbv() != facts_.rates.has_vbv() || parameters_->bEmitHRDSEI ||
-      (rates.has_vbv() && !level_holds(facts_.declared, rates))) {
+      rates.mode() != facts_.rates.mode() || rates.has_vbv() != facts_.rates.has_vbv() ||
+      parameters_->bEmitHRDSEI || (rates.has_vbv() && !level_holds(facts_.declared, rates))) {
     return false;
   }
   facts_.rates = rates;

@@ -20,13 +20,12 @@ from tools.common.lines import Line
 from tools.fit import tuning_file, tuning_trials
 from tools.fit.tuning_trials import Case, Trials
 
-KEY_INTERVALS = eval(os.environ.get("KI", "(0, 60, 0, 30, 60)"))  # Taken in turn; 0 is the element's default.
+KEY_INTERVALS = (0, 60, 0, 30, 60)  # Taken in turn; 0 is the element's default.
 
 # Each line, with its share of the time.
 LINES = {
-    Line("x264", "ultrafast", "bitrate", zerolatency=True): 2,
-    Line("x264", "ultrafast", "crf", zerolatency=True): 1,
-    Line("x264", "ultrafast", "crf"): 0.3,
+    Line("x264", "ultrafast", "bitrate", zerolatency=True): 0.5,
+    Line("x264", "ultrafast", "crf", zerolatency=True): 0.3,
     Line("x264", "superfast", "bitrate", zerolatency=True): 1,
     Line("x264", "veryfast", "bitrate", zerolatency=True): 2,
     Line("x264", "veryfast", "crf", zerolatency=True): 2,
@@ -34,7 +33,7 @@ LINES = {
     Line("x264", "veryfast", "crf", properties="bframes=0"): 0.5,
     Line("x264", "medium", "bitrate", zerolatency=True): 4,
     Line("x264", "medium", "crf", zerolatency=True): 3,
-    Line("x264", "medium", "crf", properties="bframes=0"): 1,
+    Line("x264", "medium", "bitrate", live=True, properties="bframes=0"): 1,
     Line("x264", "superfast", "crf"): 0.5,
     Line("x264", "veryfast", "bitrate"): 3,
     Line("x264", "veryfast", "bitrate", live=True): 1,
@@ -61,7 +60,7 @@ STEPS = {
     "p_block": 700, "p_intra_cost": 3, "p_vector_bits": 80, "b_cost": 6, "b_vector_bits": 80,
     "b_motion": 10, "b_intra_block": 800, "b_light": 15,
     ".level": 0.6, ".worth": 0.18, ".mean_worth": 0.22, ".anchor_worth": 0.15, ".cost": 0.2,
-    ".motion": 0.12, ".step": 0.25, "smoothing": 0.15, "widest_gap": 0.6, "refinement_slack": 0.1, "aq": 0.08, "foresight": 0.08, "interval_worth": 0.5, "interval_left": 0.15,
+    ".motion": 0.12, ".step": 0.25, "smoothing": 0.15, "widest_gap": 0.6, "gap_step": 0.4, "refinement_slack": 0.1, "aq": 0.08, "doubt": 0.12, "interval_worth": 0.5, "interval_left": 0.15,
     "buffered_worth": 0.07, "buffered_intra": 0.6,
     "target": 0.07, "reserve": 0.06, "eagerness": 0.12, "b_follow": 0.15, "like_last_shot": 0.15,
 }
@@ -72,18 +71,16 @@ SHARES = "smoothing", "like_last_shot", "_memory", "interval_left", "reserve", "
 
 def constants_of(line: Line) -> list[str]:
     """Those that have a say in the line."""
-    has_b_frames = not (line.zerolatency or line.properties == "bframes=0"
-                        or (line.codec, line.preset) == ("x264", "ultrafast"))
-    offsets = (f"{line.codec}_{'slow' if line.preset == 'medium' else 'fast'}"
-               f".{'b' if has_b_frames else 'p'}_frames")
-    if (line.codec, line.preset) == ("x264", "ultrafast"):
-        offsets = "x264_fastest"
+    is_fastest = (line.codec, line.preset) == ("x264", "ultrafast")
+    has_b_frames = not (line.zerolatency or is_fastest or line.properties == "bframes=0")
     is_shallow = line.zerolatency or (line.live and line.preset != "medium")
-    groups = [offsets, "keyframes", *["prices"] * has_b_frames,
+    offsets = (f"{line.codec}_{'slow' if line.preset == 'medium' else 'fast'}"
+               f".{'instant' if line.zerolatency else 'window'}")
+    groups = ["x264_fastest" if is_fastest else offsets, "keyframes", *["prices"] * has_b_frames,
               *["persistence"] * line.zerolatency]
-    unused = ["intra.anchor_worth", "base.anchor_worth", *["anchor_worth", "widest_gap"] * (not has_b_frames),
-              *["buffered_"] * (not line.buffer_seconds), *["foresight"] * line.zerolatency,
-              *["shallowness"] * (not line.live)]
+    unused = ["intra.anchor_worth", "base.anchor_worth",
+              *["anchor_worth", "gap"] * (not has_b_frames),
+              *["buffered_"] * (not line.buffer_seconds), *["doubt", "shallowness"] * (not line.live)]
     if line.control == "crf":
         has_mbtree = not line.zerolatency and (line.codec == "x265" or line.preset in ("veryfast", "medium"))
         unused.append("without_mbtree" if has_mbtree else "with_mbtree")

@@ -52,8 +52,7 @@ class Trials:
         line, process = case.line, self.local.process
         encoder = line.encoder(setting, stock=constants is None)
         if constants:
-            encoder += " cllookahead::backend=cpu cllookahead::threads=1 "
-            import os; encoder += os.environ.get("EXTRA", "") # DBG
+            encoder += " cllookahead::backend=cpu cllookahead::threads=1"
         launch = (f"{line.reader(case.video.raw)} ! tee name=frames ! {SINK}=raw "
                   f"frames. ! {encoder} key-int-max={case.key_int_max} "
                   f"! video/x-{line.media},stream-format=byte-stream ! tee name=stream "
@@ -104,10 +103,11 @@ def extra_size(ours: Result, curve: list[Result], metric: str) -> float:
 
 
 def excess_rate(case: Case, ours: Result, stock: Result) -> float:
-    """The share by which it is above both the bitrate and the stock element's stream."""
+    """The share by which it is above the bitrate, less up to 2% that the stock element takes too."""
     if case.line.control == "crf":
         return 0
-    return ours.size / max(ours.setting * 125 * case.video.seconds, min(stock.size, 1.02 * ours.setting * 125 * case.video.seconds)) - 1
+    target = ours.setting * 125 * case.video.seconds
+    return ours.size / min(max(stock.size, target), 1.02 * target) - 1
 
 
 def loss(case: Case, ours: Result, curve: list[Result]) -> float:
@@ -119,7 +119,7 @@ def loss(case: Case, ours: Result, curve: list[Result]) -> float:
         extra = extra_size(ours, curve, metric)
         total += weight * (extra + 1.5 * max(extra + 0.02, 0))
     return (total + 0.2 * min(max(-gain - 0.05, 0), 3)
-            + 0.006 * numpy.clip(gain, 0, 3) ** 2 * (case.line.control == "crf")
+            + 0.15 * max(numpy.log(ours.size / stock.size), 0) * (case.line.control == "crf")
             + 3 * max(excess_rate(case, ours, stock), 0)
             + 2 * max(min(stock.lowest_fill, 0.02) - ours.lowest_fill, 0)
             + 0.1 * max(ours.ripple - stock.ripple - 0.2, 0)

@@ -116,11 +116,12 @@ void choose_planner(Route& route, const LibraryLookahead& library, const Conditi
   int& bframes = route.analysis.bframes;
   if (may_hold_more(library, conditions) && !library.has_own_bframes && bframes > 0 &&
       std::min(wanted_depth, room) >= kAmpleDepth) {
-    bframes = std::max(bframes, library.window < kSlowPresetWindow ? kFastFileBFrames : kFileBFrames);
+    bframes =
+        std::max(bframes, library.window < kSlowPresetWindow ? kFastFileBFrames : kFileBFrames);
   }
   route.depth = std::min(wanted_depth, deepest_within(room, bframes));
-  route.batching = conditions.is_file &&
-                   frames_held(route.depth, bframes, conditions.size, true) <= room;
+  route.batching =
+      conditions.is_file && frames_held(route.depth, bframes, conditions.size, true) <= room;
   if (!conditions.analysable) {
     route.reason = "the analysis does not take this size";
   } else if (conditions.analysis_wanted) {
@@ -128,6 +129,8 @@ void choose_planner(Route& route, const LibraryLookahead& library, const Conditi
     route.reason = "a property of the analysis is set";
   } else if (library.needed_because != nullptr) {
     route.reason = library.needed_because;
+  } else if (library.is_fastest && !conditions.is_file) {
+    route.reason = "the preset has no time for an analysis";
   } else if (wanted_depth < library.bframes) {
     route.reason = "too few frames may be held";
   } else if (route.depth < std::min({wanted_depth, library.window, kAmpleDepth})) {
