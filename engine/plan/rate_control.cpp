@@ -7,10 +7,6 @@ namespace cllookahead {
 
 namespace {
 
-/// With the offsets, these reach the finest and the coarsest quantizers in every block.
-constexpr double kLowestLevel = -6;
-constexpr double kHighestLevel = 72;
-
 /// The buffer that the tunings are fitted for.
 constexpr double kFittedBufferSeconds = 0.6;
 
@@ -25,10 +21,6 @@ constexpr double kLargestError = 3;
 
 /// How many horizons are looked ahead. The frames beyond would weigh 5%.
 constexpr double kHorizons = 3;
-
-double level_for(const RateCurve& bits, double wanted) {
-  return bits.crf_for(wanted, kLowestLevel, kHighestLevel);
-}
 
 double bits_in(int kbit) { return 1000.0 * kbit; }
 
@@ -114,6 +106,7 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   // What the frame does not code again keeps the level that it had.
   const double renewed =
       plan && !is_intra(anchor.type) ? std::min(cost_ratio(plan->cost, plan->intra_cost), 1.0F) : 1;
+  anchor.reference_level = is_intra(anchor.type) ? kHighestLevel : reference_level_;
   reference_level_ = std::min(anchor.level, std::lerp(reference_level_, anchor.level, renewed));
 
   pending_.insert(pending_.end(), frames.begin(), frames.end());
@@ -130,6 +123,11 @@ void RateControl::learn(const Coded& coded) {
   const double predicted = frame.bits.at(frame.level + coded.guard_qp) + neutral;
   correction_.learn(frame.type, predicted,
                     std::min(coded.slice_bits + neutral, kLargestError * predicted));
+  // What the guard has held back is still to be refined.
+  if (coded.guard_qp >= 1) {
+    reference_level_ =
+        std::max(reference_level_, std::min(frame.level + coded.guard_qp, frame.reference_level));
+  }
   pay(balance_, coded.bits, frame.seconds);
   pending_.pop_front();
 }
@@ -210,8 +208,9 @@ void RateControl::refine(Pending& anchor, const FramePlan& plan, double spare_bi
                 static_cast<double>(plan.intra_cost - std::min(plan.cost, plan.intra_cost)));
   const double present = carried.at(reference_level_);
   if (present <= 0) return;
-  anchor.level = std::clamp(level_for(carried, present + std::max(spare_bits, 0.0)), anchor.level,
-                            reference_level_);
+  anchor.level = std::clamp(
+      level_for(carried, present + std::max(spare_bits, 0.0) / correction_.factor(anchor.type)),
+      anchor.level, reference_level_);
   anchor.bits.add(carried, std::max(1 - present / carried.at(anchor.level), 0.0));
 }
 

@@ -46,6 +46,10 @@ class RateControl {
   static double usual_level(Size size, const Rates& rates, double seconds);
 
  private:
+  /// With the offsets, these reach the finest and the coarsest quantizers in every block.
+  static constexpr double kLowestLevel = -6;
+  static constexpr double kHighestLevel = 72;
+
   /// One or more frames, which are coded together.
   struct Step {
     RateCurve bits;
@@ -59,6 +63,7 @@ class RateControl {
     RateCurve bits;  ///< Uncorrected.
     double level;
     double seconds;
+    double reference_level = kLowestLevel;  ///< Of what an I- or P-frame is to replace.
   };
 
   /// In bits.
@@ -81,6 +86,9 @@ class RateControl {
     double free;
   };
 
+  static double level_for(const RateCurve& bits, double wanted) {
+    return bits.crf_for(wanted, kLowestLevel, kHighestLevel);
+  }
   [[nodiscard]] const ControlTuning& tuning() const;
   [[nodiscard]] double kept_of_usual() const;
   [[nodiscard]] double horizon_frames() const;

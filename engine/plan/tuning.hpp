@@ -29,6 +29,8 @@ struct FramePrices {
   double b_cost;  ///< It is quantized coarsely, so its residual counts less and its vectors more.
   double b_vector_bits;
   double b_motion;  ///< An encoder's short search may miss long vectors.
+  double
+      b_jump;  ///< For motion ahead of a steady pace, where an encoder's skipped blocks go wrong.
   double b_intra_block;
   double b_light;  ///< For a change of contrast, since the libraries weight only P-frames.
 };

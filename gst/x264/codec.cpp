@@ -144,10 +144,11 @@ std::optional<Packet> X264Codec::encode(const CodecInput& input) {
   picture.opaque = GSIZE_TO_POINTER(input.number);
   if (input.type) picture.i_type = kTypes[index_of(*input.type)];
   if (!input.qps.offsets.empty()) picture.prop.quant_offsets = input.qps.offsets.data();
-  // libx264's guard would give a keyframe the QP of the P-frames before it, and half the buffer.
-  // With a QP of its own, it is guarded only row by row. That half suits a link without delay.
+  // libx264 guesses a frame's size worse than the rate model does, and gives none more than half
+  // the buffer. With a QP of its own, a frame is guarded only row by row. That half suits a link
+  // without delay, so it stays there.
   if (facts_.steering && facts_.rates.is_constant() && parameters_.rc.i_lookahead > 0 &&
-      input.type && is_intra(*input.type)) {
+      input.type && !is_b(*input.type)) {
     picture.i_qpplus1 = static_cast<int>(facts_.quantizer.crf_qp.value_or(0)) + 1;
   }
   picture.extra_sei = caption_messages(*input.picture);
