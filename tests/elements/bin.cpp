@@ -55,18 +55,6 @@ ELEMENT_TEST(x265_looks_ahead_itself_under_a_vbv) {
   }
 }
 
-ELEMENT_TEST(zero_latency_holds_no_frame) {
-  for (const Upstream upstream : {Upstream::kFile, Upstream::kLive}) {
-    Coding coding(bin_name(), "tune=zerolatency", upstream);
-    fail_unless_equals_int(coding.most_held(5), 0);
-    fail_unless_equals_uint64(gst_harness_query_latency(coding.harness()), 0);
-    coding.ask_for_keyframe();
-    coding.push(2);
-    EXPECT_TEXT(coding.keyframes(), "0 5");
-    EXPECT_TEXT(pop_report(coding.harness(), GST_MESSAGE_WARNING), "");
-  }
-}
-
 ELEMENT_TEST(what_the_user_sets_on_a_child_holds) {
   // In a launch line, GStreamer 1.22 would leak the child.
   Coding coding(bin_name(), "tune=zerolatency", Upstream::kLive);

@@ -98,7 +98,7 @@ ELEMENT_TEST(a_plan_from_upstream_is_not_made_again) {
   coding.finish(10);
   fail_unless_equals_int(coding.out.size(), 50);
   fail_unless_equals_int(frame_info(coding.out[39]).depth, 77);
-  fail_unless_equals_int(frame_info(coding.out[40]).depth, 100);
+  fail_unless_equals_int(frame_info(coding.out[40]).depth, 60);
   EXPECT_TEXT(pop_report(coding.harness(), GST_MESSAGE_WARNING), "");
 }
 
@@ -114,7 +114,7 @@ ELEMENT_TEST(a_lesser_plan_from_upstream_gives_only_its_keyframes) {
     push_planned(coding, 45, plan, &plan != &plans.back());
     coding.finish();
     EXPECT_TEXT(coding.keyframes(), "0 13 31");
-    fail_unless_equals_int(frame_info(coding.out.back()).depth, 100);
+    fail_unless_equals_int(frame_info(coding.out.back()).depth, 60);
     EXPECT_TEXT(pop_report(coding.harness(), GST_MESSAGE_WARNING), "");
   }
 }

@@ -178,7 +178,7 @@ ELEMENT_TEST(the_rate_changes_while_playing) {
   };
   for (const Change& change :
        {Change{"crf=15", "crf", "45", false}, Change{"bitrate=400", "bitrate", "40", false},
-        Change{"bitrate=400 vbv-buf-capacity=0", "bitrate", "40", true},
+        Change{"bitrate=400 vbv-buf-capacity=0", "bitrate", "40", !codec().is_x264},
         Change{"", "bitrate", "20", true}}) {
     Encoding encoding(change.before);
     encoding.paint = noise;

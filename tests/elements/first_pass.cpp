@@ -10,7 +10,9 @@
 #include <map>
 #include <sstream>
 
+#include "engine/plan/qp_offsets.hpp"
 #include "gst/lib/common/formats.hpp"
+#include "gst/lib/meta/plan_view.hpp"
 #include "tests/elements/feed.hpp"
 
 using namespace cllookahead;
@@ -100,6 +102,25 @@ std::string column_of(const Files& files, const std::string& key) {
   return values;
 }
 
+/// What clx264enc would give the third frame of "IbB", above a frame that has no record.
+std::vector<float> offsets_of_b_reference(SampleMetas metas) {
+  OffsetRules rules{.tuning = x264_tuning(Preset::kMedium), .includes_aq = true};
+  rules.tuning.window.top = {.level = rules.tuning.window.top.level};
+  QpOffsets offsets({{32, 16}, 2, 1}, rules);
+  std::vector<float> last;
+  metas.frame.frame_number = 0;
+  for (const FrameType type : {FrameType::kIdr, FrameType::kB, FrameType::kBRef}) {
+    const BufferPtr buffer(gst_buffer_new());
+    metas.frame.frame_type = public_type(type);
+    metas.attach_to(buffer.get());
+    ++metas.frame.frame_number;
+    const std::span own = offsets.next(plan_of(buffer.get()), type, kNeutralDuration).offsets;
+    last.assign(own.begin(), own.end());
+  }
+  for (float& offset : last) offset -= offsets.base_qp();
+  return last;
+}
+
 }  // namespace
 
 ELEMENT_TEST(frames_are_in_coding_order_and_references_are_in_the_tree) {
@@ -114,8 +135,14 @@ ELEMENT_TEST(frames_are_in_coding_order_and_references_are_in_the_tree) {
   ck_assert(column_of(files, "cpbdur:") == "2 2 2 2 2 2 2 2 ");
   const std::string& tree = files.at("s.log.mbtree");
   ck_assert_uint_eq(tree.size(), 5 * 5);
-  // The B-reference: its slice type, then 1.5 and -14.5.
-  ck_assert(tree.substr(10, 5) == std::string("\x01\x01\x80\xf1\x80"));
+  // The B-reference: its slice type, then its blocks' offsets, big-endian, in 256ths.
+  ck_assert_int_eq(tree[10], 1);
+  const std::vector<float> expected = offsets_of_b_reference(pass.metas);
+  for (const size_t block : {0, 1}) {
+    const auto offset = static_cast<int16_t>(GST_READ_UINT16_BE(&tree[11 + 2 * block]));
+    ck_assert(std::abs(offset - 256 * expected[block]) <= 1);
+  }
+  ck_assert(expected[1] < expected[0] - 3);
 }
 
 ELEMENT_TEST(the_sizes_add_up_to_the_bitrate) {

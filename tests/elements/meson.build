@@ -25,7 +25,7 @@ element_tests = {
   'motion': files('motion.cpp'),
   'rate-model': files('rate_model.cpp'),
   'stream': files('frame_clock.cpp', 'pixels.cpp', 'reports.cpp'),
-  'plan': files('plan.cpp', '../../gst/lib/encode/timeline.cpp'),
+  'plan': files('plan.cpp', 'steering.cpp', '../../gst/lib/encode/timeline.cpp'),
 }
 
 if cairo_dep.found()
@@ -65,7 +65,7 @@ foreach name, codec_env : codec_envs
   test('encoder-' + name, encoder_test, env: codec_env, depends: plugins, suite: 'elements', timeout: 600)
 endforeach
 
-bin_test = executable('test-bin', 'bin.cpp', 'bin_routes.cpp',
+bin_test = executable('test-bin', 'bin.cpp', 'bin_routes.cpp', 'bin_zero_latency.cpp',
   override_options: element_test_options, dependencies: element_test_dep)
 foreach name, codec_env : codec_envs
   test('bin-' + name, bin_test, env: codec_env, depends: plugins, suite: 'elements', timeout: 600)

@@ -21,6 +21,17 @@ bool near(std::span<const float> actual, const std::vector<float>& expected) {
                             [](float a, float b) { return std::abs(a - b) < 1e-4; });
 }
 
+/// Passes the plan's offsets on as they are.
+OffsetTuning plain_tuning() {
+  const LayerTuning layer{.worth = -2};
+  return {.intra = layer, .base = layer, .middle = layer, .top = layer, .widest_gap = 100};
+}
+
+OffsetRules rules_for(const OffsetTuning& tuning, OffsetRules rules = {}) {
+  rules.tuning.window = tuning;
+  return rules;
+}
+
 /// Takes frames of one row of blocks through the offsets, which last 40 ms unless told otherwise.
 struct OffsetRow {
   OffsetRow(int columns, const OffsetRules& rules)
@@ -28,12 +39,16 @@ struct OffsetRow {
 
   std::span<const float> next(const std::vector<float>& planned_offsets, FrameType type,
                               FrameType planned, GstClockTime duration = 40 * GST_MSECOND) {
-    FramePlan plan{.type = planned, .limits = {.depth = depth, .propagation_strength = 2}};
+    FramePlan plan{
+        .type = planned,
+        .limits = {.depth = depth, .key_int_max = key_int_max, .propagation_strength = 2}};
     if (!planned_offsets.empty()) {
       plan.blocks = {.size = size,
                      .columns = size.width / 16,
                      .rows = 1,
                      .visible_size = size,
+                     .motion = motion.data(),
+                     .inter_costs = costs.data(),
                      .aq_offsets = aq.data(),
                      .propagation_offsets = planned_offsets.data()};
     }
@@ -44,8 +59,11 @@ struct OffsetRow {
 
   Size size;
   QpOffsets offsets;
-  unsigned depth = 8;  ///< It earns 0.8 of the tuning's shift.
-  std::vector<float> aq{1, -1};
+  unsigned depth = 8;  ///< Its shallowness is one half.
+  unsigned key_int_max = 0;
+  std::vector<Vector> motion{{0, 0}, {10, -5}, {}};
+  std::vector<uint16_t> costs{64, 256, 64};
+  std::vector<float> aq{1, -1, 0};
   Quantizer quantizer;
   std::optional<int> slice_qp;
 };
@@ -95,27 +113,83 @@ ELEMENT_TEST(resampling_takes_the_mean_of_the_covered_area) {
   check({{32, 16}, 2, 1}, {-6, -3});
 }
 
-ELEMENT_TEST(offsets_are_scaled_and_shifted_by_type_depth_and_duration) {
-  const OffsetTuning tuning{
-      .gain = 2, .b_frame_share = 0.5, .intra_offset = -3, .p_offset = -1, .shift = 10};
-  OffsetRow offsets(2, {tuning});
+ELEMENT_TEST(a_tuning_of_zeros_gives_no_offsets) {
+  OffsetRow offsets(2, {});
+  for (const FrameType type : {kIdr, kP, kBRef, kB}) {
+    fail_unless(near(offsets.next({-8, -4}, type, type), {0, 0}));
+  }
+}
+
+ELEMENT_TEST(offsets_are_scaled_and_shifted_by_type_and_duration) {
+  OffsetRow offsets(2, rules_for({.intra = {.level = -3, .worth = -4},
+                                  .base = {.level = -1, .worth = -4},
+                                  .middle = {.level = 1, .worth = -2},
+                                  .top = {.anchor_worth = -2},
+                                  .widest_gap = 100,
+                                  .with_mbtree = {.level = 8}}));
   fail_unless(near(offsets.next({-4, 0}, kIdr, kIdr), {-3, 5}));
   fail_unless(near(offsets.next({-4, 0}, kP, kP), {-1, 7}));
+  fail_unless(near(offsets.next({-2, 0}, kBRef, kBRef), {7, 9}));
   fail_unless(near(offsets.next({0, 0}, kB, kB), {4, 8}));
   fail_unless(near(offsets.next({-4, 0}, kP, kP, 80 * GST_MSECOND), {-3.4, 4.6}));
   fail_unless(near(offsets.next({-4, 0}, kP, kP, 300 * GST_SECOND),
                    {-1 - 2.4F * std::log2(25.0F), 7 - 2.4F * std::log2(25.0F)}));
 }
 
-ELEMENT_TEST(the_shift_follows_a_change_of_depth) {
-  OffsetRow offsets(2, {{.shift = 10}});
-  fail_unless(near(offsets.next({-20, -5}, kP, kP), {-12, 3}));
+ELEMENT_TEST(the_shift_and_the_doubt_follow_a_change_of_depth) {
+  OffsetTuning tuning = plain_tuning();
+  tuning.doubt = 0.5;
+  tuning.with_mbtree = {.level = 10, .shallowness = -10};
+  tuning.without_mbtree = {.level = 3};
+  OffsetRow offsets(2, rules_for(tuning));
+  fail_unless(near(offsets.next({-20, -4}, kP, kP), {-10, 2}));
   offsets.depth = 2;
-  fail_unless(near(offsets.next({-20, -5}, kP, kP), {-15, 0}));
+  fail_unless(near(offsets.next({-20, -4}, kP, kP), {-10, -0.4}));
+  offsets.depth = 0;
+  fail_unless(near(offsets.next({-20, -4}, kP, kP), {-7, 1}));
+}
+
+ELEMENT_TEST(a_block_is_shifted_by_its_cost_its_motion_and_its_neighbours) {
+  fail_unless(near(OffsetRow(2, rules_for({.base = {.cost = 2}})).next({0, 0}, kP, kP), {-1, 3}));
+  fail_unless(near(OffsetRow(2, rules_for({.base = {.motion = 1}})).next({0, 0}, kP, kP), {-2, 2}));
+  OffsetTuning tuning = plain_tuning();
+  tuning.smoothing = 0.5;
+  fail_unless(near(OffsetRow(3, rules_for(tuning)).next({0, -8, 0}, kP, kP), {0, -6, 0}));
+}
+
+ELEMENT_TEST(without_a_window_p_frames_take_turns_in_the_layers) {
+  const OffsetTuning instant{
+      .intra = {.level = -4}, .base = {.level = -2}, .middle = {.level = 1}, .top = {.level = 3}};
+  OffsetRow offsets(1, {.tuning = {.instant = instant}, .has_b_frames = false});
+  offsets.depth = 0;
+  std::vector<float> levels;
+  for (const FrameType type : {kIdr, kP, kP, kP, kP, kP, kIdr, kP, kP}) {
+    levels.push_back(offsets.next(std::vector{0.0F}, type, type)[0]);
+  }
+  fail_unless(near(levels, {-4, 3, 1, 3, -2, 3, -4, 3, 1}));
+}
+
+ELEMENT_TEST(a_b_frame_stays_within_a_gap_of_its_anchor_that_narrows_at_coarse_quantizers) {
+  OffsetTuning tuning = plain_tuning();
+  tuning.widest_gap = 3;
+  tuning.gap_step = 1;
+  OffsetRow offsets(2, rules_for(tuning));
+  offsets.next({-10, -4}, kP, kP);
+  fail_unless(near(offsets.next({0, 0}, kB, kB), {-4, 0}));
+  offsets.quantizer.level = kUsualLevel + 12;
+  fail_unless(near(offsets.next({0, 0}, kB, kB), {-8, -2}));
+}
+
+ELEMENT_TEST(no_block_is_worth_more_than_the_frames_left_before_a_keyframe) {
+  OffsetRow offsets(2, rules_for(plain_tuning()));
+  offsets.key_int_max = 3;
+  fail_unless(near(offsets.next({-10, -1}, kIdr, kIdr), {-4, -1}));
+  offsets.next({-10, -1}, kP, kP);
+  fail_unless(near(offsets.next({-10, -1}, kP, kP), {-2, -1}));
 }
 
 ELEMENT_TEST(a_repaired_frame_takes_after_the_last_anchor) {
-  OffsetRow offsets(1, {});
+  OffsetRow offsets(1, rules_for(plain_tuning()));
   offsets.next(std::vector{-10.0F}, kP, kP);
   fail_unless(near(offsets.next(std::vector{0.0F}, kP, kB), {-10}));
   fail_unless(near(offsets.next(std::vector{0.0F}, kBRef, kB), {-4}));
@@ -124,13 +198,14 @@ ELEMENT_TEST(a_repaired_frame_takes_after_the_last_anchor) {
 }
 
 ELEMENT_TEST(qcomp_scales_the_offsets_but_not_the_aq) {
-  fail_unless(near(OffsetRow(2, {.qcomp = 0.8}).next({-8, -4}, kP, kP), {-4, -2}));
-  fail_unless(
-      near(OffsetRow(2, {.qcomp = 0.8, .includes_aq = true}).next({-8, -4}, kP, kP), {-3, -3}));
+  OffsetRules rules = rules_for(plain_tuning(), {.qcomp = 0.8});
+  fail_unless(near(OffsetRow(2, rules).next({-8, -4}, kP, kP), {-4, -2}));
+  rules.includes_aq = true;
+  fail_unless(near(OffsetRow(2, rules).next({-8, -4}, kP, kP), {-3, -3}));
 }
 
 ELEMENT_TEST(blocks_keep_their_qps_under_a_lowest_qp_and_a_slice_qp) {
-  OffsetRow offsets(2, {});
+  OffsetRow offsets(2, rules_for(plain_tuning()));
   offsets.quantizer = {.crf_qp = 20, .min_qp = 23};  // The library codes the frame at 23.
   fail_unless(near(offsets.next({4, 8}, kP, kP), {1, 5}));
   fail_if(offsets.slice_qp.has_value());
@@ -139,12 +214,14 @@ ELEMENT_TEST(blocks_keep_their_qps_under_a_lowest_qp_and_a_slice_qp) {
   fail_unless(offsets.slice_qp == 22);
 }
 
-ELEMENT_TEST(a_frame_gives_up_only_part_of_its_favour_to_fit_a_vbv) {
-  OffsetRow offsets(2, {});
-  offsets.quantizer = {.bias = 1, .vbv_excess = 2};
-  fail_unless(near(offsets.next({-12, -8}, kP, kP), {-9, -5}));
-  offsets.quantizer.vbv_excess = 20;
-  fail_unless(near(offsets.next({-12, -8}, kP, kP), {-5, -1}));
+ELEMENT_TEST(a_bias_and_a_buffer_shift_every_block) {
+  OffsetTuning tuning = plain_tuning();
+  tuning.buffered_worth = -0.5;
+  tuning.buffered_intra = 2;
+  OffsetRow offsets(2, rules_for(tuning, {.mode = RateMode::kBuffered}));
+  offsets.quantizer = {.bias = 1};
+  fail_unless(near(offsets.next({-12, -8}, kIdr, kIdr), {-3, -1}));
+  fail_unless(near(offsets.next({-12, -8}, kP, kP), {-5, -3}));
 }
 
 ELEMENT_TEST(frames_are_decoded_as_earlier_ones_are_shown) {

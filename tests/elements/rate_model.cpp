@@ -102,10 +102,14 @@ ELEMENT_TEST(a_foreseen_frame_is_like_the_one_that_comes) {
   const uint64_t costs[] = {200 * 20 * 12, 500 * 20 * 12};
   plan.coming_types = types;
   plan.coming_costs = costs;
-  Forecast forecast(Encoding::clx264enc(Preset::kMedium));
+  // A forecast keeps its example's offsets, which with a fitted tuning change with the cost.
+  const Encoding encoding{Preset::kMedium, OffsetRules{}};
+  Forecast forecast(encoding);
   forecast.add(plan, kFrameDuration);
-  const auto bits_at = [](int cost) {
-    return predict_bits(load_of(even_frame(FrameType::kP, cost)), kModelSize, 18);
+  const auto bits_at = [&](int cost) {
+    const BufferPtr frame = even_frame(FrameType::kP, cost);
+    const auto load = LoadMeter(encoding).next(plan_of(frame.get()), kFrameDuration);
+    return predict_bits(load.value_or(FrameLoad{}), kModelSize, 18);
   };
   expect_near(predict_bits(forecast.load_of(types[1], costs[1]), kModelSize, 18) / bits_at(500), 1,
               0.05);

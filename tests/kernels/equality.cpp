@@ -10,7 +10,8 @@ using namespace cllookahead::test;
 
 namespace {
 
-/// Five frames as IDR, B, BREF, B, P: between them, every kind of cost and MB-tree step.
+/// Five frames as IDR, B, BREF, B, P: between them, every kind of cost and MB-tree step, and the
+/// extrapolation beyond the last.
 Finalization pyramid_of_five() {
   const auto frame = [](FrameType type, CostKey key, int64_t duration) {
     return PlannedFrame{.input = {.duration_ns = duration}, .scene = {}, .type = type, .key = key};
@@ -18,7 +19,9 @@ Finalization pyramid_of_five() {
   const Window window{frame(FrameType::kIdr, {0}, 40), frame(FrameType::kB, {1, 1, 1}, 20),
                       frame(FrameType::kBRef, {2, 2, 2}, 40), frame(FrameType::kB, {3, 1, 1}, 90),
                       frame(FrameType::kP, {4, 4}, 40)};
-  return schedule_propagation(window, 5, true);
+  Finalization finalization = schedule_propagation(window, 5, true, 100);
+  g_assert_true(finalization.extrapolation.has_value());
+  return finalization;
 }
 
 void assert_all_agree(const Clip& clip, const AnalysisSettings& settings = {}) {

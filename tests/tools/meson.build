@@ -10,8 +10,8 @@ tools_env = test_env
 tools_env.set('EXAMPLE_PROGRAMS', meson.project_build_root() / 'examples')
 
 tools_tests = {
-  'bin_routes': [], 'bins': [], 'caps_changes': [], 'docs': [], 'editing': [], 'embedding': [],
-  'first_pass': [], 'layers': [], 'log_files': [],
+  'bin_routes': [], 'bins': [], 'bits': [], 'caps_changes': [], 'docs': [], 'editing': [],
+  'embedding': [], 'first_pass': [], 'layers': [], 'log_files': [], 'tuning_file': [],
 }
 if get_option('examples').allowed()
   tools_tests += {'examples': example_programs}
