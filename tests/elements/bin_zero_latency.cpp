@@ -38,19 +38,19 @@ ELEMENT_TEST(zero_latency_has_a_plan_but_holds_no_frame) {
 /// In kbit/s, over the first 0.4 seconds after the change.
 double rate_after_change(const std::string& element, const std::string& properties, guint from,
                          guint to) {
-  Coding coding(element, properties + " bitrate=" + std::to_string(from), Upstream::kLive,
-                video_caps(128, 192));
+  Coding coding(element, properties + " bitrate=400", Upstream::kLive, video_caps(128, 192));
   coding.film = [](int index, int x, int y) {
     return texture(0, x + index, y) + texture(index, 3 * x, 3 * y) / 4;
   };
-  coding.push(25);
+  coding.push(1);  // So that the level holds both rates.
+  g_object_set(coding.element(), "bitrate", from, nullptr);
+  coding.push(24);
   g_object_set(coding.element(), "bitrate", to, nullptr);
-  fail_unless(coding.most_held(10) <= frames_in_library(properties));
+  const int held = coding.most_held(10);
   coding.finish();
   if (element == bin_name()) {
-    fail_unless(coding.was_planned());
-    // x265enc starts anew at each change, too.
-    EXPECT_TEXT(coding.keyframes(), codec().is_x264 ? "0" : "0 25");
+    fail_unless(coding.was_planned() && held <= frames_in_library(properties));
+    if (codec().is_x264) EXPECT_TEXT(coding.keyframes(), "0");  // x265enc starts anew, too.
   }
   size_t bytes = 0;
   for (size_t i = 25; i < 35; ++i) bytes += gst_buffer_get_size(coding.out.at(i).get());

@@ -188,7 +188,8 @@ ELEMENT_TEST(a_higher_bitrate_gets_a_level_that_holds_it) {
 ELEMENT_TEST(a_new_start_in_mid_plan_finds_its_quantizer_as_the_first_does) {
   Recording recording{.film = shots(), .container = kTransportStream, .rate = {-1, 30, 0}};
   const double first = recording.by_ours().psnr[0];
-  recording.changes = {{21, "encoder", "bitrate=31"}};
+  // libx264 takes a new average as it runs, but not a new VBV.
+  recording.changes = {{21, "encoder", codec().is_x264 ? "vbv-buf-capacity=5000" : "bitrate=31"}};
   const Recorded restarted = recording.by_ours();
   EXPECT_TEXT(listed(restarted.keyframes), "0 21");
   fail_unless(restarted.psnr[21] > first - 3, "%.1f dB after %.1f", restarted.psnr[21], first);

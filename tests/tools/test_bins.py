@@ -371,10 +371,11 @@ class X264Test(BinTests, unittest.TestCase):
             text = re.search(rb"options: ([^\0]*)", stream)[1].decode()
             return set(text.split()) - {"stitchable=1"}
 
-        # With too short a window for a plan, so that libx264 is told everything.
+        # With too short a window for a run of B-frames, so that libx264 is told everything.
         for properties in [
                 "tune=zerolatency+fastdecode sliced-threads=false psy-tune=grain bframes=1",
-                "speed-preset=None rc-lookahead=3 option-string=ref=5:keyint=9:crf=30:deblock=1,1",
+                "speed-preset=None rc-lookahead=3 bframes=4 "
+                "option-string=ref=5:keyint=9:crf=30:deblock=1,1",
                 "rc-lookahead=4 option-string=ref=5:subme=7 ref=2 key-int-max=33 ip-factor=1.1 "
                 "pb-factor=1.7 mb-tree=false b-adapt=false b-pyramid=true weightb=false",
                 "rc-lookahead=0 pass=qual quantizer=30 vbv-buf-capacity=900 qp-min=3 qp-max=40 "
