@@ -49,11 +49,13 @@ double rate_after_change(const std::string& element, const std::string& properti
   const int held = coding.most_held(10);
   coding.finish();
   if (element == bin_name()) {
+    fail_unless_equals_int(coding.out.size(), 35);
     fail_unless(coding.was_planned() && held <= frames_in_library(properties));
     if (codec().is_x264) EXPECT_TEXT(coding.keyframes(), "0");  // x265enc starts anew, too.
   }
   size_t bytes = 0;
-  for (size_t i = 25; i < 35; ++i) bytes += gst_buffer_get_size(coding.out.at(i).get());
+  // From the end, since x265enc loses the frame that it holds at a change.
+  for (int i = 1; i <= 10; ++i) bytes += gst_buffer_get_size(coding.out.end()[-i].get());
   return 8.0 * static_cast<double>(bytes) / 400;
 }
 

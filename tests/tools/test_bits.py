@@ -60,7 +60,7 @@ class BitsTests:
         if not has_element(self.bin):
             self.skipTest("the plugin is not built")
 
-    def encode(self, video, properties):
+    def encode(self, video, properties, chroma=128):
         """The outcomes with the stock element and with the bin."""
         luma = video.clip(16, 235).astype(np.uint8).reshape(len(video), -1)
         with tempfile.TemporaryDirectory() as folder:
@@ -80,8 +80,8 @@ class BitsTests:
                 return Outcome(Path(folder, "out").stat().st_size * 8 * RATE / len(video) / 1000,
                                np.mean(error ** 2, axis=1))
 
-            np.pad(luma, ((0, 0), (0, WIDTH * HEIGHT // 2)), constant_values=128).tofile(
-                Path(folder, "in.yuv"))
+            colours = np.full((len(video), WIDTH * HEIGHT // 2), chroma, np.uint8)
+            np.hstack([luma, colours]).tofile(Path(folder, "in.yuv"))
             return outcome(self.stock), outcome(self.bin)
 
     def assert_no_worse(self, stock, ours, bitrate, gain=-0.3):
@@ -113,6 +113,12 @@ class BitsTests:
         stock, ours = self.encode(video, f"bitrate=150 {self.no_buffer}")
         self.assertLess(ours.kbit_rate, 1.15 * max(stock.kbit_rate, 150))
         self.assertGreater(ours.kbit_rate, 0.85 * min(stock.kbit_rate, 150))
+
+    def test_an_average_bitrate_with_colour_that_the_analysis_does_not_see(self):
+        chroma = np.random.default_rng(4).integers(96, 160, (75, WIDTH * HEIGHT // 2))
+        stock, ours = self.encode(np.full((75, HEIGHT, WIDTH), 128),
+                                  f"bitrate=150 {self.no_buffer}", chroma)
+        self.assertLess(ours.kbit_rate, 1.15 * max(stock.kbit_rate, 150))
 
     def test_a_still_picture_loses_no_more_at_a_keyframe(self):
         video = np.repeat(scene(1), 80, axis=0)
