@@ -49,7 +49,7 @@ void BFramePlanner::list_costs(int64_t frame, std::vector<CostKey>& keys) const 
   }
 }
 
-uint64_t BFramePlanner::price_of(CostKey key, CostKey last) {
+uint64_t BFramePlanner::price_of(CostKey key) {
   const FramePrices& prices = tunings().prices;
   const auto intra_at = [&](int64_t frame) { return back_end_.cost(sample_of({frame})); };
   const Totals intra = intra_at(key.frame);
@@ -63,9 +63,7 @@ uint64_t BFramePlanner::price_of(CostKey key, CostKey last) {
   } else {
     const uint64_t light = change_of_light(intra.cost, intra_at(key.frame - key.past).cost,
                                            intra_at(key.frame + key.future).cost, key);
-    const uint64_t steady = back_end_.cost(sample_of(last)).motion * key.past / last.past;
-    price = priced(prices.b_jump, inter.motion - std::min(steady, inter.motion)) +
-            priced(prices.b_cost, inter.cost) + priced(prices.b_vector_bits, inter.vector_bits) +
+    price = priced(prices.b_cost, inter.cost) + priced(prices.b_vector_bits, inter.vector_bits) +
             priced(prices.b_motion, inter.motion) +
             priced(prices.b_intra_block, inter.intra_blocks) + priced(prices.b_light, light);
   }
@@ -76,8 +74,7 @@ uint64_t BFramePlanner::mini_gop_cost(int64_t anchor, int length, uint64_t limit
   const int middle = middle_of(length);
   uint64_t sum = 0;
   const auto add = [&](int position) {
-    if (sum < limit)
-      sum += price_of(key_in(anchor, length, position), key_in(anchor, length, length));
+    if (sum < limit) sum += price_of(key_in(anchor, length, position));
   };
   // Non-reference B-frames first: shorter mini-GOPs have mostly computed their costs already.
   for (int position = 1; position < length; ++position) {

@@ -36,8 +36,8 @@ class BFramePlanner {
  private:
   /// The position of the mini-GOP's BREF; 0 if it has none.
   [[nodiscard]] int middle_of(int length) const;
-  /// What a P- or B-frame adds to a path, in the mini-GOP that ends with `last`.
-  uint64_t price_of(CostKey key, CostKey last);
+  /// What a P- or B-frame adds to a path.
+  uint64_t price_of(CostKey key);
   std::vector<int> choose_lengths(int64_t anchor, int frames);
   std::vector<int> cheapest_lengths(int64_t anchor, int frames);
   int greedy_length(int64_t anchor, int frames);

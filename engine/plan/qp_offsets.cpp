@@ -90,9 +90,7 @@ FrameQps QpOffsets::next(const std::optional<FramePlan>& plan, FrameType type, u
   const auto by_anchor = static_cast<float>(gain * layer.anchor_worth);
   const float highest = highest_worth();
   // A very coarse B-frame would skip a block whatever its prediction looks like.
-  const float gap = is_b(type)
-                        ? static_cast<float>(std::max(all.widest_gap - all.gap_step * step, 0.0))
-                        : INFINITY;
+  const float gap = is_b(type) ? static_cast<float>(all.widest_gap) : INFINITY;
   for (size_t i = 0; i < offsets_.size(); ++i) {
     const float anchor = std::min(anchor_worth_[i], highest);
     const float own = std::max(std::min(worth_[i], highest), anchor - gap);

@@ -19,6 +19,8 @@ constexpr double kLargestCorrection = 2;
 /// The factor by which one frame can count as larger than predicted.
 constexpr double kLargestError = 3;
 
+constexpr double kFramesRemembered = 8;
+
 /// How many horizons are looked ahead. The frames beyond would weigh 5%.
 constexpr double kHorizons = 3;
 
@@ -61,7 +63,7 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   }
   Balance balance = balance_;
   for (const Pending& frame : pending_) {
-    pay(balance, correction_.factor(frame.type) * frame.bits.at(frame.level), frame.seconds);
+    pay(balance, corrected(frame.bits, frame.type).at(frame.level), frame.seconds);
   }
 
   // From here on all is in coding order, where the frame that ends the run comes first.
@@ -88,9 +90,9 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   }
   anchor.level = std::max(level, limits.needed);
   if (plan && !is_intra(anchor.type) && anchor.level < reference_level_) {
-    refine(anchor, *plan,
-           surplus(balance, tuning().target - tuning().refinement_slack) +
-               bits_in(rates_.bitrate) * seconds);
+    const double earned = bits_in(rates_.bitrate) * seconds;
+    const double spare = surplus(balance, tuning().target - tuning().refinement_slack) + earned;
+    refine(anchor, *plan, std::max(spare, earned * std::min(settling_, 1.0)));
     steps.front().bits = corrected(anchor.bits, anchor.type);
     level = level_.emplace(std::max(level, anchor.level));
   }
@@ -123,6 +125,9 @@ void RateControl::learn(const Coded& coded) {
   const double predicted = frame.bits.at(frame.level + coded.guard_qp) + neutral;
   correction_.learn(frame.type, predicted,
                     std::min(coded.slice_bits + neutral, kLargestError * predicted));
+  const double beyond = std::max(coded.slice_bits + neutral - kLargestError * predicted, 0.0);
+  unexplained_ +=
+      (beyond / typical_.at(frame.level + coded.guard_qp) - unexplained_) / kFramesRemembered;
   // What the guard has held back is still to be refined.
   if (coded.guard_qp >= 1) {
     reference_level_ =
@@ -156,7 +161,6 @@ double RateControl::horizon_frames() const {
 }
 
 RateControl::Pending RateControl::measure(const Frame& frame) {
-  constexpr double kFramesRemembered = 8;
   constexpr double kLongestMemory = 120;
   const auto& [plan, type, duration] = frame;
   const double seconds = seconds_of(std::max<uint64_t>(rates_.usable(duration), 1));
@@ -165,8 +169,7 @@ RateControl::Pending RateControl::measure(const Frame& frame) {
   since_keyframe_ = type == FrameType::kIdr ? 0 : since_keyframe_ + 1;
   const std::optional<FrameLoad> load = forecast_.add(plan, duration, type);
   if (!plan || !load) {
-    const Demand typical = Demand::typical(1.0 * size_.width * size_.height, seconds);
-    if (usual_.weight == 0) usual_.add(typical.bits, 0);
+    if (usual_.weight == 0) usual_.add(typical_, 0);
     return {type, usual_.bits, 0, seconds};
   }
 
@@ -216,6 +219,7 @@ void RateControl::refine(Pending& anchor, const FramePlan& plan, double spare_bi
 
 RateCurve RateControl::corrected(RateCurve bits, FrameType type) const {
   bits.scale(correction_.factor(type));
+  bits.add(typical_, unexplained_);
   return bits;
 }
 

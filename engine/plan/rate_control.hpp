@@ -30,7 +30,11 @@ class RateControl {
 
   /// `size` is that of the coded picture. `fill` is the share of the VBV buffer to start with.
   RateControl(const Encoding& encoding, Size size, double fill)
-      : size_(size), first_fill_(fill), forecast_(encoding) {}
+      : size_(size),
+        first_fill_(fill),
+        typical_(
+            Demand::typical(1.0 * size.width * size.height, seconds_of(kNeutralDuration)).bits),
+        forecast_(encoding) {}
 
   /// Goes on from the pictures that `earlier` has seen, with a new buffer.
   void resume(const RateControl& earlier);
@@ -107,8 +111,11 @@ class RateControl {
 
   Size size_;
   double first_fill_;
+  RateCurve typical_;  ///< A frame of ordinary footage.
   Forecast forecast_;
   RateCorrection correction_;
+  /// What frames take beyond any factor on the model, as for noise in the chroma, in `typical_`s.
+  double unexplained_ = 0;
   Rates rates_;
   PlanLimits limits_;
   double seconds_ = 0;  ///< The usual duration of a frame.

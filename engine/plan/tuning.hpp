@@ -29,8 +29,6 @@ struct FramePrices {
   double b_cost;  ///< It is quantized coarsely, so its residual counts less and its vectors more.
   double b_vector_bits;
   double b_motion;  ///< An encoder's short search may miss long vectors.
-  double
-      b_jump;  ///< For motion ahead of a steady pace, where an encoder's skipped blocks go wrong.
   double b_intra_block;
   double b_light;  ///< For a change of contrast, since the libraries weight only P-frames.
 };
@@ -63,8 +61,7 @@ struct OffsetTuning {
   LayerTuning middle;  ///< B-references, or the P-frames halfway between those.
   LayerTuning top;
   double aq;          ///< The share of the codec's AQ to add to it.
-  double widest_gap;  ///< The most by which a B-frame's block is worth less than its anchor's,
-  double gap_step;    ///< and what that loses with each octave of the quantizer.
+  double widest_gap;  ///< The most by which a B-frame's block is worth less than its anchor's.
   double smoothing;   ///< How far an offset moves toward the mean of its four neighbours.
   double doubt;       ///< The share by which worth counts less, the shallower the window.
   /// A block's worth ends this many octaves above the keyframe interval, and this share of the

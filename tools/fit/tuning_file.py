@@ -8,7 +8,7 @@ from tools.common import script
 
 CONSTANTS = script.ROOT / "engine/plan/tuning_constants.cpp"
 NUMBER = re.compile(r"(?<=[{ ])-?\d+\.\d+")
-STRUCTS = {name: re.findall(r"^  (\w+) (\w+);", body, re.MULTILINE) for name, body in re.findall(
+STRUCTS = {name: re.findall(r"^  (\w+)\s+(\w+);", body, re.MULTILINE) for name, body in re.findall(
     r"struct (\w+) {(.*?)};", CONSTANTS.with_name("tuning.hpp").read_text(), re.DOTALL)}
 
 

@@ -58,9 +58,9 @@ STEPS = {
     "mbtree.level": 0.6, "mbtree.mean_worth": 0.25, "recent_cost": 0.25, "shallowness": 1,
     "first_worth": 0.4, "_memory": 0.08, "at_cut": 0.04, "at_cut_when_due": 0.1,
     "p_block": 700, "p_intra_cost": 3, "p_vector_bits": 80, "b_cost": 6, "b_vector_bits": 80,
-    "b_motion": 10, "b_jump": 40, "b_intra_block": 800, "b_light": 15,
+    "b_motion": 10, "b_intra_block": 800, "b_light": 15,
     ".level": 0.6, ".worth": 0.18, ".mean_worth": 0.22, ".anchor_worth": 0.15, ".cost": 0.2,
-    ".motion": 0.12, ".step": 0.25, "smoothing": 0.15, "widest_gap": 0.6, "gap_step": 0.4, "refinement_slack": 0.1, "aq": 0.08, "doubt": 0.12, "interval_worth": 0.5, "interval_left": 0.15,
+    ".motion": 0.12, ".step": 0.25, "smoothing": 0.15, "widest_gap": 0.6, "refinement_slack": 0.1, "aq": 0.08, "doubt": 0.12, "interval_worth": 0.5, "interval_left": 0.15,
     "buffered_worth": 0.07, "buffered_intra": 0.6,
     "target": 0.07, "reserve": 0.06, "eagerness": 0.12, "b_follow": 0.15, "like_last_shot": 0.15,
 }
