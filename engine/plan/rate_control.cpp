@@ -13,23 +13,22 @@ constexpr double kFittedBufferSeconds = 0.6;
 /// Bits that a full buffer would lose buy at most this many QP.
 constexpr double kLargestSpree = 6;
 
-/// A surplus or a debt changes the rate by no more than this factor.
-constexpr double kLargestCorrection = 2;
+/// The shares of the bitrate that a debt and a surplus can lead to.
+constexpr double kLeastSpent = 0.25;
+constexpr double kMostSpent = 2;
 
 /// The factor by which one frame can count as larger than predicted.
 constexpr double kLargestError = 3;
 
 constexpr double kFramesRemembered = 8;
 
+/// The share by which a frame's size may well exceed its forecast.
+constexpr double kForecastError = 0.25;
+
 /// How many horizons are looked ahead. The frames beyond would weigh 5%.
 constexpr double kHorizons = 3;
 
 double bits_in(int kbit) { return 1000.0 * kbit; }
-
-/// The list of coming frames is shorter than the window only before a drain.
-bool sees_end(const FramePlan& plan) {
-  return plan.coming_types.size() + plan.limits.bframes < plan.limits.depth;
-}
 
 }  // namespace
 
@@ -37,6 +36,10 @@ void RateControl::Usual::add(const RateCurve& frame, double kept) {
   weight = kept * weight + 1;
   bits.scale(1 - 1 / weight);
   bits.add(frame, 1 / weight);
+}
+
+double RateControl::Pending::leaves(double reference, double own) const {
+  return is_b(type) ? reference : std::min(own, std::lerp(reference, own, renewed));
 }
 
 double RateControl::usual_level(Size size, const Rates& rates, double seconds) {
@@ -62,8 +65,12 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
     elapsed_ = 0;
   }
   Balance balance = balance_;
+  double reference = reference_level_;
   for (const Pending& frame : pending_) {
-    pay(balance, corrected(frame.bits, frame.type).at(frame.level), frame.seconds);
+    reference = frame.leaves(reference, frame.level);
+    const double bits = corrected(frame.bits, frame.type).at(frame.level);
+    pay(balance, bits, frame.seconds);
+    balance.doubt = std::hypot(balance.doubt, kForecastError * bits);
   }
 
   // From here on all is in coding order, where the frame that ends the run comes first.
@@ -88,11 +95,21 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
     level -= std::clamp(tuning().eagerness * (level - limits.free), 0.0, kLargestSpree);
     level = steady_level(level, seconds);
   }
+  // Without a buffer there is no guard. Until sizes are known, a picture that seems empty may hold
+  // what the analysis does not see.
+  if (!rates_.has_vbv() && coded_frames_ < kFramesRemembered) {
+    const double usual = usual_level(size_, rates_, seconds_);
+    if (intra_bits_.at(usual) * static_cast<double>(plan ? plan->intra_cost : 0) <
+        typical_.at(usual)) {
+      level = level_.emplace(std::max(level, usual));
+    }
+  }
   anchor.level = std::max(level, limits.needed);
-  if (plan && !is_intra(anchor.type) && anchor.level < reference_level_) {
-    const double earned = bits_in(rates_.bitrate) * seconds;
-    const double spare = surplus(balance, tuning().target - tuning().refinement_slack) + earned;
-    refine(anchor, *plan, std::max(spare, earned * std::min(settling_, 1.0)));
+  if (rates_.has_vbv() && !is_intra(anchor.type)) {
+    anchor.level = std::max(anchor.level, level_for(steps.front().bits, largest_bits(balance)));
+  }
+  if (plan && !is_intra(anchor.type) && anchor.level < reference) {
+    refine(anchor, *plan, reference, spare_bits(steps, balance, reference, seconds));
     steps.front().bits = corrected(anchor.bits, anchor.type);
     level = level_.emplace(std::max(level, anchor.level));
   }
@@ -104,12 +121,6 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
                        bounds(std::span(steps).subspan(1), balance).needed);
     for (Pending& frame : std::span(frames).subspan(1)) frame.level = b_level;
   }
-
-  // What the frame does not code again keeps the level that it had.
-  const double renewed =
-      plan && !is_intra(anchor.type) ? std::min(cost_ratio(plan->cost, plan->intra_cost), 1.0F) : 1;
-  anchor.reference_level = is_intra(anchor.type) ? kHighestLevel : reference_level_;
-  reference_level_ = std::min(anchor.level, std::lerp(reference_level_, anchor.level, renewed));
 
   pending_.insert(pending_.end(), frames.begin(), frames.end());
   std::vector<double> levels(run.size(), b_level);
@@ -128,13 +139,10 @@ void RateControl::learn(const Coded& coded) {
   const double beyond = std::max(coded.slice_bits + neutral - kLargestError * predicted, 0.0);
   unexplained_ +=
       (beyond / typical_.at(frame.level + coded.guard_qp) - unexplained_) / kFramesRemembered;
-  // What the guard has held back is still to be refined.
-  if (coded.guard_qp >= 1) {
-    reference_level_ =
-        std::max(reference_level_, std::min(frame.level + coded.guard_qp, frame.reference_level));
-  }
+  reference_level_ = frame.leaves(reference_level_, frame.level + coded.guard_qp);
   pay(balance_, coded.bits, frame.seconds);
   pending_.pop_front();
+  ++coded_frames_;
 }
 
 const ControlTuning& RateControl::tuning() const {
@@ -149,6 +157,14 @@ double RateControl::kept_of_usual() const {
   const double seconds = tuning().memory + (rates_.is_constant() ? 0 : elapsed_);
   // A run of B-frames is no example of the mean without its P-frame.
   return std::exp(-1 / std::max(seconds / seconds_, 4.0 + 2 * limits_.bframes));
+}
+
+// The list of coming frames is shorter than the window only before a drain. A stream of a few
+// frames would be ruined by keeping its rate, so that is planned as if it went on.
+bool RateControl::sees_end(const FramePlan& plan) const {
+  const size_t coming = plan.coming_types.size();
+  return coming + plan.limits.bframes < plan.limits.depth &&
+         elapsed_ + seconds_ * static_cast<double>(coming) > tuning().horizon;
 }
 
 double RateControl::horizon_frames() const {
@@ -170,7 +186,7 @@ RateControl::Pending RateControl::measure(const Frame& frame) {
   const std::optional<FrameLoad> load = forecast_.add(plan, duration, type);
   if (!plan || !load) {
     if (usual_.weight == 0) usual_.add(typical_, 0);
-    return {type, usual_.bits, 0, seconds};
+    return {type, usual_.bits, 0, seconds, 1};
   }
 
   limits_ = plan->limits;
@@ -180,7 +196,8 @@ RateControl::Pending RateControl::measure(const Frame& frame) {
     intra_bits_ = bits;
     intra_bits_.scale(1 / (static_cast<double>(plan->intra_cost) + 1));
   }
-  return {type, bits, 0, seconds};
+  return {type, bits, 0, seconds,
+          is_intra(type) ? 1 : std::min(cost_ratio(plan->cost, plan->intra_cost), 1.0F)};
 }
 
 void RateControl::note_usual(const RateCurve& bits, const FramePlan& plan, FrameType type) {
@@ -203,17 +220,47 @@ void RateControl::note_usual(const RateCurve& bits, const FramePlan& plan, Frame
   }
 }
 
+double RateControl::largest_bits(Balance balance) const {
+  return tuning().largest_frame * balance.fill;
+}
+
+// A keyframe must still find the buffer as full as it needs. Nor is a picture refined beyond what
+// that keyframe can hold just before it comes, which would only deepen the drop.
+double RateControl::spare_bits(std::span<const Step> steps, Balance balance, double reference,
+                               double seconds) const {
+  const double earned = bits_in(rates_.bitrate) * seconds;
+  double spare = std::max(surplus(balance, tuning().target - tuning().refinement_slack) + earned,
+                          earned * std::min(settling_, 1.0));
+  if (!rates_.has_vbv()) return spare;
+  spare = std::min(spare, largest_bits(balance) - steps.front().bits.at(reference));
+  const double size = bits_in(rates_.buffer);
+  const double near = std::min(seconds_ * limits_.key_int_max / 2, 1.0);
+  double fill = balance.fill;
+  double ahead = 0;
+  for (const Step& step : steps) {
+    const double bits = step.bits.at(reference);
+    if (step.is_intra) {
+      if (step.is_due && bits > size && ahead < near) return 0;
+      return std::min(spare, fill - std::min(bits + tuning().reserve * size, size));
+    }
+    fill += bits_in(rates_.peak) * step.seconds - bits;
+    if ((ahead += step.seconds) > 2 * size / bits_in(rates_.peak) + near) break;
+  }
+  return spare;
+}
+
 // The model takes all frames to have one level. Where the level falls, what a frame carries over
 // must be coded more finely too, and in a still picture that is all that it costs.
-void RateControl::refine(Pending& anchor, const FramePlan& plan, double spare_bits) const {
+void RateControl::refine(Pending& anchor, const FramePlan& plan, double reference,
+                         double spare_bits) const {
   RateCurve carried = intra_bits_;
   carried.scale(tuning().refinement *
                 static_cast<double>(plan.intra_cost - std::min(plan.cost, plan.intra_cost)));
-  const double present = carried.at(reference_level_);
+  const double present = carried.at(reference);
   if (present <= 0) return;
   anchor.level = std::clamp(
       level_for(carried, present + std::max(spare_bits, 0.0) / correction_.factor(anchor.type)),
-      anchor.level, reference_level_);
+      anchor.level, reference);
   anchor.bits.add(carried, std::max(1 - present / carried.at(anchor.level), 0.0));
 }
 
@@ -221,6 +268,12 @@ RateCurve RateControl::corrected(RateCurve bits, FrameType type) const {
   bits.scale(correction_.factor(type));
   bits.add(typical_, unexplained_);
   return bits;
+}
+
+RateCurve RateControl::keyframe_like(const FramePlan& plan) const {
+  RateCurve bits = intra_bits_;
+  bits.scale(static_cast<double>(plan.intra_cost));
+  return corrected(bits, FrameType::kIdr);
 }
 
 void RateControl::add_coming(std::vector<Step>& steps, const std::optional<FramePlan>& plan) const {
@@ -232,7 +285,8 @@ void RateControl::add_coming(std::vector<Step>& steps, const std::optional<Frame
     size_t run_start = steps.size();
     for (const RateCurve& bits : forecast_.bits(*plan, size_, seconds_)) {
       const FrameType type = plan->coming_types[static_cast<size_t>(frames++)];
-      const Step step{corrected(bits, type), 1, seconds_};
+      const Step step{corrected(bits, type), 1, seconds_, is_intra(type),
+                      is_intra(type) && since_keyframe + 1 == limits_.key_int_max};
       steps.insert(is_b(type) ? steps.end() : steps.begin() + run_start, step);
       if (!is_b(type)) run_start = steps.size();
       if (!is_intra(type)) usual.add(bits, kept);
@@ -241,16 +295,16 @@ void RateControl::add_coming(std::vector<Step>& steps, const std::optional<Frame
     if (sees_end(*plan)) return;
   }
 
-  RateCurve keyframe = corrected(intra_bits_, FrameType::kIdr);
-  keyframe.scale(plan ? static_cast<double>(plan->intra_cost) : 0);
+  const RateCurve keyframe = plan ? keyframe_like(*plan) : RateCurve{};
   const double horizon = horizon_frames();
   while (frames < kHorizons * horizon) {
     const double before_keyframe =
         limits_.key_int_max > 0 && plan ? limits_.key_int_max - 1 - since_keyframe : INFINITY;
     const bool is_keyframe = before_keyframe < 1;
     const double count = is_keyframe ? 1 : std::min(before_keyframe, std::ceil(horizon / 4));
-    Step& step = steps.emplace_back(Step{
-        is_keyframe ? keyframe : corrected(usual.bits, FrameType::kP), count, count * seconds_});
+    Step& step =
+        steps.emplace_back(Step{is_keyframe ? keyframe : corrected(usual.bits, FrameType::kP),
+                                count, count * seconds_, is_keyframe, is_keyframe});
     step.bits.scale(count);
     since_keyframe = is_keyframe ? 0 : since_keyframe + count;
     frames += count;
@@ -281,7 +335,7 @@ double RateControl::even_level(std::span<const Step> steps, Balance balance, dou
     frames += step.frames;
   }
   return level_for(bits, std::clamp(earned + surplus(balance, tuning().target),
-                                    earned / kLargestCorrection, earned * kLargestCorrection));
+                                    kLeastSpent * earned, kMostSpent * earned));
 }
 
 // Each later step narrows the levels that neither empty the buffer nor lose bits. Where none is
@@ -291,7 +345,7 @@ RateControl::Bounds RateControl::bounds(std::span<const Step> steps, Balance bal
   Bounds bounds{kLowestLevel, kHighestLevel};
   if (!rates_.has_vbv()) return bounds;
   const double size = bits_in(rates_.buffer);
-  const double reserve = tuning().reserve * size;
+  const double reserve = tuning().reserve * size + balance.doubt;
   const double most_frames = std::max<double>(limits_.depth, horizon_frames());
   RateCurve bits;
   double income = 0;
@@ -325,7 +379,9 @@ double RateControl::steady_level(double wanted, double seconds) {
   const double last = level_.value_or(wanted);
   const double lag = wanted < last ? tuning().falling_lag : tuning().rising_lag;
   const double step = (wanted - last) * -std::expm1(-seconds / lag);
-  return level_.emplace(last + std::max(step, -tuning().fastest_fall * seconds));
+  // Far above the level of ordinary footage, each second shows.
+  const double haste = 1 + std::max(last - usual_level(size_, rates_, seconds_) - 6, 0.0) / 4;
+  return level_.emplace(last + std::max(step, -haste * tuning().fastest_fall * seconds));
 }
 
 }  // namespace cllookahead

@@ -59,6 +59,8 @@ class RateControl {
     RateCurve bits;
     double frames;
     double seconds;  ///< In which bits are earned.
+    bool is_intra = false;
+    bool is_due = false;  ///< A keyframe for the interval's sake.
   };
 
   /// A frame that has its level, and is inside the codec.
@@ -67,13 +69,17 @@ class RateControl {
     RateCurve bits;  ///< Uncorrected.
     double level;
     double seconds;
-    double reference_level = kLowestLevel;  ///< Of what an I- or P-frame is to replace.
+    double renewed = 0;  ///< The share of the reference picture that it codes anew.
+
+    /// The level of that picture after this frame, if it is coded at `own`.
+    [[nodiscard]] double leaves(double reference, double own) const;
   };
 
   /// In bits.
   struct Balance {
     double fill = 0;    ///< Of the VBV buffer.
     double credit = 0;  ///< Earned at the average rate, and not spent.
+    double doubt = 0;   ///< By which frames that are not yet coded may lower the fill.
   };
 
   /// The mean of the frames that are not intra, in which the older ones fade.
@@ -95,12 +101,18 @@ class RateControl {
   }
   [[nodiscard]] const ControlTuning& tuning() const;
   [[nodiscard]] double kept_of_usual() const;
+  [[nodiscard]] bool sees_end(const FramePlan& plan) const;
   [[nodiscard]] double horizon_frames() const;
   Pending measure(const Frame& frame);
   void note_usual(const RateCurve& bits, const FramePlan& plan, FrameType type);
+  [[nodiscard]] double largest_bits(Balance balance) const;
+  /// For a run of `seconds` to refine a picture that has the level `reference`.
+  [[nodiscard]] double spare_bits(std::span<const Step> steps, Balance balance, double reference,
+                                  double seconds) const;
   /// Adds the bits for a fall in level, which goes no farther than `spare_bits` pay for.
-  void refine(Pending& anchor, const FramePlan& plan, double spare_bits) const;
+  void refine(Pending& anchor, const FramePlan& plan, double reference, double spare_bits) const;
   [[nodiscard]] RateCurve corrected(RateCurve bits, FrameType type) const;
+  [[nodiscard]] RateCurve keyframe_like(const FramePlan& plan) const;
   void add_coming(std::vector<Step>& steps, const std::optional<FramePlan>& plan) const;
   void pay(Balance& balance, double bits, double seconds) const;
   [[nodiscard]] double surplus(Balance balance, double target) const;
@@ -120,6 +132,7 @@ class RateControl {
   PlanLimits limits_;
   double seconds_ = 0;  ///< The usual duration of a frame.
   Balance balance_;     ///< After the frames that have been coded.
+  double coded_frames_ = 0;
   std::deque<Pending> pending_;
   double elapsed_ = 0;  ///< Seconds at these rates.
   Usual usual_;
@@ -127,8 +140,9 @@ class RateControl {
   RateCurve intra_bits_;    ///< Of the last intra frame, for each unit of its intra cost.
   unsigned since_keyframe_ = 0;
   std::optional<double> level_;  ///< The last one, before the buffer had its say.
-  double settling_ = 0;         ///< The share by which it may still move faster, as it was a guess.
-  double reference_level_ = 0;  ///< That of what the next P-frame is predicted from.
+  double settling_ = 0;  ///< The share by which it may still move faster, as it was a guess.
+  double reference_level_ =
+      0;  ///< Of the reference picture, after the frames that have been coded.
 };
 
 }  // namespace cllookahead

@@ -83,13 +83,14 @@ struct CodecTuning {
 
 /// For RateControl. Times are in seconds, and fills are shares of the VBV buffer.
 struct ControlTuning {
-  double horizon;      ///< Over which a surplus or a debt is evened out.
-  double memory;       ///< Of the frames that stand in for those beyond the window.
-  double first_share;  ///< Of a shot's first frame, what each later one is expected to cost.
-  double target;       ///< The fill to aim for; without a VBV, the seconds of bits to keep.
-  double reserve;      ///< The fill to keep for errors of the forecast.
-  double eagerness;    ///< How far to go toward spending the bits that a full buffer would lose.
-  double falling_lag;  ///< Of the level.
+  double horizon;        ///< Over which a surplus or a debt is evened out.
+  double memory;         ///< Of the frames that stand in for those beyond the window.
+  double first_share;    ///< Of a shot's first frame, what each later one is expected to cost.
+  double target;         ///< The fill to aim for; without a VBV, the seconds of bits to keep.
+  double reserve;        ///< The fill to keep for errors of the forecast.
+  double largest_frame;  ///< The share of the fill that a P-frame may take.
+  double eagerness;      ///< How far to go toward spending the bits that a full buffer would lose.
+  double falling_lag;    ///< Of the level.
   double rising_lag;
   double fastest_fall;      ///< In QP a second.
   double refinement;        ///< Of the bits that an I-frame would need for the same fall.

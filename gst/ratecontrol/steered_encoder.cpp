@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/plan/x264_threads.hpp"
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/common/text.hpp"
@@ -133,10 +134,10 @@ EncoderTraits SteeredEncoder::traits(const GstVideoInfo& video, unsigned planned
   }
   if (planned_gop > 0) traits.longest_gop = std::min(traits.longest_gop, planned_gop);
   if (property_text(element(), "sliced-threads") == "false" && !is_zero_latency()) {
-    // As libx264 chooses: half again as many as there are cores, and two rows of blocks for each.
-    const unsigned named = property_number(element(), "threads");
-    const unsigned most = std::max((video.height + 15) / 32, 1);
-    traits.frames_begun = (named > 0 ? named : std::min(g_get_num_processors() * 3 / 2, most)) - 1;
+    traits.frames_begun =
+        x264_frame_threads(static_cast<int>(property_number(element(), "threads")),
+                           static_cast<int>(g_get_num_processors()), video.height) -
+        1;
   }
   return traits;
 }

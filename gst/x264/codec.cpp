@@ -1,6 +1,7 @@
 #include "gst/x264/codec.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <mutex>
 
 #include "gst/lib/common/element.hpp"
@@ -49,6 +50,16 @@ class X264Codec final : public Codec {
  private:
   ParameterSets parameter_sets();
   void note_parameters();
+  /// libx264 guesses a frame's size worse than the rate model does, and gives none more than half
+  /// the buffer. With a QP of its own, a frame is guarded only row by row. That half suits a link
+  /// without delay, so it stays there.
+  [[nodiscard]] bool forces_qp() const {
+    return facts_.steering && facts_.rates.has_vbv() && parameters_.rc.i_lookahead > 0;
+  }
+  /// What such a QP has above the CRF, for being whole.
+  [[nodiscard]] float rounding() const {
+    return forces_qp() ? std::ceil(parameters_.rc.f_rf_constant) - parameters_.rc.f_rf_constant : 0;
+  }
   std::optional<Packet> call(x264_picture_t* picture);
   static void log(void* self, int level, const char* format, va_list arguments) noexcept;
   [[noreturn]] void fail(const std::string& what, Origin origin = Origin::current());
@@ -144,12 +155,9 @@ std::optional<Packet> X264Codec::encode(const CodecInput& input) {
   picture.opaque = GSIZE_TO_POINTER(input.number);
   if (input.type) picture.i_type = kTypes[index_of(*input.type)];
   if (!input.qps.offsets.empty()) picture.prop.quant_offsets = input.qps.offsets.data();
-  // libx264 guesses a frame's size worse than the rate model does, and gives none more than half
-  // the buffer. With a QP of its own, a frame is guarded only row by row. That half suits a link
-  // without delay, so it stays there.
-  if (facts_.steering && facts_.rates.is_constant() && parameters_.rc.i_lookahead > 0 &&
-      input.type && !is_b(*input.type)) {
-    picture.i_qpplus1 = static_cast<int>(facts_.quantizer.crf_qp.value_or(0)) + 1;
+  if (forces_qp()) {
+    picture.i_qpplus1 = static_cast<int>(std::ceil(facts_.quantizer.crf_qp.value_or(0))) + 1;
+    for (float& offset : input.qps.offsets) offset -= rounding();
   }
   picture.extra_sei = caption_messages(*input.picture);
   if (input.starts_refresh) x264_encoder_intra_refresh(handle_.get());
@@ -186,8 +194,8 @@ std::optional<Packet> X264Codec::call(x264_picture_t* picture) {
   }
   // A B-frame starts from the QP of its references, and reports only what it adds to that.
   const double added = coded.prop.f_crf_avg - parameters_.rc.f_rf_constant;
-  if (!is_b(packet.type)) anchor_guard_qp_ = added;
-  packet.guard_qp = added + (is_b(packet.type) ? anchor_guard_qp_ : 0);
+  if (!is_b(packet.type)) anchor_guard_qp_ = added - rounding();
+  packet.guard_qp = anchor_guard_qp_ + (is_b(packet.type) ? added : 0);
   return packet;
 }
 

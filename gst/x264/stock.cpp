@@ -183,13 +183,18 @@ int keyframe_interval(const X264Properties& properties, const GstVideoInfo& vide
   return std::clamp<gint64>(frames, 1, X264_KEYINT_MAX_INFINITE);
 }
 
+/// A smaller VBV buffer leaves a plan no room to favour one frame over another.
+constexpr double kLeastBufferedFrames = 5.5;
+
 const char* reason_for_library_lookahead(const X264Properties& properties,
-                                         const x264_param_t& param, bool has_vbv, bool propagates) {
+                                         const x264_param_t& param, double buffered_frames,
+                                         bool propagates) {
   if (pass_of(properties) >= kFirstPass) return "the passes share its statistics";
   if (param.b_intra_refresh) return "a plan knows nothing of intra refresh";
   if (param.i_keyint_max == 1) return "every frame is a keyframe";
   if (is_lossless(param)) return "lossless";
-  if (has_vbv && (!propagates || needs_own_rate_control(param))) {
+  if (buffered_frames > 0 &&
+      (buffered_frames < kLeastBufferedFrames || !propagates || needs_own_rate_control(param))) {
     return "its own rate control must keep the buffer";
   }
   return nullptr;
@@ -205,6 +210,8 @@ bin::LibraryLookahead lookahead_of(const X264Properties& properties, const x264_
   const bool has_rate_control = pass_of(properties) != kConstantQuantizer;
   const encode::RateOptions rate = rate_of(properties, video);
   const bool has_vbv = rate.bitrate > 0 && rate.vbv_buf_capacity > 0;
+  const double buffered_frames =
+      rate.vbv_buf_capacity * (video.fps_n != 0 ? 1.0 * video.fps_n / video.fps_d : 25) / 1000;
   const bool propagates =
       has_rate_control && (param.rc.b_mb_tree || !bin::has_option(chosen, {"mbtree"}));
   bin::LibraryLookahead library{
@@ -222,7 +229,8 @@ bin::LibraryLookahead lookahead_of(const X264Properties& properties, const x264_
       .is_fastest = param.analyse.i_subpel_refine == 0,
       .is_instant = (properties.tune & encode::kZeroLatency) != 0,
       .option_for_less_delay = ":sync-lookahead=0",
-      .needed_because = reason_for_library_lookahead(properties, param, has_vbv, propagates)};
+      .needed_because = reason_for_library_lookahead(properties, param,
+                                                     has_vbv ? buffered_frames : 0, propagates)};
 
   const int lookahead = std::clamp(param.rc.i_lookahead, 0, 250);
   const bool uses_lookahead = has_vbv || (has_rate_control && param.rc.b_mb_tree);

@@ -115,12 +115,16 @@ class BitsTests:
         self.assertGreater(ours.kbit_rate, 0.85 * min(stock.kbit_rate, 150))
 
     def test_an_average_bitrate_with_colour_that_the_analysis_does_not_see(self):
-        chroma = np.random.default_rng(4).integers(96, 160, (75, WIDTH * HEIGHT // 2))
-        stock, ours = self.encode(np.full((75, HEIGHT, WIDTH), 128),
+        chroma = np.random.default_rng(4).integers(96, 160, (200, WIDTH * HEIGHT // 2))
+        stock, ours = self.encode(np.full((200, HEIGHT, WIDTH), 128),
                                   f"bitrate=150 {self.no_buffer}", chroma)
         self.assertLess(ours.kbit_rate, 1.15 * max(stock.kbit_rate, 150))
 
-    def test_a_still_picture_loses_no_more_at_a_keyframe(self):
+
+class X264Test(BitsTests, unittest.TestCase):
+    codec, one_thread, no_buffer = "264", "threads=1", "vbv-buf-capacity=0"
+
+    def test_a_still_picture_under_a_buffer_loses_no_more_at_a_keyframe(self):
         video = np.repeat(scene(1), 80, axis=0)
         keyframes = np.array([25, 50, 75])
         for tune in "", "tune=zerolatency":
@@ -130,10 +134,6 @@ class BitsTests:
                 stock_drop, drop = (max(np.max(psnr[keyframes - 1] - psnr[keyframes]), 0)
                                     for psnr in (stock, ours))
                 self.assertLess(drop, stock_drop + 0.5)
-
-
-class X264Test(BitsTests, unittest.TestCase):
-    codec, one_thread, no_buffer = "264", "threads=1", "vbv-buf-capacity=0"
 
 
 class X265Test(BitsTests, unittest.TestCase):

@@ -50,8 +50,7 @@ class Line:
     def encoder(self, setting: int, stock: bool, options: str = "") -> str:
         """On one thread. `setting` is the CRF or the bitrate."""
         words = [f"{self.codec}enc" if stock else f"cl{self.codec}bin",
-                 f"speed-preset={self.preset}", "tune=zerolatency" * self.zerolatency,
-                 self.properties]
+                 f"speed-preset={self.preset}", "tune=zerolatency" * self.zerolatency]
         if self.control != "crf":
             words.append(f"bitrate={setting}")
         if self.codec == "x265":
@@ -61,7 +60,8 @@ class Line:
         else:
             words += ["threads=1", "vbv-buf-capacity=0" * (self.control != "bitrate"),
                       f"pass=qual quantizer={setting}" * (self.control == "crf")]
-        return " ".join([*words, f"option-string={options.lstrip(':')}" * bool(options)])
+        return " ".join([*words, self.properties,
+                         f"option-string={options.lstrip(':')}" * bool(options)])
 
 
 def kbit_rate(size: float, seconds: float) -> int:

@@ -47,9 +47,9 @@ LINES = {
     Line("x265", "superfast", "crf", zerolatency=True): 2,
     Line("x265", "superfast", "bitrate"): 3,
     Line("x265", "superfast", "crf"): 2,
-    Line("x265", "medium", "bitrate", zerolatency=True): 6,
+    Line("x265", "medium", "bitrate", zerolatency=True): 8,
     Line("x265", "medium", "crf", zerolatency=True): 4,
-    Line("x265", "medium", "bitrate"): 6,
+    Line("x265", "medium", "bitrate"): 8,
     Line("x265", "medium", "crf"): 4,
 }
 
@@ -62,7 +62,7 @@ STEPS = {
     ".level": 0.6, ".worth": 0.18, ".mean_worth": 0.22, ".anchor_worth": 0.15, ".cost": 0.2,
     ".motion": 0.12, ".step": 0.25, "smoothing": 0.15, "widest_gap": 0.6, "refinement_slack": 0.1, "aq": 0.08, "doubt": 0.12, "interval_worth": 0.5, "interval_left": 0.15,
     "buffered_worth": 0.07, "buffered_intra": 0.6,
-    "target": 0.07, "reserve": 0.06, "eagerness": 0.12, "b_follow": 0.15, "like_last_shot": 0.15,
+    "target": 0.07, "reserve": 0.06, "largest_frame": 0.08, "eagerness": 0.12, "b_follow": 0.15, "like_last_shot": 0.15,
 }
 # The others are positive, and step by this share of their value.
 RELATIVE_STEP = 0.25
@@ -87,7 +87,7 @@ def constants_of(line: Line) -> list[str]:
     else:
         groups.append(f"{'shallow' if is_shallow else 'deep'}"
                       f"_{'vbv' if line.buffer_seconds else 'average'}")
-        unused += ["_mbtree", *["reserve", "eagerness", "b_follow", "like_last_shot", "cut_share"]
+        unused += ["_mbtree", *["reserve", "largest_frame", "eagerness", "b_follow", "like_last_shot", "cut_share"]
                    * (not line.buffer_seconds),
                    *["b_follow"] * (not has_b_frames)]
     return [name for name in tuning_file.NAMES
@@ -164,14 +164,14 @@ def report(trials: Trials, pool: ThreadPoolExecutor, cases: dict[Line, list[Case
                 max(stock.psnr - ours.psnr for ours, stock in pairs),
                 100 * numpy.mean([ours.size / stock.size - 1 for ours, stock in pairs]),
                 100 * max(tuning_trials.excess_rate(case, *pair) for pair in pairs),
-                -100 * min(ours.lowest_fill for ours, _ in pairs),
+                100 * max(min(stock.lowest_fill, 0) - ours.lowest_fill for ours, stock in pairs),
                 numpy.mean([ours.ripple - stock.ripple for ours, stock in pairs]),
                 numpy.mean([ours.largest_frame / stock.largest_frame for ours, stock in pairs]),
                 numpy.mean([ours.keyframe_drop - stock.keyframe_drop for ours, stock in pairs]),
                 100 * numpy.mean([tuning_trials.loss(case, ours, curve) for ours, _ in pairs])]
 
     script.print_header("Mean (worst)", "Size at equal PSNR, %", "At equal SSIM", "dB below stock",
-                        "Size, %", "Above the rate, %", "Underflow, %", "More ripple, dB",
+                        "Size, %", "Above the rate, %", "More underflow, %", "More ripple, dB",
                         "Largest frame", "More drop at keyframes, dB", "Loss")
     for line, own in cases.items():
         table = numpy.array(list(pool.map(scores, own)))
