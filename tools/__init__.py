@@ -1,1 +1,1 @@
-"""Run these from the project's root, as in: python3 -m tools.bench.compression --help"""
+"""Run these from the project's root, as in: python3 -m tools.bench.bins --help"""

@@ -53,7 +53,7 @@ void add_rate_properties(Table& table) {
 
 void add_lookahead_properties(Table& table) {
   table.add({"rc-lookahead", "Lookahead",
-             "Frames looked ahead. Unset, a file gets 100 and a live source the preset's"},
+             "Frames looked ahead. Unset, a file gets 60 or 100 and a live source the preset's"},
             &Self::rc_lookahead, 0, 250);
   table.add({"mb-tree", "Propagation", "Spend more on blocks that later frames refer to"},
             &Self::mb_tree);
@@ -63,7 +63,8 @@ void add_lookahead_properties(Table& table) {
   table.add({"intra-refresh", "Intra refresh",
              "Refresh the picture in a moving column instead of with keyframes"},
             &Self::intra_refresh);
-  table.add({"bframes", "B-frames", "The longest run of B-frames (unset = the preset's)"},
+  table.add({"bframes", "B-frames",
+             "The longest run of B-frames (unset = the preset's, or more for a file)"},
             &Self::bframes, 0, 16);
   table.add({"b-adapt", "Adaptive B-frames", "Fit the runs of B-frames to the picture"},
             &Self::b_adapt);
