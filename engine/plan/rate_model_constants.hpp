@@ -8,49 +8,49 @@ namespace cllookahead::rate_formula {
 
 /// Bits of coefficients: a ramp, since each doubling of a cost above the step adds the same bits.
 inline constexpr Term kResidual{
-    {.constant = 5.031, .moving = -0.506, .grain = 0.560, .scale = 1.017},
-    {.constant = -12.755, .cost = 3.717, .spread = 0.572, .scale = 2.959, .scale_grain = 0.758}};
+    {.constant = 4.920, .moving = -0.394, .grain = 0.499, .scale = 1.113},
+    {.constant = -13.073, .cost = 3.920, .spread = 0.299, .scale = 2.916, .scale_grain = 0.789}};
 
 /// Bits of modes and vectors: a switch from skipped blocks to coded ones.
 inline constexpr Term kSide{
-    {.constant = 4.878, .b_frame = -0.675, .sharpness = -0.381, .scale = 0.295},
-    {.constant = -1.084,
-     .cost = 1.050,
-     .moving = 2.697,
-     .inter = -6.135,
-     .spread = 1.268,
-     .grain = -0.510,
-     .sharpness = 0.492,
-     .scale_inter = 1.661,
-     .scale_sharpness = 0.293}};
+    {.constant = 5.069, .b_frame = -0.610, .sharpness = -0.523, .scale = 0.344},
+    {.constant = -1.256,
+     .cost = 0.976,
+     .moving = 2.802,
+     .inter = -6.428,
+     .spread = 1.288,
+     .grain = -0.529,
+     .sharpness = 0.738,
+     .scale_inter = 1.514,
+     .scale_sharpness = 0.438}};
 
 /// Bits that make a predicted block finer than its reference.
-inline constexpr Term kRefinement{{.constant = 4.745, .scale = 0.736},
-                                  {.constant = -1.533, .intra_cost = 1.149, .scale = 0.907}};
+inline constexpr Term kRefinement{{.constant = 5.059, .scale = 0.195},
+                                  {.constant = -1.691, .intra_cost = 0.943, .scale = 1.471}};
 
 /// The error of quantizing the picture itself, here or in its references.
 inline constexpr Term kPictureError{
-    {.constant = -5.021, .inherited = 1.947, .b_frame = 0.380, .grain = 0.531, .scale = -0.653},
-    {.constant = -8.240,
-     .intra_cost = 1.891,
-     .sharpness = 0.260,
-     .scale = 0.382,
-     .scale_grain = 1.406}};
+    {.constant = -5.396, .inherited = 2.117, .b_frame = 0.468, .grain = 0.566, .scale = -0.925},
+    {.constant = -9.504,
+     .intra_cost = 2.359,
+     .sharpness = 0.618,
+     .scale = 1.422,
+     .scale_grain = 1.994}};
 
 /// The error of changes that are too small to be coded.
-inline constexpr Term kChangeError{{.constant = -10.896, .inter = 0.991},
-                                   {.constant = 0.613, .cost = 0.533, .scale = -2.060}};
+inline constexpr Term kChangeError{{.constant = -7.289, .inter = 1.483},
+                                   {.constant = -4.627, .cost = 0.410, .scale = -0.893}};
 
 /// Detail that scaling takes away, where quantizing would have kept it.
 inline constexpr Term kScalingLoss{
-    {.constant = -2.503, .sharpness = 0.755, .scale = -2.332, .scale_sharpness = 0.869},
-    {.constant = 0.533, .intra_cost = -0.086}};
+    {.constant = -2.471, .sharpness = 0.642, .scale = -2.282, .scale_sharpness = 0.837},
+    {.constant = 0.908, .intra_cost = -0.114}};
 
 /// From ultrafast to placebo.
-inline constexpr PresetShift kPresetShifts[] = {{0.348, 0.188, 0.315},   {-0.004, -0.028, 0.310},
-                                                {-0.036, -0.139, 0.250}, {-0.028, 0.004, -0.031},
-                                                {0.000, 0.045, 0.006},   {0.000, 0.000, 0.000},
-                                                {0.023, -0.064, 0.014},  {0.030, -0.050, -0.010},
-                                                {-0.043, -0.147, 0.041}, {-0.043, -0.147, 0.041}};
+inline constexpr PresetShift kPresetShifts[] = {{0.363, 0.320, 0.402},   {0.014, 0.014, 0.400},
+                                                {-0.064, -0.139, 0.314}, {-0.054, 0.019, 0.030},
+                                                {0.000, 0.048, -0.002},  {0.000, 0.000, 0.000},
+                                                {0.019, -0.067, 0.009},  {0.021, -0.052, -0.004},
+                                                {-0.036, -0.145, 0.046}, {-0.036, -0.145, 0.046}};
 
 }  // namespace cllookahead::rate_formula

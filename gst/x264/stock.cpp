@@ -200,15 +200,16 @@ const char* reason_for_library_lookahead(const X264Properties& properties,
   return nullptr;
 }
 
-bin::LibraryLookahead lookahead_of(const X264Properties& properties, const x264_param_t& param,
-                                   const std::string& chosen, const GstVideoInfo& video) {
+bin::LibraryLookahead lookahead_of(const X264Properties& properties, const encode::Options& options,
+                                   const x264_param_t& param, const std::string& chosen,
+                                   const GstVideoInfo& video) {
   const int interval = param.i_keyint_max;
   const int frame_rate = video.fps_n != 0 ? video.fps_n / video.fps_d : 25;
   const int shortest = param.i_keyint_min != X264_KEYINT_MIN_AUTO
                            ? param.i_keyint_min
                            : std::min(interval / 10, frame_rate);
   const bool has_rate_control = pass_of(properties) != kConstantQuantizer;
-  const encode::RateOptions rate = rate_of(properties, video);
+  const encode::RateOptions& rate = options.rate;
   const bool has_vbv = rate.bitrate > 0 && rate.vbv_buf_capacity > 0;
   const double buffered_frames =
       rate.vbv_buf_capacity * (video.fps_n != 0 ? 1.0 * video.fps_n / video.fps_d : 25) / 1000;
@@ -226,6 +227,7 @@ bin::LibraryLookahead lookahead_of(const X264Properties& properties, const x264_
           param.i_bframe_adaptive == X264_B_ADAPT_NONE && bin::has_option(chosen, {"b-adapt"}),
       .propagates = propagates,
       .threads = std::max(param.i_threads, 0),
+      .preset = options.preset(),
       .is_fastest = param.analyse.i_subpel_refine == 0,
       .is_instant = (properties.tune & encode::kZeroLatency) != 0,
       .option_for_less_delay = ":sync-lookahead=0",
@@ -321,7 +323,7 @@ bin::Translation X264Properties::translate(const GstVideoInfo& video, GstPad* so
   if (param.i_keyint_max == X264_KEYINT_MAX_INFINITE) options.option_string += ":keyint=infinite";
   options.option_string +=
       format_text(":rc-lookahead=%d", first_lookahead(param, options.rate, video));
-  return {options, lookahead_of(*this, param, chosen, video), std::move(caps)};
+  return {options, lookahead_of(*this, options, param, chosen, video), std::move(caps)};
 }
 
 void X264Properties::overrule_caps(GstCaps* caps) const {

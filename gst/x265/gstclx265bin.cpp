@@ -149,6 +149,7 @@ bin::LibraryLookahead lookahead_of(const encode::Options& options, const x265_pa
       .propagates = !refuses_cutree && param.rc.rateControlMode != X265_RC_CQP,
       .window = std::clamp(param.lookaheadDepth, 0, X265_LOOKAHEAD_MAX),
       .least_window = bframes > 0 ? bframes + 1 : 0,
+      .preset = options.preset(),
       .is_instant = (options.tune & encode::kZeroLatency) != 0,
       .needed_because = reason_for_library_lookahead(param)};
   if (bin::has_option(text, {"rc-lookahead"})) library.asked_window = library.window;

@@ -16,15 +16,11 @@ namespace {
 
 constexpr int kFileDepth = 100;
 /// Depth 100 saves only about one percent more than this. That is not worth a gigabyte for large
-/// pictures, nor a second analysis.
+/// pictures, nor a fast preset's time, nor a second analysis.
 constexpr int kAmpleDepth = 60;
 constexpr int kAmpleBFrames = 3;
 /// For a file whose preset has B-frames, unless the user has set them.
 constexpr int kFileBFrames = 8;
-/// A preset that looks less far ahead than this is chosen for speed. It gets the ample depth and
-/// fewer B-frames, which save as much there.
-constexpr int kSlowPresetWindow = 20;
-constexpr int kFastFileBFrames = 5;
 constexpr int kLargePicture = 2048 * 1200;
 
 constexpr size_t kMebibyte = 1 << 20;
@@ -103,7 +99,8 @@ bool may_hold_more(const LibraryLookahead& library, const Conditions& conditions
 int analysis_depth(const LibraryLookahead& library, const Conditions& conditions) {
   if (may_hold_more(library, conditions)) {
     const gint64 pixels = gint64{conditions.size.width} * conditions.size.height;
-    const bool is_ample = pixels > kLargePicture || library.window < kSlowPresetWindow;
+    const bool is_ample =
+        pixels > kLargePicture || library.preset <= cllookahead::Preset::kVeryfast;
     return library.asked_window.value_or(is_ample ? kAmpleDepth : kFileDepth);
   }
   return deepest_within(spare_frames(library) - conditions.frames_for_encoder, library.bframes);
@@ -116,8 +113,8 @@ void choose_planner(Route& route, const LibraryLookahead& library, const Conditi
   int& bframes = route.analysis.bframes;
   if (may_hold_more(library, conditions) && !library.has_own_bframes && bframes > 0 &&
       std::min(wanted_depth, room) >= kAmpleDepth) {
-    bframes =
-        std::max(bframes, library.window < kSlowPresetWindow ? kFastFileBFrames : kFileBFrames);
+    // The encoder holds two runs, which must fit the stock element's window.
+    bframes = std::max(bframes, std::min(kFileBFrames, library.window / 2));
   }
   route.depth = std::min(wanted_depth, deepest_within(room, bframes));
   route.batching =
