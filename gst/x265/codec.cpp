@@ -331,12 +331,16 @@ std::unique_ptr<Codec> open_codec(const CodecSetup& wanted) {
   CodecSetup setup = wanted;
   Parameters planned(setup);
   const x265_param& param = planned.native();
-  if (planned.offset_rules() && planned.rates().mode() == RateMode::kQuality &&
-      planned.rates().has_vbv() && !param.rc.bStatRead && !param.rc.bStatWrite) {
+  const bool has_vbv = planned.rates().has_vbv();
+  const bool has_ceiling = planned.offset_rules() && planned.rates().mode() == RateMode::kQuality &&
+                           has_vbv && !param.rc.bStatRead && !param.rc.bStatWrite;
+  // That VBV does not count the text with its settings, which alone can empty a small buffer.
+  if (has_ceiling || (planned.is_steered() && has_vbv)) {
+    setup.options.option_string.insert(0, "info=0:");
+  }
+  if (has_ceiling) {
     setup.plan.reset();
     setup.is_given_keyframes = true;
-    // That VBV does not count the text with its settings, which alone can empty a small buffer.
-    setup.options.option_string.insert(0, "info=0:");
     // The plan's limits still hold, but runs longer than the preset's would code worse.
     const int bframes = std::min(param.bframes, Parameters(setup).native().bframes);
     setup.options.option_string +=

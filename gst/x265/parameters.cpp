@@ -147,7 +147,11 @@ void apply_rate(x265_param& param, const RateOptions& rate) {
   } else if (rate.bitrate > 0) {
     param.rc.rateControlMode = X265_RC_ABR;
   }
-  set_rates(param, with_properties(rates_of(param), rate, frame_rate_of(param)));
+  Rates rates = with_properties(rates_of(param), rate, frame_rate_of(param));
+  // libx265 would settle these two cases so on opening, after the rates have been acted on.
+  if (rates.buffer > 0 && rates.peak == 0) rates.peak = rates.bitrate;
+  if (rates.has_vbv()) rates.bitrate = std::min(rates.bitrate, rates.peak);
+  set_rates(param, rates);
 }
 
 Rates rates_of(const x265_param& param) {
@@ -235,7 +239,11 @@ void Parameters::hand_over_bitrate() {
   rc.rfConstant = std::clamp(RateControl::usual_level({param.sourceWidth, param.sourceHeight},
                                                       rates_, 1 / frame_rate_of(param)),
                              16.0, 32.0);
-  if (rates_.has_vbv()) rc.rateControlMode = X265_RC_CRF;
+  if (!rates_.has_vbv()) return;
+  rc.rateControlMode = X265_RC_CRF;
+  // From 3.6 on, the guard would look ahead over types of its own and overrule the planned levels.
+  // Before, the frames would only wait.
+  param.lookaheadDepth = std::min(param.lookaheadDepth, param.bframes + 1);
 }
 
 void Parameters::describe_colours(const GstVideoCodecState& input) {
