@@ -1,8 +1,8 @@
 """Fits the constants in engine/plan/tuning_constants.cpp, with the real bins in the loop.
 
 It is an evolution strategy: encode an excerpt with the constants moved both ways along a random
-direction, and step toward the smaller loss. The fit starts from the values in the file, and rewrites
-it as it goes. With no time for a fit, it only reports each line's scores on the same excerpts.
+direction, and step toward the smaller loss. The fit starts from the values in the file, and
+rewrites it as it goes. With no time for a fit, it only reports each line's scores on the excerpts.
 """
 
 import os
@@ -55,41 +55,47 @@ LINES = {
 
 # The size of a trial step, by the end of a constant's name. The first that fits counts.
 STEPS = {
-    "mbtree.level": 0.6, "mbtree.mean_worth": 0.25, "recent_cost": 0.25, "shallowness": 1,
     "first_worth": 0.4, "_memory": 0.08, "at_cut": 0.04, "at_cut_when_due": 0.1,
     "p_block": 700, "p_intra_cost": 3, "p_vector_bits": 80, "b_cost": 6, "b_vector_bits": 80,
     "b_motion": 10, "b_intra_block": 800, "b_light": 15,
     ".level": 0.6, ".worth": 0.18, ".mean_worth": 0.22, ".anchor_worth": 0.15, ".cost": 0.2,
-    ".motion": 0.12, ".step": 0.25, "smoothing": 0.15, "widest_gap": 0.6, "refinement_slack": 0.1, "aq": 0.08, "doubt": 0.12, "interval_worth": 0.5, "interval_left": 0.15,
-    "buffered_worth": 0.07, "buffered_intra": 0.6,
-    "target": 0.07, "reserve": 0.06, "largest_frame": 0.08, "eagerness": 0.12, "b_follow": 0.15, "like_last_shot": 0.15,
+    ".motion": 0.12, ".step": 0.25, "recent_cost": 0.25, "shallowness": 1,
+    "aq": 0.08, "widest_gap": 0.6, "smoothing": 0.15, "doubt": 0.12, "interval_worth": 0.5,
+    "interval_left": 0.15, "buffered_worth": 0.07, "buffered_intra": 0.6,
+    "target": 0.07, "reserve": 0.06, "largest_frame": 0.08, "eagerness": 0.12,
+    "refinement_slack": 0.1, "b_follow": 0.15, "like_last_shot": 0.15,
 }
 # The others are positive, and step by this share of their value.
 RELATIVE_STEP = 0.25
-SHARES = "smoothing", "like_last_shot", "_memory", "interval_left", "reserve", "eagerness", "b_follow", "at_cut", "at_cut_when_due"
+SHARES = ("_memory", "at_cut", "at_cut_when_due", "smoothing", "interval_left", "reserve",
+          "largest_frame", "eagerness", "b_follow", "like_last_shot")
+ONLY_WITH_B_FRAMES = "prices", "anchor_worth", "widest_gap", "b_follow"
+ONLY_WITH_BUFFER = ("buffered_", "reserve", "largest_frame", "eagerness", "b_follow",
+                    "like_last_shot", "cut_share")
 
 
 def constants_of(line: Line) -> list[str]:
     """Those that have a say in the line."""
-    is_fastest = (line.codec, line.preset) == ("x264", "ultrafast")
-    has_b_frames = not (line.zerolatency or is_fastest or line.properties == "bframes=0")
-    is_shallow = line.zerolatency or (line.live and line.preset != "medium")
-    offsets = (f"{line.codec}_{'slow' if line.preset == 'medium' else 'fast'}"
+    is_slow = line.preset == "medium"
+    offsets = (f"{line.codec}_{'slow' if is_slow else 'fast'}"
                f".{'instant' if line.zerolatency else 'window'}")
-    groups = ["x264_fastest" if is_fastest else offsets, "keyframes", *["prices"] * has_b_frames,
-              *["persistence"] * line.zerolatency]
-    unused = ["intra.anchor_worth", "base.anchor_worth",
-              *["anchor_worth", "gap"] * (not has_b_frames),
-              *["buffered_"] * (not line.buffer_seconds), *["doubt", "shallowness"] * (not line.live)]
+    groups = ["x264_fastest" if line.preset == "ultrafast" else offsets, "keyframes", "prices"]
+    unused = ["intra.anchor_worth", "base.anchor_worth"]
+    if line.zerolatency:
+        groups.append("persistence")
+    if line.zerolatency or line.properties == "bframes=0":
+        unused += ONLY_WITH_B_FRAMES
+    if not line.buffer_seconds:
+        unused += ONLY_WITH_BUFFER
+    if not line.live:
+        unused += "doubt", "shallowness"
     if line.control == "crf":
-        has_mbtree = not line.zerolatency and (line.codec == "x265" or line.preset in ("veryfast", "medium"))
-        unused.append("without_mbtree" if has_mbtree else "with_mbtree")
+        lacks_mbtree = line.zerolatency or (line.codec, line.preset) == ("x264", "superfast")
+        unused.append("with_mbtree" if lacks_mbtree else "without_mbtree")
     else:
-        groups.append(f"{'shallow' if is_shallow else 'deep'}"
-                      f"_{'vbv' if line.buffer_seconds else 'average'}")
-        unused += ["_mbtree", *["reserve", "largest_frame", "eagerness", "b_follow", "like_last_shot", "cut_share"]
-                   * (not line.buffer_seconds),
-                   *["b_follow"] * (not has_b_frames)]
+        depth = "shallow" if line.zerolatency or (line.live and not is_slow) else "deep"
+        groups.append(f"{depth}_{'vbv' if line.buffer_seconds else 'average'}")
+        unused.append("_mbtree")
     return [name for name in tuning_file.NAMES
             if name.startswith(tuple(f"{group}." for group in groups))
             and not any(word in name for word in unused)]
@@ -158,21 +164,24 @@ def report(trials: Trials, pool: ThreadPoolExecutor, cases: dict[Line, list[Case
            by_excerpt: bool) -> None:
     def scores(case: Case) -> list[float]:
         curve = trials.stock(case)
-        pairs = [(trials.encode(case, stock.setting, trials.constants), stock) for stock in curve[1::2]]
-        return [*(100 * numpy.mean([tuning_trials.extra_size(ours, curve, metric)
-                                    for ours, _ in pairs]) for metric in ("psnr", "ssim")),
-                max(stock.psnr - ours.psnr for ours, stock in pairs),
-                100 * numpy.mean([ours.size / stock.size - 1 for ours, stock in pairs]),
-                100 * max(tuning_trials.excess_rate(case, *pair) for pair in pairs),
-                100 * max(min(stock.lowest_fill, 0) - ours.lowest_fill for ours, stock in pairs),
-                numpy.mean([ours.ripple - stock.ripple for ours, stock in pairs]),
-                numpy.mean([ours.largest_frame / stock.largest_frame for ours, stock in pairs]),
-                numpy.mean([ours.keyframe_drop - stock.keyframe_drop for ours, stock in pairs]),
-                100 * numpy.mean([tuning_trials.loss(case, ours, curve) for ours, _ in pairs])]
+        rows = []
+        for stock in curve[1::2]:
+            ours = trials.encode(case, stock.setting, trials.constants)
+            rows.append([100 * tuning_trials.extra_size(ours, curve, "psnr"),
+                         100 * tuning_trials.extra_size(ours, curve, "ssim"),
+                         stock.psnr - ours.psnr,
+                         100 * (ours.size / stock.size - 1),
+                         100 * tuning_trials.excess_rate(case, ours, stock),
+                         100 * (min(stock.lowest_fill, 0) - ours.lowest_fill),
+                         ours.ripple - stock.ripple,
+                         ours.largest_frame / stock.largest_frame,
+                         ours.keyframe_drop - stock.keyframe_drop,
+                         100 * tuning_trials.loss(case, ours, curve)])
+        return [float(mean) for mean in numpy.mean(rows, 0)]
 
     script.print_header("Mean (worst)", "Size at equal PSNR, %", "At equal SSIM", "dB below stock",
-                        "Size, %", "Above the rate, %", "More underflow, %", "More ripple, dB",
-                        "Largest frame", "More drop at keyframes, dB", "Loss")
+                        "Size, %", "Above the rate, %", "More underflow, %",
+                        "More ripple, dB", "Largest frame", "More drop at keyframes, dB", "Loss")
     for line, own in cases.items():
         table = numpy.array(list(pool.map(scores, own)))
         for case, row in zip(own, table) if by_excerpt else ():

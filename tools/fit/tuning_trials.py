@@ -1,4 +1,4 @@
-"""Encodes an excerpt through a bin with trial constants, and scores it against the stock element."""
+"""Encodes an excerpt through a bin with trial constants, and scores it against the stock one."""
 
 import json
 import subprocess
@@ -52,6 +52,7 @@ class Trials:
         line, process = case.line, self.local.process
         encoder = line.encoder(setting, stock=constants is None)
         if constants:
+            # With these set, the bin analyses also where it would leave that to the library.
             encoder += " cllookahead::backend=cpu cllookahead::threads=1"
         launch = (f"{line.reader(case.video.raw)} ! tee name=frames ! {SINK}=raw "
                   f"frames. ! {encoder} key-int-max={case.key_int_max} "
@@ -103,7 +104,7 @@ def extra_size(ours: Result, curve: list[Result], metric: str) -> float:
 
 
 def excess_rate(case: Case, ours: Result, stock: Result) -> float:
-    """The share by which it is above the bitrate, less up to 2% that the stock element takes too."""
+    """The share by which it is above the bitrate, less up to 2% that stock takes too."""
     if case.line.control == "crf":
         return 0
     target = ours.setting * 125 * case.video.seconds
@@ -118,10 +119,10 @@ def loss(case: Case, ours: Result, curve: list[Result]) -> float:
     for metric, weight in ("psnr", 0.45), ("ssim", 0.55):
         extra = extra_size(ours, curve, metric)
         total += weight * (extra + 1.5 * max(extra + 0.02, 0))
-    return (total + 0.2 * min(max(-gain - 0.15, 0), 3)
-            + 0.15 * max(numpy.log(ours.size / stock.size), 0) * (case.line.control == "crf")
-            + 3 * max(excess_rate(case, ours, stock), 0)
-            + 2 * max(min(stock.lowest_fill, 0.02) - ours.lowest_fill, 0)
-            + 0.1 * max(ours.ripple - stock.ripple - 0.2, 0)
-            + 0.05 * max(numpy.log(ours.largest_frame / stock.largest_frame / 1.6), 0)
-            + 0.015 * numpy.clip(ours.keyframe_drop - max(stock.keyframe_drop, 0), 0, 6))
+    return float(total + 0.2 * min(max(-gain - 0.15, 0), 3)
+                 + 0.15 * max(numpy.log(ours.size / stock.size), 0) * (case.line.control == "crf")
+                 + 3 * max(excess_rate(case, ours, stock), 0)
+                 + 2 * max(min(stock.lowest_fill, 0.02) - ours.lowest_fill, 0)
+                 + 0.1 * max(ours.ripple - stock.ripple - 0.2, 0)
+                 + 0.05 * max(numpy.log(ours.largest_frame / stock.largest_frame / 1.6), 0)
+                 + 0.015 * numpy.clip(ours.keyframe_drop - max(stock.keyframe_drop, 0), 0, 6))
