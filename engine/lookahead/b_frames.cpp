@@ -18,6 +18,16 @@ uint64_t change_of_light(uint64_t own, uint64_t past, uint64_t future, CostKey k
   return std::min({from(past), from(future), from(blend)});
 }
 
+/// From 0 to 1: how far the picture is both sharp and in far motion.
+double risk_of_miss(const Totals& intra, const Totals& inter) {
+  const auto ramp = [&](uint64_t total, double from, double to) {
+    const double mean = static_cast<double>(total) / static_cast<double>(intra.intra_blocks);
+    return std::clamp((mean - from) / (to - from), 0.0, 1.0);
+  };
+  constexpr double kUnitsPerPixel = 2;
+  return ramp(intra.cost, 400, 900) * ramp(inter.motion, 4 * kUnitsPerPixel, 20 * kUnitsPerPixel);
+}
+
 CostKey sample_of(CostKey key) {
   key.sampled = true;
   return key;
@@ -65,8 +75,9 @@ uint64_t BFramePlanner::price_of(CostKey key) {
                                            intra_at(key.frame + key.future).cost, key);
     price = priced(prices.b_cost, inter.cost) + priced(prices.b_vector_bits, inter.vector_bits) +
             priced(prices.b_motion, inter.motion) +
-            priced(prices.b_intra_block, inter.intra_blocks) + priced(prices.b_light, light);
+             priced(prices.b_light, light);
   }
+  price += risk_of_miss(intra, inter) * priced(prices.far_motion, intra.cost - inter.cost);
   return static_cast<uint64_t>(std::max(price, 0.0));
 }
 

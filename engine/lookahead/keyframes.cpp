@@ -33,16 +33,11 @@ bool saves_less_than(FrameCosts costs, double share) {
 
 /// A keyframe in a picture that mostly stays codes it all again. In a flash, it throws away the
 /// picture that returns. In noise, each frame is nearly all intra, and only the first gets one.
-bool is_cheap_as_keyframe(const PlannedFrame& frame, const KeyframeInterval& interval) {
+bool is_cheap_as_keyframe(const PlannedFrame& frame) {
   if (!frame.scene.cut) {
     return is_nearly_intra(frame.costs) && !frame.follows_intra_like && !frame.scene.flash;
   }
-  const KeyframeTuning& tuning = tunings().keyframes;
-  const double due = interval.key_int_max > 0 ? static_cast<double>(interval.gop_length) /
-                                                    static_cast<double>(interval.key_int_max)
-                                              : 0;
-  return is_nearly_intra(frame.costs) ||
-         saves_less_than(frame.costs, tuning.at_cut + due * tuning.at_cut_when_due);
+  return is_nearly_intra(frame.costs) || saves_less_than(frame.costs, tunings().keyframes.at_cut);
 }
 
 }  // namespace
@@ -58,7 +53,7 @@ void place_keyframes(std::span<PlannedFrame> window, KeyframeInterval interval,
     PlannedFrame& frame = window[i];
     const bool by_cost = settings.keyframes_by == KeyframesBy::kCost;
     const bool is_new_shot =
-        settings.scenecut > 0 && (by_cost ? is_cheap_as_keyframe(frame, interval)
+        settings.scenecut > 0 && (by_cost ? is_cheap_as_keyframe(frame)
                                           : starts_shot(window.subspan(i), settings));
     const bool wants_idr =
         frame.input.keyframe || (is_new_shot && interval.gop_length >= settings.key_int_min &&

@@ -15,6 +15,7 @@ constexpr double kLargestSpree = 6;
 
 /// The shares of the bitrate that a debt and a surplus can lead to.
 constexpr double kLeastSpent = 0.25;
+constexpr double kLeastSpentInBuffer = 0.7;
 constexpr double kMostSpent = 2;
 
 /// The factor by which one frame can count as larger than predicted.
@@ -24,6 +25,9 @@ constexpr double kFramesRemembered = 8;
 
 /// The share by which a frame's size may well exceed its forecast.
 constexpr double kForecastError = 0.25;
+
+/// The share of its intra cost from which a frame counts as a new picture.
+constexpr double kMostlyNew = 0.5;
 
 /// How many horizons are looked ahead. The frames beyond would weigh 5%.
 constexpr double kHorizons = 3;
@@ -57,13 +61,7 @@ void RateControl::resume(const RateControl& earlier) {
 std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, double crf) {
   const bool is_ceiling = rates.bitrate == 0;
   if (is_ceiling) rates.bitrate = rates.peak;
-  if (rates_ == Rates{}) balance_.fill = first_fill_ * bits_in(rates.buffer);
-  if (rates != rates_) {
-    rates_ = rates;
-    balance_ = {std::min(balance_.fill, bits_in(rates.buffer)), 0};
-    level_.reset();
-    elapsed_ = 0;
-  }
+  if (rates != rates_) take_rates(rates);
   Balance balance = balance_;
   double reference = reference_level_;
   for (const Pending& frame : pending_) {
@@ -87,31 +85,23 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   }
   add_coming(steps, plan);
 
-  double level = even_level(steps, balance, plan && sees_end(*plan) ? INFINITY : horizon_frames());
   const Bounds limits = bounds(steps, balance);
+  double level = even_level(steps, balance, plan && sees_end(*plan) ? INFINITY : horizon_frames());
   if (is_ceiling) {
     level = std::max(std::min(steady_level(level, seconds), limits.free), crf);
   } else {
     level -= std::clamp(tuning().eagerness * (level - limits.free), 0.0, kLargestSpree);
-    level = steady_level(level, seconds);
-  }
-  // Without a buffer there is no guard. Until sizes are known, a picture that seems empty may hold
-  // what the analysis does not see.
-  if (!rates_.has_vbv() && coded_frames_ < kFramesRemembered) {
-    const double usual = usual_level(size_, rates_, seconds_);
-    if (intra_bits_.at(usual) * static_cast<double>(plan ? plan->intra_cost : 0) <
-        typical_.at(usual)) {
-      level = level_.emplace(std::max(level, usual));
-    }
+    level = steady_level(std::max(level, lowest_safe_level(plan)), seconds);
   }
   anchor.level = std::max(level, limits.needed);
-  if (rates_.has_vbv() && !is_intra(anchor.type)) {
+  if (rates_.has_vbv() && anchor.renewed < kMostlyNew) {
     anchor.level = std::max(anchor.level, level_for(steps.front().bits, largest_bits(balance)));
   }
   if (plan && !is_intra(anchor.type) && anchor.level < reference) {
     refine(anchor, *plan, reference, spare_bits(steps, balance, reference, seconds));
     steps.front().bits = corrected(anchor.bits, anchor.type);
-    level = level_.emplace(std::max(level, anchor.level));
+    level = std::max(level, anchor.level);
+    level_ = level;
   }
 
   double b_level = level;
@@ -142,7 +132,23 @@ void RateControl::learn(const Coded& coded) {
   reference_level_ = frame.leaves(reference_level_, frame.level + coded.guard_qp);
   pay(balance_, coded.bits, frame.seconds);
   pending_.pop_front();
-  ++coded_frames_;
+}
+
+void RateControl::take_rates(const Rates& rates) {
+  const double size = bits_in(rates.buffer);
+  balance_ = {rates_ == Rates{} ? first_fill_ * size : std::min(balance_.fill, size)};
+  rates_ = rates;
+  level_.reset();
+  elapsed_ = 0;
+}
+
+// Without a buffer there is no guard. A picture that seems empty may hold what the analysis does
+// not see, and says nothing of those to come.
+double RateControl::lowest_safe_level(const std::optional<FramePlan>& plan) const {
+  if (rates_.has_vbv() || !plan) return kLowestLevel;
+  const double usual = usual_level(size_, rates_, seconds_);
+  const double keyframe = intra_bits_.at(usual) * static_cast<double>(plan->intra_cost);
+  return keyframe < typical_.at(usual) ? usual : kLowestLevel;
 }
 
 const ControlTuning& RateControl::tuning() const {
@@ -160,10 +166,10 @@ double RateControl::kept_of_usual() const {
 }
 
 // The list of coming frames is shorter than the window only before a drain. A stream of a few
-// frames would be ruined by keeping its rate, so that is planned as if it went on.
+// frames would be ruined by keeping its average, so that is planned as if it went on.
 bool RateControl::sees_end(const FramePlan& plan) const {
   const size_t coming = plan.coming_types.size();
-  return coming + plan.limits.bframes < plan.limits.depth &&
+  return !rates_.is_constant() && coming + plan.limits.bframes < plan.limits.depth &&
          elapsed_ + seconds_ * static_cast<double>(coming) > tuning().horizon;
 }
 
@@ -200,23 +206,30 @@ RateControl::Pending RateControl::measure(const Frame& frame) {
           is_intra(type) ? 1 : std::min(cost_ratio(plan->cost, plan->intra_cost), 1.0F)};
 }
 
-void RateControl::note_usual(const RateCurve& bits, const FramePlan& plan, FrameType type) {
-  constexpr double kMiddleLevel = 30;
-  const bool is_first = usual_.weight == 0;
-  const bool starts_shot =
-      4 * plan.prev_cost > 3 * plan.intra_cost && (is_intra(type) || plan.scene_cut);
-  if (is_first || starts_shot) level_.reset();
-  if (is_first || (starts_shot && rates_.is_constant())) {
+void RateControl::note_usual(RateCurve bits, const FramePlan& plan, FrameType type) {
+  const ControlTuning& own = tuning();
+  const double level = level_.value_or(kUsualLevel);
+  const double usual = usual_.bits.at(level);
+  const bool starts_shot = cost_ratio(plan.prev_cost, plan.intra_cost) > kMostlyNew &&
+                           (plan.scene_cut ||
+                            (is_intra(type) && 4 * plan.prev_cost > 3 * plan.intra_cost));
+  // An average keeps its history, unless that is of black or slides.
+  const bool starts_anew =
+      usual_.weight == 0 ||
+      (starts_shot && (rates_.is_constant() || 4 * usual < own.first_share * bits.at(level)));
+  if (starts_anew || starts_shot) level_.reset();
+  if (starts_anew) {
     // A slide tends to follow a slide, and action to follow action.
-    const ControlTuning& own = tuning();
+    const double like_last = std::lerp(own.first_share, usual_share_, own.like_last_shot);
+    bits.scale(usual_.weight == 0 ? own.first_share : own.cut_share * like_last);
     usual_ = {bits, 1};
-    usual_.bits.scale(is_first ? own.first_share
-                               : own.cut_share *
-                                     std::lerp(own.first_share, usual_share_, own.like_last_shot));
   } else if (starts_shot || !is_intra(type)) {
+    // One large frame, as when a page turns, is no trend.
+    const double most = kLargestError * std::max(usual, bits_in(rates_.bitrate) * seconds_ * (1 + limits_.bframes));
+    if (rates_.is_constant()) bits.scale(std::min(most / bits.at(level), 1.0));
     usual_.add(bits, kept_of_usual());
-    const double intra = intra_bits_.at(kMiddleLevel) * static_cast<double>(plan.intra_cost);
-    usual_share_ = std::min(usual_.bits.at(kMiddleLevel) / (intra + 1), 0.5);
+    const double intra = intra_bits_.at(kUsualLevel) * static_cast<double>(plan.intra_cost);
+    usual_share_ = std::min(usual_.bits.at(kUsualLevel) / (intra + 1), 0.5);
   }
 }
 
@@ -335,7 +348,7 @@ double RateControl::even_level(std::span<const Step> steps, Balance balance, dou
     frames += step.frames;
   }
   return level_for(bits, std::clamp(earned + surplus(balance, tuning().target),
-                                    kLeastSpent * earned, kMostSpent * earned));
+                                    (rates_.is_constant() ? kLeastSpentInBuffer : kLeastSpent) * earned, kMostSpent * earned));
 }
 
 // Each later step narrows the levels that neither empty the buffer nor lose bits. Where none is
@@ -345,7 +358,7 @@ RateControl::Bounds RateControl::bounds(std::span<const Step> steps, Balance bal
   Bounds bounds{kLowestLevel, kHighestLevel};
   if (!rates_.has_vbv()) return bounds;
   const double size = bits_in(rates_.buffer);
-  const double reserve = tuning().reserve * size + balance.doubt;
+  const double reserve = tuning().reserve * size + std::min(balance.doubt, size / 4);
   const double most_frames = std::max<double>(limits_.depth, horizon_frames());
   RateCurve bits;
   double income = 0;

@@ -99,12 +99,14 @@ class RateControl {
   static double level_for(const RateCurve& bits, double wanted) {
     return bits.crf_for(wanted, kLowestLevel, kHighestLevel);
   }
+  void take_rates(const Rates& rates);
+  [[nodiscard]] double lowest_safe_level(const std::optional<FramePlan>& plan) const;
   [[nodiscard]] const ControlTuning& tuning() const;
   [[nodiscard]] double kept_of_usual() const;
   [[nodiscard]] bool sees_end(const FramePlan& plan) const;
   [[nodiscard]] double horizon_frames() const;
   Pending measure(const Frame& frame);
-  void note_usual(const RateCurve& bits, const FramePlan& plan, FrameType type);
+  void note_usual(RateCurve bits, const FramePlan& plan, FrameType type);
   [[nodiscard]] double largest_bits(Balance balance) const;
   /// For a run of `seconds` to refine a picture that has the level `reference`.
   [[nodiscard]] double spare_bits(std::span<const Step> steps, Balance balance, double reference,
@@ -132,7 +134,6 @@ class RateControl {
   PlanLimits limits_;
   double seconds_ = 0;  ///< The usual duration of a frame.
   Balance balance_;     ///< After the frames that have been coded.
-  double coded_frames_ = 0;
   std::deque<Pending> pending_;
   double elapsed_ = 0;  ///< Seconds at these rates.
   Usual usual_;

@@ -18,7 +18,6 @@ struct PersistenceTuning {
 /// The share of a frame's intra cost that prediction must save for it to stay a P-frame.
 struct KeyframeTuning {
   double at_cut;
-  double at_cut_when_due;  ///< Added over the keyframe interval, as a keyframe starts that anew.
 };
 
 /// What a frame costs on the path that chooses B-frames. A P-frame's SATD costs 100.
@@ -29,7 +28,9 @@ struct FramePrices {
   double b_cost;  ///< It is quantized coarsely, so its residual counts less and its vectors more.
   double b_vector_bits;
   double b_motion;  ///< An encoder's short search may miss long vectors.
-  double b_intra_block;
+  /// For all that prediction saves in a sharp picture, as of text, that has moved far. There an
+  /// encoder's search has no slope to follow.
+  double far_motion;
   double b_light;  ///< For a change of contrast, since the libraries weight only P-frames.
 };
 

@@ -56,9 +56,13 @@ class X264Codec final : public Codec {
   [[nodiscard]] bool forces_qp() const {
     return facts_.steering && facts_.rates.has_vbv() && parameters_.rc.i_lookahead > 0;
   }
-  /// What such a QP has above the CRF, for being whole.
+  /// What a frame's QP has above the CRF: for the user's lowest QP, and for being whole.
+  [[nodiscard]] double raise() const {
+    return std::max(facts_.quantizer.min_qp - facts_.quantizer.crf_qp.value_or(0), 0.0);
+  }
   [[nodiscard]] float rounding() const {
-    return forces_qp() ? std::ceil(parameters_.rc.f_rf_constant) - parameters_.rc.f_rf_constant : 0;
+    const float crf = parameters_.rc.f_rf_constant;
+    return forces_qp() && raise() == 0 ? std::ceil(crf) - crf : 0;
   }
   std::optional<Packet> call(x264_picture_t* picture);
   static void log(void* self, int level, const char* format, va_list arguments) noexcept;
@@ -194,7 +198,7 @@ std::optional<Packet> X264Codec::call(x264_picture_t* picture) {
   }
   // A B-frame starts from the QP of its references, and reports only what it adds to that.
   const double added = coded.prop.f_crf_avg - parameters_.rc.f_rf_constant;
-  if (!is_b(packet.type)) anchor_guard_qp_ = added - rounding();
+  if (!is_b(packet.type)) anchor_guard_qp_ = added - raise() - rounding();
   packet.guard_qp = anchor_guard_qp_ + (is_b(packet.type) ? added : 0);
   return packet;
 }

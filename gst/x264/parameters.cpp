@@ -261,7 +261,6 @@ void Parameters::hand_over_bitrate() {
   keep_level(param, rates_);
   rc.i_rc_method = X264_RC_CRF;
   rc.f_rf_constant = kCrf;
-  rc.f_rf_constant_max = 0;
 }
 
 void Parameters::release(x264_param_t* native) {

@@ -116,11 +116,11 @@ ELEMENT_TEST(any_size_unit_and_level_is_coded_or_refused_by_name) {
 }
 
 ELEMENT_TEST(a_buffer_is_not_enlarged_in_silence) {
-  Encoding short_one("bitrate=100 vbv-buf-capacity=40");
+  Encoding short_one("bitrate=100 vbv-buf-capacity=40 option-string=info=1");
   EXPECT_MENTION(short_one.play("IP").bitstream(), "vbv-bufsize=8 ");
   EXPECT_MENTION(pop_report(short_one.harness.get(), GST_MESSAGE_WARNING), "It is 80 ms instead");
 
-  Encoding enough("bitrate=100 vbv-buf-capacity=80");
+  Encoding enough("bitrate=100 vbv-buf-capacity=80 option-string=info=1");
   EXPECT_MENTION(enough.play("IP").bitstream(), "vbv-bufsize=8 ");
   fail_unless_equals_int(enough.count_warnings(), 0);
 }

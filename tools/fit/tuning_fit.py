@@ -55,9 +55,9 @@ LINES = {
 
 # The size of a trial step, by the end of a constant's name. The first that fits counts.
 STEPS = {
-    "first_worth": 0.4, "_memory": 0.08, "at_cut": 0.04, "at_cut_when_due": 0.1,
+    "first_worth": 0.4, "_memory": 0.08, "at_cut": 0.04,
     "p_block": 700, "p_intra_cost": 3, "p_vector_bits": 80, "b_cost": 6, "b_vector_bits": 80,
-    "b_motion": 10, "b_intra_block": 800, "b_light": 15,
+    "b_motion": 10, "far_motion": 15, "b_light": 15,
     ".level": 0.6, ".worth": 0.18, ".mean_worth": 0.22, ".anchor_worth": 0.15, ".cost": 0.2,
     ".motion": 0.12, ".step": 0.25, "recent_cost": 0.25, "shallowness": 1,
     "aq": 0.08, "widest_gap": 0.6, "smoothing": 0.15, "doubt": 0.12, "interval_worth": 0.5,
@@ -67,7 +67,7 @@ STEPS = {
 }
 # The others are positive, and step by this share of their value.
 RELATIVE_STEP = 0.25
-SHARES = ("_memory", "at_cut", "at_cut_when_due", "smoothing", "interval_left", "reserve",
+SHARES = ("_memory", "at_cut", "smoothing", "interval_left", "reserve",
           "largest_frame", "eagerness", "b_follow", "like_last_shot")
 ONLY_WITH_B_FRAMES = "prices", "anchor_worth", "widest_gap", "b_follow"
 ONLY_WITH_BUFFER = ("buffered_", "reserve", "largest_frame", "eagerness", "b_follow",
