@@ -123,13 +123,13 @@ void RateControl::learn(const Coded& coded) {
   // The model may be wrong by any factor about a frame that is nearly empty, which says nothing of
   // the others.
   const double neutral = tuning().neutral_bits * bits_in(rates_.bitrate) * seconds_;
-  const double predicted = frame.bits.at(frame.level + coded.guard_qp) + neutral;
-  correction_.learn(frame.type, predicted,
-                    std::min(coded.slice_bits + neutral, kLargestError * predicted));
-  const double beyond = std::max(coded.slice_bits + neutral - kLargestError * predicted, 0.0);
-  unexplained_ +=
-      (beyond / typical_.at(frame.level + coded.guard_qp) - unexplained_) / kFramesRemembered;
-  reference_level_ = frame.leaves(reference_level_, frame.level + coded.guard_qp);
+  const double level = frame.level + coded.guard_qp;
+  const double predicted = frame.bits.at(level) + neutral;
+  const double found = coded.slice_bits + neutral * correction_.factor(frame.type);
+  const double explained = std::min(found, kLargestError * predicted);
+  correction_.learn(frame.type, predicted, explained);
+  unexplained_ += ((found - explained) / typical_.at(level) - unexplained_) / kFramesRemembered;
+  reference_level_ = frame.leaves(reference_level_, level);
   pay(balance_, coded.bits, frame.seconds);
   pending_.pop_front();
 }
@@ -220,7 +220,7 @@ void RateControl::note_usual(RateCurve bits, const FramePlan& plan, FrameType ty
   if (starts_anew || starts_shot) level_.reset();
   if (starts_anew) {
     // A slide tends to follow a slide, and action to follow action.
-    const double like_last = std::lerp(own.first_share, usual_share_, own.like_last_shot);
+    const double like_last = own.first_share * std::pow(usual_share_ / own.first_share, own.like_last_shot);
     bits.scale(usual_.weight == 0 ? own.first_share : own.cut_share * like_last);
     usual_ = {bits, 1};
   } else if (starts_shot || !is_intra(type)) {
@@ -229,7 +229,8 @@ void RateControl::note_usual(RateCurve bits, const FramePlan& plan, FrameType ty
     if (rates_.is_constant()) bits.scale(std::min(most / bits.at(level), 1.0));
     usual_.add(bits, kept_of_usual());
     const double intra = intra_bits_.at(kUsualLevel) * static_cast<double>(plan.intra_cost);
-    usual_share_ = std::min(usual_.bits.at(kUsualLevel) / (intra + 1), 0.5);
+    usual_share_ = std::min<double>({usual_.bits.at(kUsualLevel) / (intra + 1), 0.5,
+ cost_ratio(plan.prev_cost, plan.intra_cost)});
   }
 }
 

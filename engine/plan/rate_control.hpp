@@ -137,7 +137,7 @@ class RateControl {
   std::deque<Pending> pending_;
   double elapsed_ = 0;  ///< Seconds at these rates.
   Usual usual_;
-  double usual_share_ = 0;  ///< Of an intra frame's bits.
+  double usual_share_ = 0.1;  ///< Of an intra frame's bits.
   RateCurve intra_bits_;    ///< Of the last intra frame, for each unit of its intra cost.
   unsigned since_keyframe_ = 0;
   std::optional<double> level_;  ///< The last one, before the buffer had its say.
