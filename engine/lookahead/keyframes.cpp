@@ -43,7 +43,12 @@ bool is_cheap_as_keyframe(const PlannedFrame& frame) {
 }  // namespace
 
 bool is_nearly_intra(FrameCosts costs) {
-  constexpr double kLeastSaving = 0.05;
+  constexpr double kLeastSaving = 0.1;
+  return saves_less_than(costs, kLeastSaving);
+}
+
+bool is_poorly_predicted(FrameCosts costs) {
+  constexpr double kLeastSaving = 0.25;
   return saves_less_than(costs, kLeastSaving);
 }
 
@@ -53,8 +58,8 @@ void place_keyframes(std::span<PlannedFrame> window, KeyframeInterval interval,
     PlannedFrame& frame = window[i];
     const bool by_cost = settings.keyframes_by == KeyframesBy::kCost;
     const bool is_new_shot =
-        settings.scenecut > 0 && (by_cost ? is_cheap_as_keyframe(frame)
-                                          : starts_shot(window.subspan(i), settings));
+        settings.scenecut > 0 &&
+        (by_cost ? is_cheap_as_keyframe(frame) : starts_shot(window.subspan(i), settings));
     const bool wants_idr =
         frame.input.keyframe || (is_new_shot && interval.gop_length >= settings.key_int_min &&
                                  !keyframe_within(window.subspan(i), settings.key_int_min));

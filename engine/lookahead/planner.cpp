@@ -63,7 +63,8 @@ void Planner::read_costs() {
     if (frame.costs.intra != 0) continue;  // No block is free, so it has been read.
     frame.costs = {back_end_.cost({number}).cost,
                    back_end_.cost({number, number > 0 ? 1 : 0}).cost};
-    frame.follows_intra_like = std::exchange(is_newest_intra_like_, is_nearly_intra(frame.costs));
+    frame.follows_intra_like =
+        std::exchange(is_newest_intra_like_, is_poorly_predicted(frame.costs));
   }
 }
 

@@ -20,7 +20,7 @@ struct PlannedFrame {
   CostKey key;
   int settled_length = 0;  ///< The length of a settled mini-GOP that starts here; else 0.
   FrameCosts costs;
-  bool follows_intra_like = false;  ///< Prediction saves next to nothing in the frame before.
+  bool follows_intra_like = false;  ///< The frame before is poorly predicted.
 
   [[nodiscard]] bool is_intra() const { return type == FrameType::kIdr || type == FrameType::kI; }
   [[nodiscard]] bool is_b() const { return type == FrameType::kB || type == FrameType::kBRef; }

@@ -34,6 +34,13 @@ constexpr double kHorizons = 3;
 
 double bits_in(int kbit) { return 1000.0 * kbit; }
 
+bool is_blank(const FramePlan& plan) {
+  constexpr uint64_t kBlankBlock = 11;  // A flat one costs 9.
+  const auto counted = [](int blocks) { return static_cast<uint64_t>(std::max(blocks - 2, 1)); };
+  return plan.blocks &&
+         plan.intra_cost < kBlankBlock * counted(plan.blocks->columns) * counted(plan.blocks->rows);
+}
+
 }  // namespace
 
 void RateControl::Usual::add(const RateCurve& frame, double kept) {
@@ -91,11 +98,15 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
     level = std::max(std::min(steady_level(level, seconds), limits.free), crf);
   } else {
     level -= std::clamp(tuning().eagerness * (level - limits.free), 0.0, kLargestSpree);
-    level = steady_level(std::max(level, lowest_safe_level(plan)), seconds);
+    level = steady_level(level, seconds);
+    // Bits are wasted on a blank picture, and its level would be far too fine for the next.
+    if (plan && is_blank(*plan))
+      level_ = level = std::max(level, usual_level(size_, rates_, seconds_));
   }
   anchor.level = std::max(level, limits.needed);
-  if (rates_.has_vbv() && anchor.renewed < kMostlyNew) {
-    anchor.level = std::max(anchor.level, level_for(steps.front().bits, largest_bits(balance)));
+  if (rates_.has_vbv()) {
+    anchor.level =
+        std::max(anchor.level, level_for(steps.front().bits, largest_bits(balance, anchor)));
   }
   if (plan && !is_intra(anchor.type) && anchor.level < reference) {
     refine(anchor, *plan, reference, spare_bits(steps, balance, reference, seconds));
@@ -125,7 +136,8 @@ void RateControl::learn(const Coded& coded) {
   const double neutral = tuning().neutral_bits * bits_in(rates_.bitrate) * seconds_;
   const double level = frame.level + coded.guard_qp;
   const double predicted = frame.bits.at(level) + neutral;
-  const double found = coded.slice_bits + neutral * correction_.factor(frame.type);
+  const bool is_empty = predicted < 1.5 * neutral && coded.slice_bits < neutral / 2;
+  const double found = coded.slice_bits + neutral * (is_empty ? 1 : correction_.factor(frame.type));
   const double explained = std::min(found, kLargestError * predicted);
   correction_.learn(frame.type, predicted, explained);
   unexplained_ += ((found - explained) / typical_.at(level) - unexplained_) / kFramesRemembered;
@@ -140,15 +152,6 @@ void RateControl::take_rates(const Rates& rates) {
   rates_ = rates;
   level_.reset();
   elapsed_ = 0;
-}
-
-// Without a buffer there is no guard. A picture that seems empty may hold what the analysis does
-// not see, and says nothing of those to come.
-double RateControl::lowest_safe_level(const std::optional<FramePlan>& plan) const {
-  if (rates_.has_vbv() || !plan) return kLowestLevel;
-  const double usual = usual_level(size_, rates_, seconds_);
-  const double keyframe = intra_bits_.at(usual) * static_cast<double>(plan->intra_cost);
-  return keyframe < typical_.at(usual) ? usual : kLowestLevel;
 }
 
 const ControlTuning& RateControl::tuning() const {
@@ -210,9 +213,9 @@ void RateControl::note_usual(RateCurve bits, const FramePlan& plan, FrameType ty
   const ControlTuning& own = tuning();
   const double level = level_.value_or(kUsualLevel);
   const double usual = usual_.bits.at(level);
-  const bool starts_shot = cost_ratio(plan.prev_cost, plan.intra_cost) > kMostlyNew &&
-                           (plan.scene_cut ||
-                            (is_intra(type) && 4 * plan.prev_cost > 3 * plan.intra_cost));
+  const bool starts_shot =
+      cost_ratio(plan.prev_cost, plan.intra_cost) > kMostlyNew &&
+      (plan.scene_cut || (is_intra(type) && 4 * plan.prev_cost > 3 * plan.intra_cost));
   // An average keeps its history, unless that is of black or slides.
   const bool starts_anew =
       usual_.weight == 0 ||
@@ -220,22 +223,29 @@ void RateControl::note_usual(RateCurve bits, const FramePlan& plan, FrameType ty
   if (starts_anew || starts_shot) level_.reset();
   if (starts_anew) {
     // A slide tends to follow a slide, and action to follow action.
-    const double like_last = own.first_share * std::pow(usual_share_ / own.first_share, own.like_last_shot);
+    const double like_last =
+        own.first_share * std::pow(usual_share_ / own.first_share, own.like_last_shot);
     bits.scale(usual_.weight == 0 ? own.first_share : own.cut_share * like_last);
     usual_ = {bits, 1};
   } else if (starts_shot || !is_intra(type)) {
     // One large frame, as when a page turns, is no trend.
-    const double most = kLargestError * std::max(usual, bits_in(rates_.bitrate) * seconds_ * (1 + limits_.bframes));
+    const double most =
+        kLargestError * std::max(usual, bits_in(rates_.bitrate) * seconds_ * (1 + limits_.bframes));
     if (rates_.is_constant()) bits.scale(std::min(most / bits.at(level), 1.0));
     usual_.add(bits, kept_of_usual());
     const double intra = intra_bits_.at(kUsualLevel) * static_cast<double>(plan.intra_cost);
     usual_share_ = std::min<double>({usual_.bits.at(kUsualLevel) / (intra + 1), 0.5,
- cost_ratio(plan.prev_cost, plan.intra_cost)});
+                                     cost_ratio(plan.prev_cost, plan.intra_cost)});
   }
 }
 
-double RateControl::largest_bits(Balance balance) const {
-  return tuning().largest_frame * balance.fill;
+// A new picture may take what the buffer has. But a link without delay feels a large frame, so
+// there that holds only after a still picture, whose frames leave the link idle.
+double RateControl::largest_bits(Balance balance, const Pending& anchor) const {
+  constexpr double kStillShare = 0.02;
+  constexpr double kInstantShare = 0.5;
+  if (anchor.renewed < kMostlyNew) return tuning().largest_frame * balance.fill;
+  return (limits_.depth > 0 || usual_share_ < kStillShare ? 1 : kInstantShare) * balance.fill;
 }
 
 // A keyframe must still find the buffer as full as it needs. Nor is a picture refined beyond what
@@ -246,7 +256,7 @@ double RateControl::spare_bits(std::span<const Step> steps, Balance balance, dou
   double spare = std::max(surplus(balance, tuning().target - tuning().refinement_slack) + earned,
                           earned * std::min(settling_, 1.0));
   if (!rates_.has_vbv()) return spare;
-  spare = std::min(spare, largest_bits(balance) - steps.front().bits.at(reference));
+  spare = std::min(spare, tuning().largest_frame * balance.fill - steps.front().bits.at(reference));
   const double size = bits_in(rates_.buffer);
   const double near = std::min(seconds_ * limits_.key_int_max / 2, 1.0);
   double fill = balance.fill;
@@ -348,8 +358,10 @@ double RateControl::even_level(std::span<const Step> steps, Balance balance, dou
     earned += weight * bits_in(rates_.bitrate) * step.seconds;
     frames += step.frames;
   }
-  return level_for(bits, std::clamp(earned + surplus(balance, tuning().target),
-                                    (rates_.is_constant() ? kLeastSpentInBuffer : kLeastSpent) * earned, kMostSpent * earned));
+  return level_for(bits,
+                   std::clamp(earned + surplus(balance, tuning().target),
+                              (rates_.is_constant() ? kLeastSpentInBuffer : kLeastSpent) * earned,
+                              kMostSpent * earned));
 }
 
 // Each later step narrows the levels that neither empty the buffer nor lose bits. Where none is

@@ -100,14 +100,13 @@ class RateControl {
     return bits.crf_for(wanted, kLowestLevel, kHighestLevel);
   }
   void take_rates(const Rates& rates);
-  [[nodiscard]] double lowest_safe_level(const std::optional<FramePlan>& plan) const;
   [[nodiscard]] const ControlTuning& tuning() const;
   [[nodiscard]] double kept_of_usual() const;
   [[nodiscard]] bool sees_end(const FramePlan& plan) const;
   [[nodiscard]] double horizon_frames() const;
   Pending measure(const Frame& frame);
   void note_usual(RateCurve bits, const FramePlan& plan, FrameType type);
-  [[nodiscard]] double largest_bits(Balance balance) const;
+  [[nodiscard]] double largest_bits(Balance balance, const Pending& anchor) const;
   /// For a run of `seconds` to refine a picture that has the level `reference`.
   [[nodiscard]] double spare_bits(std::span<const Step> steps, Balance balance, double reference,
                                   double seconds) const;
@@ -138,7 +137,7 @@ class RateControl {
   double elapsed_ = 0;  ///< Seconds at these rates.
   Usual usual_;
   double usual_share_ = 0.1;  ///< Of an intra frame's bits.
-  RateCurve intra_bits_;    ///< Of the last intra frame, for each unit of its intra cost.
+  RateCurve intra_bits_;      ///< Of the last intra frame, for each unit of its intra cost.
   unsigned since_keyframe_ = 0;
   std::optional<double> level_;  ///< The last one, before the buffer had its say.
   double settling_ = 0;  ///< The share by which it may still move faster, as it was a guess.

@@ -51,18 +51,19 @@ class X264Codec final : public Codec {
   ParameterSets parameter_sets();
   void note_parameters();
   /// libx264 guesses a frame's size worse than the rate model does, and gives none more than half
-  /// the buffer. With a QP of its own, a frame is guarded only row by row. That half suits a link
-  /// without delay, so it stays there.
-  [[nodiscard]] bool forces_qp() const {
-    return facts_.steering && facts_.rates.has_vbv() && parameters_.rc.i_lookahead > 0;
+  /// the buffer. With a QP of its own, a frame is guarded only row by row. Without a window, a
+  /// P-frame still has a use for both guards.
+  [[nodiscard]] bool forces_qp(std::optional<FrameType> type) const {
+    return facts_.steering && facts_.rates.has_vbv() && type &&
+           (parameters_.rc.i_lookahead > 0 || is_intra(*type));
   }
   /// What a frame's QP has above the CRF: for the user's lowest QP, and for being whole.
   [[nodiscard]] double raise() const {
     return std::max(facts_.quantizer.min_qp - facts_.quantizer.crf_qp.value_or(0), 0.0);
   }
-  [[nodiscard]] float rounding() const {
+  [[nodiscard]] float rounding(std::optional<FrameType> type) const {
     const float crf = parameters_.rc.f_rf_constant;
-    return forces_qp() && raise() == 0 ? std::ceil(crf) - crf : 0;
+    return forces_qp(type) && raise() == 0 ? std::ceil(crf) - crf : 0;
   }
   std::optional<Packet> call(x264_picture_t* picture);
   static void log(void* self, int level, const char* format, va_list arguments) noexcept;
@@ -159,9 +160,9 @@ std::optional<Packet> X264Codec::encode(const CodecInput& input) {
   picture.opaque = GSIZE_TO_POINTER(input.number);
   if (input.type) picture.i_type = kTypes[index_of(*input.type)];
   if (!input.qps.offsets.empty()) picture.prop.quant_offsets = input.qps.offsets.data();
-  if (forces_qp()) {
+  if (forces_qp(input.type)) {
     picture.i_qpplus1 = static_cast<int>(std::ceil(facts_.quantizer.crf_qp.value_or(0))) + 1;
-    for (float& offset : input.qps.offsets) offset -= rounding();
+    for (float& offset : input.qps.offsets) offset -= rounding(input.type);
   }
   picture.extra_sei = caption_messages(*input.picture);
   if (input.starts_refresh) x264_encoder_intra_refresh(handle_.get());
@@ -198,7 +199,7 @@ std::optional<Packet> X264Codec::call(x264_picture_t* picture) {
   }
   // A B-frame starts from the QP of its references, and reports only what it adds to that.
   const double added = coded.prop.f_crf_avg - parameters_.rc.f_rf_constant;
-  if (!is_b(packet.type)) anchor_guard_qp_ = added - raise() - rounding();
+  if (!is_b(packet.type)) anchor_guard_qp_ = added - raise() - rounding(packet.type);
   packet.guard_qp = anchor_guard_qp_ + (is_b(packet.type) ? added : 0);
   return packet;
 }

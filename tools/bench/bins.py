@@ -29,7 +29,6 @@ METRICS = ("psnr", "ssim", "vmaf") if shutil.which("vmaf") else ("psnr", "ssim")
 TUNED = ":qcomp=0.42:ipratio=1.8:bframes=8:b-adapt=2"
 # Each line, with the options that do best for the stock element, where any beat its defaults.
 LINES = {
-    Line("x264", "ultrafast", "bitrate", zerolatency=True): "",
     Line("x264", "superfast", "bitrate", zerolatency=True): "",
     Line("x264", "veryfast", "bitrate", zerolatency=True): "",
     Line("x264", "medium", "bitrate", zerolatency=True): "",
@@ -37,7 +36,6 @@ LINES = {
     Line("x264", "veryfast", "crf", zerolatency=True): ":qcomp=0.9:ipratio=2.2",
     Line("x264", "veryfast", "bitrate"): TUNED,
     Line("x264", "medium", "bitrate"): TUNED,
-    Line("x264", "veryfast", "bitrate", live=True): "",
     Line("x264", "medium", "bitrate", live=True): ":qcomp=0.42:ipratio=1.8",
     Line("x264", "medium", "crf"): TUNED + ":rc-lookahead=100",
     Line("x265", "medium", "bitrate"): "",

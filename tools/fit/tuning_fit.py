@@ -36,7 +36,6 @@ LINES = {
     Line("x264", "medium", "bitrate", live=True, properties="bframes=0"): 1,
     Line("x264", "superfast", "crf"): 0.5,
     Line("x264", "veryfast", "bitrate"): 3,
-    Line("x264", "veryfast", "bitrate", live=True): 1,
     Line("x264", "veryfast", "average"): 1,
     Line("x264", "veryfast", "crf"): 2,
     Line("x264", "medium", "bitrate"): 5,
@@ -93,7 +92,7 @@ def constants_of(line: Line) -> list[str]:
         lacks_mbtree = line.zerolatency or (line.codec, line.preset) == ("x264", "superfast")
         unused.append("with_mbtree" if lacks_mbtree else "without_mbtree")
     else:
-        depth = "shallow" if line.zerolatency or (line.live and not is_slow) else "deep"
+        depth = "shallow" if line.zerolatency else "deep"
         groups.append(f"{depth}_{'vbv' if line.buffer_seconds else 'average'}")
         unused.append("_mbtree")
     return [name for name in tuning_file.NAMES

@@ -6,6 +6,7 @@
 #include "engine/core/errors.hpp"
 #include "engine/core/host_memory.hpp"
 #include "engine/lookahead/delay.hpp"
+#include "engine/plan/tuning.hpp"
 #include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/encode/field_order.hpp"
 #include "gst/lib/neighbours/upstream.hpp"
@@ -128,7 +129,8 @@ void choose_planner(Route& route, const LibraryLookahead& library, const Conditi
     route.reason = library.needed_because;
   } else if (library.is_fastest && !conditions.is_file) {
     route.reason = "the preset has no time for an analysis";
-  } else if (wanted_depth < library.bframes) {
+  } else if (library.bframes > 0 && std::cmp_less(wanted_depth, kDeepWindow)) {
+    // B-frames that are chosen from so few frames cost more than the library's.
     route.reason = "too few frames may be held";
   } else if (route.depth < std::min({wanted_depth, library.window, kAmpleDepth})) {
     route.reason = "memory is too short for the analysis";
