@@ -90,6 +90,8 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
     steps.push_back({corrected(frame.bits, frame.type), 1, frame.seconds});
     seconds += frame.seconds;
   }
+  foreseen_ =
+      plan && plan->blocks ? forecast_.bits(*plan, size_, seconds_) : std::vector<RateCurve>();
   add_coming(steps, plan);
 
   const Bounds limits = bounds(steps, balance);
@@ -129,11 +131,15 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   return levels;
 }
 
+// The model may be wrong by any factor about a frame that is nearly empty, which says nothing of
+// the others. So these bits are added to both sides of a comparison.
+double RateControl::neutral_bits() const {
+  return tuning().neutral_bits * bits_in(rates_.bitrate) * seconds_;
+}
+
 void RateControl::learn(const Coded& coded) {
   const Pending& frame = pending_.front();
-  // The model may be wrong by any factor about a frame that is nearly empty, which says nothing of
-  // the others.
-  const double neutral = tuning().neutral_bits * bits_in(rates_.bitrate) * seconds_;
+  const double neutral = neutral_bits();
   const double level = frame.level + coded.guard_qp;
   const double predicted = frame.bits.at(level) + neutral;
   const bool is_empty = predicted < 1.5 * neutral && coded.slice_bits < neutral / 2;
@@ -200,6 +206,12 @@ RateControl::Pending RateControl::measure(const Frame& frame) {
 
   limits_ = plan->limits;
   const RateCurve bits = RateCurve::bits_of(*load, size_);
+  if (!foreseen_.empty()) {
+    const double level = level_.value_or(kUsualLevel);
+    const double neutral = neutral_bits();
+    foresight_.learn(type, foreseen_.front().at(level) + neutral, bits.at(level) + neutral);
+    foreseen_.erase(foreseen_.begin());
+  }
   note_usual(bits, *plan, type);
   if (is_intra(type)) {
     intra_bits_ = bits;
@@ -307,8 +319,10 @@ void RateControl::add_coming(std::vector<Step>& steps, const std::optional<Frame
   if (plan && plan->blocks) {
     const double kept = kept_of_usual();
     size_t run_start = steps.size();
-    for (const RateCurve& bits : forecast_.bits(*plan, size_, seconds_)) {
+    for (RateCurve bits : foreseen_) {
       const FrameType type = plan->coming_types[static_cast<size_t>(frames++)];
+      if (!is_intra(type))
+        bits.scale(std::clamp(foresight_.factor(type), 1 / kLargestError, kLargestError));
       const Step step{corrected(bits, type), 1, seconds_, is_intra(type),
                       is_intra(type) && since_keyframe + 1 == limits_.key_int_max};
       steps.insert(is_b(type) ? steps.end() : steps.begin() + run_start, step);

@@ -101,6 +101,7 @@ class RateControl {
   }
   void take_rates(const Rates& rates);
   [[nodiscard]] const ControlTuning& tuning() const;
+  [[nodiscard]] double neutral_bits() const;
   [[nodiscard]] double kept_of_usual() const;
   [[nodiscard]] bool sees_end(const FramePlan& plan) const;
   [[nodiscard]] double horizon_frames() const;
@@ -126,7 +127,9 @@ class RateControl {
   double first_fill_;
   RateCurve typical_;  ///< A frame of ordinary footage.
   Forecast forecast_;
-  RateCorrection correction_;
+  std::vector<RateCurve> foreseen_;  ///< The frames after the last one, as the forecast had them.
+  RateCorrection foresight_;         ///< From the forecast to the model.
+  RateCorrection correction_;        ///< From the model to the codec.
   /// What frames take beyond any factor on the model, as for noise in the chroma, in `typical_`s.
   double unexplained_ = 0;
   Rates rates_;

@@ -66,8 +66,9 @@ STEPS = {
 }
 # The others are positive, and step by this share of their value.
 RELATIVE_STEP = 0.25
-SHARES = ("_memory", "at_cut", "smoothing", "interval_left", "reserve",
-          "largest_frame", "eagerness", "b_follow", "like_last_shot")
+# A target above a full buffer would buy its BD-rate by never reaching the bitrate.
+SHARES = ("vbv.target", "_memory", "at_cut", "smoothing", "interval_left",
+          "reserve", "largest_frame", "eagerness", "b_follow", "like_last_shot")
 ONLY_WITH_B_FRAMES = "prices", "anchor_worth", "widest_gap", "b_follow"
 ONLY_WITH_BUFFER = ("buffered_", "reserve", "largest_frame", "eagerness", "b_follow",
                     "like_last_shot", "cut_share")
@@ -113,9 +114,11 @@ class Fit:
     """Many threads run `work` at once. Each takes the line that has had the least of its time."""
 
     def __init__(self, trials: Trials, cases: dict[Line, list[Case]], file: Path,
-                 seconds: float, rate: float) -> None:
+                 seconds: float, rate: float, wanted: str) -> None:
         self.trials, self.cases, self.file, self.seconds, self.rate = (
             trials, cases, file, seconds, rate)
+        self.names = {line: [name for name in constants_of(line) if re.search(wanted, name)]
+                      for line in cases}
         self.constants = dict(trials.constants)
         self.mean = dict(self.constants)  # Of the last steps, which has less noise.
         self.began = time.monotonic()
@@ -136,7 +139,7 @@ class Fit:
             case = self.cases[line][random.integers(len(self.cases[line]))]
             curve = self.trials.stock(case)
             setting = curve[random.integers(len(curve))].setting
-            direction = {name: random.choice((-0.7, 0.7)) for name in constants_of(line)}
+            direction = {name: random.choice((-0.7, 0.7)) for name in self.names[line]}
             began = time.monotonic()
             forward, back = (
                 tuning_trials.loss(case, self.trials.encode(case, setting, moved(
@@ -193,6 +196,7 @@ def main() -> None:
     parser = script.argument_parser(__doc__, cache=True)
     parser.add_argument("--minutes", type=float, default=0, help="how long to fit")
     parser.add_argument("--lines", default="", help="a regular expression for their names")
+    parser.add_argument("--constants", default="", help="the same for those to fit")
     parser.add_argument("--rate", type=float, default=0.05, help="of learning")
     parser.add_argument("--file", type=Path, default=tuning_file.CONSTANTS)
     parser.add_argument("--by-excerpt", action="store_true", help="report on each")
@@ -208,7 +212,8 @@ def main() -> None:
         if arguments.minutes == 0:
             report(trials, pool, cases, arguments.by_excerpt)
             return
-        fit = Fit(trials, cases, arguments.file, 60 * arguments.minutes, arguments.rate)
+        fit = Fit(trials, cases, arguments.file, 60 * arguments.minutes, arguments.rate,
+                  arguments.constants)
         list(pool.map(fit.work, range(threads)))
     print("Pairs of encodes:", {line.name: len(gaps) for line, gaps in fit.gaps.items()})
 

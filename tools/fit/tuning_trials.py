@@ -119,7 +119,7 @@ def loss(case: Case, ours: Result, curve: list[Result]) -> float:
     for metric, weight in ("psnr", 0.45), ("ssim", 0.55):
         extra = extra_size(ours, curve, metric)
         total += weight * (extra + 1.5 * max(extra + 0.02, 0))
-    return float(total + 0.2 * min(max(-gain - 0.15, 0), 3)
+    return float(total + 0.3 * min(max(-gain - 0.1, 0), 3)
                  + 0.15 * max(numpy.log(ours.size / stock.size), 0) * (case.line.control == "crf")
                  + 3 * max(excess_rate(case, ours, stock), 0)
                  + 2 * max(min(stock.lowest_fill, 0.02) - ours.lowest_fill, 0)
