@@ -29,6 +29,8 @@ constexpr double kForecastError = 0.25;
 /// The share of its intra cost from which a frame counts as a new picture.
 constexpr double kMostlyNew = 0.5;
 
+constexpr double kFirstForecast = 0.6;
+
 /// How many horizons are looked ahead. The frames beyond would weigh 5%.
 constexpr double kHorizons = 3;
 
@@ -92,6 +94,8 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   }
   foreseen_ =
       plan && plan->blocks ? forecast_.bits(*plan, size_, seconds_) : std::vector<RateCurve>();
+  // With no example of an inter frame, the forecast errs on the high side.
+  for (RateCurve& bits : foreseen_) bits.scale(plan && plan->number == 0 ? kFirstForecast : 1);
   add_coming(steps, plan);
 
   const Bounds limits = bounds(steps, balance);
@@ -246,8 +250,8 @@ void RateControl::note_usual(RateCurve bits, const FramePlan& plan, FrameType ty
     if (rates_.is_constant()) bits.scale(std::min(most / bits.at(level), 1.0));
     usual_.add(bits, kept_of_usual());
     const double intra = intra_bits_.at(kUsualLevel) * static_cast<double>(plan.intra_cost);
-    usual_share_ = std::min<double>({usual_.bits.at(kUsualLevel) / (intra + 1), 0.5,
-                                     cost_ratio(plan.prev_cost, plan.intra_cost)});
+    residual_ = std::lerp(cost_ratio(plan.prev_cost, plan.intra_cost), residual_, kept_of_usual());
+    usual_share_ = std::min({usual_.bits.at(kUsualLevel) / (intra + 1), residual_, 0.5});
   }
 }
 
@@ -255,9 +259,11 @@ void RateControl::note_usual(RateCurve bits, const FramePlan& plan, FrameType ty
 // there that holds only after a still picture, whose frames leave the link idle.
 double RateControl::largest_bits(Balance balance, const Pending& anchor) const {
   constexpr double kStillShare = 0.02;
+  constexpr double kShareAfterStill = 0.7;
   constexpr double kInstantShare = 0.5;
   if (anchor.renewed < kMostlyNew) return tuning().largest_frame * balance.fill;
-  return (limits_.depth > 0 || usual_share_ < kStillShare ? 1 : kInstantShare) * balance.fill;
+  if (limits_.depth > 0) return balance.fill;
+  return (usual_share_ < kStillShare ? kShareAfterStill : kInstantShare) * balance.fill;
 }
 
 // A keyframe must still find the buffer as full as it needs. Nor is a picture refined beyond what

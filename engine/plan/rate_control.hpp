@@ -139,6 +139,7 @@ class RateControl {
   std::deque<Pending> pending_;
   double elapsed_ = 0;  ///< Seconds at these rates.
   Usual usual_;
+  double residual_ = 0;  ///< The share of their intra cost that prediction leaves of those frames.
   double usual_share_ = 0.1;  ///< Of an intra frame's bits.
   RateCurve intra_bits_;      ///< Of the last intra frame, for each unit of its intra cost.
   unsigned since_keyframe_ = 0;

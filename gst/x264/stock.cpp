@@ -226,6 +226,7 @@ bin::LibraryLookahead lookahead_of(const X264Properties& properties, const encod
       .fixed_b_runs =
           param.i_bframe_adaptive == X264_B_ADAPT_NONE && bin::has_option(chosen, {"b-adapt"}),
       .propagates = propagates,
+      .buffered_frames = has_vbv && rate.crf < 0 ? buffered_frames : 0,
       .threads = std::max(param.i_threads, 0),
       .preset = options.preset(),
       .is_fastest = param.analyse.i_subpel_refine == 0,

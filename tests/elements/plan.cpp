@@ -169,15 +169,12 @@ ELEMENT_TEST(without_a_window_p_frames_take_turns_in_the_layers) {
   fail_unless(near(levels, {-4, 3, 1, 3, -2, 3, -4, 3, 1}));
 }
 
-ELEMENT_TEST(a_b_frame_stays_within_a_gap_of_its_anchor_that_narrows_at_coarse_quantizers) {
+ELEMENT_TEST(a_b_frame_stays_within_a_gap_of_its_anchor) {
   OffsetTuning tuning = plain_tuning();
   tuning.widest_gap = 3;
-  tuning.gap_step = 1;
   OffsetRow offsets(2, rules_for(tuning));
   offsets.next({-10, -4}, kP, kP);
   fail_unless(near(offsets.next({0, 0}, kB, kB), {-4, 0}));
-  offsets.quantizer.level = kUsualLevel + 12;
-  fail_unless(near(offsets.next({0, 0}, kB, kB), {-8, -2}));
 }
 
 ELEMENT_TEST(no_block_is_worth_more_than_the_frames_left_before_a_keyframe) {

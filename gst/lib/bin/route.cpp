@@ -115,7 +115,11 @@ void choose_planner(Route& route, const LibraryLookahead& library, const Conditi
   if (may_hold_more(library, conditions) && !library.has_own_bframes && bframes > 0 &&
       std::min(wanted_depth, room) >= kAmpleDepth) {
     // The encoder holds two runs, which must fit the stock element's window.
-    bframes = std::max(bframes, std::min(kFileBFrames, library.window / 2));
+    // A calm run's P-frame takes nearly all of its bits, which must fit the buffer.
+    const int buffered = library.buffered_frames > 0
+                             ? static_cast<int>(std::min(library.buffered_frames / 3, 16.0))
+                             : kFileBFrames;
+    bframes = std::max(bframes, std::min({kFileBFrames, library.window / 2, buffered}));
   }
   route.depth = std::min(wanted_depth, deepest_within(room, bframes));
   route.batching =

@@ -25,9 +25,10 @@ struct LibraryLookahead {
   bool fixed_b_runs = false;  ///< The user has set b-adapt=0; a preset does not count.
   bool propagates = true;     ///< MB-tree or cu-tree. Only the user turns this off.
 
-  int threads = 0;       ///< 0 is automatic.
-  int window = 0;        ///< The frames that it holds.
-  int least_window = 0;  ///< The frames that it holds even when it is given the types.
+  double buffered_frames = 0;  ///< The frames' time that its VBV buffer holds, at a bitrate.
+  int threads = 0;             ///< 0 is automatic.
+  int window = 0;              ///< The frames that it holds.
+  int least_window = 0;        ///< The frames that it holds even when it is given the types.
   cllookahead::Preset preset = cllookahead::Preset::kMedium;
   bool is_fastest = false;  ///< So fast that an analysis would add a third to its time.
   bool is_instant = false;  ///< Tuned for zero latency, so not even a file may be held longer.
