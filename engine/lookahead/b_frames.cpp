@@ -74,10 +74,10 @@ uint64_t BFramePlanner::price_of(CostKey key) {
     const uint64_t light = change_of_light(intra.cost, intra_at(key.frame - key.past).cost,
                                            intra_at(key.frame + key.future).cost, key);
     price = priced(prices.b_cost, inter.cost) + priced(prices.b_vector_bits, inter.vector_bits) +
-            priced(prices.b_motion, inter.motion) +
-             priced(prices.b_light, light);
+            priced(prices.b_motion, inter.motion) + priced(prices.b_light, light);
   }
-  price += risk_of_miss(intra, inter) * priced(prices.far_motion, intra.cost - inter.cost);
+  price += (100 - settings_.b_bias) / 100.0 * risk_of_miss(intra, inter) *
+           priced(prices.far_motion, intra.cost - inter.cost);
   return static_cast<uint64_t>(std::max(price, 0.0));
 }
 

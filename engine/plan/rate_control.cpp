@@ -11,12 +11,12 @@ namespace {
 constexpr double kFittedBufferSeconds = 0.6;
 
 /// Bits that a full buffer would lose buy at most this many QP.
-constexpr double kLargestSpree = 6;
+constexpr double kLargestSpree = 12;
 
 /// The shares of the bitrate that a debt and a surplus can lead to.
 constexpr double kLeastSpent = 0.25;
 constexpr double kLeastSpentInBuffer = 0.7;
-constexpr double kMostSpent = 2;
+constexpr double kMostSpent = 1.3;
 
 /// The factor by which one frame can count as larger than predicted.
 constexpr double kLargestError = 3;
@@ -94,12 +94,17 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   }
   foreseen_ =
       plan && plan->blocks ? forecast_.bits(*plan, size_, seconds_) : std::vector<RateCurve>();
-  // With no example of an inter frame, the forecast errs on the high side.
-  for (RateCurve& bits : foreseen_) bits.scale(plan && plan->number == 0 ? kFirstForecast : 1);
+  // With no example of an inter frame the forecast errs on the high side, which a guard need not.
+  const bool is_first = plan && plan->number == 0;
+  for (RateCurve& bits : foreseen_) bits.scale(is_first && rates_.has_vbv() ? kFirstForecast : 1);
   add_coming(steps, plan);
 
   const Bounds limits = bounds(steps, balance);
-  double level = even_level(steps, balance, plan && sees_end(*plan) ? INFINITY : horizon_frames());
+  double level = even_level(steps, balance, horizon_frames());
+  if (plan && sees_end(*plan)) {
+    level = final_level({steps.begin(), steps.begin() + std::ssize(frames) + std::ssize(foreseen_)},
+                        balance, level);
+  }
   if (is_ceiling) {
     level = std::max(std::min(steady_level(level, seconds), limits.free), crf);
   } else {
@@ -146,8 +151,13 @@ void RateControl::learn(const Coded& coded) {
   const double neutral = neutral_bits();
   const double level = frame.level + coded.guard_qp;
   const double predicted = frame.bits.at(level) + neutral;
+  // With no guard it is safer to expect of the frames to come the intra frames' error, and more:
+  // a small residual is harder to predict than a whole picture.
+  const double intra = std::max(correction_.factor(FrameType::kIdr), 1.0);
+  const double prior = rates_.has_vbv() ? 1 : std::min(intra * intra, kLargestError);
   const bool is_empty = predicted < 1.5 * neutral && coded.slice_bits < neutral / 2;
-  const double found = coded.slice_bits + neutral * (is_empty ? 1 : correction_.factor(frame.type));
+  const double found =
+      coded.slice_bits + neutral * (is_empty ? prior : correction_.factor(frame.type));
   const double explained = std::min(found, kLargestError * predicted);
   correction_.learn(frame.type, predicted, explained);
   unexplained_ += ((found - explained) / typical_.at(level) - unexplained_) / kFramesRemembered;
@@ -178,12 +188,19 @@ double RateControl::kept_of_usual() const {
   return std::exp(-1 / std::max(seconds / seconds_, 4.0 + 2 * limits_.bframes));
 }
 
-// The list of coming frames is shorter than the window only before a drain. A stream of a few
-// frames would be ruined by keeping its average, so that is planned as if it went on.
+// The list of coming frames is shorter than the window only before a drain.
 bool RateControl::sees_end(const FramePlan& plan) const {
-  const size_t coming = plan.coming_types.size();
-  return !rates_.is_constant() && coming + plan.limits.bframes < plan.limits.depth &&
-         elapsed_ + seconds_ * static_cast<double>(coming) > tuning().horizon;
+  return !rates_.is_constant() &&
+         plan.coming_types.size() + plan.limits.bframes < plan.limits.depth;
+}
+
+// A debt must be paid by the end of a stream, but a surplus need not be spent. A stream of a few
+// frames would be ruined by keeping its average, so each may take a second's bits.
+double RateControl::final_level(std::vector<Step> steps, Balance balance, double level) const {
+  const double lacking = 1 - elapsed_ - seconds_ * static_cast<double>(foreseen_.size());
+  if (lacking <= 0) return std::max(level, even_level(steps, balance, INFINITY));
+  steps.push_back({{}, 1, lacking});
+  return even_level(steps, balance, INFINITY);
 }
 
 double RateControl::horizon_frames() const {
@@ -236,8 +253,8 @@ void RateControl::note_usual(RateCurve bits, const FramePlan& plan, FrameType ty
   const bool starts_anew =
       usual_.weight == 0 ||
       (starts_shot && (rates_.is_constant() || 4 * usual < own.first_share * bits.at(level)));
-  if (starts_anew || starts_shot) level_.reset();
   if (starts_anew) {
+    level_.reset();
     // A slide tends to follow a slide, and action to follow action.
     const double like_last =
         own.first_share * std::pow(usual_share_ / own.first_share, own.like_last_shot);
@@ -324,6 +341,8 @@ void RateControl::add_coming(std::vector<Step>& steps, const std::optional<Frame
   double frames = 0;
   if (plan && plan->blocks) {
     const double kept = kept_of_usual();
+    const double kept_of_newest = 1 - 1.0 / (2 + 2 * limits_.bframes);
+    Usual newest;
     size_t run_start = steps.size();
     for (RateCurve bits : foreseen_) {
       const FrameType type = plan->coming_types[static_cast<size_t>(frames++)];
@@ -334,9 +353,14 @@ void RateControl::add_coming(std::vector<Step>& steps, const std::optional<Frame
       steps.insert(is_b(type) ? steps.end() : steps.begin() + run_start, step);
       if (!is_b(type)) run_start = steps.size();
       if (!is_intra(type)) usual.add(bits, kept);
+      if (!is_intra(type)) newest.add(bits, kept_of_newest);
       since_keyframe = type == FrameType::kIdr ? 0 : since_keyframe + 1;
     }
-    if (sees_end(*plan)) return;
+    // What is harder than usual at the window's end may last, and then no guard would stop it.
+    if (!rates_.has_vbv() && newest.bits.at(kUsualLevel) > usual.bits.at(kUsualLevel)) {
+      usual.bits.add(newest.bits);
+      usual.bits.scale(0.5);
+    }
   }
 
   const RateCurve keyframe = plan ? keyframe_like(*plan) : RateCurve{};

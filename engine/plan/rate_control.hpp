@@ -104,6 +104,7 @@ class RateControl {
   [[nodiscard]] double neutral_bits() const;
   [[nodiscard]] double kept_of_usual() const;
   [[nodiscard]] bool sees_end(const FramePlan& plan) const;
+  [[nodiscard]] double final_level(std::vector<Step> steps, Balance balance, double level) const;
   [[nodiscard]] double horizon_frames() const;
   Pending measure(const Frame& frame);
   void note_usual(RateCurve bits, const FramePlan& plan, FrameType type);

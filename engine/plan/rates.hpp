@@ -7,6 +7,9 @@
 
 namespace cllookahead {
 
+/// A VBV buffer of fewer frames leaves a plan no room to favour one frame over another.
+inline constexpr double kLeastSteeredFrames = 5.5;
+
 /// What an encoder keeps constant. A quality may have a ceiling.
 enum class RateMode { kQuality, kAverage, kBuffered };
 

@@ -183,9 +183,6 @@ int keyframe_interval(const X264Properties& properties, const GstVideoInfo& vide
   return std::clamp<gint64>(frames, 1, X264_KEYINT_MAX_INFINITE);
 }
 
-/// A smaller VBV buffer leaves a plan no room to favour one frame over another.
-constexpr double kLeastBufferedFrames = 5.5;
-
 const char* reason_for_library_lookahead(const X264Properties& properties,
                                          const x264_param_t& param, double buffered_frames,
                                          bool propagates) {
@@ -194,7 +191,7 @@ const char* reason_for_library_lookahead(const X264Properties& properties,
   if (param.i_keyint_max == 1) return "every frame is a keyframe";
   if (is_lossless(param)) return "lossless";
   if (buffered_frames > 0 &&
-      (buffered_frames < kLeastBufferedFrames || !propagates || needs_own_rate_control(param))) {
+      (buffered_frames < kLeastSteeredFrames || !propagates || needs_own_rate_control(param))) {
     return "its own rate control must keep the buffer";
   }
   return nullptr;

@@ -232,8 +232,9 @@ Parameters::Parameters(const CodecSetup& setup)
 void Parameters::hand_over_bitrate() {
   x265_param& param = native();
   auto& rc = param.rc;
-  is_steered_ = rc.rateControlMode == X265_RC_ABR && !rc.bStatRead && !rc.bStatWrite &&
-                rc.zoneCount == 0 && !rc.bStrictCbr && !param.bEmitHRDSEI;
+  const bool lacks_room = rates_.has_vbv() && buffered_frames(param, rates_) < kLeastSteeredFrames;
+  is_steered_ = rc.rateControlMode == X265_RC_ABR && !lacks_room && !rc.bStatRead &&
+                !rc.bStatWrite && rc.zoneCount == 0 && !rc.bStrictCbr && !param.bEmitHRDSEI;
   if (!is_steered_) return;
   // The slices get this QP, which should be near that of their blocks, and leave the guard room.
   rc.rfConstant = std::clamp(RateControl::usual_level({param.sourceWidth, param.sourceHeight},

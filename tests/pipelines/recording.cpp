@@ -135,9 +135,14 @@ ELEMENT_TEST(a_keyframe_that_takes_half_the_buffer_starves_no_frame_after_it) {
   const Film film = [](int index, int x, int y) {
     return y < 80 ? texture(0, 8 * x, 8 * y) : texture(1 + index, x, y);
   };
-  const Recorded recorded =
-      Recording{.width = 160, .height = 96, .frames = 25, .film = film, .rate = {-1, 45, 600}}
-          .by_ours();
+  // x265's text of its settings counts as part of that keyframe.
+  const Recorded recorded = Recording{.width = 160,
+                                      .height = 96,
+                                      .frames = 25,
+                                      .film = film,
+                                      .rate = {-1, 45, 600},
+                                      .encoder = codec().is_x264 ? "" : "option-string=info=1"}
+                                .by_ours();
   fail_unless(recorded.bits[0] > 45.0 * 600 / 2);
   fail_unless(recorded.worst() > recorded.psnr[0] - 2, "%.1f dB after %.1f", recorded.worst(),
               recorded.psnr[0]);

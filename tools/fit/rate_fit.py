@@ -142,7 +142,12 @@ class Sum:
         def cost(weights: Array, residual: Array) -> float:
             return float(importance @ (0.4 * numpy.hypot(0.2, residual)) + penalty @ weights ** 2)
 
-        weights = self.weights
+        # With a steeper gate than the step's square, an error would fall as the CRF rises.
+        is_error = "step_energy" in self.amounts.values()
+        highest = numpy.array([2 if is_error and index % 2 and trait.endswith("cost") else numpy.inf
+                               for index, part in enumerate(self.traits) for trait in part])
+
+        weights = numpy.minimum(self.weights, highest)
         residual, gradient = residuals(weights)
         damping = 1e-3
         for _ in range(40):
@@ -151,6 +156,7 @@ class Sum:
             trial = weights - numpy.linalg.solve(
                 curvature + damping * numpy.diag(curvature.diagonal() + 1e-3),
                 weighted @ residual + penalty * weights)
+            trial = numpy.minimum(trial, highest)
             trial_residual, trial_gradient = residuals(trial)
             gain = cost(weights, residual) - cost(trial, trial_residual)
             damping *= 0.2 if gain > 0 else 10
