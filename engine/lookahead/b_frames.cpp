@@ -21,7 +21,8 @@ uint64_t change_of_light(uint64_t own, uint64_t past, uint64_t future, CostKey k
 /// From 0 to 1: how far the picture is both sharp and in far motion.
 double risk_of_miss(const Totals& intra, const Totals& inter) {
   const auto ramp = [&](uint64_t total, double from, double to) {
-    const double mean = static_cast<double>(total) / static_cast<double>(intra.intra_blocks);
+    const double mean =
+        static_cast<double>(total) / static_cast<double>(std::max<uint64_t>(intra.intra_blocks, 1));
     return std::clamp((mean - from) / (to - from), 0.0, 1.0);
   };
   constexpr double kUnitsPerPixel = 2;
@@ -77,7 +78,7 @@ uint64_t BFramePlanner::price_of(CostKey key) {
             priced(prices.b_motion, inter.motion) + priced(prices.b_light, light);
   }
   price += (100 - settings_.b_bias) / 100.0 * risk_of_miss(intra, inter) *
-           priced(prices.far_motion, intra.cost - inter.cost);
+           priced(prices.far_motion, intra.cost - std::min(inter.cost, intra.cost));
   return static_cast<uint64_t>(std::max(price, 0.0));
 }
 

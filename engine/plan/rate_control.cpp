@@ -16,7 +16,7 @@ constexpr double kLargestSpree = 12;
 /// The shares of the bitrate that a debt and a surplus can lead to.
 constexpr double kLeastSpent = 0.25;
 constexpr double kLeastSpentInBuffer = 0.7;
-constexpr double kMostSpent = 1.3;
+constexpr double kMostSpent = 1.7;
 
 /// The factor by which one frame can count as larger than predicted.
 constexpr double kLargestError = 3;
@@ -63,7 +63,6 @@ double RateControl::usual_level(Size size, const Rates& rates, double seconds) {
 void RateControl::resume(const RateControl& earlier) {
   if (earlier.size_ != size_) return;
   forecast_ = earlier.forecast_;
-  correction_ = earlier.correction_;
   usual_ = earlier.usual_;
 }
 
@@ -194,13 +193,13 @@ bool RateControl::sees_end(const FramePlan& plan) const {
          plan.coming_types.size() + plan.limits.bframes < plan.limits.depth;
 }
 
-// A debt must be paid by the end of a stream, but a surplus need not be spent. A stream of a few
-// frames would be ruined by keeping its average, so each may take a second's bits.
+// A debt must be paid by the end of a stream, but a surplus need not all be spent. A stream of a
+// few frames would be ruined by keeping its average, so each may take a second's bits.
 double RateControl::final_level(std::vector<Step> steps, Balance balance, double level) const {
   const double lacking = 1 - elapsed_ - seconds_ * static_cast<double>(foreseen_.size());
-  if (lacking <= 0) return std::max(level, even_level(steps, balance, INFINITY));
-  steps.push_back({{}, 1, lacking});
-  return even_level(steps, balance, INFINITY);
+  if (lacking > 0) steps.push_back({{}, 1, lacking});
+  const double even = even_level(steps, balance, INFINITY);
+  return lacking > 0 ? even : std::max(even, std::lerp(level, even, 0.4));
 }
 
 double RateControl::horizon_frames() const {

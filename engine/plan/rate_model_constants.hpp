@@ -8,25 +8,25 @@ namespace cllookahead::rate_formula {
 
 /// Bits of coefficients: a ramp, since each doubling of a cost above the step adds the same bits.
 inline constexpr Term kResidual{
-    {.constant = 4.916, .moving = -0.422, .grain = 0.502, .scale = 1.120},
-    {.constant = -13.030, .cost = 3.922, .spread = 0.293, .scale = 2.875, .scale_grain = 0.814}};
+    {.constant = 4.920, .moving = -0.394, .grain = 0.499, .scale = 1.113},
+    {.constant = -13.073, .cost = 3.920, .spread = 0.299, .scale = 2.916, .scale_grain = 0.789}};
 
 /// Bits of modes and vectors: a switch from skipped blocks to coded ones.
 inline constexpr Term kSide{
-    {.constant = 5.053, .b_frame = -0.616, .sharpness = -0.524, .scale = 0.347},
-    {.constant = -1.279,
+    {.constant = 5.069, .b_frame = -0.610, .sharpness = -0.523, .scale = 0.344},
+    {.constant = -1.256,
      .cost = 0.976,
-     .moving = 2.741,
-     .inter = -6.355,
-     .spread = 1.302,
-     .grain = -0.516,
-     .sharpness = 0.734,
-     .scale_inter = 1.518,
-     .scale_sharpness = 0.441}};
+     .moving = 2.802,
+     .inter = -6.428,
+     .spread = 1.288,
+     .grain = -0.529,
+     .sharpness = 0.738,
+     .scale_inter = 1.514,
+     .scale_sharpness = 0.438}};
 
 /// Bits that make a predicted block finer than its reference.
-inline constexpr Term kRefinement{{.constant = 4.945, .scale = 0.062},
-                                  {.constant = -1.656, .intra_cost = 0.967, .scale = 1.673}};
+inline constexpr Term kRefinement{{.constant = 5.059, .scale = 0.195},
+                                  {.constant = -1.691, .intra_cost = 0.943, .scale = 1.471}};
 
 /// The error of quantizing the picture itself, here or in its references.
 inline constexpr Term kPictureError{
@@ -47,10 +47,10 @@ inline constexpr Term kScalingLoss{
     {.constant = 1.081, .intra_cost = -0.120}};
 
 /// From ultrafast to placebo.
-inline constexpr PresetShift kPresetShifts[] = {{0.362, 0.355, 0.401},   {0.012, 0.025, 0.420},
-                                                {-0.063, -0.125, 0.332}, {-0.054, 0.037, 0.048},
-                                                {0.000, 0.045, 0.001},   {0.000, 0.000, 0.000},
-                                                {0.017, -0.061, 0.016},  {0.021, -0.052, 0.002},
-                                                {-0.038, -0.144, 0.057}, {-0.038, -0.144, 0.057}};
+inline constexpr PresetShift kPresetShifts[] = {{0.363, 0.320, 0.402},   {0.014, 0.014, 0.400},
+                                                {-0.064, -0.139, 0.314}, {-0.054, 0.019, 0.030},
+                                                {0.000, 0.048, -0.002},  {0.000, 0.000, 0.000},
+                                                {0.019, -0.067, 0.009},  {0.021, -0.052, -0.004},
+                                                {-0.036, -0.145, 0.046}, {-0.036, -0.145, 0.046}};
 
 }  // namespace cllookahead::rate_formula

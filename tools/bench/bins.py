@@ -32,7 +32,6 @@ LINES = {
     Line("x264", "superfast", "bitrate", zerolatency=True): "",
     Line("x264", "veryfast", "bitrate", zerolatency=True): "",
     Line("x264", "medium", "bitrate", zerolatency=True): "",
-    Line("x264", "veryfast", "bitrate", zerolatency=True, properties="key-int-max=60"): "",
     Line("x264", "veryfast", "crf", zerolatency=True): ":qcomp=0.9:ipratio=2.2",
     Line("x264", "veryfast", "bitrate"): TUNED,
     Line("x264", "medium", "bitrate"): TUNED,
