@@ -93,9 +93,9 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   }
   foreseen_ =
       plan && plan->blocks ? forecast_.bits(*plan, size_, seconds_) : std::vector<RateCurve>();
-  // With no example of an inter frame the forecast errs on the high side, which a guard need not.
+  // With no example of an inter frame the forecast errs on the high side.
   const bool is_first = plan && plan->number == 0;
-  for (RateCurve& bits : foreseen_) bits.scale(is_first && rates_.has_vbv() ? kFirstForecast : 1);
+  for (RateCurve& bits : foreseen_) bits.scale(is_first ? kFirstForecast : 1);
   add_coming(steps, plan);
 
   const Bounds limits = bounds(steps, balance);
@@ -275,10 +275,11 @@ void RateControl::note_usual(RateCurve bits, const FramePlan& plan, FrameType ty
 // there that holds only after a still picture, whose frames leave the link idle.
 double RateControl::largest_bits(Balance balance, const Pending& anchor) const {
   constexpr double kStillShare = 0.02;
+  constexpr double kShareWithWindow = 0.75;  // Beyond it, the guard would coarsen the last rows.
   constexpr double kShareAfterStill = 0.7;
   constexpr double kInstantShare = 0.5;
   if (anchor.renewed < kMostlyNew) return tuning().largest_frame * balance.fill;
-  if (limits_.depth > 0) return balance.fill;
+  if (limits_.depth > 0) return kShareWithWindow * balance.fill;
   return (usual_share_ < kStillShare ? kShareAfterStill : kInstantShare) * balance.fill;
 }
 

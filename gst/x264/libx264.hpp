@@ -37,7 +37,8 @@ inline bool is_lossless(const x264_param_t& param) {
 /// Whether its rate control has tasks that RateControl cannot take over. libx264 signals a constant
 /// bitrate only while it keeps that itself.
 inline bool needs_own_rate_control(const x264_param_t& param) {
-  return param.rc.psz_zones != nullptr || param.rc.f_rf_constant_max > 0 || param.i_nal_hrd == X264_NAL_HRD_CBR;
+  return param.rc.psz_zones != nullptr || param.rc.f_rf_constant_max > 0 ||
+         param.i_nal_hrd == X264_NAL_HRD_CBR;
 }
 
 inline bool codes_fields(const x264_param_t& param) {
