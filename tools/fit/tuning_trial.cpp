@@ -4,10 +4,10 @@
 // appsinks "raw", "coded" and "decoded". Each answer is four lines: the frames' bytes in coding
 // order, and in display order their luma's mean squared errors, their SSIMs, and 1 for a keyframe.
 #include <cstring>
+#include <functional>
 #include <iostream>
 #include <iterator>
 #include <map>
-#include <ranges>
 #include <sstream>
 #include <vector>
 
@@ -116,8 +116,8 @@ std::pair<double, double> compare(GstSample* source, GstSample* decoded) {
   return {error / (16 * columns * rows), ssim / ((columns - 1) * (rows - 1))};
 }
 
-void print_line(const auto& numbers) {
-  for (const double number : numbers) std::cout << number << ' ';
+void print_line(const auto& items, auto number_of) {
+  for (const auto& item : items) std::cout << std::invoke(number_of, item) << ' ';
   std::cout << '\n';
 }
 
@@ -135,10 +135,10 @@ void run_job(const std::string& launch) {
     sizes.push_back(static_cast<double>(gst_buffer_get_size(buffer)));
     keyframes[GST_BUFFER_PTS(buffer)] = !GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_DELTA_UNIT);
   }
-  print_line(sizes);
-  print_line(qualities | std::views::keys);
-  print_line(qualities | std::views::values);
-  print_line(keyframes | std::views::values);
+  print_line(sizes, std::identity());
+  print_line(qualities, &std::pair<double, double>::first);
+  print_line(qualities, &std::pair<double, double>::second);
+  print_line(keyframes, [](const auto& frame) { return frame.second; });
   std::cout.flush();
 }
 
