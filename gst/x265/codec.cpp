@@ -149,14 +149,10 @@ X265Codec::X265Codec(const CodecSetup& setup)
     facts_.steering = {actual.rc.rfConstant,
                        std::min(fill > 1 ? fill / std::max(buffer_, 1.0) : fill, 1.0)};
   }
-  if (actual.rc.rateControlMode == X265_RC_CRF) {
+  if (facts_.steering || actual.rc.rateControlMode == X265_RC_CRF) {
     facts_.quantizer = {actual.rc.rfConstant, 1.0 * actual.rc.qpMin, 1.0 * actual.rc.qpMax,
-                        codes_frames_at_crf(actual)};
+                        facts_.steering ? !facts_.rates.has_vbv() : codes_frames_at_crf(actual)};
     facts_.quantizer.level = actual.rc.rfConstant;
-  } else if (facts_.rates.bitrate > 0 && !actual.rc.bStatRead) {
-    // libx265's first QP is a guess that knows nothing of the offsets, and errs on the coarse side.
-    constexpr double kStartBias = -5.5;
-    facts_.quantizer.bias = kStartBias;
   }
   facts_.grid = grid_of(actual, video);
   facts_.offsets = opened_with_.offset_rules();
@@ -241,7 +237,7 @@ std::optional<Packet> X265Codec::call(x265_picture* picture) {
   for (const x265_nal& nal : units) {
     if (nal.type < NAL_UNIT_VPS) packet.slice_bytes += nal.sizeBytes;
   }
-  if (facts_.steering) {
+  if (facts_.steering && facts_.rates.has_vbv()) {
     packet.guard_qp = coded.frameData.rateFactor - facts_.steering->crf;
   }
   return packet;

@@ -227,19 +227,20 @@ Parameters::Parameters(const CodecSetup& setup)
   hand_over_bitrate();
 }
 
-// Under a VBV, libx265's own control would undo each level that the offsets bring, so it gets a
-// CRF. An average stays with it: sizes come back too late to steer by without a guard.
+// Without a VBV, each frame is given its QP. With one, that would put the library's guard out of
+// action, and its own control would undo each level that the offsets bring.
 void Parameters::hand_over_bitrate() {
   x265_param& param = native();
   auto& rc = param.rc;
-  const bool has_room = rates_.has_vbv() && buffered_frames(param, rates_) >= kLeastSteeredFrames;
-  is_steered_ = rc.rateControlMode == X265_RC_ABR && has_room && !rc.bStatRead && !rc.bStatWrite &&
-                rc.zoneCount == 0 && !rc.bStrictCbr && !param.bEmitHRDSEI;
+  const bool lacks_room = rates_.has_vbv() && buffered_frames(param, rates_) < kLeastSteeredFrames;
+  is_steered_ = rc.rateControlMode == X265_RC_ABR && !lacks_room && !rc.bStatRead &&
+                !rc.bStatWrite && rc.zoneCount == 0 && !rc.bStrictCbr && !param.bEmitHRDSEI;
   if (!is_steered_) return;
   // The slices get this QP, which should be near that of their blocks, and leave the guard room.
   rc.rfConstant = std::clamp(RateControl::usual_level({param.sourceWidth, param.sourceHeight},
                                                       rates_, 1 / frame_rate_of(param)),
                              16.0, 32.0);
+  if (!rates_.has_vbv()) return;
   rc.rateControlMode = X265_RC_CRF;
   // From 3.6 on, the guard would look ahead over types of its own and overrule the planned levels.
   // Before, the frames would only wait.

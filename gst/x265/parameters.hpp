@@ -47,7 +47,7 @@ class Parameters {
   [[nodiscard]] const std::optional<OffsetRules>& offset_rules() const { return offset_rules_; }
   /// As the user has asked for them, within the level.
   [[nodiscard]] const Rates& rates() const { return rates_; }
-  /// Whether the bitrate is left to RateControl, and libx265 is given a CRF in its place.
+  /// Whether the bitrate is left to RateControl. Under a VBV, libx265 is given a CRF in its place.
   [[nodiscard]] bool is_steered() const { return is_steered_; }
   /// Whether `option-string` gives a frame rate, which overrules the caps.
   [[nodiscard]] bool has_own_frame_rate() const { return has_own_frame_rate_; }

@@ -94,8 +94,7 @@ def constants_of(line: Line) -> list[str]:
         unused.append("with_mbtree" if lacks_mbtree else "without_mbtree")
     else:
         depth = "shallow" if line.zerolatency else "deep"
-        if line.codec == "x264":  # libx265 keeps an average itself.
-            groups.append(f"{depth}_{'vbv' if line.buffer_seconds else 'average'}")
+        groups.append(f"{depth}_{'vbv' if line.buffer_seconds else 'average'}")
         unused.append("_mbtree")
     return [name for name in tuning_file.NAMES
             if name.startswith(tuple(f"{group}." for group in groups))

@@ -106,7 +106,7 @@ void Session::submit(Job job, std::optional<FrameType> type, double bias) {
   CodecInput input{submitted_++, job.picture.get(), job.duration, type, {}, job.starts_refresh};
   if (type && offsets_) {
     Quantizer quantizer = facts().quantizer;
-    quantizer.bias += bias;
+    quantizer.bias = bias;
     quantizer.level += bias;
     input.qps = offsets_->next(job.plan, *type, job.duration, quantizer);
   }
