@@ -93,9 +93,9 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   }
   foreseen_ =
       plan && plan->blocks ? forecast_.bits(*plan, size_, seconds_) : std::vector<RateCurve>();
-  // With no example of an inter frame the forecast errs on the high side.
+  // With no example of an inter frame the forecast errs on the high side, which a guard need not.
   const bool is_first = plan && plan->number == 0;
-  for (RateCurve& bits : foreseen_) bits.scale(is_first ? kFirstForecast : 1);
+  for (RateCurve& bits : foreseen_) bits.scale(is_first && rates_.has_vbv() ? kFirstForecast : 1);
   add_coming(steps, plan);
 
   const Bounds limits = bounds(steps, balance);
