@@ -46,10 +46,7 @@ Encoding encoding_of(const X264Pass& pass) {
 
 std::string FrameStats::line(int64_t coding_position, double crf) const {
   const double qp = crf + qp_above_crf;
-  // The first frame brings x264's text of its settings, for which a VBV must have room.
-  constexpr int kSettingsBits = 5600;
-  SizeParts size = split_size(curve, crf);
-  if (coding_position == 0) size.fixed += kSettingsBits;
+  const SizeParts size = split_size(curve, crf);
   std::ostringstream line;
   line.imbue(std::locale::classic());
   line << std::fixed << std::setprecision(2);

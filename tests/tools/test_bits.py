@@ -85,7 +85,9 @@ class BitsTests:
             return outcome(self.stock), outcome(self.bin)
 
     def assert_no_worse(self, stock, ours, bitrate, gain=-0.3):
-        self.assertLess(ours.kbit_rate, 1.05 * max(stock.kbit_rate, bitrate))
+        # x265 has no buffer by default, and a few seconds are too short for an average to settle.
+        excess = 1.05 if self.codec == "264" else 1.1
+        self.assertLess(ours.kbit_rate, excess * max(stock.kbit_rate, bitrate))
         self.assertGreater(ours.psnr, stock.psnr + gain)
 
     def test_zero_latency_needs_fewer_bits(self):
