@@ -60,7 +60,7 @@ void BFramePlanner::list_costs(int64_t frame, std::vector<CostKey>& keys) const 
   }
 }
 
-uint64_t BFramePlanner::price_of(CostKey key) {
+uint64_t BFramePlanner::price_of(CostKey key, bool is_b_reference) {
   const FramePrices& prices = tunings().prices;
   const auto intra_at = [&](int64_t frame) { return back_end_.cost(sample_of({frame})); };
   const Totals intra = intra_at(key.frame);
@@ -77,6 +77,10 @@ uint64_t BFramePlanner::price_of(CostKey key) {
     price = priced(prices.b_cost, inter.cost) + priced(prices.b_vector_bits, inter.vector_bits) +
             priced(prices.b_motion, inter.motion) + priced(prices.b_light, light);
   }
+  if (is_b_reference) {
+    price += priced(prices.reference_cost, inter.cost) +
+             priced(prices.reference_block, intra.intra_blocks);
+  }
   price += (100 - settings_.b_bias) / 100.0 * risk_of_miss(intra, inter) *
            priced(prices.far_motion, intra.cost - std::min(inter.cost, intra.cost));
   return static_cast<uint64_t>(std::max(price, 0.0));
@@ -86,7 +90,7 @@ uint64_t BFramePlanner::mini_gop_cost(int64_t anchor, int length, uint64_t limit
   const int middle = middle_of(length);
   uint64_t sum = 0;
   const auto add = [&](int position) {
-    if (sum < limit) sum += price_of(key_in(anchor, length, position));
+    if (sum < limit) sum += price_of(key_in(anchor, length, position), position == middle);
   };
   // Non-reference B-frames first: shorter mini-GOPs have mostly computed their costs already.
   for (int position = 1; position < length; ++position) {

@@ -37,7 +37,7 @@ class BFramePlanner {
   /// The position of the mini-GOP's BREF; 0 if it has none.
   [[nodiscard]] int middle_of(int length) const;
   /// What a P- or B-frame adds to a path.
-  uint64_t price_of(CostKey key);
+  uint64_t price_of(CostKey key, bool is_b_reference);
   std::vector<int> choose_lengths(int64_t anchor, int frames);
   std::vector<int> cheapest_lengths(int64_t anchor, int frames);
   int greedy_length(int64_t anchor, int frames);

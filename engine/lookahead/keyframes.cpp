@@ -27,30 +27,16 @@ bool starts_shot(std::span<const PlannedFrame> frames, const PlanSettings& setti
   return frames.size() > 1 && std::ranges::none_of(near, &SceneMarks::cut, &PlannedFrame::scene);
 }
 
-bool saves_less_than(FrameCosts costs, double share) {
-  return static_cast<double>(costs.from_previous) > (1 - share) * static_cast<double>(costs.intra);
-}
-
 /// A keyframe in a picture that mostly stays codes it all again. In a flash, it throws away the
 /// picture that returns. In noise, each frame is nearly all intra, and only the first gets one.
 bool is_cheap_as_keyframe(const PlannedFrame& frame) {
   if (!frame.scene.cut) {
-    return is_nearly_intra(frame.costs) && !frame.follows_intra_like && !frame.scene.flash;
+    return frame.costs.is_nearly_intra() && !frame.follows_intra_like && !frame.scene.flash;
   }
-  return is_nearly_intra(frame.costs) || saves_less_than(frame.costs, tunings().keyframes.at_cut);
+  return frame.costs.is_nearly_intra() || frame.costs.saves_less_than(tunings().keyframes.at_cut);
 }
 
 }  // namespace
-
-bool is_nearly_intra(FrameCosts costs) {
-  constexpr double kLeastSaving = 0.1;
-  return saves_less_than(costs, kLeastSaving);
-}
-
-bool is_poorly_predicted(FrameCosts costs) {
-  constexpr double kLeastSaving = 0.25;
-  return saves_less_than(costs, kLeastSaving);
-}
 
 void place_keyframes(std::span<PlannedFrame> window, KeyframeInterval interval,
                      const PlanSettings& settings) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/lookahead/keyframes.hpp"
+#include "engine/plan/frame_costs.hpp"
 #include "engine/plan/tuning.hpp"
 
 namespace cllookahead {
@@ -36,7 +36,7 @@ void Persistence::steady(FrameResult& result) {
   const int falling = fixed_point(tuning.falling_memory);
   const bool is_new =
       !last_.owner || result.scene.cut ||
-      (is_intra(result.type) && is_nearly_intra({result.intra_cost, result.prev_cost}));
+      (is_intra(result.type) && FrameCosts{result.intra_cost, result.prev_cost}.is_nearly_intra());
 
   const auto steady = std::make_shared<SteadyBlocks>(SteadyBlocks{blocks.owner, {}});
   steady->offsets.resize(blocks.propagation_offsets.size());

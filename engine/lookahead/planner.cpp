@@ -64,7 +64,7 @@ void Planner::read_costs() {
     frame.costs = {back_end_.cost({number}).cost,
                    back_end_.cost({number, number > 0 ? 1 : 0}).cost};
     frame.follows_intra_like =
-        std::exchange(is_newest_intra_like_, is_poorly_predicted(frame.costs));
+        std::exchange(is_newest_intra_like_, frame.costs.is_poorly_predicted());
   }
 }
 

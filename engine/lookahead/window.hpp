@@ -5,13 +5,9 @@
 #include <vector>
 
 #include "engine/lookahead/back_end.hpp"
+#include "engine/plan/frame_costs.hpp"
 
 namespace cllookahead {
-
-struct FrameCosts {
-  uint64_t intra = 0;
-  uint64_t from_previous = 0;  ///< As a P-frame on the frame before; `intra` without one.
-};
 
 struct PlannedFrame {
   InputFrame input;

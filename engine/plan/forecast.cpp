@@ -1,90 +1,80 @@
 #include "engine/plan/forecast.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <map>
+
+#include "engine/plan/rate_model.hpp"
 
 namespace cllookahead {
 
-std::optional<FrameLoad> Forecast::add(const std::optional<FramePlan>& plan, uint64_t duration,
-                                       std::optional<FrameType> type) {
-  std::optional<FrameLoad> load = meter_.next(plan, duration, type);
-  if (!load || !plan) return load;
-  // A forced keyframe is no example of the type that it was planned as.
-  const bool is_forced = is_intra(load->type) && !is_intra(plan->type);
-  newest_ = is_forced ? load->type : plan->type;
-  examples_[index_of(newest_)] = {*load, is_forced ? plan->intra_cost : plan->cost};
-  return load;
-}
-
-const Forecast::Example& Forecast::example_for(FrameType planned) const {
-  const Example& own = examples_[index_of(planned)];
-  return own.load.groups.empty() ? examples_[index_of(newest_)] : own;
-}
-
-FrameLoad Forecast::load_of(FrameType planned, uint64_t cost) const {
-  const Example& example = example_for(planned);
-  const bool is_known = &example == &examples_[index_of(planned)];
-  FrameLoad load = example.load;
-  load.type = is_b(planned) && !has_b_frames_ ? FrameType::kP : planned;
-  const float growth = std::log2(cost_ratio(cost, example.cost));
-  for (BlockGroup& group : load.groups) {
-    // Until a B-frame has passed, it is taken to have no offsets.
-    const float coarser =
-        !is_known && is_b(planned) ? std::max(load.base_qp / kQpPerOctave - group.step, 0.0F) : 0;
-    group.step += coarser;
-    group.inherited -= coarser;
-    group.refined = 0;
-    group.cost += growth - coarser;
-    group.intra_cost = is_intra(planned) ? group.cost : group.intra_cost - coarser;
+std::optional<Forecast::Measured> Forecast::add(const std::optional<FramePlan>& plan, Size size,
+                                                uint64_t duration, std::optional<FrameType> type) {
+  constexpr double kKept = 0.95;
+  const std::optional<FrameLoad> load = meter_.next(plan, duration, type);
+  if (!load || !plan) return std::nullopt;
+  if (size != size_) tallies_ = {};
+  size_ = size;
+  newest_ = *load;
+  const RateCurve bits = RateCurve::bits_of(*load, size);
+  for (Tally& tally : tallies_) {
+    tally.formula.scale(kKept);
+    tally.model.scale(kKept);
   }
-  return load;
+  Tally& own = tallies_[kind_of(load->type)];
+  own.model.add(bits);
+  own.formula.add(formula_bits(load->type, is_intra(load->type) ? plan->intra_cost : plan->cost,
+                               plan->intra_cost, seconds_of(known_duration(duration))));
+  return Measured{*load, bits};
 }
 
-std::vector<Demand> Forecast::predict(const FramePlan& newest, const Demand& typical,
-                                      const auto& demand_of) const {
-  constexpr double kUsualCostPerPixel = 0.35;
-  const Size analysed = examples_[index_of(newest_)].load.size;
-  const double usual_cost = kUsualCostPerPixel * analysed.width * analysed.height;
+FrameType Forecast::coded_type(FrameType planned) const {
+  return is_b(planned) && !has_b_frames_ ? FrameType::kP : planned;
+}
 
-  std::map<std::pair<FrameType, uint64_t>, Demand> asked;
-  std::vector<Demand> frames(newest.coming_costs.size(),
-                             {{}, {}, typical.seconds, typical.pixel_seconds});
-  for (size_t i = 0; i < frames.size(); ++i) {
-    // The model is asked once for each type and octave of cost. Within one, bits follow the cost.
-    const FrameType type = newest.coming_types[i];
-    const uint64_t cost = std::max<uint64_t>(newest.coming_costs[i], 1);
-    const uint64_t middle = std::bit_floor(cost) + std::bit_floor(cost) / 2;
-    const auto [entry, is_new] = asked.try_emplace({type, middle});
-    if (is_new) entry->second = demand_of(load_of(type, middle));
+RateCurve Forecast::formula_bits(FrameType type, uint64_t cost, uint64_t intra_cost,
+                                 double seconds) const {
+  const FrameTotals totals{type, newest_.size, cost, intra_cost, seconds};
+  const double finest = guess_bits(totals, size_, 0);
+  const double factor = guess_bits(totals, size_, RateCurve::kCrfStep) / finest;
+  double bits = finest / factor;
+  return RateCurve::of([&](double) { return (bits *= factor) + kHeaderBits; });
+}
 
-    // Black says little of the shot after it. So the further a frame's cost is from its
-    // example's, the more it is taken to be ordinary footage.
-    const double growth = cost_ratio(cost, example_for(type).cost);
-    const double trust = std::min(growth, 1 / growth);
-    frames[i].bits.add(entry->second.bits, trust * cost_ratio(cost, middle));
-    frames[i].bits.add(typical.bits, (1 - trust) * static_cast<double>(cost) / usual_cost);
-    frames[i].error.add(entry->second.error, trust);
-    frames[i].error.add(typical.error, 1 - trust);
+std::vector<RateCurve> Forecast::bits(const FramePlan& newest, double seconds) const {
+  std::vector<RateCurve> frames;
+  frames.reserve(newest.coming_costs.size());
+  uint64_t intra_cost = newest.intra_cost;
+  for (size_t i = 0; i < newest.coming_costs.size(); ++i) {
+    const FrameType type = coded_type(newest.coming_types[i]);
+    const uint64_t cost = newest.coming_costs[i];
+    intra_cost = is_intra(type) ? cost : std::max(intra_cost, cost);
+    RateCurve& bits = frames.emplace_back(formula_bits(type, cost, intra_cost, seconds));
+    // The frame itself counts on both sides, so that black says little of the shot after it.
+    const Tally& tally = tallies_[kind_of(type)];
+    for (int k = 0; k < RateCurve::kKnots; ++k) {
+      double& own = bits.knots[k];
+      own *= (tally.model.knots[k] + own) / (tally.formula.knots[k] + own);
+    }
   }
   return frames;
 }
 
-std::vector<Demand> Forecast::demands(const FramePlan& newest, Size size, double seconds) const {
-  return predict(newest, Demand::typical(1.0 * size.width * size.height, seconds),
-                 [&](const FrameLoad& load) { return Demand::of(load, size, seconds); });
-}
-
-std::vector<RateCurve> Forecast::bits(const FramePlan& newest, Size size, double seconds) const {
-  if (newest.coming_costs.empty()) return {};
-  std::vector<RateCurve> curves;
-  for (const Demand& frame :
-       predict(newest, Demand::typical(1.0 * size.width * size.height, seconds),
-               [&](const FrameLoad& load) { return Demand{RateCurve::bits_of(load, size)}; })) {
-    curves.push_back(frame.bits);
+// A frame's error follows its picture, so a shot that has not begun is taken to be ordinary.
+std::vector<Demand> Forecast::demands(const FramePlan& newest, double seconds) const {
+  const Demand typical = Demand::typical(1.0 * size_.width * size_.height, seconds);
+  const RateCurve present = RateCurve::errors_of(newest_, size_, seconds);
+  std::vector<Demand> frames;
+  uint64_t intra_cost = newest.intra_cost;
+  for (const RateCurve& own : bits(newest, seconds)) {
+    const uint64_t cost = newest.coming_costs[frames.size()];
+    intra_cost = is_intra(newest.coming_types[frames.size()]) ? cost : std::max(intra_cost, cost);
+    const double growth = cost_ratio(intra_cost, newest.intra_cost);
+    const double likeness = std::min(growth, 1 / growth);
+    Demand& frame = frames.emplace_back(Demand{own, {}, seconds, typical.pixel_seconds});
+    frame.error.add(present, likeness);
+    frame.error.add(typical.error, 1 - likeness);
   }
-  return curves;
+  return frames;
 }
 
 }  // namespace cllookahead

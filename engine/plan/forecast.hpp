@@ -8,41 +8,44 @@
 
 namespace cllookahead {
 
-/// A coming frame is taken to be like the last one of its type, with its blocks' costs scaled.
+/// A fitted formula gives a frame's bits from its totals. The frames that have passed show by what
+/// factor the rate model, which sees their blocks, differs from that formula.
 class Forecast {
  public:
+  struct Measured {
+    FrameLoad load;
+    RateCurve bits;
+  };
+
   explicit Forecast(const Encoding& encoding)
       : meter_(encoding), has_b_frames_(encoding.has_b_frames) {}
 
-  /// Measures the next frame as LoadMeter::next() does, and keeps it as an example.
-  std::optional<FrameLoad> add(const std::optional<FramePlan>& plan, uint64_t duration,
-                               std::optional<FrameType> type = std::nullopt);
+  /// Measures the next frame as LoadMeter::next() does, and learns from it. `size` is that of the
+  /// coded picture.
+  std::optional<Measured> add(const std::optional<FramePlan>& plan, Size size, uint64_t duration,
+                              std::optional<FrameType> type = std::nullopt);
 
-  /// For a coming frame, once a frame with blocks has been added.
-  [[nodiscard]] FrameLoad load_of(FrameType planned, uint64_t cost) const;
-
-  /// For all frames after `newest`, coded at `size` and each `seconds` long. It asks the rate model
-  /// far less often than load_of() for each would, and is safer far from the examples.
-  [[nodiscard]] std::vector<Demand> demands(const FramePlan& newest, Size size,
-                                            double seconds) const;
-  /// The same in half the time, without the errors.
-  [[nodiscard]] std::vector<RateCurve> bits(const FramePlan& newest, Size size,
-                                            double seconds) const;
+  /// For all frames after `newest`, which add() has measured. Each is `seconds` long.
+  [[nodiscard]] std::vector<RateCurve> bits(const FramePlan& newest, double seconds) const;
+  /// The same with the errors.
+  [[nodiscard]] std::vector<Demand> demands(const FramePlan& newest, double seconds) const;
 
  private:
-  struct Example {
-    FrameLoad load;
-    uint64_t cost = 0;
+  /// Fading sums of bits.
+  struct Tally {
+    RateCurve formula;
+    RateCurve model;
   };
 
-  [[nodiscard]] const Example& example_for(FrameType planned) const;
-  [[nodiscard]] std::vector<Demand> predict(const FramePlan& newest, const Demand& typical,
-                                            const auto& demand_of) const;
+  [[nodiscard]] FrameType coded_type(FrameType planned) const;
+  [[nodiscard]] RateCurve formula_bits(FrameType type, uint64_t cost, uint64_t intra_cost,
+                                       double seconds) const;
 
   LoadMeter meter_;
   bool has_b_frames_;
-  std::array<Example, kFrameTypes> examples_;  ///< By planned type.
-  FrameType newest_ = FrameType::kIdr;
+  Size size_;
+  FrameLoad newest_;
+  std::array<Tally, kFrameKinds> tallies_;
 };
 
 }  // namespace cllookahead

@@ -81,7 +81,7 @@ std::optional<FrameLoad> LoadMeter::next(const std::optional<FramePlan>& plan, u
 
   FrameLoad load{.type = type.value_or(plan->type), .preset = encoding_.preset, .size = size_};
   if (is_b(load.type) && !encoding_.has_b_frames) load.type = FrameType::kP;
-  if (duration == 0 || duration == UINT64_MAX) duration = kNeutralDuration;
+  duration = known_duration(duration);
   // An encoder that gets no offsets sets the frame types apart by itself.
   const Quantizer quantizer{.bias = rules.tuning == CodecTuning{} ? type_qp(load.type) : 0};
   group_blocks(*plan, blocks, offsets_.next(plan, load.type, duration, quantizer).offsets, load);

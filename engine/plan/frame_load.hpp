@@ -67,6 +67,20 @@ struct FrameLoad {
   float detail_energy = 0;  ///< As in the meta.
 };
 
+/// What is known of a frame in a plan's coming lists.
+struct FrameTotals {
+  FrameType type;
+  Size size;  ///< As analysed.
+  uint64_t cost;
+  uint64_t intra_cost;  ///< Of its shot.
+  double seconds;
+};
+
+/// A `duration` of 0 or UINT64_MAX is unknown.
+constexpr uint64_t known_duration(uint64_t duration) {
+  return duration == 0 || duration == UINT64_MAX ? kNeutralDuration : duration;
+}
+
 /// Measures each frame's load. It reads at most 768 blocks of a frame, so that it keeps up with a
 /// GPU.
 class LoadMeter {
@@ -74,7 +88,7 @@ class LoadMeter {
   explicit LoadMeter(const Encoding& encoding) : encoding_(encoding) {}
 
   /// For the next frame in display order; empty unless it has a plan with blocks. `type` is needed
-  /// only where a repair has changed it. A `duration` of 0 or UINT64_MAX is unknown.
+  /// only where a repair has changed it. The `duration` may be unknown.
   std::optional<FrameLoad> next(const std::optional<FramePlan>& plan, uint64_t duration,
                                 std::optional<FrameType> type = std::nullopt);
 

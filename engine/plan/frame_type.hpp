@@ -16,6 +16,10 @@ constexpr int index_of(FrameType type) { return static_cast<int>(type); }
 constexpr bool is_intra(FrameType type) { return type <= FrameType::kI; }
 constexpr bool is_b(FrameType type) { return type >= FrameType::kBRef; }
 
+/// I, P and B.
+inline constexpr int kFrameKinds = 3;
+constexpr int kind_of(FrameType type) { return is_intra(type) ? 0 : is_b(type) ? 2 : 1; }
+
 /// As in x264's statistics and QP files.
 constexpr char x264_letter(FrameType type) { return "IiPBb"[index_of(type)]; }
 

@@ -8,6 +8,7 @@ plan_dep = declare_dependency(
     'rate_control.cpp',
     'rate_curve.cpp',
     'rate_model.cpp',
+    'size_predictor.cpp',
     'tuning_constants.cpp',
     'type_repair.cpp',
     'x264_stats.cpp',

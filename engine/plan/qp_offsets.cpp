@@ -191,8 +191,7 @@ void QpOffsets::smooth(float share) {
 }
 
 FrameQps QpOffsets::quantize(const Quantizer& quantizer) {
-  // The user's lowest QP is meant for blocks, but the libraries raise the frame's QP to it too.
-  const double raised = quantizer.crf_qp ? std::max(quantizer.min_qp - *quantizer.crf_qp, 0.0) : 0;
+  const double raised = quantizer.crf_qp ? quantizer.frame_qp() - *quantizer.crf_qp : 0;
   add_to_all(quantizer.bias - raised);
   if (!quantizer.crf_qp || !quantizer.takes_slice_qp) return {offsets_};
 

@@ -2,6 +2,7 @@
 // the rate model all take it.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -44,6 +45,9 @@ struct Quantizer {
   bool takes_slice_qp = false;
   double bias = 0;             ///< QP to add to every block.
   double level = kUsualLevel;  ///< The CRF that all this amounts to.
+
+  /// The user's lowest QP is meant for blocks, but the libraries raise the frame's QP to it too.
+  [[nodiscard]] double frame_qp() const { return std::max(crf_qp.value_or(0), min_qp); }
 };
 
 struct FrameQps {

@@ -11,6 +11,10 @@ RateCurve RateCurve::bits_of(const FrameLoad& load, Size size) {
   return of([&](double crf) { return predict_bits(load, size, crf); });
 }
 
+RateCurve RateCurve::errors_of(const FrameLoad& load, Size size, double seconds) {
+  return of([&](double crf) { return seconds * predict_error(load, size, crf).coded; });
+}
+
 double RateCurve::at(double crf) const {
   const double position = crf / kCrfStep;
   const auto knot = static_cast<size_t>(std::clamp(position, 0.0, kKnots - 2.0));
@@ -29,16 +33,10 @@ double RateCurve::crf_for(double value, double lowest, double highest) const {
   return std::clamp(kCrfStep * (below - knots.begin() - steps_back), lowest, highest);
 }
 
-Demand Demand::of(const FrameLoad& load, Size size, double seconds) {
-  return {RateCurve::bits_of(load, size),
-          RateCurve::of([&](double crf) { return seconds * predict_error(load, size, crf).coded; }),
-          seconds, seconds * size.width * size.height};
-}
-
 Demand Demand::typical(double pixels, double seconds) {
   constexpr double kUsualCrf = 28;
-  // Larger pictures take fewer bits a pixel.
-  const double bits = 16'000 * std::pow(pixels / (640 * 360), 0.8) * std::sqrt(25 * seconds);
+  const double bits =
+      16'000 * std::pow(pixels / (640 * 360), kBitsByPixels) * std::sqrt(25 * seconds);
   return {
       RateCurve::of([&](double crf) { return bits * std::exp2((kUsualCrf - crf) / 5.5); }),
       RateCurve::of([&](double crf) { return seconds * 14 * std::exp2((crf - kUsualCrf) / 5); }),

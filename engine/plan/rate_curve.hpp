@@ -21,6 +21,8 @@ struct RateCurve {
   }
   /// The model's bits. `size` is that of the coded picture.
   static RateCurve bits_of(const FrameLoad& load, Size size);
+  /// Its errors, times `seconds`.
+  static RateCurve errors_of(const FrameLoad& load, Size size, double seconds);
 
   void add(const RateCurve& other, double share = 1) {
     for (int i = 0; i < kKnots; ++i) knots[i] += share * other.knots[i];
@@ -39,8 +41,6 @@ struct RateCurve {
 
 /// A sum over frames of their bits and errors. Rates are in bits a second, and need some `seconds`.
 struct Demand {
-  /// One frame, as the model predicts it at the coded `size`.
-  static Demand of(const FrameLoad& load, Size size, double seconds);
   /// One frame of ordinary footage, for when nothing is known of it.
   static Demand typical(double pixels, double seconds);
 

@@ -10,9 +10,17 @@ namespace cllookahead {
 
 namespace rate_formula {
 
+namespace {
+
+float blocks_in(Size size) {
+  return static_cast<float>(size.width) * static_cast<float>(size.height) /
+         (kPlanBlockSize * kPlanBlockSize);
+}
+
+}  // namespace
+
 Row::Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf) {
-  const float analysed = static_cast<float>(load.size.width) * static_cast<float>(load.size.height);
-  const float side = std::sqrt(static_cast<float>(size.width) * size.height / analysed);
+  const float side = std::sqrt(blocks_in(size) / blocks_in(load.size));
   const float scale = std::log2(side);
   const auto octaves = static_cast<float>(crf / 6);
   const float inter = is_intra(load.type) ? 0 : 1;
@@ -30,18 +38,41 @@ Row::Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf) 
             .scale_inter = scale * inter,
             .scale_grain = scale * load.grain,
             .scale_sharpness = scale * load.sharpness};
-  blocks = group.share * analysed / (kPlanBlockSize * kPlanBlockSize);
+  blocks = group.share * blocks_in(load.size);
   refinement = blocks * group.refined;
   step_energy = group.share * std::exp2(2 * (group.step + octaves));
   detail_energy = group.share * load.detail_energy * std::max(1 - side, 0.0F);
+}
+
+TotalTraits traits_of(const FrameTotals& totals, double crf) {
+  constexpr float kLeastCost = 2.5F;  // A block that is predicted perfectly is charged about 3.
+  const float blocks = blocks_in(totals.size);
+  const float cost =
+      std::log2(std::max(static_cast<float>(totals.cost) / blocks - kLeastCost, 0.3F)) - 6;
+  const auto octaves =
+      static_cast<float>(crf + duration_shift(totals.seconds) - kUsualLevel) / kQpPerOctave;
+  const float intra = is_intra(totals.type) ? 1 : 0;
+  const float b_frame = is_b(totals.type) ? 1 : 0;
+  return {.constant = 1,
+          .intra = intra,
+          .b_frame = b_frame,
+          .b_reference = totals.type == FrameType::kBRef ? 1.0F : 0,
+          .cost = cost,
+          .b_cost = b_frame * cost,
+          .intra_cost = std::log2(static_cast<float>(totals.intra_cost) / blocks + 1) - 9,
+          .step = octaves,
+          .intra_step = intra * octaves,
+          .b_step = b_frame * octaves,
+          .cost_step = std::min(cost, 5.0F) * octaves};
 }
 
 namespace {
 
 /// 2^(weights . traits), kept within the range of a float. Inlined, it drops the weights that are
 /// 0.
-[[gnu::always_inline]] inline float power(const Traits& weights, const Traits& traits) {
-  using Numbers = std::array<float, sizeof(Traits) / sizeof(float)>;
+template <typename AnyTraits>
+[[gnu::always_inline]] inline float power(const AnyTraits& weights, const AnyTraits& traits) {
+  using Numbers = std::array<float, sizeof(AnyTraits) / sizeof(float)>;
   constexpr float kFarthest = 60;
   const auto left = std::bit_cast<Numbers>(weights);
   const auto right = std::bit_cast<Numbers>(traits);
@@ -79,6 +110,13 @@ double predict_bits(const FrameLoad& load, Size size, double crf) {
   return bits * std::exp2(is_intra(load.type) ? shift.intra_bits : shift.inter_bits);
 }
 
+double guess_bits(const FrameTotals& totals, Size size, double crf) {
+  using namespace rate_formula;
+  const double blocks = blocks_in(totals.size);
+  return blocks * std::pow(blocks_in(size) / blocks, kBitsByPixels) *
+         power(kFromTotals, traits_of(totals, crf));
+}
+
 LumaError predict_error(const FrameLoad& load, Size size, double crf) {
   using namespace rate_formula;
   double coded = kLeastError;
@@ -105,8 +143,6 @@ constexpr double kKeptOfInter = 0.93;
 constexpr double kKeptOfIntra = 0.5;
 /// The factor of all frames weighs in each kind's with this share of their tally.
 constexpr double kShareOfAll = 0.01;
-
-int kind_of(FrameType type) { return is_intra(type) ? 0 : is_b(type) ? 2 : 1; }
 
 }  // namespace
 

@@ -15,8 +15,18 @@
 
 namespace cllookahead {
 
+/// Slice and frame headers.
+inline constexpr double kHeaderBits = 130;
+
+/// Larger pictures take fewer bits a pixel: bits go with this power of the area.
+inline constexpr double kBitsByPixels = 0.8;
+
 /// Each takes a microsecond or two. `size` is that of the encoded picture.
 double predict_bits(const FrameLoad& load, Size size, double crf);
+
+/// Without the headers, for a frame whose blocks are not yet known. Each step of the CRF changes it
+/// by the same factor.
+double guess_bits(const FrameTotals& totals, Size size, double crf);
 
 /// Mean squared errors of 8-bit luma.
 struct LumaError {
@@ -41,7 +51,7 @@ class RateCorrection {
   };
 
   Tally all_;
-  std::array<Tally, 3> by_kind_;  ///< I, P and B.
+  std::array<Tally, kFrameKinds> by_kind_;
 };
 
 }  // namespace cllookahead

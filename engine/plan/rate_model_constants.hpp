@@ -46,6 +46,19 @@ inline constexpr Term kScalingLoss{
     {.constant = -2.533, .sharpness = 0.643, .scale = -2.284, .scale_sharpness = 0.839},
     {.constant = 1.081, .intra_cost = -0.120}};
 
+/// Bits from a frame's totals alone.
+inline constexpr TotalTraits kFromTotals{.constant = 4.170,
+                                         .intra = 1.680,
+                                         .b_frame = -2.610,
+                                         .b_reference = 0.520,
+                                         .cost = 0.520,
+                                         .b_cost = 0.670,
+                                         .intra_cost = 0.270,
+                                         .step = -1.090,
+                                         .intra_step = 0.350,
+                                         .b_step = -0.110,
+                                         .cost_step = 0.060};
+
 /// From ultrafast to placebo.
 inline constexpr PresetShift kPresetShifts[] = {{0.363, 0.320, 0.402},   {0.014, 0.014, 0.400},
                                                 {-0.064, -0.139, 0.314}, {-0.054, 0.019, 0.030},

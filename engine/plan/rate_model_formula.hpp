@@ -34,6 +34,24 @@ struct Term {
   Traits gate;
 };
 
+/// The same for a frame's totals, of which a block's bits are 2^(weights . traits). Costs and steps
+/// are in octaves above ordinary ones.
+struct TotalTraits {
+  float constant = 0;
+  float intra = 0;  ///< These three are 0 or 1.
+  float b_frame = 0;
+  float b_reference = 0;
+  float cost = 0;
+  float b_cost = 0;
+  float intra_cost = 0;
+  float step = 0;
+  float intra_step = 0;
+  float b_step = 0;
+  float cost_step = 0;
+};
+
+TotalTraits traits_of(const FrameTotals& totals, double crf);
+
 /// What a preset has over medium, as base-2 logarithms.
 struct PresetShift {
   float intra_bits;
@@ -41,8 +59,6 @@ struct PresetShift {
   float error;
 };
 
-/// Slice and frame headers.
-inline constexpr double kHeaderBits = 130;
 /// What rounding leaves of the error at the finest quantizers.
 inline constexpr double kLeastError = 0.05;
 

@@ -24,6 +24,16 @@ struct Rates {
   [[nodiscard]] RateMode mode() const {
     return bitrate == 0 ? RateMode::kQuality : has_vbv() ? RateMode::kBuffered : RateMode::kAverage;
   }
+  /// A buffer without a peak has the bitrate as its peak, and no bitrate exceeds the peak.
+  [[nodiscard]] Rates settled() const {
+    Rates rates{bitrate, buffer > 0 && peak == 0 ? bitrate : peak, buffer};
+    if (rates.has_vbv()) rates.bitrate = std::min(bitrate, rates.peak);
+    return rates;
+  }
+  /// The share of the buffer that the libraries' `vbv-init` means. Above 1, that is in kbit.
+  [[nodiscard]] double first_fill(double vbv_init) const {
+    return std::min(vbv_init > 1 ? vbv_init / std::max(buffer, 1) : vbv_init, 1.0);
+  }
   /// As much of a frame's `duration` as earns bits. Time in which a full buffer takes none must not
   /// count, or rate control plans to spend them.
   [[nodiscard]] uint64_t usable(uint64_t duration) const {

@@ -31,7 +31,9 @@ struct FramePrices {
   /// For all that prediction saves in a sharp picture, as of text, that has moved far. There an
   /// encoder's search has no slope to follow.
   double far_motion;
-  double b_light;  ///< For a change of contrast, since the libraries weight only P-frames.
+  double b_light;         ///< For a change of contrast, since the libraries weight only P-frames.
+  double reference_cost;  ///< What a B-reference adds, for its SATD and for each block.
+  double reference_block;
 };
 
 /// The QP offset of a block, for frames that are alike in how much is predicted from them. Each
@@ -84,24 +86,39 @@ struct CodecTuning {
 
 /// For RateControl. Times are in seconds, and fills are shares of the VBV buffer.
 struct ControlTuning {
-  double horizon;        ///< Over which a surplus or a debt is evened out.
-  double memory;         ///< Of the frames that stand in for those beyond the window.
-  double first_share;    ///< Of a shot's first frame, what each later one is expected to cost.
-  double target;         ///< The fill to aim for; without a VBV, the seconds of bits to keep.
-  double reserve;        ///< The fill to keep for errors of the forecast.
-  double largest_frame;  ///< The share of the fill that a P-frame may take.
-  double eagerness;      ///< How far to go toward spending the bits that a full buffer would lose.
-  double falling_lag;    ///< Of the level.
-  double rising_lag;
-  double fastest_fall;      ///< In QP a second.
-  double refinement;        ///< Of the bits that an I-frame would need for the same fall.
-  double refinement_slack;  ///< How far below the target that may take the fill.
-  double b_follow;          ///< The share of a coarser P-frame's step that its B-frames take too.
-  double neutral_bits;    ///< The share of a frame's earnings below which its size teaches little.
+  // What frames will cost.
+  double memory;          ///< Of the frames that stand in for those beyond the window.
+  double first_share;     ///< Of a shot's first frame, what each later one is expected to cost,
+  double first_weight;    ///< and the frames that this guess counts as.
   double like_last_shot;  ///< How far `first_share` moves toward what the last shot had,
   double cut_share;       ///< and the factor on the result.
-  double settling;        ///< The share by which the level moves faster at first in a shot,
+  double neutral_bits;    ///< The share of a frame's earnings below which its size teaches little.
+  double size_error;      ///< The share by which a frame may well exceed its prediction.
+  double refinement;      ///< Of the bits that an I-frame would need for the same fall in level.
+
+  // What they may spend.
+  double horizon;           ///< Over which a surplus or a debt is evened out.
+  double target;            ///< The fill to aim for; without a VBV, the seconds of bits to keep.
+  double spent;             ///< The share of the earnings to spend at the target,
+  double least_spent;       ///< with the deepest debt,
+  double most_extra;        ///< and on top of them with the largest surplus.
+  double reserve;           ///< The fill to keep for errors of the forecast.
+  double largest_frame;     ///< The share of the fill that a P-frame may take,
+  double largest_picture;   ///< and a frame that is mostly new.
+  double refinement_slack;  ///< How far below the target a refinement may take the fill.
+
+  // How the level moves.
+  double first_hope;     ///< How far a shot's first level moves down toward an ordinary one.
+  double eagerness;      ///< How far to go toward spending the bits that a full buffer would lose,
+  double largest_spree;  ///< and by how many QP at most.
+  double last_spree;     ///< How far to go toward spending a surplus at the end of a stream.
+  double falling_lag;
+  double rising_lag;
+  double fastest_fall;  ///< In QP a second,
+  double haste;         ///< and the share on top for each QP that the level is unusually high.
+  double settling;      ///< The share by which the level moves faster at first in a shot,
   double settling_time;
+  double b_follow;  ///< The share of a coarser P-frame's step that its B-frames take too.
 };
 
 /// The least depth that does not count as shallow.

@@ -57,18 +57,19 @@ std::optional<SeenFrame> FrameReader::read(GstBuffer* buffer, const GstVideoInfo
   const double pixels = static_cast<double>(size.width) * size.height;
   const std::optional<FramePlan> plan = plan_of(buffer);
   planned_gop_ = plan ? plan->limits.key_int_max : 0;
-  const std::optional<FrameLoad> load = forecast_.add(plan, length_of(when));
-  if (!load || !plan) {
+  const auto measured = forecast_.add(plan, size, length_of(when));
+  if (!measured || !plan) {
     no_metas_.post(element_, GST_STREAM_ERROR_FORMAT,
                    "Frames lack the lookahead's metas, so the rate follows only the coded sizes. "
                    "Put cllookahead before this element, and after any crop or flip.");
     return SeenFrame{time, Demand::typical(pixels, seconds), plan ? plan->type : FrameType::kP};
   }
 
-  Demand demand = Demand::of(*load, size, seconds);
+  Demand demand{measured->bits, RateCurve::errors_of(measured->load, size, seconds), seconds,
+                seconds * pixels};
   demand.bits.scale(extra_bits_);
   return SeenFrame{time, demand, plan->type, plan->coming_types, [=, this, plan = *plan] {
-                     std::vector<Demand> coming = forecast_.demands(plan, size, seconds);
+                     std::vector<Demand> coming = forecast_.demands(plan, seconds);
                      for (Demand& frame : coming) frame.bits.scale(extra_bits_);
                      return coming;
                    }};

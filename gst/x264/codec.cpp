@@ -1,12 +1,12 @@
 #include "gst/x264/codec.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <mutex>
 
 #include "gst/lib/common/element.hpp"
 #include "gst/x264/levels.hpp"
 #include "gst/x264/parameters.hpp"
+#include "gst/x264/vbv_guard.hpp"
 
 namespace cllookahead::x264 {
 
@@ -50,21 +50,6 @@ class X264Codec final : public Codec {
  private:
   ParameterSets parameter_sets();
   void note_parameters();
-  /// libx264 guesses a frame's size worse than the rate model does, and gives none more than half
-  /// the buffer. With a QP of its own, a frame is guarded only row by row. Without a window, a
-  /// P-frame still has a use for both guards.
-  [[nodiscard]] bool forces_qp(std::optional<FrameType> type) const {
-    return facts_.steering && facts_.rates.has_vbv() && type &&
-           (parameters_.rc.i_lookahead > 0 || is_intra(*type));
-  }
-  /// What a frame's QP has above the CRF: for the user's lowest QP, and for being whole.
-  [[nodiscard]] double raise() const {
-    return std::max(facts_.quantizer.min_qp - facts_.quantizer.crf_qp.value_or(0), 0.0);
-  }
-  [[nodiscard]] float rounding(std::optional<FrameType> type) const {
-    const float crf = parameters_.rc.f_rf_constant;
-    return forces_qp(type) && raise() == 0 ? std::ceil(crf) - crf : 0;
-  }
   std::optional<Packet> call(x264_picture_t* picture);
   static void log(void* self, int level, const char* format, va_list arguments) noexcept;
   [[noreturn]] void fail(const std::string& what, Origin origin = Origin::current());
@@ -78,7 +63,7 @@ class X264Codec final : public Codec {
   bool is_interlaced_;
   int colour_space_ = 0;
   int64_t clock_ = 0;
-  double anchor_guard_qp_ = 0;
+  std::optional<VbvGuard> guard_;
   CodecFacts facts_;
   Owned<x264_t, x264_encoder_close> handle_;  ///< Last, since it logs while closing.
 };
@@ -108,9 +93,9 @@ X264Codec::X264Codec(const CodecSetup& setup)
   facts_.refreshes = parameters_.b_intra_refresh && setup.options.in_bin.may_refresh;
   facts_.rates = wanted.is_steered() ? wanted.rates() : rates_of(parameters_);
   if (wanted.is_steered()) {
-    const double fill = parameters_.rc.f_vbv_buffer_init;  // Above 1, it is in kbit.
     facts_.steering = {parameters_.rc.f_rf_constant,
-                       std::min(fill > 1 ? fill / std::max(facts_.rates.buffer, 1) : fill, 1.0)};
+                       {facts_.rates.first_fill(parameters_.rc.f_vbv_buffer_init)}};
+    if (facts_.rates.has_vbv()) guard_.emplace(parameters_, setup.plan && setup.plan->depth > 0);
   }
   facts_.grid = {{video.width, video.height}, columns_of(parameters_), rows_of(parameters_)};
   facts_.offsets = wanted.offset_rules();
@@ -122,7 +107,7 @@ X264Codec::X264Codec(const CodecSetup& setup)
 
 void X264Codec::note_parameters() {
   if (parameters_.rc.i_rc_method == X264_RC_CRF) {
-    facts_.quantizer.crf_qp = parameters_.rc.f_rf_constant + 6.0 * (parameters_.i_bitdepth - 8);
+    facts_.quantizer.crf_qp = parameters_.rc.f_rf_constant + qp_shift(parameters_);
     facts_.quantizer.level = parameters_.rc.f_rf_constant;
     facts_.quantizer.min_qp = parameters_.rc.i_qp_min;
     if (facts_.steering) facts_.steering->crf = parameters_.rc.f_rf_constant;
@@ -136,7 +121,9 @@ ParameterSets X264Codec::parameter_sets() {
   constexpr int kPrefixBytes = 4;  // A long start code or a length.
   x264_nal_t* nals = nullptr;
   int count = 0;
-  if (x264_encoder_headers(handle_.get(), &nals, &count) < 0) fail("libx264 wrote no headers");
+  const int bytes = x264_encoder_headers(handle_.get(), &nals, &count);
+  if (bytes < 0) fail("libx264 wrote no headers");
+  if (facts_.steering) facts_.steering->start.header_bits = 8.0 * bytes;
   ParameterSets sets;
   for (const x264_nal_t& nal : std::span(nals, count)) {
     if (nal.i_type != NAL_SPS && nal.i_type != NAL_PPS) continue;
@@ -160,10 +147,8 @@ std::optional<Packet> X264Codec::encode(const CodecInput& input) {
   picture.opaque = GSIZE_TO_POINTER(input.number);
   if (input.type) picture.i_type = kTypes[index_of(*input.type)];
   if (!input.qps.offsets.empty()) picture.prop.quant_offsets = input.qps.offsets.data();
-  if (forces_qp(input.type)) {
-    picture.i_qpplus1 = static_cast<int>(std::ceil(facts_.quantizer.crf_qp.value_or(0))) + 1;
-    for (float& offset : input.qps.offsets) offset -= rounding(input.type);
-  }
+  if (guard_ && input.type)
+    guard_->force_qp(picture, *input.type, input.qps.offsets, facts_.quantizer);
   picture.extra_sei = caption_messages(*input.picture);
   if (input.starts_refresh) x264_encoder_intra_refresh(handle_.get());
   if (is_interlaced_) {
@@ -197,10 +182,7 @@ std::optional<Packet> X264Codec::call(x264_picture_t* picture) {
   for (const x264_nal_t& nal : std::span(nals, count)) {
     if (nal.i_type <= NAL_SLICE_IDR) packet.slice_bytes += nal.i_payload;
   }
-  // A B-frame starts from the QP of its references, and reports only what it adds to that.
-  const double added = coded.prop.f_crf_avg - parameters_.rc.f_rf_constant;
-  if (!is_b(packet.type)) anchor_guard_qp_ = added - raise() - rounding(packet.type);
-  packet.guard_qp = anchor_guard_qp_ + (is_b(packet.type) ? added : 0);
+  if (guard_) packet.guard_qp = guard_->added_qp(coded, packet.type, facts_.quantizer);
   return packet;
 }
 

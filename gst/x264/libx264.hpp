@@ -41,6 +41,9 @@ inline bool needs_own_rate_control(const x264_param_t& param) {
          param.i_nal_hrd == X264_NAL_HRD_CBR;
 }
 
+/// From a CRF to the QP at this bit depth.
+inline double qp_shift(const x264_param_t& param) { return 6.0 * (param.i_bitdepth - 8); }
+
 inline bool codes_fields(const x264_param_t& param) {
   return param.b_interlaced || param.b_fake_interlaced;
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string>
 
-#include "engine/plan/x264_threads.hpp"
 #include "gst/x264/levels.hpp"
+#include "gst/x264/vbv_guard.hpp"
 
 namespace cllookahead::x264 {
 
@@ -240,22 +240,15 @@ void Parameters::hand_over_bitrate() {
   is_steered_ = (rates_.bitrate > 0 || rates_.has_vbv()) && !rc.b_stat_read && !rc.b_stat_write &&
                 !needs_own_rate_control(param);
   if (!is_steered_) return;
-  // As libx264 would settle them, which at a CRF it does only in part.
-  if (rates_.buffer > 0 && rates_.peak == 0) rates_.peak = rates_.bitrate;
+  // At a CRF, libx264 would settle them only in part.
+  rates_ = rates_.settled();
+  // A window would only delay the sizes that RateControl learns from.
+  rc.i_lookahead = 0;
   if (rates_.has_vbv()) {
-    rates_.bitrate = std::min(rates_.bitrate, rates_.peak);
     rates_.buffer =
         std::max<int64_t>(rates_.buffer, int64_t{rates_.peak} * param.i_fps_den / param.i_fps_num);
     set_rates(param, rates_);
-  }
-  // A longer window would only delay the sizes that RateControl learns from.
-  rc.i_lookahead = std::min(rc.i_lookahead, 1);
-  // The guard lets a frame exceed libx264's own guess by the tolerance over the number of threads.
-  // That guess is too poor to be held to.
-  if (!param.b_sliced_threads) {
-    const int threads = x264_frame_threads(
-        param.i_threads, static_cast<int>(g_get_num_processors()), param.i_height);
-    rc.f_rate_tolerance *= std::max(0.75F * static_cast<float>(threads), 1.0F);
+    VbvGuard::prepare(param);
   }
   if (rc.i_rc_method == X264_RC_CRF) return;
   keep_level(param, rates_);

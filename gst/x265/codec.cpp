@@ -93,6 +93,7 @@ class X265Codec final : public Codec {
   ParamPtr parameters_;  ///< As libx265 adjusted them on opening, with the newest rate.
   CodecFacts facts_;
   double buffer_ = 0;  ///< The kbit that libx265 has been told of so far.
+  int header_bytes_ = 0;
   bool has_variable_rate_;
   double recent_seconds_ = 0;  ///< A fading mean of the frames' durations.
   double rate_scale_ =
@@ -145,9 +146,8 @@ X265Codec::X265Codec(const CodecSetup& setup)
   facts_.rates = opened_with_.rates();
   buffer_ = facts_.rates.buffer;
   if (opened_with_.is_steered()) {
-    const double fill = actual.rc.vbvBufferInit;  // Above 1, it is in kbit.
     facts_.steering = {actual.rc.rfConstant,
-                       std::min(fill > 1 ? fill / std::max(buffer_, 1.0) : fill, 1.0)};
+                       {facts_.rates.first_fill(actual.rc.vbvBufferInit), 8.0 * header_bytes_}};
   }
   if (facts_.steering || actual.rc.rateControlMode == X265_RC_CRF) {
     facts_.quantizer = {actual.rc.rfConstant, 1.0 * actual.rc.qpMin, 1.0 * actual.rc.qpMax,
@@ -175,9 +175,8 @@ void X265Codec::settle_tier(std::span<const x265_nal> nals) const {
 ParameterSets X265Codec::parameter_sets() {
   x265_nal* nals = nullptr;
   uint32_t count = 0;
-  if (api_.encoder_headers(handle_.get(), &nals, &count) < 0) {
-    throw ElementError(GST_STREAM_ERROR_ENCODE, "libx265 wrote no headers.");
-  }
+  header_bytes_ = api_.encoder_headers(handle_.get(), &nals, &count);
+  if (header_bytes_ < 0) throw ElementError(GST_STREAM_ERROR_ENCODE, "libx265 wrote no headers.");
   settle_tier(std::span(nals, count));
   ParameterSets sets;
   for (const x265_nal& nal : std::span(nals, count)) {

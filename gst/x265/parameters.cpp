@@ -147,11 +147,8 @@ void apply_rate(x265_param& param, const RateOptions& rate) {
   } else if (rate.bitrate > 0) {
     param.rc.rateControlMode = X265_RC_ABR;
   }
-  Rates rates = with_properties(rates_of(param), rate, frame_rate_of(param));
-  // libx265 would settle these two cases so on opening, after the rates have been acted on.
-  if (rates.buffer > 0 && rates.peak == 0) rates.peak = rates.bitrate;
-  if (rates.has_vbv()) rates.bitrate = std::min(rates.bitrate, rates.peak);
-  set_rates(param, rates);
+  // libx265 would settle them on opening, after they have been acted on.
+  set_rates(param, with_properties(rates_of(param), rate, frame_rate_of(param)).settled());
 }
 
 Rates rates_of(const x265_param& param) {

@@ -39,7 +39,9 @@ LINES = {
     Line("x264", "veryfast", "average"): 1,
     Line("x264", "veryfast", "crf"): 2,
     Line("x264", "medium", "bitrate"): 5,
-    Line("x264", "medium", "bitrate", live=True): 2,
+    Line("x264", "medium", "bitrate", live=True): 4,
+    Line("x264", "medium", "bitrate", properties="threads=8"): 3,
+    Line("x264", "medium", "bitrate", live=True, properties="threads=8"): 2,
     Line("x264", "medium", "crf"): 5,
     Line("x264", "medium", "crf", live=True): 1,
     Line("x265", "superfast", "bitrate", zerolatency=True): 3,
@@ -55,23 +57,28 @@ LINES = {
 # The size of a trial step, by the end of a constant's name. The first that fits counts.
 STEPS = {
     "first_worth": 0.4, "_memory": 0.08, "at_cut": 0.04,
-    "p_block": 700, "p_intra_cost": 3, "p_vector_bits": 80, "b_cost": 6, "b_vector_bits": 80,
-    "b_motion": 10, "far_motion": 15, "b_light": 15,
+    "p_block": 1500, "p_intra_cost": 4, "p_vector_bits": 120, "b_cost": 10, "b_vector_bits": 120,
+    "b_motion": 15, "far_motion": 15, "b_light": 15, "reference_cost": 15,
+    "reference_block": 1200,
     ".level": 0.6, ".worth": 0.18, ".mean_worth": 0.22, ".anchor_worth": 0.15, ".cost": 0.2,
     ".motion": 0.12, ".step": 0.25, "recent_cost": 0.25, "shallowness": 1,
     "aq": 0.08, "widest_gap": 0.6, "smoothing": 0.15, "doubt": 0.12, "interval_worth": 0.5,
     "interval_left": 0.15, "buffered_worth": 0.07, "buffered_intra": 0.6,
     "target": 0.07, "reserve": 0.06, "largest_frame": 0.08, "eagerness": 0.12,
     "refinement_slack": 0.1, "b_follow": 0.15, "like_last_shot": 0.15,
+    ".spent": 0.05, "least_spent": 0.1, "largest_picture": 0.05, "first_hope": 0.12,
+    "last_spree": 0.15,
 }
 # The others are positive, and step by this share of their value.
-RELATIVE_STEP = 0.25
+RELATIVE_STEP = 0.3
+ANCHORING = 0.02  # The pull toward the first values, beside that of the loss.
 # A target above a full buffer would buy its BD-rate by never reaching the bitrate.
 SHARES = ("vbv.target", "_memory", "at_cut", "smoothing", "interval_left",
-          "reserve", "largest_frame", "eagerness", "b_follow", "like_last_shot")
+          "reserve", "largest_frame", "largest_picture", "eagerness", "b_follow", "like_last_shot",
+          "least_spent", "first_hope", "last_spree")
 ONLY_WITH_B_FRAMES = "prices", "anchor_worth", "widest_gap", "b_follow"
-ONLY_WITH_BUFFER = ("buffered_", "reserve", "largest_frame", "eagerness", "b_follow",
-                    "like_last_shot", "cut_share")
+ONLY_WITH_BUFFER = ("buffered_", "reserve", "largest_", "eagerness", "b_follow", "size_error",
+                    ".spent")
 
 
 def constants_of(line: Line) -> list[str]:
@@ -87,6 +94,8 @@ def constants_of(line: Line) -> list[str]:
         unused += ONLY_WITH_B_FRAMES
     if not line.buffer_seconds:
         unused += ONLY_WITH_BUFFER
+    if line.buffer_seconds or line.zerolatency:
+        unused.append("last_spree")
     if not line.live:
         unused += "doubt", "shallowness"
     if line.control == "crf":
@@ -120,7 +129,8 @@ class Fit:
         self.names = {line: [name for name in constants_of(line) if re.search(wanted, name)]
                       for line in cases}
         self.constants = dict(trials.constants)
-        self.mean = dict(self.constants)  # Of the last steps, which has less noise.
+        self.mean = dict(self.constants)  # Of the later steps, which has less noise.
+        self.steps = dict.fromkeys(self.constants, 0)
         self.began = time.monotonic()
         self.spent = dict.fromkeys(cases, 0.0)
         self.gaps: dict[Line, list[float]] = {line: [] for line in cases}
@@ -158,8 +168,13 @@ class Fit:
         self.constants = moved(self.constants,
                                {name: -rate * pull * step for name, step in direction.items()})
         for name in direction:
-            self.mean[name] += (self.constants[name] - self.mean[name]) / 100
-        tuning_file.write(self.file, self.mean)
+            self.steps[name] += 1
+            self.mean[name] += (self.constants[name] - self.mean[name]) * 4 / (self.steps[name] + 3)
+            # A constant that hardly matters would drift, and then matter on other footage.
+            self.constants[name] += ANCHORING * rate * (self.trials.constants[name]
+                                                        - self.constants[name])
+        if len(gaps) % 20 == 0:
+            tuning_file.write(self.file, self.mean)
 
 
 def report(trials: Trials, pool: ThreadPoolExecutor, cases: dict[Line, list[Case]],
@@ -215,6 +230,7 @@ def main() -> None:
         fit = Fit(trials, cases, arguments.file, 60 * arguments.minutes, arguments.rate,
                   arguments.constants)
         list(pool.map(fit.work, range(threads)))
+        tuning_file.write(arguments.file, fit.mean)
     print("Pairs of encodes:", {line.name: len(gaps) for line, gaps in fit.gaps.items()})
 
 

@@ -111,10 +111,20 @@ def excess_rate(case: Case, ours: Result, stock: Result) -> float:
     return ours.size / min(max(stock.size, target), 1.02 * target) - 1
 
 
+def psnr_within_rate(case: Case, stock: Result, curve: list[Result]) -> float:
+    """The stock element's, less what it has bought with bits above the bitrate."""
+    if case.line.control == "crf":
+        return stock.psnr
+    sizes, qualities = numpy.array(sorted((numpy.log(each.size), each.psnr) for each in curve)).T
+    slope = numpy.clip((qualities[-1] - qualities[0]) / (sizes[-1] - sizes[0] + 1e-6), 2, 10)
+    excess = numpy.log(stock.size / (stock.setting * 125 * case.video.seconds))
+    return float(stock.psnr - slope * max(excess, 0))
+
+
 def loss(case: Case, ours: Result, curve: list[Result]) -> float:
     """The extra size, and a price in the same unit for each way of being worse than stock."""
     stock = next(each for each in curve if each.setting == ours.setting)
-    gain = ours.psnr - stock.psnr
+    gain = ours.psnr - psnr_within_rate(case, stock, curve)
     total = 0.0
     for metric, weight in ("psnr", 0.45), ("ssim", 0.55):
         extra = extra_size(ours, curve, metric)

@@ -52,7 +52,7 @@ struct CodecSetup {
 /// Of a codec that codes at one CRF, and gets each frame's level through the offsets.
 struct Steering {
   double crf = 0;
-  double first_fill = 0;  ///< The share of its VBV buffer.
+  RateControl::Start start;
 };
 
 /// As the library settled them on opening.

@@ -36,7 +36,7 @@ Session::Session(std::unique_ptr<Codec> codec, const std::optional<PlanOutline>&
   offsets_.emplace(facts.grid, *facts.offsets);
   if (facts.steering) {
     control_.emplace(Encoding{facts.preset, facts.offsets, facts.offsets->has_b_frames},
-                     facts.grid.size, facts.steering->first_fill);
+                     facts.grid.size, facts.steering->start);
   }
 }
 
