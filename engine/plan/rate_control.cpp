@@ -165,8 +165,11 @@ double RateControl::even_level(std::span<const Step> steps, const Balance& balan
     earned += weight * budget_.earned(step.seconds);
     frames += step.frames;
   }
-  return level_for(bits, std::clamp(tuning.spent * earned + budget_.surplus(balance, tuning.target),
-                                    tuning.least_spent * earned, (1 + tuning.most_extra) * earned));
+  const double wanted = std::clamp(tuning.spent * earned + budget_.surplus(balance, tuning.target),
+                                   tuning.least_spent * earned, (1 + tuning.most_extra) * earned);
+  // Where a coarser quantizer saves little, as on text, paying a debt fast would ruin the picture.
+  const double bearable = level_for(bits, tuning.spent * earned) + tuning.largest_penalty;
+  return std::min(level_for(bits, wanted), std::max(bearable, level_.value_or(kHighestLevel)));
 }
 
 // A debt must be paid by the end of a stream, but a surplus need not all be spent. A stream of a

@@ -111,6 +111,7 @@ struct ControlTuning {
   double first_hope;     ///< How far a shot's first level moves down toward an ordinary one.
   double eagerness;      ///< How far to go toward spending the bits that a full buffer would lose,
   double largest_spree;  ///< and by how many QP at most.
+  double largest_penalty;  ///< The QP by which a debt can raise it.
   double last_spree;     ///< How far to go toward spending a surplus at the end of a stream.
   double falling_lag;
   double rising_lag;

@@ -77,7 +77,8 @@ SHARES = ("vbv.target", "_memory", "at_cut", "smoothing", "interval_left",
           "reserve", "largest_frame", "largest_picture", "eagerness", "b_follow", "like_last_shot",
           "least_spent", "first_hope", "last_spree")
 ONLY_WITH_B_FRAMES = "prices", "anchor_worth", "widest_gap", "b_follow"
-ONLY_WITH_BUFFER = ("buffered_", "reserve", "largest_", "eagerness", "b_follow", "size_error",
+ONLY_WITH_BUFFER = ("buffered_", "reserve", "largest_frame", "largest_picture", "largest_spree",
+                    "eagerness", "b_follow", "size_error",
                     ".spent")
 
 

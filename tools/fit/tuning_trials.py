@@ -116,7 +116,7 @@ def psnr_within_rate(case: Case, stock: Result, curve: list[Result]) -> float:
     if case.line.control == "crf":
         return stock.psnr
     sizes, qualities = numpy.array(sorted((numpy.log(each.size), each.psnr) for each in curve)).T
-    slope = numpy.clip((qualities[-1] - qualities[0]) / (sizes[-1] - sizes[0] + 1e-6), 2, 10)
+    slope = numpy.clip((qualities[-1] - qualities[0]) / (sizes[-1] - sizes[0] + 1e-6), 2, 25)
     excess = numpy.log(stock.size / (stock.setting * 125 * case.video.seconds))
     return float(stock.psnr - slope * max(excess, 0))
 
