@@ -67,7 +67,7 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   // The level of the stream.
   const Bounds limits = bounds(steps, balance);
   double level = even_level(steps, balance, budget_.horizon());
-  if (plan && sees_end(*plan) && !rates.is_constant()) {
+  if (plan && sees_end(*plan) && !is_ceiling) {
     const ptrdiff_t coming = std::ssize(plan->coming_types);
     level =
         final_level({steps.begin(), steps.begin() + std::ssize(frames) + coming}, balance, level,
@@ -78,12 +78,13 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   if (!is_ceiling)
     level -= std::clamp(tuning.eagerness * (level - limits.free), 0.0, tuning.largest_spree);
   settling_ = level_ ? settling_ * std::exp(-seconds / tuning.settling_time) : tuning.settling;
-  level = steady_level(level, seconds);
-  // Bits are wasted on a blank picture, and its level would be far too fine for the next.
+  level_ = level = steady_level(level, seconds);
+  // Bits are wasted on a blank picture. Without a window, its level would also be far too fine for
+  // the next one.
   if (plan && is_blank(*plan) && !is_ceiling) {
     level = std::max(level, usual_level(size_, rates, budget_.frame_seconds));
+    if (budget_.limits.depth < kDeepWindow) level_ = level;
   }
-  level_ = level;
   if (is_ceiling) level = std::max(std::min(level, limits.free), crf);
 
   // What the buffer allows the frame that ends the run.
@@ -178,6 +179,17 @@ double RateControl::final_level(std::vector<Step> steps, const Balance& balance,
                                 double seconds) const {
   const double lacking = 1 - seconds;
   if (lacking > 0) steps.push_back({{}, 1, lacking});
+  if (budget_.rates.is_constant()) {
+    // What the stream has taken from its first fill is a debt too.
+    RateCurve bits;
+    double allowed = balance.credit;
+    for (const Step& step : steps) {
+      bits.add(step.bits);
+      allowed += budget_.earned(step.seconds);
+    }
+    const double highest = level + budget_.tuning().largest_penalty;
+    return lacking > 0 ? level : std::clamp(level_for(bits, allowed), level, highest);
+  }
   const double even = even_level(steps, balance, INFINITY);
   return lacking > 0 ? even : std::max(even, std::lerp(level, even, budget_.tuning().last_spree));
 }

@@ -79,7 +79,7 @@ bool SizePredictor::note_usual(RateCurve bits, const FramePlan& plan, FrameType 
 
   // One large frame, as when a page turns, is no trend.
   const double run = budget.earned(budget.frame_seconds * (1 + budget.limits.bframes));
-  if (is_constant) bits.scale(std::min(kLargestError * std::max(usual, run) / bits.at(level), 1.0));
+  bits.scale(std::min(kLargestError * std::max(usual, run) / bits.at(level), 1.0));
   const double kept = kept_of_usual(budget);
   usual_.add(bits, kept);
   residual_ = std::lerp(residual, residual_, kept);

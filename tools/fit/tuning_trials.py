@@ -14,6 +14,7 @@ from tools.common.coded import Video
 from tools.common.lines import Line
 
 SINK = "appsink sync=false async=false wait-on-eos=false name"
+MARGIN_DB = 0.3
 
 
 @dataclass(frozen=True)
@@ -128,8 +129,9 @@ def loss(case: Case, ours: Result, curve: list[Result]) -> float:
     total = 0.0
     for metric, weight in ("psnr", 0.45), ("ssim", 0.55):
         extra = extra_size(ours, curve, metric)
-        total += weight * (extra + 1.5 * max(extra + 0.02, 0))
-    return float(total + 0.3 * min(max(-gain - 0.1, 0), 3)
+        total += weight * (extra + 2.5 * max(extra + 0.02, 0))
+    # A margin in quality keeps other footage from falling below stock.
+    return float(total + 0.3 * numpy.clip(MARGIN_DB - gain, 0, 3) + 0.3 * numpy.clip(-gain, 0, 3)
                  + 0.15 * max(numpy.log(ours.size / stock.size), 0) * (case.line.control == "crf")
                  + 3 * max(excess_rate(case, ours, stock), 0)
                  + 2 * max(min(stock.lowest_fill, 0.02) - ours.lowest_fill, 0)
