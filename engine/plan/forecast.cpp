@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/plan/rate_model.hpp"
+#include "engine/plan/rate_model_formula.hpp"
 
 namespace cllookahead {
 
@@ -37,7 +38,7 @@ RateCurve Forecast::formula_bits(FrameType type, uint64_t cost, uint64_t intra_c
   const double finest = guess_bits(totals, size_, 0);
   const double factor = guess_bits(totals, size_, RateCurve::kCrfStep) / finest;
   double bits = finest / factor;
-  return RateCurve::of([&](double) { return (bits *= factor) + kHeaderBits; });
+  return RateCurve::of([&](double) { return (bits *= factor) + rate_formula::kHeaderBits; });
 }
 
 std::vector<RateCurve> Forecast::bits(const FramePlan& newest, double seconds) const {

@@ -60,8 +60,7 @@ void describe_detail(const FramePlan& plan, float mean_intra_cost, FrameLoad& lo
 }  // namespace
 
 OffsetRules Encoding::offset_rules(const PlanLimits& plan) const {
-  OffsetRules followed =
-      rules.value_or(OffsetRules{.aq_strength = preset == Preset::kUltrafast ? 0.0 : 1.0});
+  OffsetRules followed = rules.value_or(OffsetRules{.aq_strength = preset_aq_strength(preset)});
   if (!plan.has_offsets()) followed.tuning = {};
   followed.has_b_frames = has_b_frames && plan.bframes > 0;
   followed.includes_aq = true;

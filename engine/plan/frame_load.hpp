@@ -25,12 +25,11 @@ constexpr float type_qp(FrameType type) {
 /// How the frames will be coded. `{preset}` is an encoder that takes no offsets.
 struct Encoding {
   static Encoding clx264enc(Preset preset) {
-    const bool is_fastest = preset == Preset::kUltrafast;
     return {preset,
             OffsetRules{.tuning = x264_tuning(preset),
                         .stock_has_mbtree = preset_has_mbtree(preset),
-                        .aq_strength = is_fastest ? 0.0 : 1.0},
-            !is_fastest};
+                        .aq_strength = preset_aq_strength(preset)},
+            preset != Preset::kUltrafast};
   }
   [[nodiscard]] OffsetRules offset_rules(const PlanLimits& plan) const;
 

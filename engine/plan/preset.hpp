@@ -36,4 +36,7 @@ inline std::optional<Preset> preset_named(std::string_view name) {
   return static_cast<Preset>(found - kPresetNames.begin() + 1);
 }
 
+/// In x264.
+constexpr double preset_aq_strength(Preset preset) { return preset == Preset::kUltrafast ? 0 : 1; }
+
 }  // namespace cllookahead

@@ -77,8 +77,7 @@ FrameQps QpOffsets::next(const std::optional<FramePlan>& plan, FrameType type, u
 
   const double step = std::clamp((quantizer.level - kUsualLevel) / 6, -2.0, 3.0);
   const double mean_worth = mean_of(worth_) - kUsualWorth;
-  const double shared = scale * crf_level(mean_of(anchor_worth_) - kUsualWorth) +
-                        by_qcomp * duration_shift(seconds_of(duration));
+  const double shared = scale * crf_level() + by_qcomp * duration_shift(seconds_of(duration));
   base_qp_ =
       static_cast<float>(shared + scale * (all.top.level - kUsualWorth * all.top.mean_worth));
   const auto level = static_cast<float>(
@@ -153,13 +152,13 @@ float QpOffsets::highest_worth() const {
                             tuning().interval_worth);
 }
 
-double QpOffsets::crf_level(double mean_worth) const {
+double QpOffsets::crf_level() const {
   if (rules_.mode != RateMode::kQuality) return tuning().with_mbtree.level;
   const CrfTuning& crf =
       rules_.stock_has_mbtree && limits_.depth > 0 ? tuning().with_mbtree : tuning().without_mbtree;
   const double cost = recent_cost_ ? std::log2(std::max(*recent_cost_, 1.0)) - kUsualCost : 0;
-  return crf.level + crf.mean_worth * mean_worth + crf.recent_cost * cost +
-         crf.shallowness * shallowness(limits_.depth);
+  return crf.level + crf.mean_worth * (mean_of(anchor_worth_) - kUsualWorth) +
+         crf.recent_cost * cost + crf.shallowness * shallowness(limits_.depth);
 }
 
 void QpOffsets::take_content(const BlockPlan& blocks, const LayerTuning& layer, double scale) {

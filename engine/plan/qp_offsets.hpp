@@ -79,7 +79,7 @@ class QpOffsets {
   void take_worth(const std::optional<FramePlan>& plan, FrameType type);
   void note_cost(const FramePlan& plan);
   [[nodiscard]] float highest_worth() const;
-  [[nodiscard]] double crf_level(double mean_worth) const;
+  [[nodiscard]] double crf_level() const;
   /// Sets the offsets to the terms for what is in each block, which are `scale` times the tuning's.
   void take_content(const BlockPlan& blocks, const LayerTuning& layer, double scale);
   void smooth(float share);

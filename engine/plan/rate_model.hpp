@@ -15,9 +15,6 @@
 
 namespace cllookahead {
 
-/// Slice and frame headers.
-inline constexpr double kHeaderBits = 130;
-
 /// Larger pictures take fewer bits a pixel: bits go with this power of the area.
 inline constexpr double kBitsByPixels = 0.8;
 

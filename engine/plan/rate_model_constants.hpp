@@ -8,62 +8,62 @@ namespace cllookahead::rate_formula {
 
 /// Bits of coefficients: a ramp, since each doubling of a cost above the step adds the same bits.
 inline constexpr Term kResidual{
-    {.constant = 4.920, .moving = -0.394, .grain = 0.499, .scale = 1.113},
-    {.constant = -13.073, .cost = 3.920, .spread = 0.299, .scale = 2.916, .scale_grain = 0.789}};
+    {.constant = 4.687, .moving = -0.478, .grain = 0.549, .scale = 1.135},
+    {.constant = -13.374, .cost = 4.222, .spread = 0.248, .scale = 3.354, .scale_grain = 1.037}};
 
 /// Bits of modes and vectors: a switch from skipped blocks to coded ones.
 inline constexpr Term kSide{
-    {.constant = 5.069, .b_frame = -0.610, .sharpness = -0.523, .scale = 0.344},
-    {.constant = -1.256,
-     .cost = 0.976,
-     .moving = 2.802,
-     .inter = -6.428,
-     .spread = 1.288,
-     .grain = -0.529,
-     .sharpness = 0.738,
-     .scale_inter = 1.514,
-     .scale_sharpness = 0.438}};
+    {.constant = 5.337, .b_frame = -0.698, .sharpness = -0.635, .scale = 0.367},
+    {.constant = -1.783,
+     .cost = 0.963,
+     .moving = 2.932,
+     .inter = -6.330,
+     .spread = 1.412,
+     .grain = -0.346,
+     .sharpness = 0.866,
+     .scale_inter = 1.432,
+     .scale_sharpness = 0.505}};
 
 /// Bits that make a predicted block finer than its reference.
-inline constexpr Term kRefinement{{.constant = 5.059, .scale = 0.195},
-                                  {.constant = -1.691, .intra_cost = 0.943, .scale = 1.471}};
+inline constexpr Term kRefinement{{.constant = 4.248, .scale = -0.054},
+                                  {.constant = 0.544, .intra_cost = 0.699, .scale = 1.947}};
 
 /// The error of quantizing the picture itself, here or in its references.
 inline constexpr Term kPictureError{
-    {.constant = -5.249, .inherited = 2.139, .b_frame = 0.478, .grain = 0.520, .scale = -0.939},
-    {.constant = -8.474,
+    {.constant = -5.179, .inherited = 2.113, .b_frame = 0.562, .grain = 0.552, .scale = -1.020},
+    {.constant = -8.751,
      .intra_cost = 2.000,
-     .sharpness = 0.497,
-     .scale = 1.197,
-     .scale_grain = 1.658}};
+     .sharpness = 0.416,
+     .scale = 1.270,
+     .scale_grain = 1.478}};
 
 /// The error of changes that are too small to be coded.
-inline constexpr Term kChangeError{{.constant = -7.455, .inter = 1.585},
-                                   {.constant = -4.761, .cost = 0.383, .scale = -0.927}};
+inline constexpr Term kChangeError{{.constant = -7.436, .inter = 1.605},
+                                   {.constant = -4.748, .cost = 0.459, .scale = -1.045}};
 
 /// Detail that scaling takes away, where quantizing would have kept it.
 inline constexpr Term kScalingLoss{
-    {.constant = -2.533, .sharpness = 0.643, .scale = -2.284, .scale_sharpness = 0.839},
-    {.constant = 1.081, .intra_cost = -0.120}};
+    {.constant = -2.582, .sharpness = 0.647, .scale = -2.287, .scale_sharpness = 0.842},
+    {.constant = 1.207, .intra_cost = -0.124}};
 
 /// Bits from a frame's totals alone.
-inline constexpr TotalTraits kFromTotals{.constant = 4.170,
-                                         .intra = 1.680,
-                                         .b_frame = -2.610,
-                                         .b_reference = 0.520,
-                                         .cost = 0.520,
-                                         .b_cost = 0.670,
-                                         .intra_cost = 0.270,
-                                         .step = -1.090,
-                                         .intra_step = 0.350,
-                                         .b_step = -0.110,
-                                         .cost_step = 0.060};
+inline constexpr TotalTraits kFromTotals{.constant = 3.945,
+                                         .intra = 1.033,
+                                         .b_frame = -2.374,
+                                         .b_reference = 0.280,
+                                         .cost = 0.694,
+                                         .b_cost = 0.504,
+                                         .intra_cost = 0.199,
+                                         .step = -0.921,
+                                         .intra_step = 0.329,
+                                         .b_step = -0.252,
+                                         .cost_step = -0.012};
 
 /// From ultrafast to placebo.
-inline constexpr PresetShift kPresetShifts[] = {{0.363, 0.320, 0.402},   {0.014, 0.014, 0.400},
-                                                {-0.064, -0.139, 0.314}, {-0.054, 0.019, 0.030},
-                                                {0.000, 0.048, -0.002},  {0.000, 0.000, 0.000},
-                                                {0.019, -0.067, 0.009},  {0.021, -0.052, -0.004},
-                                                {-0.036, -0.145, 0.046}, {-0.036, -0.145, 0.046}};
+inline constexpr PresetShift kPresetShifts[] = {{0.392, 0.411, 0.375},   {0.022, 0.046, 0.323},
+                                                {-0.049, -0.094, 0.237}, {-0.041, 0.056, -0.043},
+                                                {0.000, 0.039, 0.007},   {0.000, 0.000, 0.000},
+                                                {0.022, -0.056, 0.013},  {0.030, -0.040, -0.003},
+                                                {-0.031, -0.126, 0.044}, {-0.031, -0.126, 0.044}};
 
 }  // namespace cllookahead::rate_formula

@@ -59,6 +59,8 @@ struct PresetShift {
   float error;
 };
 
+/// Slice and frame headers.
+inline constexpr double kHeaderBits = 130;
 /// What rounding leaves of the error at the finest quantizers.
 inline constexpr double kLeastError = 0.05;
 

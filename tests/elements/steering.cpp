@@ -133,7 +133,7 @@ class Simulation {
   PlanLimits limits_;
   /// Its tuning is all zero.
   cllookahead::Encoding encoding_{Preset::kMedium, OffsetRules{}, limits_.bframes > 0};
-  RateControl control_{encoding_, kSize, kFirstFill};
+  RateControl control_{encoding_, kSize, {kFirstFill}};
   LoadMeter meter_{encoding_};
   std::array<Arrays, 2> arrays_;
   std::vector<Vector> motion_ = std::vector<Vector>(kBlocks);

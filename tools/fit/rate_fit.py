@@ -12,7 +12,7 @@ from typing import Iterator, Sequence
 
 import numpy
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import optimize, sparse
 
 from tools.common import encoding, excerpts, script
 from tools.common.coded import PRESETS, Setting, Video, coded
@@ -22,9 +22,10 @@ Array = NDArray[numpy.float64]
 PLAN = script.ROOT / "engine/plan"
 CONSTANTS = PLAN / "rate_model_constants.hpp"
 FORMULA = (PLAN / "rate_model_formula.hpp").read_text()
-TRAITS = re.findall(r"float (\w+) = 0;", FORMULA)
+TRAITS, TOTAL_TRAITS = (re.findall(r"float (\w+) = 0;", struct) for struct in
+                        re.findall(r"struct \w*Traits {.*?};", FORMULA, re.S))
 COLUMNS = ["encode", "frame", "type", *TRAITS, "blocks", "refinement", "step_energy",
-           "detail_energy"]
+           "detail_energy", *(f"total_{trait}" for trait in TOTAL_TRAITS)]
 RAMPS = "kResidual", "kRefinement"  # The other terms are switches.
 HEADER_BITS, LEAST_ERROR = map(float, re.findall(r"constexpr double \w+ = ([\d.]+);", FORMULA))
 
@@ -177,6 +178,27 @@ class Sum:
         return text
 
 
+def total_weights(table: Table) -> tuple[str, Array]:
+    """Fits the formula for a frame's totals to the bits of each type of frame in each encode.
+    Returns its text, and the encodes' ratios."""
+    traits = numpy.array([table.column[f"total_{trait}"][table.starts] for trait in TOTAL_TRAITS])
+    blocks = numpy.add.reduceat(table.column["blocks"], table.starts)
+    keys, group = numpy.unique(5 * table.encode + table.type, return_inverse=True)
+    truth = numpy.bincount(group, table.bits)
+    whole = numpy.bincount(table.encode, table.bits)
+
+    def predicted(weights: Array) -> Array:
+        bits: Array = blocks * numpy.exp2(weights @ traits) + HEADER_BITS
+        return bits
+
+    weights = optimize.least_squares(
+        lambda weights: (numpy.log(numpy.bincount(group, predicted(weights)) / truth)
+                         * numpy.sqrt(truth / whole[keys // 5])),
+        numpy.zeros(len(traits)), loss="soft_l1", f_scale=0.15).x
+    return (", ".join(f".{trait} = {weight:.3f}" for trait, weight in zip(TOTAL_TRAITS, weights)),
+            numpy.bincount(table.encode, predicted(weights)) / whole)
+
+
 def preset_shifts(encodes: Sequence[Encode], bits: Sum, error: Sum) -> list[str]:
     """How far each preset's errors lie from medium's, on the same excerpt at the same CRF."""
     def residuals(encode: Encode) -> Array:
@@ -212,8 +234,11 @@ def main() -> None:
     loss = Sum(text, kScalingLoss="detail_energy")
     medium = Table([each for each in encodes if each.setting.preset == "medium"])
     rungs = Table([each for each in encodes if each.setting.share < 1])
+    totals, total_ratios = total_weights(Table(
+        [each for each in encodes if each.setting[:2] == (1, "medium")]))
     script.print_header("Fitted", "Median error", "Worst")
     for title, ratios in (("Bits", bits.fit(medium, medium.bits, HEADER_BITS)),
+                          ("Bits from totals", total_ratios),
                           ("Coded error", error.fit(medium, medium.error + 1e-3, LEAST_ERROR)),
                           ("Shown error", loss.fit(rungs, rungs.shown + 1e-3, rungs.error + 1e-3))):
         script.print_row(title, *(f"{residual:.1%}" for residual in
@@ -221,6 +246,7 @@ def main() -> None:
 
     for each in bits, error, loss:
         text = each.rewrite(text)
+    text = re.sub(r"kFromTotals{.*?};", f"kFromTotals{{{totals}}};", text, flags=re.S)
     shifts = ", ".join(preset_shifts(encodes, bits, error))
     CONSTANTS.write_text(re.sub(r"(kPresetShifts\[\] = ).*?};", rf"\1{{{shifts}}};", text,
                                 flags=re.S))

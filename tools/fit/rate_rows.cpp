@@ -3,7 +3,8 @@
 //     rate-rows "LAUNCH LINE" [PRESET WIDTH HEIGHT CRF]...
 //
 // The line ends in cllookahead. The output is 32-bit floats, a record for each group of blocks:
-// the number of the encode, that of the frame, its type, and a rate_formula::Row.
+// the number of the encode, that of the frame, its type, a rate_formula::Row, and the frame's
+// TotalTraits.
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -27,6 +28,7 @@ struct Record {
   float frame;
   float type;
   rate_formula::Row row;
+  rate_formula::TotalTraits totals;
 };
 
 }  // namespace
@@ -45,15 +47,19 @@ int main(int argc, char** argv) try {
   pipeline.play();
   for (int frame = 0; const auto sample = bench::next_sample(pipeline, "sink"); ++frame) {
     GstBuffer* buffer = gst_sample_get_buffer(sample.get());
+    const FramePlan plan = plan_of(buffer).value_or(FramePlan{});
+    const uint64_t duration = known_duration(GST_BUFFER_DURATION(buffer));
     for (size_t number = 0; number < encodes.size(); ++number) {
       auto& [meter, size, crf] = encodes[number];
-      const FrameLoad load =
-          meter.next(plan_of(buffer), GST_BUFFER_DURATION(buffer)).value_or(FrameLoad{});
+      const FrameLoad load = meter.next(plan, duration).value_or(FrameLoad{});
+      const FrameTotals totals{load.type, load.size, plan.cost, plan.intra_cost,
+                               seconds_of(duration)};
       for (const BlockGroup& group : load.groups) {
         const Record record{static_cast<float>(number),
                             static_cast<float>(frame),
                             static_cast<float>(load.type),
-                            {load, group, size, crf}};
+                            {load, group, size, crf},
+                            rate_formula::traits_of(totals, crf)};
         std::fwrite(&record, sizeof(record), 1, stdout);
       }
     }
