@@ -24,7 +24,8 @@ std::optional<Forecast::Measured> Forecast::add(const std::optional<FramePlan>& 
   Tally& own = tallies_[kind_of(load->type)];
   own.model.add(bits);
   own.formula.add(formula_bits(load->type, is_intra(load->type) ? plan->intra_cost : plan->cost,
-                               plan->intra_cost, seconds_of(known_duration(duration))));
+                               std::max(plan->intra_cost, plan->cost),
+                               seconds_of(known_duration(duration))));
   return Measured{*load, bits};
 }
 
@@ -50,11 +51,13 @@ std::vector<RateCurve> Forecast::bits(const FramePlan& newest, double seconds) c
     const uint64_t cost = newest.coming_costs[i];
     intra_cost = is_intra(type) ? cost : std::max(intra_cost, cost);
     RateCurve& bits = frames.emplace_back(formula_bits(type, cost, intra_cost, seconds));
-    // The frame itself counts on both sides, so that black says little of the shot after it.
+    // A frame that outweighs the tally counts on both sides, as black says little of the shot
+    // after it.
     const Tally& tally = tallies_[kind_of(type)];
     for (int k = 0; k < RateCurve::kKnots; ++k) {
       double& own = bits.knots[k];
-      own *= (tally.model.knots[k] + own) / (tally.formula.knots[k] + own);
+      const double unseen = own * own / (own + tally.formula.knots[k]);
+      own *= (tally.model.knots[k] + unseen) / (tally.formula.knots[k] + unseen);
     }
   }
   return frames;

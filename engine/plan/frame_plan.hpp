@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "engine/core/rounding.hpp"
 #include "engine/core/size.hpp"
 #include "engine/core/vector.hpp"
 #include "engine/plan/frame_type.hpp"
@@ -20,6 +21,13 @@ inline constexpr int kPlanBlockSize = 16;
 inline constexpr uint64_t kSecond = 1'000'000'000;
 constexpr double seconds_of(std::integral auto duration) {
   return static_cast<double>(duration) / kSecond;
+}
+
+/// The blocks that a frame's costs count: all but the border's, if there are others.
+constexpr int counted_blocks(Size size) {
+  const int columns = divide_up(size.width, kPlanBlockSize);
+  const int rows = divide_up(size.height, kPlanBlockSize);
+  return columns > 2 && rows > 2 ? (columns - 2) * (rows - 2) : columns * rows;
 }
 
 /// The arrays have `columns` x `rows` entries, row-major.

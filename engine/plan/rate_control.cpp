@@ -12,6 +12,8 @@ namespace {
 constexpr double kLowestLevel = -6;
 constexpr double kHighestLevel = 72;
 
+constexpr double kLargestLag = 4;  ///< In QP, of a rising level.
+
 /// How many horizons are looked ahead. The frames beyond would weigh 5%.
 constexpr double kHorizons = 3;
 
@@ -21,9 +23,7 @@ double level_for(const RateCurve& bits, double wanted) {
 
 bool is_blank(const FramePlan& plan) {
   constexpr uint64_t kBlankBlock = 11;  // A flat one costs 9.
-  const auto counted = [](int blocks) { return static_cast<uint64_t>(std::max(blocks - 2, 1)); };
-  return plan.blocks &&
-         plan.intra_cost < kBlankBlock * counted(plan.blocks->columns) * counted(plan.blocks->rows);
+  return plan.blocks && plan.intra_cost < kBlankBlock * counted_blocks(plan.blocks->size);
 }
 
 /// The list of coming frames is shorter than the window only before a drain.
@@ -78,12 +78,13 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   if (!is_ceiling)
     level -= std::clamp(tuning.eagerness * (level - limits.free), 0.0, tuning.largest_spree);
   settling_ = level_ ? settling_ * std::exp(-seconds / tuning.settling_time) : tuning.settling;
-  level_ = level = steady_level(level, seconds);
+  const double wanted = level;
+  level_ = level = steady_level(wanted, seconds);
   // Bits are wasted on a blank picture. Without a window, its level would also be far too fine for
   // the next one.
   if (plan && is_blank(*plan) && !is_ceiling) {
     level = std::max(level, usual_level(size_, rates, budget_.frame_seconds));
-    if (budget_.limits.depth < kDeepWindow) level_ = level;
+    if (budget_.limits.depth < kDeepWindow || wanted > level) level_ = level;
   }
   if (is_ceiling) level = std::max(std::min(level, limits.free), crf);
 
@@ -238,7 +239,9 @@ double RateControl::steady_level(double wanted, double seconds) const {
   // Far above the level of ordinary footage, each second shows.
   const double usual = usual_level(size_, budget_.rates, budget_.frame_seconds);
   const double haste = 1 + std::max(last - usual - kQpPerOctave, 0.0) * tuning.haste;
-  return last + std::max(step, -haste * tuning.fastest_fall * seconds);
+  // Bits double with each octave that the level lags.
+  return std::max(last + std::max(step, -haste * tuning.fastest_fall * seconds),
+                  wanted - kLargestLag);
 }
 
 // A new picture may take what the buffer has. But a link without delay feels a large frame, so

@@ -46,7 +46,7 @@ Row::Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf) 
 
 TotalTraits traits_of(const FrameTotals& totals, double crf) {
   constexpr float kLeastCost = 2.5F;  // A block that is predicted perfectly is charged about 3.
-  const float blocks = blocks_in(totals.size);
+  const auto blocks = static_cast<float>(counted_blocks(totals.size));
   const float cost =
       std::log2(std::max(static_cast<float>(totals.cost) / blocks - kLeastCost, 0.3F)) - 6;
   const auto octaves =

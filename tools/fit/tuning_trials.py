@@ -130,9 +130,11 @@ def loss(case: Case, ours: Result, curve: list[Result]) -> float:
     for metric, weight in ("psnr", 0.45), ("ssim", 0.55):
         extra = extra_size(ours, curve, metric)
         total += weight * (extra + 2.5 * max(extra + 0.02, 0))
-    # A margin in quality keeps other footage from falling below stock.
-    return float(total + 0.3 * numpy.clip(MARGIN_DB - gain, 0, 3) + 0.3 * numpy.clip(-gain, 0, 3)
-                 + 0.15 * max(numpy.log(ours.size / stock.size), 0) * (case.line.control == "crf")
+    if case.line.control == "crf":
+        total += 0.3 * max(numpy.log(ours.size / stock.size), 0)
+    else:  # A margin in quality keeps other footage from falling below stock.
+        total += 0.3 * numpy.clip(MARGIN_DB - gain, 0, 3)
+    return float(total + 0.4 * numpy.clip(-gain, 0, 3)
                  + 3 * max(excess_rate(case, ours, stock), 0)
                  + 2 * max(min(stock.lowest_fill, 0.02) - ours.lowest_fill, 0)
                  + 0.1 * max(ours.ripple - stock.ripple - 0.2, 0)
