@@ -14,6 +14,7 @@ struct Balance {
   double fill = 0;    ///< Of the VBV buffer.
   double credit = 0;  ///< Earned at the average rate, and not spent.
   double doubt = 0;   ///< By which frames that are not yet coded may lower the fill.
+  double lost = 0;    ///< To a full buffer, in about the last second.
 };
 
 /// The rates to keep, and the pace of the stream. Results are in bits.
@@ -47,7 +48,9 @@ struct Budget {
   }
 
   void pay(Balance& balance, double bits, double seconds) const {
-    balance.fill = std::min(std::max(balance.fill - bits, 0.0) + refill(seconds), buffer());
+    const double fill = std::max(balance.fill - bits, 0.0) + refill(seconds);
+    balance.fill = std::min(fill, buffer());
+    if (rates.is_constant()) balance.lost = balance.lost * std::exp(-seconds) + fill - balance.fill;
     balance.credit += earned(seconds) - bits;
   }
 

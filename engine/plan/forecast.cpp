@@ -8,6 +8,17 @@
 
 namespace cllookahead {
 
+// Frames say little of a much larger one: black of the shot after it, or text that scrolls in at
+// the border, which no cost counts, of a page that turns. So only a like part is corrected.
+void Forecast::Tally::correct(RateCurve& bits) const {
+  constexpr double kLargestLike = 2;
+  if (frames < 1e-3) return;
+  for (int k = 0; k < RateCurve::kKnots; ++k) {
+    const double like = std::min(bits.knots[k], kLargestLike * formula.knots[k] / frames);
+    bits.knots[k] += (model.knots[k] / formula.knots[k] - 1) * like * std::min(frames, 1.0);
+  }
+}
+
 std::optional<Forecast::Measured> Forecast::add(const std::optional<FramePlan>& plan, Size size,
                                                 uint64_t duration, std::optional<FrameType> type) {
   constexpr double kKept = 0.95;
@@ -20,9 +31,11 @@ std::optional<Forecast::Measured> Forecast::add(const std::optional<FramePlan>& 
   for (Tally& tally : tallies_) {
     tally.formula.scale(kKept);
     tally.model.scale(kKept);
+    tally.frames *= kKept;
   }
   Tally& own = tallies_[kind_of(load->type)];
   own.model.add(bits);
+  ++own.frames;
   own.formula.add(formula_bits(load->type, is_intra(load->type) ? plan->intra_cost : plan->cost,
                                std::max(plan->intra_cost, plan->cost),
                                seconds_of(known_duration(duration))));
@@ -51,14 +64,7 @@ std::vector<RateCurve> Forecast::bits(const FramePlan& newest, double seconds) c
     const uint64_t cost = newest.coming_costs[i];
     intra_cost = is_intra(type) ? cost : std::max(intra_cost, cost);
     RateCurve& bits = frames.emplace_back(formula_bits(type, cost, intra_cost, seconds));
-    // A frame that outweighs the tally counts on both sides, as black says little of the shot
-    // after it.
-    const Tally& tally = tallies_[kind_of(type)];
-    for (int k = 0; k < RateCurve::kKnots; ++k) {
-      double& own = bits.knots[k];
-      const double unseen = own * own / (own + tally.formula.knots[k]);
-      own *= (tally.model.knots[k] + unseen) / (tally.formula.knots[k] + unseen);
-    }
+    tallies_[kind_of(type)].correct(bits);
   }
   return frames;
 }

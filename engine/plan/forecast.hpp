@@ -35,6 +35,8 @@ class Forecast {
   struct Tally {
     RateCurve formula;
     RateCurve model;
+    double frames = 0;
+    void correct(RateCurve& bits) const;
   };
 
   [[nodiscard]] FrameType coded_type(FrameType planned) const;

@@ -8,9 +8,6 @@
 
 namespace cllookahead {
 
-/// The QP by which a quantizer's step doubles.
-inline constexpr float kQpPerOctave = 6;
-
 /// Defined for costs of 0 too.
 inline float cost_ratio(uint64_t cost, uint64_t other) {
   return (static_cast<float>(cost) + 1) / (static_cast<float>(other) + 1);

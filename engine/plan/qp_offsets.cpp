@@ -36,6 +36,12 @@ float motion_octaves(Vector motion) {
 /// From 0 for a deep window to 1 for none.
 double shallowness(unsigned depth) { return 8 / (depth + 8.0); }
 
+/// The tunings already have what a `qcomp` below the default gains, so that adds only a little.
+double qcomp_scale(double qcomp) {
+  const double scale = (1 - std::clamp(qcomp, 0.0, 1.0)) / (1 - kDefaultQcomp);
+  return std::min(scale, std::lerp(1.0, scale, 0.25));
+}
+
 double mean_of(const std::vector<float>& values) {
   return std::reduce(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
@@ -65,7 +71,7 @@ FrameQps QpOffsets::next(const std::optional<FramePlan>& plan, FrameType type, u
   const OffsetTuning& all = tuning();
   const LayerTuning& layer = layer_of(type);
   const bool is_buffered = rules_.mode == RateMode::kBuffered;
-  const double by_qcomp = (1 - std::clamp(rules_.qcomp, 0.0, 1.0)) / (1 - kDefaultQcomp);
+  const double by_qcomp = qcomp_scale(rules_.qcomp);
   const double scale =
       by_qcomp * std::min(limits_.propagation_strength, kHighestStrength) / kFittedStrength;
   if (plan && plan->blocks) {
@@ -80,9 +86,12 @@ FrameQps QpOffsets::next(const std::optional<FramePlan>& plan, FrameType type, u
   const double shared = scale * crf_level() + by_qcomp * duration_shift(seconds_of(duration));
   base_qp_ =
       static_cast<float>(shared + scale * (all.top.level - kUsualWorth * all.top.mean_worth));
-  const auto level = static_cast<float>(
-      shared + scale * (layer.level + layer.mean_worth * mean_worth + layer.step * step +
-                        (is_buffered && is_intra(type) ? all.buffered_intra : 0)));
+  const double by_ipratio =
+      is_intra(type) ? kQpPerOctave * std::log2(kDefaultIpRatio / rules_.ipratio) : 0;
+  const auto level =
+      static_cast<float>(shared + by_ipratio +
+                         scale * (layer.level + layer.mean_worth * mean_worth + layer.step * step +
+                                  (is_buffered && is_intra(type) ? all.buffered_intra : 0)));
   const double gain = scale * (1 - all.doubt * shallowness(limits_.depth)) *
                       (1 + (is_buffered ? all.buffered_worth : 0));
   const auto by_own = static_cast<float>(gain * (layer.worth - layer.anchor_worth));

@@ -16,6 +16,10 @@ namespace cllookahead {
 inline constexpr double kLargestCrf = 51;
 inline constexpr double kUsualLevel = 28;
 inline constexpr double kDefaultQcomp = 0.6;
+inline constexpr double kDefaultIpRatio = 1.4;
+
+/// The QP by which a quantizer's step doubles.
+inline constexpr float kQpPerOctave = 6;
 
 /// The duration of a frame for which a CRF does not shift the QP.
 inline constexpr uint64_t kNeutralDuration = kSecond / 25;
@@ -27,6 +31,7 @@ double duration_shift(double seconds);
 struct OffsetRules {
   CodecTuning tuning{};
   double qcomp = kDefaultQcomp;  ///< As the user set it: the offsets vanish at 1.
+  double ipratio = kDefaultIpRatio;
   RateMode mode = RateMode::kQuality;
   bool stock_has_mbtree = true;  ///< With these settings, which decides what a CRF value means.
   bool has_b_frames = true;

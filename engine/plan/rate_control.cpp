@@ -112,7 +112,13 @@ void RateControl::learn(const Coded& coded) {
   const Pending& frame = pending_.front();
   const double level = frame.level + coded.guard_qp;
   predictor_.learn(frame, level, coded.slice_bits, budget_);
-  coded_.reference = frame.leaves(coded_.reference, level);
+  // A frame of a coarse layer, or a small fall in level, may refine nothing. If the falls then
+  // added up unseen, a later frame would take the bits of them all.
+  constexpr double kLeastRefined = 0.25;
+  const double unspent = frame.bits.at(frame.level) - coded.slice_bits;
+  const double paid = frame.refinement > 0 ? 1 - unspent / frame.refinement : 1;
+  coded_.reference = std::lerp(coded_.reference, frame.leaves(coded_.reference, level),
+                               std::clamp(paid, std::max(kLeastRefined, frame.renewed), 1.0));
   budget_.pay(coded_.balance, coded.bits - std::exchange(start_.header_bits, 0), frame.seconds);
   pending_.pop_front();
 }
@@ -149,7 +155,10 @@ RateControl::Pending RateControl::measure(const Frame& frame) {
   if (plan && plan->blocks) budget_.limits = plan->limits;
   const Pending pending{
       predictor_.measure(plan, type, duration, budget_, level_.value_or(kUsualLevel)), seconds};
-  if (pending.starts_anew) level_.reset();
+  if (pending.starts_anew) {
+    level_.reset();
+    coded_.balance.lost = 0;
+  }
   return pending;
 }
 
@@ -167,7 +176,8 @@ double RateControl::even_level(std::span<const Step> steps, const Balance& balan
     earned += weight * budget_.earned(step.seconds);
     frames += step.frames;
   }
-  const double wanted = std::clamp(tuning.spent * earned + budget_.surplus(balance, tuning.target),
+  const double wanted = std::clamp(tuning.spent * earned + budget_.surplus(balance, tuning.target) +
+                                       tuning.regret * balance.lost,
                                    tuning.least_spent * earned, (1 + tuning.most_extra) * earned);
   // Where a coarser quantizer saves little, as on text, paying a debt fast would ruin the picture.
   const double bearable = level_for(bits, tuning.spent * earned) + tuning.largest_penalty;
@@ -267,6 +277,8 @@ double RateControl::spare_bits(std::span<const Step> steps, const State& state,
   if (!budget_.rates.has_vbv()) return spare;
   double fill = state.balance.fill;
   spare = std::min(spare, tuning.largest_frame * fill - steps.front().bits.at(state.reference));
+  // Refining text can take several times the prediction.
+  if (start_.is_guard_weak) spare = std::min(spare, tuning.unguarded_refinement * fill);
   const double size = budget_.buffer();
   const double near = std::min(budget_.frame_seconds * budget_.limits.key_int_max / 2, 1.0);
   double ahead = 0;
@@ -291,10 +303,12 @@ void RateControl::refine(Pending& anchor, const FramePlan& plan, double referenc
       static_cast<double>(plan.intra_cost - std::min(plan.cost, plan.intra_cost)));
   const double present = carried.at(reference);
   if (present <= 0) return;
-  anchor.level = std::clamp(
-      level_for(carried, present + std::max(spare_bits, 0.0) / predictor_.factor(anchor.type)),
-      anchor.level, reference);
-  anchor.bits.add(carried, std::max(1 - present / carried.at(anchor.level), 0.0));
+  anchor.level =
+      std::clamp(level_for(carried, present + std::max(spare_bits, 0.0) /
+                                                  std::max(predictor_.factor(anchor.type), 1.0)),
+                 anchor.level, reference);
+  anchor.refinement = std::max(carried.at(anchor.level) - present, 0.0);
+  anchor.bits.add(carried, anchor.refinement / carried.at(anchor.level));
 }
 
 }  // namespace cllookahead

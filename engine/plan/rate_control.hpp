@@ -13,8 +13,9 @@ namespace cllookahead {
 class RateControl {
  public:
   struct Start {
-    double fill = 0;         ///< The share of the VBV buffer.
-    double header_bits = 0;  ///< That come with the first frame.
+    double fill = 0;             ///< The share of the VBV buffer.
+    double header_bits = 0;      ///< That come with the first frame.
+    bool is_guard_weak = false;  ///< The library cannot stop a frame that is far too large.
   };
 
   struct Frame {
@@ -54,6 +55,7 @@ class RateControl {
   struct Pending : SizePredictor::Frame {
     double seconds;
     double level = 0;
+    double refinement = 0;  ///< The bits, of its own, that make the reference picture finer.
 
     /// The level of the reference picture after this frame, if it is coded at `own`.
     [[nodiscard]] double leaves(double reference, double own) const;

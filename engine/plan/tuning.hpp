@@ -97,22 +97,24 @@ struct ControlTuning {
   double refinement;      ///< Of the bits that an I-frame would need for the same fall in level.
 
   // What they may spend.
-  double horizon;           ///< Over which a surplus or a debt is evened out.
-  double target;            ///< The fill to aim for; without a VBV, the seconds of bits to keep.
-  double spent;             ///< The share of the earnings to spend at the target,
-  double least_spent;       ///< with the deepest debt,
-  double most_extra;        ///< and on top of them with the largest surplus.
-  double reserve;           ///< The fill to keep for errors of the forecast.
-  double largest_frame;     ///< The share of the fill that a P-frame may take,
-  double largest_picture;   ///< and a frame that is mostly new.
-  double refinement_slack;  ///< How far below the target a refinement may take the fill.
+  double horizon;      ///< Over which a surplus or a debt is evened out.
+  double target;       ///< The fill to aim for; without a VBV, the seconds of bits to keep.
+  double spent;        ///< The share of the earnings to spend at the target,
+  double least_spent;  ///< with the deepest debt,
+  double most_extra;   ///< and on top of them with the largest surplus.
+  double regret;   ///< The share of the bits that a full buffer has lost that counts as a surplus.
+  double reserve;  ///< The fill to keep for errors of the forecast.
+  double largest_frame;         ///< The share of the fill that a P-frame may take,
+  double largest_picture;       ///< and a frame that is mostly new.
+  double refinement_slack;      ///< How far below the target a refinement may take the fill,
+  double unguarded_refinement;  ///< and the share of the fill that it may take under a weak guard.
 
   // How the level moves.
   double first_hope;     ///< How far a shot's first level moves down toward an ordinary one.
   double eagerness;      ///< How far to go toward spending the bits that a full buffer would lose,
   double largest_spree;  ///< and by how many QP at most.
   double largest_penalty;  ///< The QP by which a debt can raise it.
-  double last_spree;     ///< How far to go toward spending a surplus at the end of a stream.
+  double last_spree;       ///< How far to go toward spending a surplus at the end of a stream.
   double falling_lag;
   double rising_lag;
   double fastest_fall;  ///< In QP a second,

@@ -95,6 +95,8 @@ X264Codec::X264Codec(const CodecSetup& setup)
   if (wanted.is_steered()) {
     facts_.steering = {parameters_.rc.f_rf_constant,
                        {facts_.rates.first_fill(parameters_.rc.f_vbv_buffer_init)}};
+    // Each slice takes the others to keep to their plan.
+    facts_.steering->start.is_guard_weak = parameters_.b_sliced_threads != 0;
     if (facts_.rates.has_vbv()) guard_.emplace(parameters_, setup.plan && setup.plan->depth > 0);
   }
   facts_.grid = {{video.width, video.height}, columns_of(parameters_), rows_of(parameters_)};

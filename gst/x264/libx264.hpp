@@ -9,6 +9,8 @@ extern "C" {
 
 #include "gst/lib/encode/options.hpp"
 
+#include "engine/plan/x264_threads.hpp"
+
 namespace cllookahead::x264 {
 
 /// A VBV rate and size, in kbit, that limit nothing. libx264 takes no more.
@@ -39,6 +41,12 @@ inline bool is_lossless(const x264_param_t& param) {
 inline bool needs_own_rate_control(const x264_param_t& param) {
   return param.rc.psz_zones != nullptr || param.rc.f_rf_constant_max > 0 ||
          param.i_nal_hrd == X264_NAL_HRD_CBR;
+}
+
+inline int frame_threads(const x264_param_t& param) {
+  if (param.b_sliced_threads) return 1;
+  return x264_frame_threads(param.i_threads, static_cast<int>(g_get_num_processors()),
+                            param.i_height);
 }
 
 /// From a CRF to the QP at this bit depth.

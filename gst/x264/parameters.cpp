@@ -169,6 +169,18 @@ void keep_mv_predictors(x264_param_t& param) {
   param.rc.i_vbv_buffer_size = param.rc.i_vbv_max_bitrate = kUnlimitedVbv;
 }
 
+/// With frame threads, a vector reaches down only as far as the reference's thread is sure to have
+/// come. libx264 chooses that lead for runs of three B-frames, and longer runs have longer vectors.
+/// They also hold fewer threads up, as nothing waits for most B-frames.
+void widen_thread_range(x264_param_t& param) {
+  constexpr int kRowsInProgress = 24;
+  const int threads = frame_threads(param);
+  if (threads == 1 || param.i_bframe <= 3 || param.analyse.i_mv_range_thread > 0) return;
+  const int usual = std::max(((param.i_height + kRowsInProgress) / threads - kRowsInProgress) / 2,
+                             kRowsInProgress);
+  param.analyse.i_mv_range_thread = usual * (param.i_bframe + 1) / 3;
+}
+
 }  // namespace
 
 void load_preset(x264_param_t& param, const Options& options) {
@@ -220,6 +232,7 @@ Parameters::Parameters(const CodecSetup& setup)
     param.i_bframe = setup.keep->bframes;
     param.i_bframe_pyramid = setup.keep->b_pyramid ? pyramid : X264_B_PYRAMID_NONE;
   }
+  if (setup.plan) widen_thread_range(param);
   apply_stream_format(param, format_);
   choose_level(setup);
   rates_ = rates_of(param);
@@ -304,10 +317,11 @@ void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_mbtr
   const int subme = param.analyse.i_subpel_refine;
   offset_rules_ = {.tuning = x264_tuning(subme == 0, subme >= kRateDistortionSubme),
                    .qcomp = param.rc.f_qcompress,
+                   .ipratio = std::clamp(param.rc.f_ip_factor, 0.01F, 10.0F),
                    .stock_has_mbtree = preset_has_mbtree,
                    .aq_strength = param.rc.i_aq_mode != X264_AQ_NONE ? param.rc.f_aq_strength : 0};
   // The offsets now do what x264 otherwise does with these three, frame by frame.
-  param.rc.f_ip_factor /= static_cast<float>(kDefaultIpRatio);
+  param.rc.f_ip_factor = 1;
   param.rc.f_qcompress = 1;
   param.rc.f_pb_factor = 1;
   if (param.rc.i_aq_mode == X264_AQ_NONE || param.rc.f_aq_strength <= 0) {

@@ -210,8 +210,8 @@ bin::LibraryLookahead lookahead_of(const X264Properties& properties, const encod
   const bool has_vbv = rate.bitrate > 0 && rate.vbv_buf_capacity > 0;
   const double buffered_frames =
       rate.vbv_buf_capacity * (video.fps_n != 0 ? 1.0 * video.fps_n / video.fps_d : 25) / 1000;
-  const bool propagates =
-      has_rate_control && (param.rc.b_mb_tree || !bin::has_option(chosen, {"mbtree"}));
+  const bool propagates = has_rate_control && param.rc.f_qcompress < 1 &&
+                          (param.rc.b_mb_tree || !bin::has_option(chosen, {"mbtree"}));
   bin::LibraryLookahead library{
       .key_int_max = interval != X264_KEYINT_MAX_INFINITE ? interval : 0,
       .key_int_min = std::clamp(shortest, 1, interval / 2 + 1),

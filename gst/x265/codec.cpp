@@ -51,8 +51,8 @@ bool level_holds(const Declared& declared, const Rates& rates) {
 /// Whether rate control has nothing to decide, given that offsets have replaced `qcomp`.
 bool codes_frames_at_crf(const x265_param& param) {
   const auto& rc = param.rc;
-  return rc.rateControlMode == X265_RC_CRF && rc.vbvBufferSize == 0 &&
-         std::abs(rc.ipFactor - 1) < 1e-3 && rc.zoneCount == 0 && !rc.bStatRead && !rc.bStatWrite;
+  return rc.rateControlMode == X265_RC_CRF && rc.vbvBufferSize == 0 && rc.zoneCount == 0 &&
+         !rc.bStatRead && !rc.bStatWrite;
 }
 
 /// libx265 has no log callback, and does not name these two causes among its errors.

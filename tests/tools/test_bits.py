@@ -105,6 +105,11 @@ class BitsTests:
         video[70:, 60:170, 10:130] = 120 + texture(np.random.default_rng(3), 60)[:110, :120]
         self.assert_no_worse(*self.encode(video, "bitrate=150"), 150)
 
+    def test_scrolling_text(self):
+        text = np.concatenate([page(seed) for seed in range(3)])
+        video = np.array([text[3 * n:3 * n + HEIGHT] for n in range(100)])
+        self.assert_no_worse(*self.encode(video, "bitrate=300"), 300)
+
     def test_flashing_light(self):
         video = scene(100)
         video[np.arange(len(video)) % 4 >= 2] *= 0.3
@@ -125,6 +130,17 @@ class BitsTests:
 
 class X264Test(BitsTests, unittest.TestCase):
     codec, one_thread, no_buffer = "264", "threads=1", "vbv-buf-capacity=0"
+
+    def test_the_first_keyframe_is_as_fine_as_the_buffer_allows(self):
+        for properties in "bitrate=80", "bitrate=80 threads=6":
+            with self.subTest(properties):
+                stock, ours = self.encode(scene(40, grain=10), properties)
+                self.assertGreater(decibels(ours.errors[0]), decibels(stock.errors[0]) - 0.3)
+
+    def test_ipratio_refines_keyframes_under_a_buffer(self):
+        usual, finer = (self.encode(scene(30), f"bitrate=400 option-string=ipratio={ratio}")[1]
+                        for ratio in (0.7, 1.4))
+        self.assertGreater(decibels(finer.errors[0]), decibels(usual.errors[0]) + 1)
 
     def test_a_still_picture_under_a_buffer_loses_no_more_at_a_keyframe(self):
         video = np.repeat(scene(1), 80, axis=0)

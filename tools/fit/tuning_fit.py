@@ -28,6 +28,7 @@ LINES = {
     Line("x264", "ultrafast", "crf", zerolatency=True): 0.3,
     Line("x264", "superfast", "bitrate", zerolatency=True): 1,
     Line("x264", "veryfast", "bitrate", zerolatency=True): 2,
+    Line("x264", "veryfast", "bitrate", zerolatency=True, properties="threads=4"): 3,
     Line("x264", "veryfast", "crf", zerolatency=True): 2,
     Line("x264", "veryfast", "average", zerolatency=True): 1,
     Line("x264", "veryfast", "crf", properties="bframes=0"): 0.5,
@@ -36,6 +37,7 @@ LINES = {
     Line("x264", "medium", "bitrate", live=True, properties="bframes=0"): 1,
     Line("x264", "superfast", "crf"): 0.5,
     Line("x264", "veryfast", "bitrate"): 3,
+    Line("x264", "veryfast", "bitrate", properties="threads=8"): 2,
     Line("x264", "veryfast", "average"): 1,
     Line("x264", "veryfast", "crf"): 2,
     Line("x264", "medium", "bitrate"): 5,
@@ -79,7 +81,7 @@ SHARES = ("vbv.target", "_memory", "at_cut", "smoothing", "interval_left",
 ONLY_WITH_B_FRAMES = "prices", "anchor_worth", "widest_gap", "b_follow"
 ONLY_WITH_BUFFER = ("buffered_", "reserve", "largest_frame", "largest_picture", "largest_spree",
                     "eagerness", "b_follow", "size_error",
-                    ".spent")
+                    ".spent", "regret")
 
 
 def constants_of(line: Line) -> list[str]:
@@ -97,6 +99,8 @@ def constants_of(line: Line) -> list[str]:
         unused += ONLY_WITH_BUFFER
     if line.buffer_seconds or line.zerolatency:
         unused.append("last_spree")
+    if not (line.zerolatency and "threads" in line.properties):
+        unused.append("unguarded")
     if not line.live:
         unused += "doubt", "shallowness"
     if line.control == "crf":

@@ -136,7 +136,7 @@ def loss(case: Case, ours: Result, curve: list[Result]) -> float:
         total += 0.3 * numpy.clip(MARGIN_DB - gain, 0, 3)
     return float(total + 0.4 * numpy.clip(-gain, 0, 3)
                  + 3 * max(excess_rate(case, ours, stock), 0)
-                 + 2 * max(min(stock.lowest_fill, 0.02) - ours.lowest_fill, 0)
+                 + 5 * max(min(stock.lowest_fill, 0.05) - ours.lowest_fill, 0)
                  + 0.1 * max(ours.ripple - stock.ripple - 0.2, 0)
                  + 0.05 * max(numpy.log(ours.largest_frame / stock.largest_frame / 1.6), 0)
                  + 0.015 * numpy.clip(ours.keyframe_drop - max(stock.keyframe_drop, 0), 0, 6))

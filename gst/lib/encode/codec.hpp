@@ -18,7 +18,6 @@
 
 namespace cllookahead::encode {
 
-inline constexpr double kDefaultIpRatio = 1.4;
 /// The libraries ignore offsets with AQ off, and take a strength of 0 to mean off.
 inline constexpr double kNegligibleAqStrength = 1e-6;
 /// The time that intra refresh takes for a picture, where no keyframe interval is set.
