@@ -87,7 +87,9 @@ FrameQps QpOffsets::next(const std::optional<FramePlan>& plan, FrameType type, u
   base_qp_ =
       static_cast<float>(shared + scale * (all.top.level - kUsualWorth * all.top.mean_worth));
   const double by_ipratio =
-      is_intra(type) ? kQpPerOctave * std::log2(kDefaultIpRatio / rules_.ipratio) : 0;
+      is_intra(type)
+          ? -kQpPerOctave * std::log2(std::clamp(rules_.ipratio / kDefaultIpRatio, 0.5, 2.0))
+          : 0;
   const auto level =
       static_cast<float>(shared + by_ipratio +
                          scale * (layer.level + layer.mean_worth * mean_worth + layer.step * step +

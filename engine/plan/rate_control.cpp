@@ -131,6 +131,8 @@ void RateControl::take_rates(const Rates& rates) {
   if (!is_first) return;
   coded_.balance.fill = start_.fill * budget_.buffer();
   budget_.pay(coded_.balance, start_.header_bits, 0);
+  // At a very low rate, the pictures cannot pay for a library's settings text.
+  coded_.balance.credit = std::max(coded_.balance.credit, -budget_.earned(0.25));
 }
 
 RateControl::State RateControl::after_pending() const {

@@ -8,62 +8,62 @@ namespace cllookahead::rate_formula {
 
 /// Bits of coefficients: a ramp, since each doubling of a cost above the step adds the same bits.
 inline constexpr Term kResidual{
-    {.constant = 4.670, .moving = -0.478, .grain = 0.553, .scale = 1.135},
-    {.constant = -13.495, .cost = 4.266, .spread = 0.251, .scale = 3.390, .scale_grain = 1.043}};
+    {.constant = 4.771, .moving = -0.458, .grain = 0.541, .scale = 1.128},
+    {.constant = -12.901, .cost = 4.018, .spread = 0.268, .scale = 3.155, .scale_grain = 0.869}};
 
 /// Bits of modes and vectors: a switch from skipped blocks to coded ones.
 inline constexpr Term kSide{
-    {.constant = 5.351, .b_frame = -0.695, .sharpness = -0.641, .scale = 0.369},
-    {.constant = -1.821,
-     .cost = 0.964,
-     .moving = 2.926,
-     .inter = -6.302,
-     .spread = 1.407,
-     .grain = -0.346,
-     .sharpness = 0.875,
-     .scale_inter = 1.428,
+    {.constant = 5.279, .b_frame = -0.702, .sharpness = -0.599, .scale = 0.348},
+    {.constant = -1.749,
+     .cost = 0.992,
+     .moving = 2.909,
+     .inter = -6.339,
+     .spread = 1.420,
+     .grain = -0.420,
+     .sharpness = 0.855,
+     .scale_inter = 1.480,
      .scale_sharpness = 0.505}};
 
 /// Bits that make a predicted block finer than its reference.
-inline constexpr Term kRefinement{{.constant = 3.972, .scale = 0.033},
-                                  {.constant = 0.968, .intra_cost = 0.793, .scale = 2.031}};
+inline constexpr Term kRefinement{{.constant = 4.250, .scale = 0.018},
+                                  {.constant = 0.915, .intra_cost = 0.703, .scale = 1.856}};
 
 /// The error of quantizing the picture itself, here or in its references.
 inline constexpr Term kPictureError{
-    {.constant = -5.177, .inherited = 2.114, .b_frame = 0.563, .grain = 0.553, .scale = -1.021},
-    {.constant = -8.755,
+    {.constant = -5.198, .inherited = 2.072, .b_frame = 0.526, .grain = 0.580, .scale = -1.006},
+    {.constant = -8.725,
      .intra_cost = 2.000,
-     .sharpness = 0.416,
-     .scale = 1.271,
-     .scale_grain = 1.478}};
+     .sharpness = 0.413,
+     .scale = 1.265,
+     .scale_grain = 1.541}};
 
 /// The error of changes that are too small to be coded.
-inline constexpr Term kChangeError{{.constant = -7.435, .inter = 1.606},
-                                   {.constant = -4.747, .cost = 0.459, .scale = -1.044}};
+inline constexpr Term kChangeError{{.constant = -7.447, .inter = 1.594},
+                                   {.constant = -4.758, .cost = 0.481, .scale = -0.995}};
 
 /// Detail that scaling takes away, where quantizing would have kept it.
 inline constexpr Term kScalingLoss{
-    {.constant = -2.625, .sharpness = 0.649, .scale = -2.289, .scale_sharpness = 0.843},
-    {.constant = 1.343, .intra_cost = -0.131}};
+    {.constant = -2.671, .sharpness = 0.643, .scale = -2.282, .scale_sharpness = 0.840},
+    {.constant = 1.552, .intra_cost = -0.143}};
 
 /// Bits from a frame's totals alone.
-inline constexpr TotalTraits kFromTotals{.constant = 3.734,
-                                         .intra = 1.033,
-                                         .b_frame = -2.488,
-                                         .b_reference = 0.275,
-                                         .cost = 0.695,
-                                         .b_cost = 0.511,
-                                         .intra_cost = 0.184,
-                                         .step = -0.938,
-                                         .intra_step = 0.324,
-                                         .b_step = -0.245,
-                                         .cost_step = -0.007};
+inline constexpr TotalTraits kFromTotals{.constant = 3.611,
+                                         .intra = 1.064,
+                                         .b_frame = -2.514,
+                                         .b_reference = 0.327,
+                                         .cost = 0.727,
+                                         .b_cost = 0.523,
+                                         .intra_cost = 0.142,
+                                         .step = -0.936,
+                                         .intra_step = 0.292,
+                                         .b_step = -0.276,
+                                         .cost_step = -0.005};
 
 /// From ultrafast to placebo.
-inline constexpr PresetShift kPresetShifts[] = {{0.392, 0.412, 0.374},   {0.022, 0.045, 0.323},
-                                                {-0.049, -0.094, 0.237}, {-0.041, 0.055, -0.043},
-                                                {0.000, 0.039, 0.007},   {0.000, 0.000, 0.000},
-                                                {0.022, -0.056, 0.013},  {0.030, -0.040, -0.003},
-                                                {-0.031, -0.126, 0.044}, {-0.031, -0.126, 0.044}};
+inline constexpr PresetShift kPresetShifts[] = {{0.388, 0.395, 0.369},   {0.017, 0.039, 0.341},
+                                                {-0.049, -0.124, 0.260}, {-0.041, 0.035, -0.014},
+                                                {0.000, 0.038, 0.005},   {0.000, 0.000, 0.000},
+                                                {0.022, -0.058, 0.012},  {0.030, -0.043, -0.004},
+                                                {-0.031, -0.134, 0.050}, {-0.031, -0.134, 0.050}};
 
 }  // namespace cllookahead::rate_formula

@@ -317,7 +317,7 @@ void Parameters::replace_lookahead(const PlanOutline& plan, bool preset_has_mbtr
   const int subme = param.analyse.i_subpel_refine;
   offset_rules_ = {.tuning = x264_tuning(subme == 0, subme >= kRateDistortionSubme),
                    .qcomp = param.rc.f_qcompress,
-                   .ipratio = std::clamp(param.rc.f_ip_factor, 0.01F, 10.0F),
+                   .ipratio = param.rc.f_ip_factor,
                    .stock_has_mbtree = preset_has_mbtree,
                    .aq_strength = param.rc.i_aq_mode != X264_AQ_NONE ? param.rc.f_aq_strength : 0};
   // The offsets now do what x264 otherwise does with these three, frame by frame.

@@ -337,7 +337,7 @@ void Parameters::replace_lookahead(const PlanOutline& plan, const Options& optio
 
   offset_rules_ = {.tuning = x265_tuning(options.preset()),
                    .qcomp = param.rc.qCompress,
-                   .ipratio = std::clamp(param.rc.ipFactor, 0.01, 10.0),
+                   .ipratio = param.rc.ipFactor,
                    .stock_has_mbtree = !(options.tune & kZeroLatency),
                    .aq_strength = param.rc.aqMode != X265_AQ_NONE ? param.rc.aqStrength : 0};
   // The offsets now do what x265 otherwise does with these three, frame by frame.

@@ -78,6 +78,8 @@ ANCHORING = 0.02  # The pull toward the first values, beside that of the loss.
 SHARES = ("vbv.target", "_memory", "at_cut", "smoothing", "interval_left",
           "reserve", "largest_frame", "largest_picture", "eagerness", "b_follow", "like_last_shot",
           "least_spent", "first_hope", "last_spree")
+# Below these, bits go unspent while the picture is worse than stock's, or text empties the buffer.
+LEAST = {"deep_vbv.eagerness": 0.5, "shallow_vbv.refinement": 0.45, "deep_average.target": 0}
 ONLY_WITH_B_FRAMES = "prices", "anchor_worth", "widest_gap", "b_follow"
 ONLY_WITH_BUFFER = ("buffered_", "reserve", "largest_frame", "largest_picture", "largest_spree",
                     "eagerness", "b_follow", "size_error",
@@ -120,6 +122,7 @@ def moved(constants: dict[str, float], steps: dict[str, float]) -> dict[str, flo
     for name, step in steps.items():
         size = next((size for end, size in STEPS.items() if name.endswith(end)), None)
         value = result[name] + step * size if size else result[name] * (1 + RELATIVE_STEP) ** step
+        value = max(value, LEAST.get(name, value))
         result[name] = min(max(value, 0), 0.95) if name.endswith(SHARES) else value
     return result
 
