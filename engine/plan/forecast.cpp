@@ -72,15 +72,19 @@ std::vector<RateCurve> Forecast::bits(const FramePlan& newest, double seconds) c
 // A frame's error follows its picture, so a shot that has not begun is taken to be ordinary.
 std::vector<Demand> Forecast::demands(const FramePlan& newest, double seconds) const {
   const Demand typical = Demand::typical(1.0 * size_.width * size_.height, seconds);
+  // A stock encoder cannot be held back at once, so its start is planned with care.
+  constexpr double kFirstMargin = 1.5;
   const RateCurve present = RateCurve::errors_of(newest_, size_, seconds);
   std::vector<Demand> frames;
   uint64_t intra_cost = newest.intra_cost;
   for (const RateCurve& own : bits(newest, seconds)) {
     const uint64_t cost = newest.coming_costs[frames.size()];
-    intra_cost = is_intra(newest.coming_types[frames.size()]) ? cost : std::max(intra_cost, cost);
+    const FrameType type = coded_type(newest.coming_types[frames.size()]);
+    intra_cost = is_intra(type) ? cost : std::max(intra_cost, cost);
     const double growth = cost_ratio(intra_cost, newest.intra_cost);
     const double likeness = std::min(growth, 1 / growth);
     Demand& frame = frames.emplace_back(Demand{own, {}, seconds, typical.pixel_seconds});
+    if (tallies_[kind_of(type)].frames == 0) frame.bits.scale(kFirstMargin);
     frame.error.add(present, likeness);
     frame.error.add(typical.error, 1 - likeness);
   }

@@ -203,8 +203,9 @@ double RateControl::final_level(std::vector<Step> steps, const Balance& balance,
     const double highest = level + budget_.tuning().largest_penalty;
     return lacking > 0 ? level : std::clamp(level_for(bits, allowed), level, highest);
   }
+  if (lacking > 0) return even_level(steps, {.credit = std::max(balance.credit, 0.0)}, INFINITY);
   const double even = even_level(steps, balance, INFINITY);
-  return lacking > 0 ? even : std::max(even, std::lerp(level, even, budget_.tuning().last_spree));
+  return std::max(even, std::lerp(level, even, budget_.tuning().last_spree));
 }
 
 // Each later step narrows the levels that neither empty the buffer nor lose bits. Where none is
@@ -246,6 +247,11 @@ double RateControl::steady_level(double wanted, double seconds) const {
   const ControlTuning& tuning = budget_.tuning();
   seconds *= 1 + settling_;
   const double last = level_.value_or(wanted);
+  // A deep debt shows that the predictions were too low, so they must not lower the level yet.
+  constexpr double kDeepDebtSeconds = 2;
+  if (!budget_.rates.has_vbv() && coded_.balance.credit < -budget_.earned(kDeepDebtSeconds)) {
+    wanted = std::max(wanted, last);
+  }
   const double lag = wanted < last ? tuning.falling_lag : tuning.rising_lag;
   const double step = (wanted - last) * -std::expm1(-seconds / lag);
   // Far above the level of ordinary footage, each second shows.

@@ -95,14 +95,19 @@ void SizePredictor::learn(const Frame& frame, double level, double slice_bits,
   // the others. So these bits are added to both sides of the comparison.
   const double neutral = budget.tuning().neutral_bits * budget.earned(budget.frame_seconds);
   const double predicted = frame.bits.at(level) + neutral;
-  // With no guard it is safer to expect of the frames to come the intra frames' error.
-  const double prior =
-      budget.rates.has_vbv() ? 1 : std::clamp(factor(FrameType::kIdr), 1.0, kLargestError);
+  // With no guard it is safer to expect of the frames to come the intra frames' error, and more:
+  // a small residual is harder to predict than a whole picture.
+  const double intra = factor(FrameType::kIdr);
+  const double prior = budget.rates.has_vbv() ? 1 : std::clamp(intra * intra, 1.0, kLargestError);
   const bool is_empty = predicted < 1.5 * neutral && slice_bits < neutral / 2;
   const double found = slice_bits + neutral * (is_empty ? prior : factor(frame.type));
   const double explained = std::min(found, kLargestError * predicted);
   correction_.learn(frame.type, predicted, explained);
-  unexplained_ += ((found - explained) / typical_.at(level) - unexplained_) / kFramesRemembered;
+  // With no guard, even what the neutral bits would hide must not go unnoticed.
+  const double beyond = budget.rates.has_vbv()
+                            ? found - explained
+                            : std::max(slice_bits - kLargestError * frame.bits.at(level), 0.0);
+  unexplained_ += (beyond / typical_.at(level) - unexplained_) / kFramesRemembered;
 }
 
 RateCurve SizePredictor::corrected(RateCurve bits, FrameType type) const {

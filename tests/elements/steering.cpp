@@ -168,7 +168,9 @@ ELEMENT_TEST(a_burst_gets_the_whole_rate_and_never_empties_the_buffer) {
     codec.cost = [](size_t number) { return number / 45 % 2 == 0 ? 200 : 400; };
     const int bitrate = codec.rate_at(28);
     codec.run(400, buffered(bitrate));
-    expect_rate(codec.rate(135, 180), bitrate, 0.2);
+    // It may take the buffer on top.
+    const double rate = codec.rate(135, 180);
+    fail_unless(rate > 0.8 * bitrate, "depth %u: %.0f kbit/s for %d", depth, rate, bitrate);
   }
 }
 
