@@ -116,9 +116,23 @@ FirstPass::Outcome FirstPass::finish() {
   };
   write(coding_->pass.header(options));
   waiting_file_.rewind();
+  constexpr double kFirstFrameMargin = 0.8;  // The model can be this far below a grainy picture.
+  constexpr double kMostMoved = 0.08;
+  double share_of_others = 1;
   for (int64_t position = 0; position < frames_; ++position) {
     FrameStats stats;
     waiting_file_.read(std::as_writable_bytes(std::span(&stats, 1)));
+    // Under a VBV, x264 plans a first frame right up to the buffer's fill, and has no size yet to
+    // correct the prediction by. The other frames make up for the margin.
+    if (position == 0) {
+      const double own = stats.curve.at(crf);
+      const double others = total_.at(crf) - own;
+      const double margin = std::min(kFirstFrameMargin * own, kMostMoved * others);
+      stats.curve.scale(1 + margin / own);
+      if (others > 0) share_of_others = 1 - margin / others;
+    } else {
+      stats.curve.scale(share_of_others);
+    }
     write(stats.line(position, crf));
   }
   publish(mbtree_file_, stats_file_);
