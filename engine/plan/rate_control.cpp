@@ -91,6 +91,9 @@ std::vector<double> RateControl::next(std::span<const Frame> run, Rates rates, d
   // What the buffer allows the frame that ends the run.
   anchor.level = std::max(
       {level, limits.needed, level_for(steps.front().bits, largest_bits(balance, anchor))});
+  if (anchor.starts_anew && !is_ceiling) {
+    anchor.level = std::min(anchor.level, hopeful_level(steps.front(), balance, anchor));
+  }
   if (plan && !is_intra(anchor.type) && anchor.level < state.reference) {
     refine(anchor, *plan, state.reference, spare_bits(steps, state, seconds));
     level_ = level = std::max(level, anchor.level);
@@ -273,6 +276,17 @@ double RateControl::largest_bits(const Balance& balance, const Pending& anchor) 
   return (is_felt ? kInstantShare : tuning.largest_picture) * balance.fill;
 }
 
+// With no window, a new picture that is far too rich for the bitrate is most likely a still one.
+// The link is idle at the start too.
+double RateControl::hopeful_level(const Step& step, const Balance& balance,
+                                  const Pending& anchor) const {
+  constexpr double kCoarseLevel = 38;
+  if (budget_.limits.depth > 0 || !budget_.rates.is_constant()) return kHighestLevel;
+  const double bits = start_.header_bits > 0 ? budget_.tuning().largest_picture * balance.fill
+                                             : largest_bits(balance, anchor);
+  return std::max(level_for(step.bits, bits), kCoarseLevel);
+}
+
 // A large frame must still find the buffer as full as it needs. Nor is a picture refined beyond
 // what a keyframe can hold just before it comes, which would only deepen the drop.
 double RateControl::spare_bits(std::span<const Step> steps, const State& state,
@@ -285,8 +299,12 @@ double RateControl::spare_bits(std::span<const Step> steps, const State& state,
   if (!budget_.rates.has_vbv()) return spare;
   double fill = state.balance.fill;
   spare = std::min(spare, tuning.largest_frame * fill - steps.front().bits.at(state.reference));
-  // Refining text can take several times the prediction.
-  if (start_.is_guard_weak) spare = std::min(spare, tuning.unguarded_refinement * fill);
+  if (start_.is_guard_weak) {
+    // Refining text can take several times the prediction, most of all from the coarsest
+    // quantizers.
+    const double octaves = std::clamp((kLargestCrf - state.reference) / kQpPerOctave, 0.9, 2.0);
+    spare = std::min(spare, tuning.unguarded_refinement * octaves * fill);
+  }
   const double size = budget_.buffer();
   const double near = std::min(budget_.frame_seconds * budget_.limits.key_int_max / 2, 1.0);
   double ahead = 0;

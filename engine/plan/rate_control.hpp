@@ -88,6 +88,9 @@ class RateControl {
   [[nodiscard]] double steady_level(double wanted, double seconds) const;
 
   [[nodiscard]] double largest_bits(const Balance& balance, const Pending& anchor) const;
+  /// The highest level for a frame that starts a shot.
+  [[nodiscard]] double hopeful_level(const Step& step, const Balance& balance,
+                                     const Pending& anchor) const;
   /// For a run of `seconds` to make the reference picture finer.
   [[nodiscard]] double spare_bits(std::span<const Step> steps, const State& state,
                                   double seconds) const;

@@ -107,7 +107,7 @@ struct ControlTuning {
   double largest_frame;         ///< The share of the fill that a P-frame may take,
   double largest_picture;       ///< and a frame that is mostly new.
   double refinement_slack;      ///< How far below the target a refinement may take the fill,
-  double unguarded_refinement;  ///< and the share of the fill that it may take under a weak guard.
+  double unguarded_refinement;  ///< and the share of the fill that it gets under a weak guard.
 
   // How the level moves.
   double first_hope;     ///< How far a shot's first level moves down toward an ordinary one.

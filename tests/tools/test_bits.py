@@ -46,6 +46,7 @@ def decibels(error):
 class Outcome:
     kbit_rate: float
     errors: np.ndarray  # The mean square of each frame.
+    frame_bits: list  # In coding order.
 
     @property
     def psnr(self):
@@ -77,8 +78,9 @@ class BitsTests:
                     f"avdec_h{self.codec} max-threads=1 ! filesink async=false location=out.yuv")
                 decoded = np.fromfile(Path(folder, "out.yuv"), np.uint8).reshape(len(video), -1)
                 error = decoded[:, :WIDTH * HEIGHT].astype(np.float32) - luma
+                sizes = run("ffprobe -v error -show_entries packet=size -of csv=p=0 out").split()
                 return Outcome(Path(folder, "out").stat().st_size * 8 * RATE / len(video) / 1000,
-                               np.mean(error ** 2, axis=1))
+                               np.mean(error ** 2, axis=1), [8 * int(size) for size in sizes])
 
             colours = np.full((len(video), WIDTH * HEIGHT // 2), chroma, np.uint8)
             np.hstack([luma, colours]).tofile(Path(folder, "in.yuv"))
@@ -141,6 +143,16 @@ class X264Test(BitsTests, unittest.TestCase):
         usual, finer = (self.encode(scene(30), f"bitrate=400 option-string=ipratio={ratio}")[1]
                         for ratio in (0.7, 1.4))
         self.assertGreater(decibels(finer.errors[0]), decibels(usual.errors[0]) + 1)
+
+    def test_slides_keep_the_buffer_with_sliced_threads(self):
+        bitrate, buffer = 150, 0.6 * 150_000
+        video = np.repeat([page(seed) for seed in range(3)], 40, axis=0)
+        stock, ours = self.encode(video, f"bitrate={bitrate} tune=zerolatency threads=3")
+        self.assertLess(ours.kbit_rate, 1.05 * max(stock.kbit_rate, bitrate))
+        fill = 0.9 * buffer
+        for bits in ours.frame_bits:
+            self.assertLessEqual(bits, fill)
+            fill = min(fill - bits + 1000 * bitrate / RATE, buffer)
 
     def test_a_still_picture_under_a_buffer_loses_no_more_at_a_keyframe(self):
         video = np.repeat(scene(1), 80, axis=0)

@@ -83,8 +83,7 @@ LEAST = {"deep_vbv.spent": 0.99, "deep_vbv.fastest_fall": 8, "deep_vbv.largest_s
          "deep_vbv.eagerness": 0.5, "shallow_vbv.refinement": 0.45, "deep_average.target": 0}
 ONLY_WITH_B_FRAMES = "prices", "anchor_worth", "widest_gap", "b_follow"
 ONLY_WITH_BUFFER = ("buffered_", "reserve", "largest_frame", "largest_picture", "largest_spree",
-                    "eagerness", "b_follow", "size_error",
-                    ".spent", "regret")
+                    "eagerness", "b_follow", "size_error", ".spent", "regret")
 
 
 def constants_of(line: Line) -> list[str]:
