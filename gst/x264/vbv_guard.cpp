@@ -26,6 +26,7 @@ void VbvGuard::prepare(x264_param_t& param) {
   // frame only if `qcomp` is not 1. Under intra refresh it would apply to the refreshed blocks too.
   if (param.b_intra_refresh) return;
   rc.f_ip_factor = 7;
+  rc.f_vbv_buffer_init *= 0.96F;  // The last row of the first frame can overshoot.
   rc.f_qcompress = 0.9999F;
 }
 
