@@ -222,7 +222,7 @@ const Tunings& tunings() {
                    .least_spent = 0.918,
                    .most_extra = 1.445,
                    .regret = 0.887,
-                   .reserve = 0.038,
+                   .reserve = 0.080,
                    .largest_frame = 0.550,
                    .largest_picture = 0.932,
                    .refinement_slack = 0.558,

@@ -81,7 +81,7 @@ SHARES = ("vbv.target", "_memory", "at_cut", "smoothing", "interval_left",
 # Below these, bits go unspent while the picture is worse than stock's, or text empties the buffer.
 LEAST = {"deep_vbv.spent": 0.99, "deep_vbv.fastest_fall": 8, "deep_vbv.largest_spree": 18,
          "deep_vbv.eagerness": 0.5, "deep_vbv.largest_frame": 0.55, "deep_average.target": 0,
-         "shallow_vbv.refinement": 0.45}
+         "deep_vbv.reserve": 0.08, "shallow_vbv.refinement": 0.45}
 ONLY_WITH_B_FRAMES = "prices", "anchor_worth", "widest_gap", "b_follow"
 ONLY_WITH_BUFFER = ("buffered_", "reserve", "largest_frame", "largest_picture", "largest_spree",
                     "eagerness", "b_follow", "size_error", ".spent", "regret")
