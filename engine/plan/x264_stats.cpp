@@ -38,6 +38,8 @@ Encoding encoding_of(const X264Pass& pass) {
     encoding.rules = Encoding::clx264enc(pass.preset).rules;
     LayerTuning& unreferenced = encoding.rules->tuning.window.top;
     unreferenced = {.level = unreferenced.level};
+    // Those keep all of x264's AQ, so their references must too.
+    encoding.rules->tuning.window.aq = 0;
   }
   return encoding;
 }

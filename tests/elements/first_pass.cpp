@@ -106,6 +106,7 @@ std::string column_of(const Files& files, const std::string& key) {
 std::vector<float> offsets_of_b_reference(SampleMetas metas) {
   OffsetRules rules{.tuning = x264_tuning(Preset::kMedium), .includes_aq = true};
   rules.tuning.window.top = {.level = rules.tuning.window.top.level};
+  rules.tuning.window.aq = 0;
   QpOffsets offsets({{32, 16}, 2, 1}, rules);
   std::vector<float> last;
   metas.frame.frame_number = 0;
