@@ -48,11 +48,15 @@ FrameType Forecast::coded_type(FrameType planned) const {
 
 RateCurve Forecast::formula_bits(FrameType type, uint64_t cost, uint64_t intra_cost,
                                  double seconds) const {
-  const FrameTotals totals{type, newest_.size, cost, intra_cost, seconds};
-  const double finest = guess_bits(totals, size_, 0);
-  const double factor = guess_bits(totals, size_, RateCurve::kCrfStep) / finest;
-  double bits = finest / factor;
-  return RateCurve::of([&](double) { return (bits *= factor) + rate_formula::kHeaderBits; });
+  RateCurve bits = guess_curve({type, newest_.size, cost, intra_cost, seconds}, size_);
+  for (double& knot : bits.knots) knot += rate_formula::kHeaderBits;
+  return bits;
+}
+
+RateCurve Forecast::as_keyframe(const FramePlan& newest, double seconds) const {
+  RateCurve bits = formula_bits(FrameType::kIdr, newest.intra_cost, newest.intra_cost, seconds);
+  tallies_[kind_of(FrameType::kIdr)].correct(bits);
+  return bits;
 }
 
 std::vector<RateCurve> Forecast::bits(const FramePlan& newest, double seconds) const {

@@ -25,7 +25,9 @@ class Forecast {
   std::optional<Measured> add(const std::optional<FramePlan>& plan, Size size, uint64_t duration,
                               std::optional<FrameType> type = std::nullopt);
 
-  /// For all frames after `newest`, which add() has measured. Each is `seconds` long.
+  /// The bits of `newest`, which add() has measured, if it were a keyframe.
+  [[nodiscard]] RateCurve as_keyframe(const FramePlan& newest, double seconds) const;
+  /// For all frames after it. Each is `seconds` long.
   [[nodiscard]] std::vector<RateCurve> bits(const FramePlan& newest, double seconds) const;
   /// The same with the errors.
   [[nodiscard]] std::vector<Demand> demands(const FramePlan& newest, double seconds) const;

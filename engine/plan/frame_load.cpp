@@ -59,6 +59,23 @@ void describe_detail(const FramePlan& plan, float mean_intra_cost, FrameLoad& lo
 
 }  // namespace
 
+// A block at the edge has no true match, so its inner neighbour tells the motion.
+double entering_share(const BlockPlan& blocks) {
+  const int columns = blocks.columns;
+  const int rows = blocks.rows;
+  if (columns < 3 || rows < 3) return 0;
+  const auto motion = [&](int x, int y) { return blocks.motion[y * columns + x]; };
+  constexpr int kPixel = 4;
+  int count = 0;
+  for (int x = 0; x < columns; ++x) {
+    count += (motion(x, 1).y <= -kPixel / 2) + (motion(x, rows - 2).y >= kPixel / 2);
+  }
+  for (int y = 0; y < rows; ++y) {
+    count += (motion(1, y).x <= -kPixel / 2) + (motion(columns - 2, y).x >= kPixel / 2);
+  }
+  return static_cast<double>(count) / (columns * rows);
+}
+
 OffsetRules Encoding::offset_rules(const PlanLimits& plan) const {
   OffsetRules followed = rules.value_or(OffsetRules{.aq_strength = preset_aq_strength(preset)});
   if (!plan.has_offsets()) followed.tuning = {};

@@ -72,6 +72,9 @@ struct FrameTotals {
   double seconds;
 };
 
+/// The share of the blocks that lie at an edge over which new content moves in.
+double entering_share(const BlockPlan& blocks);
+
 /// A `duration` of 0 or UINT64_MAX is unknown.
 constexpr uint64_t known_duration(uint64_t duration) {
   return duration == 0 || duration == UINT64_MAX ? kNeutralDuration : duration;

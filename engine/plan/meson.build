@@ -1,6 +1,7 @@
 # A library of its own, which needs no OpenCL: the installed C library and the encoders link it.
 plan_dep = declare_dependency(
   link_with: static_library('plan',
+    'colour.cpp',
     'forecast.cpp',
     'frame_load.cpp',
     'offset_grid.cpp',

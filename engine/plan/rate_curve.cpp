@@ -33,6 +33,13 @@ double RateCurve::crf_for(double value, double lowest, double highest) const {
   return std::clamp(kCrfStep * (below - knots.begin() - steps_back), lowest, highest);
 }
 
+RateCurve guess_curve(const FrameTotals& totals, Size size) {
+  const double finest = guess_bits(totals, size, 0);
+  const double factor = guess_bits(totals, size, RateCurve::kCrfStep) / finest;
+  double bits = finest / factor;
+  return RateCurve::of([&](double) { return bits *= factor; });
+}
+
 Demand Demand::typical(double pixels, double seconds) {
   constexpr double kUsualCrf = 28;
   const double bits =
@@ -52,6 +59,10 @@ void Demand::add(const Demand& other, double share) {
 
 double Demand::psnr_at(double crf) const {
   return psnr_of(std::max(error.at(crf) / seconds, 0.01));
+}
+
+double Demand::crf_for_psnr(double psnr) const {
+  return RateCurve::of([&](double crf) { return psnr_at(crf); }).crf_for(psnr);
 }
 
 }  // namespace cllookahead

@@ -1,6 +1,7 @@
 // What frames cost at any CRF. Every rate controller reads the rate model through these curves.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "engine/plan/frame_load.hpp"
@@ -27,6 +28,10 @@ struct RateCurve {
   void add(const RateCurve& other, double share = 1) {
     for (int i = 0; i < kKnots; ++i) knots[i] += share * other.knots[i];
   }
+  /// Raises each knot to at least `share` of the other's.
+  void raise_to(const RateCurve& other, double share = 1) {
+    for (int i = 0; i < kKnots; ++i) knots[i] = std::max(knots[i], share * other.knots[i]);
+  }
   void scale(double factor) {
     for (double& knot : knots) knot *= factor;
   }
@@ -39,6 +44,9 @@ struct RateCurve {
   std::array<double, kKnots> knots{};
 };
 
+/// guess_bits() at each CRF.
+RateCurve guess_curve(const FrameTotals& totals, Size size);
+
 /// A sum over frames of their bits and errors. Rates are in bits a second, and need some `seconds`.
 struct Demand {
   /// One frame of ordinary footage, for when nothing is known of it.
@@ -49,6 +57,7 @@ struct Demand {
   [[nodiscard]] double rate_at(double crf) const { return bits.at(crf) / seconds; }
   [[nodiscard]] double crf_for_rate(double rate) const { return bits.crf_for(rate * seconds); }
   [[nodiscard]] double psnr_at(double crf) const;
+  [[nodiscard]] double crf_for_psnr(double psnr) const;
 
   RateCurve bits;
   RateCurve error;  ///< The luma's mean squared error, times the seconds.

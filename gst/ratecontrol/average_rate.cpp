@@ -33,18 +33,22 @@ constexpr double kAverageRateWeight = 3;
 
 }  // namespace
 
-RateLimits AverageRate::debt_bounds(double ahead, double remaining) const {
+RateLimits AverageRate::debt_bounds(double ahead, const Situation& now) const {
+  // An encoder's error grows with the length of its frames, and with the time that it keeps a rate.
+  const double largest = kLargestDebt * std::exp(-3 * std::max(now.frame_seconds - 0.05, 0.0)) /
+                         (1 + 0.4 * std::max(now.hold - kNearestSlots * kSlotSeconds, 0.0));
+  const double remaining = now.remaining;
   // Towards a known end it narrows to 1% of the whole.
   const auto width = [&](double pace) {
     const double left = std::max(remaining - ahead, 0.0);
-    return std::min(kLargestDebt, 0.01 * (elapsed_ + remaining) + pace * left);
+    return std::min(largest, 0.01 * (elapsed_ + remaining) + pace * left);
   };
   // The average must hold over every minute, so the debt also stays near that of a minute before.
   const auto place = std::ssize(past_debts_) - static_cast<Slot>(kSlotsPerMinute) + slot_at(ahead);
   const double before = place >= 0 && place < std::ssize(past_debts_) ? past_debts_[place] : 0;
-  const double centre = std::clamp(before, -kLargestDebt, kLargestDebt);
-  return {std::max(-width(kSpendingPace), centre - kLargestDebt),
-          std::min(width(kSavingPace), centre + kLargestDebt)};
+  const double centre = std::clamp(before, -largest, largest);
+  return {std::max(-width(kSpendingPace), centre - largest),
+          std::min(width(kSavingPace), centre + largest)};
 }
 
 double AverageRate::decide(const Situation& now) {
@@ -58,8 +62,9 @@ double AverageRate::decide(const Situation& now) {
   LevelCurve curve;
   for (size_t i = 0; i < sums.size(); ++i) {
     if (i < now.outlook.size()) {
-      curve = LevelCurve::of(now.outlook[i], kAverageRateWeight);
-      curve.span(limits);
+      curve = LevelCurve::of(now.outlook[i], now.average, kAverageRateWeight);
+      const double least = now.outlook[i].least_rate(now.average);
+      curve.span({std::clamp(least, limits.least, limits.most), limits.most});
     }
     sums[i] = curve;
     if (i > 0) sums[i].add(sums[i - 1]);
@@ -75,7 +80,7 @@ double AverageRate::decide(const Situation& now) {
   const Slot nearest = std::min(std::max(kNearestSlots, slot_at(now.hold)), std::ssize(sums));
   for (Slot count = std::ssize(sums); count >= nearest; --count) {
     const double ahead = static_cast<double>(count) * kSlotSeconds;
-    const RateLimits bounds = debt_bounds(ahead, now.remaining);
+    const RateLimits bounds = debt_bounds(ahead, now);
     const double excess = debt - std::clamp(debt, bounds.least, bounds.most);
     const double tolerated = excess * std::max(1 - ahead / kShortestRepay, 0.0);
     const auto level_ending_at = [&](double bound) {

@@ -17,17 +17,18 @@ class AverageRate {
   struct Situation {
     double average = 0;
     RateLimits limits;
-    std::span<const Demand> outlook;  ///< From this slot on; not empty.
-    double committed = 0;             ///< Bits above the average in frames that are being coded.
-    double hold = 0;                  ///< How long the encoder will keep the rate.
-    double remaining = kEndless;      ///< Of the stream.
+    std::span<const Prospect> outlook;  ///< From this slot on; not empty.
+    double committed = 0;               ///< Bits above the average in frames that are being coded.
+    double hold = 0;                    ///< How long the encoder will keep the rate.
+    double frame_seconds = 0;           ///< Of the newest frame.
+    double remaining = kEndless;        ///< Of the stream.
   };
 
   double decide(const Situation& now);
   void book(double bits, double seconds, double average);
 
  private:
-  [[nodiscard]] RateLimits debt_bounds(double ahead, double remaining) const;
+  [[nodiscard]] RateLimits debt_bounds(double ahead, const Situation& now) const;
 
   /// Bits spent above the average, in seconds of that average, so that it may change.
   double debt_ = 0;

@@ -4,6 +4,7 @@
 
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/text.hpp"
+#include "gst/lib/common/video_info.hpp"
 #include "gst/lib/neighbours/upstream.hpp"
 
 namespace cllookahead::control {
@@ -66,7 +67,6 @@ ControlledStream::ControlledStream(GstElement* element, GstElement* encoder,
   if (const std::string conflict = conflict_in(accepted_.settings); !conflict.empty()) {
     throw ElementError(GST_LIBRARY_ERROR_SETTINGS, conflict);
   }
-  goal_ = goal_of(accepted_.settings);
   gst_segment_init(&input_segment_, GST_FORMAT_TIME);
   gst_segment_init(&output_segment_, GST_FORMAT_TIME);
   constexpr int kTypes = GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH;
@@ -105,29 +105,56 @@ void ControlledStream::follow_settings(double time) {
   }
   conflict_since_.reset();
   const std::lock_guard lock(mutex_);
-  goal_ = goal_of(latest.settings);
   accepted_ = std::move(latest);
 }
 
-void ControlledStream::prepare_encoder() {
-  follow_settings(0);
-  const double pixels = static_cast<double>(video_.width) * video_.height;
-  const double frame_seconds = video_.fps_n > 0 ? 1.0 * video_.fps_d / video_.fps_n : 0.04;
-  double first = goal_.average;
-  double peak = AverageRate::kPeak * first;
-  if (channel_) {
-    const PoolChannel::Status pool = channel_->status();
-    peak = pool.link.rate;
-    first = peak / static_cast<double>(std::max<size_t>(pool.channels, 1));
-  } else if (goal_.crf) {
-    first = Demand::typical(pixels, frame_seconds).rate_at(*goal_.crf);
-    peak = 8 * first;
+Goal ControlledStream::present_goal() {
+  Goal goal = goal_of(accepted_.settings);
+  goal.by_quality = goal.crf && encoder_.keeps_quality(goal);
+  if (goal.crf && !goal.by_quality) goal.crf = *goal.crf + reader_.crf_shift();
+  if (channel_) goal.equal_share = channel_->status().equal_share();
+  if (goal.by_quality) return goal;
+
+  encoder_.make_room_for(std::max(goal.average, goal.equal_share));
+  const auto [least, most] = encoder_.limits();
+  if (goal.average > 0 && (goal.average < least || goal.average > most)) {
+    held_by_level_.post(
+        element_, GST_LIBRARY_ERROR_SETTINGS,
+        format_text("The level in the recording's headers holds the rate to %.0f kbit/s. MPEG-TS "
+                    "and RTP can change the level.",
+                    std::clamp(goal.average, least, most) / kBitsPerKilobit));
   }
+  goal.limits = {std::clamp(goal.limits.least, least, most),
+                 std::clamp(goal.limits.most, least, most)};
+  if (goal.average > 0) goal.average = std::clamp(goal.average, least, most);
+  return goal;
+}
+
+void ControlledStream::open_encoder() {
+  follow_settings(0);
+  const Goal goal = present_goal();
+  const GstVideoInfo& video = reader_.video();
+  const double pixels = static_cast<double>(video.width) * video.height;
+  const double frame_seconds = seconds_of(nominal_duration(video));
+  const auto [least, most] = goal.limits;
+
+  double first = std::max(goal.average, goal.equal_share);
+  if (goal.crf) first = Demand::typical(pixels, frame_seconds).rate_at(*goal.crf);
+  first = std::clamp(std::max(first, encoder_.least_first_rate(video)), least, most);
+  const Link link = channel_ ? channel_->status().link : Link{kEndless, 0};
+  const double pixel_rate = pixels / frame_seconds;
+  const double usual = std::min((channel_ ? 3 : 2) * first, link.rate);
   // Room for an encoder that falls short, and for rates that are raised later.
   constexpr double kAmpleBitsPerPixel = 0.4;
-  peak = std::max(1.5 * peak, kAmpleBitsPerPixel * pixels / frame_seconds);
-  encoder_.prepare(std::clamp(first, goal_.limits.least, goal_.limits.most),
-                   goal_.limits.most < kEndless ? goal_.limits.most : peak);
+  const double ample = std::max(1.5 * (channel_ ? link.rate : AverageRate::kPeak * first),
+                                kAmpleBitsPerPixel * pixel_rate);
+  encoder_.open({.first = {goal.by_quality, goal.by_quality ? most : first, goal.crf.value_or(0)},
+                 .frame_seconds = frame_seconds,
+                 .link_seconds = link.buffer,
+                 .pixel_rate = pixel_rate,
+                 .usual_peak = std::min(usual, most),
+                 .ample_peak = most < kEndless ? most : ample});
+  has_opened_ = true;
 }
 
 void ControlledStream::start_over() {
@@ -145,7 +172,10 @@ void ControlledStream::event_in(GstEvent* event) {
     case GST_EVENT_CAPS: {
       GstCaps* caps = nullptr;
       gst_event_parse_caps(event, &caps);
-      if (gst_video_info_from_caps(&video_, caps)) prepare_encoder();
+      const GstVideoInfo before = reader_.video();
+      if (!reader_.set_caps(caps)) break;
+      const bool goes_on = before.width > 0 && has_same_frames(before, reader_.video());
+      if (!goes_on || !encoder_.restarts()) open_encoder();
       break;
     }
     case GST_EVENT_SEGMENT:
@@ -158,13 +188,16 @@ void ControlledStream::event_in(GstEvent* event) {
     case GST_EVENT_FLUSH_STOP:
       leave_pool();
       start_over();
+      if (reader_.video().width > 0 && !encoder_.restarts()) open_encoder();
       break;
     case GST_EVENT_STREAM_START:
       if (is_draining_) start_over();
       break;
     case GST_EVENT_EOS: {
-      const std::lock_guard lock(mutex_);
+      std::unique_lock lock(mutex_);
       is_draining_ = true;
+      lock.unlock();
+      encoder_.finish();
       break;
     }
     default:
@@ -178,7 +211,7 @@ void ControlledStream::ask_upstream() {
 
   double remaining = kEndless;
   gint64 duration = -1;
-  if (goal_.average > 0 && input_segment_.rate == 1 &&
+  if (goal_of(accepted_.settings).average > 0 && input_segment_.rate == 1 &&
       gst_pad_peer_query_duration(input_->pad(), GST_FORMAT_TIME, &duration) && duration > 0 &&
       reader_.stream_time() < static_cast<GstClockTime>(duration)) {
     remaining = seconds_of(duration - reader_.stream_time());
@@ -193,8 +226,9 @@ void ControlledStream::ask_upstream() {
 }
 
 void ControlledStream::frame_in(GstBuffer* buffer) {
-  if (video_.width == 0) return;
-  std::optional<SeenFrame> frame = reader_.read(buffer, video_, input_segment_);
+  if (reader_.video().width == 0) return;
+  std::optional<SeenFrame> frame =
+      reader_.read(buffer, input_segment_, goal_of(accepted_.settings).crf.has_value());
   if (!frame) return;
   follow_settings(frame->time);
   if (frame->time >= next_query_.value_or(frame->time)) {
@@ -202,23 +236,24 @@ void ControlledStream::frame_in(GstBuffer* buffer) {
     ask_upstream();
   }
   const std::optional<EncoderTraits> traits =
-      steering_ ? std::nullopt : std::optional(encoder_.traits(video_, reader_.planned_gop()));
+      steering_ ? std::nullopt
+                : std::optional(encoder_.traits(reader_.video(), reader_.planned_gop()));
+  const Goal goal = present_goal();
 
   std::unique_lock lock(mutex_);
   if (traits) steering_.emplace(*traits);
   shift_ = reader_.shift() + base_time_;
   frame->time += base_time_;
-  // Rates are counted over the frames' durations, but the average is promised over real time.
-  spacing_ = reader_.spacing();
-  if (const double average = goal_of(accepted_.settings).average; average > 0) {
-    goal_.average = std::clamp(average * spacing_, goal_.limits.least, goal_.limits.most);
-  }
+  goal_ = goal;
+  planned_qp_ = reader_.planned_qp();
+  frame->follows_opening = std::exchange(has_opened_, false);
   remaining_ = std::max(remaining_ - frame->demand.seconds, 0.0);
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): made above if there was none.
   if (auto decision = steering_->frame_in(*frame, goal_)) decide(std::move(*decision), lock);
 }
 
 void ControlledStream::decide(Steering::Decision decision, std::unique_lock<std::mutex>& lock) {
+  const Demand next = decision.report.outlook.front().demand;
   double target = 0;
   if (channel_) {
     decision.report.live_latency = live_latency_;
@@ -229,11 +264,12 @@ void ControlledStream::decide(Steering::Decision decision, std::unique_lock<std:
     target = steering_->target_for(decision, goal_, remaining_);
   }
   if (!decision.can_change || target <= 0 || !steering_) return;
-  const double setting = steering_->aim_at(target, goal_);
+  const Order order = steering_->aim_at(target, next, goal_);
+  const double planned_qp = planned_qp_;
   lock.unlock();
-  CL_LOG(element_, "aiming at %.1f kbit/s with a setting of %.1f", target / kBitsPerKilobit,
-         setting / kBitsPerKilobit);
-  encoder_.set_rate(setting);
+  CL_LOG(element_, "aiming at %.1f kbit/s with a setting of %.1f and CRF %.1f",
+         target / kBitsPerKilobit, order.rate / kBitsPerKilobit, order.crf);
+  encoder_.follow(order, planned_qp);
 }
 
 void ControlledStream::frame_out(GstBuffer* buffer) {
@@ -257,6 +293,13 @@ void ControlledStream::frame_out(GstBuffer* buffer) {
   const Steering::Coded coded = steering_->frame_out(bits, is_whole, decoding_time, goal_);
   if (channel_) channel_->book(coded.time, coded.seconds, bits);
 
+  if (const auto lapse = steering_->lapse(); lapse && !std::exchange(has_complained_, true)) {
+    lock.unlock();
+    post_warning(element_, GST_STREAM_ERROR_ENCODE, encoder_.complaint(*lapse));
+    lock.lock();
+    if (!steering_) return;
+  }
+
   const unsigned interval = accepted_.settings.message_interval;
   const double period = interval > 0 ? interval / 1000.0 : 1;
   // After a frame of more than two periods, even an empty tally would seem due.
@@ -279,7 +322,7 @@ void ControlledStream::event_out(GstEvent* event) {
 void ControlledStream::report(std::unique_lock<std::mutex>& lock, const Tally& tally) {
   const RateControlSettings settings = accepted_.settings;
   const double running_time = tally.time - shift_;
-  const double seconds = tally.demand.seconds * spacing_;
+  const double seconds = tally.demand.seconds;
   lock.unlock();
   const double crf = tally.demand.crf_for_rate(tally.bits / tally.demand.seconds);
   StructurePtr fields(

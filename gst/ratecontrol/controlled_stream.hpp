@@ -38,7 +38,9 @@ class ControlledStream {
   /// Why the settings cannot hold, alone or in the pool; empty if they can.
   std::string conflict_in(const RateControlSettings& settings);
   void follow_settings(double time);
-  void prepare_encoder();
+  /// The settings' goal, as far as the encoder can reach it.
+  Goal present_goal();
+  void open_encoder();
   void start_over();
   void ask_upstream();
   void decide(Steering::Decision decision, std::unique_lock<std::mutex>& lock);
@@ -52,10 +54,11 @@ class ControlledStream {
 
   /// Only the thread that feeds the encoder uses these.
   FrameReader reader_;
-  GstVideoInfo video_{};
   GstSegment input_segment_{};
   std::optional<double> conflict_since_;
   std::optional<double> next_query_;
+  bool has_opened_ = false;  ///< Since the last frame.
+  WarnOnce held_by_level_;
 
   /// An encoder may send its frames from a thread of its own. This guards `accepted_` and all
   /// below, and is never held while waiting, posting or calling the encoder.
@@ -63,8 +66,8 @@ class ControlledStream {
   Goal goal_;
   std::optional<Steering> steering_;
   GstSegment output_segment_{};
-  double shift_ = 0;    ///< From running times to the frames' times.
-  double spacing_ = 1;  ///< The reader's, for the output thread.
+  double shift_ = 0;       ///< From running times to the frames' times.
+  double planned_qp_ = 0;  ///< The reader's, for the output thread.
   double base_time_ = 0;
   std::optional<double> live_latency_;
   double remaining_ = kEndless;  ///< Of the stream, after the newest frame.
@@ -72,6 +75,7 @@ class ControlledStream {
   bool marks_frames_ = false;
   double known_backlog_ = 0;  ///< The pool's largest before this run, which earns no warning.
   WarnOnce overflow_;
+  bool has_complained_ = false;
 
   std::optional<PadProbe> input_, output_;
 };

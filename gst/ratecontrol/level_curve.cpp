@@ -4,6 +4,13 @@
 
 namespace cllookahead::control {
 
+double Prospect::least_rate(double fair) const {
+  constexpr double kCoarsestCrf = 38;
+  constexpr double kLargestShare = 0.8;
+  return std::min(std::max(demand.rate_at(kCoarsestCrf), burst.rate_at(kCoarsestCrf)),
+                  kLargestShare * fair);
+}
+
 LevelCurve LevelCurve::of(const Demand& demand, double rate_weight, double bonus) {
   constexpr double kUsualBitsPerPixelSecond = 2;
   // Each score is kept as a ratio, not in dB, which makes it a RateCurve.
@@ -25,6 +32,15 @@ LevelCurve LevelCurve::of(const Demand& demand, double rate_weight, double bonus
   for (int i = 0; i < kLevels; ++i) {
     const double crf = scores.crf_for(ratio(kMiddleScore + bonus + step * (i - kLevels / 2.0)));
     curve.rates[i] = std::max(demand.rate_at(crf), i > 0 ? curve.rates[i - 1] : 1.0);
+  }
+  return curve;
+}
+
+LevelCurve LevelCurve::of(const Prospect& prospect, double fair, double rate_weight, double bonus) {
+  LevelCurve curve = of(prospect.demand, rate_weight, bonus);
+  const LevelCurve burst = of(prospect.burst, rate_weight, bonus);
+  for (int i = 0; i < kLevels; ++i) {
+    curve.rates[i] = std::max(curve.rates[i], std::min(burst.rates[i], fair));
   }
   return curve;
 }

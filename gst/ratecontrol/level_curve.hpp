@@ -24,6 +24,17 @@ struct RateLimits {
   double most = kEndless;
 };
 
+/// What the frames around a slot need.
+struct Prospect {
+  /// No debt is worth a lower rate, which would ruin the picture. It is below the `fair` one.
+  [[nodiscard]] double least_rate(double fair) const;
+
+  Demand demand;
+  /// The largest frame that is near, as if it lasted for as long as the encoder can save up for it.
+  /// An encoder's buffer shrinks with its rate, and at a lower one would not hold that frame.
+  Demand burst;
+};
+
 /// Rates that never fall, on evenly spaced levels of quality, with straight lines between them.
 struct LevelCurve {
   static constexpr int kLevels = 32;
@@ -32,6 +43,9 @@ struct LevelCurve {
   /// bits a pixel, less `bonus` dB. Equal scores mean equal PSNR at a weight of 0, and the least
   /// total error at about 3.
   static LevelCurve of(const Demand& demand, double rate_weight, double bonus = 0);
+  /// The same, but no lower than the burst needs. That counts up to the `fair` rate, at which the
+  /// buffer is as large as the encoder would have alone.
+  static LevelCurve of(const Prospect& prospect, double fair, double rate_weight, double bonus = 0);
 
   void add(const LevelCurve& other, double share = 1);
   /// Keeps it within the limits, and makes it reach both.

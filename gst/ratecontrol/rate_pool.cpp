@@ -12,9 +12,11 @@ constexpr double kTargetLoad = 0.98;
 /// As shares of the link's buffer: unspent bits that can be made up for, the time in which debt is
 /// repaid, and the backlog beyond which the sum is cut harder.
 constexpr double kLargestPoolCredit = 0.3;
-constexpr double kPoolRepay = 0.8;
+constexpr double kPoolRepay = 0.9;
 constexpr double kSafeBacklog = 0.4;
 constexpr double kLastingRepaySeconds = 4;
+/// In seconds. Slots differ by this much by chance, so with less the link would stay part empty.
+constexpr double kLeastPoolCredit = 0.15;
 
 /// Wall seconds of silence after which a channel counts as stopped.
 constexpr double kStartTimeout = 5;
@@ -51,7 +53,8 @@ void RatePool::Channel::note_activity(double now) {
 
 void RatePool::Balance::pass(Slot until, const Link& link) {
   const double seconds = static_cast<double>(until - std::exchange(next, until)) * kSlotSeconds;
-  debt = std::max(debt - kTargetLoad * seconds, -kLargestPoolCredit * link.buffer);
+  debt = std::max(debt - kTargetLoad * seconds,
+                  -std::max(kLargestPoolCredit * link.buffer, kLeastPoolCredit));
   backlog = std::max(backlog - seconds, 0.0);
 }
 
@@ -187,7 +190,10 @@ Budget RatePool::budget_for(Slot slot, double now) const {
   const auto rate_with = [&](double share) {
     return link.rate * (1 - reserved) * std::clamp(share, 0.2, 1.5);
   };
-  return {link.rate, rate_with(kTargetLoad - (balance.debt + excess) / repay),
+  // The first keyframes leave a debt just when their pictures need bits to improve.
+  const double patience =
+      std::max(repay, kLastingRepaySeconds - static_cast<double>(slot) * kSlotSeconds);
+  return {link.rate, rate_with(kTargetLoad - balance.debt / patience - excess / repay),
           rate_with(kTargetLoad - (balance.debt + excess) / kLastingRepaySeconds)};
 }
 
@@ -219,12 +225,14 @@ double RatePool::grant(Id id, double now) {
   Channel& channel = channels_.at(id);
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it has reported.
   const ChannelReport& report = *channel.report;
+  // An encoder with a thread of its own may have coded on since the report.
+  const Slot slot = std::max(report.coding, channel.done);
   if (report.terms.is_stepwise && report.held_until == report.coding) {
     // The slot may have been divided before its keyframe was known.
-    channel.grants.erase(report.coding);
+    channel.grants.erase(slot);
   }
-  if (!channel.grants.contains(report.coding)) divide(report.coding + channel.offset, id, now);
-  return channel.grants.at(report.coding);
+  if (!channel.grants.contains(slot)) divide(slot + channel.offset, id, now);
+  return channel.grants.at(slot);
 }
 
 }  // namespace cllookahead::control

@@ -21,10 +21,10 @@ struct Link {
 /// Slots are on the channel's own timeline.
 struct ChannelReport {
   ChannelTerms terms;
-  Slot input = 0;               ///< Of the last frame that went into the encoder.
-  Slot coding = 0;              ///< Of the frame that a new rate would apply to.
-  std::vector<Demand> outlook;  ///< From `coding` on; not empty.
-  double held_rate = 0;         ///< What a stepwise encoder keeps before the slot `held_until`.
+  Slot input = 0;                 ///< Of the last frame that went into the encoder.
+  Slot coding = 0;                ///< Of the frame that a new rate would apply to.
+  std::vector<Prospect> outlook;  ///< From `coding` on; not empty.
+  double held_rate = 0;           ///< What a stepwise encoder keeps before the slot `held_until`.
   Slot held_until = 0;
   /// Only of a live channel: how long its frames take to get here.
   std::optional<double> live_latency;

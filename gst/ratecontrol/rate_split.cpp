@@ -5,19 +5,52 @@
 namespace cllookahead::control {
 namespace {
 
-/// The lowest rate, as a share of an equal split. With less, an encoder on a blank picture has no
-/// buffer to begin a scene with.
-constexpr double kFloorShare = 0.12;
+/// The lowest rate, as a share of an equal split.
+constexpr double kFloorShare = 0.1;
 
-/// A picture that costs half as much gets 1 dB more. Starving it would save almost nothing, and the
-/// model errs most on such pictures.
-constexpr double kPoolRateWeight = 1;
+/// A picture that costs half as much gets this many dB more. Starving it would save almost nothing,
+/// and the model errs most on such pictures.
+constexpr double kPoolRateWeight = 0.4;
 
-LevelCurve curve_by_quality(const Claim& claim, double floor, double ceiling) {
-  LevelCurve curve =
-      LevelCurve::of(claim.demand, kPoolRateWeight, 10 * std::log10(claim.terms.weight));
+double bonus_of(const Claim& claim) { return 10 * std::log10(claim.terms.weight); }
+
+double psnr_with(const Claim& claim, double rate) {
+  const Demand& demand = claim.prospect.demand;
+  return demand.psnr_at(demand.crf_for_rate(rate));
+}
+
+/// Equal quality would give nearly all of the link to a picture such as snow, for which more bits
+/// do little, or which is far beyond help.
+double most_to_take(const Claim& claim, double share, double link) {
+  constexpr double kUselessGain = 1;  // In dB for each doubling of the rate.
+  constexpr double kUsefulGain = 2;
+  constexpr double kRuinedPsnr = 19;
+  constexpr double kWatchablePsnr = 24;
+  if (share >= link) return link;
+  const double psnr = psnr_with(claim, share);
+  const double gain = (psnr_with(claim, link) - psnr) / std::log2(link / share);
+  const double worth = std::min((gain - kUselessGain) / (kUsefulGain - kUselessGain),
+                                (psnr - kRuinedPsnr) / (kWatchablePsnr - kRuinedPsnr));
+  return share * std::pow(link / share, std::clamp(worth, 0.0, 1.0));
+}
+
+/// Predictions err, so a channel gives only as long as it stays well above the `worst` one's PSNR
+/// in a fixed split. Channels that are much alike thus keep their shares.
+double least_to_keep(const Claim& claim, double share, double worst) {
+  constexpr double kMargin = 2.5;  // In dB.
+  const Demand& demand = claim.prospect.demand;
+  return std::min(demand.rate_at(demand.crf_for_psnr(worst + bonus_of(claim) + kMargin)), share);
+}
+
+/// Only the first and last levels pass those two bounds: while the link is in debt, and when no
+/// other channel has a use for the bits.
+LevelCurve curve_of(const Claim& claim, double share, double worst, RateLimits range) {
+  LevelCurve curve = LevelCurve::of(claim.prospect, share, kPoolRateWeight, bonus_of(claim));
+  const double kept = least_to_keep(claim, share, worst);
+  const double taken = std::max(most_to_take(claim, share, range.most), kept);
+  for (double& rate : curve.rates) rate = std::clamp(rate, kept, taken);
   const auto [least, most] = claim.terms.limits;
-  curve.span({std::clamp(floor, least, most), std::clamp(std::max(floor, ceiling), least, most)});
+  curve.span({std::clamp(range.least, least, most), std::clamp(range.most, least, most)});
   return curve;
 }
 
@@ -25,7 +58,18 @@ LevelCurve curve_by_quality(const Claim& claim, double floor, double ceiling) {
 
 std::vector<double> split_rate(std::span<const Claim> claims, const Budget& budget) {
   double spare = budget.link;
-  for (const Claim& claim : claims) spare -= claim.terms.limits.least;
+  double weights = 0;
+  for (const Claim& claim : claims) {
+    spare -= claim.terms.limits.least;
+    weights += claim.terms.weight;
+  }
+  const auto share_of = [&](const Claim& claim) {
+    return budget.link * claim.terms.weight / weights;
+  };
+  double worst = kEndless;
+  for (const Claim& claim : claims) {
+    worst = std::min(worst, psnr_with(claim, share_of(claim)) - bonus_of(claim));
+  }
   const double floor = kFloorShare * spare / static_cast<double>(claims.size());
 
   std::vector<LevelCurve> curves;
@@ -35,8 +79,10 @@ std::vector<double> split_rate(std::span<const Claim> claims, const Budget& budg
   LevelCurve stepping;
   double held = 0;
   for (const Claim& claim : claims) {
-    const LevelCurve& curve =
-        curves.emplace_back(curve_by_quality(claim, floor, std::max(budget.link, budget.now)));
+    const double share = share_of(claim);
+    const RateLimits range{std::max(floor, claim.prospect.least_rate(share * spare / budget.link)),
+                           std::max(budget.link, budget.now)};
+    const LevelCurve& curve = curves.emplace_back(curve_of(claim, share, worst, range));
     all.add(curve);
     if (claim.held_rate) {
       held += *claim.held_rate;

@@ -18,7 +18,7 @@ struct ChannelTerms {
 
 struct Claim {
   ChannelTerms terms;
-  Demand demand;
+  Prospect prospect;
   std::optional<double> held_rate;  ///< Of a stepwise channel that cannot change now.
 };
 

@@ -2,6 +2,7 @@
 // thread-safe.
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -37,6 +38,10 @@ class SharedPool {
 class PoolChannel {
  public:
   struct Status {
+    [[nodiscard]] double equal_share() const {
+      return link.rate / static_cast<double>(std::max<size_t>(channels, 1));
+    }
+
     Link link;
     double backlog;
     double largest_backlog;

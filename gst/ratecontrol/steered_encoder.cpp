@@ -1,29 +1,40 @@
 #include "gst/ratecontrol/steered_encoder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/plan/x264_threads.hpp"
-#include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/common/text.hpp"
-#include "gst/lib/neighbours/encoder_workaround.hpp"
+#include "gst/lib/neighbours/downstream.hpp"
+#include "gst/lib/neighbours/pad_graph.hpp"
 
 namespace cllookahead::control {
 namespace {
-
-GParamSpec* spec_of(gpointer element, const char* property) {
-  return g_object_class_find_property(G_OBJECT_GET_CLASS(element), property);
-}
 
 std::string factory_of(GstElement* element) {
   const std::string_view name = factory_name(element);
   return std::string(name.empty() ? G_OBJECT_TYPE_NAME(element) : name);
 }
 
-/// The innermost element that is an encoder, or has the property that the user named.
+const KnownEncoder* known_as(GstElement* element) {
+  guint major = 0;
+  guint minor = 0;
+  guint micro = 0;
+  guint nano = 0;
+  gst_version(&major, &minor, &micro, &nano);
+  return find_known_encoder(factory_of(element), minor);
+}
+
+/// The outermost element that is an encoder, or has the property that the user named. This
+/// project's bins are steered through their child.
 GstElement* find_encoder(GstElement* element, const std::string& property) {
-  if (!property.empty() && spec_of(element, property.c_str()) != nullptr) return element;
   if (GST_IS_VIDEO_ENCODER(element)) return element;
+  const bool is_known_bin = GST_IS_BIN(element) && known_as(element) != nullptr;
+  if (!is_known_bin && !property.empty() && spec_of(element, property.c_str()) != nullptr) {
+    return element;
+  }
   if (!GST_IS_BIN(element)) return nullptr;
   const ObjectLock lock(element);
   for (GList* child = GST_BIN_CHILDREN(element); child != nullptr; child = child->next) {
@@ -32,29 +43,22 @@ GstElement* find_encoder(GstElement* element, const std::string& property) {
   return nullptr;
 }
 
-/// As in a launch line; empty if the element has no such property.
-std::string property_text(GstElement* element, const char* property) {
-  const GParamSpec* spec = spec_of(element, property);
-  if (spec == nullptr) return {};
-  ScopedValue value(spec->value_type);
-  g_object_get_property(G_OBJECT(element), property, &value);
-  const StringPtr text(G_VALUE_HOLDS_STRING(&value) ? g_value_dup_string(&value)
-                                                    : gst_value_serialize(&value));
-  return text ? text.get() : "";
+GstElement* encoder_in(GstElement* given, const std::string& property) {
+  GstElement* found = find_encoder(given, property);
+  return found != nullptr ? found : given;
 }
 
-unsigned property_number(GstElement* element, const char* property) {
-  return std::max<gint64>(g_ascii_strtoll(property_text(element, property).c_str(), nullptr, 10),
-                          0);
+[[noreturn]] void refuse(GstElement* encoder, const std::string& reason) {
+  throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
+                     factory_of(encoder) + " has no usable bitrate: " + reason + ".");
 }
 
 void check_follows_bitrate(GstElement* encoder, const KnownEncoder& known) {
   for (const auto& [name, pattern] : known.obstacles) {
     const std::string text = property_text(encoder, name);
-    if (text.empty() || !matches_whole(pattern, text)) continue;
-    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
-                       format_text("%s has no usable bitrate: with %s=%s it would not follow one.",
-                                   factory_of(encoder).c_str(), name, text.c_str()));
+    if (!text.empty() && matches_whole(pattern, text)) {
+      refuse(encoder, format_text("with %s=%s it would not follow one", name, text.c_str()));
+    }
   }
 }
 
@@ -66,58 +70,50 @@ bool is_number(const GParamSpec* spec) {
 
 }  // namespace
 
-SteeredEncoder::SteeredEncoder(GstElement* given, const RateControlSettings& settings) {
-  GstElement* found = find_encoder(given, settings.bitrate_property);
-  element_.reset(GST_ELEMENT(gst_object_ref(found != nullptr ? found : given)));
-  const std::string factory = factory_of(element());
-  if (const KnownEncoder* known = find_known_encoder(factory)) {
+SteeredEncoder::SteeredEncoder(GstElement* given, const RateControlSettings& settings)
+    : properties_(encoder_in(given, settings.bitrate_property)),
+      own_settings_(changed_properties(element())),
+      rate_property_(settings.bitrate_property) {
+  if (const KnownEncoder* known = known_as(element())) {
     known_ = *known;
-  } else if (settings.bitrate_property.empty()) {
+  } else if (rate_property_.empty()) {
     throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
                        format_text("No bitrate property is known for %s. If it has one that can "
                                    "change while playing, set \"bitrate-property\" and "
                                    "\"bitrate-unit\".",
-                                   factory.c_str()));
+                                   factory_of(element()).c_str()));
   }
+  if (known_.change == RateChange::kIgnored) refuse(element(), "it ignores a change while playing");
+  if (!rate_property_.empty()) known_.property = rate_property_.c_str();
+  if (known_.family == Family::kV4l2 && !rate_property_.empty()) known_.family = Family::kPlain;
 
-  const char* name =
-      settings.bitrate_property.empty() ? known_.property : settings.bitrate_property.c_str();
-  rate_spec_ = spec_of(element(), name);
-  if (rate_spec_ == nullptr || !is_number(rate_spec_) || !(rate_spec_->flags & G_PARAM_WRITABLE) ||
-      (rate_spec_->flags & (G_PARAM_CONSTRUCT_ONLY | GST_PARAM_MUTABLE_READY)) != 0) {
-    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
-                       format_text("%s has no usable bitrate: \"%s\" is not a number that can be "
-                                   "set while playing.",
-                                   factory.c_str(), name));
+  const GParamSpec* spec = spec_of(element(), known_.property);
+  if (spec == nullptr || !(is_number(spec) || known_.family == Family::kV4l2) ||
+      (spec->flags & G_PARAM_READWRITE) != G_PARAM_READWRITE ||
+      (spec->flags & (G_PARAM_CONSTRUCT_ONLY | GST_PARAM_MUTABLE_READY)) != 0) {
+    refuse(element(),
+           format_text("\"%s\" is not a number that can be set while playing", known_.property));
   }
   if (settings.bitrate_unit > 0) known_.unit = settings.bitrate_unit;
-  if (known_.unit == 0) known_.unit = kBitsPerKilobit;
-  if (settings.keyframes_only && known_.change == RateChange::kSeamless) {
-    known_.change = RateChange::kRestarts;
-  }
+  if (settings.keyframes_only) known_.change = RateChange::kRestarts;
   choose_rate_mode();
+  driver_ = Driver::make(properties_, known_);
+  driver_->start(goal_of(settings));
 }
 
 void SteeredEncoder::choose_rate_mode() {
-  for (const auto& [name, text] : known_.defaults) {
-    GParamSpec* spec = spec_of(element(), name);
-    if (spec == nullptr) continue;
-    ScopedValue value(spec->value_type);
-    g_object_get_property(G_OBJECT(element()), name, &value);
-    if (g_param_value_defaults(spec, &value)) {
-      gst_util_set_object_arg(G_OBJECT(element()), name, text);
-    }
-  }
-  check_follows_bitrate(element(), known_);
-
+  for (const auto& [name, text] : known_.defaults) properties_.set_default(name, text);
   // Our bins set their encoder up only when caps come, from properties of their own.
   GstElement* parent = GST_ELEMENT_PARENT(element());
-  const KnownEncoder* bin = parent != nullptr ? find_known_encoder(factory_of(parent)) : nullptr;
+  const KnownEncoder* bin = parent != nullptr ? known_as(parent) : nullptr;
+  check_follows_bitrate(element(), known_);
   if (bin == nullptr) return;
+  is_in_bin_ = true;
   check_follows_bitrate(parent, *bin);
+  own_settings_ = changed_properties(parent);
   // clx265bin would take the buffer away, as x265enc has none, unless it has been set.
   if (constexpr char kBuffer[] = "vbv-buf-capacity"; spec_of(parent, kBuffer) == nullptr) {
-    g_object_set(element(), kBuffer, property_number(element(), kBuffer), nullptr);
+    properties_.set(kBuffer, property_number(element(), kBuffer));
   }
 }
 
@@ -126,9 +122,29 @@ bool SteeredEncoder::is_zero_latency() const {
   return matches_whole("(?i).*zero ?latency.*", property_text(element(), "tune"));
 }
 
+double SteeredEncoder::buffer_seconds() const {
+  for (const char* name : {"vbv-buf-capacity", "buffer-optimal-size", "buf-optimal-sz"}) {
+    if (const unsigned length = property_number(element(), name); length > 0)
+      return length / 1000.0;
+  }
+  return EncoderTraits().buffer_seconds;
+}
+
+// libx264 begins with 5 kbit of text. If that empties its buffer, even black turns grey.
+double SteeredEncoder::least_first_rate(const GstVideoInfo& video) const {
+  constexpr double kLeastBuffer = 10'000;
+  if (!factory_of(element()).ends_with("x264enc")) return 0;
+  return kLeastBuffer / std::max(buffer_seconds(), seconds_of(nominal_duration(video)));
+}
+
 EncoderTraits SteeredEncoder::traits(const GstVideoInfo& video, unsigned planned_gop) const {
-  EncoderTraits traits{.is_stepwise = known_.change != RateChange::kSeamless};
-  for (const char* name : {"key-int-max", "gop-size", "keyframe-period"}) {
+  EncoderTraits traits{.is_stepwise = restarts(),
+                       .buffer_seconds = buffer_seconds(),
+                       .least_first_rate = least_first_rate(video),
+                       .ignores_gaps = !known_.follows_timestamps()};
+  // clx265enc lets its buffer grow only gradually.
+  traits.fill_seconds = traits.buffer_seconds * (factory_of(element()) == "clx265enc" ? 3 : 1);
+  for (const char* name : {"key-int-max", "gop-size", "keyframe-period", "keyframe-max-dist"}) {
     if (const unsigned frames = property_number(element(), name); frames > 0)
       traits.longest_gop = frames;
   }
@@ -139,11 +155,13 @@ EncoderTraits SteeredEncoder::traits(const GstVideoInfo& video, unsigned planned
                            static_cast<int>(g_get_num_processors()), video.height) -
         1;
   }
+  // These set the quantizers of a run of B-frames before the library has it.
+  if (known_.family == Family::kOwn) traits.frames_begun += 3;
   return traits;
 }
 
 Encoding SteeredEncoder::encoding() const {
-  if (!known_.is_x26x) return {.preset = Preset::kVeryfast, .has_b_frames = false};
+  if (!known_.is_x26x()) return {.preset = Preset::kVeryfast, .has_b_frames = false};
   const Preset preset =
       preset_named(property_text(element(), "speed-preset")).value_or(Preset::kMedium);
   if (is_zero_latency()) return {.preset = preset, .has_b_frames = false};
@@ -160,39 +178,68 @@ void SteeredEncoder::fit_buffer(double link_seconds) {
   for (const auto& [name, share] : kEncoderBuffers) {
     const auto longest = static_cast<guint>(1000 * link_seconds * share);
     if (known_.factories != nullptr && property_number(element(), name) > longest) {
-      g_object_set(element(), name, longest, nullptr);
+      properties_.set(name, longest);
     }
   }
 }
 
-void SteeredEncoder::prepare(double first_rate, double peak) {
-  if (std::exchange(is_prepared_, true)) return;
-  if (spec_of(element(), "level-bitrate") != nullptr) {
-    constexpr double kHighest = 2'000'000;
-    const auto level_rate = static_cast<guint>(std::min(peak / kBitsPerKilobit + 1, kHighest));
-    g_object_set(element(), "level-bitrate",
-                 std::max(level_rate, property_number(element(), "level-bitrate")), nullptr);
-  }
-  set_rate(first_rate);
+// B-frames take next to nothing, and with a buffer of so few frames the P-frames cannot take their
+// bits instead. A bin owns its child's options.
+void SteeredEncoder::limit_b_frames(const Driver::Opening& opening) {
+  constexpr double kLeastBufferedFrames = 4;
+  if (is_in_bin_ || (known_.family != Family::kOwn && known_.family != Family::kX264)) return;
+  const bool avoids = opening.first.rate < kEndless &&
+                      buffer_seconds() < kLeastBufferedFrames * opening.frame_seconds;
+  if (avoids == std::exchange(avoids_b_frames_, avoids)) return;
+  properties_.force("option-string",
+                    joined(avoids ? "bframes=0" : "", properties_.original("option-string")));
 }
 
-void SteeredEncoder::set_rate(double rate) {
-  // Some encoders read 0 as "choose yourself", and libvpx counts in whole kilobits.
-  constexpr double kLowest = 2000;
-  const double wanted =
-      std::min<double>(std::round(std::max(rate, kLowest) / known_.unit), G_MAXINT);
-  // A restart also throws away what the encoder's own rate control has learnt.
-  const double tolerance = known_.change == RateChange::kSeamless ? 0 : 0.02;
-  if (std::abs(wanted - last_value_) <= tolerance * last_value_) return;
-  last_value_ = wanted;
-  if (known_.change == RateChange::kRestartsAndLoses) drain_encoder(element());
+void SteeredEncoder::open(const Driver::Opening& opening) {
+  limit_b_frames(opening);
+  limits_ = {};
+  seeks_level_ = restarts();
+  driver_->open(opening);
+}
 
-  ScopedValue number(G_TYPE_DOUBLE);
-  ScopedValue value(rate_spec_->value_type);
-  g_value_set_double(&number, std::max(wanted, 1.0));
-  g_value_transform(&number, &value);
-  g_param_value_validate(rate_spec_, &value);
-  g_object_set_property(G_OBJECT(element()), rate_spec_->name, &value);
+// A restart chooses the level anew, and a muxer that has stored the old one then writes a damaged
+// file. Some encoders open only with their first frame, so this may take several calls.
+void SteeredEncoder::find_limits() {
+  const std::optional<DeclaredLevel> level = DeclaredLevel::of(element());
+  if (!level) return;
+  seeks_level_ = false;
+  headers_are_fixed_ =
+      headers_are_fixed(PadPtr(gst_element_get_static_pad(element(), "src")).get());
+  if (driver_->pins_level()) {
+    limits_ = {0, level->most};
+  } else if (headers_are_fixed_) {
+    limits_ = level->range_around(driver_->rate());
+  }
+}
+
+void SteeredEncoder::make_room_for(double rate) {
+  if (!headers_are_fixed_ && rate > limits_.most) limits_ = {};
+}
+
+void SteeredEncoder::follow(Order order, double planned_qp) {
+  if (seeks_level_) find_limits();
+  if (order.rate < kEndless) order.rate = std::clamp(order.rate, limits_.least, limits_.most);
+  driver_->follow(order, planned_qp);
+}
+
+std::string SteeredEncoder::complaint(const Yield::Lapse& lapse) const {
+  std::string text = format_text(
+      "%s does not follow its bitrate: it makes %.0f kbit/s when set to %.0f.",
+      factory_of(element()).c_str(), lapse.coded / kBitsPerKilobit, lapse.asked / kBitsPerKilobit);
+  if (lapse.is_too_hard) text += " The picture may be too hard for its coarsest quantizer.";
+  if (!own_settings_.empty()) {
+    text += " One of these settings may fix or limit its quality: " + own_settings_ + ".";
+  }
+  if (!rate_property_.empty()) {
+    text += format_text(" Check that \"%s\" can change while playing, and counts in %u bit/s.",
+                        known_.property, known_.unit);
+  }
+  return text;
 }
 
 }  // namespace cllookahead::control

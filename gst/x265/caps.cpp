@@ -58,7 +58,7 @@ const CodecFormats kFormats = {
 
 LevelChoices accepted_levels(const StreamFormat& format) {
   std::vector<std::pair<const char*, int>> levels;
-  for (const Level& level : all_levels()) levels.emplace_back(level.name, level.number);
+  for (const Level& level : kH265Levels) levels.emplace_back(level.name, level.number);
   return {kFormats.accepted_levels(format, levels), format.allows("tier", "main"),
           format.allows("tier", "high")};
 }

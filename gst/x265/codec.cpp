@@ -43,9 +43,9 @@ OffsetGrid grid_of(const x265_param& param, const GstVideoInfo& video) {
 }
 
 bool level_holds(const Declared& declared, const Rates& rates) {
-  const auto level = std::ranges::find(all_levels(), declared.level, &Level::number);
+  const auto level = std::ranges::find(kH265Levels, declared.level, &Level::number);
   // libx265 has more levels, up to one with no limits.
-  return level == all_levels().end() || TieredLevel{&*level, declared.high_tier}.holds(rates);
+  return level == std::end(kH265Levels) || TieredLevel{&*level, declared.high_tier}.holds(rates);
 }
 
 /// Whether rate control has nothing to decide, given that offsets have replaced `qcomp`.

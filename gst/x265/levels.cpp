@@ -6,22 +6,6 @@ namespace cllookahead::x265 {
 
 namespace {
 
-constexpr Level kLevels[] = {
-    {"1", 10, 36'864, 552'960, 128, 0},
-    {"2", 20, 122'880, 3'686'400, 1'500, 0},
-    {"2.1", 21, 245'760, 7'372'800, 3'000, 0},
-    {"3", 30, 552'960, 16'588'800, 6'000, 0},
-    {"3.1", 31, 983'040, 33'177'600, 10'000, 0},
-    {"4", 40, 2'228'224, 66'846'720, 12'000, 30'000},
-    {"4.1", 41, 2'228'224, 133'693'440, 20'000, 50'000},
-    {"5", 50, 8'912'896, 267'386'880, 25'000, 100'000},
-    {"5.1", 51, 8'912'896, 534'773'760, 40'000, 160'000},
-    {"5.2", 52, 8'912'896, 1'069'547'520, 60'000, 240'000},
-    {"6", 60, 35'651'584, 1'069'547'520, 60'000, 240'000},
-    {"6.1", 61, 35'651'584, 2'139'095'040, 120'000, 480'000},
-    {"6.2", 62, 35'651'584, 4'278'190'080, 240'000, 800'000},
-};
-
 /// From this level on, coding tree units must be 32 pixels or more.
 constexpr int kFirstLevelOfLargeUnits = 50;
 
@@ -50,8 +34,6 @@ int stored_references(const Level& level, const x265_param& param) {
 
 }  // namespace
 
-std::span<const Level> all_levels() { return kLevels; }
-
 bool TieredLevel::holds(const Rates& rates) const { return cut(rates) == rates; }
 
 // A buffer may hold one second at the highest rate, and more only at level 1.
@@ -76,7 +58,7 @@ bool holds_stream(const TieredLevel& level, const x265_param& param, const Rates
 std::optional<TieredLevel> find_level(const x265_param& param, const Rates& rates,
                                       const LevelChoices& choices) {
   std::optional<TieredLevel> chosen;
-  for (const Level& level : kLevels) {
+  for (const Level& level : kH265Levels) {
     if (!choices.allows(level) || !holds_pictures(level, param)) continue;
     for (const bool high_tier : {false, true}) {
       if (!(high_tier ? choices.high_tier && level.high_tier_rate != 0 : choices.main_tier))

@@ -1,26 +1,18 @@
-// The limits of H.265's levels and tiers, from Annex A.
+// Chooses an H.265 level and tier, and fits a stream to them.
 #pragma once
 
 #include <x265.h>
 
 #include <optional>
-#include <span>
 #include <vector>
 
+#include "gst/lib/encode/h265_levels.hpp"
 #include "gst/lib/encode/options.hpp"
 
 namespace cllookahead::x265 {
 
-struct Level {
-  const char* name;  ///< In caps.
-  int number;        ///< Ten times the name, as libx265 counts.
-  int64_t samples;
-  int64_t samples_per_second;
-  int main_tier_rate;  ///< kbit/s.
-  int high_tier_rate;  ///< 0 if it has no such tier.
-};
-
-std::span<const Level> all_levels();
+using Level = encode::H265Level;
+using encode::kH265Levels;
 
 struct TieredLevel {
   const Level* level;

@@ -359,7 +359,7 @@ void Parameters::choose_level(const CodecSetup& setup) {
   if (is_in_options && (!is_in_caps || std::ranges::count(choices.numbers, param.levelIdc) != 0)) {
     choices.numbers = {param.levelIdc};
   }
-  if (setup.keep && std::ranges::count(all_levels(), setup.keep->level, &Level::number) != 0) {
+  if (setup.keep && std::ranges::count(kH265Levels, setup.keep->level, &Level::number) != 0) {
     choices = {{setup.keep->level}, !setup.keep->high_tier, setup.keep->high_tier};
   }
   needs_high_tier_ = !choices.main_tier;

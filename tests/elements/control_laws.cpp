@@ -3,6 +3,7 @@
 #include <memory>
 #include <numeric>
 
+#include "gst/ratecontrol/encoder_table.hpp"
 #include "gst/ratecontrol/steering.hpp"
 #include "tests/elements/within.hpp"
 
@@ -58,8 +59,12 @@ struct Simulated {
       const double granted = pool != nullptr ? pool->grant(id.value_or(0), now) : 0;
       if (decision_->can_change) {
         changes.push_back(fed - 1);
-        setting_ = steering_->aim_at(
-            pool != nullptr ? granted : steering_->target_for(*decision_, goal, remaining), goal);
+        setting_ =
+            steering_
+                ->aim_at(
+                    pool != nullptr ? granted : steering_->target_for(*decision_, goal, remaining),
+                    decision_->report.outlook[0].demand, goal)
+                .rate;
       }
     }
     if (fed - bits.size() > delay) code(pool, now);
@@ -308,6 +313,53 @@ ELEMENT_TEST(a_file_waits_for_a_slower_one_but_not_for_ever) {
   EXPECT_WITHIN(fast.fed, 100, 111);
   link.run(8, 1);
   EXPECT_WITHIN(fast.rate(8, 11) / kLinkRate, 0.9, 1.15);
+}
+
+ELEMENT_TEST(a_channel_gets_a_rate_though_it_has_coded_on_since_its_report) {
+  RatePool pool;
+  pool.link.rate = kLinkRate;
+  const RatePool::Id id = pool.join(0);
+  const Demand demand = Demand::typical(kPixels, kFrameSeconds);
+  pool.report(id, {.input = 10, .outlook = {{demand, demand}}}, 0);
+  pool.book(id, 1, kFrameSeconds, 1000, 0);
+  EXPECT_WITHIN(pool.grant(id, 0) / kLinkRate, 0.8, 1.5);
+}
+
+ELEMENT_TEST(the_rate_rises_before_a_large_frame) {
+  for (const Goal& goal : {Goal{.average = 5e5}, Goal{.crf = 28}}) {
+    Simulated encoder =
+        channel([](int frame) { return frame == 150 ? 12
+                                       : frame < 75 ? 2
+                                                    : 0.02; }, goal);
+    encoder.run(7);
+    const double frame_bits = 12 * Demand::typical(kPixels, kFrameSeconds).bits.at(28);
+    for (int frame = 135; frame <= 150; ++frame) {
+      fail_unless(0.6 * encoder.settings[frame] > frame_bits, "frame %d", frame);
+    }
+  }
+}
+
+ELEMENT_TEST(the_table_knows_encoders_by_name_and_version) {
+  constexpr auto kSeamless = RateChange::kSeamless;
+  constexpr auto kRestarts = RateChange::kRestarts;
+  const std::tuple<const char*, unsigned, RateChange> rows[] = {
+      {"nvh264enc", 24, kRestarts},
+      {"nvh264enc", 26, kSeamless},
+      {"nvh265device1enc", 28, kSeamless},
+      {"nvcudah264enc", 22, kSeamless},
+      {"vavp8enc", 26, kRestarts},
+      {"varenderD129h264lpenc", 22, kRestarts},
+      {"vulkanh264enc", 28, kRestarts},
+      {"v4l2video11h264enc", 22, kSeamless},
+      {"vtenc_h264_hw", 24, kSeamless},
+      {"vtenc_h265a", 26, kRestarts},
+      {"svtav1enc", 26, RateChange::kIgnored},
+      {"rav1enc", 22, RateChange::kIgnored}};
+  for (const auto& [factory, minor, change] : rows) {
+    const KnownEncoder* known = find_known_encoder(factory, minor);
+    fail_unless(known != nullptr && known->change == change, "%s in 1.%u", factory, minor);
+  }
+  fail_unless(find_known_encoder("v4l2jpegenc", 22) == nullptr);
 }
 
 ELEMENT_TEST(a_pool_follows_a_new_rate) {

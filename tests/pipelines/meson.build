@@ -4,7 +4,7 @@ encoding_suites = ['pipelines', 'encoding']
 threaded_suites = ['pipelines', 'threads']
 
 foreach name, suites : {'abuse': threaded_suites, 'loops': 'pipelines', 'encoders': encoding_suites,
-    'stalls': threaded_suites, 'rate-control': threaded_suites}
+    'stalls': threaded_suites, 'rate-control': threaded_suites, 'hardware-control': threaded_suites}
   test(name, executable('test-' + name, name.underscorify() + '.cpp',
       override_options: ['optimization=1'], dependencies: element_test_dep),
     env: element_test_env, depends: plugins, suite: suites, timeout: 600)

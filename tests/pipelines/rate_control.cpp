@@ -1,92 +1,11 @@
 // clratecontrol around real encoders, alone and in pools.
-#include <atomic>
 #include <cmath>
 #include <numeric>
 
-#include "tests/elements/within.hpp"
-#include "tests/pipelines/pipeline.hpp"
+#include "tests/pipelines/channels.hpp"
 
 namespace cllookahead::test {
 namespace {
-
-constexpr int kPictureWidth = 128;
-constexpr int kPictureHeight = 96;
-constexpr const char* kQuickX264 = "x264enc speed-preset=veryfast tune=zerolatency threads=1";
-constexpr const char* kDelayedX264 = "x264enc speed-preset=veryfast rc-lookahead=30 threads=1";
-constexpr const char* kQuickLookahead = "cllookahead backend=cpu threads=1 depth=20 ! ";
-
-/// A pan whose picture also churns, by `strength` out of 8.
-Film churning(const std::function<int(int index)>& strength) {
-  return [=](int index, int x, int y) {
-    const int churn = texture(2 + 2 * index, x, y) - 115;
-    return std::clamp(texture(0, x + index, y) + churn * strength(index) / 8, 0, 255);
-  };
-}
-Film churning(int strength) {
-  return churning([=](int) { return strength; });
-}
-/// Easy and hard by turns, two seconds each.
-Film easy_and_hard() {
-  return churning([](int index) { return index / 50 % 2 == 0 ? 0 : 4; });
-}
-
-/// Its elements are called NAME-source, NAME and NAME-sink.
-std::string channel_line(const std::string& name, int frames, const std::string& settings,
-                         const std::string& encoder = kQuickX264, const std::string& after = "",
-                         const std::string& before = kQuickLookahead) {
-  return "videotestsrc pattern=black name=" + name +
-         "-source num-buffers=" + std::to_string(frames) + " ! " +
-         video_caps(kPictureWidth, kPictureHeight) + " ! " + before + "clratecontrol name=" + name +
-         " " + settings + " encoder=\"" + encoder + "\" ! " + after + "fakesink name=" + name +
-         "-sink ";
-}
-
-/// Shows a channel a film, and records what it sends.
-class Recording {
- public:
-  Recording(const Pipeline& pipeline, const std::string& name, const Film& film) {
-    pipeline.show((name + "-source").c_str(), film);
-    Pipeline::probe(pipeline.pad(name.c_str(), "src"), GST_PAD_PROBE_TYPE_BUFFER,
-                    [this](GstPadProbeInfo* info) {
-                      GstBuffer* buffer = GST_PAD_PROBE_INFO_BUFFER(info);
-                      if (!GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_DELTA_UNIT)) {
-                        keyframes.push_back(frames);
-                      }
-                      kilobits.push_back(gst_buffer_get_size(buffer) * 8 / 1000.0);
-                      if (on_frame) on_frame(frames);
-                      ++frames;
-                      return GST_PAD_PROBE_OK;
-                    });
-  }
-
-  /// In kbit/s, from one second to another.
-  [[nodiscard]] double rate(int from, int to) const {
-    fail_unless(25 * to <= frames, "only %d frames came out", frames.load());
-    return std::accumulate(kilobits.begin() + 25 * from, kilobits.begin() + 25 * to, 0.0) /
-           (to - from);
-  }
-
-  std::vector<double> kilobits;
-  std::vector<int> keyframes;
-  std::atomic<int> frames = 0;
-  std::function<void(int)> on_frame;
-};
-
-/// Plays to the end, and returns the warnings and element messages of clratecontrol.
-std::vector<MessagePtr> play_and_listen(const Pipeline& pipeline, GstMessageType type) {
-  std::vector<MessagePtr> heard;
-  gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
-  while (true) {
-    MessagePtr message(gst_bus_timed_pop(pipeline.bus(), 120 * GST_SECOND));
-    fail_unless(message != nullptr, "the pipeline hangs");
-    const GstMessageType found = GST_MESSAGE_TYPE(message.get());
-    fail_if(found == GST_MESSAGE_ERROR, "%s", report_text(message.get()).c_str());
-    if (found == GST_MESSAGE_EOS) return heard;
-    if (found == type && g_str_equal(G_OBJECT_TYPE_NAME(message->src), "GstClRateControl")) {
-      heard.push_back(std::move(message));
-    }
-  }
-}
 
 /// Decodes, so that a lost frame or a broken stream shows.
 void expect_steering(const std::string& encoder, const std::string& decoder,
@@ -190,6 +109,19 @@ ELEMENT_TEST(clx264bin_is_refused_where_x264enc_is) {
 ELEMENT_TEST(clx265enc_is_steered_without_idrs) {
   expect_steering("clx265enc speed-preset=ultrafast threads=1", "h265parse ! avdec_h265", "0");
 }
+ELEMENT_TEST(a_lossless_clx265enc_is_refused) {
+  for (const std::string option : {"lossless", "ref=1:lossless=1"}) {
+    EXPECT_MENTION(
+        error_on_start("clratecontrol encoder=\"clx265enc option-string=" + option + '"'), option);
+  }
+}
+ELEMENT_TEST(a_bin_is_steered_when_its_property_is_named) {
+  const Pipeline pipeline(channel_line("a", 150, "bitrate=150 bitrate-property=bitrate",
+                                       "clx265bin speed-preset=ultrafast"));
+  const Recording coded(pipeline, "a", churning(2));
+  pipeline.run();
+  EXPECT_WITHIN(coded.rate(0, 6), 130, 165);
+}
 ELEMENT_TEST(clx265bin_is_steered_without_idrs) {
   expect_steering("clx265bin speed-preset=ultrafast", "h265parse ! avdec_h265", "0");
 }
@@ -219,6 +151,73 @@ ELEMENT_TEST(a_crf_spends_less_on_easy_video_and_follows_changes) {
   EXPECT_WITHIN(coded.rate(9, 12), 80, 115);
 }
 
+ELEMENT_TEST(a_recording_changes_between_a_crf_and_a_bitrate) {
+  for (const std::string encoder :
+       {kQuickX264, "x264enc speed-preset=veryfast threads=1",
+        "x265enc speed-preset=ultrafast tune=zerolatency option-string=pools=none"}) {
+    for (const bool begins_with_crf : {true, false}) {
+      const std::string codec = "h" + encoder.substr(1, 3);
+      const Pipeline pipeline(channel_line(
+          "a", 400, begins_with_crf ? "crf=40" : "bitrate=100", encoder,
+          codec + "parse ! matroskamux streamable=true ! matroskademux ! avdec_" + codec + " ! ",
+          "cllookahead backend=cpu threads=1 depth=20 key-int-max=25 ! "));
+      Recording coded(pipeline, "a", churning(2));
+      coded.on_frame = [&](int frame) {
+        if (frame != 75) return;
+        g_object_set(pipeline.element("a"), "crf", begins_with_crf ? -1.0 : 40.0, "bitrate",
+                     begins_with_crf ? 100 : 0, nullptr);
+      };
+      int shown = 0;
+      Pipeline::probe(pipeline.pad("a-sink", "sink"), GST_PAD_PROBE_TYPE_BUFFER,
+                      [&](GstPadProbeInfo*) {
+                        ++shown;
+                        return GST_PAD_PROBE_OK;
+                      });
+      pipeline.run();
+      fail_unless_equals_int(shown, 400);
+      EXPECT_WITHIN(begins_with_crf ? coded.rate(5, 16) : coded.rate(0, 3), 85, 115);
+      EXPECT_WITHIN(begins_with_crf ? coded.rate(0, 3) : coded.rate(5, 16), 3, 40);
+    }
+  }
+}
+
+ELEMENT_TEST(the_encoder_gets_its_settings_back_and_can_run_again) {
+  const Pipeline pipeline(channel_line("a", 25, "crf=30", kQuickX264 + std::string(" name=x")));
+  const Recording coded(pipeline, "a", churning(2));
+  pipeline.run();
+  pipeline.run();
+  EXPECT_WITHIN(coded.rate(1, 2) / coded.rate(0, 1), 0.99, 1.01);
+  int pass = -1;
+  guint buffer = 0;
+  g_object_get(pipeline.element("x"), "pass", &pass, "vbv-buf-capacity", &buffer, nullptr);
+  fail_unless_equals_int(pass, 0);
+  fail_unless_equals_int(buffer, 600);
+}
+
+ELEMENT_TEST(an_encoder_that_ignores_its_rate_is_reported_with_its_settings) {
+  const std::tuple<const char*, const char*, const char*> runs[] = {
+      {"bitrate=50", " qp-max=12", "qp-max=12"},
+      {"bitrate=200", " qp-min=45", "qp-min=45"},
+      {"pool=p pool-bitrate=50 pool-buffer=60000", " option-string=qpmax=12", "qpmax=12"},
+      {"bitrate=50 bitrate-property=bitrate bitrate-unit=1", "", "counts in 1 bit/s"}};
+  for (const auto& [goal, setting, cause] : runs) {
+    const Pipeline pipeline(channel_line("a", 200, goal, kQuickX264 + std::string(setting)));
+    const Recording coded(pipeline, "a", churning(2));
+    const auto warnings = play_and_listen(pipeline, GST_MESSAGE_WARNING);
+    fail_if(warnings.empty(), "%s", cause);
+    EXPECT_MENTION(report_text(warnings[0].get()), "x264enc does not follow its bitrate");
+    EXPECT_MENTION(report_text(warnings[0].get()), cause);
+  }
+}
+
+ELEMENT_TEST(a_picture_that_needs_no_bits_earns_no_warning) {
+  const Pipeline pipeline(channel_line("a", 400, "bitrate=500"));
+  const Recording coded(
+      pipeline, "a", [](int index, int x, int y) { return index < 200 ? 16 : texture(0, x, y); });
+  fail_unless(play_and_listen(pipeline, GST_MESSAGE_WARNING).empty());
+  EXPECT_WITHIN(coded.rate(0, 16), 0, 100);
+}
+
 ELEMENT_TEST(without_metas_it_warns_once_and_keeps_the_average) {
   const Pipeline pipeline(channel_line("a", 200, "bitrate=100", kQuickX264, "", ""));
   const Recording coded(pipeline, "a", easy_and_hard());
@@ -236,6 +235,7 @@ ELEMENT_TEST(settings_that_cannot_work_name_their_cause) {
       {"encoder=\"x264enc pass=qual\"", "pass=qual"},
       {"encoder=\"x264enc vbv-buf-capacity=0\"", "vbv-buf-capacity=0"},
       {"encoder=\"x264enc option-string=ref=2:nal-hrd=cbr\"", "nal-hrd"},
+      {"encoder=\"x264enc option-string=--nal_hrd=vbr\"", "nal_hrd"},
       {"encoder=\"x265enc qp=30\"", "qp=30"},
       {"encoder=\"vp9enc end-usage=cq\"", "end-usage=cq"},
       {"encoder=\"openh264enc rate-control=off\"", "rate-control=off"},

@@ -15,10 +15,10 @@ CUTS = [40, 85]
 PAN = 6, -2  # Pixels right and down a frame, in the first shot.
 
 
-def texture(random, grain):
+def texture(random, grain, size=(WIDTH, HEIGHT)):
     """A picture that wraps round, with detail down to about `grain` pixels."""
-    frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(WIDTH), np.fft.fftfreq(HEIGHT)))
-    spectrum = np.fft.fft2(random.normal(size=(HEIGHT, WIDTH)))
+    frequency = np.hypot(*np.meshgrid(*map(np.fft.fftfreq, size)))
+    spectrum = np.fft.fft2(random.normal(size=size[::-1]))
     picture = np.fft.ifft2(spectrum / (1 + (grain * frequency) ** 2)).real
     return 40 * picture / picture.std()
 
@@ -34,6 +34,10 @@ def pictures():
             yield 90 + still
         else:
             yield 150 + noisy + random.normal(scale=6, size=noisy.shape)
+
+
+def decibels(error):
+    return 10 * np.log10(255 ** 2 / np.maximum(error, 1e-3))
 
 
 def has_element(name):

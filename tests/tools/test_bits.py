@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from support import HEIGHT, WIDTH, has_element, texture
+from support import HEIGHT, WIDTH, decibels, has_element, texture
 
 RATE = 25
 
@@ -36,10 +36,6 @@ def page(seed):
     """Lines of something like text."""
     marks = np.random.default_rng(seed).random((HEIGHT // 2, WIDTH)).repeat(2, axis=0) < 0.3
     return np.where(marks & (np.arange(HEIGHT)[:, None] % 14 < 8), 30.0, 225.0)
-
-
-def decibels(error):
-    return 10 * np.log10(255 ** 2 / np.maximum(error, 1e-3))
 
 
 @dataclass

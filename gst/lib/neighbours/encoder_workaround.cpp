@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "gst/lib/common/element.hpp"
+#include "gst/lib/common/properties.hpp"
 
 namespace cllookahead {
 namespace {
@@ -42,6 +44,13 @@ bool holds_forced_keyframe(GstVideoEncoder* encoder) {
     found = found || GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get());
   }
   return found;
+}
+
+guint frames_held(GstVideoEncoder* encoder) {
+  GList* frames = gst_video_encoder_get_frames(encoder);
+  const guint count = g_list_length(frames);
+  g_list_free_full(frames, reinterpret_cast<GDestroyNotify>(gst_video_codec_frame_unref));
+  return count;
 }
 
 bool has_timestamp(GstEvent* request) {
@@ -119,8 +128,34 @@ void EncoderWorkaround::apply(GstPad* src_pad) {
 void drain_encoder(GstElement* element) {
   GstVideoEncoder* encoder = GST_VIDEO_ENCODER(element);
   GST_VIDEO_ENCODER_STREAM_LOCK(encoder);
-  GST_VIDEO_ENCODER_GET_CLASS(encoder)->finish(encoder);
+  for (guint before = G_MAXUINT, held = frames_held(encoder); held > 0 && held < before;
+       before = std::exchange(held, frames_held(encoder))) {
+    GST_VIDEO_ENCODER_GET_CLASS(encoder)->finish(encoder);
+  }
   GST_VIDEO_ENCODER_STREAM_UNLOCK(encoder);
+}
+
+// From 1.22 to 1.28, that is all that its `flush` does once it holds no frame.
+void reopen_encoder(GstElement* element) {
+  GstVideoEncoder* encoder = GST_VIDEO_ENCODER(element);
+  GST_VIDEO_ENCODER_STREAM_LOCK(encoder);
+  GST_VIDEO_ENCODER_GET_CLASS(encoder)->flush(encoder);
+  GST_VIDEO_ENCODER_STREAM_UNLOCK(encoder);
+}
+
+// From 1.22 to 1.28, their set_property() reads only the flags of the description that it is given.
+void set_while_playing(GstElement* element, GParamSpec* spec, const char* text) {
+  const auto flags = static_cast<GParamFlags>(int{G_PARAM_WRITABLE} | GST_PARAM_MUTABLE_PLAYING);
+  const Owned<GParamSpec, g_param_spec_unref> playing(
+      g_param_spec_ref_sink(g_param_spec_pointer(spec->name, nullptr, nullptr, flags)));
+  ScopedValue value(spec->value_type);
+  if (G_VALUE_HOLDS_STRING(&value)) {
+    g_value_set_string(&value, text);
+  } else if (!gst_value_deserialize(&value, text)) {
+    return;
+  }
+  G_OBJECT_CLASS(g_type_class_peek(spec->owner_type))
+      ->set_property(G_OBJECT(element), spec->param_id, &value, playing.get());
 }
 
 }  // namespace cllookahead

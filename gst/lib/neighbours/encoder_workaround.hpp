@@ -30,5 +30,11 @@ class EncoderWorkaround {
 /// Makes a GstVideoEncoder send on the frames that it holds. Call it from the thread that feeds the
 /// encoder, just before a change that reopens its library.
 void drain_encoder(GstElement* element);
+/// Makes a drained x264enc open libx264 anew, with its present properties. From the same thread.
+void reopen_encoder(GstElement* element);
+
+/// Sets x264enc's `quantizer` or x265enc's `option-string` in any state. Both elements have the
+/// code to apply it while playing, and are kept from that only by the property's flags.
+void set_while_playing(GstElement* element, GParamSpec* spec, const char* text);
 
 }  // namespace cllookahead
