@@ -7,9 +7,11 @@
 namespace cllookahead::control {
 namespace {
 
-/// Debt and credit are in seconds of the average rate. The average must hold within 3% over any
-/// minute, which is 1.8 s. The rest of that is left for the encoder's own error.
+/// Debt and credit are in seconds of the average rate.
 constexpr double kLargestDebt = 1.4;
+/// The debt may differ from that of a minute before by this much. The promise is
+/// 3%, or 1.8 s, and the rest of that is left for the encoder's own buffer and error.
+constexpr double kMinuteLeeway = 0.7;
 /// Bits that the encoder had no use for are given up beyond this.
 constexpr double kLargestCredit = 2.5;
 constexpr size_t kSlotsPerMinute = 60 / kSlotSeconds;
@@ -45,10 +47,13 @@ RateLimits AverageRate::debt_bounds(double ahead, const Situation& now) const {
   };
   // The average must hold over every minute, so the debt also stays near that of a minute before.
   const auto place = std::ssize(past_debts_) - static_cast<Slot>(kSlotsPerMinute) + slot_at(ahead);
-  const double before = place >= 0 && place < std::ssize(past_debts_) ? past_debts_[place] : 0;
-  const double centre = std::clamp(before, -largest, largest);
-  return {std::max(-width(kSpendingPace), centre - largest),
-          std::min(width(kSavingPace), centre + largest)};
+  RateLimits bounds{-width(kSpendingPace), width(kSavingPace)};
+  if (place >= 0 && place < std::ssize(past_debts_)) {
+    const double leeway = std::min(kMinuteLeeway, largest);
+    const double centre = std::clamp(past_debts_[place], -largest - leeway, largest + leeway);
+    bounds = {std::max(bounds.least, centre - leeway), std::min(bounds.most, centre + leeway)};
+  }
+  return bounds;
 }
 
 double AverageRate::decide(const Situation& now) {

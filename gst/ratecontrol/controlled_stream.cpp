@@ -113,17 +113,18 @@ Goal ControlledStream::present_goal() {
   goal.by_quality = goal.crf && encoder_.keeps_quality(goal);
   if (goal.crf && !goal.by_quality) goal.crf = *goal.crf + reader_.crf_shift();
   if (channel_) goal.equal_share = channel_->status().equal_share();
-  if (goal.by_quality) return goal;
 
-  encoder_.make_room_for(std::max(goal.average, goal.equal_share));
+  const double wanted = goal.crf ? goal.limits.most : goal.average;
+  encoder_.make_room_for(std::max(wanted, goal.equal_share));
   const auto [least, most] = encoder_.limits();
-  if (goal.average > 0 && (goal.average < least || goal.average > most)) {
+  if (wanted > 0 && wanted < kEndless && (wanted < least || wanted > most)) {
     held_by_level_.post(
         element_, GST_LIBRARY_ERROR_SETTINGS,
         format_text("The level in the recording's headers holds the rate to %.0f kbit/s. MPEG-TS "
                     "and RTP can change the level.",
-                    std::clamp(goal.average, least, most) / kBitsPerKilobit));
+                    std::clamp(wanted, least, most) / kBitsPerKilobit));
   }
+  if (goal.by_quality) return goal;
   goal.limits = {std::clamp(goal.limits.least, least, most),
                  std::clamp(goal.limits.most, least, most)};
   if (goal.average > 0) goal.average = std::clamp(goal.average, least, most);
@@ -174,8 +175,7 @@ void ControlledStream::event_in(GstEvent* event) {
       gst_event_parse_caps(event, &caps);
       const GstVideoInfo before = reader_.video();
       if (!reader_.set_caps(caps)) break;
-      const bool goes_on = before.width > 0 && has_same_frames(before, reader_.video());
-      if (!goes_on || !encoder_.restarts()) open_encoder();
+      if (before.width == 0 || !has_same_frames(before, reader_.video())) open_encoder();
       break;
     }
     case GST_EVENT_SEGMENT:
@@ -264,7 +264,8 @@ void ControlledStream::decide(Steering::Decision decision, std::unique_lock<std:
     target = steering_->target_for(decision, goal_, remaining_);
   }
   if (!decision.can_change || target <= 0 || !steering_) return;
-  const Order order = steering_->aim_at(target, next, goal_);
+  Order order = steering_->aim_at(target, next, goal_);
+  order.is_draining = is_draining_;
   const double planned_qp = planned_qp_;
   lock.unlock();
   CL_LOG(element_, "aiming at %.1f kbit/s with a setting of %.1f and CRF %.1f",

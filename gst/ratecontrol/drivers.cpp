@@ -31,8 +31,9 @@ class OwnDriver : public Driver {
 
  private:
   void prepare(const Order& first) override {
-    // A forced level would cap a CRF's rate.
-    if (first.rate < kEndless && !std::exchange(has_level_, true)) {
+    // In libx265, a forced level would cap a CRF's rate.
+    const bool would_cap = first.rate == kEndless && factory_name(encoder_.element()) == "clx265enc";
+    if (!would_cap && !std::exchange(has_level_, true)) {
       encoder_.set("level-bitrate", std::max(kilobits(opening_.ample_peak) + 1,
                                              property_number(encoder_.element(), "level-bitrate")));
     }
@@ -60,7 +61,7 @@ class X264Driver : public Driver {
     if (has_vbv_) {
       stretch_buffer(order.stretch);
       set_rate(eased(finite(order.rate)));
-    } else if (order.rate < kEndless) {
+    } else if (order.rate < kEndless && !order.is_draining) {
       add_vbv(order.rate);
     }
     if (is_in_crf_mode_) encoder_.force("quantizer", quantizer_for(order));
@@ -76,13 +77,7 @@ class X264Driver : public Driver {
 
   void prepare(const Order& first) override {
     first_quantizer_ = quantizer_for(first);
-    if (!has_vbv_ && first.rate < kEndless) allow_vbv();
     follow(first, 0);
-  }
-
-  void allow_vbv() {
-    has_vbv_ = true;
-    encoder_.set(kBuffer, encoder_.original(kBuffer));
   }
 
   // Only a new libx264 can have one. The level and the first CRF show in the headers, so they stay.
@@ -93,8 +88,9 @@ class X264Driver : public Driver {
       encoder_.force("option-string", joined(options, "level=" + level->name));
     }
     encoder_.force("quantizer", first_quantizer_);
+    encoder_.set(kBuffer, encoder_.original(kBuffer));
     set_rate(eased(rate));
-    allow_vbv();
+    has_vbv_ = true;
     reopen_encoder(encoder_.element());
     encoder_.force("option-string", options);
   }
@@ -110,7 +106,7 @@ class X265Driver : public Driver {
  public:
   using Driver::Driver;
 
-  // A VBV shows in the headers, so a run has one throughout or never. It holds a ceiling or a
+  // A VBV shows in the headers, so only a run that begins with one has it. It holds a ceiling or a
   // pool's link. An average needs none, and would lose by it.
   void start(const Goal& goal) override {
     has_vbv_ = goal.crf ? has_ceiling(goal) : goal.average == 0;
@@ -122,8 +118,7 @@ class X265Driver : public Driver {
 
   void follow(const Order& order, double) override {
     if (!std::exchange(is_open_, true)) level_ = DeclaredLevel::of(encoder_.element());
-    // Only a stream whose headers may change gets such a rate.
-    if (level_ && order.rate < kEndless && order.rate > level_->most) level_.reset();
+    if (!order.keeps_level) level_.reset();
     apply(order);
   }
 
@@ -144,8 +139,8 @@ class X265Driver : public Driver {
     }
     // Beside a CRF, level-idc would add a VBV. The unused bitrate then chooses the level.
     if (level_ && (has_vbv_ || !order.by_quality)) options += ":level-idc=" + level_->name;
-    if (has_vbv_) {
-      const double peak = level_ ? std::min(order.rate, level_->most) : finite(order.rate);
+    const double peak = level_ ? std::min(order.rate, level_->most) : order.rate;
+    if (has_vbv_ && peak < kEndless) {
       const double link = opening_.link_seconds;
       const double seconds = link > 0 ? std::min(kBufferShare * link, 1.0) : 1;
       options +=
@@ -181,8 +176,10 @@ class QuantizerDriver : public Driver {
     if (order.by_quality) {
       const double qp = order.crf + planned_qp;
       range.first = std::clamp(quantizer_for(qp), least, most);
-      if (order.rate == kEndless)
-        range.second = std::clamp(quantizer_for(qp + kLeeway), least, most);
+      if (order.rate == kEndless) {
+        // libaom aborts with a largest quantizer below 2.
+        range.second = std::clamp(std::max(quantizer_for(qp + kLeeway), 2U), least, most);
+      }
     }
     // The library checks each step, and refuses limits that cross.
     if (range.second > range_.second) encoder_.set("max-quantizer", range.second);

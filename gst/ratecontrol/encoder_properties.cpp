@@ -21,12 +21,6 @@ std::string text_of(const GValue* value) {
   return text ? text.get() : "";
 }
 
-bool is_at_default(GstElement* element, GParamSpec* spec) {
-  ScopedValue value(spec->value_type);
-  g_object_get_property(G_OBJECT(element), spec->name, &value);
-  return g_param_value_defaults(spec, &value);
-}
-
 }  // namespace
 
 GParamSpec* spec_of(GstElement* element, const char* property) {
@@ -50,14 +44,17 @@ std::string changed_properties(GstElement* element) {
   guint count = 0;
   const Owned<GParamSpec*, g_free> specs(
       g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count));
+  // Some classes start out with other values than the defaults that they state.
+  const ObjectPtr<GstElement> fresh(GST_ELEMENT(
+      g_object_ref_sink(g_object_new(G_OBJECT_TYPE(element), "name", "defaults", nullptr))));
   std::string list;
   for (GParamSpec* spec : std::span(specs.get(), count)) {
     if ((spec->flags & G_PARAM_READWRITE) != G_PARAM_READWRITE ||
-        g_type_is_a(GST_TYPE_VIDEO_ENCODER, spec->owner_type) || is_at_default(element, spec)) {
+        g_type_is_a(GST_TYPE_VIDEO_ENCODER, spec->owner_type)) {
       continue;
     }
     const std::string text = property_text(element, spec->name);
-    if (!text.empty()) list.append(list.empty() ? "" : " ").append(spec->name).append("=" + text);
+    if (text != property_text(fresh.get(), spec->name)) list.append(list.empty() ? "" : " ").append(spec->name).append("=" + text);
   }
   return list;
 }
@@ -95,7 +92,10 @@ void PropertyLoan::set(const char* property, double number) {
 
 void PropertyLoan::set_default(const char* property, const char* text) {
   GParamSpec* spec = spec_of(element(), property);
-  if (spec != nullptr && is_at_default(element(), spec)) set(property, text);
+  if (spec == nullptr) return;
+  ScopedValue value(spec->value_type);
+  g_object_get_property(G_OBJECT(element()), property, &value);
+  if (g_param_value_defaults(spec, &value)) set(property, text);
 }
 
 void PropertyLoan::force(const char* property, const std::string& text) {

@@ -45,7 +45,7 @@ bool FrameReader::set_caps(GstCaps* caps) {
 // A frame counts from the end of the one before to its own, so the seconds add up to the time that
 // the timestamps span, whatever the durations say.
 SeenFrame FrameReader::follow_time(const FrameTime& when) {
-  constexpr double kMemorySeconds = 2;
+  constexpr double kKept = 0.8;
   constexpr GstClockTimeDiff kLeastLength = GST_SECOND / 10'000;
   if (!timeline_.counted_until) timeline_.origin = when.running_time - when.start;
   GstClockTimeDiff length = length_of(when);
@@ -57,10 +57,9 @@ SeenFrame FrameReader::follow_time(const FrameTime& when) {
   SeenFrame frame{.time = seconds_of(timeline_.origin + when.start)};
   frame.demand.seconds = std::min(seconds_of(std::max(length, kLeastLength)), 3600.0);
   timeline_.shift = frame.time - seconds_of(when.running_time);
-  const double kept = std::exp(-seconds_of(length_of(when)) / kMemorySeconds);
-  timeline_.seconds = kept * timeline_.seconds + frame.demand.seconds;
-  timeline_.durations = kept * timeline_.durations + seconds_of(length_of(when));
-  timeline_.frames = kept * timeline_.frames + 1;
+  timeline_.seconds = kKept * timeline_.seconds + frame.demand.seconds;
+  timeline_.durations = kKept * timeline_.durations + seconds_of(length_of(when));
+  timeline_.frames = kKept * timeline_.frames + 1;
   frame.spacing = timeline_.seconds / timeline_.durations;
   return frame;
 }

@@ -224,6 +224,7 @@ void SteeredEncoder::make_room_for(double rate) {
 void SteeredEncoder::follow(Order order, double planned_qp) {
   if (seeks_level_) find_limits();
   if (order.rate < kEndless) order.rate = std::clamp(order.rate, limits_.least, limits_.most);
+  order.keeps_level = limits_.most < kEndless;
   driver_->follow(order, planned_qp);
 }
 

@@ -29,7 +29,8 @@ std::optional<Steering::Decision> Steering::frame_in(const SeenFrame& frame, con
   if (pending_.size() == kMostPending) retire_oldest(goal);
   const bool is_keyframe =
       keyframes_.advance(frame.type == FrameType::kIdr || frame.follows_opening);
-  if (frame.follows_opening) last_decision_.reset();
+  // A setting that was meant for sparse frames would be far too high for dense ones.
+  if (frame.follows_opening || frame.spacing < aimed_spacing_ / 1.5) last_decision_.reset();
   Demand demand = frame.demand;
   if (is_keyframe && frame.as_keyframe.knots[0] > 0) demand.bits = frame.as_keyframe;
   spacing_ = frame.spacing;
@@ -133,14 +134,19 @@ double Steering::target_for(const Decision& decision, const Goal& goal, double r
 Order Steering::aim_at(double target, const Demand& next, const Goal& goal) {
   const auto [least, most] = goal.limits;
   const double stretch = traits_.ignores_gaps ? spacing_ : 1;
-  aim_.target = std::clamp(target, least, most);
+  aimed_spacing_ = spacing_;
+  aim_ = {.target = std::clamp(target, least, most)};
   Order order;
   if (goal.by_quality && goal.crf) {
     aim_.request = {
         .asked = most < kEndless ? most : 0, .fair = most, .coarse = next.rate_at(kCoarseCrf)};
     order = {true, most * stretch, *goal.crf, stretch};
     // No encoder has a least rate beside a quality, so the quality rises. CRF 0 would be lossless.
-    if (target < least) order.crf = std::min(order.crf, std::max(next.crf_for_rate(least), 1.0));
+    if (least > 0) {
+      const double needed = least / model_yield_.factor(least / 4);
+      order.crf = std::min(order.crf, std::max(next.crf_for_rate(needed), 1.0));
+    }
+    aim_.predicted = next.rate_at(order.crf);
   } else {
     const double fair = goal.crf ? aim_.target : std::max(goal.average, goal.equal_share);
     double asked = aim_.target / yield_.factor(aim_.target);
@@ -165,6 +171,7 @@ void Steering::retire_oldest(const Goal& goal) {
   const double bits = std::exchange(frame_bits_, 0);
   const Aim aim = frame.aim.target > 0 ? frame.aim : aim_;
   yield_.count_frame(aim.request, bits, seconds);
+  model_yield_.count_frame({aim.predicted, aim.predicted, aim.predicted}, bits, seconds);
   arrears_.charge(frame.demand, frame.as_keyframe);
   // An encoder that leaves its bits unspent has little left to repair.
   constexpr double kPaidUnspent = 0.3;

@@ -45,6 +45,8 @@ struct Order {
   double crf = 0;   ///< Beside a rate, the quality that it is expected to give.
   /// The real seconds that pass in one of the encoder's. The rate is per second of its own.
   double stretch = 1;
+  bool is_draining = false;  ///< The encoder is sending its last frames, and must not be reopened.
+  bool keeps_level = true;
 };
 
 /// Sums over coded frames.
@@ -95,6 +97,7 @@ class Steering {
   struct Aim {
     double target = 0;  ///< The rate that the encoder should make.
     Yield::Request request;
+    double predicted = 0;  ///< By quality: the rate that the model gives for the CRF.
   };
 
   struct PendingFrame {
@@ -116,12 +119,14 @@ class Steering {
   AverageRate average_;
   Arrears arrears_;
   Yield yield_;
+  Yield model_yield_;  ///< By quality: the coded bits over the predicted ones.
   std::deque<PendingFrame> pending_;
   Coded last_coded_;
   double frame_bits_ = 0;  ///< What has come out of the oldest pending frame.
   std::optional<std::pair<Slot, Slot>> last_decision_;  ///< Its coding and input slots.
   KeyframeInterval keyframes_{traits_.longest_gop};
   double spacing_ = 1;  ///< Of the newest frame.
+  double aimed_spacing_ = 1;
   Aim aim_;
 };
 

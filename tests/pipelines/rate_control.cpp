@@ -181,6 +181,53 @@ ELEMENT_TEST(a_recording_changes_between_a_crf_and_a_bitrate) {
   }
 }
 
+ELEMENT_TEST(a_ceiling_just_before_the_end_loses_no_frame) {
+  for (int last = 96; last < 100; ++last) {
+    const Pipeline pipeline(channel_line("a", 100, "crf=23", kDelayedX264));
+    const Recording coded(pipeline, "a", churning(1));
+    int fed = 0;
+    Pipeline::probe(pipeline.pad("a", "sink"), GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo*) {
+      if (fed++ == last) g_object_set(pipeline.element("a"), "bitrate", 100, nullptr);
+      return GST_PAD_PROBE_OK;
+    });
+    pipeline.run();
+    fail_unless_equals_int(coded.frames, 100);
+  }
+}
+
+ELEMENT_TEST(a_minimum_raises_the_quality_of_a_crf) {
+  for (const char* encoder : {kQuickX264, "vp9enc deadline=1 cpu-used=8 threads=1"}) {
+    const Pipeline pipeline(channel_line("a", 250, "crf=40 min-bitrate=200", encoder));
+    const Recording coded(pipeline, "a", churning(1));
+    pipeline.run();
+    EXPECT_WITHIN(coded.rate(3, 10), 170, 240);
+  }
+}
+
+ELEMENT_TEST(av1enc_takes_the_finest_crfs) {
+  for (const char* crf : {"crf=0", "crf=8"}) {
+    const Pipeline pipeline(channel_line("a", 40, crf, "av1enc usage-profile=realtime cpu-used=9 threads=1"));
+    const Recording coded(pipeline, "a", easy_and_hard());
+    pipeline.run();
+    fail_unless_equals_int(coded.frames, 40);
+  }
+}
+
+ELEMENT_TEST(x265enc_passes_its_first_level_only_where_the_headers_may_change) {
+  for (const std::string muxer : {"mpegtsmux", "matroskamux"}) {
+    const Pipeline pipeline(channel_line(
+        "a", 150, "crf=1 bitrate=100", "x265enc speed-preset=ultrafast key-int-max=25 option-string=pools=none",
+        "h265parse ! " + muxer + " ! "));
+    Recording coded(pipeline, "a", churning(4));
+    coded.on_frame = [&](int frame) {
+      if (frame == 25) g_object_set(pipeline.element("a"), "bitrate", 400, nullptr);
+    };
+    const bool is_held = muxer == "matroskamux";
+    fail_unless_equals_int(play_and_listen(pipeline, GST_MESSAGE_WARNING).size(), is_held);
+    EXPECT_WITHIN(coded.rate(3, 6) / (is_held ? 128 : 400), 0.8, 1.5);
+  }
+}
+
 ELEMENT_TEST(the_encoder_gets_its_settings_back_and_can_run_again) {
   const Pipeline pipeline(channel_line("a", 25, "crf=30", kQuickX264 + std::string(" name=x")));
   const Recording coded(pipeline, "a", churning(2));

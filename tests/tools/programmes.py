@@ -66,8 +66,8 @@ def colour(random, size, count):
     """Only the chroma changes."""
     half = size[0] // 2, size[1] // 2
     layers = [texture(random, 30, half) for _ in range(4)]
-    chroma = [[128 + 0.6 * (np.roll(layers[plane], n, axis=1) + np.roll(layers[plane + 2], n, axis=0))
-               for plane in range(2)] for n in range(count)]
+    chroma = [128 + 0.6 * (np.roll(layers[:2], n, axis=2) + np.roll(layers[2:], n, axis=1))
+              for n in range(count)]
     return frames_of([120 + 0.2 * texture(random, 200, size)] * count, chroma)
 
 

@@ -100,7 +100,8 @@ class Bench:
         width, height = self.size
         with tempfile.TemporaryDirectory() as folder:
             def run(line):
-                done = subprocess.run(shlex.split(line), cwd=folder, capture_output=True, timeout=300)
+                done = subprocess.run(shlex.split(line), cwd=folder, capture_output=True,
+                                      timeout=300)
                 assert done.returncode == 0, f"{line}\n{done.stderr.decode()}"
                 return done
 
@@ -118,10 +119,11 @@ class Bench:
                 assert not shown.stderr, f"{line}\n{shown.stderr.decode()}"
                 decoded = np.frombuffer(shown.stdout, np.uint8).reshape(-1, video.shape[1])
                 assert len(decoded) == len(video), f"{line}\n{len(decoded)} of {len(video)} frames"
-                planes = np.split((decoded.astype(np.float32) - video) ** 2, [width * height], axis=1)
+                squares = (decoded.astype(np.float32) - video) ** 2
+                errors = [each.mean(axis=1) for each in np.split(squares, [width * height], axis=1)]
                 sizes = np.loadtxt(Path(folder, "sizes"), delimiter=",", usecols=4)
-                outcomes.append(Outcome(self.rate, np.transpose([each.mean(axis=1) for each in planes]),
-                                        8 * sizes, (done.stdout + done.stderr).decode()))
+                outcomes.append(Outcome(self.rate, np.transpose(errors), 8 * sizes,
+                                        (done.stdout + done.stderr).decode()))
             return outcomes
 
     @property

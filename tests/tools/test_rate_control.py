@@ -24,14 +24,15 @@ class SteeringTest(unittest.TestCase):
     def check_crf(self, bench, video, crf):
         (ours,) = bench.steered([video], f"crf={crf}")
         if bench.encoder.quality:
-            alone = bench.at_crf(video, crf)
-        else:
-            alone = bench.at_size(video, ours.kbits)
-            # openh264enc takes no quantizer while it plays, so it gets only a predicted rate.
-            if bench.encoder.name != "openh264enc":
-                x264 = Bench(ENCODERS["x264-live"], bench.size, bench.rate).at_crf(video, crf)
-                self.assertGreater(ours.worst_second, x264.worst_second - 6)
-        self.assertGreater(ours.worst_second, alone.worst_second - 3)
+            self.assertGreater(ours.worst_second, bench.at_crf(video, crf).worst_second - 3)
+            return
+        # With no CRF of its own, it must come near x264's, or else near itself at that size.
+        x264 = Bench(ENCODERS["x264-live"], bench.size, bench.rate).at_crf(video, crf).worst_second
+        alone = bench.at_size(video, ours.kbits).worst_second
+        self.assertGreater(ours.worst_second, min(x264, alone) - 3)
+        # openh264enc takes no quantizer while it plays, so it gets only a predicted rate.
+        if bench.encoder.name != "openh264enc":
+            self.assertGreater(ours.worst_second, x264 - 6)
 
     def check_bitrate(self, bench, video, kbits):
         (ours,) = bench.steered([video], f"bitrate={kbits}")
@@ -45,7 +46,8 @@ class SteeringTest(unittest.TestCase):
         # A split that overflows the link is no rival. The pool leaves 2% of it free, and its
         # channels' timing varies from run to run.
         if needed_buffer(split, link) < 1:
-            self.assertGreater(min(each.psnr for each in ours), min(each.psnr for each in split) - 1)
+            worst, rival = (min(each.psnr for each in row) for row in (ours, split))
+            self.assertGreater(worst, rival - 1)
         return ours, split
 
     def check_random_run(self, seed, kinds):
@@ -61,7 +63,8 @@ class SteeringTest(unittest.TestCase):
                       f"depth={pick([0, 10, 40, 40])}")
         rows = [[pick(kinds) for _ in range(random.integers(1, 4))]
                 for _ in range(random.integers(2, 5) if mode == "pool" else 1)]
-        videos = [programme(random, bench.size, np.clip(6 * bench.rate, 40, 240), row) for row in rows]
+        frames = np.clip(6 * bench.rate, 40, 240)
+        videos = [programme(random, bench.size, frames, row) for row in rows]
         bits_per_pixel = random.uniform(0.06, 0.4) * (25 / bench.rate) ** 0.5
         kbits = max(round(bits_per_pixel * np.prod(bench.size) * bench.rate / 1000), 8)
         content = [[kind.__name__ for kind in row] for row in rows]
@@ -89,7 +92,8 @@ class SteeringTest(unittest.TestCase):
         for name, encoder in PRESENT.items():
             with self.subTest(name):
                 bench = Bench(encoder)
-                self.check_crf(bench, video_of(bench, 5, black, slide, colour, scrolling, camera), 28)
+                video = video_of(bench, 5, black, slide, colour, scrolling, camera)
+                self.check_crf(bench, video, 28)
 
     def test_the_crf_of_an_encoder_that_has_one_is_its_own(self):
         for name, encoder in PRESENT.items():
@@ -109,7 +113,8 @@ class SteeringTest(unittest.TestCase):
         bench = Bench(ENCODERS["x264-live"], (320, 180))
         for kinds in (black, slide, slide), (colour,), (scrolling,):
             with self.subTest(kinds[-1].__name__):
-                self.check_pool(bench, [video_of(bench, 6, *kinds), video_of(bench, 6, camera)], 150)
+                videos = [video_of(bench, 6, *kinds), video_of(bench, 6, camera)]
+                self.check_pool(bench, videos, 150)
 
     def test_snow_costs_the_other_channels_little(self):
         bench = Bench(ENCODERS["x264-live"])

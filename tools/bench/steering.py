@@ -1,5 +1,5 @@
-"""Measures clratecontrol: a pool against an equal split, an average against a constant bitrate,
-and a CRF against clx264enc's. Every stream is decoded and compared with its source.
+"""Measures clratecontrol: a pool against an equal split, an average against a constant bitrate
+and over every minute, and a CRF against clx264enc's. Quality is that of the decoded stream.
 """
 
 import hashlib
@@ -19,6 +19,7 @@ LOOKAHEAD = "cllookahead backend=cpu threads=1"
 POOL_KBITS = 600
 AVERAGES = (80, 140, 240, 400)
 CRFS = (24, 32)
+FRAME_RATES = (25, 5, 2, 1)
 
 # Each programme is a row of excerpts. The constants of the control laws were chosen on "fit".
 CHANNELS = {
@@ -219,6 +220,27 @@ def averages(bench: Bench, footage: str, names: Sequence[str]) -> None:
             " ".join(f"{gain:+.1f}" for gain in gains))
 
 
+def minutes(bench: Bench, footage: str, names: Sequence[str]) -> None:
+    """The lowest and highest minute of three, with frames left out to lower the frame rate."""
+    raw = bench.programme(MIXED[footage], 180)
+    file = bench.cache / f"{os.getpid()}.mkv"
+    script.print_header("Encoder", *(f"{rate} fps" for rate in FRAME_RATES))
+    for name in names:
+        encoder, cells = ENCODERS[name], []
+        for rate in FRAME_RATES:
+            kbits = round(AVERAGES[1] * (rate / FPS) ** 0.5)
+            encoding.launch(
+                bench.build,
+                f"{encoding.reader(raw)} ! videorate ! video/x-raw,framerate={rate}/1 ! "
+                f'{LOOKAHEAD} ! clratecontrol bitrate={kbits} encoder="{encoder.element}" ! '
+                f'{encoder.parser} ! matroskamux ! filesink location="{file}"')
+            bits = [8 * packet.size for packet in encoding.packets(file)]
+            errors = numpy.convolve(bits, numpy.ones(60 * rate), "valid") / 60_000 / kbits - 1
+            cells.append(f"{errors.min():+.1%} to {errors.max():+.1%}")
+        script.print_row(name, *cells)
+    file.unlink()
+
+
 def qualities(bench: Bench, footage: str, names: Sequence[str]) -> None:
     raws = [bench.programme(row, 12) for row in CHANNELS[footage]]
     script.print_header("Encoder", "CRF", "kbit/s", "dB over clx264enc at that CRF")
@@ -233,7 +255,7 @@ def qualities(bench: Bench, footage: str, names: Sequence[str]) -> None:
 
 def main() -> None:
     parser = script.argument_parser(__doc__)
-    parser.add_argument("mode", choices=("pool", "bitrate", "crf"))
+    parser.add_argument("mode", choices=("pool", "bitrate", "minutes", "crf"))
     parser.add_argument("encoders", nargs="+", choices=ENCODERS)
     parser.add_argument("--set", choices=CHANNELS, default="check", help="the footage")
     parser.add_argument("--cache", type=Path, default=Path("build/steering"),
@@ -245,7 +267,8 @@ def main() -> None:
     if args.mode == "pool":
         pools(bench, args.set, args.encoders, args.plot)
     else:
-        (averages if args.mode == "bitrate" else qualities)(bench, args.set, args.encoders)
+        run = {"bitrate": averages, "minutes": minutes, "crf": qualities}[args.mode]
+        run(bench, args.set, args.encoders)
 
 
 if __name__ == "__main__":
