@@ -52,6 +52,7 @@ ColourLoad ColourMeter::next(const LumaView& luma, const ChromaViews& chroma) {
 // The chroma has the resolution that the analysis works at, so the formula for the luma's costs
 // serves. No motion is searched: an encoder that finds some has bits to spare.
 void ColourLoad::add_to(Demand& frame, FrameType type, Size size) const {
+  if (detail == 0 && change == 0) return;
   constexpr double kCostOfDifference = 128;  // A block's SATD over its mean difference.
   const double residual = is_intra(type) ? detail : std::min(change, detail + change / 8);
   const auto cost_of = [&](double difference) {

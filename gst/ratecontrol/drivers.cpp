@@ -32,7 +32,8 @@ class OwnDriver : public Driver {
  private:
   void prepare(const Order& first) override {
     // In libx265, a forced level would cap a CRF's rate.
-    const bool would_cap = first.rate == kEndless && factory_name(encoder_.element()) == "clx265enc";
+    const bool would_cap =
+        first.rate == kEndless && factory_name(encoder_.element()) == "clx265enc";
     if (!would_cap && !std::exchange(has_level_, true)) {
       encoder_.set("level-bitrate", std::max(kilobits(opening_.ample_peak) + 1,
                                              property_number(encoder_.element(), "level-bitrate")));

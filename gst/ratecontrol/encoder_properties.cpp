@@ -54,7 +54,8 @@ std::string changed_properties(GstElement* element) {
       continue;
     }
     const std::string text = property_text(element, spec->name);
-    if (text != property_text(fresh.get(), spec->name)) list.append(list.empty() ? "" : " ").append(spec->name).append("=" + text);
+    if (text != property_text(fresh.get(), spec->name))
+      list.append(list.empty() ? "" : " ").append(spec->name).append("=" + text);
   }
   return list;
 }

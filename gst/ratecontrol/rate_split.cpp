@@ -38,8 +38,11 @@ double most_to_take(const Claim& claim, double share, double link) {
 /// in a fixed split. Channels that are much alike thus keep their shares.
 double least_to_keep(const Claim& claim, double share, double worst) {
   constexpr double kMargin = 2.5;  // In dB.
+  // The margin doubles at this size, as a picture of few blocks is predicted badly.
+  constexpr double kFewPixels = 10'000;
   const Demand& demand = claim.prospect.demand;
-  return std::min(demand.rate_at(demand.crf_for_psnr(worst + bonus_of(claim) + kMargin)), share);
+  const double margin = kMargin * (1 + kFewPixels * demand.seconds / demand.pixel_seconds);
+  return std::min(demand.rate_at(demand.crf_for_psnr(worst + bonus_of(claim) + margin)), share);
 }
 
 /// Only the first and last levels pass those two bounds: while the link is in debt, and when no

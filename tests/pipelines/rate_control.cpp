@@ -206,7 +206,8 @@ ELEMENT_TEST(a_minimum_raises_the_quality_of_a_crf) {
 
 ELEMENT_TEST(av1enc_takes_the_finest_crfs) {
   for (const char* crf : {"crf=0", "crf=8"}) {
-    const Pipeline pipeline(channel_line("a", 40, crf, "av1enc usage-profile=realtime cpu-used=9 threads=1"));
+    const Pipeline pipeline(
+        channel_line("a", 40, crf, "av1enc usage-profile=realtime cpu-used=9 threads=1"));
     const Recording coded(pipeline, "a", easy_and_hard());
     pipeline.run();
     fail_unless_equals_int(coded.frames, 40);
@@ -215,9 +216,10 @@ ELEMENT_TEST(av1enc_takes_the_finest_crfs) {
 
 ELEMENT_TEST(x265enc_passes_its_first_level_only_where_the_headers_may_change) {
   for (const std::string muxer : {"mpegtsmux", "matroskamux"}) {
-    const Pipeline pipeline(channel_line(
-        "a", 150, "crf=1 bitrate=100", "x265enc speed-preset=ultrafast key-int-max=25 option-string=pools=none",
-        "h265parse ! " + muxer + " ! "));
+    const Pipeline pipeline(
+        channel_line("a", 150, "crf=1 bitrate=100",
+                     "x265enc speed-preset=ultrafast key-int-max=25 option-string=pools=none",
+                     "h265parse ! " + muxer + " ! "));
     Recording coded(pipeline, "a", churning(4));
     coded.on_frame = [&](int frame) {
       if (frame == 25) g_object_set(pipeline.element("a"), "bitrate", 400, nullptr);
