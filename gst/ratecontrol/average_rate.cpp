@@ -9,8 +9,8 @@ namespace {
 
 /// Debt and credit are in seconds of the average rate.
 constexpr double kLargestDebt = 1.4;
-/// The debt may differ from that of a minute before by this much. The promise is
-/// 3%, or 1.8 s, and the rest of that is left for the encoder's own buffer and error.
+/// The debt may differ from that of a minute before by this much. The promise is 3%, or 1.8 s, and
+/// the rest of that is left for the encoder's own buffer and error.
 constexpr double kMinuteLeeway = 0.7;
 /// Bits that the encoder had no use for are given up beyond this.
 constexpr double kLargestCredit = 2.5;

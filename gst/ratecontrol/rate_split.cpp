@@ -39,9 +39,10 @@ double most_to_take(const Claim& claim, double share, double link) {
 double least_to_keep(const Claim& claim, double share, double worst) {
   constexpr double kMargin = 2.5;  // In dB.
   // The margin doubles at this size, as a picture of few blocks is predicted badly.
-  constexpr double kFewPixels = 10'000;
+  constexpr double kFewPixels = 6'000;
   const Demand& demand = claim.prospect.demand;
-  const double margin = kMargin * (1 + kFewPixels * demand.seconds / demand.pixel_seconds);
+  const double margin =
+      kMargin * (1 + std::pow(kFewPixels * demand.seconds / demand.pixel_seconds, 2));
   return std::min(demand.rate_at(demand.crf_for_psnr(worst + bonus_of(claim) + margin)), share);
 }
 
