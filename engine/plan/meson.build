@@ -13,6 +13,7 @@ plan_dep = declare_dependency(
     'tuning_constants.cpp',
     'type_repair.cpp',
     'x264_stats.cpp',
+    link_with: core_lib,
     include_directories: root_inc,
     gnu_symbol_visibility: 'inlineshidden',
     pic: true,
