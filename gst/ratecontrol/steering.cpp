@@ -101,7 +101,10 @@ void Steering::plan_step(Decision& decision, const SeenFrame& newest) const {
   report.held_rate = aim_.target;
   report.held_until =
       decision.can_change ? report.coding : std::max(next_keyframe, report.coding + 1);
+  // No later rate can repair a keyframe that was predicted too small.
+  constexpr double kKeyframeMargin = 2;
   Prospect mean{.burst = report.outlook.front().burst};
+  mean.burst.bits.scale(kKeyframeMargin);
   const Slot count = std::clamp<Slot>(next_keyframe - report.coding, 1, std::ssize(report.outlook));
   for (Slot i = 0; i < count; ++i) mean.demand.add(report.outlook[i].demand);
   // The keyframe's share is less in a GOP that goes on beyond the outlook.
