@@ -100,6 +100,8 @@ void PropertyLoan::set_default(const char* property, const char* text) {
 }
 
 void PropertyLoan::force(const char* property, const std::string& text) {
+  // These elements reconfigure their library for any write.
+  if (text == property_text(element(), property)) return;
   if (GParamSpec* spec = borrow(property)) set_while_playing(element(), spec, text.c_str());
 }
 

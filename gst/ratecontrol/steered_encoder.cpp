@@ -1,12 +1,12 @@
 #include "gst/ratecontrol/steered_encoder.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "engine/plan/x264_threads.hpp"
 #include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/common/text.hpp"
+#include "gst/lib/common/version.hpp"
 #include "gst/lib/neighbours/downstream.hpp"
 #include "gst/lib/neighbours/pad_graph.hpp"
 
@@ -19,12 +19,7 @@ std::string factory_of(GstElement* element) {
 }
 
 const KnownEncoder* known_as(GstElement* element) {
-  guint major = 0;
-  guint minor = 0;
-  guint micro = 0;
-  guint nano = 0;
-  gst_version(&major, &minor, &micro, &nano);
-  return find_known_encoder(factory_of(element), minor);
+  return find_known_encoder(factory_of(element), gstreamer_version().minor);
 }
 
 /// The outermost element that is an encoder, or has the property that the user named. This
@@ -190,7 +185,6 @@ void SteeredEncoder::limit_b_frames(const Driver::Opening& opening) {
   if (is_in_bin_ || (known_.family != Family::kOwn && known_.family != Family::kX264)) return;
   const bool avoids = opening.first.rate < kEndless &&
                       buffer_seconds() < kLeastBufferedFrames * opening.frame_seconds;
-  if (avoids == std::exchange(avoids_b_frames_, avoids)) return;
   properties_.force("option-string",
                     joined(avoids ? "bframes=0" : "", properties_.original("option-string")));
 }

@@ -56,7 +56,6 @@ class SteeredEncoder {
   KnownEncoder known_;
   std::unique_ptr<Driver> driver_;
   bool is_in_bin_ = false;  ///< In one of this project's.
-  bool avoids_b_frames_ = false;
   bool seeks_level_ = false;
   bool headers_are_fixed_ = false;
   RateLimits limits_;

@@ -3,11 +3,12 @@
 #include <gst/video/video.h>
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/properties.hpp"
+#include "gst/lib/common/version.hpp"
 
 namespace cllookahead {
 namespace {
@@ -15,13 +16,8 @@ namespace {
 using CodecFramePtr = Owned<GstVideoCodecFrame, gst_video_codec_frame_unref>;
 
 bool encoders_mistime_requests() {
-  guint major = 0;
-  guint minor = 0;
-  guint micro = 0;
-  guint nano = 0;
-  gst_version(&major, &minor, &micro, &nano);
-  const std::tuple version(major, minor, micro);
-  return version < std::tuple(1U, minor == 24 ? 24U : 26U, minor == 24 ? 13U : 1U);
+  const Version version = gstreamer_version();
+  return version < (version.minor == 24 ? Version{1, 24, 13} : Version{1, 26, 1});
 }
 
 /// Gives the encoder its input segment, moved by as much as it moved the timestamp of `frame`,
@@ -36,21 +32,19 @@ void advance_output_segment(GstVideoEncoder* encoder, const GstVideoCodecFrame& 
   }
 }
 
-bool holds_forced_keyframe(GstVideoEncoder* encoder) {
-  const Owned<GList, g_list_free> frames(gst_video_encoder_get_frames(encoder));
-  bool found = false;
-  for (const GList* item = frames.get(); item != nullptr; item = item->next) {
-    const CodecFramePtr frame(static_cast<GstVideoCodecFrame*>(item->data));
-    found = found || GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get());
+std::vector<CodecFramePtr> frames_in(GstVideoEncoder* encoder) {
+  const Owned<GList, g_list_free> list(gst_video_encoder_get_frames(encoder));
+  std::vector<CodecFramePtr> frames;
+  for (const GList* item = list.get(); item != nullptr; item = item->next) {
+    frames.emplace_back(static_cast<GstVideoCodecFrame*>(item->data));
   }
-  return found;
+  return frames;
 }
 
-guint frames_held(GstVideoEncoder* encoder) {
-  GList* frames = gst_video_encoder_get_frames(encoder);
-  const guint count = g_list_length(frames);
-  g_list_free_full(frames, reinterpret_cast<GDestroyNotify>(gst_video_codec_frame_unref));
-  return count;
+bool holds_forced_keyframe(GstVideoEncoder* encoder) {
+  return std::ranges::any_of(frames_in(encoder), [](const CodecFramePtr& frame) {
+    return GST_VIDEO_CODEC_FRAME_IS_FORCE_KEYFRAME(frame.get());
+  });
 }
 
 bool has_timestamp(GstEvent* request) {
@@ -128,8 +122,8 @@ void EncoderWorkaround::apply(GstPad* src_pad) {
 void drain_encoder(GstElement* element) {
   GstVideoEncoder* encoder = GST_VIDEO_ENCODER(element);
   GST_VIDEO_ENCODER_STREAM_LOCK(encoder);
-  for (guint before = G_MAXUINT, held = frames_held(encoder); held > 0 && held < before;
-       before = std::exchange(held, frames_held(encoder))) {
+  for (size_t before = SIZE_MAX, held = frames_in(encoder).size(); held > 0 && held < before;
+       before = std::exchange(held, frames_in(encoder).size())) {
     GST_VIDEO_ENCODER_GET_CLASS(encoder)->finish(encoder);
   }
   GST_VIDEO_ENCODER_STREAM_UNLOCK(encoder);

@@ -1,0 +1,25 @@
+// The version of GStreamer that is running, which may be newer than the headers.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <compare>
+
+namespace cllookahead {
+
+struct Version {
+  auto operator<=>(const Version&) const = default;
+
+  guint major = 0;
+  guint minor = 0;
+  guint micro = 0;
+};
+
+inline Version gstreamer_version() {
+  Version version;
+  guint nano = 0;
+  gst_version(&version.major, &version.minor, &version.micro, &nano);
+  return version;
+}
+
+}  // namespace cllookahead
