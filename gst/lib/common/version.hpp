@@ -8,6 +8,7 @@
 namespace cllookahead {
 
 struct Version {
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied 0 for a pointer.
   auto operator<=>(const Version&) const = default;
 
   guint major = 0;
