@@ -87,7 +87,7 @@ void X264Stats::add(Frame frame) {
 void X264Stats::put_out(const std::vector<FrameType>& types) {
   std::vector<std::pair<FrameStats, std::vector<uint8_t>>> run;
   for (size_t i = 0; i < types.size(); ++i) {
-    FrameStats stats = describe(waiting_[i], types[i]);
+    FrameStats stats = describe(waiting_[i], codable_type(types[i]));
     std::vector<uint8_t> record = mbtree_record(waiting_[i], stats);
     run.emplace_back(stats, std::move(record));
     if (is_b(types[i])) continue;
@@ -97,6 +97,17 @@ void X264Stats::put_out(const std::vector<FrameType>& types) {
     for (const auto& frame : std::exchange(run, {})) output_(frame.first, frame.second);
   }
   waiting_.erase(waiting_.begin(), waiting_.begin() + std::ssize(types));
+}
+
+// x264 lets its shortest keyframe interval reach only past half of its longest. A later cut that
+// must be no keyframe becomes a P-frame, whose blocks can still be intra.
+FrameType X264Stats::codable_type(FrameType type) {
+  if (type == FrameType::kIdr) last_keyframe_ = position_;
+  if (type != FrameType::kI) return type;
+  const int64_t distance = position_ - last_keyframe_;
+  if (distance > pass_.limits.key_int_max / 2) return FrameType::kP;
+  key_int_min_ = std::max<unsigned>(key_int_min_, distance + 1);
+  return type;
 }
 
 FrameStats X264Stats::describe(const Frame& frame, FrameType type) {

@@ -70,8 +70,13 @@ class X264Stats {
   void add(Frame frame);
   void finish() { put_out(repair_.close_run()); }
 
+  /// The shortest keyframe interval that the second pass needs, or it makes a keyframe of a plain
+  /// I-frame. 0 if there is no such frame.
+  [[nodiscard]] unsigned key_int_min() const { return key_int_min_; }
+
  private:
   void put_out(const std::vector<FrameType>& types);
+  FrameType codable_type(FrameType type);
   FrameStats describe(const Frame& frame, FrameType type);
   std::vector<uint8_t> mbtree_record(const Frame& frame, FrameStats& stats);
 
@@ -82,6 +87,8 @@ class X264Stats {
   LoadMeter meter_;
   std::vector<Frame> waiting_;  ///< For their types.
   int64_t position_ = 0;
+  int64_t last_keyframe_ = 0;
+  unsigned key_int_min_ = 0;
   int64_t last_anchor_ = 0;
   int64_t last_planned_anchor_ = 0;
 };

@@ -57,13 +57,13 @@ void FirstPass::add(GstBuffer* buffer, GstClockTime running_time) {
   const std::optional<FramePlan> plan = plan_of(metas.get());
   if (!plan) {
     throw ElementError(GST_STREAM_ERROR_FORMAT,
-                       "Frame " + std::to_string(frames_) +
+                       "Frame " + std::to_string(stream_.frames) +
                            " has no valid " GST_CL_LOOKAHEAD_FRAME_META_NAME
                            ". Put cllookahead upstream, after any filter that drops metas.");
   }
   if (!plan->blocks) {
     throw ElementError(GST_STREAM_ERROR_FORMAT,
-                       "Frame " + std::to_string(frames_) +
+                       "Frame " + std::to_string(stream_.frames) +
                            " has no valid " GST_CL_LOOKAHEAD_BLOCK_META_NAME
                            ". Put cllookahead after any crop or flip.");
   }
@@ -79,19 +79,30 @@ void FirstPass::add(GstBuffer* buffer, GstClockTime running_time) {
   if (!is_b(plan->type)) frame.weights = fades_.next(MappedFrame(buffer, video_), *plan->blocks);
 
   const RepairedTime time = clock_.advance(running_time, stated_duration(buffer, video_));
-  const GstClockTimeDiff drift = GST_CLOCK_DIFF(nominal_duration(video_, frames_), time.start);
-  if (video_.fps_n > 0 && seconds_of(std::abs(drift)) > seconds_of(nominal_duration(video_)) / 2)
-    is_regular_ = false;
-  if (has_frames()) end_newest(time.start);
+  if (has_frames()) end_newest(time.start, 0);
   newest_time_ = time;
   newest_ = std::move(frame);
-  ++frames_;
+  count_fields(buffer);
+  ++stream_.frames;
 }
 
-void FirstPass::end_newest(GstClockTime end) {
+void FirstPass::count_fields(const GstBuffer* buffer) {
+  const bool is_mixed = GST_VIDEO_INFO_INTERLACE_MODE(&video_) == GST_VIDEO_INTERLACE_MODE_MIXED;
+  if (is_mixed ? !GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED)
+               : !GST_VIDEO_INFO_IS_INTERLACED(&video_)) {
+    return;
+  }
+  ++stream_.interlaced_frames;
+  stream_.bottom_first_frames +=
+      is_mixed ? !GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_TFF)
+               : GST_VIDEO_INFO_FIELD_ORDER(&video_) == GST_VIDEO_FIELD_ORDER_BOTTOM_FIELD_FIRST;
+}
+
+// A frame in a burst may get no tick, so that the sum stays the true running time.
+void FirstPass::end_newest(GstClockTime end, int64_t least_ticks) {
   const GstClockTime start = newest_time_.start;
   newest_.duration = end - start;
-  newest_.ticks = std::max<int64_t>(coding_->pass.ticks(end) - coding_->pass.ticks(start), 1);
+  newest_.ticks = std::max(coding_->pass.ticks(end) - coding_->pass.ticks(start), least_ticks);
   coding_->stats.add(std::move(newest_));
 }
 
@@ -105,11 +116,12 @@ FirstPass::Outcome FirstPass::finish() {
   if (!has_frames()) {
     throw ElementError(GST_STREAM_ERROR_FAILED, "The stream has no frames to write a pass for.");
   }
-  const GstClockTime end = newest_time_.start + newest_time_.interval;
-  end_newest(end);
+  stream_.duration = newest_time_.start + newest_time_.interval;
+  end_newest(stream_.duration, 1);
   coding_->stats.finish();
-  const SecondPassOptions options = coding_->pass.options(is_regular_);
-  const double crf = total_.crf_for(1000.0 * settings_.bitrate * seconds_of(end));
+  stream_.key_int_min = coding_->stats.key_int_min();
+  const SecondPassOptions options = coding_->pass.options(stream_);
+  const double crf = total_.crf_for(1000.0 * settings_.bitrate * seconds_of(stream_.duration));
 
   const auto write = [&](std::string_view text) {
     stats_file_.write(std::as_bytes(std::span(text)));
@@ -119,7 +131,7 @@ FirstPass::Outcome FirstPass::finish() {
   constexpr double kFirstFrameMargin = 0.8;  // The model can be this far below a grainy picture.
   constexpr double kMostMoved = 0.08;
   double share_of_others = 1;
-  for (int64_t position = 0; position < frames_; ++position) {
+  for (int64_t position = 0; position < stream_.frames; ++position) {
     FrameStats stats;
     waiting_file_.read(std::as_writable_bytes(std::span(&stats, 1)));
     // Under a VBV, x264 plans a first frame right up to the buffer's fill, and has no size yet to
@@ -136,7 +148,7 @@ FirstPass::Outcome FirstPass::finish() {
     write(stats.line(position, crf));
   }
   publish(mbtree_file_, stats_file_);
-  return {frames_, crf, options};
+  return {stream_.frames, crf, options};
 }
 
 }  // namespace cllookahead

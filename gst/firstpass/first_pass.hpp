@@ -26,7 +26,7 @@ class FirstPass {
   /// Sees each event from upstream, for requests of keyframes.
   void note(GstEvent* event) { requests_.add(event); }
   void add(GstBuffer* buffer, GstClockTime running_time);
-  [[nodiscard]] bool has_frames() const { return frames_ > 0; }
+  [[nodiscard]] bool has_frames() const { return stream_.frames > 0; }
   /// Publishes the files.
   Outcome finish();
 
@@ -37,7 +37,8 @@ class FirstPass {
     X264Stats stats;
   };
 
-  void end_newest(GstClockTime end);
+  void count_fields(const GstBuffer* buffer);
+  void end_newest(GstClockTime end, int64_t least_ticks);
   void store(const FrameStats& stats, std::span<const uint8_t> mbtree);
 
   FirstPassSettings settings_;
@@ -50,9 +51,8 @@ class FirstPass {
   std::unique_ptr<Coding> coding_;
   KeyframeRequests requests_;
   FadeEstimator fades_;
-  int64_t frames_ = 0;
+  StreamSummary stream_;
   TimestampRepair clock_;
-  bool is_regular_ = true;  ///< Whether the timestamps keep to the frame rate, within half a frame.
 
   X264Stats::Frame newest_;  ///< It ends when the next one starts.
   RepairedTime newest_time_;

@@ -116,12 +116,10 @@ void announce(GstBaseTransform* element, const FirstPass::Outcome& outcome) {
   const std::string text = options.text();
   CL_INFO(element, "wrote %" G_GINT64_FORMAT " frames at about CRF %.1f. %s", outcome.frames,
           outcome.crf, text.c_str());
-  if (!options.empty()) {
-    // gst-launch-1.0 prints only the second string.
-    gst_element_message_full(GST_ELEMENT_CAST(element), GST_MESSAGE_INFO, GST_LIBRARY_ERROR,
-                             GST_LIBRARY_ERROR_SETTINGS, g_strdup(text.c_str()),
-                             g_strdup(text.c_str()), __FILE__, __func__, __LINE__);
-  }
+  // gst-launch-1.0 prints only the second string.
+  gst_element_message_full(GST_ELEMENT_CAST(element), GST_MESSAGE_INFO, GST_LIBRARY_ERROR,
+                           GST_LIBRARY_ERROR_SETTINGS, g_strdup(text.c_str()),
+                           g_strdup(text.c_str()), __FILE__, __func__, __LINE__);
   GstStructure* fields = gst_structure_new(
       "clfirstpass", "frames", G_TYPE_INT64, outcome.frames, "crf", G_TYPE_DOUBLE, outcome.crf,
       "x264", G_TYPE_STRING, options.x264.c_str(), "ffmpeg", G_TYPE_STRING, options.ffmpeg.c_str(),

@@ -21,11 +21,19 @@ struct FirstPassSettings {
 /// What each program needs beyond its defaults, its input, the pass and the bitrate.
 struct SecondPassOptions {
   std::string x264;
-  std::string ffmpeg;
+  std::string ffmpeg;  ///< Output options that affect only the video.
   std::string x264enc;
 
-  [[nodiscard]] bool empty() const { return x264.empty() && ffmpeg.empty() && x264enc.empty(); }
   [[nodiscard]] std::string text() const;
+};
+
+/// What is known of a stream only at its end.
+struct StreamSummary {
+  int64_t frames = 0;
+  int64_t interlaced_frames = 0;
+  int64_t bottom_first_frames = 0;  ///< Among the interlaced ones.
+  GstClockTime duration = 0;
+  unsigned key_int_min = 0;  ///< As X264Stats gives it.
 };
 
 class SecondPass {
@@ -36,18 +44,19 @@ class SecondPass {
   /// A time in x264's unit for durations, which is half its time base.
   [[nodiscard]] int64_t ticks(GstClockTime time) const;
 
-  /// `is_regular`: the timestamps kept to the frame rate.
-  [[nodiscard]] SecondPassOptions options(bool is_regular) const;
+  [[nodiscard]] SecondPassOptions options(const StreamSummary& stream) const;
   /// The first line of the statistics.
   [[nodiscard]] std::string header(const SecondPassOptions& options) const;
 
  private:
+  /// Returns the part that FFmpeg passes on to libx264.
+  [[nodiscard]] std::string add_timing(const StreamSummary& stream,
+                                       SecondPassOptions& options) const;
+
   GstVideoInfo video_;
   X264Pass pass_;
-  bool is_variable_;
   int time_base_numerator_ = 1;
   int time_base_denominator_ = GST_SECOND;
-  int declared_bframes_;  ///< The preset's, unless the plan needs more.
 };
 
 }  // namespace cllookahead

@@ -253,8 +253,15 @@ ELEMENT_TEST(first_pass_files_keep_their_options_frames_and_fields) {
   const TemporaryFolder folder;
   const std::string path = folder.path + "/first-pass.log";
   replay(kFilm, "clfirstpass bitrate=20 location=" + path);
-  EXPECT_TEXT(without_estimates(contents_of(path)),
-              without_estimates(contents_of(kFilm.path("first-pass.log"))));
+  // The first line has gained a key that x264 does not compare, and options that were missing.
+  std::string stored = contents_of(kFilm.path("first-pass.log"));
+  stored.insert(stored.find("interlaced="), "rc_lookahead=1 ");
+  const std::string_view advice = "x264: none | ffmpeg: none | x264enc: none";
+  stored.replace(
+      stored.find(advice), advice.size(),
+      "x264: --min-keyint 7 --fps 25/1 | ffmpeg: -fps_mode passthrough -enc_time_base:v 1:90000 "
+      "-x264-params keyint-min=7:force-cfr=1:fps=25/1 | x264enc: option-string=keyint-min=7");
+  EXPECT_TEXT(without_estimates(contents_of(path)), without_estimates(stored));
 
   // A record is a frame's type, and two bytes for each of its four macroblocks.
   constexpr size_t kRecordBytes = 9;

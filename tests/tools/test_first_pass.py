@@ -1,13 +1,18 @@
 """clfirstpass behind the real analysis, and stock second passes on its files."""
 
+import itertools
 import re
 import struct
 import unittest
 
-from support import FRAMES, FolderTest
+from support import CUTS, FRAMES, FolderTest
 
 SMALL = "videoscale ! video/x-raw,width=160,height=80,pixel-aspect-ratio=1/1"
 SEEN = {"I": "I", "i": "I", "P": "P", "B": "B", "b": "B"}
+TINY = "scale=96:64,noise=c0s=6:c0f=t"
+AT_NTSC_RATE = {"x264": "--fps 30000/1001",
+                "ffmpeg": "-fps_mode passthrough -enc_time_base:v 1:90000 "
+                          "-x264-params force-cfr=1:fps=30000/1001"}
 
 
 class FirstPassTest(FolderTest):
@@ -23,7 +28,7 @@ class FirstPassTest(FolderTest):
             ! clfirstpass location=s-0.log bitrate={kilobits} {settings} ! fakesink""").stdout
         text = self.stats().splitlines()[0].split(" # ")[1]
         options = dict(re.findall(r"(\w+): (?:none|(.*?))(?: \||$)", text))
-        self.assertEqual(text in printed, any(options.values()))
+        self.assertIn(text, printed)
         return options
 
     def stats(self):
@@ -36,9 +41,9 @@ class FirstPassTest(FolderTest):
     def check(self, command, output, video, kilobits=None, least_psnr=26, scale="null"):
         """The second pass follows the plan without complaint, and makes the right pictures."""
         complaints = self.shell(command, GST_DEBUG="x264enc:2").stderr
-        self.assertNotRegex(complaints, r"(?i)error|frame type|stats|1st pass|first pass")
-        types = "".join(cells[0] for cells in self.probe(output, "frame=pict_type"))
-        self.assertEqual(types, "".join(SEEN[letter] for letter in self.planned()))
+        self.assertNotRegex(complaints, r"(?i)error|frame type|stats|1st pass|first pass|mb-tree")
+        frames = [tuple(cells[:2]) for cells in self.probe(output, "frame=key_frame,pict_type")]
+        self.assertEqual(frames, [(str(int(each == "I")), SEEN[each]) for each in self.planned()])
         log = self.shell(f"ffmpeg -i {output} -i {video} -lavfi '[0]settb=1,setpts=N[a];"
                          f"[1]{scale},settb=1,setpts=N[b];[a][b]psnr' -f null -").stderr
         self.assertGreater(float(re.search(r"PSNR y:(\S+)", log)[1]), least_psnr)
@@ -74,10 +79,10 @@ class FirstPassTest(FolderTest):
                                    f"loop=269:1,scroll=0.01,noise=c0s=6:c0f=t,settb=1/({rate}),"
                                    f"setpts=N,fps={rate}", "long.mp4")
                 options = self.first_pass(video)
-                self.assertEqual(options, {"x264": "", "ffmpeg": "", "x264enc": ""})
+                self.assertEqual(options["x264enc"], "")
                 keyframes = [n for n, letter in enumerate(self.planned()) if letter == "I"]
                 self.assertEqual(keyframes, [0, 240 if rate == "24" else 250])
-                self.all_programs(video, options)
+                self.all_programs(video, dict.fromkeys(options, ""))
 
     def test_every_preset(self):
         video = self.video("scale=96:64,trim=end_frame=60,noise=c0s=6:c0f=t")
@@ -85,7 +90,7 @@ class FirstPassTest(FolderTest):
                        "placebo").split():
             with self.subTest(preset):
                 options = self.first_pass(video, f"speed-preset={preset}")
-                self.assertEqual(options["ffmpeg"], f"-preset {preset}")
+                self.assertEqual(options["ffmpeg"], f"-preset {preset} {AT_NTSC_RATE['ffmpeg']}")
                 self.ffmpeg(video, options["ffmpeg"])
 
     def test_other_settings_name_their_options(self):
@@ -98,8 +103,73 @@ class FirstPassTest(FolderTest):
                  "--preset superfast --mbtree --rc-lookahead 1")):
             with self.subTest(wanted):
                 options = self.first_pass(video, settings, f"cllookahead {analysis}")
-                self.assertEqual(options["x264"], wanted)
+                self.assertEqual(options["x264"], f"{wanted} {AT_NTSC_RATE['x264']}")
                 self.all_programs(video, options)
+
+    def test_plans_that_leave_no_room_for_the_presets_b_frames(self):
+        video = self.video(f"{TINY},trim=end_frame=30")
+        for analysis, settings, own, kilobits in (
+                ("bframes=0", "", "--profile baseline", 100),
+                ("key-int-max=1", "key-int-max=1", "--keyint 1", 300),
+                ("key-int-max=3", "", "--keyint 3", 100),
+                ("bframes=8", "key-int-max=6", "--keyint 6", 100)):
+            with self.subTest(own):
+                options = self.first_pass(video, settings, f"cllookahead {analysis}", kilobits)
+                self.x264(video, options["x264"], kilobits)
+                self.x264(video, f"{options['x264']} {own}", kilobits)
+
+    def test_a_cut_that_is_planned_as_no_keyframe_becomes_none(self):
+        video = self.video(TINY)
+        for settings, at_cuts in ("", "ii"), ("key-int-max=150", "iP"):
+            with self.subTest(settings):
+                options = self.first_pass(video, settings, "cllookahead key-int-min=100")
+                self.assertEqual("".join(self.planned()[cut] for cut in CUTS), at_cuts)
+                self.all_programs(video, options)
+
+    def test_ffmpeg_keeps_each_frame_and_its_time_beside_sound(self):
+        def times(file):
+            return [float(cells[0]) for cells in self.probe(file, "frame=pts_time")]
+
+        late = "N*3003+67500"
+        burst_and_pause = "N*500+mod(N*N\\,300)+gt(N\\,40)*900000"
+        for timing, source, output, settings in (
+                (late, "late.mp4", "out.mp4", ""), (burst_and_pause, "uneven.mkv", "out.mp4", ""),
+                (burst_and_pause, "uneven.mp4", "out.mkv", ""),
+                (burst_and_pause, "uneven.mp4", "out.mp4", "variable-rate=true")):
+            with self.subTest(f"{source} {output} {settings}"):
+                self.video(f"{TINY},trim=end_frame=80,settb=1/90000,setpts={timing}",
+                           f"-enc_time_base:v 1:90000 -c:a aac {source}",
+                           "-i input.y4m -f lavfi -i sine=d=3:r=8000")
+                options = self.first_pass(source, settings, kilobits=20)["ffmpeg"]
+                self.check(f"ffmpeg -y -v warning -i {source} -c:v libx264 -b:v 20k -pass 2 "
+                           f"-passlogfile s {options} -c:a copy {output}", output, source, 20)
+                given, kept = times(source), times(output)
+                for before, after in zip(given, kept, strict=True):
+                    self.assertAlmostEqual(after - kept[0], before - given[0], delta=0.001)
+
+    def test_film_with_repeated_fields_is_coded_as_progressive(self):
+        self.shell(f"ffmpeg -v error -y -r 24000/1001 -i input.y4m -vf {TINY} -frames:v 60 "
+                   "-c:v mpeg2video -q:v 2 film.m2v")
+        film = bytearray((self.folder / "film.m2v").read_bytes())
+        for sequence in re.finditer(rb"(?s)\0\0\x01\xb3.{8}\0\0\x01\xb5", bytes(film)):
+            film[sequence.start() + 7] += 3  # The code of 29.97 frames a second.
+            film[sequence.end() + 1] &= ~0x08  # progressive_sequence
+        pictures = re.finditer(rb"\0\0\x01\xb5[\x80-\x8f]", bytes(film))
+        for picture, flags in zip(pictures, itertools.cycle((0x82, 0x00, 0x02, 0x80))):
+            film[picture.end() + 2] |= flags  # top_field_first and repeat_first_field
+        (self.folder / "film.m2v").write_bytes(film)
+        self.shell("ffmpeg -v error -y -fflags +genpts -i film.m2v -c copy film.ts")
+        options = self.first_pass("film.ts")
+        self.assertEqual(options["x264"], "--no-interlaced --fps 30000/1001")
+        self.ffmpeg("film.ts", options["ffmpeg"])
+        self.assertEqual(self.probe("out.mkv", "stream=field_order"), [["progressive"]])
+
+    def test_a_field_order_that_only_the_frames_state(self):
+        self.shell(f"ffmpeg -v error -y -i input.y4m -vf {TINY},setfield=bff -frames:v 60 "
+                   "-flags +ildct -c:v mpeg2video -q:v 2 fields.ts")
+        options = self.first_pass("fields.ts")
+        self.assertEqual(options["x264"], "--bff --fps 30000/1001")
+        self.ffmpeg("fields.ts", options["ffmpeg"])
 
     def test_ten_bits_with_a_fade(self):
         video = self.video("scale=96:64,trim=end_frame=40,noise=c0s=6:c0f=t,fade=out:10:30,"
@@ -138,7 +208,7 @@ class FirstPassTest(FolderTest):
         video = self.video("scale=96:80,trim=end_frame=60,noise=c0s=6:c0f=t,setfield=tff",
                            "-flags +ildct fields.mp4").split()[-1]
         options = self.first_pass(video)
-        self.assertEqual(options["x264"], "--tff")
+        self.assertEqual(options["x264"], "--tff --fps 30000/1001")
         self.all_programs(video, options)
         self.ffmpeg(video, "")
 
