@@ -77,6 +77,11 @@ X264Stats::X264Stats(const X264Pass& pass, const PlanLimits& plan, Output output
       offsets_(pass.grid, encoding_of(pass).offset_rules(plan)),
       meter_(encoding_of(pass)) {}
 
+void X264Stats::start_after(const std::optional<FramePlan>& anchor) {
+  offsets_.next(anchor, FrameType::kIdr, kNeutralDuration);
+  meter_.next(anchor, kNeutralDuration, FrameType::kIdr);
+}
+
 void X264Stats::add(Frame frame) {
   // Under a shorter limit than the plan's, the IDRs for the plan's limit would only add keyframes.
   repair_.restart_intervals(pass_.limits.key_int_max < frame.plan.limits.key_int_max);

@@ -66,6 +66,9 @@ class X264Stats {
 
   X264Stats(const X264Pass& pass, const PlanLimits& plan, Output output);
 
+  /// Takes an I- or P-frame that is left out before the first frame. If that one was planned as a
+  /// B-frame, it gets this frame's offsets as it becomes the keyframe.
+  void start_after(const std::optional<FramePlan>& anchor);
   /// In display order.
   void add(Frame frame);
   void finish() { put_out(repair_.close_run()); }

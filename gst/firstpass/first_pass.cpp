@@ -71,6 +71,7 @@ void FirstPass::add(GstBuffer* buffer, GstClockTime running_time) {
     const SecondPass pass(settings_, video_, plan->limits);
     coding_ = std::make_unique<Coding>(
         Coding{pass, {pass.settings(), plan->limits, std::bind_front(&FirstPass::store, this)}});
+    if (left_out_anchor_) coding_->stats.start_after(plan_of(left_out_anchor_.get()));
   }
   const std::optional<KeyframeRequest> request = requests_.take_due(running_time, plan->number);
   X264Stats::Frame frame{.plan = *plan,
@@ -84,6 +85,11 @@ void FirstPass::add(GstBuffer* buffer, GstClockTime running_time) {
   newest_ = std::move(frame);
   count_fields(buffer);
   ++stream_.frames;
+}
+
+void FirstPass::leave_out(GstBuffer* buffer) {
+  const std::optional<FramePlan> plan = plan_of(buffer);
+  if (!has_frames() && plan && !is_b(plan->type)) left_out_anchor_ = copy_plan(buffer);
 }
 
 void FirstPass::count_fields(const GstBuffer* buffer) {

@@ -23,9 +23,12 @@ class FirstPass {
   explicit FirstPass(const FirstPassSettings& settings);
 
   void set_format(const GstVideoInfo& video);
+  [[nodiscard]] const GstVideoInfo& format() const { return video_; }
   /// Sees each event from upstream, for requests of keyframes.
   void note(GstEvent* event) { requests_.add(event); }
   void add(GstBuffer* buffer, GstClockTime running_time);
+  /// For a frame that the second pass will not get.
+  void leave_out(GstBuffer* buffer);
   [[nodiscard]] bool has_frames() const { return stream_.frames > 0; }
   /// Publishes the files.
   Outcome finish();
@@ -50,6 +53,7 @@ class FirstPass {
   GstVideoInfo video_{};
   std::unique_ptr<Coding> coding_;
   KeyframeRequests requests_;
+  BufferPtr left_out_anchor_;  ///< The metas of an I- or P-frame before the first frame.
   FadeEstimator fades_;
   StreamSummary stream_;
   TimestampRepair clock_;

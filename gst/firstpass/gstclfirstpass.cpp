@@ -12,22 +12,21 @@
 #include <gst/base/gstbasetransform.h>
 #include <gst/video/video.h>
 
-#include <algorithm>
 #include <atomic>
 
+#include "gst/firstpass/ffmpeg_input.hpp"
 #include "gst/firstpass/first_pass.hpp"
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/formats.hpp"
 #include "gst/lib/common/preset_values.hpp"
 #include "gst/lib/common/properties.hpp"
-#include "gst/lib/neighbours/upstream.hpp"
 
 namespace cllookahead {
 namespace {
 
 struct FirstPassState {
-  explicit FirstPassState(GstBaseTransform* element) {
+  explicit FirstPassState(GstBaseTransform* element) : input(element, false) {
     gst_base_transform_set_passthrough(element, TRUE);
   }
 
@@ -35,7 +34,7 @@ struct FirstPassState {
   /// Null once the files are published or given up.
   std::unique_ptr<FirstPass> pass;
   std::atomic<guint32> last_seek = GST_SEQNUM_INVALID;
-  WarnOnce turned;
+  FfmpegInput input;
 };
 
 using FirstPassElement = Subclass<GstBaseTransform, GstBaseTransformClass, FirstPassState>;
@@ -60,6 +59,9 @@ PropertyTable<FirstPassSettings> make_properties() {
   table.add({"variable-rate", "Variable frame rate",
              "Count time in nanoseconds, as for framerate=0/1, even if the caps have a frame rate"},
             &FirstPassSettings::variable_rate);
+  table.add({"keep-all-frames", "Keep all frames",
+             "Keep the incomplete first frames that FFmpeg drops, for a second pass by x264enc"},
+            &FirstPassSettings::keep_all_frames);
   return table;
 }
 
@@ -84,7 +86,7 @@ gboolean start(GstBaseTransform* element) {
   return guarded(element, FALSE, [&] {
     FirstPassState& state = state_of(element);
     const FirstPassSettings settings = locked_copy(element, state.settings);
-    state.turned = {};
+    state.input = {element, settings.keep_all_frames};
     state.pass = std::make_unique<FirstPass>(settings);
     return TRUE;
   });
@@ -107,7 +109,13 @@ GstFlowReturn transform_ip(GstBaseTransform* element, GstBuffer* buffer) {
       element->segment.format == GST_FORMAT_TIME
           ? gst_segment_to_running_time(&element->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer))
           : GST_CLOCK_TIME_NONE;
-  const gboolean added = with_pass(element, [&](FirstPass& pass) { pass.add(buffer, time); });
+  const gboolean added = with_pass(element, [&](FirstPass& pass) {
+    if (state_of(element).input.drops(buffer, pass.format())) {
+      pass.leave_out(buffer);
+    } else {
+      pass.add(buffer, time);
+    }
+  });
   return added ? GST_FLOW_OK : GST_FLOW_ERROR;
 }
 
@@ -144,26 +152,6 @@ void refuse_seek(FirstPass& pass) {
                      "No files were written.");
 }
 
-/// x264 scales an MB-tree file to any size without complaint, even to that of a turned picture.
-void check_orientation(GstBaseTransform* element, GstEvent* tag_event) {
-  GstTagList* tags = nullptr;
-  gst_event_parse_tag(tag_event, &tags);
-  const char* orientation = nullptr;
-  if (!gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &orientation) ||
-      g_str_equal(orientation, "rotate-0")) {
-    return;
-  }
-  // In GStreamer 1.22.0, videoflip passes on the tag that it has obeyed.
-  const auto turns = [](const ElementPtr& each) { return GST_IS_VIDEO_DIRECTION(each.get()); };
-  if (std::ranges::any_of(upstream_elements(element->sinkpad), turns)) return;
-  state_of(element).turned.post(
-      element, GST_STREAM_ERROR_FORMAT,
-      std::string("The video is tagged ") + orientation +
-          ". FFmpeg turns it before encoding, which puts the offsets in the wrong places. Give "
-          "FFmpeg -noautorotate before -i, or put \"videoflip video-direction=auto\" before "
-          "cllookahead.");
-}
-
 gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
   // An event that is not serialized may come on any thread.
   if (!GST_EVENT_IS_SERIALIZED(event))
@@ -174,7 +162,7 @@ gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
                        (type == GST_EVENT_SEGMENT && GST_EVENT_SEQNUM(event) == state.last_seek);
   if (state.pass) state.pass->note(event);
   if (type == GST_EVENT_TAG) {
-    guarded(element, false, [&] { return check_orientation(element, event), true; });
+    guarded(element, false, [&] { return state.input.check_orientation(event), true; });
   }
   if (is_seek && state.pass) with_pass(element, refuse_seek);
   if (type == GST_EVENT_EOS && state.pass) end_stream(element);

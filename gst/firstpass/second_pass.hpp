@@ -16,6 +16,7 @@ struct FirstPassSettings {
   unsigned key_int_max = 0;
   bool force_mbtree = false;
   bool variable_rate = false;
+  bool keep_all_frames = false;
 };
 
 /// What each program needs beyond its defaults, its input, the pass and the bitrate.

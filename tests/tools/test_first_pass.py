@@ -25,10 +25,11 @@ class FirstPassTest(FolderTest):
     def first_pass(self, video, settings="", analysis="cllookahead", kilobits=100):
         """Returns the options that each program is said to need."""
         printed = self.shell(f"""gst-launch-1.0 filesrc location={video} ! decodebin ! {analysis} \
-            ! clfirstpass location=s-0.log bitrate={kilobits} {settings} ! fakesink""").stdout
+            ! clfirstpass location=s-0.log bitrate={kilobits} {settings} ! fakesink""")
         text = self.stats().splitlines()[0].split(" # ")[1]
         options = dict(re.findall(r"(\w+): (?:none|(.*?))(?: \||$)", text))
-        self.assertIn(text, printed)
+        self.assertIn(text, printed.stdout)
+        self.warnings = re.findall(r"WARNING: from element \S+: (.*)", printed.stdout + printed.stderr)
         return options
 
     def stats(self):
@@ -170,6 +171,37 @@ class FirstPassTest(FolderTest):
         options = self.first_pass("fields.ts")
         self.assertEqual(options["x264"], "--bff --fps 30000/1001")
         self.ffmpeg("fields.ts", options["ffmpeg"])
+
+    def test_incomplete_first_frames_are_left_out_as_ffmpeg_does(self):
+        self.shell(f"""ffmpeg -v error -y -i input.y4m -vf {TINY} -c:v libx264 -crf 10 -g 30 \
+                -sc_threshold 0 whole.mp4
+            ffmpeg -v error -y -ss 0.32 -i whole.mp4 -c copy trimmed.mp4
+            ffmpeg -v error -y -ss 0.3003 -i whole.mp4 -c copy exact.mp4
+            ffmpeg -v error -y -i whole.mp4 -ss 0.6 -c copy -copyinkf mid-gop.mkv""")
+        for video, lost, warning in (("exact.mp4", 9, "^$"), ("mid-gop.mkv", 30, "first keyframe"),
+                                     ("trimmed.mp4", 10, "middle of a frame")):
+            with self.subTest(video):
+                options = self.first_pass(video, analysis="cllookahead key-int-min=1")
+                self.assertRegex("".join(self.warnings), warning)
+                self.assertEqual([n for n, letter in enumerate(self.planned()) if letter == "I"],
+                                 [0, *(cut - lost for cut in CUTS)])
+                self.ffmpeg(video, options["ffmpeg"])
+        options = self.first_pass("trimmed.mp4", "keep-all-frames=true")
+        self.assertEqual((len(self.planned()), self.warnings), (FRAMES - 9, []))
+        self.shell(f"""gst-launch-1.0 -q filesrc location=trimmed.mp4 ! decodebin ! x264enc \
+            pass=pass2 multipass-cache-file=s-0.log {options["x264enc"]} ! fakesink""")
+
+    def test_a_first_frame_that_is_merely_short_is_kept(self):
+        self.shell(f"""ffmpeg -v error -y -i input.y4m -frames:v 20 -fps_mode passthrough \
+            -vf '{TINY},settb=1/30000,setpts=max(N*1001-600\\,0)' -enc_time_base 1:30000 \
+            -c:v mpeg4 -bf 2 short.mp4""")
+        self.first_pass("short.mp4")
+        self.assertEqual((len(self.planned()), self.warnings), (20, []))
+
+    def test_a_second_video_stream_gets_a_warning(self):
+        self.shell("ffmpeg -v error -y -t 0.3 -i input.mp4 -map 0:v -map 0:v -c copy two.mkv")
+        self.first_pass("two.mkv")
+        self.assertRegex("".join(self.warnings), "2 video streams.*-map")
 
     def test_ten_bits_with_a_fade(self):
         video = self.video("scale=96:64,trim=end_frame=40,noise=c0s=6:c0f=t,fade=out:10:30,"

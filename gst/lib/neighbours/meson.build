@@ -1,6 +1,7 @@
 neighbours_dep = declare_dependency(
   link_with: static_library('neighbours',
     'deadlock.cpp',
+    'demuxer.cpp',
     'downstream.cpp',
     'encoder_workaround.cpp',
     'pad_graph.cpp',

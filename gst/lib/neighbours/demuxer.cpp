@@ -1,0 +1,45 @@
+#include "gst/lib/neighbours/demuxer.hpp"
+
+namespace cllookahead {
+namespace {
+
+/// The nearest demuxer's source pad that leads to `sink_pad`, or null.
+PadPtr demuxer_pad(GstPad* sink_pad) {
+  const PadWalk walk(sink_pad, sink_pads_before);
+  for (const PadPtr& pad : walk.passed) {
+    PadPtr peer(gst_pad_get_peer(pad.get()));
+    if (!peer || GST_IS_PROXY_PAD(peer.get())) continue;
+    if (has_class(element_of(peer.get()).get(), "Demux")) return peer;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+int demuxed_video_streams(GstPad* sink_pad) {
+  const PadPtr pad = demuxer_pad(sink_pad);
+  const ElementPtr demuxer = pad ? element_of(pad.get()) : nullptr;
+  int streams = 0;
+  const auto count = [](GstElement* /*element*/, GstPad* each, gpointer total) -> gboolean {
+    *static_cast<int*>(total) += g_str_has_prefix(GST_PAD_NAME(each), "video");
+    return TRUE;
+  };
+  if (demuxer) gst_element_foreach_src_pad(demuxer.get(), count, &streams);
+  return streams;
+}
+
+// qtdemux converts a time to the position of the frame that holds it, and that to the frame's
+// start.
+bool is_inside_mp4_frame(GstPad* sink_pad, GstClockTime time) {
+  constexpr gint64 kRounding = 10 * GST_USECOND;
+  const PadPtr pad = demuxer_pad(sink_pad);
+  if (!pad || factory_name(element_of(pad.get()).get()) != "qtdemux") return false;
+  const auto asked = static_cast<gint64>(time);
+  gint64 position = 0;
+  gint64 start = 0;
+  return gst_pad_query_convert(pad.get(), GST_FORMAT_TIME, asked, GST_FORMAT_BYTES, &position) &&
+         gst_pad_query_convert(pad.get(), GST_FORMAT_BYTES, position, GST_FORMAT_TIME, &start) &&
+         asked - start > kRounding;
+}
+
+}  // namespace cllookahead
