@@ -5,9 +5,9 @@
 
 #include "gst/firstpass/fade_weights.hpp"
 #include "gst/firstpass/second_pass.hpp"
-#include "gst/firstpass/staged_file.hpp"
 #include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/common/keyframe_requests.hpp"
+#include "gst/lib/common/staged_file.hpp"
 
 namespace cllookahead {
 

@@ -3,5 +3,4 @@ plugin_parts += {'firstpass': files(
   'first_pass.cpp',
   'gstclfirstpass.cpp',
   'second_pass.cpp',
-  'staged_file.cpp',
 )}

@@ -5,6 +5,7 @@ common_dep = declare_dependency(
     'keyframe_requests.cpp',
     'mapped_frame.cpp',
     'pixels.cpp',
+    'staged_file.cpp',
     include_directories: root_inc,
     link_with: core_lib,
     dependencies: gst_video_dep,
