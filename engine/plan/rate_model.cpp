@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "engine/plan/rate_model_constants.hpp"
 
@@ -19,10 +20,16 @@ float blocks_in(Size size) {
 
 }  // namespace
 
-Row::Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf) {
+Row::Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf,
+         const ColourLoad& colour) {
+  constexpr float kFineStep = 18 / kQpPerOctave;
+  constexpr double kLeastColour = 1.0 / 16;  // Less is the chance of sampling.
   const float side = std::sqrt(blocks_in(size) / blocks_in(load.size));
   const float scale = std::log2(side);
-  const auto octaves = static_cast<float>(crf / 6);
+  // No block is finer than QP 0, however low its offset.
+  const auto wanted_step = static_cast<float>(group.step + crf / kQpPerOctave);
+  const float step = std::max(wanted_step, 0.0F);
+  const float octaves = step - group.step;
   const float inter = is_intra(load.type) ? 0 : 1;
   traits = {.constant = 1,
             .cost = group.cost - octaves,
@@ -39,8 +46,18 @@ Row::Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf) 
             .scale_grain = scale * load.grain,
             .scale_sharpness = scale * load.sharpness};
   blocks = group.share * blocks_in(load.size);
-  refinement = blocks * group.refined;
-  step_energy = group.share * std::exp2(2 * (group.step + octaves));
+  refinement = blocks * std::clamp(wanted_step + group.refined, 0.0F, group.refined);
+  fineness = blocks * std::max(kFineStep - step, 0.0F);
+  const double detail = is_intra(load.type) ? colour.detail : colour.change_detail;
+  const double change = is_intra(load.type) ? 0 : colour.change;
+  colour_blocks = std::max(detail, change) > kLeastColour ? blocks : 0;
+  if (colour_blocks > 0) {
+    traits.colour_detail = static_cast<float>(std::log2(detail + kLeastColour)) - step;
+    traits.colour_change = static_cast<float>(std::log2(change + kLeastColour)) - step;
+    traits.colour_roughness =
+        inter * static_cast<float>(std::min(colour.roughness, std::numbers::sqrt2));
+  }
+  step_energy = group.share * std::exp2(2 * step);
   detail_energy = group.share * load.detail_energy * std::max(1 - side, 0.0F);
 }
 
@@ -98,13 +115,18 @@ double as_switch(const Traits& traits) {
 }  // namespace
 }  // namespace rate_formula
 
-double predict_bits(const FrameLoad& load, Size size, double crf) {
+double predict_bits(const FrameLoad& load, Size size, double crf, const ColourLoad& colour) {
   using namespace rate_formula;
   double bits = kHeaderBits;
   for (const BlockGroup& group : load.groups) {
-    const Row row(load, group, size, crf);
-    bits += row.blocks * (as_ramp<kResidual>(row.traits) + as_switch<kSide>(row.traits));
-    if (row.refinement > 0) bits += row.refinement * as_ramp<kRefinement>(row.traits);
+    const Row row(load, group, size, crf, colour);
+    const Traits& traits = row.traits;
+    bits += row.blocks * (as_ramp<kResidual>(traits) + as_switch<kSide>(traits));
+    if (row.refinement > 0) bits += row.refinement * as_ramp<kRefinement>(traits);
+    if (row.fineness > 0) bits += row.fineness * as_switch<kFineResidual>(traits);
+    if (row.colour_blocks > 0) {
+      bits += row.colour_blocks * (as_ramp<kColourDetail>(traits) + as_ramp<kColourChange>(traits));
+    }
   }
   const PresetShift& shift = kPresetShifts[index_of(load.preset)];
   return bits * std::exp2(is_intra(load.type) ? shift.intra_bits : shift.inter_bits);

@@ -11,6 +11,7 @@
 
 #include <array>
 
+#include "engine/plan/colour.hpp"
 #include "engine/plan/frame_load.hpp"
 
 namespace cllookahead {
@@ -18,8 +19,9 @@ namespace cllookahead {
 /// Larger pictures take fewer bits a pixel: bits go with this power of the area.
 inline constexpr double kBitsByPixels = 0.8;
 
-/// Each takes a microsecond or two. `size` is that of the encoded picture.
-double predict_bits(const FrameLoad& load, Size size, double crf);
+/// Each takes a microsecond or two. `size` is that of the encoded picture. Without `colour`, the
+/// chroma is taken to be ordinary.
+double predict_bits(const FrameLoad& load, Size size, double crf, const ColourLoad& colour = {});
 
 /// Without the headers, for a frame whose blocks are not yet known. Each step of the CRF changes it
 /// by the same factor.

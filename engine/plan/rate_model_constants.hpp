@@ -28,6 +28,26 @@ inline constexpr Term kSide{
 inline constexpr Term kRefinement{{.constant = 4.250, .scale = 0.018},
                                   {.constant = 0.915, .intra_cost = 0.703, .scale = 1.856}};
 
+/// What the ramp lacks at the finest steps, where nearly every coefficient is coded.
+inline constexpr Term kFineResidual{{.constant = 8.248, .scale = 2.415},
+                                    {.constant = -17.278,
+                                     .cost = 2.329,
+                                     .inter = 3.408,
+                                     .b_frame = 2.555,
+                                     .spread = -1.235,
+                                     .grain = 0.807,
+                                     .sharpness = -0.492}};
+
+/// Bits of the chroma's detail, beyond what comes with the luma's.
+inline constexpr Term kColourDetail{
+    {.constant = 3.138, .inter = -11.353, .scale = 2.442, .colour_roughness = 9.918},
+    {.constant = 15.217, .inter = -4.626, .scale = 2.648, .colour_detail = 5.129}};
+
+/// Bits of its change, which needs few coefficients where it is smooth.
+inline constexpr Term kColourChange{
+    {.constant = 7.688, .scale = 1.705, .colour_roughness = 0.643},
+    {.constant = -1.580, .b_frame = -0.570, .colour_change = 0.778, .colour_roughness = -2.607}};
+
 /// The error of quantizing the picture itself, here or in its references.
 inline constexpr Term kPictureError{
     {.constant = -5.198, .inherited = 2.072, .b_frame = 0.526, .grain = 0.580, .scale = -1.006},

@@ -7,6 +7,7 @@
 // The shape is a ramp, log2(1 + 2^z), or a switch, 2^z / (1 + 2^z).
 #pragma once
 
+#include "engine/plan/colour.hpp"
 #include "engine/plan/frame_load.hpp"
 
 namespace cllookahead::rate_formula {
@@ -27,6 +28,11 @@ struct Traits {
   float scale_inter = 0;
   float scale_grain = 0;
   float scale_sharpness = 0;
+  /// The logarithms, over the step, of the detail that prediction leaves in the chroma, and of its
+  /// change.
+  float colour_detail = 0;
+  float colour_change = 0;
+  float colour_roughness = 0;  ///< As in ColourLoad, up to that of noise. 0 in I-frames.
 };
 
 struct Term {
@@ -66,11 +72,14 @@ inline constexpr double kLeastError = 0.05;
 
 /// One group of blocks in one encode.
 struct Row {
-  Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf);
+  Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf,
+      const ColourLoad& colour = {});
 
   Traits traits;
   float blocks;         ///< The amount of the first two terms for bits.
   float refinement;     ///< Of the third.
+  float fineness;       ///< Of the fourth: the blocks times their octaves below a fine step.
+  float colour_blocks;  ///< Of both for colour, or 0 if that is ordinary.
   float step_energy;    ///< Of both for the coded error.
   float detail_energy;  ///< Of the one for the loss by scaling.
 };

@@ -7,6 +7,8 @@
 #include <sstream>
 #include <utility>
 
+#include "engine/plan/rate_model.hpp"
+
 namespace cllookahead {
 namespace {
 
@@ -123,7 +125,9 @@ FrameStats X264Stats::describe(const Frame& frame, FrameType type) {
                    .ticks = frame.ticks,
                    .qp_above_crf = load.base_qp + static_cast<float>(6 * (pass_.bit_depth - 8)),
                    .intra_blocks = static_cast<int>(load.intra_share * static_cast<float>(blocks)),
-                   .curve = RateCurve::bits_of(load, pass_.grid.size)};
+                   .curve = RateCurve::of([&](double crf) {
+                     return predict_bits(load, pass_.grid.size, crf, frame.colour);
+                   })};
   stats.inter_blocks = blocks - stats.intra_blocks;
   // With MB-tree, x264 drops its `pbratio` but keeps its `ipratio`.
   if (!pass_.has_mbtree || is_intra(type)) stats.qp_above_crf += type_qp(type);

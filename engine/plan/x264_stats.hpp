@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "engine/plan/colour.hpp"
 #include "engine/plan/rate_curve.hpp"
 #include "engine/plan/type_repair.hpp"
 
@@ -56,6 +57,7 @@ class X264Stats {
     FramePlan plan;                     ///< With its blocks.
     std::shared_ptr<const void> owner;  ///< Of the plan's arrays.
     FadeWeights weights;                ///< From the last frame that was planned as I or P.
+    ColourLoad colour;
     bool keyframe_requested = false;
     uint64_t duration = 0;
     int64_t ticks = 0;  ///< The same in x264's unit, which is half its time base.

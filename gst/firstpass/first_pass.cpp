@@ -76,6 +76,7 @@ void FirstPass::add(GstBuffer* buffer, GstClockTime running_time) {
   const std::optional<KeyframeRequest> request = requests_.take_due(running_time, plan->number);
   X264Stats::Frame frame{.plan = *plan,
                          .owner = std::move(metas),
+                         .colour = colours_.next(buffer, video_, plan->type),
                          .keyframe_requested = request && request->planned_frame != plan->number};
   if (!is_b(plan->type)) frame.weights = fades_.next(MappedFrame(buffer, video_), *plan->blocks);
 

@@ -5,6 +5,7 @@
 
 #include "gst/firstpass/fade_weights.hpp"
 #include "gst/firstpass/second_pass.hpp"
+#include "gst/lib/common/colour_reader.hpp"
 #include "gst/lib/common/frame_clock.hpp"
 #include "gst/lib/common/keyframe_requests.hpp"
 #include "gst/lib/common/staged_file.hpp"
@@ -55,6 +56,7 @@ class FirstPass {
   KeyframeRequests requests_;
   BufferPtr left_out_anchor_;  ///< The metas of an I- or P-frame before the first frame.
   FadeEstimator fades_;
+  ColourReader colours_;
   StreamSummary stream_;
   TimestampRepair clock_;
 

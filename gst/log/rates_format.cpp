@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/plan/rate_model.hpp"
+#include "gst/lib/common/colour_reader.hpp"
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/text.hpp"
 #include "gst/lib/meta/plan_view.hpp"
@@ -88,6 +89,7 @@ class RatesFormat final : public LogFormat {
                          "The rates format needs a valid " GST_CL_LOOKAHEAD_BLOCK_META_NAME
                          ". Put cllookahead after any crop or flip.");
     }
+    const ColourLoad colour = colours_.next(record.buffer, *record.video, load->type);
     if (sizes_.empty()) choose_sizes({record.video->width, record.video->height});
 
     // The seconds, then the bits and both errors of each row.
@@ -97,7 +99,7 @@ class RatesFormat final : public LogFormat {
     for (const Size size : sizes_) {
       for (const ListItem crf : crfs_) {
         const LumaError error = predict_error(*load, size, crf.number);
-        *value++ = predict_bits(*load, size, crf.number);
+        *value++ = predict_bits(*load, size, crf.number, colour);
         *value++ = error.shown;
         *value++ = error.coded;
       }
@@ -147,6 +149,7 @@ class RatesFormat final : public LogFormat {
   std::vector<ListItem> heights_;
   std::vector<ListItem> crfs_;
   LoadMeter meter_;
+  ColourReader colours_;
   std::vector<Size> sizes_;  ///< From the first frame on, as an encoder would keep them.
   ShotDivider shots_;
   FrameRange whole_;

@@ -40,7 +40,10 @@ class Model:
                                     "! appsink name=sink sync=false max-buffers=4")
         pipeline.set_state(Gst.State.PLAYING)
         while sample := pipeline.get_by_name("sink").emit("pull-sample"):
-            buffer = ctypes.c_void_p(hash(sample.get_buffer()))  # PyGObject's hash is the address.
+            # PyGObject's hash is the address.
+            caps, buffer = (ctypes.c_void_p(hash(each))
+                            for each in (sample.get_caps(), sample.get_buffer()))
+            self.library.gst_cl_rate_model_set_caps(model, caps)
             self.frames.append(self.library.gst_cl_rate_model_add_frame(model, buffer))
         pipeline.set_state(Gst.State.NULL)
         if len(self.frames) != video.frames:

@@ -14,6 +14,8 @@ from tools.common import encoding, excerpts, script
 from tools.common.coded import Video
 from tools.common.encoding import CRFS, Point
 
+EXTREME_CRFS = 10, 17, 24, 31  # Slides cost so little that a usual bitrate gives them a fine step.
+
 
 def run_through(build: Path, raw: Path, elements: str) -> None:
     encoding.launch(build, f"{encoding.reader(raw, 4_000_000)} ! {elements} ! fakesink")
@@ -37,12 +39,13 @@ def second_pass(raw: Path, stats: Path, kilobits: int, preset: str) -> Point:
     return encoding.measure(stats.with_suffix(".h264"), raw)
 
 
-def stock_curve(build: Path, raw: Path, scratch: Path, preset: str) -> dict[int, Point]:
+def stock_curve(build: Path, raw: Path, scratch: Path, preset: str,
+                crfs: Sequence[int]) -> dict[int, Point]:
     """By bitrate. It is kept beside the excerpt."""
     kept = raw.with_name(f"{raw.stem}-{preset}.two-pass")
     if not kept.exists():
         points = []
-        for row in predicted_rates(build, raw, f"crfs={','.join(map(str, CRFS))}"):
+        for row in predicted_rates(build, raw, f"crfs={','.join(map(str, crfs))}"):
             kilobits = round(float(row["bitrate"]))
             x264(raw, scratch / "stock.log", 1, kilobits, "--preset", preset, "--threads", "1")
             point = second_pass(raw, scratch / "stock.log", kilobits, preset)
@@ -59,11 +62,12 @@ def our_curve(build: Path, raw: Path, scratch: Path, preset: str,
     return [second_pass(raw, scratch / f"{kilobits}.log", kilobits, preset) for kilobits in rates]
 
 
-def compare(build: Path, raws: Sequence[Path], scratch: Path, preset: str) -> None:
+def compare(build: Path, raws: Sequence[Path], scratch: Path, preset: str,
+            crfs: Sequence[int]) -> None:
     script.print_header("Excerpt", "BD-rate, PSNR-Y / SSIM", "Size, ours", "Size, x264's own")
     gains, size_errors = [], []
     for raw in raws:
-        stock = stock_curve(build, raw, scratch, preset)
+        stock = stock_curve(build, raw, scratch, preset, crfs)
         curves = our_curve(build, raw, scratch, preset, list(stock)), list(stock.values())
         video = Video.of(raw)
         targets = 125 * numpy.array(list(stock)) * video.frames / video.rate
@@ -111,6 +115,8 @@ def main() -> None:
     parser = script.argument_parser(__doc__, cache=True)
     parser.add_argument("--excerpts", nargs="+", choices=excerpts.BY_NAME, metavar="NAME",
                         default=[each.name for each in excerpts.CHECK])
+    parser.add_argument("--extremes", action="store_true",
+                        help="take the slides, stills and changes of colour instead")
     parser.add_argument("--preset", default="medium")
     parser.add_argument("--time", type=Path, metavar="Y4M",
                         help="only time the passes on this file, at 4000 kbit/s")
@@ -119,9 +125,11 @@ def main() -> None:
         if arguments.time:
             time_passes(arguments.build, arguments.time, Path(scratch), arguments.preset, 4000)
         else:
-            raws = [excerpts.decode(excerpts.BY_NAME[name], arguments.clips, arguments.cache)
-                    for name in arguments.excerpts]
-            compare(arguments.build, raws, Path(scratch), arguments.preset)
+            chosen = (excerpts.EXTREMES_CHECK if arguments.extremes
+                      else [excerpts.BY_NAME[name] for name in arguments.excerpts])
+            raws = [excerpts.decode(each, arguments.clips, arguments.cache) for each in chosen]
+            compare(arguments.build, raws, Path(scratch), arguments.preset,
+                    EXTREME_CRFS if arguments.extremes else CRFS)
 
 
 if __name__ == "__main__":

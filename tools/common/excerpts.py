@@ -21,6 +21,8 @@ class Excerpt:
 FIT, CHECK, LADDER, TUNING_FIT, TUNING_CHECK = (
     tuple(Excerpt(**each) for each in footage.USES[use])
     for use in ("rate-fit", "rate-check", "ladder", "tuning-fit", "tuning-check"))
+EXTREMES_FIT, EXTREMES_CHECK = (tuple(Excerpt(**each) for each in footage.USES[use])
+                                for use in ("extremes-fit", "extremes-check"))
 SETS = {"fit": FIT, "check": CHECK}
 BY_NAME = {excerpt.name: excerpt for excerpt in FIT + CHECK}
 

@@ -1,6 +1,7 @@
 """Fits the rate model to encodes of the excerpts, and rewrites its constants in engine/plan.
 
-Only the weights that the file lists are fitted, starting from their values there.
+Only the weights that the file lists are fitted, starting from their values there. The terms for
+fine quantizers and for colour come last, and add what the others leave.
 """
 
 import os
@@ -24,9 +25,11 @@ CONSTANTS = PLAN / "rate_model_constants.hpp"
 FORMULA = (PLAN / "rate_model_formula.hpp").read_text()
 TRAITS, TOTAL_TRAITS = (re.findall(r"float (\w+) = 0;", struct) for struct in
                         re.findall(r"struct \w*Traits {.*?};", FORMULA, re.S))
-COLUMNS = ["encode", "frame", "type", *TRAITS, "blocks", "refinement", "step_energy",
-           "detail_energy", *(f"total_{trait}" for trait in TOTAL_TRAITS)]
-RAMPS = "kResidual", "kRefinement"  # The other terms are switches.
+COLUMNS = ["encode", "frame", "type", *TRAITS, "blocks", "refinement", "fineness",
+           "colour_blocks", "step_energy", "detail_energy",
+           *(f"total_{trait}" for trait in TOTAL_TRAITS)]
+# The other terms are switches.
+RAMPS = "kResidual", "kRefinement", "kColourDetail", "kColourChange"
 HEADER_BITS, LEAST_ERROR = map(float, re.findall(r"constexpr double \w+ = ([\d.]+);", FORMULA))
 
 # Variety of footage counts for more than of settings, so each excerpt has only a few.
@@ -35,6 +38,9 @@ RUNG_CRFS = 18, 23, 28, 33, 38
 FOR_FAST_PRESETS = ("foreman joker_fades news lowlight_crop terminal tears_c parkour_crop "
                     "croatia_crop arena_crop photo_fade").split()
 FOR_SLOW_PRESETS = FOR_FAST_PRESETS[:4]
+FINE_CRFS = 2, 6, 10
+EXTREME_SETTINGS = [*(Setting(1, "medium", crf) for crf in (2, 9, 16, 24, 32, 40)),
+                    Setting(1 / 2, "medium", 12), Setting(1 / 2, "medium", 28)]
 
 
 def settings_for(number: int, name: str) -> Iterator[Setting]:
@@ -220,36 +226,71 @@ def preset_shifts(encodes: Sequence[Encode], bits: Sum, error: Sum) -> list[str]
     return [*shifts, shifts[-1]]  # Placebo is taken for veryslow.
 
 
-def main() -> None:
-    arguments = script.argument_parser(__doc__, cache=True).parse_args()
-    encodes = []
-    for number, excerpt in enumerate(excerpts.FIT):
-        video = Video.of(excerpts.decode(excerpt, arguments.clips, arguments.cache))
-        encodes += gather(arguments.build, video, arguments.cache,
-                          list(settings_for(number, excerpt.name)))
+def bits_sum(text: str) -> Sum:
+    return Sum(text, kResidual="blocks", kSide="blocks", kRefinement="refinement")
 
-    text = CONSTANTS.read_text()
-    bits = Sum(text, kResidual="blocks", kSide="blocks", kRefinement="refinement")
+
+def print_errors(title: str, ratios: Array) -> None:
+    script.print_row(title, *(f"{each:.1%}" for each in
+                              numpy.percentile(abs(ratios - 1), [50, 100])))
+
+
+def fit_extremes(text: str, ordinary: Sequence[Encode], extreme: Sequence[Encode]) -> str:
+    """The ordinary encodes keep these terms small where the others suffice."""
+    table = Table([*ordinary, *extreme])
+    added = Sum(text, kFineResidual="fineness", kColourDetail="colour_blocks",
+                kColourChange="colour_blocks")
+    ratios = added.fit(table, table.bits, bits_sum(text).evaluate(table)[0] + HEADER_BITS)
+    print_errors("Bits with all terms, ordinary", ratios[:len(ordinary)])
+    print_errors("Bits with all terms, extreme", ratios[len(ordinary):])
+    return added.rewrite(text)
+
+
+def fit_ordinary(text: str, encodes: Sequence[Encode]) -> str:
+    bits = bits_sum(text)
     error = Sum(text, kPictureError="step_energy", kChangeError="step_energy")
     loss = Sum(text, kScalingLoss="detail_energy")
     medium = Table([each for each in encodes if each.setting.preset == "medium"])
     rungs = Table([each for each in encodes if each.setting.share < 1])
     totals, total_ratios = total_weights(Table(
         [each for each in encodes if each.setting[:2] == (1, "medium")]))
-    script.print_header("Fitted", "Median error", "Worst")
     for title, ratios in (("Bits", bits.fit(medium, medium.bits, HEADER_BITS)),
                           ("Bits from totals", total_ratios),
                           ("Coded error", error.fit(medium, medium.error + 1e-3, LEAST_ERROR)),
                           ("Shown error", loss.fit(rungs, rungs.shown + 1e-3, rungs.error + 1e-3))):
-        script.print_row(title, *(f"{residual:.1%}" for residual in
-                                  numpy.percentile(abs(ratios - 1), [50, 100])))
+        print_errors(title, ratios)
 
     for each in bits, error, loss:
         text = each.rewrite(text)
     text = re.sub(r"kFromTotals{.*?};", f"kFromTotals{{{totals}}};", text, flags=re.S)
     shifts = ", ".join(preset_shifts(encodes, bits, error))
-    CONSTANTS.write_text(re.sub(r"(kPresetShifts\[\] = ).*?};", rf"\1{{{shifts}}};", text,
-                                flags=re.S))
+    return re.sub(r"(kPresetShifts\[\] = ).*?};", rf"\1{{{shifts}}};", text, flags=re.S)
+
+
+def main() -> None:
+    parser = script.argument_parser(__doc__, cache=True)
+    parser.add_argument("--extremes", action="store_true",
+                        help="fit only the terms for fine quantizers and colour")
+    arguments = parser.parse_args()
+
+    def encodes_of(excerpt: excerpts.Excerpt, settings: Sequence[Setting]) -> list[Encode]:
+        video = Video.of(excerpts.decode(excerpt, arguments.clips, arguments.cache))
+        return gather(arguments.build, video, arguments.cache, settings)
+
+    ordinary, extreme = [], []
+    for number, excerpt in enumerate(excerpts.FIT):
+        ordinary += encodes_of(excerpt, [each for each in settings_for(number, excerpt.name)
+                                         if each.preset == "medium" or not arguments.extremes])
+        extreme += encodes_of(excerpt, [Setting(1, "medium", FINE_CRFS[number % 3])])
+    for excerpt in excerpts.EXTREMES_FIT:
+        extreme += encodes_of(excerpt, EXTREME_SETTINGS)
+
+    text = CONSTANTS.read_text()
+    script.print_header("Fitted", "Median error", "Worst")
+    if not arguments.extremes:
+        text = fit_ordinary(text, ordinary)
+    at_medium = [each for each in ordinary if each.setting.preset == "medium"]
+    CONSTANTS.write_text(fit_extremes(text, at_medium, extreme))
     script.run(["clang-format", "-i", CONSTANTS])
 
 

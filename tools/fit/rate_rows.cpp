@@ -10,6 +10,7 @@
 #include <string>
 
 #include "engine/plan/rate_model_formula.hpp"
+#include "gst/lib/common/colour_reader.hpp"
 #include "gst/lib/meta/plan_view.hpp"
 #include "tools/common/samples.hpp"
 
@@ -45,10 +46,14 @@ int main(int argc, char** argv) try {
 
   bench::Pipeline pipeline(std::string(argv[1]) + " ! appsink name=sink sync=false max-buffers=4");
   pipeline.play();
+  ColourReader colours;
   for (int frame = 0; const auto sample = bench::next_sample(pipeline, "sink"); ++frame) {
     GstBuffer* buffer = gst_sample_get_buffer(sample.get());
     const FramePlan plan = plan_of(buffer).value_or(FramePlan{});
     const uint64_t duration = known_duration(GST_BUFFER_DURATION(buffer));
+    GstVideoInfo video;
+    if (!gst_video_info_from_caps(&video, gst_sample_get_caps(sample.get()))) return EXIT_FAILURE;
+    const ColourLoad colour = colours.next(buffer, video, plan.type);
     for (size_t number = 0; number < encodes.size(); ++number) {
       auto& [meter, size, crf] = encodes[number];
       const FrameLoad load = meter.next(plan, duration).value_or(FrameLoad{});
@@ -58,7 +63,7 @@ int main(int argc, char** argv) try {
         const Record record{static_cast<float>(number),
                             static_cast<float>(frame),
                             static_cast<float>(load.type),
-                            {load, group, size, crf},
+                            {load, group, size, crf, colour},
                             rate_formula::traits_of(totals, crf)};
         std::fwrite(&record, sizeof(record), 1, stdout);
       }

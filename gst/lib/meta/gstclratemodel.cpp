@@ -2,6 +2,7 @@
 #include "gst/lib/meta/gstclratemodel.h"
 
 #include "engine/plan/rate_model.hpp"
+#include "gst/lib/common/colour_reader.hpp"
 #include "gst/lib/common/pointers.hpp"
 #include "gst/lib/meta/plan_view.hpp"
 
@@ -10,10 +11,13 @@ using namespace cllookahead;
 struct _GstClRateModel {
   LoadMeter meter;
   RateCorrection correction;
+  std::optional<GstVideoInfo> video;
+  ColourReader colours;
 };
 
 struct _GstClRateFrame {
   FrameLoad load;
+  ColourLoad colour;
 };
 
 namespace {
@@ -39,10 +43,21 @@ GstClRateModel* gst_cl_rate_model_new(const gchar* speed_preset) {
 
 void gst_cl_rate_model_free(GstClRateModel* model) { delete model; }
 
+gboolean gst_cl_rate_model_set_caps(GstClRateModel* model, const GstCaps* caps) {
+  g_return_val_if_fail(model != nullptr && GST_IS_CAPS(caps), FALSE);
+  GstVideoInfo video;
+  if (!gst_caps_is_fixed(caps) || !gst_video_info_from_caps(&video, caps)) return FALSE;
+  model->video = video;
+  return TRUE;
+}
+
 GstClRateFrame* gst_cl_rate_model_add_frame(GstClRateModel* model, GstBuffer* buffer) {
   g_return_val_if_fail(model != nullptr && GST_IS_BUFFER(buffer), nullptr);
   std::optional<FrameLoad> load = model->meter.next(plan_of(buffer), GST_BUFFER_DURATION(buffer));
-  return load ? new GstClRateFrame{std::move(*load)} : nullptr;
+  if (!load) return nullptr;
+  const ColourLoad colour =
+      model->video ? model->colours.next(buffer, *model->video, load->type) : ColourLoad{};
+  return new GstClRateFrame{std::move(*load), colour};
 }
 
 void gst_cl_rate_frame_free(GstClRateFrame* frame) { delete frame; }
@@ -54,15 +69,16 @@ void gst_cl_rate_model_predict(const GstClRateModel* model, const GstClRateFrame
   g_return_if_fail(is_encodable(width, height, crf));
   const Size size = size_for(*frame, width, height);
   const LumaError error = predict_error(frame->load, size, crf);
-  *prediction = {
-      .bits = predict_bits(frame->load, size, crf) * model->correction.factor(frame->load.type),
-      .psnr = psnr_of(error.shown),
-      .coded_psnr = psnr_of(error.coded)};
+  *prediction = {.bits = predict_bits(frame->load, size, crf, frame->colour) *
+                         model->correction.factor(frame->load.type),
+                 .psnr = psnr_of(error.shown),
+                 .coded_psnr = psnr_of(error.coded)};
 }
 
 void gst_cl_rate_model_correct(GstClRateModel* model, const GstClRateFrame* frame, guint width,
                                guint height, gdouble crf, guint64 coded_bits) {
   g_return_if_fail(model != nullptr && frame != nullptr && is_encodable(width, height, crf));
-  const double predicted = predict_bits(frame->load, size_for(*frame, width, height), crf);
+  const double predicted =
+      predict_bits(frame->load, size_for(*frame, width, height), crf, frame->colour);
   model->correction.learn(frame->load.type, predicted, static_cast<double>(coded_bits));
 }

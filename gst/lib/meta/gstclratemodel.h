@@ -30,6 +30,12 @@ GstClRateModel* gst_cl_rate_model_new(const gchar* speed_preset);
 GST_API_EXPORT
 void gst_cl_rate_model_free(GstClRateModel* model);
 
+/* Gives the raw video caps of the buffers that follow, so that the model can read their pixels.
+ * Without them, it predicts too few bits where colour changes more than brightness does. Returns
+ * FALSE, and changes nothing, unless they are fixed video caps. */
+GST_API_EXPORT
+gboolean gst_cl_rate_model_set_caps(GstClRateModel* model, const GstCaps* caps);
+
 /* Give each frame in display order, as its cost depends on those before. One with no duration
  * counts as 1/25 s. Returns NULL unless the buffer has both metas. Free the result. */
 GST_API_EXPORT
