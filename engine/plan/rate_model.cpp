@@ -32,6 +32,7 @@ Row::Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf,
   const float octaves = step - group.step;
   const float inter = is_intra(load.type) ? 0 : 1;
   traits = {.constant = 1,
+            .step = step,
             .cost = group.cost - octaves,
             .intra_cost = group.intra_cost - octaves,
             .inherited = group.inherited,
@@ -125,7 +126,8 @@ double predict_bits(const FrameLoad& load, Size size, double crf, const ColourLo
     if (row.refinement > 0) bits += row.refinement * as_ramp<kRefinement>(traits);
     if (row.fineness > 0) bits += row.fineness * as_switch<kFineResidual>(traits);
     if (row.colour_blocks > 0) {
-      bits += row.colour_blocks * (as_ramp<kColourDetail>(traits) + as_ramp<kColourChange>(traits));
+      bits += row.colour_blocks * (as_ramp<kColourDetail>(traits) + as_ramp<kColourChange>(traits) +
+                                   as_switch<kColourRounding>(traits));
     }
   }
   const PresetShift& shift = kPresetShifts[index_of(load.preset)];

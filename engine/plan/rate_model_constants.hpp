@@ -29,24 +29,32 @@ inline constexpr Term kRefinement{{.constant = 4.250, .scale = 0.018},
                                   {.constant = 0.915, .intra_cost = 0.703, .scale = 1.856}};
 
 /// What the ramp lacks at the finest steps, where nearly every coefficient is coded.
-inline constexpr Term kFineResidual{{.constant = 8.248, .scale = 2.415},
-                                    {.constant = -17.278,
-                                     .cost = 2.329,
-                                     .inter = 3.408,
-                                     .b_frame = 2.555,
-                                     .spread = -1.235,
-                                     .grain = 0.807,
-                                     .sharpness = -0.492}};
+inline constexpr Term kFineResidual{{.constant = 8.083, .scale = 2.610},
+                                    {.constant = -20.640,
+                                     .cost = 2.856,
+                                     .inter = 3.567,
+                                     .b_frame = 2.940,
+                                     .spread = -1.111,
+                                     .grain = 0.710,
+                                     .sharpness = -0.487}};
 
 /// Bits of the chroma's detail, beyond what comes with the luma's.
 inline constexpr Term kColourDetail{
-    {.constant = 3.138, .inter = -11.353, .scale = 2.442, .colour_roughness = 9.918},
-    {.constant = 15.217, .inter = -4.626, .scale = 2.648, .colour_detail = 5.129}};
+    {.constant = 3.129, .inter = -11.603, .scale = 2.422, .colour_roughness = 10.101},
+    {.constant = 15.773, .inter = -4.977, .scale = 2.810, .colour_detail = 5.169}};
 
 /// Bits of its change, which needs few coefficients where it is smooth.
 inline constexpr Term kColourChange{
-    {.constant = 7.688, .scale = 1.705, .colour_roughness = 0.643},
-    {.constant = -1.580, .b_frame = -0.570, .colour_change = 0.778, .colour_roughness = -2.607}};
+    {.constant = 6.722, .scale = 1.746, .colour_roughness = 1.568},
+    {.constant = -0.579, .b_frame = -0.346, .colour_change = 0.839, .colour_roughness = -3.791}};
+
+/// Bits of the noise that rounding adds to a slow change, which only the finest steps keep.
+inline constexpr Term kColourRounding{{.constant = 12.595, .scale = 1.426},
+                                      {.constant = -9.022,
+                                       .step = -1.805,
+                                       .inter = 0.991,
+                                       .b_frame = -3.314,
+                                       .colour_detail = -0.704}};
 
 /// The error of quantizing the picture itself, here or in its references.
 inline constexpr Term kPictureError{

@@ -15,7 +15,8 @@ namespace cllookahead::rate_formula {
 /// What is known of a group of blocks in one encode, or a weight for each of those things.
 struct Traits {
   float constant = 0;
-  float cost = 0;  ///< These four as in BlockGroup, at the encode's CRF.
+  float step = 0;  ///< These five as in BlockGroup, at the encode's CRF.
+  float cost = 0;
   float intra_cost = 0;
   float inherited = 0;
   float moving = 0;
@@ -79,7 +80,7 @@ struct Row {
   float blocks;         ///< The amount of the first two terms for bits.
   float refinement;     ///< Of the third.
   float fineness;       ///< Of the fourth: the blocks times their octaves below a fine step.
-  float colour_blocks;  ///< Of both for colour, or 0 if that is ordinary.
+  float colour_blocks;  ///< Of those for colour, or 0 if that is ordinary.
   float step_energy;    ///< Of both for the coded error.
   float detail_energy;  ///< Of the one for the loss by scaling.
 };

@@ -239,7 +239,7 @@ def fit_extremes(text: str, ordinary: Sequence[Encode], extreme: Sequence[Encode
     """The ordinary encodes keep these terms small where the others suffice."""
     table = Table([*ordinary, *extreme])
     added = Sum(text, kFineResidual="fineness", kColourDetail="colour_blocks",
-                kColourChange="colour_blocks")
+                kColourChange="colour_blocks", kColourRounding="colour_blocks")
     ratios = added.fit(table, table.bits, bits_sum(text).evaluate(table)[0] + HEADER_BITS)
     print_errors("Bits with all terms, ordinary", ratios[:len(ordinary)])
     print_errors("Bits with all terms, extreme", ratios[len(ordinary):])
