@@ -29,32 +29,34 @@ inline constexpr Term kRefinement{{.constant = 4.250, .scale = 0.018},
                                   {.constant = 0.915, .intra_cost = 0.703, .scale = 1.856}};
 
 /// What the ramp lacks at the finest steps, where nearly every coefficient is coded.
-inline constexpr Term kFineResidual{{.constant = 8.083, .scale = 2.610},
-                                    {.constant = -20.640,
-                                     .cost = 2.856,
-                                     .inter = 3.567,
-                                     .b_frame = 2.940,
-                                     .spread = -1.111,
-                                     .grain = 0.710,
-                                     .sharpness = -0.487}};
+inline constexpr Term kFineResidual{{.constant = 8.101, .scale = 2.685},
+                                    {.constant = -20.225,
+                                     .cost = 2.708,
+                                     .inter = 3.743,
+                                     .b_frame = 2.708,
+                                     .spread = -1.161,
+                                     .grain = 0.332,
+                                     .sharpness = -0.180}};
 
 /// Bits of the chroma's detail, beyond what comes with the luma's.
 inline constexpr Term kColourDetail{
-    {.constant = 3.129, .inter = -11.603, .scale = 2.422, .colour_roughness = 10.101},
-    {.constant = 15.773, .inter = -4.977, .scale = 2.810, .colour_detail = 5.169}};
+    {.constant = 4.538, .inter = 0.609, .scale = 2.235, .colour_roughness = 0.426},
+    {.constant = 5.536,
+     .step = 0.790,
+     .intra_cost = 0.852,
+     .inter = -7.188,
+     .b_frame = 0.244,
+     .scale = 0.909,
+     .colour_detail = 2.530}};
 
 /// Bits of its change, which needs few coefficients where it is smooth.
 inline constexpr Term kColourChange{
-    {.constant = 6.722, .scale = 1.746, .colour_roughness = 1.568},
-    {.constant = -0.579, .b_frame = -0.346, .colour_change = 0.839, .colour_roughness = -3.791}};
+    {.constant = 4.406, .scale = 1.510, .colour_roughness = -2.642},
+    {.constant = 3.596, .b_frame = -2.006, .colour_change = 1.137, .colour_roughness = 1.787}};
 
 /// Bits of the noise that rounding adds to a slow change, which only the finest steps keep.
-inline constexpr Term kColourRounding{{.constant = 12.595, .scale = 1.426},
-                                      {.constant = -9.022,
-                                       .step = -1.805,
-                                       .inter = 0.991,
-                                       .b_frame = -3.314,
-                                       .colour_detail = -0.704}};
+inline constexpr Term kColourRounding{{.constant = 3.584, .scale = 0.162},
+                                      {.step = -3.504, .b_frame = -1.670, .colour_detail = -1.532}};
 
 /// The error of quantizing the picture itself, here or in its references.
 inline constexpr Term kPictureError{

@@ -55,6 +55,7 @@ class PassUnderTest {
           static_cast<GstClLookaheadFrameType>(std::string_view("IiPBb").find(letter));
       metas.attach_to(buffer.get());
       ++metas.frame.frame_number;
+      if (is_corrupt) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_CORRUPTED);
       flow = gst_harness_push(harness.get(), buffer.release());
     }
     return flow;
@@ -83,6 +84,7 @@ class PassUnderTest {
   SampleMetas metas{32, 16};
   Painter luma = [](int x, int /*y*/) { return 16 + 6 * x; };
   int frames = 0;  ///< Gives the next frame's timestamp.
+  bool is_corrupt = false;
   HarnessPtr harness;
 
  private:
@@ -205,6 +207,22 @@ ELEMENT_TEST(a_repeated_timestamp_does_not_lengthen_the_pass) {
   pass.frames += 1;
   pass.push("PP");
   ck_assert(column_of(pass.finish(), "cpbdur:") == "2 2 2 2 2 ");
+}
+
+ELEMENT_TEST(only_corrupt_frames_at_the_start_are_left_out) {
+  for (const bool keeps_all : {false, true}) {
+    PassUnderTest pass(keeps_all ? "keep-all-frames=true" : "");
+    for (const char* types : {"Ib", "bP", "P", "P"}) {
+      pass.is_corrupt = !pass.is_corrupt;
+      pass.push(types);
+    }
+    EXPECT_TEXT(column_of(pass.finish(), "type:"), keeps_all ? "I P B b P P " : "I P P P ");
+    if (keeps_all) continue;
+    ck_assert(pop_report(pass.harness.get(), GST_MESSAGE_WARNING).find("first keyframe") !=
+              std::string::npos);
+    ck_assert(pop_report(pass.harness.get(), GST_MESSAGE_WARNING).find("damaged") !=
+              std::string::npos);
+  }
 }
 
 ELEMENT_TEST(a_fade_gets_its_weights_and_a_still_gets_none) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "engine/plan/forecast.hpp"
 #include "gst/lib/meta/gstclratemodel.h"
@@ -61,6 +62,55 @@ ELEMENT_TEST(bits_fall_and_errors_rise_with_the_crf_at_every_preset_and_cost) {
       }
     }
   }
+}
+
+ELEMENT_TEST(the_finest_steps_cost_a_bit_for_most_samples_and_end_at_qp_0) {
+  const auto bits_a_pixel = [](float offset, double crf) {
+    const BufferPtr buffer = even_frame(FrameType::kIdr, 800, kModelSize, offset);
+    return predict_bits(load_of(buffer), kModelSize, crf) / kModelSize.width / kModelSize.height;
+  };
+  expect_near(bits_a_pixel(0, 0) - bits_a_pixel(0, 6), 1.25, 0.5);
+  expect_near(bits_a_pixel(-30, 0), bits_a_pixel(-30, 3), 1e-4);
+}
+
+ELEMENT_TEST(colour_adds_bits_that_fall_with_the_crf) {
+  for (const FrameType type : {FrameType::kIdr, FrameType::kP, FrameType::kB}) {
+    const FrameLoad load = load_of(even_frame(type, 0));
+    for (const ColourLoad colour : {ColourLoad{10, 10, 14, 1.4}, ColourLoad{2, 8, 0.5, 0.06}}) {
+      double before = INFINITY;
+      for (int crf = 0; crf <= 30; crf += 3) {
+        const double bits = predict_bits(load, kModelSize, crf, colour);
+        ck_assert(bits > predict_bits(load, kModelSize, crf) && bits <= before);
+        before = bits;
+      }
+    }
+  }
+}
+
+ELEMENT_TEST(the_c_library_reads_colour_once_it_has_caps) {
+  const auto bits_with = [](const char* format, bool has_pixels) {
+    g_autoptr(GstClRateModel) model = gst_cl_rate_model_new(nullptr);
+    const CapsPtr caps(gst_caps_from_string(video_caps(320, 180, format).c_str()));
+    ck_assert(!gst_cl_rate_model_set_caps(model, CapsPtr(gst_caps_new_any()).get()));
+    ck_assert(gst_cl_rate_model_set_caps(model, caps.get()));
+    const BufferPtr buffer = even_frame(FrameType::kIdr, 10);
+    if (has_pixels) {
+      // A flat plane, and then noise.
+      constexpr size_t kLuma = size_t{320} * 180;
+      std::vector<guint8> samples(2 * kLuma, 128);
+      std::generate(samples.begin() + kLuma, samples.end(), std::minstd_rand());
+      gst_buffer_append_memory(buffer.get(), gst_allocator_alloc(nullptr, samples.size(), nullptr));
+      gst_buffer_fill(buffer.get(), 0, samples.data(), samples.size());
+    }
+    g_autoptr(GstClRateFrame) frame = gst_cl_rate_model_add_frame(model, buffer.get());
+    GstClRatePrediction prediction;
+    gst_cl_rate_model_predict(model, frame, 0, 0, 23, &prediction);
+    return prediction.bits;
+  };
+  const double plain = predict_bits(load_of(even_frame(FrameType::kIdr, 10)), kModelSize, 23);
+  ck_assert(bits_with("I420", true) > 5 * plain);
+  expect_near(bits_with("I420", false), plain);
+  expect_near(bits_with("RGB16", true), plain);
 }
 
 ELEMENT_TEST(a_smaller_picture_takes_fewer_bits_and_loses_detail) {

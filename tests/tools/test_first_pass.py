@@ -1,6 +1,8 @@
 """clfirstpass behind the real analysis, and stock second passes on its files."""
 
+import csv
 import itertools
+import math
 import re
 import struct
 import unittest
@@ -39,7 +41,8 @@ class FirstPassTest(FolderTest):
         frames = re.findall(r"in:(\d+) out:\d+ type:(.)", self.stats())
         return "".join(letter for _, letter in sorted(frames, key=lambda frame: int(frame[0])))
 
-    def check(self, command, output, video, kilobits=None, least_psnr=26, scale="null"):
+    def check(self, command, output, video, kilobits=None, least_psnr=26, scale="null",
+              tolerance=0.35):
         """The second pass follows the plan without complaint, and makes the right pictures."""
         complaints = self.shell(command, GST_DEBUG="x264enc:2").stderr
         self.assertNotRegex(complaints, r"(?i)error|frame type|stats|1st pass|first pass|mb-tree")
@@ -52,7 +55,7 @@ class FirstPassTest(FolderTest):
             # Clips this short miss by far more than real ones. A wrong time base misses by half.
             duration = re.findall(r"Duration: 00:00:([\d.]+)", log)[1]
             size = sum(int(cells[0]) for cells in self.probe(output, "packet=size"))
-            self.assertAlmostEqual(size / 125 / float(duration) / kilobits, 1, delta=0.35)
+            self.assertAlmostEqual(size / 125 / float(duration) / kilobits, 1, delta=tolerance)
 
     def ffmpeg(self, video, options, kilobits=100, **expected):
         self.check(f"ffmpeg -y -v warning -i {video} -c:v libx264 -b:v {kilobits}k -pass 2 "
@@ -254,6 +257,28 @@ class FirstPassTest(FolderTest):
         self.ffmpeg(video, options["ffmpeg"])
         self.x264(video, options["x264"])
         self.x264enc(video, options["x264enc"], before="capssetter caps=video/x-raw,framerate=0/1")
+
+    def test_slides_and_changes_of_colour_keep_the_bitrate(self):
+        still = "scale=160:96,trim=end_frame=1,format=yuv444p,shuffleplanes=0:0:0,loop=119:1"
+        for filters, kilobits in (
+                ("scale=160:96,select=not(mod(n\\,45)),setpts=60*N,fps=30000/1001", 36),
+                (f"{still},lutyuv=v=negval,setpts=N,hue=H=2*t,format=yuv420p", 100),
+                (f"{still},setpts=N,format=yuv420p,noise=c1s=15:c1f=t:c2s=15:c2f=t", 200)):
+            with self.subTest(filters):
+                video = self.video(filters)
+                options = self.first_pass(video, kilobits=kilobits)
+                self.ffmpeg(video, options["ffmpeg"], kilobits, tolerance=0.2)
+
+    def test_the_logs_rates_see_colour(self):
+        video = self.video("scale=160:96,trim=end_frame=1,loop=39:1,setpts=N,"
+                           "noise=c1s=15:c1f=t:c2s=15:c2f=t")
+        self.shell(f"""gst-launch-1.0 -q filesrc location={video} ! decodebin ! cllookahead \
+            ! cllookaheadlog format=rates heights=100% crfs=18 location=rates.csv ! fakesink""")
+        *_, whole = csv.DictReader((self.folder / "rates.csv").read_text().splitlines())
+        self.shell(f"ffmpeg -v error -y -i {video} -c:v libx264 -crf 18 stock.264")
+        # The stock encoder stands in for clx264enc, so this is rough. The luma alone has a tenth.
+        stock = (self.folder / "stock.264").stat().st_size / 125 / float(whole["end-time"])
+        self.assertAlmostEqual(math.log2(float(whole["bitrate"]) / stock), 0, delta=1)
 
     def test_vbv_and_a_smaller_second_pass(self):
         self.first_pass("input.mp4", kilobits=300)

@@ -31,7 +31,7 @@ int demuxed_video_streams(GstPad* sink_pad) {
 // qtdemux converts a time to the position of the frame that holds it, and that to the frame's
 // start.
 bool is_inside_mp4_frame(GstPad* sink_pad, GstClockTime time) {
-  constexpr gint64 kRounding = 10 * GST_USECOND;
+  constexpr gint64 kRounding = 10 * GST_NSECOND;
   const PadPtr pad = demuxer_pad(sink_pad);
   if (!pad || factory_name(element_of(pad.get()).get()) != "qtdemux") return false;
   const auto asked = static_cast<gint64>(time);
