@@ -33,8 +33,11 @@ std::string chapters_text(const EditTimeline& timeline, Warnings& /*warnings*/) 
   std::ranges::stable_sort(clips, {}, [](const Clip& clip) { return clip.span.start; });
   int64_t covered = 0;
   for (const Clip& clip : clips) {
-    const int64_t start = std::max(milliseconds_of(clip.span.start), covered);
-    const int64_t end = milliseconds_of(clip.span.end);
+    if (clip.frames == 0) continue;
+    // The first shot's chapter takes in any sound before the picture.
+    const double opening = clip.span.start > 0 ? timeline.video_start + clip.span.start : 0;
+    const int64_t start = std::max(milliseconds_of(opening), covered);
+    const int64_t end = milliseconds_of(timeline.video_start + clip.span.end);
     if (end <= start) continue;
     // The empty line is needed: FFmpeg 5 reads on after a title that ends in an escaped backslash.
     text += format_text("\n[CHAPTER]\nTIMEBASE=1/1000\nSTART=%" G_GINT64_FORMAT

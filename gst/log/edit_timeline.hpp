@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,12 +15,14 @@ namespace cllookahead {
 struct Medium {
   std::string name;
   std::string reference;  ///< A path or URI, with no control characters.
+  Timecodes timecodes{};
 };
 
 /// Frames are at the timeline's rate, and count from the medium's first.
 struct Clip {
   uint64_t shot = 0;
   MediaSpan span;
+  uint64_t frames = 0;  ///< Of the video itself, as FFmpeg decodes it.
   size_t medium = 0;
   int64_t in = 0;
   int64_t out = 0;  ///< The frame after its last. Equal to `in` if it is too short for the rate.
@@ -40,6 +43,10 @@ struct EditTimeline {
   std::vector<Clip> clips;    ///< In the order of playing.
   std::string reel;
   bool audio_track = false;
+  int max_scene_length = -1;  ///< As the property.
+  double video_start = 0;     ///< In seconds. Add it to a span for the time in a player.
+  double caps_fps = 0;
+  std::span<const double> frame_starts;  ///< Of every frame's span. Only for `keyframes_text`.
 
   [[nodiscard]] std::string title() const {
     return media.front().name.empty() ? "Shots" : media.front().name;
@@ -56,5 +63,8 @@ void add_editing_warnings(const EditTimeline& timeline, Warnings& warnings);
 std::string edl_text(const EditTimeline& timeline, Warnings& warnings);
 std::string otio_text(const EditTimeline& timeline, Warnings& warnings);
 std::string chapters_text(const EditTimeline& timeline, Warnings& warnings);
+std::string av1an_text(const EditTimeline& timeline, Warnings& warnings);
+std::string keyframes_text(const EditTimeline& timeline, Warnings& warnings);
+std::string svt_av1_text(const EditTimeline& timeline, Warnings& warnings);
 
 }  // namespace cllookahead

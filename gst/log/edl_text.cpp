@@ -11,7 +11,6 @@ namespace {
 
 /// Event numbers and the lengths of transitions have three digits.
 constexpr int kMaxEdlNumber = 999;
-constexpr int64_t kSecondsPerDay = 24 * 3600;
 constexpr int kMaxTitleLength = 70;
 
 /// The format has no quoting, so whatever could end a line becomes a space.
@@ -65,23 +64,24 @@ std::string edl_text(const EditTimeline& timeline, Warnings& warnings) {
   std::string text = edl_header(timeline);
   int number = 0;
   int64_t recorded = 0;
-  int64_t latest = 0;
-  const auto add_line = [&](const std::string& edit, int64_t in, int64_t out) {
+  int64_t latest = 0;  // In seconds.
+  const auto add_line = [&](const std::string& edit, const Clip& event, int64_t out) {
+    const Timecodes& source = timeline.media[event.medium].timecodes;
+    const int64_t in = event.in;
     const int64_t record_in = std::exchange(recorded, recorded + out - in);
     text += format_text("%03d  %-8s V     %-8s %s %s %s %s\r\n", number, timeline.reel.c_str(),
-                        edit.c_str(), timecodes.text(in).c_str(), timecodes.text(out).c_str(),
+                        edit.c_str(), source.text(in).c_str(), source.text(out).c_str(),
                         timecodes.text(record_in).c_str(), timecodes.text(recorded).c_str());
-    latest = std::max({latest, out, recorded});
+    latest = std::max({latest, source.label(out).seconds, timecodes.label(recorded).seconds});
   };
   for (const Clip& event : events_of(timeline.clips)) {
     ++number;
     text += "\r\n";
     const int blend = static_cast<int>(event.blend_frames());
     // A transition's first line names what it comes from, and has no length.
-    add_line("C", event.in, blend > 0 ? event.in : event.out);
+    add_line("C", event, blend > 0 ? event.in : event.out);
     if (blend > 0) {
-      add_line(format_text("%-4s %03d", event.is_wipe() ? "W001" : "D", blend), event.in,
-               event.out);
+      add_line(format_text("%-4s %03d", event.is_wipe() ? "W001" : "D", blend), event, event.out);
     }
     text += medium_notes(timeline.media[event.medium], names[event.medium], blend > 0);
   }
@@ -98,7 +98,7 @@ std::string edl_text(const EditTimeline& timeline, Warnings& warnings) {
         "The EDL has more than the 999 events of CMX 3600, and numbers them on. If your editor "
         "refuses it, use the otio format.");
   }
-  if (timecodes.label(latest).seconds >= kSecondsPerDay) {
+  if (latest >= kSecondsPerDay) {
     warnings.emplace_back(
         "The EDL's timecodes pass 24 hours, and count on. If your editor refuses it, use the otio "
         "format.");

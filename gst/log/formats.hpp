@@ -12,7 +12,19 @@
 
 namespace cllookahead {
 
-enum class Format { kJsonl, kCsv, kQpfile, kShots, kRates, kEdl, kOtio, kChapters };
+enum class Format {
+  kJsonl,
+  kCsv,
+  kQpfile,
+  kShots,
+  kRates,
+  kEdl,
+  kOtio,
+  kChapters,
+  kAv1an,
+  kKeyframes,
+  kSvtAv1
+};
 
 /// The values of the "format" property, in the order of `Format`.
 inline constexpr GEnumValue kFormats[] = {
@@ -24,6 +36,9 @@ inline constexpr GEnumValue kFormats[] = {
     {5, "The shots as a CMX 3600 edit decision list", "edl"},
     {6, "The shots as an OpenTimelineIO timeline", "otio"},
     {7, "The shots as chapters in FFmpeg's metadata format", "chapters"},
+    {8, "The shots as a file for Av1an's --scenes option", "av1an"},
+    {9, "The shots' times for FFmpeg's -force_key_frames option", "keyframes"},
+    {10, "The shots' frames for SVT-AV1's --force-key-frames option", "svt-av1"},
     {},
 };
 
@@ -39,6 +54,9 @@ struct LogSettings {
   std::string start_timecode;
   std::string reel = "AX";
   bool audio_track = true;
+  bool audio_track_is_set = false;
+  int max_scene_length = -1;
+  gint64 video_start = -1;
 };
 
 /// One buffer. Its arrays are borrowed.

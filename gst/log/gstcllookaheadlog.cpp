@@ -61,13 +61,23 @@ PropertyTable<LogSettings> make_properties() {
       &LogSettings::timecode_rate);
   table.add({"start-timecode", "Start timecode",
              "For shots, edl and otio: that of the first frame, as HH:MM:SS:FF, or HH:MM:SS;FF for "
-             "drop-frame; by default zero, and drop-frame at 29.97 and 59.94"},
+             "drop-frame; by default the video's own, or else from zero"},
             &LogSettings::start_timecode);
   table.add({"reel", "Reel", "For the edl format: the reel name of every event"},
             &LogSettings::reel);
-  table.add(
-      {"audio-track", "Audio track", "For the otio format: add a track with the media's sound"},
-      &LogSettings::audio_track);
+  table.add({"audio-track", "Audio track",
+             "For the otio format: add a track with the media's sound; unless this is set, silent "
+             "media gets none"},
+            &LogSettings::audio_track);
+  table.note_when_set(&LogSettings::audio_track_is_set);
+  table.add({"max-scene-length", "Maximum scene length",
+             "For the av1an format: longer shots are split evenly (in frames; 0 = no limit, -1 = "
+             "ten seconds)"},
+            &LogSettings::max_scene_length, -1, G_MAXINT);
+  table.add({"video-start", "Video start",
+             "How long after the start of the media the first frame is shown (in nanoseconds; -1 = "
+             "find it from upstream)"},
+            &LogSettings::video_start, -1, G_MAXINT64);
   return table;
 }
 
@@ -117,7 +127,7 @@ void init_class(GstBaseTransformClass* klass) {
   describe_element(klass,
                    {"cllookaheadlog", "Lookahead log", "Filter/Analyzer/Video",
                     "Writes the results of cllookahead as JSON Lines, CSV, a qpfile, predicted "
-                    "rates, or shots for editors"});
+                    "rates, or shots for editors and encoders"});
   add_pad_templates(klass, "ANY");
 
   klass->start = start;

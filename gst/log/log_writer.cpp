@@ -9,6 +9,15 @@ namespace {
 
 const char* format_name(Format format) { return kFormats[static_cast<size_t>(format)].value_nick; }
 
+TimelineText timeline_text_of(Format format) {
+  if (format == Format::kEdl) return edl_text;
+  if (format == Format::kOtio) return otio_text;
+  if (format == Format::kAv1an) return av1an_text;
+  if (format == Format::kKeyframes) return keyframes_text;
+  if (format == Format::kSvtAv1) return svt_av1_text;
+  return chapters_text;
+}
+
 const LogSettings& checked(const LogSettings& settings) {
   if (settings.location.empty()) {
     throw ElementError(GST_RESOURCE_ERROR_NOT_FOUND, "Set \"location\" to the file to write.");
@@ -39,12 +48,9 @@ std::unique_ptr<LogFormat> LogWriter::make_format() {
   if (format == Format::kQpfile) return make_qpfile_format();
   if (format == Format::kRates) return make_rates_format(settings_);
 
-  clock_.emplace(settings_.timecode_rate, settings_.start_timecode);
+  clock_.emplace(settings_, element_->sinkpad);
   if (format == Format::kShots) return make_shots_format(*clock_);
-  const TimelineText text = format == Format::kEdl    ? edl_text
-                            : format == Format::kOtio ? otio_text
-                                                      : chapters_text;
-  return make_timeline_format(text, settings_, *clock_, element_);
+  return make_timeline_format(timeline_text_of(format), settings_, *clock_, element_);
 }
 
 void LogWriter::check_caps(const GstCaps* caps) {
@@ -100,7 +106,7 @@ void LogWriter::add(GstBuffer* buffer) {
 
 void LogWriter::note(GstEvent* event) {
   if (settings_.format == Format::kQpfile) requests_.add(event);
-  if (clock_) clock_->note(event, element_->sinkpad);
+  if (clock_) clock_->note(event);
   const GstEventType type = GST_EVENT_TYPE(event);
   if (type == GST_EVENT_FLUSH_STOP) format_->flush();
   if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_EOS) finish();

@@ -6,12 +6,16 @@
 
 #include "engine/plan/frame_plan.hpp"
 #include "gst/lib/neighbours/upstream.hpp"
+#include "gst/log/formats.hpp"
+#include "gst/log/source_timecode.hpp"
 
 namespace cllookahead {
 namespace {
 
 /// Enough to tell 29.97 from 30 by timestamps in milliseconds.
 constexpr size_t kIntervalsForRate = 256;
+/// In seconds: Matroska and FLV keep whole milliseconds.
+constexpr double kTimestampRounding = 0.001;
 
 void read_frame_rate(GstEvent* caps_event, GstVideoInfo& video) {
   GstCaps* caps = nullptr;
@@ -22,48 +26,52 @@ void read_frame_rate(GstEvent* caps_event, GstVideoInfo& video) {
   video.fps_n = std::max(video.fps_n, 0);
 }
 
-/// Negative for a frame before the media's start.
-std::optional<GstClockTimeDiff> stream_time_of(const GstBuffer* buffer, const GstSegment& segment) {
-  if (segment.format != GST_FORMAT_TIME || !GST_BUFFER_PTS_IS_VALID(buffer)) return std::nullopt;
-  guint64 time = 0;
-  const int sign =
-      gst_segment_to_stream_time_full(&segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer), &time);
-  if (sign == 0) return std::nullopt;
-  return sign < 0 ? -time : time;
-}
+}  // namespace
 
-/// Pauses and bursts are left out, and the mean of the rest undoes a container's rounding.
-double typical_fps(std::vector<double> intervals) {
+double typical_fps(std::vector<double> intervals, double quantile) {
   std::ranges::sort(intervals);
-  const double median = intervals[intervals.size() / 2];
+  const double typical =
+      intervals[static_cast<size_t>(quantile * static_cast<double>(intervals.size()))];
   double frames = 0;
   double seconds = 0;
   for (const double interval : intervals) {
-    if (std::abs(interval - median) > median / 4) continue;
+    if (std::abs(interval - typical) > typical / 4) continue;
     frames += 1;
     seconds += interval;
   }
   return frames / seconds;
 }
 
-}  // namespace
+MediaClock::MediaClock(const LogSettings& settings, GstPad* sink_pad)
+    : sink_pad_(sink_pad),
+      media_uri_(uri_of_media(settings.media)),
+      chosen_rate_(parse_timecode_rate(settings.timecode_rate)),
+      start_(parse_start_timecode(settings.start_timecode)) {
+  if (settings.video_start >= 0) video_start_ = seconds_of(settings.video_start);
+}
 
-void MediaClock::note(GstEvent* event, GstPad* sink_pad) {
+void MediaClock::note(GstEvent* event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) events_.flush = true;
   if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) events_.segment = true;
   if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) read_frame_rate(event, video_);
   if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) {
     const char* stream_id = nullptr;
     gst_event_parse_stream_start(event, &stream_id);
-    std::string& uri = events_.stream_uri.emplace(uri_of_stream(sink_pad, stream_id));
+    std::string& uri = events_.stream_uri.emplace(uri_of_stream(sink_pad_, stream_id));
     // Some elements make up IDs. By a later stream, a source may have gone on to another file.
-    if (uri.empty() && streams_.empty()) uri = upstream_uri(sink_pad);
+    if (uri.empty() && streams_.empty()) uri = upstream_uri(sink_pad_);
+  }
+  if (GST_EVENT_TYPE(event) == GST_EVENT_TAG && !events_.tagged_timecode) {
+    GstTagList* tags = nullptr;
+    gst_event_parse_tag(event, &tags);
+    events_.tagged_timecode = timecode_in_tags(tags);
   }
 }
 
-MediaPlace MediaClock::place(const GstBuffer* buffer, const GstSegment& segment) {
+MediaPlace MediaClock::place(GstBuffer* buffer, const GstSegment& segment) {
   const Events events = std::exchange(events_, {});
-  const std::optional<GstClockTimeDiff> timestamp = stream_time_of(buffer, segment);
+  const std::optional<GstClockTimeDiff> timestamp =
+      signed_stream_time(GST_BUFFER_PTS(buffer), segment);
   const std::optional<double> stamp =
       timestamp ? std::optional(seconds_of(*timestamp)) : std::nullopt;
   const GstClockTime duration = stated_duration(buffer, video_);
@@ -73,14 +81,11 @@ MediaPlace MediaClock::place(const GstBuffer* buffer, const GstSegment& segment)
 
   bool follows = !events.flush;
   if (opens_stream(events, stamp)) {
-    origin_.reset();
-    if (streams_.empty() && events.flush && segment.time > 0) {
-      missed_first_frame_ = true;
-      origin_ = 0;
-    }
-    streams_.push_back({events.stream_uri.value_or(""), furthest_});
-    jump_to(furthest_);
     follows = false;
+    if (!open_stream(buffer, segment, events)) {
+      last_ = {furthest_, furthest_};
+      return {.span = last_, .stream = streams_.size() - 1, .is_shown = false};
+    }
   }
 
   double clipped = 0;
@@ -102,11 +107,32 @@ MediaPlace MediaClock::place(const GstBuffer* buffer, const GstSegment& segment)
   const RepairedTime time = repair_.advance(timestamp ? *timestamp : GST_CLOCK_TIME_NONE, duration);
   if (stamp) origin_ = *stamp - (base_ + seconds_of(time.stamped));
   const double start = std::max(base_ + seconds_of(time.start) - clipped, streams_.back().start);
-  if (follows && start > last_.start && !rate_is_settled())
+  if (follows && start > last_.start && first_intervals_.size() < kIntervalsForRate)
     first_intervals_.push_back(start - last_.start);
   last_ = {start, start + clipped + seconds_of(time.interval)};
   furthest_ = std::max(furthest_, last_.end);
   return {last_, streams_.size() - 1, follows};
+}
+
+bool MediaClock::open_stream(GstBuffer* buffer, const GstSegment& segment, const Events& events) {
+  const bool is_first = streams_.empty();
+  const bool was_missed = is_first && events.flush && segment.time > 0;
+  missed_first_frame_ = missed_first_frame_ || was_missed;
+  origin_ = was_missed ? std::optional(0.0) : std::nullopt;
+  jump_to(furthest_);
+
+  const std::string uri = events.stream_uri.value_or("");
+  const MediaFacts facts = find_media_facts(sink_pad_, segment, uri, media_uri_);
+  const GstClockTimeDiff time = signed_stream_time(GST_BUFFER_PTS(buffer), segment).value_or(0);
+  if (is_first && !was_missed && !video_start_ && facts.start)
+    video_start_ = std::max(seconds_of(time - *facts.start), 0.0);
+
+  MediaStream stream{uri, furthest_, facts.has_audio, timecode_of_frame(buffer)};
+  if (stream.timecode && was_missed) stream.timecode_time = seconds_of(time);
+  if (!stream.timecode) stream.timecode = events.tagged_timecode;
+  if (!stream.timecode) stream.timecode = facts.timecode;
+  streams_.push_back(std::move(stream));
+  return was_missed || !facts.clips_first_frame || GST_BUFFER_PTS(buffer) > segment.start;
 }
 
 void MediaClock::jump_to(double seconds) {
@@ -122,8 +148,29 @@ bool MediaClock::opens_stream(const Events& events, std::optional<double> stamp)
   return starts_over || *events.stream_uri != streams_.back().uri;
 }
 
-TimecodeRate MediaClock::rate() const {
-  if (chosen_rate_) return *chosen_rate_;
+Timecodes MediaClock::timecodes(size_t stream) const {
+  const TimecodeRate rate = this->rate();
+  if (start_) return {rate, *start_};
+  const auto label_of = [&](const MediaStream& one) -> std::optional<TimecodeLabel> {
+    if (!one.timecode) return std::nullopt;
+    SourceTimecode code = *one.timecode;
+    if (code.base == 0) code.base = video_rate().base;
+    return code.label_at(rate);
+  };
+  const TimecodeLabel zero{.drops = rate.can_drop()};
+  const bool drops = label_of(streams_.front()).value_or(zero).drops;
+  std::optional<TimecodeLabel> label = label_of(streams_[stream]);
+  if (label) label->drops = drops;
+  if (label && label->exists_at(rate))
+    return {rate, *label, -rate.frame_at(streams_[stream].timecode_time)};
+  // Zero is the start of the media. Less than a frame, as from an audio codec's delay, is no shift.
+  const double lead = stream == 0 ? video_start() + kTimestampRounding : 0;
+  return {rate, {.drops = drops}, video_start() > 0 ? static_cast<int64_t>(lead * rate.fps()) : 0};
+}
+
+TimecodeRate MediaClock::rate() const { return chosen_rate_ ? *chosen_rate_ : video_rate(); }
+
+TimecodeRate MediaClock::video_rate() const {
   if (first_fps_ > 0) {
     return TimecodeRate::matching(first_fps_).value_or(TimecodeRate::standard_near(first_fps_));
   }

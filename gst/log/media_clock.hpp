@@ -7,9 +7,12 @@
 #include <vector>
 
 #include "gst/lib/common/frame_clock.hpp"
+#include "gst/log/media_facts.hpp"
 #include "gst/log/timecode.hpp"
 
 namespace cllookahead {
+
+struct LogSettings;
 
 /// In seconds from the very first frame. Streams that follow each other lie end to end.
 struct MediaSpan {
@@ -21,31 +24,43 @@ struct MediaPlace {
   MediaSpan span;
   size_t stream = 0;
   bool follows = false;  ///< Whether it comes next after the frame before, in the same stream.
+  bool is_shown = true;  ///< False for a first frame that FFmpeg drops. Its span is empty.
 };
 
 struct MediaStream {
   std::string uri;  ///< Empty if upstream does not tell.
   double start = 0;
+  bool has_audio = false;
+  std::optional<SourceTimecode> timecode{};
+  double timecode_time = 0;  ///< Of the frame that has `timecode`, from `start`.
 };
+
+/// The rate of the frames whose interval is near that at `quantile` of the sorted `intervals`.
+/// Pauses and bursts are left out, and the mean of the rest undoes a container's rounding.
+double typical_fps(std::vector<double> intervals, double quantile = 0.5);
 
 class MediaClock {
  public:
-  /// Takes the texts of "timecode-rate" and "start-timecode"; empty ones follow the video. Throws
-  /// ElementError if one is malformed.
-  MediaClock(const std::string& rate, const std::string& start)
-      : chosen_rate_(parse_timecode_rate(rate)), start_(parse_start_timecode(start)) {}
+  /// Throws ElementError if a setting is malformed.
+  MediaClock(const LogSettings& settings, GstPad* sink_pad);
 
-  /// Sees each event that comes to `sink_pad`.
-  void note(GstEvent* event, GstPad* sink_pad);
+  /// Sees each event that comes to the sink pad.
+  void note(GstEvent* event);
   /// Call for each frame, in order.
-  MediaPlace place(const GstBuffer* buffer, const GstSegment& segment);
+  MediaPlace place(GstBuffer* buffer, const GstSegment& segment);
 
   [[nodiscard]] const std::vector<MediaStream>& streams() const { return streams_; }
   [[nodiscard]] bool runs_backward() const { return runs_backward_; }
   /// Whether a seek came before the first frame, so that times count from stream time 0.
   [[nodiscard]] bool missed_first_frame() const { return missed_first_frame_; }
 
-  [[nodiscard]] Timecodes timecodes() const { return {rate(), start_}; }
+  /// How many seconds after the start of the media the very first frame is shown.
+  [[nodiscard]] double video_start() const { return video_start_.value_or(0); }
+  /// From the first frame's caps, or 0.
+  [[nodiscard]] double first_fps() const { return first_fps_; }
+
+  /// Call after the first frame. All streams have the first one's rate and way of counting.
+  [[nodiscard]] Timecodes timecodes(size_t stream = 0) const;
   /// Whether more frames would leave the rate of `timecodes` as it is.
   [[nodiscard]] bool rate_is_settled() const;
   /// Whether that rate is neither the chosen one nor in the caps of every frame.
@@ -57,15 +72,22 @@ class MediaClock {
     bool flush = false;
     bool segment = false;
     std::optional<std::string> stream_uri;
+    std::optional<SourceTimecode> tagged_timecode;
   };
 
   /// The chosen rate, or the first frame's. If that is variable or has no timecode, a standard one
   /// near it.
   [[nodiscard]] TimecodeRate rate() const;
+  [[nodiscard]] TimecodeRate video_rate() const;
+  /// Adds the stream that `buffer` opens. Returns whether that frame is shown.
+  bool open_stream(GstBuffer* buffer, const GstSegment& segment, const Events& events);
   void jump_to(double seconds);
   [[nodiscard]] double caps_fps() const { return 1.0 * video_.fps_n / std::max(video_.fps_d, 1); }
   [[nodiscard]] bool opens_stream(const Events& events, std::optional<double> stamp) const;
 
+  GstPad* sink_pad_;
+  std::string media_uri_;
+  std::optional<double> video_start_;
   std::optional<TimecodeRate> chosen_rate_;
   std::optional<TimecodeLabel> start_;
   Events events_;

@@ -63,10 +63,10 @@ class OtioWriter {
   }
 
   /// Times in a medium include its start timecode.
-  void range(const char* key, int64_t in, int64_t out) {
+  void range(const char* key, const Medium& medium, int64_t in, int64_t out) {
     json_.Key(key);
     object("TimeRange.1", [&] {
-      time("start_time", timeline_.timecodes.start() + in);
+      time("start_time", medium.timecodes.start() + in);
       time("duration", out - in);
     });
   }
@@ -116,7 +116,7 @@ class OtioWriter {
     object("Clip.2", [&] {
       // Editors look for the medium by the clip's name.
       item(medium.name);
-      range("source_range", clip.in, clip.out);
+      range("source_range", medium, clip.in, clip.out);
       plain_object("metadata", [&] {
         plain_object("cllookahead", [&] {
           json_.Key("shot");
@@ -129,7 +129,7 @@ class OtioWriter {
         json_.Key("DEFAULT_MEDIA");
         object(medium.name.empty() ? "MissingReference.1" : "ExternalReference.1", [&] {
           member("name", medium.name);
-          range("available_range", 0, media_frames_[clip.medium]);
+          range("available_range", medium, 0, media_frames_[clip.medium]);
           if (!medium.name.empty()) member("target_url", medium.reference);
         });
       });

@@ -49,7 +49,8 @@ class ShotsFormat final : public LogFormat {
     const TimecodeRate rate = timecodes_->rate();
     line << timecodes_->text(rate.frame_at(shot->span.start))
          << timecodes_->text(rate.frame_at(shot->span.end)) << rate.name()
-         << to_microsecond(shot->span.start) << to_microsecond(shot->span.end);
+         << to_microsecond(clock_.video_start() + shot->span.start)
+         << to_microsecond(clock_.video_start() + shot->span.end);
     return line.str();
   }
 

@@ -65,30 +65,56 @@ std::optional<TimecodeRate> parse_timecode_rate(const std::string& text) {
                   kMaxBase, text.c_str()));
 }
 
-std::optional<TimecodeLabel> parse_start_timecode(const std::string& text) {
-  if (text.empty()) return std::nullopt;
+bool TimecodeLabel::exists_at(TimecodeRate rate) const {
+  if (frames >= rate.base) return false;
+  if (!drops) return true;
+  const bool is_dropped = seconds % 60 == 0 && seconds % 600 != 0 && frames < rate.base / 15;
+  return rate.can_drop() && !is_dropped;
+}
+
+std::optional<TimecodeLabel> SourceTimecode::label_at(TimecodeRate rate) const {
+  const TimecodeRate own{base, true};
+  TimecodeLabel found = label;
+  found.drops = found.drops && own.can_drop();
+  if (frames_later < 0 || !found.exists_at(own)) return std::nullopt;
+  found = Timecodes(own, found).label(frames_later);
+  found.seconds %= kSecondsPerDay;
+  found.frames = static_cast<int>(int64_t{found.frames} * rate.base / base);
+  found.drops = found.drops && rate.can_drop();
+  return found;
+}
+
+std::optional<TimecodeLabel> parse_timecode(const std::string& text) {
   if (!g_regex_match_simple(R"(^([01]\d|2[0-3])([:;][0-5]\d){2}[:;]\d{2,3}$)", text.c_str(),
                             G_REGEX_RAW, GRegexMatchFlags{})) {
-    throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
-                       "\"start-timecode\" is HH:MM:SS:FF, or HH:MM:SS;FF for drop-frame, and \"" +
-                           text + "\" is neither.");
+    return std::nullopt;
   }
   const auto number_at = [&](size_t place) { return std::stoi(text.substr(place)); };
   return TimecodeLabel{3600 * number_at(0) + 60 * number_at(3) + number_at(6), number_at(9),
                        text[8] == ';'};
 }
 
-Timecodes::Timecodes(TimecodeRate rate, const std::optional<TimecodeLabel>& start) : rate_(rate) {
-  const TimecodeLabel first = start.value_or(TimecodeLabel{.drops = rate.can_drop()});
-  if (first.drops && rate.can_drop()) dropped_ = rate.base / 15;
-  const int64_t minutes = first.seconds / 60;
-  start_ = first.seconds * rate.base + first.frames - dropped_ * (minutes - minutes / 10);
-  if (text(0) != text_of(first)) {
+std::optional<TimecodeLabel> parse_start_timecode(const std::string& text) {
+  const std::optional<TimecodeLabel> label = parse_timecode(text);
+  if (label || text.empty()) return label;
+  throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
+                     "\"start-timecode\" is HH:MM:SS:FF, or HH:MM:SS;FF for drop-frame, and \"" +
+                         text + "\" is neither.");
+}
+
+Timecodes::Timecodes(TimecodeRate rate, const TimecodeLabel& label, int64_t frames_later)
+    : rate_(rate) {
+  if (!label.exists_at(rate)) {
     throw ElementError(GST_LIBRARY_ERROR_SETTINGS,
                        format_text("\"start-timecode\" is %s, which no frame has at %s frames a "
                                    "second. Only 29.97 and 59.94 have drop-frame timecode (;).",
-                                   text_of(first).c_str(), rate.name().c_str()));
+                                   text_of(label).c_str(), rate.name().c_str()));
   }
+  if (label.drops) dropped_ = rate.base / 15;
+  const int64_t minutes = label.seconds / 60;
+  const int64_t count =
+      label.seconds * rate.base + label.frames - dropped_ * (minutes - minutes / 10);
+  start_ = std::max<int64_t>(count + frames_later, 0);
 }
 
 TimecodeLabel Timecodes::label(int64_t frame) const {

@@ -7,6 +7,8 @@
 
 namespace cllookahead {
 
+inline constexpr int64_t kSecondsPerDay = 24 * 3600;
+
 /// A whole number of frames a second, or 1000/1001 of one.
 struct TimecodeRate {
   int base = 30;
@@ -34,7 +36,23 @@ struct TimecodeLabel {
   int64_t seconds = 0;
   int frames = 0;
   bool drops = false;
+
+  /// Whether a frame has this label.
+  [[nodiscard]] bool exists_at(TimecodeRate rate) const;
 };
+
+/// A timecode that came with the video: the one `frames_later` frames after `label`.
+struct SourceTimecode {
+  TimecodeLabel label;
+  int base = 0;  ///< Its frames a second, or 0 for the video's.
+  int64_t frames_later = 0;
+
+  /// The same moment at `rate`, for a `base` above 0. None if no frame has this timecode.
+  [[nodiscard]] std::optional<TimecodeLabel> label_at(TimecodeRate rate) const;
+};
+
+/// HH:MM:SS:FF, or HH:MM:SS;FF for drop-frame. None for other text.
+std::optional<TimecodeLabel> parse_timecode(const std::string& text);
 
 /// Each reads a property, and throws ElementError if it is malformed. Empty text gives none.
 std::optional<TimecodeRate> parse_timecode_rate(const std::string& text);
@@ -45,9 +63,9 @@ std::optional<TimecodeLabel> parse_start_timecode(const std::string& text);
 class Timecodes {
  public:
   Timecodes() = default;
-  /// With no `start`, from zero, and drop-frame where the rate has it. Throws ElementError if the
+  /// The medium's first frame comes `frames_later` frames after `label`. Throws ElementError if the
   /// rate has no frame with that label.
-  Timecodes(TimecodeRate rate, const std::optional<TimecodeLabel>& start);
+  Timecodes(TimecodeRate rate, const TimecodeLabel& label, int64_t frames_later = 0);
 
   [[nodiscard]] TimecodeRate rate() const { return rate_; }
   [[nodiscard]] bool drops() const { return dropped_ > 0; }

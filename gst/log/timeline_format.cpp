@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/staged_file.hpp"
 #include "gst/lib/common/text.hpp"
+#include "gst/log/line_file.hpp"
 #include "gst/log/shot_divider.hpp"
 
 namespace cllookahead {
@@ -50,10 +52,7 @@ Medium medium_at(const std::string& address) {
 
 std::optional<Medium> named_medium(const std::string& media) {
   if (media.empty()) return std::nullopt;
-  const bool is_uri = gst_uri_is_valid(media.c_str()) && media.find("://") != std::string::npos;
-  const StringPtr uri(is_uri ? g_strdup(media.c_str())
-                             : gst_filename_to_uri(media.c_str(), nullptr));
-  Medium medium = medium_at(uri ? uri.get() : "");
+  Medium medium = medium_at(uri_of_media(media));
   if (medium.name.empty()) {
     throw ElementError(GST_LIBRARY_ERROR_SETTINGS, "\"media\" is not the path or URI of a file.");
   }
@@ -75,13 +74,17 @@ class TimelineFormat final : public LogFormat {
                  gpointer element)
       : text_(text),
         chosen_medium_(named_medium(settings.media)),
-        empty_timeline_{.reel = checked_reel(settings.reel), .audio_track = settings.audio_track},
+        empty_timeline_{.reel = checked_reel(settings.reel),
+                        .audio_track = settings.audio_track,
+                        .max_scene_length = settings.max_scene_length},
+        finds_audio_(!settings.audio_track_is_set),
+        keeps_frame_starts_(settings.format == Format::kKeyframes),
         path_(settings.location),
         clock_(clock),
         element_(element) {}
 
   std::string header() override {
-    replaces_file_ = fs::is_regular_file(path_) && !is_descriptor(path_);
+    replaces_file_ = fs::is_regular_file(path_) && !descriptor_at(path_);
     if (replaces_file_) path_ = fs::canonical(path_);
     save();
     return {};
@@ -90,11 +93,13 @@ class TimelineFormat final : public LogFormat {
   std::string add(const LogRecord& record) override {
     if (clock_.runs_backward()) {
       throw ElementError(GST_STREAM_ERROR_FORMAT,
-                         "The edl, otio and chapters formats need video that plays forward.");
+                         "A timeline or a list of scenes needs video that plays forward.");
     }
     if (!record.place.follows || record.place.stream != stream_) keep(divider_.finish());
     stream_ = record.place.stream;
-    keep(divider_.add(record, {}));
+    keep(divider_.add(record, {record.place.is_shown ? 1.0 : 0.0}));
+    if (keeps_frame_starts_ && record.place.is_shown)
+      frame_starts_.push_back(record.place.span.start);
     // The first save shows at once whether the settings suit the video.
     if (frames_since_flush_++ == 0) unsaved_ = true;
     if (unsaved_ && clock_.rate_is_settled() && g_get_monotonic_time() >= next_save_) save();
@@ -132,6 +137,7 @@ class TimelineFormat final : public LogFormat {
     const auto frame_at = [&](double seconds) { return rate.frame_at(seconds - origin); };
     Clip clip{.shot = shot.number,
               .span = shot.span,
+              .frames = static_cast<uint64_t>(shot.sums[0]),
               .medium = chosen_medium_ ? 0 : kept.stream,
               .in = frame_at(shot.span.start),
               .out = frame_at(shot.span.end),
@@ -150,11 +156,17 @@ class TimelineFormat final : public LogFormat {
     EditTimeline timeline = empty_timeline_;
     if (!clock_.streams().empty()) timeline.timecodes = clock_.timecodes();
     timeline.rate_is_guessed = clock_.rate_is_guessed();
-    if (!chosen_medium_) {
-      for (const MediaStream& stream : clock_.streams())
-        timeline.media.push_back(medium_at(stream.uri));
+    timeline.video_start = clock_.video_start();
+    timeline.caps_fps = clock_.first_fps();
+    timeline.frame_starts = frame_starts_;
+    if (finds_audio_)
+      timeline.audio_track = std::ranges::any_of(clock_.streams(), &MediaStream::has_audio);
+    for (size_t stream = 0; !chosen_medium_ && stream < clock_.streams().size(); ++stream) {
+      timeline.media.push_back(medium_at(clock_.streams()[stream].uri));
+      timeline.media.back().timecodes = clock_.timecodes(stream);
     }
     if (timeline.media.empty()) timeline.media = {chosen_medium_.value_or(Medium{})};
+    timeline.media.front().timecodes = timeline.timecodes;
     for (const StreamShot& kept : shots_) {
       const Clip* before = timeline.clips.empty() ? nullptr : &timeline.clips.back();
       timeline.clips.push_back(clip_of(kept, timeline.timecodes.rate(), before));
@@ -181,12 +193,10 @@ class TimelineFormat final : public LogFormat {
     unsaved_ = false;
     const int64_t begun = g_get_monotonic_time();
     const std::string text = whole_text();
-    GError* failure = nullptr;
-    if (replaces_file_) g_file_set_contents(path_.c_str(), text.data(), std::ssize(text), &failure);
-    if (const ErrorPtr error{failure}) {
-      const bool is_full = g_error_matches(error.get(), G_FILE_ERROR, G_FILE_ERROR_NOSPC);
-      throw ElementError(is_full ? GST_RESOURCE_ERROR_NO_SPACE_LEFT : GST_RESOURCE_ERROR_WRITE,
-                         "Could not write \"" + path_ + "\": " + error->message);
+    if (replaces_file_) {
+      StagedFile file(path_);
+      file.write(std::as_bytes(std::span(text)));
+      file.publish();
     }
     if (shots_.empty()) return;
     const int64_t took = g_get_monotonic_time() - begun;
@@ -196,6 +206,8 @@ class TimelineFormat final : public LogFormat {
   TimelineText text_;
   std::optional<Medium> chosen_medium_;  ///< From "media". It stands for all streams, end to end.
   EditTimeline empty_timeline_;
+  bool finds_audio_;
+  bool keeps_frame_starts_;
   std::string path_;
   const MediaClock& clock_;
   gpointer element_;
@@ -204,6 +216,7 @@ class TimelineFormat final : public LogFormat {
   size_t stream_ = 0;
   uint64_t frames_since_flush_ = 0;
   std::vector<StreamShot> shots_;
+  std::vector<double> frame_starts_;
   bool replaces_file_ = false;
   bool unsaved_ = false;
   int64_t next_save_ = 0;

@@ -26,6 +26,15 @@ GstClockTime stated_duration(const GstBuffer* buffer, const GstVideoInfo& video)
   return has_variable_rate(video) ? 0 : nominal_duration(video);
 }
 
+std::optional<GstClockTimeDiff> signed_stream_time(GstClockTime timestamp,
+                                                   const GstSegment& segment) {
+  if (segment.format != GST_FORMAT_TIME || !GST_CLOCK_TIME_IS_VALID(timestamp)) return std::nullopt;
+  guint64 time = 0;
+  const int sign = gst_segment_to_stream_time_full(&segment, GST_FORMAT_TIME, timestamp, &time);
+  if (sign == 0) return std::nullopt;
+  return sign < 0 ? -time : time;
+}
+
 GstClockTime TimestampRepair::expected_timestamp() const {
   return GST_CLOCK_TIME_IS_VALID(last_timestamp_) ? last_timestamp_ + last_.interval
                                                   : GST_CLOCK_TIME_NONE;

@@ -3,6 +3,8 @@
 
 #include <gst/video/video.h>
 
+#include <optional>
+
 namespace cllookahead {
 
 inline bool has_variable_rate(const GstVideoInfo& video) {
@@ -14,6 +16,10 @@ GstClockTime nominal_duration(const GstVideoInfo& video, guint64 frames = 1);
 
 /// The buffer's own duration, or else that of a fixed frame rate. 0 if there is neither.
 GstClockTime stated_duration(const GstBuffer* buffer, const GstVideoInfo& video);
+
+/// Negative before the media's start. None without a `timestamp` or a time segment.
+std::optional<GstClockTimeDiff> signed_stream_time(GstClockTime timestamp,
+                                                   const GstSegment& segment);
 
 /// Counted from the first frame.
 struct RepairedTime {

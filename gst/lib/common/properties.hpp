@@ -80,7 +80,7 @@ class PropertyTable {
     }
   }
 
-  /// For an int, unsigned, guint64, float or double.
+  /// For an int, unsigned, gint64, guint64, float or double.
   template <typename Member>
   void add(const PropertyText& text, Member member, auto least, auto most) {
     using Value = ValueOf<Member>;
@@ -93,6 +93,8 @@ class PropertyTable {
       add_as(g_param_spec_int, g_value_get_int, g_value_set_int);
     } else if constexpr (std::is_same_v<Value, unsigned>) {
       add_as(g_param_spec_uint, g_value_get_uint, g_value_set_uint);
+    } else if constexpr (std::is_same_v<Value, gint64>) {
+      add_as(g_param_spec_int64, g_value_get_int64, g_value_set_int64);
     } else if constexpr (std::is_same_v<Value, guint64>) {
       add_as(g_param_spec_uint64, g_value_get_uint64, g_value_set_uint64);
     } else if constexpr (std::is_same_v<Value, float>) {
