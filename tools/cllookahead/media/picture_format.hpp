@@ -1,0 +1,54 @@
+// The one size and format in which all frames of a file reach the elements.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/core/size.hpp"
+#include "tools/cllookahead/media/filter_graph.hpp"
+#include "tools/cllookahead/media/video_reader.hpp"
+
+namespace cllookahead::program {
+
+struct PictureNeeds {
+  bool upright = false;  ///< Turn the pixels as the file asks players to.
+  int most_bits = 10;
+  /// Scale to a size that has whole chroma samples, which FFmpeg's libx264 needs.
+  bool whole_chroma = false;
+};
+
+/// The planar YUV that is nearest to the first frame. RGB and grey become 4:2:0.
+struct PictureFormat {
+  PictureFormat(VideoReader& reader, const PictureNeeds& needs);
+
+  /// What gives a frame this size and format, once it is turned. Empty if it has them.
+  [[nodiscard]] std::string conversion(const AVFrame& frame) const;
+
+  std::string turn;  ///< The filters that turn a frame, each followed by a comma.
+  bool is_transposed = false;
+  Size size;
+  AVPixelFormat pixels;
+  AVRational pixel_aspect;
+  AVFieldOrder field_order = AV_FIELD_PROGRESSIVE;
+  AVColorRange range;
+  AVColorSpace matrix;
+  AVColorPrimaries primaries;
+  AVColorTransferCharacteristic transfer;
+  AVChromaLocation chroma_location;
+  /// A sentence for each thing of the first frame that an encode in this format lacks.
+  std::vector<std::string> losses;
+};
+
+/// Brings frames to a PictureFormat, however they change.
+class PictureConverter {
+ public:
+  explicit PictureConverter(const PictureFormat& format) : format_(format) {}
+
+  FramePtr convert(FramePtr frame);
+
+ private:
+  const PictureFormat& format_;
+  std::optional<FilterGraph> graph_;
+};
+
+}  // namespace cllookahead::program
