@@ -23,10 +23,13 @@ class FirstPass {
   explicit FirstPass(const FirstPassSettings& settings);
 
   void set_format(const GstVideoInfo& video);
+  [[nodiscard]] const GstVideoInfo& format() const { return video_; }
   /// Sees each event from upstream, for requests of keyframes.
   void note(GstEvent* event) { requests_.add(event); }
   void add(GstBuffer* buffer, GstClockTime running_time);
-  [[nodiscard]] bool has_frames() const { return frames_ > 0; }
+  /// For a frame that the second pass will not get.
+  void leave_out(GstBuffer* buffer);
+  [[nodiscard]] bool has_frames() const { return stream_.frames > 0; }
   /// Publishes the files.
   Outcome finish();
 
@@ -37,7 +40,8 @@ class FirstPass {
     X264Stats stats;
   };
 
-  void end_newest(GstClockTime end);
+  void count_fields(const GstBuffer* buffer);
+  void end_newest(GstClockTime end, int64_t least_ticks);
   void store(const FrameStats& stats, std::span<const uint8_t> mbtree);
 
   FirstPassSettings settings_;
@@ -49,10 +53,10 @@ class FirstPass {
   GstVideoInfo video_{};
   std::unique_ptr<Coding> coding_;
   KeyframeRequests requests_;
+  BufferPtr left_out_anchor_;  ///< The metas of an I- or P-frame before the first frame.
   FadeEstimator fades_;
-  int64_t frames_ = 0;
+  StreamSummary stream_;
   TimestampRepair clock_;
-  bool is_regular_ = true;  ///< Whether the timestamps keep to the frame rate, within half a frame.
 
   X264Stats::Frame newest_;  ///< It ends when the next one starts.
   RepairedTime newest_time_;

@@ -18,6 +18,12 @@ if get_option('examples').allowed()
   tools_tests += {'examples': example_programs}
 endif
 
+if is_variable('cllookahead_program')
+  tools_env.prepend('PATH', meson.project_build_root() / 'tools/cllookahead')
+  plugins += cllookahead_program
+  tools_tests += {'program': [], 'program_encode': [], 'program_kinds': []}
+endif
+
 foreach name, programs : tools_tests
   test(name.replace('_', '-'), tools_python, args: files('test_@0@.py'.format(name)),
     env: tools_env, depends: [plugins, programs], suite: 'tools', timeout: 600)
