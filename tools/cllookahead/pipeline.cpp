@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "gst/lib/common/text.hpp"
-#include "tools/cllookahead/console.hpp"
 
 namespace cllookahead::program {
 namespace {
@@ -95,7 +94,7 @@ void Pipeline::start() {
   gst_pad_set_active(sink_.get(), TRUE);
   gst_pad_set_active(source_.get(), TRUE);
   gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
-  read_bus();
+  check_elements();
   if (!gst_pad_peer_query_accept_caps(source_.get(), caps_.get())) {
     throw std::runtime_error(format_text("The elements do not take %s pictures of %dx%d.",
                                          av_get_pix_fmt_name(format_.pixels), format_.size.width,
@@ -108,34 +107,29 @@ void Pipeline::start() {
   gst_pad_push_event(source_.get(), gst_event_new_segment(&segment));
 }
 
-void Pipeline::run(const std::string& task, const std::function<void(const Sample&)>& take) {
+void Pipeline::run(const std::string& task, std::function<void(const Sample&)> take) {
+  take_ = std::move(take);
+  progress_.emplace(task);
+  progress_->update(0, std::nullopt);
   start();
-  Progress progress(task);
-  const double length = reader_.demuxer().seconds();
-  int64_t frames = 0;
-  const auto deliver = [&](bool awaits_end) {
-    for (const Sample& sample : collect(awaits_end)) {
-      if (take) take(sample);
-      const double done = std::clamp(1e-9 * static_cast<double>(sample.dts) / length, 0.0, 1.0);
-      progress.update(++frames, length > 0 ? std::optional(done) : std::nullopt);
-    }
-  };
-  progress.update(0, std::nullopt);
-  while (std::optional<VideoFrame> frame = reader_.read()) {
-    push(std::move(*frame));
-    deliver(false);
-  }
+  while (std::optional<VideoFrame> frame = read_frame()) push(std::move(*frame));
   throw_if_interrupted();
   gst_pad_push_event(source_.get(), gst_event_new_eos());
-  for (bool is_last = false; !is_last;) {
-    {
-      const std::lock_guard lock(mutex_);
-      is_last = has_ended_;
-    }
-    deliver(true);
-  }
+  while (!await_end()) check_elements();
+  check_elements();
   gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
-  if (frames != reader_.frames()) throw std::runtime_error("The elements lost frames.");
+  progress_.reset();
+  if (frames_ != reader_.frames()) throw std::runtime_error("The elements lost frames.");
+}
+
+std::optional<VideoFrame> Pipeline::read_frame() {
+  const std::lock_guard lock(mutex_);
+  return reader_.read();
+}
+
+bool Pipeline::await_end() {
+  std::unique_lock lock(mutex_);
+  return ended_.wait_for(lock, std::chrono::milliseconds(50), [&] { return has_ended_; });
 }
 
 void Pipeline::push(VideoFrame frame) {
@@ -144,8 +138,8 @@ void Pipeline::push(VideoFrame frame) {
   GST_BUFFER_PTS(buffer.get()) = first_time_ + frame.time;
   GST_BUFFER_DURATION(buffer.get()) = frame.duration;
   const GstFlowReturn flow = gst_pad_push(source_.get(), buffer.release());
+  check_elements();
   if (flow == GST_FLOW_OK) return;
-  read_bus();
   throw std::runtime_error(format_text("The elements stopped: %s.", gst_flow_get_name(flow)));
 }
 
@@ -165,8 +159,8 @@ void Pipeline::notice_changes(const AVFrame& frame) {
   }
 }
 
-void Pipeline::read_bus() {
-  throw_if_interrupted();
+void Pipeline::check_elements() {
+  if (const std::lock_guard lock(mutex_); failure_) std::rethrow_exception(failure_);
   while (const MessagePtr message{gst_bus_pop(GST_ELEMENT_BUS(pipeline_.get()))}) {
     const GstMessageType type = GST_MESSAGE_TYPE(message.get());
     if (type == GST_MESSAGE_ERROR) throw std::runtime_error(text_of(message.get()));
@@ -188,22 +182,29 @@ const GstStructure* Pipeline::message(const char* name) const {
   return found != messages_.end() ? found->get() : nullptr;
 }
 
-std::vector<Sample> Pipeline::collect(bool awaits_end) {
-  read_bus();
-  std::unique_lock lock(mutex_);
-  if (awaits_end) ended_.wait_for(lock, std::chrono::milliseconds(50), [&] { return has_ended_; });
-  return std::exchange(samples_, {});
+void Pipeline::receive(GstBuffer* buffer) {
+  // This also cuts short the long drain at the end.
+  throw_if_interrupted();
+  const CapsPtr caps(gst_pad_get_current_caps(sink_.get()));
+  const Sample sample{buffer, caps.get(),
+                      running_time(segment_, GST_BUFFER_PTS(buffer)) - first_time_,
+                      running_time(segment_, GST_BUFFER_DTS_OR_PTS(buffer)) - first_time_};
+  if (take_) take_(sample);
+  const double length = reader_.demuxer().seconds();
+  const double reached = std::min(1e-9 * static_cast<double>(sample.dts), length);
+  progress_->update(++frames_, length > 0 ? std::optional(reached / length) : std::nullopt);
 }
 
 GstFlowReturn Pipeline::on_buffer(GstPad* pad, GstObject* /*parent*/, GstBuffer* buffer) {
   Pipeline& self = owner_of(pad);
-  Sample sample{BufferPtr(buffer), CapsPtr(gst_pad_get_current_caps(pad))};
+  const BufferPtr owned(buffer);
   const std::lock_guard lock(self.mutex_);
-  sample.pts = running_time(self.segment_, GST_BUFFER_PTS(buffer)) - self.first_time_;
-  sample.dts = running_time(self.segment_, GST_BUFFER_DTS_OR_PTS(buffer)) - self.first_time_;
-  self.samples_.push_back(std::move(sample));
-  // This also cuts short the long drain at the end.
-  return caught_signal() != 0 ? GST_FLOW_FLUSHING : GST_FLOW_OK;
+  try {
+    if (!self.failure_) self.receive(buffer);
+  } catch (...) {
+    self.failure_ = std::current_exception();
+  }
+  return self.failure_ ? GST_FLOW_FLUSHING : GST_FLOW_OK;
 }
 
 gboolean Pipeline::on_event(GstPad* pad, GstObject* /*parent*/, GstEvent* event) {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "tools/cllookahead/console.hpp"
 #include "tools/cllookahead/media/to_gstreamer.hpp"
 
 namespace cllookahead::program {
@@ -15,8 +16,8 @@ void choose_device(GObject* analysis, const std::string& device);
 
 /// What leaves the last element. Times are in nanoseconds, from the first frame.
 struct Sample {
-  BufferPtr buffer;
-  CapsPtr caps;
+  GstBuffer* buffer = nullptr;
+  GstCaps* caps = nullptr;
   int64_t pts = 0;
   int64_t dts = 0;
 };
@@ -37,19 +38,22 @@ class Pipeline {
   /// Those of the input. They may be changed before `run`.
   [[nodiscard]] GstCaps* caps() const { return caps_.get(); }
 
-  /// Pushes all frames, and stops the elements. `take` is called on this thread. Throws an
+  /// Pushes all frames, and stops the elements. `take` never runs while the reader does. Throws an
   /// element's error, and shows its warnings.
-  void run(const std::string& task, const std::function<void(const Sample&)>& take = nullptr);
+  void run(const std::string& task, std::function<void(const Sample&)> take = nullptr);
   /// The last element message of that name, or null.
   [[nodiscard]] const GstStructure* message(const char* name) const;
 
  private:
   void start();
+  std::optional<VideoFrame> read_frame();
   void push(VideoFrame frame);
   void notice_changes(const AVFrame& frame);
-  void read_bus();
-  /// Returns what has left the elements. With `awaits_end` it waits a little for more.
-  std::vector<Sample> collect(bool awaits_end);
+  /// Throws if they or `take` have failed.
+  void check_elements();
+  /// Waits a little. Returns whether the stream has ended.
+  bool await_end();
+  void receive(GstBuffer* buffer);
   static GstFlowReturn on_buffer(GstPad* pad, GstObject* parent, GstBuffer* buffer);
   static gboolean on_event(GstPad* pad, GstObject* parent, GstEvent* event);
   static gboolean on_query(GstPad* pad, GstObject* parent, GstQuery* query);
@@ -69,9 +73,13 @@ class Pipeline {
   bool has_changed_shape_ = false;
   bool has_gained_fields_ = false;
 
-  std::mutex mutex_;  ///< Guards all below, as an element may push from a thread of its own.
+  /// Guards the reader and all below, as an element may push from a thread of its own.
+  std::mutex mutex_;
   std::condition_variable ended_;
-  std::vector<Sample> samples_;
+  std::function<void(const Sample&)> take_;
+  std::optional<Progress> progress_;
+  int64_t frames_ = 0;
+  std::exception_ptr failure_;
   GstSegment segment_{};
   bool has_ended_ = false;
 };

@@ -43,9 +43,9 @@ std::string Thumbnails::path_of(size_t shot) const {
 
 void Thumbnails::add(const Sample& sample) {
   GstClLookaheadFrameInfo frame{};
-  gst_buffer_get_cl_lookahead_frame_info(sample.buffer.get(), &frame);
+  gst_buffer_get_cl_lookahead_frame_info(sample.buffer, &frame);
   if (frame.frame_number > 0 && !frame.scene_cut && !frame.transition_end) return;
-  const PacketPtr picture = compress(frame_of(sample.buffer.get()));
+  const PacketPtr picture = compress(frame_of(sample.buffer));
   waiting_.write(std::as_bytes(std::span(picture->data, picture->size)));
   pictures_.push_back({frame.frame_number, static_cast<size_t>(picture->size)});
 }

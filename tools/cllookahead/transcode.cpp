@@ -60,7 +60,7 @@ double measure(const std::string& input, const AVOutputFormat& container,
       gst_cl_rate_model_new(preset_name(settings.preset)));
   pipeline.run(task + ", measuring", [&](const Sample& sample) {
     const Owned<GstClRateFrame, gst_cl_rate_frame_free> frame(
-        allocated(gst_cl_rate_model_add_frame(model.get(), sample.buffer.get())));
+        allocated(gst_cl_rate_model_add_frame(model.get(), sample.buffer)));
     const auto bits_at = [&](double crf) {
       GstClRatePrediction prediction;
       gst_cl_rate_model_predict(model.get(), frame.get(), 0, 0, crf, &prediction);
@@ -90,10 +90,13 @@ GObject* add_encoder(Pipeline& pipeline, const PictureFormat& format,
   } else {
     g_object_set(bin, "aud", FALSE, "key-int-max", 250, nullptr);
   }
-  // Caps cannot leave the matrix open.
-  if (format.matrix == AVCOL_SPC_UNSPECIFIED) {
-    g_object_set(child(encoder).get(), "option-string",
-                 settings.is_h265 ? "colormatrix=2" : "colormatrix=undef", nullptr);
+  // Caps can neither leave the matrix open nor tell PAL's from NTSC's.
+  if (format.matrix <= AVCOL_SPC_ICTCP) {
+    const std::string matrix = settings.is_h265 ? std::to_string(format.matrix)
+                               : format.matrix == AVCOL_SPC_UNSPECIFIED
+                                   ? "undef"
+                                   : av_color_space_name(format.matrix);
+    g_object_set(child(encoder).get(), "option-string", ("colormatrix=" + matrix).c_str(), nullptr);
   }
   return bin;
 }
@@ -111,7 +114,7 @@ void start_file(Muxer& muxer, const PictureFormat& format, bool is_h265, const G
 }
 
 PacketPtr packet_of(const Sample& sample) {
-  GstBuffer* buffer = sample.buffer.get();
+  GstBuffer* buffer = sample.buffer;
   PacketPtr packet = new_packet();
   check(av_new_packet(packet.get(), static_cast<int>(gst_buffer_get_size(buffer))),
         "Could not copy a frame");
@@ -158,8 +161,8 @@ class Encode {
       g_object_set(bin, "crf", crf, nullptr);
     }
     pipeline.run(task, [&](const Sample& sample) {
-      if (!muxer_.has_started()) start_file(muxer_, format_, settings_.is_h265, sample.caps.get());
-      const double bits = 8.0 * static_cast<double>(gst_buffer_get_size(sample.buffer.get()));
+      if (!muxer_.has_started()) start_file(muxer_, format_, settings_.is_h265, sample.caps);
+      const double bits = 8.0 * static_cast<double>(gst_buffer_get_size(sample.buffer));
       bits_ += bits;
       muxer_.add_video(packet_of(sample));
       if (budget == nullptr) return;

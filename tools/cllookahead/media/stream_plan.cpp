@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "gst/lib/common/text.hpp"
+#include "tools/cllookahead/console.hpp"
 
 namespace cllookahead::program {
 namespace {
@@ -119,7 +120,9 @@ std::string describe(const AVStream& stream) {
   const char* name = codec.codec_id == AV_CODEC_ID_NONE && codec.codec_tag != 0
                          ? av_fourcc_make_string(tag, codec.codec_tag)
                          : avcodec_get_name(codec.codec_id);
-  return format_text("stream %d (%s, %s)", stream.index, kind != nullptr ? kind : "unknown", name);
+  const std::string file = tag_of(stream.metadata, "filename");
+  return format_text("stream %d (%s, %s)", stream.index, kind != nullptr ? kind : "unknown",
+                     file.empty() ? name : shown(file).c_str());
 }
 
 StreamPlan::StreamPlan(const VideoReader& reader, const AVOutputFormat& container) {
