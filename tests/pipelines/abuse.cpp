@@ -190,9 +190,11 @@ class RunningPipeline {
   RunningPipeline(const Subject& subject, Dice& dice)
       : subject_(subject),
         dice_(dice),
-        pipeline_("videotestsrc name=source pattern=ball ! capsfilter name=caps ! " +
-                  launch_of(subject) +
-                  " ! queue name=queue max-size-buffers=2 ! fakesink name=sink") {
+        // The ball pattern writes outside its row if that is narrower than the ball.
+        pipeline_(
+            "videotestsrc name=source pattern=zone-plate kx2=20 ky2=20 kt=3 ! "
+            "capsfilter name=caps ! " +
+            launch_of(subject) + " ! queue name=queue max-size-buffers=2 ! fakesink name=sink") {
     change_caps();
     watch_subject();
     // Before the queue, which after an EOS refusal drops a waiting query and never wakes its
