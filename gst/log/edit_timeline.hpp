@@ -16,6 +16,7 @@ struct Medium {
   std::string name;
   std::string reference;  ///< A path or URI, with no control characters.
   Timecodes timecodes{};
+  bool is_silent = false;
 };
 
 /// Frames are at the timeline's rate, and count from the medium's first.

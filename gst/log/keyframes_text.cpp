@@ -12,6 +12,8 @@ namespace {
 
 /// FFmpeg rounds a tie up.
 constexpr double kTieBias = 1e-4;
+/// In seconds. FFmpeg's ticks can drift from the true ones: in Matroska, its 59.94 is 19001/317.
+constexpr double kTickMargin = 0.00075;
 
 /// The rate that FFmpeg encodes at. If the video's is variable, that is the highest usual one.
 double encoding_fps(const EditTimeline& timeline) {
@@ -38,6 +40,7 @@ std::string keyframes_text(const EditTimeline& timeline, Warnings& /*warnings*/)
     if (clip.span.start > 0) shot_starts.insert(clip.span.start);
   }
   const double fps = encoding_fps(timeline);
+  const double margin = std::min(kTickMargin, 0.25 / fps);
   std::string text = "0";
   int64_t tick = -1;
   for (const double start : timeline.frame_starts) {
@@ -45,10 +48,10 @@ std::string keyframes_text(const EditTimeline& timeline, Warnings& /*warnings*/)
     const int64_t nearest = std::llround(time * fps + kTieBias);
     tick = nearest == tick ? tick + 1 : nearest;
     if (shot_starts.erase(start) == 0) continue;
-    const double latest = static_cast<double>(tick) / fps;
-    const double listed = std::clamp(time, latest - 0.499 / fps, latest);
-    // Down to FFmpeg's unit, but not for a timestamp's own rounding to nanoseconds.
-    const auto microseconds = static_cast<int64_t>(std::min(listed + 1e-8, latest + 1e-11) * 1e6);
+    const double tick_time = static_cast<double>(tick) / fps;
+    const double listed =
+        std::max(std::min(time, tick_time) - margin, tick_time - 0.5 / fps + margin);
+    const int64_t microseconds = std::llround(listed * G_USEC_PER_SEC);
     text += format_text(",%" G_GINT64_FORMAT ".%06" G_GINT64_FORMAT, microseconds / G_USEC_PER_SEC,
                         microseconds % G_USEC_PER_SEC);
   }

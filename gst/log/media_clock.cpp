@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/plan/frame_plan.hpp"
+#include "gst/lib/common/element.hpp"
 #include "gst/lib/neighbours/upstream.hpp"
 #include "gst/log/formats.hpp"
 #include "gst/log/source_timecode.hpp"
@@ -24,6 +25,11 @@ void read_frame_rate(GstEvent* caps_event, GstVideoInfo& video) {
   gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "framerate", &video.fps_n,
                              &video.fps_d);
   video.fps_n = std::max(video.fps_n, 0);
+}
+
+/// The timestamp that has stream time 0.
+GstClockTimeDiff zero_of(const GstSegment& segment) {
+  return GST_CLOCK_DIFF(segment.time, segment.start);
 }
 
 }  // namespace
@@ -47,7 +53,7 @@ MediaClock::MediaClock(const LogSettings& settings, GstPad* sink_pad)
       media_uri_(uri_of_media(settings.media)),
       chosen_rate_(parse_timecode_rate(settings.timecode_rate)),
       start_(parse_start_timecode(settings.start_timecode)) {
-  if (settings.video_start >= 0) video_start_ = seconds_of(settings.video_start);
+  if (settings.video_start >= 0) chosen_video_start_ = seconds_of(settings.video_start);
 }
 
 void MediaClock::note(GstEvent* event) {
@@ -70,24 +76,26 @@ void MediaClock::note(GstEvent* event) {
 
 MediaPlace MediaClock::place(GstBuffer* buffer, const GstSegment& segment) {
   const Events events = std::exchange(events_, {});
-  const std::optional<GstClockTimeDiff> timestamp =
-      signed_stream_time(GST_BUFFER_PTS(buffer), segment);
-  const std::optional<double> stamp =
-      timestamp ? std::optional(seconds_of(*timestamp)) : std::nullopt;
   const GstClockTime duration = stated_duration(buffer, video_);
   runs_backward_ = segment.rate * segment.applied_rate < 0;
   if (streams_.empty()) first_fps_ = caps_fps();
   rate_is_exact_ = rate_is_exact_ && caps_fps() == first_fps_ && TimecodeRate::matching(first_fps_);
 
   bool follows = !events.flush;
-  if (opens_stream(events, stamp)) {
+  if (opens_stream(events, signed_stream_time(GST_BUFFER_PTS(buffer), segment))) {
     follows = false;
     if (!open_stream(buffer, segment, events)) {
       last_ = {furthest_, furthest_};
+      // A seek may come before the second frame.
+      if (const auto end = signed_stream_time(segment.start + duration, segment))
+        origin_ = seconds_of(*end) - furthest_;
       return {.span = last_, .stream = streams_.size() - 1, .is_shown = false};
     }
   }
 
+  const std::optional<GstClockTimeDiff> timestamp = steady_time_of(buffer, segment);
+  const std::optional<double> stamp =
+      timestamp ? std::optional(seconds_of(*timestamp)) : std::nullopt;
   double clipped = 0;
   if (stamp && origin_) {
     const double time = *stamp - *origin_;
@@ -124,15 +132,31 @@ bool MediaClock::open_stream(GstBuffer* buffer, const GstSegment& segment, const
   const std::string uri = events.stream_uri.value_or("");
   const MediaFacts facts = find_media_facts(sink_pad_, segment, uri, media_uri_);
   const GstClockTimeDiff time = signed_stream_time(GST_BUFFER_PTS(buffer), segment).value_or(0);
-  if (is_first && !was_missed && !video_start_ && facts.start)
-    video_start_ = std::max(seconds_of(time - *facts.start), 0.0);
+  if (is_first && !was_missed && facts.start)
+    found_video_start_ = std::max(seconds_of(time - *facts.start), 0.0);
+  first_zero_ =
+      facts.container == Container::kMatroska ? std::optional(zero_of(segment)) : std::nullopt;
+  zero_shift_ = 0;
 
   MediaStream stream{uri, furthest_, facts.has_audio, timecode_of_frame(buffer)};
   if (stream.timecode && was_missed) stream.timecode_time = seconds_of(time);
   if (!stream.timecode) stream.timecode = events.tagged_timecode;
   if (!stream.timecode) stream.timecode = facts.timecode;
+  CL_INFO(GST_PAD_PARENT(sink_pad_),
+          "stream %zu has %s and %s timecode; the video starts at %.6f s", streams_.size(),
+          stream.has_audio ? "sound" : "no sound", stream.timecode ? "a" : "no", video_start());
   streams_.push_back(std::move(stream));
   return was_missed || !facts.clips_first_frame || GST_BUFFER_PTS(buffer) > segment.start;
+}
+
+std::optional<GstClockTimeDiff> MediaClock::steady_time_of(const GstBuffer* buffer,
+                                                           const GstSegment& segment) {
+  const std::optional<GstClockTimeDiff> time = signed_stream_time(GST_BUFFER_PTS(buffer), segment);
+  if (!time || !first_zero_) return time;
+  const GstClockTimeDiff shift = std::max<GstClockTimeDiff>(*first_zero_ - zero_of(segment), 0);
+  if (streams_.size() == 1) found_video_start_ += seconds_of(shift - zero_shift_);
+  zero_shift_ = shift;
+  return *time - shift;
 }
 
 void MediaClock::jump_to(double seconds) {
@@ -140,11 +164,12 @@ void MediaClock::jump_to(double seconds) {
   base_ = seconds;
 }
 
-bool MediaClock::opens_stream(const Events& events, std::optional<double> stamp) const {
+bool MediaClock::opens_stream(const Events& events, std::optional<GstClockTimeDiff> time) const {
   if (streams_.empty()) return true;
   if (!events.stream_uri) return false;
   // Demuxers also announce a stream anew within one file, as at a change of programme.
-  const bool starts_over = !events.flush && stamp && origin_ && *stamp - *origin_ <= last_.start;
+  const bool starts_over =
+      !events.flush && time && origin_ && seconds_of(*time) - *origin_ <= last_.start;
   return starts_over || *events.stream_uri != streams_.back().uri;
 }
 

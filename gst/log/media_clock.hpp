@@ -55,7 +55,9 @@ class MediaClock {
   [[nodiscard]] bool missed_first_frame() const { return missed_first_frame_; }
 
   /// How many seconds after the start of the media the very first frame is shown.
-  [[nodiscard]] double video_start() const { return video_start_.value_or(0); }
+  [[nodiscard]] double video_start() const {
+    return chosen_video_start_.value_or(found_video_start_);
+  }
   /// From the first frame's caps, or 0.
   [[nodiscard]] double first_fps() const { return first_fps_; }
 
@@ -81,13 +83,20 @@ class MediaClock {
   [[nodiscard]] TimecodeRate video_rate() const;
   /// Adds the stream that `buffer` opens. Returns whether that frame is shown.
   bool open_stream(GstBuffer* buffer, const GstSegment& segment, const Events& events);
+  /// The stream time, counted as at the stream's first frame.
+  std::optional<GstClockTimeDiff> steady_time_of(const GstBuffer* buffer,
+                                                 const GstSegment& segment);
   void jump_to(double seconds);
   [[nodiscard]] double caps_fps() const { return 1.0 * video_.fps_n / std::max(video_.fps_d, 1); }
-  [[nodiscard]] bool opens_stream(const Events& events, std::optional<double> stamp) const;
+  [[nodiscard]] bool opens_stream(const Events& events, std::optional<GstClockTimeDiff> time) const;
 
   GstPad* sink_pad_;
   std::string media_uri_;
-  std::optional<double> video_start_;
+  std::optional<double> chosen_video_start_;
+  double found_video_start_ = 0;
+  /// In Matroska, the timestamp that was stream time 0 at the stream's first frame.
+  std::optional<GstClockTimeDiff> first_zero_;
+  GstClockTimeDiff zero_shift_ = 0;  ///< How far that has moved back since.
   std::optional<TimecodeRate> chosen_rate_;
   std::optional<TimecodeLabel> start_;
   Events events_;

@@ -1,6 +1,5 @@
 #include "gst/log/media_facts.hpp"
 
-#include "gst/lib/neighbours/demuxer.hpp"
 #include "gst/lib/neighbours/file_start.hpp"
 #include "gst/log/source_timecode.hpp"
 
@@ -15,7 +14,8 @@ std::string local_path(const std::string& uri) {
 
 void take_contents(const FileStart& file, const std::string& path, MediaFacts& facts) {
   facts.has_audio = file.has_audio;
-  facts.timecode = file.is_quicktime ? timecode_of_quicktime_file(path) : std::nullopt;
+  facts.timecode =
+      file.container == Container::kQuickTime ? timecode_of_quicktime_file(path) : std::nullopt;
   if (!facts.timecode && file.first_gop) facts.timecode = timecode_of_gop(file.first_gop.get());
 }
 
@@ -33,12 +33,15 @@ MediaFacts find_media_facts(GstPad* sink_pad, const GstSegment& segment, const s
   MediaFacts facts;
   const std::string path = local_path(uri);
   if (const std::optional<FileStart> file = read_file_start(path)) {
+    facts.container = file->container;
     facts.start = file->time;
     facts.clips_first_frame = file->clips_first_frame;
     take_contents(*file, path, facts);
   } else if (const std::optional<DemuxerView> demuxer = view_upstream_demuxer(sink_pad)) {
+    facts.container = demuxer->container;
     facts.has_audio = demuxer->has_audio;
-    if (demuxer->has_audio) facts.start = demuxer->has_segment_per_stream ? 0 : segment.time;
+    if (demuxer->has_audio)
+      facts.start = facts.container == Container::kQuickTime ? 0 : segment.time;
   } else {
     // Nothing is known of media that cannot be read, and most has sound.
     facts.has_audio =

@@ -6,11 +6,13 @@
 #include <optional>
 #include <string>
 
+#include "gst/lib/neighbours/demuxer.hpp"
 #include "gst/log/timecode.hpp"
 
 namespace cllookahead {
 
 struct MediaFacts {
+  Container container = Container::kOther;
   /// The stream time from which FFmpeg and players count. None if that is the first frame's.
   std::optional<GstClockTimeDiff> start;
   /// Whether an edit list starts within the first frame. GStreamer shows the rest of that frame,

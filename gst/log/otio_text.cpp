@@ -91,12 +91,16 @@ class OtioWriter {
   }
 
   /// Sound has no transitions: a cross-fade of it with itself would be louder.
-  void track(const char* kind, bool with_transitions) {
+  void track(const char* kind, bool is_video) {
     const auto write_clips = [&] {
       for (const Clip& one : timeline_.clips) {
         if (one.out <= one.in) continue;
-        if (with_transitions && one.blend_frames() > 0) transition(one);
-        clip(one);
+        if (is_video && one.blend_frames() > 0) transition(one);
+        if (is_video || !timeline_.media[one.medium].is_silent) {
+          clip(one);
+        } else {
+          object("Gap.1", [&] { range("source_range", {}, 0, one.out - one.in); });
+        }
       }
     };
     composition("Track.1", std::string(kind) + " 1", write_clips, kind);

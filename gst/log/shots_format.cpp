@@ -1,5 +1,6 @@
 // The format with one line a shot.
 #include <cmath>
+#include <utility>
 
 #include "gst/log/csv_line.hpp"
 #include "gst/log/shot_divider.hpp"
@@ -21,7 +22,8 @@ class ShotsFormat final : public LogFormat {
   }
 
   std::string add(const LogRecord& record) override {
-    if (!timecodes_ && clock_.rate_is_settled()) timecodes_ = clock_.timecodes();
+    // This shows at once whether the settings suit the video.
+    if (!has_row_ && clock_.rate_is_settled()) timecodes_ = clock_.timecodes();
     has_run_backward_ = has_run_backward_ || clock_.runs_backward();
     return line_of(shots_.add(record, {static_cast<double>(record.frame.cost)}));
   }
@@ -45,17 +47,18 @@ class ShotsFormat final : public LogFormat {
     }
 
     // All rows share one rate, so the first row fixes it, even if it is still a guess.
-    if (!timecodes_) timecodes_ = clock_.timecodes();
-    const TimecodeRate rate = timecodes_->rate();
-    line << timecodes_->text(rate.frame_at(shot->span.start))
-         << timecodes_->text(rate.frame_at(shot->span.end)) << rate.name()
+    if (!std::exchange(has_row_, true)) timecodes_ = clock_.timecodes();
+    const TimecodeRate rate = timecodes_.rate();
+    line << timecodes_.text(rate.frame_at(shot->span.start))
+         << timecodes_.text(rate.frame_at(shot->span.end)) << rate.name()
          << to_microsecond(clock_.video_start() + shot->span.start)
          << to_microsecond(clock_.video_start() + shot->span.end);
     return line.str();
   }
 
   const MediaClock& clock_;
-  std::optional<Timecodes> timecodes_;
+  Timecodes timecodes_;
+  bool has_row_ = false;
   bool has_run_backward_ = false;
   ShotDivider shots_;
 };

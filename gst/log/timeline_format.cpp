@@ -164,6 +164,7 @@ class TimelineFormat final : public LogFormat {
     for (size_t stream = 0; !chosen_medium_ && stream < clock_.streams().size(); ++stream) {
       timeline.media.push_back(medium_at(clock_.streams()[stream].uri));
       timeline.media.back().timecodes = clock_.timecodes(stream);
+      timeline.media.back().is_silent = finds_audio_ && !clock_.streams()[stream].has_audio;
     }
     if (timeline.media.empty()) timeline.media = {chosen_medium_.value_or(Medium{})};
     timeline.media.front().timecodes = timeline.timecodes;

@@ -280,7 +280,9 @@ ELEMENT_TEST(a_timeline_is_whole_at_every_moment) {
 ELEMENT_TEST(an_empty_stream_gives_an_empty_timeline) {
   for (const auto& [options, text] :
        {std::pair{"format=edl", "TITLE: Shots\r\nFCM: NON-DROP FRAME\r\n"},
-        {"format=chapters", ";FFMETADATA1\n"}}) {
+        {"format=chapters", ";FFMETADATA1\n"},
+        {"format=keyframes", "0\n"},
+        {"format=svt-av1", "0f\n"}}) {
     Logger log(options);
     log.end();
     EXPECT_TEXT(log.text(), text);
@@ -300,6 +302,86 @@ ELEMENT_TEST(unknown_media_gets_one_warning_and_a_password_stays_out) {
   remote.push_scenes(".C");
   EXPECT_MENTION(remote.text(),
                  "NAME: a b.mp4\r\n* OTIO REFERENCE FROM: https://example.org/a%20b.mp4\r\n");
+}
+
+ELEMENT_TEST(the_frames_own_timecode_is_the_default) {
+  struct Case {
+    const char* options;
+    int first_frame;
+    guint frames;
+    const char* expected;
+  };
+  for (const Case& one : {Case{"", 0, 28, "01:00:59;28,01:01:00;02"},
+                          {"start-timecode=02:00:00:00", 0, 28, "02:00:00:00,02:00:00:02"},
+                          {"timecode-rate=60", 0, 28, "01:00:59:56,01:01:00:00"},
+                          {"", 50, 28, "01:00:59;28,01:01:00;02"},
+                          {"", 0, 31, "00:00:00;00,00:00:00;02"}}) {
+    Logger log(format_text("format=shots %s", one.options), caps_at(30000, 1001));
+    log.retime = [&](GstBuffer* buffer, int index) {
+      stamped_at(30000, 1001)(buffer, index);
+      if (index != one.first_frame) return;
+      GstVideoTimeCodeMeta* meta = gst_buffer_add_video_time_code_meta_full(
+          buffer, 30000, 1001, nullptr, GST_VIDEO_TIME_CODE_FLAGS_DROP_FRAME, 1, 0, 59, 0, 0);
+      meta->tc.frames = one.frames;
+    };
+    if (one.first_frame > 0) log.flush(one.first_frame);
+    log.push_scenes("..");
+    log.end();
+    log.expect_columns(kFirstTimecodeColumn, kFirstTimecodeColumn + 2, {one.expected});
+  }
+}
+
+ELEMENT_TEST(a_late_video_shifts_times_and_a_timecode_that_it_does_not_have) {
+  for (const auto& [options, timecodes] :
+       {std::pair{"", "00:00:00:18,00:00:00:20"},
+        {"start-timecode=01:00:00:00", "01:00:00:00,01:00:00:02"}}) {
+    Logger log(format_text("format=shots video-start=750000000 %s", options));
+    log.push_scenes("..");
+    log.end();
+    log.expect_columns(kFirstTimecodeColumn, kShotColumns,
+                       {format_text("%s,25,0.75,0.83", timecodes)});
+  }
+}
+
+ELEMENT_TEST(av1an_gets_long_shots_in_equal_parts) {
+  for (const auto& [options, expected] :
+       {std::pair{"", "0-250 250-375 375-501 501-502 "},
+        {"max-scene-length=0", "0-250 250-501 501-502 "},
+        {"max-scene-length=125", "0-125 125-250 250-333 333-417 417-501 501-502 "}}) {
+    Logger log(format_text("format=av1an %s", options));
+    log.push_scenes(std::string(250, '.') + 'C' + std::string(250, '.') + 'C');
+    log.end();
+    const rapidjson::Document file = parse(log.text());
+    ck_assert_int_eq(file["frames"].GetInt(), 502);
+    fail_unless(file["scenes"] == file["split_scenes"]);
+    std::string scenes;
+    for (const auto& scene : file["scenes"].GetArray()) {
+      fail_unless(scene["zone_overrides"].IsNull());
+      scenes += format_text("%d-%d ", scene["start_frame"].GetInt(), scene["end_frame"].GetInt());
+    }
+    EXPECT_TEXT(scenes, expected);
+  }
+}
+
+// FFmpeg 5, which the other tests run, rounds a time to the nearest tick. Later ones round it up.
+ELEMENT_TEST(a_keyframes_time_is_in_the_half_tick_before_its_frames) {
+  constexpr double kFps = 60000.0 / 1001;
+  for (const auto& [milliseconds, ticks] : {std::pair{0, 0}, {7, 0}, {21, 1}, {26, 2}, {750, 45}}) {
+    Logger log(format_text("format=keyframes video-start=%d000000", milliseconds),
+               caps_at(60000, 1001));
+    log.retime = [](GstBuffer* buffer, int index) {
+      GST_BUFFER_PTS(buffer) = gst_util_uint64_scale(index, 1001 * GST_SECOND, 60000);
+    };
+    log.push_scenes("...CC..C");
+    log.end();
+    const Owned<gchar*, g_strfreev> times(g_strsplit(log.text().c_str(), ",", -1));
+    ck_assert_uint_eq(g_strv_length(times.get()), 4);
+    ck_assert_str_eq(times.get()[0], "0");
+    for (const auto& [place, frame] : {std::pair{1, 3}, {2, 4}, {3, 7}}) {
+      const double early = ticks + frame - kFps * g_ascii_strtod(times.get()[place], nullptr);
+      fail_unless(early > 0 && early < 0.5, "%s is %f ticks early", times.get()[place], early);
+    }
+  }
 }
 
 ELEMENT_TEST(bad_editing_settings_are_named) {

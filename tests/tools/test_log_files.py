@@ -35,6 +35,22 @@ class LogFilesTest(FolderTest):
                 types = self.probe(f"out.{codec}", "frame=key_frame,pict_type")
                 self.assertEqual([cells[:2] for cells in types], [seen[t] for t in letters])
 
+    def test_an_open_descriptor_keeps_what_others_write_to_it(self):
+        launch = ("gst-launch-1.0 -q videotestsrc num-buffers=2 ! cllookahead backend=cpu ! "
+                  "cllookaheadlog format=%s location=%s ! fakesink")
+        self.shell(f"""echo first >all; ln -s /dev/stdout link
+            {launch % ("qpfile", "/dev/stdout")} >>all
+            {launch % ("svt-av1", "link")} >>all
+            {{ echo before >&3; {launch % ("svt-av1", "/dev/fd/3")}; echo after >&3; }} 3>shared""")
+        self.assertEqual((self.folder / "all").read_text(), "first\n0 I -1\n1 P -1\n0f\n")
+        self.assertEqual((self.folder / "shared").read_text(), "before\n0f\nafter\n")
+
+    def test_a_replaced_timeline_keeps_its_mode(self):
+        (self.folder / "private").touch(0o600)
+        self.assertEqual(self.log("format=svt-av1", "private", "backend=cpu"),
+                         [",".join(f"{frame}f" for frame in (0, *CUTS))])
+        self.assertEqual((self.folder / "private").stat().st_mode & 0o777, 0o600)
+
     def test_numbers_ignore_a_locale_with_a_decimal_comma(self):
         self.run_command("localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./de_DE")
         german = {"LOCPATH": str(self.folder), "LC_ALL": "de_DE"}

@@ -27,11 +27,11 @@ def frame_of(timecode, rate, drops):
     return (60 * minutes + seconds) * round(rate) + frames - skipped
 
 
-def read_edl(path, rate):
+def read_edl(path, rate, first_record=0):
     title, mode, *lines = path.read_text().splitlines()
     assert re.fullmatch("TITLE: .{1,70}", title), title
     drops = {"FCM: DROP FRAME": True, "FCM: NON-DROP FRAME": False}[mode]
-    clips, recorded = [], 0
+    clips, recorded = [], first_record
     for line in filter(None, lines):
         if note := NOTE.fullmatch(line):
             if note[1] == "OTIO REFERENCE FROM":

@@ -3,13 +3,14 @@
 #include <gst/base/gsttypefindhelper.h>
 
 #include <algorithm>
+#include <cstring>
 #include <fstream>
 #include <set>
 #include <string_view>
 #include <vector>
 
 #include "gst/lib/common/frame_clock.hpp"
-#include "gst/lib/neighbours/pad_graph.hpp"
+#include "gst/lib/neighbours/transport_stream.hpp"
 
 namespace cllookahead {
 namespace {
@@ -54,7 +55,7 @@ BufferPtr from_gop_header(GstBuffer* packet) {
 class StartReader {
  public:
   explicit StartReader(GstElement* demuxer) : demuxer_(demuxer) {
-    start.is_quicktime = factory_name(demuxer) == "qtdemux";
+    start.container = container_of(demuxer);
     const auto watch = +[](GstElement*, GstPad* pad, gpointer self) -> gboolean {
       ++static_cast<StartReader*>(self)->open_pads_;
       gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, on_data, self, nullptr);
@@ -65,6 +66,9 @@ class StartReader {
   }
 
   FileStart start;
+  std::set<int> pids;  ///< Of the sound and the pictures of a transport stream.
+  int video_pid = -1;
+  [[nodiscard]] bool video_has_timestamps() const { return video_start_.has_value(); }
 
  private:
   static GstPadProbeReturn on_data(GstPad* pad, GstPadProbeInfo* info, gpointer data) {
@@ -92,6 +96,12 @@ class StartReader {
     const bool is_video = name.starts_with("video/") || name.starts_with("image/");
     if (!is_video && !name.starts_with("audio/")) return;
     start.has_audio = start.has_audio || !is_video;
+    if (factory_name(demuxer_) == "tsdemux") {
+      // Its pads are named as in video_0_0100.
+      const int pid = std::stoi(strrchr(GST_PAD_NAME(pad), '_') + 1, nullptr, 16);
+      pids.insert(pid);
+      if (is_video) video_pid = pid;
+    }
     int version = 0;
     if (is_video && gst_structure_get_int(type, "mpegversion", &version) && version <= 2 &&
         !start.first_gop) {
@@ -104,17 +114,18 @@ class StartReader {
         GST_BUFFER_PTS_IS_VALID(packet) ? GST_BUFFER_PTS(packet) : GST_BUFFER_DTS(packet),
         *segment);
     if (!time) return;
+    const bool has_edits = start.container == Container::kQuickTime;
     const auto edit_start = static_cast<GstClockTimeDiff>(segment->time);
     if (begun_pads_.insert(pad).second) {
       // An edit list hides what lies before it. In other containers, all is played.
-      const GstClockTimeDiff first = start.is_quicktime ? std::max(*time, edit_start) : *time;
+      const GstClockTimeDiff first = has_edits ? std::max(*time, edit_start) : *time;
       start.time = std::min(first, start.time.value_or(first));
     }
     if (!is_video) return;
     if (!video_start_) video_start_ = std::max(*time, edit_start);
     if (*time > *video_start_ + kProbedVideo) stop();
     // A packet's duration is in coding order, so ask instead whether a frame starts with the edit.
-    if (start.is_quicktime && edit_start == *video_start_) {
+    if (has_edits && edit_start == *video_start_) {
       meets_edit_ = meets_edit_ || std::abs(*time - edit_start) < GST_USECOND;
       start.clips_first_frame = !meets_edit_;
     }
@@ -134,6 +145,17 @@ class StartReader {
   bool meets_edit_ = false;
   bool stopped_ = false;
 };
+
+void correct_transport_stream(const std::string& path, StartReader& reader) {
+  const std::optional<GstClockTimeDiff> earliest = earliest_pts(path, reader.pids, kMaxProbedBytes);
+  if (!earliest) return;
+  reader.start.time = earliest;
+  // After seconds of sound with no clock reference, tsdemux stamps nothing, and a decoder counts
+  // from 0.
+  if (!reader.video_has_timestamps())
+    reader.start.time =
+        *earliest - earliest_pts(path, {reader.video_pid}, kMaxProbedBytes).value_or(0);
+}
 
 }  // namespace
 
@@ -155,6 +177,7 @@ std::optional<FileStart> read_file_start(const std::string& path) {
         static_cast<GstMessageType>(GST_MESSAGE_APPLICATION | GST_MESSAGE_ERROR)));
   }
   gst_element_set_state(pipeline.get(), GST_STATE_NULL);
+  if (!reader.pids.empty()) correct_transport_stream(path, reader);
   if (!reader.start.time) return std::nullopt;
   return std::move(reader.start);
 }

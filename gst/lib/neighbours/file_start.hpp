@@ -5,12 +5,12 @@
 #include <optional>
 #include <string>
 
-#include "gst/lib/common/pointers.hpp"
+#include "gst/lib/neighbours/demuxer.hpp"
 
 namespace cllookahead {
 
 struct FileStart {
-  bool is_quicktime = false;  ///< MOV, MP4 and their relatives.
+  Container container = Container::kOther;
   bool has_audio = false;
   /// The stream time of the earliest sound or picture, from which FFmpeg and players count.
   std::optional<GstClockTimeDiff> time;

@@ -8,6 +8,7 @@ neighbours_dep = declare_dependency(
     'pad_graph.cpp',
     'segment_end.cpp',
     'stall_watch.cpp',
+    'transport_stream.cpp',
     'upstream.cpp',
     dependencies: [common_dep, gst_base_dep],
     gnu_symbol_visibility: 'inlineshidden',
