@@ -1,4 +1,4 @@
-// What the demuxer upstream shows of its container, for input that cannot be read a second time.
+// Questions about the file that a sink pad's frames come from, which only its demuxer can answer.
 #pragma once
 
 #include <optional>
@@ -24,5 +24,12 @@ struct DemuxerView {
 /// None if there is no demuxer. The container is the nearest one's. The sound may be any one's, as
 /// DASH and HLS keep it apart.
 std::optional<DemuxerView> view_upstream_demuxer(GstPad* sink_pad);
+
+/// How many video streams the nearest demuxer offers. 0 if there is no demuxer.
+int demuxed_video_streams(GstPad* sink_pad);
+
+/// Whether the frames come from an MP4 or MOV file, and `time` lies inside one of them rather than
+/// at its start. The time counts as the timestamps do.
+bool is_inside_mp4_frame(GstPad* sink_pad, GstClockTime time);
 
 }  // namespace cllookahead
