@@ -30,7 +30,6 @@ std::vector<uint64_t> scene_edges(const EditTimeline& timeline) {
   const uint64_t limit = max_scene_frames(timeline);
   std::vector<uint64_t> edges = {0};
   for (const Clip& clip : timeline.clips) {
-    if (clip.frames == 0) continue;
     const uint64_t start = edges.back();
     const uint64_t parts = (clip.frames - 1) / limit + 1;
     for (uint64_t part = 1; part <= parts; ++part)

@@ -33,7 +33,6 @@ std::string chapters_text(const EditTimeline& timeline, Warnings& /*warnings*/) 
   std::ranges::stable_sort(clips, {}, [](const Clip& clip) { return clip.span.start; });
   int64_t covered = 0;
   for (const Clip& clip : clips) {
-    if (clip.frames == 0) continue;
     // The first shot's chapter takes in any sound before the picture.
     const double opening = clip.span.start > 0 ? timeline.video_start + clip.span.start : 0;
     const int64_t start = std::max(milliseconds_of(opening), covered);

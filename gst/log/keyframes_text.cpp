@@ -62,7 +62,7 @@ std::string svt_av1_text(const EditTimeline& timeline, Warnings& /*warnings*/) {
   std::string text = "0f";
   uint64_t frame = 0;
   for (const Clip& clip : timeline.clips) {
-    if (frame > 0 && clip.frames > 0) text += ',' + std::to_string(frame) + 'f';
+    if (frame > 0) text += ',' + std::to_string(frame) + 'f';
     frame += clip.frames;
   }
   return text + '\n';

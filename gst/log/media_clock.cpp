@@ -75,10 +75,16 @@ void MediaClock::note(GstEvent* event) {
 }
 
 MediaPlace MediaClock::place(GstBuffer* buffer, const GstSegment& segment) {
+  if (!has_whole_frame_) {
+    // GStreamer's decoders show what comes before the first keyframe, and FFmpeg does not.
+    has_whole_frame_ = !GST_BUFFER_FLAG_IS_SET(buffer, GST_BUFFER_FLAG_CORRUPTED);
+    streams_.resize(has_whole_frame_ ? 0 : 1);
+    first_fps_ = caps_fps();
+    if (!has_whole_frame_) return {.span = {}, .is_shown = false};
+  }
   const Events events = std::exchange(events_, {});
   const GstClockTime duration = stated_duration(buffer, video_);
   runs_backward_ = segment.rate * segment.applied_rate < 0;
-  if (streams_.empty()) first_fps_ = caps_fps();
   rate_is_exact_ = rate_is_exact_ && caps_fps() == first_fps_ && TimecodeRate::matching(first_fps_);
 
   bool follows = !events.flush;

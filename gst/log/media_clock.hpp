@@ -24,7 +24,7 @@ struct MediaPlace {
   MediaSpan span;
   size_t stream = 0;
   bool follows = false;  ///< Whether it comes next after the frame before, in the same stream.
-  bool is_shown = true;  ///< False for a first frame that FFmpeg drops. Its span is empty.
+  bool is_shown = true;  ///< False for the first frames that FFmpeg drops. Its span is empty.
 };
 
 struct MediaStream {
@@ -109,6 +109,7 @@ class MediaClock {
   MediaSpan last_;
   double furthest_ = 0;
   std::optional<double> origin_;  ///< The stream time that is 0 here.
+  bool has_whole_frame_ = false;  ///< Until then, `streams_` has at most a stand-in.
   bool runs_backward_ = false;
   bool missed_first_frame_ = false;
   bool rate_is_exact_ = true;

@@ -1,6 +1,5 @@
 // The format with one line a shot.
 #include <cmath>
-#include <utility>
 
 #include "gst/log/csv_line.hpp"
 #include "gst/log/shot_divider.hpp"
@@ -46,8 +45,9 @@ class ShotsFormat final : public LogFormat {
       return line.str();
     }
 
-    // All rows share one rate, so the first row fixes it, even if it is still a guess.
-    if (!std::exchange(has_row_, true)) timecodes_ = clock_.timecodes();
+    // All rows share one rate, so the first with a length fixes it, even if it is still a guess.
+    if (!has_row_) timecodes_ = clock_.timecodes();
+    has_row_ = has_row_ || shot->span.end > 0;
     const TimecodeRate rate = timecodes_.rate();
     line << timecodes_.text(rate.frame_at(shot->span.start))
          << timecodes_.text(rate.frame_at(shot->span.end)) << rate.name()

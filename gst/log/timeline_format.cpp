@@ -95,11 +95,11 @@ class TimelineFormat final : public LogFormat {
       throw ElementError(GST_STREAM_ERROR_FORMAT,
                          "A timeline or a list of scenes needs video that plays forward.");
     }
+    if (!record.place.is_shown) return {};
     if (!record.place.follows || record.place.stream != stream_) keep(divider_.finish());
     stream_ = record.place.stream;
-    keep(divider_.add(record, {record.place.is_shown ? 1.0 : 0.0}));
-    if (keeps_frame_starts_ && record.place.is_shown)
-      frame_starts_.push_back(record.place.span.start);
+    keep(divider_.add(record, {}));
+    if (keeps_frame_starts_) frame_starts_.push_back(record.place.span.start);
     // The first save shows at once whether the settings suit the video.
     if (frames_since_flush_++ == 0) unsaved_ = true;
     if (unsaved_ && clock_.rate_is_settled() && g_get_monotonic_time() >= next_save_) save();
@@ -137,7 +137,7 @@ class TimelineFormat final : public LogFormat {
     const auto frame_at = [&](double seconds) { return rate.frame_at(seconds - origin); };
     Clip clip{.shot = shot.number,
               .span = shot.span,
-              .frames = static_cast<uint64_t>(shot.sums[0]),
+              .frames = shot.frames,
               .medium = chosen_medium_ ? 0 : kept.stream,
               .in = frame_at(shot.span.start),
               .out = frame_at(shot.span.end),

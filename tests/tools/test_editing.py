@@ -172,6 +172,7 @@ class EditingTest(FolderTest):
     def test_times_and_keyframes_count_from_where_ffmpeg_does(self):
         self.encode("whole.mp4", "24", SOUND)
         self.shell("ffmpeg -v error -ss 0.1 -i whole.mp4 -c copy trimmed.mp4")
+        self.shell("ffmpeg -v error -i whole.mp4 -ss 0.2 -c copy -copyinkf mid-gop.mkv")
         self.encode("late.mp4", "24000/1001", LATE + " -output_ts_offset 5")
         self.encode("late.mkv", "30000/1001", LATE)
         # The sound starts before the first clock reference, and the timestamps wrap round.
@@ -183,9 +184,13 @@ class EditingTest(FolderTest):
         self.encode("variable.ts", "24", SOUND + r" -vf 'select=gt(n\,15)+mod(n+1\,3)' -vsync vfr")
         for video, cut in (("trimmed.mp4", CUT - 3), ("late.mp4", CUT), ("late.mkv", CUT),
                            ("late.ts", CUT), ("later.ts", CUT), ("usual.mkv", CUT),
-                           ("usual.ts", CUT), ("variable.ts", CUT - 5)):
+                           ("usual.ts", CUT), ("variable.ts", CUT - 5),
+                           ("mid-gop.mkv", CUT - 10)):
             with self.subTest(video):
                 shots = self.analyse(video)
+                if video == "mid-gop.mkv":
+                    undecodable = shots.pop(0)
+                    self.assertEqual(undecodable["start-seconds"], undecodable["end-seconds"])
                 times, frames = self.frame_times(video), self.listed_frames()
                 self.assertEqual((len(frames), frames[:2]), (3, [0, cut]))
                 scenes = json.loads((self.folder / "av1an").read_text())["scenes"]
