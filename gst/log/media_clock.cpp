@@ -15,6 +15,7 @@ namespace {
 
 /// Enough to tell 29.97 from 30 by timestamps in milliseconds.
 constexpr size_t kIntervalsForRate = 256;
+constexpr double kMaxCapsFps = 1000;
 /// In seconds: Matroska and FLV keep whole milliseconds.
 constexpr double kTimestampRounding = 0.001;
 
@@ -24,7 +25,8 @@ void read_frame_rate(GstEvent* caps_event, GstVideoInfo& video) {
   video.fps_n = 0;
   gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "framerate", &video.fps_n,
                              &video.fps_d);
-  video.fps_n = std::max(video.fps_n, 0);
+  // Some streams state the unit of their timestamps, such as 90000/1, in place of a variable rate.
+  if (video.fps_n < 0 || video.fps_n > kMaxCapsFps * video.fps_d) video.fps_n = 0;
 }
 
 /// The timestamp that has stream time 0.

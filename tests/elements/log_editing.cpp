@@ -139,6 +139,14 @@ ELEMENT_TEST(an_unknown_rate_is_found_from_the_timestamps_and_named) {
   EXPECT_MENTION(warnings_of(log), "rounded to 23.976 frames a second");
 }
 
+ELEMENT_TEST(a_time_base_in_the_caps_is_no_frame_rate) {
+  Logger log("format=shots", caps_at(90000));
+  log.retime = stamped_at(25, 1);
+  log.push_scenes(".....");
+  log.end();
+  log.expect_columns(kFirstTimecodeColumn, kShotColumns, {"00:00:00:00,00:00:00:05,25,0,0.2"});
+}
+
 ELEMENT_TEST(a_rate_with_no_timecode_is_rounded_to_a_usual_one) {
   Logger log("format=shots", caps_at(25, 2));
   log.retime = stamped_at(25, 2);
