@@ -63,10 +63,10 @@ class OtioWriter {
   }
 
   /// Times in a medium include its start timecode.
-  void range(const char* key, int64_t in, int64_t out) {
+  void range(const char* key, const Medium& medium, int64_t in, int64_t out) {
     json_.Key(key);
     object("TimeRange.1", [&] {
-      time("start_time", timeline_.timecodes.start() + in);
+      time("start_time", medium.timecodes.start() + in);
       time("duration", out - in);
     });
   }
@@ -91,12 +91,16 @@ class OtioWriter {
   }
 
   /// Sound has no transitions: a cross-fade of it with itself would be louder.
-  void track(const char* kind, bool with_transitions) {
+  void track(const char* kind, bool is_video) {
     const auto write_clips = [&] {
       for (const Clip& one : timeline_.clips) {
         if (one.out <= one.in) continue;
-        if (with_transitions && one.blend_frames() > 0) transition(one);
-        clip(one);
+        if (is_video && one.blend_frames() > 0) transition(one);
+        if (is_video || !timeline_.media[one.medium].is_silent) {
+          clip(one);
+        } else {
+          object("Gap.1", [&] { range("source_range", {}, 0, one.out - one.in); });
+        }
       }
     };
     composition("Track.1", std::string(kind) + " 1", write_clips, kind);
@@ -116,7 +120,7 @@ class OtioWriter {
     object("Clip.2", [&] {
       // Editors look for the medium by the clip's name.
       item(medium.name);
-      range("source_range", clip.in, clip.out);
+      range("source_range", medium, clip.in, clip.out);
       plain_object("metadata", [&] {
         plain_object("cllookahead", [&] {
           json_.Key("shot");
@@ -129,7 +133,7 @@ class OtioWriter {
         json_.Key("DEFAULT_MEDIA");
         object(medium.name.empty() ? "MissingReference.1" : "ExternalReference.1", [&] {
           member("name", medium.name);
-          range("available_range", 0, media_frames_[clip.medium]);
+          range("available_range", medium, 0, media_frames_[clip.medium]);
           if (!medium.name.empty()) member("target_url", medium.reference);
         });
       });
