@@ -31,7 +31,8 @@ class FirstPassTest(FolderTest):
         text = self.stats().splitlines()[0].split(" # ")[1]
         options = dict(re.findall(r"(\w+): (?:none|(.*?))(?: \||$)", text))
         self.assertIn(text, printed.stdout)
-        self.warnings = re.findall(r"WARNING: from element \S+: (.*)", printed.stdout + printed.stderr)
+        self.warnings = re.findall(r"WARNING: from element \S+: (.*)",
+                                   printed.stdout + printed.stderr)
         return options
 
     def stats(self):
