@@ -132,19 +132,19 @@ class ProgramTest(MediaTest):
         self.assertEqual(len(result.of_type("audio")), 1)
 
     def test_a_terminal_gets_progress_and_a_table(self):
-        text = self.on_terminal("encode", "base.mp4", "-o", "out/a.mp4", "--preset", "slower")
+        text = self.on_terminal("encode", "base.mp4", "-o", "out/a.mp4", "--preset", "fast")
         self.assertRegex(text, r"Encoding: \d+ frames.*\d+%, \d:\d\d:\d\d left")
         self.assertRegex(text, rf'\x1b\[KWrote "out/a.mp4": {FRAMES} frames.*\n$')
         self.assertRegex(self.on_terminal("scenes", "base.mp4"), r"1\.335 +1\.50\d +40-84 +cut")
-        self.assertRegex(self.on_terminal("rates", "base.mp4"), r"320x180 +23 .* kB")
+        self.assertRegex(self.on_terminal("rates", "base.mp4"), r"320x180 +23 .*kB")
 
     def test_scene_files_are_those_of_the_log(self):
         for name, kind in (("a.edl", "edl"), ("a.OTIO", "otio"), ("a.txt", "chapters"),
                            ("a.json", "av1an"), ("keyframes.txt", "keyframes")):
             with self.subTest(name):
                 self.program("scenes", "late.mp4", "-o", f"out/{name}")
-                self.shell("gst-launch-1.0 -q filesrc location=late.mp4 ! decodebin ! cllookahead ! "
-                           f"cllookaheadlog format={kind} location=out/log ! fakesink")
+                self.shell("gst-launch-1.0 -q filesrc location=late.mp4 ! decodebin ! cllookahead "
+                           f"! cllookaheadlog format={kind} location=out/log ! fakesink")
                 self.assertEqual((self.folder / "out" / name).read_text(),
                                  (self.folder / "out/log").read_text())
 
@@ -154,12 +154,18 @@ class ProgramTest(MediaTest):
         self.assertLessEqual(max(each["end_frame"] - each["start_frame"] for each in scenes), 44)
 
     def test_scenes_start_from_the_files_timecode(self):
-        self.ffmpeg("-i base.mp4 -c copy -timecode '10:00:00;00'", "master.mov")
-        self.assertRegex(self.program("scenes", "master.mov", "--format", "edl").stdout,
-                         r"001 .* 10:00:00[:;]00 10:00:01[:;]10")
+        for options, name, start in (
+                ("-c copy -timecode '10:00:00;00'", "track.mov", "10:00"),
+                ("-c:v mpeg2video -q:v 2 -gop_timecode '10:00:00;00'", "headers.ts", "10:00"),
+                ("-c copy -metadata timecode=10:00:00:99", "nonsense.mkv", "00:00")):
+            with self.subTest(name):
+                self.ffmpeg(f"-i base.mp4 -an {options}", name)
+                self.assertRegex(self.program("scenes", name, "--format", "edl").stdout,
+                                 rf"001 .* {start}:00[:;]00 {start}:01[:;]10")
 
     def test_another_stream_can_be_chosen(self):
-        self.assertIn(" 25 frames", self.program("scenes", "two-videos.mkv", "--stream", "0").stderr)
+        said = self.program("scenes", "two-videos.mkv", "--stream", "0").stderr
+        self.assertIn(" 25 frames", said)
 
     def test_thumbnails_show_each_shot_upright(self):
         self.program("scenes", "rotated.mp4", "--thumbnails", "out/pictures")
@@ -173,7 +179,8 @@ class ProgramTest(MediaTest):
 
     def test_the_predicted_size_counts_the_sound(self):
         self.ffmpeg("-i base.mp4 -c:v copy -c:a pcm_s16le -ar 96000 -ac 2", "loud.mkv")
-        *_, total = csv.DictReader(io.StringIO(self.program("rates", "loud.mkv", "--crfs", "23").stdout))
+        text = self.program("rates", "loud.mkv", "--crfs", "23").stdout
+        *_, total = csv.DictReader(io.StringIO(text))
         self.program("encode", "loud.mkv", "-o", "out/a.mkv")
         self.assertAlmostEqual(int(total["size"]) / (self.folder / "out/a.mkv").stat().st_size, 1,
                                delta=0.1)

@@ -119,8 +119,8 @@ class EncodeTest(MediaTest):
         self.assertIn(bytes([6, 144, 4]) + (1000).to_bytes(2, "big"), coded)
 
     def test_h265_refuses_fields(self):
-        self.assertIn("interlaced",
-                      self.encode("interlaced.ts", "fields.mp4", "--codec", "h265", status=1).stderr)
+        said = self.encode("interlaced.ts", "fields.mp4", "--codec", "h265", status=1).stderr
+        self.assertIn("It is interlaced", said)
 
     def test_recordings_that_were_joined_play_on_in_sync(self):
         self.ffmpeg("-i base.mp4 -c copy", "first.ts")
@@ -130,7 +130,7 @@ class EncodeTest(MediaTest):
         result = self.see("joined.mp4")
         self.assertEqual({frame["width"] for frame in result.frames}, {320})
         self.assertEqual(len(result.frames), 2 * FRAMES)
-        ends = [float(stream["start_time"]) + float(stream["duration"]) for stream in result.streams]
+        ends = [float(each["start_time"]) + float(each["duration"]) for each in result.streams]
         self.assertAlmostEqual(*ends, delta=0.15)
         self.assertAlmostEqual(ends[0], 9.1, delta=0.2)
 

@@ -83,7 +83,7 @@ class KindsTest(MediaTest):
     def test_rates_describe_the_upright_picture(self):
         def check(name, source):
             text = self.program("rates", "--crfs", "20,30", "--", name).stdout
-            fine, coarse = [row for row in csv.DictReader(io.StringIO(text)) if row["shot"] == "all"]
+            *_, fine, coarse = csv.DictReader(io.StringIO(text))
             self.assertEqual(int(fine["end-frame"]), len(source.frames) - 1)
             self.assertEqual(int(fine["width"]) > int(fine["height"]), source.shape > 1)
             self.assertGreater(int(fine["size"]), int(coarse["size"]))
@@ -114,9 +114,9 @@ class KindsTest(MediaTest):
     def test_the_second_pass_works_as_printed(self):
         def check(name, source):
             output = "2" + AWKWARD_NAME
-            self.shell(f'cllookahead first-pass --bitrate 600 --preset veryfast --overwrite '
-                       f'--stats "$OUT" -o "$OUT" -- "$IN" | (cd / && sh 2>&1) | iconv -c -f utf8;'
-                       f'test "${{PIPESTATUS[*]:0:2}}" = "0 0"', IN=name, OUT=output)
+            self.shell('cllookahead first-pass --bitrate 600 --preset veryfast --overwrite '
+                       '--stats "$OUT" -o "$OUT" -- "$IN" | (cd / && sh 2>&1) | iconv -c -f utf8;'
+                       'test "${PIPESTATUS[*]:0:2}" = "0 0"', IN=name, OUT=output)
             result = self.see(output)
             self.assert_same_video(source, result)
             self.assert_same_sound(source, result, 0.07)

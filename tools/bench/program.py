@@ -84,7 +84,7 @@ def compare_memory(program: Path, clips: Path, work: Path) -> None:
     """Small pictures, so that growth shows."""
     reel = work / "reel.mkv"
     script.run([*FFMPEG, "-i", clips / EDITS["film"][0], "-f", "lavfi", "-i", "sine", "-map", "0:v",
-                "-map", "1", "-t", "60", "-s", "160x68", "-c:a", "aac", "-preset", "veryfast", reel])
+                "-map", "1", "-t", "60", "-s", "160x68", "-preset", "veryfast", reel])
     peaks: dict[str, list[float]] = {}
     for minutes in 10, 120:
         film = work / "film.mkv"

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdio>
 #include <system_error>
+#include <utility>
 
 #include "gst/lib/common/text.hpp"
 
@@ -81,13 +82,15 @@ Progress::~Progress() { erase_progress(); }
 
 void Progress::update(int64_t frames, std::optional<double> done) {
   const Clock::time_point now = Clock::now();
-  if (now < next_ || !shows_progress()) return;
+  const bool knows_end = done > 0;
+  const bool is_due = std::exchange(knows_end_, knows_end) != knows_end || now >= next_;
+  if (!is_due || !shows_progress()) return;
   next_ = now + std::chrono::milliseconds(200);
 
   const double seconds = std::chrono::duration<double>(now - start_).count();
   std::string line = format_text("%s: %s, %.0f a second", task_.c_str(),
                                  counted(frames, "frame").c_str(), frames / seconds);
-  if (done && *done > 0) {
+  if (knows_end) {
     const std::string left = clock_text(seconds / *done - seconds);
     line += format_text(", %.0f%%, %s left", 100 * *done, left.c_str());
   }

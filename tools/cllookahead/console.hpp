@@ -58,6 +58,7 @@ class Progress {
   std::string task_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point next_ = start_;
+  bool knows_end_ = false;
 };
 
 }  // namespace cllookahead::program

@@ -105,6 +105,13 @@ void Pipeline::start() {
   gst_pad_push_event(source_.get(), gst_event_new_stream_start("video"));
   gst_pad_push_event(source_.get(), gst_event_new_caps(caps_.get()));
   gst_pad_push_event(source_.get(), gst_event_new_segment(&segment));
+  // As matroskademux sends it. Unlike a property, a timecode that makes no sense is then no error.
+  if (!reader_.timecode().empty()) {
+    const std::string comment = "TIMECODE=" + reader_.timecode();
+    if (!g_utf8_validate(comment.c_str(), -1, nullptr)) return;
+    gst_pad_push_event(source_.get(), gst_event_new_tag(gst_tag_list_new(
+                                          GST_TAG_EXTENDED_COMMENT, comment.c_str(), nullptr)));
+  }
 }
 
 void Pipeline::run(const std::string& task, std::function<void(const Sample&)> take) {

@@ -36,13 +36,14 @@ VideoReader::VideoReader(const std::string& path, std::optional<int> number, Dem
   }
 }
 
-std::string VideoReader::timecode() const {
+std::string VideoReader::find_timecode() const {
   std::string label = tag_of(stream_.metadata, "timecode");
   if (label.empty()) label = tag_of(demuxer_.file().metadata, "timecode");
   for (const AVStream* other : streams_of(demuxer_.file())) {
     if (label.empty()) label = tag_of(other->metadata, "timecode");
   }
-  return label;
+  // From H.264's SEI or an MPEG-2 GOP header.
+  return label.empty() ? tag_of(first_->metadata, "timecode") : label;
 }
 
 const AVFrame& VideoReader::first_frame() {
@@ -51,6 +52,7 @@ const AVFrame& VideoReader::first_frame() {
   if (first_->best_effort_timestamp != AV_NOPTS_VALUE) {
     start_ = av_rescale_q(first_->best_effort_timestamp, stream_.time_base, kNanoseconds);
   }
+  timecode_ = find_timecode();
   return *first_;
 }
 

@@ -26,8 +26,6 @@ class VideoReader {
   [[nodiscard]] AVStream& stream() const { return stream_; }
   /// 0/1 if it varies or is unknown.
   [[nodiscard]] AVRational frame_rate() const { return frame_rate_; }
-  /// The first frame's, or empty.
-  [[nodiscard]] std::string timecode() const;
 
   /// Gets the packets of the other streams, as they come. Set it before anything is decoded.
   std::function<void(PacketPtr)> on_other_packet;
@@ -36,6 +34,8 @@ class VideoReader {
   const AVFrame& first_frame();
   /// After `first_frame`: its time in nanoseconds, from where FFmpeg and players start.
   [[nodiscard]] int64_t start() const { return start_; }
+  /// After `first_frame`: its timecode, or empty.
+  [[nodiscard]] const std::string& timecode() const { return timecode_; }
   /// Empty at the end.
   std::optional<VideoFrame> read();
   [[nodiscard]] int64_t frames() const { return frames_; }
@@ -50,6 +50,7 @@ class VideoReader {
  private:
   FramePtr decode();
   void feed_decoder();
+  [[nodiscard]] std::string find_timecode() const;
 
   std::string path_;
   Demuxer demuxer_;
@@ -58,6 +59,7 @@ class VideoReader {
   CodecPtr decoder_;
   FramePtr first_;
   TimestampRepair repair_;
+  std::string timecode_;
   int64_t start_ = 0;
   int64_t last_time_ = 0;
   int64_t end_ = 0;

@@ -57,7 +57,7 @@ void add_log(Pipeline& pipeline, const LogText& text, const std::string& format,
       streams_of(reader.demuxer().file()),
       [](const AVStream* each) { return each->codecpar->codec_type == AVMEDIA_TYPE_AUDIO; });
   g_object_set(log, "video-start", std::max<gint64>(reader.start(), 0), "audio-track",
-               gboolean{has_sound}, "start-timecode", reader.timecode().c_str(), nullptr);
+               gboolean{has_sound}, nullptr);
   if (reader.path() != "-")
     g_object_set(log, "media", std::filesystem::absolute(reader.path()).c_str(), nullptr);
   if (settings.max_scene_length)
