@@ -11,7 +11,8 @@ from support import FolderTest, decibels
 
 H264 = "-c:v libx264 -preset veryfast -crf 16"
 VIDEO = "-i input.y4m"
-SOUND = "-f lavfi -i sine=d=4.5:r=16000"
+# A tone that starts at 1.5 s shows whether the sound has moved.
+SOUND = "-f lavfi -i 'aevalsrc=gte(t\\,1.5)*sin(3000*t)/2:d=4.5:s=16000'"
 COLOURED = "geq=lum='lum(X,Y)':cb=100+X/4:cr=160-Y/2"
 
 # Each makes the file of its name. Later ones may read base.mp4.
@@ -65,6 +66,7 @@ def soft_telecine(stream):
 class Seen:
     """A file as FFmpeg plays it: upright, and with times from the start of its earliest stream."""
 
+    name: str
     file: dict
     streams: list
     chapters: list
@@ -119,6 +121,13 @@ class MediaTest(FolderTest):
         text = self.output_of("ffprobe", "-v", "quiet", "-of", "json", *options, f"file:{name}")
         return json.loads(text)
 
+    def tone_start(self, name):
+        """As the file's own timestamps count."""
+        log = self.output_of("ffmpeg", "-v", "quiet", "-copyts", "-i", f"file:{name}", "-map", "0:a",
+                             "-af", "silencedetect=0.25:0.1,ametadata=print:file=-", "-f", "null",
+                             "/dev/null")
+        return float(re.search(rb"silence_end=(\S+)", log)[1])
+
     def see(self, name):
         """The video is the largest one that is no cover."""
         found = self.ffprobe(name, "-show_format", "-show_streams", "-show_chapters",
@@ -131,5 +140,5 @@ class MediaTest(FolderTest):
             "-pix_fmt", "rgb24", "-f", "rawvideo", "-")
         frames = [frame for frame in found["frames"] if frame.get("stream_index") == video["index"]]
         sound = [frame for frame in found["frames"] if frame["media_type"] == "audio"]
-        return Seen(found["format"], found["streams"], found["chapters"], video, frames, sound,
-                    np.frombuffer(pixels, np.uint8).reshape(-1, 32 * 32 * 3))
+        return Seen(name, found["format"], found["streams"], found["chapters"], video, frames,
+                    sound, np.frombuffer(pixels, np.uint8).reshape(-1, 32 * 32 * 3))

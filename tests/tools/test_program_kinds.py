@@ -55,18 +55,20 @@ class KindsTest(MediaTest):
         np.testing.assert_allclose((result.times - result.times[0])[:stated],
                                    source.times - source.times[:1], atol=0.002)
 
-    def assert_same_sound(self, source, result, tolerance):
+    def assert_same_sound(self, source, result):
         self.assertEqual(len(result.of_type("audio")), len(source.of_type("audio")))
         if not source.sound:
             return
-
-        def sound_after_first_picture(seen):
+        starts, lengths = [], []
+        for seen in source, result:
+            tone = self.tone_start(seen.name)
+            starts.append(tone - float(seen.frames[0]["best_effort_timestamp_time"]))
             last, rate = seen.sound[-1], int(seen.of_type("audio")[0]["sample_rate"])
-            return (float(last["best_effort_timestamp_time"]) + last["nb_samples"] / rate
-                    - float(seen.frames[0]["best_effort_timestamp_time"]))
-
-        self.assertAlmostEqual(sound_after_first_picture(result), sound_after_first_picture(source),
-                               delta=tolerance)
+            lengths.append(
+                float(last["best_effort_timestamp_time"]) + last["nb_samples"] / rate - tone)
+        self.assertAlmostEqual(*starts, delta=0.003)
+        # Containers differ in whether they cut the padding of the last audio frame.
+        self.assertAlmostEqual(*lengths, delta=0.07)
 
     def test_scenes_finds_the_cuts_at_ffmpegs_frames_and_times(self):
         def check(name, source):
@@ -97,8 +99,7 @@ class KindsTest(MediaTest):
                                 "--", name).stderr
             result = self.see(output)
             self.assert_same_video(source, result)
-            # An AAC frame is as fine as converted sound can end.
-            self.assert_same_sound(source, result, 0.07 if "converted" in said else 0.002)
+            self.assert_same_sound(source, result)
             self.assertEqual(len(result.of_type("video")), len(source.of_type("video")))
             self.assertEqual("cut short" in said, name == "truncated.mkv", said)
             self.assertNotIn("damage", said)
@@ -119,7 +120,7 @@ class KindsTest(MediaTest):
                        'test "${PIPESTATUS[*]:0:2}" = "0 0"', IN=name, OUT=output)
             result = self.see(output)
             self.assert_same_video(source, result)
-            self.assert_same_sound(source, result, 0.07)
+            self.assert_same_sound(source, result)
             self.assertEqual(result.keyframes, [0, *self.cuts_in(name, source)])
 
         self.each_kind(check)

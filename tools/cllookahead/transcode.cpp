@@ -58,6 +58,7 @@ double measure(const std::string& input, const AVOutputFormat& container,
   pipeline.add_analysis(settings.common.device);
   const Owned<GstClRateModel, gst_cl_rate_model_free> model(
       gst_cl_rate_model_new(preset_name(settings.preset)));
+  gst_cl_rate_model_set_caps(model.get(), pipeline.caps());
   pipeline.run(task + ", measuring", [&](const Sample& sample) {
     const Owned<GstClRateFrame, gst_cl_rate_frame_free> frame(
         allocated(gst_cl_rate_model_add_frame(model.get(), sample.buffer)));
