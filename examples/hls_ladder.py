@@ -4,6 +4,7 @@ every rung, so all segments align."""
 
 import argparse
 import csv
+import os
 import re
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import per_title
-from video_pipeline import Gst, VideoPipeline, rung
+from video_pipeline import Gst, VideoPipeline
 
 SEGMENT_SECONDS = 2
 LOOKAHEAD = f"cllookahead segment-duration={SEGMENT_SECONDS * Gst.SECOND}"
@@ -23,6 +24,7 @@ ENCODERS = {
     # A stock encoder must add no keyframes of its own.
     "x264enc": "x264enc option-string=scenecut=0:keyint=infinite",
 }
+VIDEO_RANGES = {"bt2100-hlg": ",VIDEO-RANGE=HLG", "bt2100-pq": ",VIDEO-RANGE=PQ"}
 # Audio waits for all the frames that the lookahead and the encoders hold.
 LONG_QUEUE = "queue max-size-buffers=0 max-size-time=0 max-size-bytes=100000000"
 
@@ -32,8 +34,9 @@ class Rung:
     height: int
     kilobits: int
     crf: float | None = None
-    width: int = 0  # These two are known once it is encoded.
+    width: int = 0  # These three are known once it is encoded.
     codec: str = ""
+    colorimetry: str = ""
 
     @property
     def playlist(self) -> Path:
@@ -93,7 +96,8 @@ def launch_line(rungs: list[Rung], encoder: str, audio: bool) -> str:
               send-keyframe-requests=false playlist-length=0 max-files=0
             rungs. ! queue max-size-buffers=64 max-size-bytes=0 max-size-time=0
             ! videoscale method=catrom add-borders=false ! videoconvert
-            ! video/x-raw,format=I420,width=[2,8192,2],height={each.height},pixel-aspect-ratio=1/1
+            ! video/x-raw,format={{I420,I420_10LE}},width=[2,8192,2],height={each.height},
+              pixel-aspect-ratio=1/1
             ! {ENCODERS[encoder]} name=encoder{index} speed-preset={PRESET}
               {each.rate_settings(encoder)}
             ! h264parse name=parser{index} ! video/x-h264,stream-format=byte-stream
@@ -107,9 +111,10 @@ def prepare(pipeline: VideoPipeline, index: int, each: Rung, folder: Path) -> No
     """Tells a rung's sink where to write, and notes what its encoder makes."""
     playlist = folder / each.playlist
     playlist.parent.mkdir(parents=True, exist_ok=True)
+    # A descriptor, since the sink would read a % in the folder's name, and needs UTF-8.
+    place = f"/dev/fd/{os.open(playlist.parent, os.O_RDONLY)}"
     sink = pipeline[f"sink{index}"]
-    sink.props.playlist_location = str(playlist)
-    sink.props.location = str(playlist.parent).replace("%", "%%") + "/%05d.ts"
+    sink.set_properties(playlist_location=f"{place}/{playlist.name}", location=f"{place}/%05d.ts")
     # At 29.97 frames a second a segment lasts 2.002 s. Without slack it would end at a cut.
     sink.children[0].props.max_size_time = SEGMENT_SECONDS * Gst.SECOND + Gst.SECOND // 10
 
@@ -117,6 +122,7 @@ def prepare(pipeline: VideoPipeline, index: int, each: Rung, folder: Path) -> No
         if each.codec:
             return
         each.width = pipeline.format_at(f"encoder{index}", "sink", "width")
+        each.colorimetry = pipeline.format_at(f"encoder{index}", "sink", "colorimetry")
         # The profile, its constraints and the level open the sequence parameter set.
         stream = buffer.extract_dup(0, buffer.get_size())
         each.codec = "avc1." + re.findall(rb"\0\0\x01\x67(...)", stream, re.S)[0].hex()
@@ -138,7 +144,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
     parser.add_argument("folder", type=Path, help="gets master.m3u8 and a folder a rung")
-    parser.add_argument("--rungs", type=rung, nargs="+", metavar="HEIGHT:KBPS",
+    parser.add_argument("--rungs", type=per_title.rung, nargs="+", metavar="HEIGHT:KBPS",
                         help="in place of those that the predictions give")
     parser.add_argument("--crf", type=int, choices=range(1, 51), default=23, metavar="CRF",
                         help="of the top rung, where no rungs are given")
@@ -163,10 +169,11 @@ def main() -> None:
     for each in rungs:
         codecs = f"{each.codec},{AAC_LC}" if audio else each.codec
         lines += [f'#EXT-X-STREAM-INF:{bandwidths(args.folder / each.playlist)},CODECS="{codecs}",'
-                  f"RESOLUTION={each.width}x{each.height}", str(each.playlist)]
+                  f"RESOLUTION={each.width}x{each.height}{VIDEO_RANGES.get(each.colorimetry, '')}",
+                  str(each.playlist)]
     master = args.folder / "master.m3u8"
     master.write_text("\n".join(lines) + "\n")
-    print(master)
+    sys.stdout.buffer.write(bytes(master) + b"\n")
 
 
 if __name__ == "__main__":

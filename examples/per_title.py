@@ -24,6 +24,12 @@ class Point:
     psnr: float  # After scaling back to the title's size.
 
 
+def rung(text: str) -> tuple[int, int]:
+    """A height and a bitrate in kbit/s, from HEIGHT:KBPS on a command line."""
+    height, kilobits = text.split(":")
+    return int(height), int(kilobits)
+
+
 def point_of(row: dict[str, str]) -> Point:
     """From a row of cllookaheadlog's rates."""
     return Point(int(row["height"]), float(row["crf"]), float(row["bitrate"]), float(row["psnr"]))

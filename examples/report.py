@@ -5,57 +5,44 @@ import argparse
 import base64
 import csv
 import io
+import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 # First, since Mesa's OpenCL driver crashes where matplotlib has loaded the C++ runtime before.
-from video_pipeline import FRAME_META, Gst, VideoPipeline, field
+from video_pipeline import Gst, VideoPipeline
 
 import jinja2
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 from tqdm import tqdm
 
+from program import run_program
+
 Table = list[dict[str, str]]
 
-# A shot's middle is known only when it ends, so candidates are kept this many frames apart.
-THUMBNAIL_INTERVAL = 12
-
 LAUNCH = """
-    cllookahead ! cllookaheadlog name=frames format=csv ! cllookaheadlog name=shots format=shots
-    ! cllookaheadlog name=rates format=rates heights=100%,66.7%,50%,33.3%
-    ! videoscale name=thumbnails ! video/x-raw,width=320,pixel-aspect-ratio=1/1
-    ! videoconvert ! video/x-raw,format=I420 ! videoflip video-direction=auto
-    ! jpegenc ! fakesink name=sink"""
+    cllookahead ! cllookaheadlog name=frames format=csv
+    ! cllookaheadlog name=rates format=rates heights=100%,66.7%,50%,33.3% ! fakesink name=sink"""
 
 
-def analyse(video: Path, folder: Path) -> tuple[list[Table], dict[int, bytes]]:
-    """The logs of frames, shots and rates, and JPEG thumbnails by frame number."""
+def measure(video: Path, folder: Path) -> list[Table]:
+    """The logs of frames and rates."""
     pipeline = VideoPipeline(video, LAUNCH)
-    logs = [folder / "frames", folder / "shots", folder / "rates"]
+    logs = [folder / "frames", folder / "rates"]
     for log in logs:
         pipeline[log.name].props.location = str(log)
-    thumbnails = {}
     seconds_done = 0.0
 
-    def wants_thumbnail(buffer: Any) -> bool:
+    def count(buffer: Any) -> None:
         nonlocal seconds_done
         if buffer.duration != Gst.CLOCK_TIME_NONE:
             seconds_done += buffer.duration / Gst.SECOND
-        opens_shot = any(field(buffer, FRAME_META, m) for m in ("scene-cut", "transition-end"))
-        return opens_shot or field(buffer, FRAME_META, "frame-number") % THUMBNAIL_INTERVAL == 0
 
-    def keep_thumbnail(buffer: Any) -> None:
-        number = field(buffer, FRAME_META, "frame-number")
-        thumbnails[number] = buffer.extract_dup(0, buffer.get_size())
-
-    pipeline.on_buffer("thumbnails", "sink", wants_thumbnail)
-    pipeline.on_buffer("sink", "sink", keep_thumbnail)
+    pipeline.on_buffer("sink", "sink", count)
     with tqdm(desc="Analysing", bar_format="{l_bar}{bar}| {n:.0f} s, {remaining} left") as bar:
 
         def show_progress() -> None:
@@ -66,7 +53,7 @@ def analyse(video: Path, folder: Path) -> tuple[list[Table], dict[int, bytes]]:
         pipeline.run(show_progress)
         bar.total = bar.n
 
-    return [list(csv.DictReader(log.read_text().splitlines())) for log in logs], thumbnails
+    return [list(csv.DictReader(log.read_text().splitlines())) for log in logs]
 
 
 def as_svg(figure: Figure) -> bytes:
@@ -90,7 +77,8 @@ def draw_chart(frames: Table, shots: Table) -> bytes:
         axes.plot(times, costs, label=label, color=color, linewidth=1)
     for kind, color in (("cut", "#e5384b"), ("fade", "#c77c02"), ("dissolve", "#8d4fe0"),
                         ("wipe", "#0f9d76")):
-        starts = [times[int(shot["start-frame"])] for shot in shots if shot["transition"] == kind]
+        starts = [float(shot["start-seconds" if timed else "start-frame"])
+                  for shot in shots if shot["transition"] == kind]
         if starts:
             axes.vlines(starts, 0, 1, transform=axes.get_xaxis_transform(), label=kind,
                         color=color, linewidth=0.8, linestyle="dashed")
@@ -116,19 +104,31 @@ def draw_rates(rates: Table) -> bytes:
     return as_svg(figure)
 
 
-def middle_thumbnail(shot: dict[str, str], thumbnails: dict[int, bytes]) -> bytes:
-    first, last = int(shot["start-frame"]), int(shot["end-frame"])
-    inside = [number for number in range(first, last + 1) if number in thumbnails]
-    return thumbnails[min(inside, key=lambda number: abs(2 * number - first - last))]
+def write_report(video: Path, output: Path, thumbnails: Path | None, scratch: Path) -> None:
+    if thumbnails:
+        thumbnails.mkdir(parents=True, exist_ok=True)
+    source = video
+    if video.is_fifo():  # It is read twice.
+        with video.open("rb") as pipe, (source := scratch / "video").open("wb") as copy:
+            shutil.copyfileobj(pipe, copy)
+    frames, rates = measure(source, scratch)
+    if not frames:
+        sys.exit(f"{video}: It has no frames.")
+    listing = run_program("scenes", source, "--thumbnails", scratch)
+    shots = list(csv.DictReader(listing.splitlines()))
+    pictures = {f"shot-{shot['shot']:0>4}.jpg": shot for shot in shots}
 
-
-@contextmanager
-def writing(path: Path) -> Iterator[Path]:
-    """Exits with the cause if that fails."""
-    try:
-        yield path
-    except OSError as error:
-        sys.exit(f"{path}: {error.strerror}")
+    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent),
+                                   autoescape=True)
+    templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    page = templates.get_template("report.html.j2").render(
+        name=video.name, frames=int(shots[-1]["end-frame"]) + 1,
+        chart=draw_chart(frames, shots), rates=draw_rates(rates),
+        shots=[(shot, (scratch / name).read_bytes()) for name, shot in pictures.items()])
+    output.write_text(page, encoding="utf-8", errors="replace")
+    if thumbnails:
+        for name in pictures:
+            shutil.copyfile(scratch / name, thumbnails / f"{video.stem}-{name}")
 
 
 def main() -> None:
@@ -138,30 +138,12 @@ def main() -> None:
     parser.add_argument("--thumbnails", type=Path, metavar="FOLDER",
                         help="also save each shot's thumbnail there, as VIDEO-shot-0000.jpg")
     args = parser.parse_args()
-    if args.thumbnails:
-        with writing(args.thumbnails) as path:
-            path.mkdir(parents=True, exist_ok=True)
-
-    with tempfile.TemporaryDirectory() as folder:
-        (frames, shots, rates), thumbnails = analyse(args.video, Path(folder))
-    if not frames:
-        sys.exit(f"{args.video}: It has no frames.")
-    pictured = [(shot, middle_thumbnail(shot, thumbnails)) for shot in shots]
-
-    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent),
-                                   autoescape=True)
-    templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    page = templates.get_template("report.html.j2").render(
-        name=args.video.name, frames=frames, chart=draw_chart(frames, shots),
-        rates=draw_rates(rates), shots=pictured)
-    with writing(args.output) as path:
-        path.write_text(page, encoding="utf-8", errors="replace")
-    if args.thumbnails:
-        for shot, thumbnail in pictured:
-            name = f"{args.video.stem}-shot-{shot['shot']:0>4}.jpg"
-            with writing(args.thumbnails / name) as path:
-                path.write_bytes(thumbnail)
-    print(args.output)
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            write_report(args.video, args.output, args.thumbnails, Path(scratch))
+    except OSError as error:
+        sys.exit(f"{error.filename or args.output}: {error.strerror}")
+    sys.stdout.buffer.write(bytes(args.output) + b"\n")
 
 
 if __name__ == "__main__":

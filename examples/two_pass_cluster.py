@@ -5,6 +5,7 @@ The workers need only FFmpeg, and both folders under the same paths as here.
 """
 
 import argparse
+import os
 import shlex
 import subprocess
 import sys
@@ -15,49 +16,48 @@ from pathlib import Path
 from distributed import Client, as_completed
 from tqdm import tqdm
 
-from video_pipeline import VideoPipeline, rung
+from per_title import rung
+from program import run_program
 
 
-def analyse(video: Path, stats: Path, preset: str, kilobits: int) -> list[str]:
-    """Writes the first pass's files, and returns the options that FFmpeg needs with them."""
-    # Through 8 bits, as the second passes are.
-    pipeline = VideoPipeline(video, f"""videoflip video-direction=auto
-        ! cllookahead ! videoconvert ! video/x-raw,format=I420
-        ! clfirstpass name=pass speed-preset={preset} bitrate={kilobits} variable-rate=true
-        ! fakesink""")
-    pipeline["pass"].props.location = f"{stats}-0.log"
-    pipeline.run()
-    return shlex.split(pipeline.messages["clfirstpass"].get_string("ffmpeg"))
+def for_rung(command: list[str], height: int, kilobits: int) -> list[bytes]:
+    """The printed second pass for one rung, less its output. In FFmpeg the last option counts."""
+    filters = [command[command.index("-filter:v") + 1]] if "-filter:v" in command else []
+    # Scaling would blend an interlaced frame's fields. FFmpeg picks the format of the same depth.
+    filters += ["yadif=deint=interlaced", f"scale=-2:{height}", "format=yuv420p|yuv420p10le"]
+    options = ["-filter:v", ",".join(filters), "-flags:v", "-ildct", "-b:v", f"{kilobits}k",
+               "-c:a", "aac", "-v", "error"]
+    # As bytes, a name that is not UTF-8 reaches the workers too.
+    return [os.fsencode(word) for word in command[:-1] + options]
 
 
-def second_pass(video: str, options: list[str], scratch: str, output: str) -> None:
+def second_pass(command: list[bytes], scratch: Path, output: Path) -> None:
     """Runs on a worker. One that is lost leaves no half file, and another starts afresh."""
-    partial = Path(scratch, f"{uuid.uuid4()}.mp4")
-    result = subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-i", video, *options, partial],
-                            capture_output=True, text=True, errors="replace")
+    partial = scratch / f"{uuid.uuid4()}.mp4"
+    result = subprocess.run([*command, partial], capture_output=True, text=True, errors="replace")
     if result.returncode != 0:
         raise RuntimeError(result.stderr.strip())
     partial.replace(output)
 
 
-def encode_all(client: Client, args: argparse.Namespace, scratch: str) -> list[str]:
+def encode_all(client: Client, args: argparse.Namespace, scratch: Path) -> list[str]:
     """Returns what failed."""
     videos = sorted(path for path in args.videos.resolve().iterdir() if path.is_file())
     failures, jobs = [], {}
-    for number, video in enumerate(tqdm(videos, desc="Analysing", unit="title")):
-        stats = Path(scratch, str(number))
+    for number, video in enumerate(videos):
         try:
-            needed = analyse(video, stats, args.preset, max(rate for _, rate in args.rungs))
+            command = shlex.split(run_program(
+                "first-pass", video, "--bitrate", str(max(rate for _, rate in args.rungs)),
+                "--preset", args.preset, "--stats", scratch / str(number), "-o", scratch / "a.mp4"))
         except SystemExit as failure:
             failures.append(str(failure))
             continue
         for height, kilobits in args.rungs:
-            options = ["-vf", f"scale=-2:{height},format=yuv420p", "-c:v", "libx264", "-b:v",
-                       f"{kilobits}k", "-pass", "2", "-passlogfile", str(stats), *needed,
-                       "-video_track_timescale", "90000", "-c:a", "aac"]
             output = args.folder.resolve() / f"{video.name}-{height}p-{kilobits}k.mp4"
             # Dask runs a lost worker's tasks again elsewhere.
-            jobs[client.submit(second_pass, str(video), options, scratch, str(output))] = output
+            job = client.submit(second_pass, for_rung(command, height, kilobits), scratch, output,
+                                pure=False)
+            jobs[job] = output
     for job in tqdm(as_completed(jobs), desc="Encoding", unit="file", total=len(jobs)):
         if job.status != "finished":
             failures.append(f"{jobs[job]}: {job.exception()}")
@@ -81,7 +81,7 @@ def main() -> None:
         with (tempfile.TemporaryDirectory(dir=args.folder.resolve(),
                                           ignore_cleanup_errors=True) as scratch,
               Client(args.scheduler) if args.scheduler else Client(**local) as client):
-            failures = encode_all(client, args, scratch)
+            failures = encode_all(client, args, Path(scratch))
     except OSError as error:
         sys.exit(str(error))
     sys.exit("\n".join(failures) or 0)

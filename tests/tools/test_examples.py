@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import os
 import re
 import shutil
@@ -10,6 +11,7 @@ import sys
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,8 @@ from PIL import Image
 from support import CUTS, FRAMES, PAN, ROOT, FolderTest, has_element, pictures
 
 AWKWARD_NAME = "it's \"a\" <b>&\\ ! 100%d é.mp4"
+NOT_UTF8 = os.fsdecode(b"caf\xe9")
+needs_program = unittest.skipUnless(shutil.which("cllookahead"), "the program is not built")
 
 
 class ExamplesTest(FolderTest):
@@ -107,6 +111,7 @@ class ExamplesTest(FolderTest):
             self.assertEqual(len(frames), FRAMES)
             self.assertEqual([n for n, cells in enumerate(frames) if cells[0] == "1"], [0, *CUTS])
 
+    @needs_program
     def test_a_local_cluster_encodes_all_it_can_and_names_the_rest(self):
         command = self.cluster_command("local")
         (command[1] / "notes.txt").write_text("no video")
@@ -115,6 +120,7 @@ class ExamplesTest(FolderTest):
         self.assertIn("2/2", result.stderr)
         self.check_cluster_output("local")
 
+    @needs_program
     def test_a_cluster_survives_a_lost_worker(self):
         def start(*arguments, path=os.environ["PATH"]):
             process = subprocess.Popen(
@@ -146,6 +152,7 @@ class ExamplesTest(FolderTest):
             job.result()
         self.check_cluster_output("remote")
 
+    @needs_program
     def test_report_reads_a_gif_and_names_a_broken_one(self):
         frames = [Image.fromarray(luma.clip(0, 255).astype(np.uint8)[:91, :161])
                   for luma in list(pictures())[30:50]]
@@ -163,6 +170,7 @@ class ExamplesTest(FolderTest):
         self.assertGreater(steered[1], constant[1])
         self.assertGreater(steered[2], constant[2] + 0.3)
 
+    @needs_program
     def test_report_shows_each_shot(self):
         result = self.script("report.py", AWKWARD_NAME, "-o", "page.html", "--thumbnails", "a/b")
         self.assertIn("100%", result.stderr)
@@ -186,6 +194,120 @@ class ExamplesTest(FolderTest):
         self.assertIn("00:00:01;10", page)
         refusal = self.script("report.py", "input.mp4", "--thumbnails", "page.html", status=1)
         self.assertEqual(refusal.stderr, "page.html: File exists\n")
+
+
+class KindsTest(FolderTest):
+    """Each output must show what FFmpeg shows of the title: 50 frames, with a cut after 30."""
+
+    HLG = {"pix_fmt": "yuv420p10le", "color_space": "bt2020nc", "color_primaries": "bt2020",
+           "color_transfer": "arib-std-b67"}
+
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.shell(r"""mkdir titles; cd titles
+            f() { ffmpeg -nostdin -v error "$@"; }
+            x264="-c:v libx264 -preset ultrafast -crf 10"
+            f -i ../input.y4m -vf trim=start_frame=10,setpts=N/25/TB -r 25 -frames:v 50 ../a.y4m
+            f -i ../a.y4m $x264 ../plain.mp4
+            f -i ../plain.mp4 -c copy -metadata:s:v rotate=90 rotated.mp4
+            hlg="-pix_fmt yuv420p10le -colorspace bt2020nc -color_primaries bt2020
+                 -color_trc arib-std-b67"
+            f -i ../a.y4m -vf scale=240:180,setsar=4/3 $hlg $x264 "$NAME-anamorphic-hlg.mp4"
+            # The second field is black, so a blend of both is darker than the first.
+            fields="-vf geq=lum='if(mod(Y,2),16,p(X,Y))':cb=128:cr=128:i=n,setfield=tff"
+            f -i ../a.y4m $fields -flags +ildct $x264 fields.ts
+            f -i ../a.y4m $fields -flags +ildct $hlg $x264 fields-hlg.mkv
+            f -i ../plain.mp4 -f lavfi -i testsrc=640x480:d=2 -map 0 -map 1 -disposition:v 0 \
+                $x264 -c:v:0 copy two.mkv
+            f -itsoffset 0.6 -i ../a.y4m -f lavfi -i sine=d=2.6 -s 321x181 -c:v ffv1 -c:a flac \
+                late-odd.mkv
+            f -i ../a.y4m -vf tpad=start=13 $x264 ../longer.mp4
+            f -ss 0.5 -i ../longer.mp4 -c copy trimmed.mp4""", NAME=NOT_UTF8)
+        cls.with_matrix(cls.folder / "titles/flipped.mp4", -1, 0, 0, 1)
+        cls.titles = sorted((cls.folder / "titles").iterdir())
+
+    @classmethod
+    def with_matrix(cls, path, a, b, c, d):
+        """FFmpeg 5.1 cannot write a flip."""
+        data = bytearray((cls.folder / "plain.mp4").read_bytes())
+        start = data.rindex(b"tkhd") + 44
+        data[start:start + 20] = (np.array([a, b, 0, c, d]) << 16).astype(">i4").tobytes()
+        path.write_bytes(data)
+
+    def shown(self, file, filters="null"):
+        """Small upright pictures of the first video stream."""
+        raw = subprocess.check_output(
+            ["ffmpeg", "-v", "error", "-i", file, "-map", "0:v:0", "-fps_mode", "passthrough",
+             "-vf", f"{filters},scale=32:32,format=gray", "-f", "rawvideo", "-"])
+        return np.frombuffer(raw, np.uint8).reshape(-1, 32, 32).astype(float)
+
+    def check(self, title, output):
+        facts = json.loads(self.run_command(
+            "ffprobe", "-v", "error", "-show_streams", "-show_entries",
+            "frame=media_type,key_frame,interlaced_frame", "-of", "json", output).stdout)
+        video, *audio = facts["streams"]
+        has_fields = "fields" in title.name
+        wanted = self.shown(title, "field=top" if has_fields else "null")
+        got = self.shown(output)
+        self.assertEqual(len(got), 50)
+        # Blended fields would be about 50 off. A deinterlacer lets a little of the second through.
+        self.assertLess(np.abs(got - wanted).mean(axis=(1, 2)).max(), 8 if has_fields else 4)
+        frames = [frame for frame in facts["frames"] if frame["media_type"] == "video"]
+        self.assertEqual([n for n, frame in enumerate(frames) if frame["key_frame"]], [0, 30])
+        self.assertFalse(any(frame["interlaced_frame"] for frame in frames))
+        shape = Fraction(video["display_aspect_ratio"].replace(":", "/"))
+        self.assertAlmostEqual(shape, 9 / 16 if "rotated" in title.name else 16 / 9, delta=0.02)
+        colours = self.HLG if "hlg" in title.name else {"pix_fmt": "yuv420p"}
+        self.assertEqual({key: video.get(key) for key in colours}, colours)
+        self.assertEqual([each["codec_name"] for each in audio], ["aac"] * ("late" in title.name))
+        if audio:
+            lead = float(video["start_time"]) - float(audio[0]["start_time"])
+            self.assertAlmostEqual(lead, 0.6, delta=0.05)
+
+    @needs_program
+    def test_the_cluster_finds_the_program_beside_the_plugins_and_keeps_each_kind(self):
+        folder = Path(shutil.which("cllookahead")).parent
+        path = ":".join(each for each in os.get_exec_path() if Path(each) != folder)
+        self.run_command(ROOT / "examples/two_pass_cluster.py", "titles", "passes", "--preset",
+                         "veryfast", "--rungs", "90:300", PATH=path)
+        for title in self.titles:
+            with self.subTest(title=ascii(title.name)):
+                self.check(title, self.folder / f"passes/{title.name}-90p-300k.mp4")
+
+    @unittest.skipUnless(has_element("clx264enc"), "clx264enc is not built")
+    def test_the_ladder_keeps_each_kind(self):
+        for title in self.titles:
+            with self.subTest(title=ascii(title.name)):
+                folder = self.folder / title.name
+                printed = subprocess.check_output(
+                    [ROOT / "examples/hls_ladder.py", title, folder, "--rungs", "90:600"],
+                    timeout=200)
+                master = folder / "master.m3u8"
+                self.assertEqual(printed, bytes(master) + b"\n")
+                self.assertEqual("VIDEO-RANGE=HLG" in master.read_text(), "hlg" in title.name)
+                self.check(title, folder / "90p-600k/index.m3u8")
+
+    def test_motion_is_that_of_the_upright_picture(self):
+        for matrix in (0, 1, -1, 0), (-1, 0, 0, -1), (1, 0, 0, -1), (0, 1, 1, 0), (0, -1, -1, 0):
+            with self.subTest(matrix=matrix):
+                self.with_matrix(self.folder / "turned.mp4", *matrix)
+                line = self.run_command(ROOT / "examples/motion_numpy.py",
+                                        "turned.mp4").stdout.splitlines()[5]
+                np.testing.assert_allclose([float(word) for word in line.split()[2::2]],
+                                           PAN @ np.reshape(matrix, (2, 2)), atol=0.5)
+
+    @needs_program
+    def test_the_report_counts_as_ffmpeg_does_under_a_name_that_is_not_utf8(self):
+        self.shell("""ffmpeg -v error -ss 0.5 -i longer.mp4 -c copy -metadata:s:v rotate=90 $N.mp4
+            "$REPORT" $N.mp4 -o $N.html --thumbnails $N >/dev/null 2>&1""",
+                   N=NOT_UTF8, REPORT=ROOT / "examples/report.py")
+        page = (self.folder / f"{NOT_UTF8}.html").read_text()
+        self.assertEqual(re.findall(r"frames (\d+) to (\d+)", page), [("0", "29"), ("30", "49")])
+        rates = base64.b64decode(re.findall(r'base64,([^"]+)', page)[1])
+        self.assertIn(b"<!-- 180x320 -->", rates)
+        with Image.open(self.folder / NOT_UTF8 / f"{NOT_UTF8}-shot-0001.jpg") as thumbnail:
+            self.assertEqual(thumbnail.size, (180, 320))
 
 
 if __name__ == "__main__":
