@@ -6,6 +6,8 @@ beside them run too, all in the order of their page.
 """
 
 import re
+import shutil
+import subprocess
 import unittest
 
 from support import ROOT, FolderTest, has_element
@@ -60,6 +62,25 @@ class LinksTest(unittest.TestCase):
     def test_the_readme_links_to_every_page(self):
         linked = {target for target, _ in relative_links(ROOT / "README.md")}
         self.assertEqual(set(ROOT.glob("docs/*.md")) - linked, set())
+
+
+@unittest.skipUnless(shutil.which("cllookahead"), "the program is not built")
+class ManPageTest(unittest.TestCase):
+    def test_each_verb_has_the_options_of_its_help(self):
+        def help_of(*verb):
+            return subprocess.check_output(["cllookahead", *verb, "--help"], text=True)
+
+        page = (ROOT / "tools/cllookahead/cllookahead.1").read_text().replace("\\-", "-")
+        sections = dict(re.findall(r"^\.S[HS] (.*)\n((?:(?!\.S[HS] ).*\n)*)", page, re.M))
+        verbs = re.findall(r"^  ([a-z-]+)  +", help_of(), re.M)
+        self.assertEqual(verbs, re.findall(r"^\.SS (.*)", page, re.M))
+        for verb in verbs:
+            with self.subTest(verb=verb):
+                options = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", help_of(verb), re.M))
+                own, common = (set(re.findall(r"^\.TP\n.*?(--[\w-]+)", sections[name], re.M))
+                               for name in (verb, "OPTIONS"))
+                self.assertIn("--device", options)
+                self.assertEqual(options - common, own)
 
 
 class DocsTest(FolderTest):

@@ -52,3 +52,5 @@ cllookahead_program = executable('cllookahead',
   install: true,
   install_rpath: '$ORIGIN' / libdir_from_bindir,
 )
+
+install_man('cllookahead.1')
