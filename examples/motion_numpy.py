@@ -2,6 +2,7 @@
 """Gets each frame's motion field as a NumPy array, and prints the camera's pan."""
 
 import argparse
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ def print_pan(buffer: Any) -> None:
 
 
 def main() -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # End quietly under `| head`.
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("video", type=Path)
     # Motion needs only the frame before, so nothing has to wait for frames to come.

@@ -23,8 +23,9 @@ from program import run_program
 def for_rung(command: list[str], height: int, kilobits: int) -> list[bytes]:
     """The printed second pass for one rung, less its output. In FFmpeg the last option counts."""
     filters = [command[command.index("-filter:v") + 1]] if "-filter:v" in command else []
-    # Scaling would blend an interlaced frame's fields. FFmpeg picks the format of the same depth.
-    filters += ["yadif=deint=interlaced", f"scale=-2:{height}", "format=yuv420p|yuv420p10le"]
+    # Scaling would blend fields. Other video skips yadif, which loses a frame if the size changes.
+    filters.append("yadif=deint=interlaced" if "+ildct" in command else "setfield=prog")
+    filters += [f"scale=-2:{height}", "format=yuv420p|yuv420p10le"]  # FFmpeg picks by the depth.
     options = ["-filter:v", ",".join(filters), "-flags:v", "-ildct", "-b:v", f"{kilobits}k",
                "-c:a", "aac", "-v", "error"]
     # As bytes, a name that is not UTF-8 reaches the workers too.

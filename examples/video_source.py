@@ -19,12 +19,13 @@ def probe(video: Path) -> tuple[Any, Any]:
     """The first video stream and its first packet. Empty for a pipe, which is read only once."""
     if not video.is_file():
         return {}, {}
-    facts = json.loads(subprocess.run(
+    result = subprocess.run(
         ["ffprobe", "-v", "error", "-select_streams", "V:0", "-show_streams", "-show_packets",
-         "-read_intervals", "%+#1", "-of", "json", video.absolute()],
-        stdout=subprocess.PIPE).stdout)
+         "-show_error", "-read_intervals", "%+#1", "-of", "json", video.absolute()],
+        capture_output=True)
+    facts = json.loads(result.stdout)
     if not facts.get("packets"):
-        sys.exit(f"{video}: It has no video.")
+        sys.exit(f"{video}: {facts['error']['string'] if 'error' in facts else 'It has no video'}.")
     return facts["streams"][0], facts["packets"][0]
 
 

@@ -222,6 +222,9 @@ class KindsTest(FolderTest):
                 $x264 -c:v:0 copy two.mkv
             f -itsoffset 0.6 -i ../a.y4m -f lavfi -i sine=d=2.6 -s 321x181 -c:v ffv1 -c:a flac \
                 late-odd.mkv
+            f -i ../a.y4m -frames:v 30 $x264 -f h264 ../first
+            f -i ../a.y4m -ss 1.2 -s 256x144 $x264 -f h264 ../second
+            cat ../first ../second | f -r 25 -i - -c copy resized.ts
             f -i ../a.y4m -vf tpad=start=13 $x264 ../longer.mp4
             f -ss 0.5 -i ../longer.mp4 -c copy trimmed.mp4""", NAME=NOT_UTF8)
         cls.with_matrix(cls.folder / "titles/flipped.mp4", -1, 0, 0, 1)
