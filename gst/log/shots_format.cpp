@@ -21,7 +21,8 @@ class ShotsFormat final : public LogFormat {
   }
 
   std::string add(const LogRecord& record) override {
-    if (!timecodes_ && clock_.rate_is_settled()) timecodes_ = clock_.timecodes();
+    // This shows at once whether the settings suit the video.
+    if (!has_row_ && clock_.rate_is_settled()) timecodes_ = clock_.timecodes();
     has_run_backward_ = has_run_backward_ || clock_.runs_backward();
     return line_of(shots_.add(record, {static_cast<double>(record.frame.cost)}));
   }
@@ -44,18 +45,20 @@ class ShotsFormat final : public LogFormat {
       return line.str();
     }
 
-    // All rows share one rate, so the first row fixes it, even if it is still a guess.
-    if (!timecodes_) timecodes_ = clock_.timecodes();
-    const TimecodeRate rate = timecodes_->rate();
-    line << timecodes_->text(rate.frame_at(shot->span.start))
-         << timecodes_->text(rate.frame_at(shot->span.end)) << rate.name()
+    // All rows share one rate, so the first with a length fixes it, even if it is still a guess.
+    if (!has_row_) timecodes_ = clock_.timecodes();
+    has_row_ = has_row_ || shot->span.end > 0;
+    const TimecodeRate rate = timecodes_.rate();
+    line << timecodes_.text(rate.frame_at(shot->span.start))
+         << timecodes_.text(rate.frame_at(shot->span.end)) << rate.name()
          << to_microsecond(clock_.video_start() + shot->span.start)
          << to_microsecond(clock_.video_start() + shot->span.end);
     return line.str();
   }
 
   const MediaClock& clock_;
-  std::optional<Timecodes> timecodes_;
+  Timecodes timecodes_;
+  bool has_row_ = false;
   bool has_run_backward_ = false;
   ShotDivider shots_;
 };
