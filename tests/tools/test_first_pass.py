@@ -1,12 +1,12 @@
 """clfirstpass behind the real analysis, and stock second passes on its files."""
 
 import csv
-import itertools
 import math
 import re
 import struct
 import unittest
 
+from media import soft_telecine
 from support import CUTS, FRAMES, FolderTest
 
 SMALL = "videoscale ! video/x-raw,width=160,height=80,pixel-aspect-ratio=1/1"
@@ -155,14 +155,8 @@ class FirstPassTest(FolderTest):
     def test_film_with_repeated_fields_is_coded_as_progressive(self):
         self.shell(f"ffmpeg -v error -y -r 24000/1001 -i input.y4m -vf {TINY} -frames:v 60 "
                    "-c:v mpeg2video -q:v 2 film.m2v")
-        film = bytearray((self.folder / "film.m2v").read_bytes())
-        for sequence in re.finditer(rb"(?s)\0\0\x01\xb3.{8}\0\0\x01\xb5", bytes(film)):
-            film[sequence.start() + 7] += 3  # The code of 29.97 frames a second.
-            film[sequence.end() + 1] &= ~0x08  # progressive_sequence
-        pictures = re.finditer(rb"\0\0\x01\xb5[\x80-\x8f]", bytes(film))
-        for picture, flags in zip(pictures, itertools.cycle((0x82, 0x00, 0x02, 0x80))):
-            film[picture.end() + 2] |= flags  # top_field_first and repeat_first_field
-        (self.folder / "film.m2v").write_bytes(film)
+        film = self.folder / "film.m2v"
+        film.write_bytes(soft_telecine(film.read_bytes()))
         self.shell("ffmpeg -v error -y -fflags +genpts -i film.m2v -c copy film.ts")
         options = self.first_pass("film.ts")
         self.assertEqual(options["x264"], "--no-interlaced --fps 30000/1001")

@@ -99,6 +99,12 @@ class EncodeTest(MediaTest):
         self.assertEqual(video["side_data_list"], self.see("master.mov").video["side_data_list"])
         self.assertEqual(video["tags"]["timecode"], "01:02:03;04")
 
+    def test_a_rotation_in_the_coded_video_turns_the_pixels(self):
+        self.ffmpeg("-i base.mp4 -c copy -bsf:v h264_metadata=display_orientation=insert:rotate=90",
+                    "sei.mp4")
+        self.encode("sei.mp4", "turned.mp4")
+        self.assertGreater(self.see("turned.mp4").psnr(self.see("rotated.mp4")), 33)
+
     def test_hdr_metadata_stays_in_both_codecs(self):
         self.ffmpeg(f"{VIDEO} -frames:v 10 -pix_fmt yuv420p10le -color_primaries bt2020 -color_trc "
                     f"smpte2084 -colorspace bt2020nc -c:v libx265 -preset ultrafast "

@@ -37,7 +37,7 @@ def peak_megabytes(command: Command) -> float:
         _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         raise SystemExit(f"{command} failed")
-    return usage.ru_maxrss / 1000
+    return float(usage.ru_maxrss) / 1000
 
 
 def compare_scenes(program: Path, clips: Path) -> None:

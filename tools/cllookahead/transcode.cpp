@@ -44,16 +44,20 @@ std::vector<CarriedStream> carried_streams(const VideoReader& reader,
   return std::move(plan.carried);
 }
 
-PictureNeeds needs_of(const AVOutputFormat& container, const EncodeSettings& settings) {
-  // Few players obey a rotation in Matroska, and FFmpeg writes none before release 6.1.
-  return {.upright = is_matroska(container), .most_bits = settings.is_h265 ? 12 : 10};
+PictureNeeds needs_of(const VideoReader& reader, const AVOutputFormat& container,
+                      const EncodeSettings& settings) {
+  // Few players obey a rotation in Matroska, and FFmpeg writes none before release 6.1. One that
+  // only the coded video states cannot be copied.
+  const bool copies_rotation =
+      !is_matroska(container) && side_data(reader.stream(), AV_PKT_DATA_DISPLAYMATRIX) != nullptr;
+  return {.upright = !copies_rotation, .most_bits = settings.is_h265 ? 12 : 10};
 }
 
 /// Predicts each frame's bits, and returns the video's length in seconds.
 double measure(const std::string& input, const AVOutputFormat& container,
                const EncodeSettings& settings, const std::string& task, BitBudget& budget) {
   VideoReader reader(input, settings.common.stream);
-  const PictureFormat format(reader, needs_of(container, settings));
+  const PictureFormat format(reader, needs_of(reader, container, settings));
   Pipeline pipeline(reader, format);
   pipeline.add_analysis(settings.common.device);
   const Owned<GstClRateModel, gst_cl_rate_model_free> model(
@@ -139,7 +143,7 @@ class Encode {
         file_(output, input, settings.common.overwrite),
         muxer_(reader_, container_, carried_streams(reader_, container_, settings.drop_unsupported),
                file_.staged_path()),
-        format_(reader_, needs_of(container_, settings)) {
+        format_(reader_, needs_of(reader_, container_, settings)) {
     if (settings.is_h265 && format_.field_order != AV_FIELD_PROGRESSIVE) {
       throw std::runtime_error(
           "It is interlaced, which H.265 is not marked as here. Use --codec h264, or deinterlace "
