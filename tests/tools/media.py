@@ -40,6 +40,8 @@ KINDS = {
     "silent.h264": "-i base.mp4 -an -c copy",
     "camera.avi": "-i base.mp4 -c:v mjpeg -q:v 2 -pix_fmt yuvj422p -c:a pcm_s16le",
     "divx.avi": "-i base.mp4 -c:v mpeg4 -bf 2 -q:v 2 -c:a libmp3lame",
+    "h264.avi": "-i base.mp4 -c:v libx264 -preset ultrafast -crf 16 -c:a pcm_u8",
+    "slides.mp4": f"-r 1 {VIDEO} {H264}",
     "screen.mov": "-i base.mp4 -an -c:v png -compression_level 0",
 }
 AWKWARD_NAME = "-it's \"a\" $(b) %d:[1],\n\udcff.MP4"
@@ -123,7 +125,7 @@ class MediaTest(FolderTest):
 
     def tone_start(self, name):
         """As the file's own timestamps count."""
-        log = self.output_of("ffmpeg", "-v", "quiet", "-copyts", "-i", f"file:{name}", "-map", "0:a",
+        log = self.output_of("ffmpeg", "-v", "quiet", "-copyts", "-i", f"file:{name}", "-vn",
                              "-af", "silencedetect=0.25:0.1,ametadata=print:file=-", "-f", "null",
                              "/dev/null")
         return float(re.search(rb"silence_end=(\S+)", log)[1])

@@ -163,6 +163,15 @@ class ProgramTest(MediaTest):
                 self.assertRegex(self.program("scenes", name, "--format", "edl").stdout,
                                  rf"001 .* {start}:00[:;]00 {start}:01[:;]10")
 
+    def test_a_second_pass_into_other_containers_keeps_the_sound(self):
+        self.ffmpeg("-i base.mp4 -c:v copy -c:a pcm_s16le -ar 48000", "pcm.mkv")
+        for name in "out/a.ts", "out/a.mpg", "out/a.m4v":
+            with self.subTest(name):
+                self.shell("cllookahead first-pass pcm.mkv --bitrate 300 --preset veryfast "
+                           f"--stats out/a --overwrite -o {name} | sh")
+                result = self.see(name)
+                self.assertEqual((len(result.frames), len(result.of_type("audio"))), (FRAMES, 1))
+
     def test_another_stream_can_be_chosen(self):
         said = self.program("scenes", "two-videos.mkv", "--stream", "0").stderr
         self.assertIn(" 25 frames", said)

@@ -130,15 +130,50 @@ class EncodeTest(MediaTest):
 
     def test_recordings_that_were_joined_play_on_in_sync(self):
         self.ffmpeg("-i base.mp4 -c copy", "first.ts")
-        self.ffmpeg(f"-i base.mp4 -s 160x90 {H264} -c:a copy", "second.ts")
-        self.shell("cat first.ts second.ts > joined.ts")
-        self.encode("joined.ts", "joined.mp4")
-        result = self.see("joined.mp4")
-        self.assertEqual({frame["width"] for frame in result.frames}, {320})
-        self.assertEqual(len(result.frames), 2 * FRAMES)
-        ends = [float(each["start_time"]) + float(each["duration"]) for each in result.streams]
-        self.assertAlmostEqual(*ends, delta=0.15)
-        self.assertAlmostEqual(ends[0], 9.1, delta=0.2)
+        self.ffmpeg(f"-i base.mp4 -vf scale=160:90:out_range=pc -color_range pc {H264} -c:a copy",
+                    "second.ts")
+        self.ffmpeg("-i base.mp4 -c copy", "part.flv")
+        self.shell("cat first.ts second.ts > joined.ts; "
+                   "(cat part.flv; tail -c +14 part.flv) > joined.flv")
+        for name in "joined.ts", "joined.flv":
+            with self.subTest(name):
+                self.encode(name, "joined.mp4")
+                result = self.see("joined.mp4")
+                self.assertEqual([frame["width"] for frame in result.frames], [320] * 2 * FRAMES)
+                first, second = result.pictures.astype(int).reshape(2, -1)
+                self.assertLess(abs(first - second).mean(), 2)
+                ends = [float(each["start_time"]) + float(each["duration"])
+                        for each in result.streams]
+                self.assertAlmostEqual(*ends, delta=0.15)
+                self.assertAlmostEqual(ends[0], 9.1, delta=0.2)
+
+    def test_a_broadcast_gives_the_videos_programme(self):
+        self.ffmpeg("-i base.mp4 -c copy -output_ts_offset 5000", "ours.ts")
+        self.ffmpeg("-copyts -i ours.ts -f lavfi -i sine=d=4 -map 0 -map 1 -c:v copy -c:a aac "
+                    "-program st=0:st=1 -program st=2", "broadcast.ts")
+        self.assertIn("another programme", self.encode("broadcast.ts", "one.mp4").stderr)
+        result = self.see("one.mp4")
+        self.assertEqual(len(result.streams), 2)
+        self.assertLess(float(result.file["duration"]), 5)
+
+    def test_subtitles_that_overlap_keep_their_times_in_mp4(self):
+        (self.folder / "both.srt").write_text("1\n00:00:00,500 --> 00:00:04,000\nSign\n\n"
+                                              "2\n00:00:01,000 --> 00:00:02,000\nWell, hello\n")
+        self.ffmpeg("-i base.mp4 -i both.srt -c copy -c:s ass", "both.mkv")
+        self.encode("both.mkv", "both.mp4")
+        text = re.sub(r"</?font.*?>|\r", "", self.content("both.mp4", "0:s", "-f", "srt").decode())
+        cues = re.findall(r"(\d,\d+) --> \S+(\d,\d+)\n(.*?)\n\n", text, re.S)
+        self.assertEqual([words for *_, words in cues], ["Sign", "Sign\nWell, hello", "Sign"])
+        times = [float(time.replace(",", ".")) for cue in cues for time in cue[:2]]
+        for time, wanted in zip(times, (0.5, 1, 1, 2, 2, 4)):
+            self.assertAlmostEqual(time - times[0], wanted - 0.5, delta=0.003)
+
+    def test_a_turn_by_180_degrees_swaps_the_fields(self):
+        self.ffmpeg(f"-i interlaced.ts -frames:v 5 -an -flags +ildct {H264}", "fields.mp4")
+        self.ffmpeg("-i fields.mp4 -c copy -metadata:s:v rotate=180", "flipped.mp4")
+        self.encode("flipped.mp4", "flipped.mkv")
+        self.assertEqual([self.see(name).frames[0]["top_field_first"]
+                          for name in ("flipped.mp4", "flipped.mkv")], [0, 1])
 
     def test_the_default_is_the_plan_at_crf_23(self):
         self.program("encode", "base.mp4", "-o", "default.mp4")
@@ -162,9 +197,15 @@ class EncodeTest(MediaTest):
                 self.assertAlmostEqual(bits / float(found["format"]["duration"]) / 90_000, 1,
                                        delta=0.03)
 
+    def test_a_pipes_bitrate_goes_by_its_timestamps(self):
+        self.shell("ffmpeg -v error -f lavfi -i testsrc2=s=160x96:r=25:d=60 "
+                   "-vf 'select=lt(mod(n\\,5)\\,2)' -fps_mode passthrough -c:v rawvideo -f nut - | "
+                   "cllookahead encode - -o piped.mp4 --bitrate 60 --preset veryfast")
+        self.assertAlmostEqual(int(self.see("piped.mp4").video["bit_rate"]) / 60_000, 1, delta=0.03)
+
     def test_a_bitrate_out_of_reach_is_reported(self):
         self.ffmpeg("-f lavfi -i color=s=64x64:d=2", "black.mp4")
-        self.assertIn("no nearer", self.encode("black.mp4", "dark.mp4", "--bitrate", "900").stderr)
+        self.assertIn("instead of 900", self.encode("black.mp4", "dark.mp4", "--bitrate", "900").stderr)
 
     def test_a_folder_goes_on_past_a_bad_file_and_skips_what_is_done(self):
         source, target = self.folder / "in", self.folder / "in/small"
@@ -172,19 +213,20 @@ class EncodeTest(MediaTest):
         self.ffmpeg(f"{VIDEO} -frames:v 5 {H264}", "short.mkv")
         for name in "a.mkv", "a.avi", "deep/b.webm", "C.MOV", ".hidden.mkv":
             shutil.copy(self.folder / "short.mkv", source / name)
-        (source / "bad.mp4").write_bytes(bytes(1000))
+        (source / "bad.MOD").write_bytes(bytes(1000))
         (source / "a.txt").write_text("Notes. " * 500)
-        self.ffmpeg(f"{VIDEO} -frames:v 1", "in/a.jpg")
+        for picture in "in/a.jpg", "in/a.gif":
+            self.ffmpeg(f"{VIDEO} -frames:v 1", picture)
 
         result = self.program("encode", source, "-o", target, status=1)
         self.assertEqual(result.stdout.splitlines()[-1],
                          "4 encoded, 0 skipped as already done, 1 failed.")
-        self.assertRegex(result.stderr, r'bad\.mp4": Could not read')
+        self.assertRegex(result.stderr, r'bad\.MOD": Could not read')
         written = {str(path.relative_to(target)): path.stat().st_mtime_ns
                    for path in target.rglob("*.*")}
-        self.assertEqual(set(written), {"a.mkv", "a.avi.mkv", "deep/b.mkv", "C.MOV"})
+        self.assertEqual(set(written), {"a.mkv", "a.avi.mkv", "deep/b.webm.mkv", "C.MOV"})
 
-        (source / "bad.mp4").unlink()
+        (source / "bad.MOD").unlink()
         (target / "C.MOV").unlink()
         self.assertEqual(self.program("encode", source, "-o", target).stdout.splitlines()[-1],
                          "1 encoded, 3 skipped as already done, 0 failed.")

@@ -2,6 +2,7 @@
 
 #include "gst/lib/common/text.hpp"
 #include "tools/cllookahead/console.hpp"
+#include "tools/cllookahead/output.hpp"
 
 namespace cllookahead::program {
 namespace {
@@ -44,7 +45,7 @@ void Options::add(const Text& text, std::optional<double>& value, double lowest,
 
 void Options::add(Preset& preset) {
   const auto take = [&preset](const std::string& given) {
-    const auto named = preset_named(StringPtr(g_ascii_strdown(given.c_str(), -1)).get());
+    const auto named = preset_named(lower_case(given));
     if (!named) refuse_value("preset", "one of x264's presets, ultrafast to placebo", given);
     preset = *named;
   };

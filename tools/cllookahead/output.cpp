@@ -17,9 +17,11 @@ const std::string& checked(const std::string& path, const std::string& input, bo
 
 }  // namespace
 
-std::string ending_of(const fs::path& path) {
-  return StringPtr(g_ascii_strdown(path.extension().c_str(), -1)).get();
+std::string lower_case(const std::string& text) {
+  return StringPtr(g_ascii_strdown(text.c_str(), -1)).get();
 }
+
+std::string ending_of(const fs::path& path) { return lower_case(path.extension()); }
 
 bool is_same_file(const std::string& path, const std::string& input) {
   std::error_code absent;
@@ -60,6 +62,28 @@ void OutputFile::publish() {
   // Hours may have passed since the first check.
   check_output(path_, input_, overwrite_);
   file_.publish();
+}
+
+bool is_standard_output(const std::string& path) {
+  return path.empty() || path == "-" || path == "/dev/stdout";
+}
+
+TextOutput::TextOutput(const CommonOptions& common, const std::string& input)
+    : path_(common.output) {
+  if (!is_standard_output(path_)) file_.emplace(path_, input, common.overwrite);
+}
+
+bool TextOutput::is_terminal() const { return !file_ && prints_to_terminal(); }
+
+void TextOutput::deliver(const std::string& text, const std::string& result) {
+  if (file_) {
+    file_->write(text);
+    file_->publish();
+    print("Wrote " + shown(path_) + ". " + result + "\n");
+  } else {
+    print(text);
+    note(result);
+  }
 }
 
 }  // namespace cllookahead::program

@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "gst/lib/common/staged_file.hpp"
+#include "tools/cllookahead/options.hpp"
 
 namespace cllookahead::program {
 
+std::string lower_case(const std::string& text);
 /// In lower case, with its dot.
 std::string ending_of(const std::filesystem::path& path);
 
@@ -44,5 +46,21 @@ class OutputFile {
   bool overwrite_;
   StagedFile file_;
 };
+
+/// A verb's text, which goes to the file of -o or else to standard output.
+class TextOutput {
+ public:
+  TextOutput(const CommonOptions& common, const std::string& input);
+
+  [[nodiscard]] bool is_terminal() const;
+  /// `result` is the verb's last line.
+  void deliver(const std::string& text, const std::string& result);
+
+ private:
+  std::string path_;
+  std::optional<OutputFile> file_;
+};
+
+bool is_standard_output(const std::string& path);
 
 }  // namespace cllookahead::program

@@ -14,18 +14,9 @@
 namespace cllookahead::program {
 namespace {
 
-/// An encode that misses its bitrate by more is repeated.
+/// An encode that misses its bitrate by more is repeated, and in the end reported.
 constexpr double kBitrateTolerance = 0.025;
 constexpr int kMostEncodes = 3;
-
-const AVOutputFormat* container_for(const std::string& path) {
-  const std::string ending = ending_of(path);
-  const char* name = ending == ".mkv"                       ? "matroska"
-                     : ending == ".mp4" || ending == ".m4v" ? "mp4"
-                     : ending == ".mov"                     ? "mov"
-                                                            : nullptr;
-  return name != nullptr ? av_guess_format(name, nullptr, nullptr) : nullptr;
-}
 
 std::vector<CarriedStream> carried_streams(const VideoReader& reader,
                                            const AVOutputFormat& container,
@@ -80,6 +71,24 @@ double measure(const std::string& input, const AVOutputFormat& container,
   return reader.seconds();
 }
 
+/// Caps lack some of the standard's numbers, and can leave no matrix open.
+std::string colour_options(const PictureFormat& format, bool is_h265) {
+  std::string options;
+  const auto add = [&](const char* option, int number, int highest_known, const char* name) {
+    constexpr int kUnspecified = 2;
+    if (number > highest_known || name == nullptr || g_str_equal(name, "reserved")) return;
+    // x265 takes the numbers, and x264 only FFmpeg's names.
+    const std::string value = is_h265                  ? std::to_string(number)
+                              : number == kUnspecified ? "undef"
+                                                       : name;
+    options += (options.empty() ? "" : ":") + format_text("%s=%s", option, value.c_str());
+  };
+  add("colormatrix", format.matrix, AVCOL_SPC_ICTCP, av_color_space_name(format.matrix));
+  add("transfer", format.transfer, AVCOL_TRC_ARIB_STD_B67, av_color_transfer_name(format.transfer));
+  add("colorprim", format.primaries, AVCOL_PRI_SMPTE432, av_color_primaries_name(format.primaries));
+  return options;
+}
+
 GObject* add_encoder(Pipeline& pipeline, const PictureFormat& format,
                      const EncodeSettings& settings) {
   const char* encoder = settings.is_h265 ? "clx265enc" : "clx264enc";
@@ -95,14 +104,8 @@ GObject* add_encoder(Pipeline& pipeline, const PictureFormat& format,
   } else {
     g_object_set(bin, "aud", FALSE, "key-int-max", 250, nullptr);
   }
-  // Caps can neither leave the matrix open nor tell PAL's from NTSC's.
-  if (format.matrix <= AVCOL_SPC_ICTCP) {
-    const std::string matrix = settings.is_h265 ? std::to_string(format.matrix)
-                               : format.matrix == AVCOL_SPC_UNSPECIFIED
-                                   ? "undef"
-                                   : av_color_space_name(format.matrix);
-    g_object_set(child(encoder).get(), "option-string", ("colormatrix=" + matrix).c_str(), nullptr);
-  }
+  g_object_set(child(encoder).get(), "option-string",
+               colour_options(format, settings.is_h265).c_str(), nullptr);
   return bin;
 }
 
@@ -146,8 +149,8 @@ class Encode {
         format_(reader_, needs_of(reader_, container_, settings)) {
     if (settings.is_h265 && format_.field_order != AV_FIELD_PROGRESSIVE) {
       throw std::runtime_error(
-          "It is interlaced, which H.265 is not marked as here. Use --codec h264, or deinterlace "
-          "it first.");
+          "It is interlaced, and the H.265 encoder does not mark fields. Use --codec h264, or "
+          "deinterlace it first.");
     }
     for (const std::string& loss : format_.losses) reader_.warn(loss);
   }
@@ -160,6 +163,8 @@ class Encode {
     double crf =
         budget != nullptr ? budget->crf() : settings_.crf.value_or(settings_.is_h265 ? 28 : 23);
     if (settings_.bitrate && budget == nullptr) {
+      // The encoder would share out the bits by a frame rate that a pipe may not keep to.
+      gst_caps_set_simple(pipeline.caps(), "framerate", GST_TYPE_FRACTION, 0, 1, nullptr);
       g_object_set(bin, "bitrate", *settings_.bitrate, nullptr);
       if (!settings_.is_h265) g_object_set(bin, "vbv-buf-capacity", 0, nullptr);
     } else {
@@ -189,10 +194,9 @@ class Encode {
     for (const AVStream* late : streams_of(reader_.demuxer().file()).subspan(known_streams_)) {
       reader_.warn("Its " + describe(*late) + " starts too late to be found, and is left out.");
     }
-    if (settings_.bitrate && bitrate_error() > 0.03) {
-      reader_.warn(
-          format_text("Its video takes %.0f kbit/s, as the encoder could come no nearer to %d.",
-                      kbit_per_second(), *settings_.bitrate));
+    if (settings_.bitrate && bitrate_error() > kBitrateTolerance) {
+      reader_.warn(format_text("Its video takes %.0f kbit/s instead of %d.", kbit_per_second(),
+                               *settings_.bitrate));
     }
     const auto bytes = static_cast<double>(std::filesystem::file_size(file_.staged_path()));
     file_.publish();
@@ -213,8 +217,6 @@ class Encode {
 };
 
 }  // namespace
-
-bool is_writable_container(const std::string& path) { return container_for(path) != nullptr; }
 
 std::string transcode(const std::string& input, const std::string& output,
                       const EncodeSettings& settings, const std::string& task) {

@@ -14,10 +14,8 @@ struct EncodeSettings {
   bool drop_unsupported = false;
 };
 
-/// Whether `transcode` writes the container that this name's ending stands for.
-bool is_writable_container(const std::string& path);
-
-/// Returns the result in words. `task` heads the progress. Throws NoVideo among others.
+/// `container_for` must know the output. Returns the result in words. `task` heads the progress.
+/// Throws NoVideo among others.
 std::string transcode(const std::string& input, const std::string& output,
                       const EncodeSettings& settings, const std::string& task);
 

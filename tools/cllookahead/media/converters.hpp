@@ -12,10 +12,13 @@ class Converter {
   virtual ~Converter() = default;
 
   [[nodiscard]] const AVCodecContext& encoder() const { return *encoder_; }
-  /// Null ends the stream. The results have the encoder's time base. Damage is skipped.
+  /// Null ends the stream. The results have the encoder's time base.
   virtual std::vector<PacketPtr> convert(AVPacket* packet) = 0;
+  /// How many packets could not be decoded.
+  [[nodiscard]] int faults() const { return faults_; }
 
  protected:
+  int faults_ = 0;
   CodecPtr decoder_;
   CodecPtr encoder_;
 };

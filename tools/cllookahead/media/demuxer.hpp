@@ -1,11 +1,10 @@
 // Reads a file's packets, on one timeline that starts where FFmpeg and players start.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <stdexcept>
 
-#include "tools/cllookahead/media/ffmpeg.hpp"
+#include "tools/cllookahead/media/timeline.hpp"
 
 namespace cllookahead::program {
 
@@ -25,15 +24,16 @@ class Demuxer {
     kAllStreams,
   };
 
-  Demuxer(const std::string& path, Search search);
+  /// Takes the video stream of that number, or else the one that FFmpeg would. Throws NoVideo.
+  Demuxer(const std::string& path, std::optional<int> video_number, Search search);
 
+  /// The streams of other programmes than the video's are marked as discarded.
   [[nodiscard]] AVFormatContext& file() const { return *file_; }
-  /// The video stream of that number, or else the one that FFmpeg would choose. Throws NoVideo.
-  [[nodiscard]] AVStream& video_stream(std::optional<int> number) const;
+  [[nodiscard]] AVStream& video() const { return *video_; }
   /// What is taken off the file's own times, in microseconds.
   [[nodiscard]] int64_t start() const { return start_; }
   /// 0 if the file does not tell.
-  [[nodiscard]] double seconds() const;
+  [[nodiscard]] double seconds() const { return seconds_; }
 
   /// Null at the end.
   PacketPtr read();
@@ -41,20 +41,14 @@ class Demuxer {
   [[nodiscard]] std::string damage() const;
 
  private:
-  struct Position {
-    int64_t last = 0;
-    int64_t next = 0;
-  };
-
-  void move_to_timeline(AVPacket& packet);
+  void keep_one_programme();
 
   std::unique_ptr<AVFormatContext, FreeThrough<avformat_close_input>> file_;
-  // All times are in microseconds.
+  AVStream* video_ = nullptr;
   int64_t start_ = 0;
-  int64_t offset_ = 0;
-  int64_t furthest_ = 0;
-  std::map<int, Position> positions_;  ///< The decoding times of each audio and video stream.
-  bool ended_in_damage_ = false;
+  double seconds_ = 0;
+  PacketTimeline timeline_;
+  bool ends_in_damage_ = false;
 };
 
 }  // namespace cllookahead::program

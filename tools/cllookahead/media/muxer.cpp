@@ -132,6 +132,9 @@ void Muxer::start(const PictureFormat& format, AVCodecID codec, Size coded,
   if (const std::string timecode = reader_.timecode(); !timecode.empty()) {
     av_dict_set(&stream.metadata, "timecode", timecode.c_str(), 0);
   }
+  // MP4 would hide frames that come before the start.
+  file_->output_ts_offset = av_rescale_q_rnd(std::max<int64_t>(-reader_.start(), 0), kNanoseconds,
+                                             kMicroseconds, AV_ROUND_UP);
   check(avformat_write_header(file_.get(), nullptr), kCannotWrite);
   has_started_ = true;
 }
@@ -200,6 +203,10 @@ void Muxer::finish() {
   for (auto& [index, track] : tracks_) {
     if (!track.converter) continue;
     for (PacketPtr& each : track.converter->convert(nullptr)) hold(track, std::move(each));
+    if (const int faults = track.converter->faults(); faults > 0) {
+      reader_.warn(counted(faults, "packet") + " of its " +
+                   describe(*reader_.demuxer().file().streams[index]) + " could not be decoded.");
+    }
   }
   release_until(INT64_MAX);
   check(av_write_trailer(file_.get()), kCannotWrite);

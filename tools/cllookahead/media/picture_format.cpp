@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <string_view>
+#include <utility>
 
 #include "gst/lib/common/text.hpp"
 
@@ -35,6 +37,12 @@ AVPixelFormat planar_format(const AVPixFmtDescriptor& layout, int bits) {
       format_text("yuv%s%dp%s", is_jpeg_twin(layout) ? "j" : "", chroma, depth.c_str()).c_str());
 }
 
+/// As the scale filter calls it. Empty if that has none.
+const char* scaler_matrix(AVColorSpace matrix) {
+  if (matrix == AVCOL_SPC_BT470BG || matrix == AVCOL_SPC_SMPTE170M) return "bt601";
+  return matrix == AVCOL_SPC_BT709 ? "bt709" : matrix == AVCOL_SPC_BT2020_NCL ? "bt2020" : "";
+}
+
 /// Null if the picture is shown as it is stored.
 const int32_t* display_matrix(const AVStream& stream, const AVFrame& frame) {
   const AVFrameSideData* own = av_frame_get_side_data(&frame, AV_FRAME_DATA_DISPLAYMATRIX);
@@ -60,7 +68,9 @@ PictureFormat::PictureFormat(VideoReader& reader, const PictureNeeds& needs) {
   const int bits = depth <= 8 ? 8 : std::min(depth <= 10 ? 10 : 12, needs.most_bits);
   pixels = planar_format(layout, bits);
   if (depth > bits) losses.push_back(format_text("Its %d bits a sample become %d.", depth, bits));
-  if ((layout.flags & AV_PIX_FMT_FLAG_ALPHA) != 0 && is_yuv(layout)) {
+  // Every palette has alpha, and WebM keeps it beside the frames.
+  if ((layout.flags & (AV_PIX_FMT_FLAG_ALPHA | AV_PIX_FMT_FLAG_PAL)) == AV_PIX_FMT_FLAG_ALPHA ||
+      tag_of(reader.stream().metadata, "alpha_mode") == "1") {
     losses.emplace_back("Its alpha channel is left out.");
   }
   if (av_frame_get_side_data(&frame, AV_FRAME_DATA_DYNAMIC_HDR_PLUS) != nullptr) {
@@ -85,18 +95,8 @@ PictureFormat::PictureFormat(VideoReader& reader, const PictureNeeds& needs) {
   pixel_aspect = av_guess_sample_aspect_ratio(&reader.demuxer().file(), &reader.stream(),
                                               const_cast<AVFrame*>(&frame));
 
-  // The matrix takes (x, y) to (m[0] x + m[3] y, m[1] x + m[4] y).
-  if (const int32_t* m = needs.upright ? display_matrix(reader.stream(), frame) : nullptr) {
-    is_transposed = std::llabs(m[1]) > std::llabs(m[0]);
-    if (is_transposed) turn += "transpose=cclock_flip,";
-    if (m[is_transposed ? 3 : 0] < 0) turn += "hflip,";
-    if (m[is_transposed ? 1 : 4] < 0) turn += "vflip,";
-  }
-  if (is_transposed) {
-    size = {size.height, size.width};
-    if (pixel_aspect.num > 0) pixel_aspect = av_inv_q(pixel_aspect);
-    field_order = AV_FIELD_PROGRESSIVE;
-  }
+  const int32_t* display = display_matrix(reader.stream(), frame);
+  if (needs.upright && display != nullptr) turn_upright(display);
   if (needs.whole_chroma) {
     const int step_x = 1 << layout_of(pixels).log2_chroma_w;
     const int step_y = 1 << layout_of(pixels).log2_chroma_h;
@@ -105,23 +105,53 @@ PictureFormat::PictureFormat(VideoReader& reader, const PictureNeeds& needs) {
   }
 }
 
+// The matrix takes (x, y) to (m[0] x + m[3] y, m[1] x + m[4] y).
+void PictureFormat::turn_upright(const int32_t* m) {
+  if (m[0] != 0 && m[1] != 0) losses.emplace_back("Its rotation is rounded to a right angle.");
+  is_transposed = std::llabs(m[1]) > std::llabs(m[0]);
+  if (is_transposed) {
+    turn += "transpose=cclock_flip,";
+    size = {size.height, size.width};
+    if (pixel_aspect.num > 0) pixel_aspect = av_inv_q(pixel_aspect);
+    field_order = AV_FIELD_PROGRESSIVE;
+  }
+  if (m[is_transposed ? 3 : 0] < 0) turn += "hflip,";
+  if (m[is_transposed ? 1 : 4] >= 0) return;
+  turn += "vflip,";
+  if (field_order == AV_FIELD_PROGRESSIVE || size.height % 2 != 0) return;
+  // The top field's lines become the bottom field's.
+  field_order = is_top_first() ? AV_FIELD_BB : AV_FIELD_TT;
+  turn += is_top_first() ? "setfield=tff," : "setfield=bff,";
+}
+
 std::string PictureFormat::conversion(const AVFrame& frame) const {
   const Size turned =
       is_transposed ? Size{frame.height, frame.width} : Size{frame.width, frame.height};
-  // The filter that transposes may change the format on its own.
-  if (turned == size && frame.format == pixels && !is_transposed) return "";
   const bool from_rgb = is_rgb(layout_of(frame.format));
-  std::string filters =
-      format_text("scale=%d:%d:interl=-1:out_range=%s%s,format=%s", size.width, size.height,
-                  range == AVCOL_RANGE_JPEG ? "pc" : "tv",
-                  from_rgb ? ":out_color_matrix=bt709" : "", av_get_pix_fmt_name(pixels));
-  return from_rgb ? filters + ",setparams=colorspace=bt709" : filters;
+  const std::string_view own_matrix = scaler_matrix(frame.colorspace);
+  const std::string_view wanted_matrix = scaler_matrix(matrix);
+  const bool changes_matrix =
+      !wanted_matrix.empty() && (from_rgb || (!own_matrix.empty() && own_matrix != wanted_matrix));
+  const bool is_full = range == AVCOL_RANGE_JPEG;
+  const bool changes_range = frame.color_range != AVCOL_RANGE_UNSPECIFIED &&
+                             (frame.color_range == AVCOL_RANGE_JPEG) != is_full;
+  // The filter that transposes may change the format on its own.
+  if (turned == size && frame.format == pixels && !is_transposed && !changes_matrix &&
+      !changes_range)
+    return "";
+
+  std::string filters = format_text("scale=%d:%d:interl=-1:out_range=%s", size.width, size.height,
+                                    is_full ? "pc" : "tv");
+  if (changes_matrix) filters.append(":out_color_matrix=").append(wanted_matrix);
+  filters += std::string(",format=") + av_get_pix_fmt_name(pixels);
+  return changes_matrix ? filters + ",setparams=colorspace=" + av_color_space_name(matrix)
+                        : filters;
 }
 
 FramePtr PictureConverter::convert(FramePtr frame) {
   const std::string conversion = format_.conversion(*frame);
   if (!format_.turn.empty() || !conversion.empty()) {
-    if (!graph_ || !graph_->takes(*frame)) {
+    if (std::exchange(conversion_, conversion) != conversion || !graph_ || !graph_->takes(*frame)) {
       graph_.emplace(*frame, format_.turn + (conversion.empty() ? "null" : conversion));
     }
     graph_->push(std::move(frame));

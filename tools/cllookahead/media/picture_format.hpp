@@ -23,6 +23,9 @@ struct PictureFormat {
 
   /// What gives a frame this size and format, once it is turned. Empty if it has them.
   [[nodiscard]] std::string conversion(const AVFrame& frame) const;
+  [[nodiscard]] bool is_top_first() const {
+    return field_order == AV_FIELD_TT || field_order == AV_FIELD_TB;
+  }
 
   std::string turn;  ///< The filters that turn a frame, each followed by a comma.
   bool is_transposed = false;
@@ -37,6 +40,9 @@ struct PictureFormat {
   AVChromaLocation chroma_location;
   /// A sentence for each thing of the first frame that an encode in this format lacks.
   std::vector<std::string> losses;
+
+ private:
+  void turn_upright(const int32_t* m);
 };
 
 /// Brings frames to a PictureFormat, however they change.
@@ -48,6 +54,7 @@ class PictureConverter {
 
  private:
   const PictureFormat& format_;
+  std::string conversion_;
   std::optional<FilterGraph> graph_;
 };
 

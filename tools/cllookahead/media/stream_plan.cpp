@@ -4,6 +4,7 @@
 
 #include "gst/lib/common/text.hpp"
 #include "tools/cllookahead/console.hpp"
+#include "tools/cllookahead/output.hpp"
 
 namespace cllookahead::program {
 namespace {
@@ -38,8 +39,7 @@ bool holds(const AVOutputFormat& container, const AVStream& stream) {
   }
   if (codec.codec_type == AVMEDIA_TYPE_DATA) {
     // A GoPro's telemetry is the only kind that FFmpeg's muxers describe again.
-    return codec.codec_tag == MKTAG('g', 'p', 'm', 'd') &&
-           (is_named(container, "mp4") || is_named(container, "mov"));
+    return codec.codec_tag == MKTAG('g', 'p', 'm', 'd') && !is_matroska(container);
   }
   // Players take these for broken in MP4, although FFmpeg would write them.
   if (is_named(container, "mp4") && (codec.codec_id == AV_CODEC_ID_VORBIS ||
@@ -47,8 +47,7 @@ bool holds(const AVOutputFormat& container, const AVStream& stream) {
     return false;
   }
   // Its own text format is missing from QuickTime's list.
-  if (codec.codec_id == AV_CODEC_ID_MOV_TEXT)
-    return is_named(container, "mp4") || is_named(container, "mov");
+  if (codec.codec_id == AV_CODEC_ID_MOV_TEXT) return !is_matroska(container);
   return takes_copy(container, stream);
 }
 
@@ -61,8 +60,7 @@ const char* encoder_for(const AVOutputFormat& container, const AVCodecParameters
     return is_lossless && is_matroska(container) ? "flac" : "aac";
   }
   if ((descriptor->props & AV_CODEC_PROP_TEXT_SUB) == 0) return nullptr;
-  if (is_matroska(container)) return "ass";
-  return is_named(container, "mp4") || is_named(container, "mov") ? "mov_text" : nullptr;
+  return is_matroska(container) ? "ass" : "mov_text";
 }
 
 /// QuickTime's tracks of timecode and chapters, which a muxer makes anew from tags and chapters.
@@ -80,6 +78,15 @@ bool is_empty(const AVStream& stream) {
 }
 
 }  // namespace
+
+const AVOutputFormat* container_for(const std::string& path) {
+  const std::string ending = ending_of(path);
+  const char* name = ending == ".mkv"                       ? "matroska"
+                     : ending == ".mp4" || ending == ".m4v" ? "mp4"
+                     : ending == ".mov"                     ? "mov"
+                                                            : nullptr;
+  return name != nullptr ? av_guess_format(name, nullptr, nullptr) : nullptr;
+}
 
 MuxerPtr new_muxer(const AVOutputFormat& container) {
   AVFormatContext* muxer = nullptr;
@@ -129,7 +136,9 @@ StreamPlan::StreamPlan(const VideoReader& reader, const AVOutputFormat& containe
   for (const AVStream* stream : streams_of(reader.demuxer().file())) {
     const AVCodecParameters& codec = *stream->codecpar;
     if (stream == &reader.stream() || is_rebuilt(codec)) continue;
-    if (is_empty(*stream)) {
+    if (stream->discard == AVDISCARD_ALL) {
+      notes.push_back("Its " + describe(*stream) + " is of another programme, and is left out.");
+    } else if (is_empty(*stream)) {
       notes.push_back("Its " + describe(*stream) + " has nothing readable, and is left out.");
     } else if (codec.codec_type != AVMEDIA_TYPE_UNKNOWN && holds(container, *stream)) {
       carried.push_back({stream});

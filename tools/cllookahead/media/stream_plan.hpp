@@ -7,6 +7,9 @@
 
 namespace cllookahead::program {
 
+/// MP4, QuickTime or Matroska, by the name's ending. Null for any other.
+const AVOutputFormat* container_for(const std::string& path);
+
 using MuxerPtr = Owned<AVFormatContext, avformat_free_context>;
 MuxerPtr new_muxer(const AVOutputFormat& container);
 /// With the parameters of `stream`, for a copy of its packets.
@@ -22,6 +25,7 @@ struct CarriedStream {
 };
 
 struct StreamPlan {
+  /// `container` is one that `container_for` gives.
   StreamPlan(const VideoReader& reader, const AVOutputFormat& container);
 
   std::vector<CarriedStream> carried;

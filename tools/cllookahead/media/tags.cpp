@@ -1,9 +1,5 @@
 #include "tools/cllookahead/media/tags.hpp"
 
-extern "C" {
-#include <libavutil/avstring.h>
-}
-
 namespace cllookahead::program {
 namespace {
 

@@ -26,8 +26,8 @@ AVRational frame_rate_of(AVFormatContext& file, AVStream& stream) {
 
 VideoReader::VideoReader(const std::string& path, std::optional<int> number, Demuxer::Search search)
     : path_(path),
-      demuxer_(path, search),
-      stream_(demuxer_.video_stream(number)),
+      demuxer_(path, number, search),
+      stream_(demuxer_.video()),
       frame_rate_(frame_rate_of(demuxer_.file(), stream_)),
       decoder_(open_decoder(stream_)) {
   if (!decoder_) {
@@ -42,13 +42,19 @@ std::string VideoReader::find_timecode() const {
   for (const AVStream* other : streams_of(demuxer_.file())) {
     if (label.empty()) label = tag_of(other->metadata, "timecode");
   }
-  // From H.264's SEI or an MPEG-2 GOP header.
-  return label.empty() ? tag_of(first_->metadata, "timecode") : label;
+  if (!label.empty()) return label;
+  // From H.264's SEI or MPEG-2's GOP header, which has zeros where there is no timecode.
+  label = tag_of(first_->metadata, "timecode");
+  return label.find_first_not_of("0:;") != std::string::npos ? label : "";
 }
 
 const AVFrame& VideoReader::first_frame() {
   if (!first_) first_ = decode();
-  if (!first_) throw std::runtime_error("No frame of its video can be decoded.");
+  if (!first_) {
+    throw std::runtime_error(
+        std::string("No frame of its video can be decoded.") +
+        (path_ == "-" ? " MP4 often cannot be read from a pipe, and NUT can." : ""));
+  }
   if (first_->best_effort_timestamp != AV_NOPTS_VALUE) {
     start_ = av_rescale_q(first_->best_effort_timestamp, stream_.time_base, kNanoseconds);
   }
@@ -70,7 +76,7 @@ std::optional<VideoFrame> VideoReader::read() {
       stamp == AV_NOPTS_VALUE ? GST_CLOCK_TIME_NONE
                               : av_rescale_q(stamp, stream_.time_base, kNanoseconds) + kBias,
       stated > 0 ? stated : nominal);
-  // Matroska counts in milliseconds, and no two frames may share a time.
+  // A time that does not rise takes a step that even Matroska can hold.
   if (frames_ > 0) {
     last_time_ = repaired.start > last_time_ ? repaired.start : last_time_ + GST_MSECOND;
   }

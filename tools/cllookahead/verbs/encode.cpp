@@ -4,7 +4,7 @@
 
 #include "gst/lib/common/text.hpp"
 #include "tools/cllookahead/console.hpp"
-#include "tools/cllookahead/media/demuxer.hpp"
+#include "tools/cllookahead/media/stream_plan.hpp"
 #include "tools/cllookahead/output.hpp"
 #include "tools/cllookahead/plugins.hpp"
 #include "tools/cllookahead/transcode.hpp"
@@ -43,40 +43,35 @@ void list_folder(const fs::path& folder, const fs::path& to, const fs::path& out
   }
 }
 
-/// By its ending: whether this is a kind of file that FFmpeg writes moving pictures to.
-bool has_video_name(const fs::path& path) {
-  const AVOutputFormat* container = av_guess_format(nullptr, path.filename().c_str(), nullptr);
-  return container != nullptr && container->video_codec != AV_CODEC_ID_NONE &&
-         (container->flags & AVFMT_NOFILE) == 0;
-}
-
-/// Sound, pictures and documents often lie beside videos, and are no fault.
+/// Sound, pictures and documents often lie beside videos, and are no fault. The ending decides
+/// only for a file that cannot be read.
 bool is_other_kind(const Job& job) {
+  constexpr const char* kVideoEndings =
+      "3g2,3gp,asf,avi,divx,dv,f4v,flv,insv,ivf,lrv,m2t,m2ts,m2v,m4v,mkv,mod,mov,mp4,mpeg,mpg,mts,"
+      "mxf,"
+      "nut,ogv,qt,rm,rmvb,tod,ts,vob,webm,wmv,wtv,y4m";
+  // A playlist's parts are encoded themselves.
+  constexpr const char* kPicturesAndLists = "image2,gif,apng,ico,hls,dash,concat";
   if (job.was_named) return false;
+  const bool has_video_name = av_match_ext(job.input.filename().c_str(), kVideoEndings) != 0;
   try {
-    const Demuxer demuxer(job.input, Demuxer::Search::kQuick);
-    const AVStream& video = demuxer.video_stream(std::nullopt);
-    const std::string_view format = demuxer.file().iformat->name;
-    const bool is_picture = format == "image2" || format.ends_with("_pipe") || video.nb_frames == 1;
-    return is_picture && !has_video_name(job.input);
+    const Demuxer demuxer(job.input, std::nullopt, Demuxer::Search::kQuick);
+    const char* format = demuxer.file().iformat->name;
+    return !has_video_name && (av_match_name(format, kPicturesAndLists) ||
+                               g_str_has_suffix(format, "_pipe") || demuxer.video().nb_frames == 1);
   } catch (const NoVideo&) {
     return true;
   } catch (const std::exception&) {
-    return !has_video_name(job.input);
+    return !has_video_name;
   }
 }
 
-/// An output keeps its input's container where it can, and is Matroska otherwise.
+/// An output keeps its input's container where it can, and is Matroska otherwise. The old ending
+/// stays, or the result of a.avi would later pass for that of a.mkv.
 void name_outputs(std::vector<Job>& jobs) {
-  const auto plain_name = [](fs::path path) {
-    return is_writable_container(path) ? path : path.replace_extension(".mkv");
-  };
-  std::map<fs::path, int> uses;
-  for (const Job& job : jobs) ++uses[plain_name(job.output)];
   std::map<fs::path, fs::path> sources;
   for (Job& job : jobs) {
-    const bool clashes = uses[plain_name(job.output)] > 1 && !is_writable_container(job.output);
-    job.output = clashes ? fs::path(job.output.native() + ".mkv") : plain_name(job.output);
+    if (container_for(job.output) == nullptr) job.output += ".mkv";
     if (const auto [first, is_new] = sources.emplace(job.output, job.input); !is_new) {
       throw UsageError(shown(first->second) + " and " + shown(job.input) + " would both become " +
                        shown(job.output) + ".");
@@ -169,8 +164,8 @@ int encode(Options& options) {
   const std::vector<std::string> inputs = options.parse();
   const std::string& output = settings.common.output;
 
-  settings.is_h265 = g_ascii_strcasecmp(codec.c_str(), "h265") == 0;
-  if (!settings.is_h265 && g_ascii_strcasecmp(codec.c_str(), "h264") != 0) {
+  settings.is_h265 = lower_case(codec) == "h265";
+  if (!settings.is_h265 && lower_case(codec) != "h264") {
     throw UsageError("--codec takes h264 or h265, not " + shown(codec) + ".");
   }
   if (settings.crf && settings.bitrate) throw UsageError("Give --crf or --bitrate, not both.");
@@ -179,12 +174,12 @@ int encode(Options& options) {
   load_plugins(Plugins::kAll);
   const bool names_folder = is_folder(output) || output.ends_with('/');
   const bool has_many = inputs.size() > 1 || is_folder(inputs.front());
-  if (has_many && !names_folder && is_writable_container(output)) {
+  if (has_many && !names_folder && container_for(output) != nullptr) {
     throw UsageError("Several files need a folder as their output, and " + shown(output) +
                      " names a file.");
   }
   if (has_many || names_folder) return encode_into_folder(inputs, settings);
-  if (!is_writable_container(output)) {
+  if (container_for(output) == nullptr) {
     throw UsageError("The output " + shown(output) +
                      " must end in .mp4, .m4v, .mov or .mkv, or in / for a folder.");
   }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <iterator>
 #include <sstream>
 
 #include "gst/lib/common/text.hpp"
@@ -44,6 +43,7 @@ class Command {
 std::string full_path(const std::string& path) { return std::filesystem::absolute(path); }
 
 const AVOutputFormat& h264_container(const std::string& output) {
+  if (const AVOutputFormat* own = container_for(output)) return *own;
   const AVOutputFormat* container = av_guess_format(nullptr, output.c_str(), nullptr);
   if (container == nullptr || container->video_codec == AV_CODEC_ID_NONE ||
       avformat_query_codec(container, AV_CODEC_ID_H264, FF_COMPLIANCE_NORMAL) == 0) {
@@ -52,10 +52,28 @@ const AVOutputFormat& h264_container(const std::string& output) {
   return *container;
 }
 
+void note_left_out(const VideoReader& reader, const AVStream& stream) {
+  reader.warn("The second pass leaves out its " + describe(stream) + ".");
+}
+
+/// For the containers that `encode` does not write. Some take any stream, as data that no player
+/// reads, so FFmpeg codes the main sound in the container's usual codec.
+void map_main_sound(Command& command, const VideoReader& reader, const AVOutputFormat& container) {
+  const int sound = container.audio_codec == AV_CODEC_ID_NONE
+                        ? -1
+                        : av_find_best_stream(&reader.demuxer().file(), AVMEDIA_TYPE_AUDIO, -1,
+                                              reader.stream().index, nullptr, 0);
+  if (sound >= 0) command.add({"-map", "0:" + std::to_string(sound)});
+  for (const AVStream* stream : streams_of(reader.demuxer().file())) {
+    if (stream != &reader.stream() && stream->index != sound) note_left_out(reader, *stream);
+  }
+}
+
 /// Keeps what `encode` would, as far as FFmpeg's program can.
 void map_other_streams(Command& command, const VideoReader& reader,
                        const AVOutputFormat& container) {
-  if (container.audio_codec == AV_CODEC_ID_NONE) return;  // A bare stream.
+  // FFmpeg takes .m4v for an iPod's file, which holds less.
+  command.add({"-f", container.name});
   StreamPlan plan(reader, container);
   int position = 1;
   for (const CarriedStream& each : plan.carried) {
@@ -77,17 +95,15 @@ void map_other_streams(Command& command, const VideoReader& reader,
     }
   }
   for (const std::string& text : plan.notes) reader.warn(text);
-  for (const AVStream* stream : plan.unsupported) {
-    reader.warn("The second pass leaves out its " + describe(*stream) + ".");
-  }
+  for (const AVStream* stream : plan.unsupported) note_left_out(reader, *stream);
 }
 
 /// clfirstpass names the options for fields only if the caps have their order.
-void fix_field_order(GstCaps* caps, AVFieldOrder order) {
-  if (order == AV_FIELD_PROGRESSIVE) return;
-  const bool is_top = order == AV_FIELD_TT || order == AV_FIELD_TB;
+void fix_field_order(GstCaps* caps, const PictureFormat& picture) {
+  if (picture.field_order == AV_FIELD_PROGRESSIVE) return;
   gst_caps_set_simple(caps, "interlace-mode", G_TYPE_STRING, "interleaved", "field-order",
-                      G_TYPE_STRING, is_top ? "top-field-first" : "bottom-field-first", nullptr);
+                      G_TYPE_STRING,
+                      picture.is_top_first() ? "top-field-first" : "bottom-field-first", nullptr);
 }
 
 void run_first_pass(const std::string& input, const AVOutputFormat& container,
@@ -107,9 +123,10 @@ void run_first_pass(const std::string& input, const AVOutputFormat& container,
   Command command;
   command.add({"ffmpeg", common.overwrite ? "-y" : "-n"});
   if (input != "-") command.add({"-nostdin"});
-  command.add({"-fflags", "+genpts", "-i", input == "-" ? input : full_path(input), "-map",
+  command.add({"-i", input == "-" ? input : full_path(input), "-map",
                "0:" + std::to_string(reader.stream().index)});
-  map_other_streams(command, reader, container);
+  (container_for(common.output) != nullptr ? map_other_streams : map_main_sound)(command, reader,
+                                                                                 container);
   if (const std::string filters = picture.conversion(reader.first_frame()); !filters.empty()) {
     command.add({"-filter:v", filters});
   }
@@ -117,10 +134,12 @@ void run_first_pass(const std::string& input, const AVOutputFormat& container,
                "-passlogfile", full_path(settings.stats)});
 
   Pipeline pipeline(reader, picture);
-  fix_field_order(pipeline.caps(), picture.field_order);
+  fix_field_order(pipeline.caps(), picture);
   pipeline.add_analysis(common.device);
   GObject* pass = pipeline.add("clfirstpass");
   g_object_set(pass, "location", stats.c_str(), "bitrate", *settings.bitrate, nullptr);
+  // FFmpeg's interval. The element's default also suits x264enc, whose interval is ten seconds.
+  g_object_set(pass, "key-int-max", 250, nullptr);
   gst_util_set_object_arg(pass, "speed-preset", preset_name(settings.preset));
   pipeline.run("First pass");
   reader.warn_of_damage();

@@ -73,8 +73,7 @@ std::string rates_summary(const std::vector<CsvRow>& totals, const FileSize& siz
 void predict_rates(const std::string& input, const RateSettings& settings) {
   const CommonOptions& common = settings.common;
   VideoReader reader(input, common.stream);
-  std::optional<OutputFile> file;
-  if (!common.output.empty()) file.emplace(common.output, input, common.overwrite);
+  TextOutput output(common, input);
   FileSize size;
   reader.on_other_packet = [&](PacketPtr packet) {
     size.other_bytes += packet->size + FileSize::kIndexBytes;
@@ -100,14 +99,7 @@ void predict_rates(const std::string& input, const RateSettings& settings) {
   std::vector<CsvRow> rows = csv_rows(csv);
   const std::string sized = with_sizes(csv, rows, size);
   std::erase_if(rows, std::not_fn(is_total));
-  if (file) {
-    file->write(sized);
-    file->publish();
-    print("Wrote " + shown(common.output) + ". " + rates_summary(rows, size) + "\n");
-  } else {
-    print(prints_to_terminal() ? rates_table(rows, size) : sized);
-    note(rates_summary(rows, size));
-  }
+  output.deliver(output.is_terminal() ? rates_table(rows, size) : sized, rates_summary(rows, size));
 }
 
 int rates(Options& options) {
@@ -118,7 +110,6 @@ int rates(Options& options) {
               settings.heights);
   options.add(settings.preset);
   const std::string input = options.parse_input();
-  if (settings.common.output == "-") settings.common.output.clear();
   load_plugins(Plugins::kAnalysis);
   on_file(input, [&] { predict_rates(input, settings); });
   return EXIT_SUCCESS;

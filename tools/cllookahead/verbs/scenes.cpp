@@ -28,21 +28,19 @@ struct SceneSettings {
 };
 
 std::string format_for(const SceneSettings& settings) {
-  const auto lower = [](const std::string& text) -> std::string {
-    return StringPtr(g_ascii_strdown(text.c_str(), -1)).get();
-  };
   const auto is_format = [](const std::string& name) {
     return std::ranges::count(kSceneFormats, name, &SceneFormat::name) > 0;
   };
   if (!settings.format.empty()) {
-    if (is_format(lower(settings.format))) return lower(settings.format);
+    if (is_format(lower_case(settings.format))) return lower_case(settings.format);
     throw UsageError(format_text("--format takes %s, not %s.", kSceneFormatNames,
                                  shown(settings.format).c_str()));
   }
   const std::filesystem::path output = settings.common.output;
-  if (output.empty()) return "shots";
+  if (is_standard_output(output)) return "shots";
   // Several formats are plain text, as in keyframes.txt.
-  if (ending_of(output) == ".txt" && is_format(lower(output.stem()))) return lower(output.stem());
+  if (ending_of(output) == ".txt" && is_format(lower_case(output.stem())))
+    return lower_case(output.stem());
   const auto* found = std::ranges::find(kSceneFormats, ending_of(output), &SceneFormat::ending);
   if (found != std::end(kSceneFormats)) return std::string(found->name);
   throw UsageError(format_text("The ending of %s names no format. Add --format with %s.",
@@ -93,8 +91,7 @@ void list_scenes(const std::string& input, const std::string& format,
                  const SceneSettings& settings) {
   const CommonOptions& common = settings.common;
   VideoReader reader(input, common.stream);
-  std::optional<OutputFile> file;
-  if (!common.output.empty()) file.emplace(common.output, input, common.overwrite);
+  TextOutput output(common, input);
   const PictureFormat picture(reader, {.most_bits = 12});
   std::optional<Thumbnails> thumbnails;
   if (!settings.thumbnails.empty()) {
@@ -119,15 +116,8 @@ void list_scenes(const std::string& input, const std::string& format,
   const std::string text = format == "shots" ? csv : other_text.take();
   const std::vector<CsvRow> shots = csv_rows(csv);
   if (thumbnails) thumbnails->publish(shots);
-  const std::string summary = summary_of(shots, reader.frames());
-  if (file) {
-    file->write(text);
-    file->publish();
-    print("Wrote " + shown(common.output) + ": " + summary + "\n");
-  } else {
-    print(settings.format.empty() && prints_to_terminal() ? table_of(shots) : text);
-    note(summary);
-  }
+  output.deliver(settings.format.empty() && output.is_terminal() ? table_of(shots) : text,
+                 summary_of(shots, reader.frames()));
 }
 
 int scenes(Options& options) {
@@ -138,7 +128,6 @@ int scenes(Options& options) {
               settings.max_scene_length, 0, G_MAXINT);
   options.add({"thumbnails", "FOLDER", "Also write a picture of each shot"}, settings.thumbnails);
   const std::string input = options.parse_input();
-  if (settings.common.output == "-") settings.common.output.clear();
   const std::string format = format_for(settings);
   load_plugins(Plugins::kAnalysis);
   on_file(input, [&] { list_scenes(input, format, settings); });
