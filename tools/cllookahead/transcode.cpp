@@ -2,7 +2,9 @@
 
 #include <gst/cllookahead/cllookahead.h>
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "gst/lib/common/text.hpp"
 #include "tools/cllookahead/bit_budget.hpp"
@@ -26,9 +28,14 @@ std::vector<CarriedStream> carried_streams(const VideoReader& reader,
   for (const AVStream* stream : plan.unsupported)
     names += (names.empty() ? "" : ", ") + describe(*stream);
   if (!names.empty() && !drops_unsupported) {
-    throw std::runtime_error(
-        format_text("The output's container cannot hold its %s. %s --drop-unsupported.",
-                    names.c_str(), is_matroska(container) ? "Add" : "Write a .mkv file, or add"));
+    const bool is_unknown = std::ranges::any_of(plan.unsupported, [](const AVStream* stream) {
+      return stream->codecpar->codec_id == AV_CODEC_ID_NONE &&
+             stream->codecpar->codec_type != AVMEDIA_TYPE_ATTACHMENT;
+    });
+    throw std::runtime_error(format_text(
+        "%s its %s. %s --drop-unsupported.",
+        is_unknown ? "FFmpeg cannot carry over" : "The output's container cannot hold",
+        names.c_str(), is_unknown || is_matroska(container) ? "Add" : "Write a .mkv file, or add"));
   }
   if (!names.empty()) reader.warn("Left out: " + names + ".");
   for (const std::string& text : plan.notes) reader.warn(text);

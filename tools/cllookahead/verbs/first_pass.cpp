@@ -130,6 +130,10 @@ void run_first_pass(const std::string& input, const AVOutputFormat& container,
   if (const std::string filters = picture.conversion(reader.first_frame()); !filters.empty()) {
     command.add({"-filter:v", filters});
   }
+  if (reader.start() < 0) {
+    // MP4 would hide frames that come before the start.
+    command.add({"-output_ts_offset", std::to_string((999 - reader.start()) / 1000) + "us"});
+  }
   command.add({"-c:v", "libx264", "-b:v", std::to_string(*settings.bitrate) + "k", "-pass", "2",
                "-passlogfile", full_path(settings.stats)});
 
