@@ -44,6 +44,8 @@ cllookahead_program = executable('cllookahead',
   'verbs/rates.cpp',
   'verbs/scenes.cpp',
   cpp_args: [
+    # GCC 12 sees an overlap that cannot be when it inlines "text" + std::string.
+    meson.get_compiler('cpp').get_supported_arguments('-Wno-restrict'),
     '-D__STDC_CONSTANT_MACROS',
     '-DCLLOOKAHEAD_VERSION="@0@"'.format(meson.project_version()),
     '-DCLLOOKAHEAD_PLUGINS_FROM_BINDIR="@0@"'.format(libdir_from_bindir / 'gstreamer-1.0'),
