@@ -148,6 +148,18 @@ class ProgramTest(MediaTest):
                 self.assertEqual((self.folder / "out" / name).read_text(),
                                  (self.folder / "out/log").read_text())
 
+    def test_a_large_picture_has_the_same_scenes_and_thumbnails(self):
+        self.program("scenes", "base.mp4", "--thumbnails", "out/small")
+        for pixels in "yuv420p", "yuv422p10le":
+            self.ffmpeg("-i base.mp4 -frames:v 50 -an -s 1366x768 -preset ultrafast "
+                        f"-pix_fmt {pixels}", "large.mkv")
+            text = self.program("scenes", "large.mkv", "--thumbnails", f"out/{pixels}").stdout
+            self.assertEqual([row["start-frame"] for row in csv.DictReader(io.StringIO(text))],
+                             ["0", str(CUTS[0])])
+            with (Image.open(self.folder / "out/small/shot-0001.jpg") as small,
+                  Image.open(self.folder / "out" / pixels / "shot-0001.jpg") as large):
+                self.assertLess(abs(np.asarray(small, int) - np.asarray(large)).mean(), 5)
+
     def test_scenes_have_a_longest_length(self):
         text = self.program("scenes", "base.mp4", "--format", "av1an", "--max-scene-length", "44")
         scenes = json.loads(text.stdout)["scenes"]

@@ -40,9 +40,13 @@ def peak_megabytes(command: Command) -> float:
     return float(usage.ru_maxrss) / 1000
 
 
-def compare_scenes(program: Path, clips: Path) -> None:
+def compare_scenes(program: Path, clips: Path, work: Path) -> None:
+    # The cheaper the decoding, the more the detector counts.
+    cheap = work / "film-mpeg2.ts"
+    script.run([*FFMPEG, "-i", clips / EDITS["film"][0], "-an", "-t", "20", "-s", "1920x1080",
+                "-q:v", "5", cheap])
     script.print_header("Clip", "scdet, CPU s", "scenes, CPU s", "Ratio")
-    for clip in (clips / name for name in HD_CLIPS):
+    for clip in [*(clips / name for name in HD_CLIPS), cheap]:
         commands: list[Command] = [[*FFMPEG, "-i", clip, "-an", "-vf", "scdet", "-f", "null", "-"],
                                    [program, "scenes", clip]]
         peer, ours = (min(cpu_seconds(command) for _ in range(5)) for command in commands)
@@ -114,7 +118,7 @@ def main() -> None:
     program = arguments.build / "tools/cllookahead/cllookahead"
     with tempfile.TemporaryDirectory() as work:
         if arguments.only in (None, "scenes"):
-            compare_scenes(program, arguments.clips)
+            compare_scenes(program, arguments.clips, Path(work))
         if arguments.only in (None, "bitrate"):
             compare_bitrates(program, arguments.clips, Path(work), arguments.preset)
         if arguments.only in (None, "memory"):

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "gst/lib/common/text.hpp"
+#include "tools/cllookahead/media/halve.hpp"
 
 namespace cllookahead::program {
 namespace {
@@ -103,6 +104,10 @@ PictureFormat::PictureFormat(VideoReader& reader, const PictureNeeds& needs) {
     size = {GST_ROUND_UP_N(size.width, step_x), GST_ROUND_UP_N(size.height, step_y)};
     if (size.height % (2 * step_y) != 0) field_order = AV_FIELD_PROGRESSIVE;
   }
+  for (final_size = size; int64_t{final_size.width} * final_size.height > needs.most_pixels;
+       ++halvings) {
+    final_size = {halved_side(final_size.width), halved_side(final_size.height)};
+  }
 }
 
 // The matrix takes (x, y) to (m[0] x + m[3] y, m[1] x + m[4] y).
@@ -157,6 +162,7 @@ FramePtr PictureConverter::convert(FramePtr frame) {
     graph_->push(std::move(frame));
     frame.reset(allocated(graph_->pull().release()));
   }
+  for (int i = 0; i < format_.halvings; ++i) frame = halved(*frame);
   if (frame->linesize[0] < 0) {
     // GStreamer cannot map rows that run upward. A frame that is shared gets copied.
     const FramePtr other(allocated(av_frame_clone(frame.get())));

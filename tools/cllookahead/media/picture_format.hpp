@@ -15,6 +15,7 @@ struct PictureNeeds {
   int most_bits = 10;
   /// Scale to a size that has whole chroma samples, which FFmpeg's libx264 needs.
   bool whole_chroma = false;
+  int64_t most_pixels = INT64_MAX;  ///< A larger picture is halved until it fits.
 };
 
 /// The planar YUV that is nearest to the first frame. RGB and grey become 4:2:0.
@@ -29,7 +30,9 @@ struct PictureFormat {
 
   std::string turn;  ///< The filters that turn a frame, each followed by a comma.
   bool is_transposed = false;
-  Size size;
+  Size size;  ///< Before any halving.
+  int halvings = 0;
+  Size final_size;
   AVPixelFormat pixels;
   AVRational pixel_aspect;
   AVFieldOrder field_order = AV_FIELD_PROGRESSIVE;

@@ -87,7 +87,7 @@ CapsPtr caps_of(VideoReader& reader, const PictureFormat& format) {
   if (!gst_video_info_set_interlaced_format(
           &video, video_format_of(format.pixels),
           has_fields ? GST_VIDEO_INTERLACE_MODE_MIXED : GST_VIDEO_INTERLACE_MODE_PROGRESSIVE,
-          format.size.width, format.size.height)) {
+          format.final_size.width, format.final_size.height)) {
     throw std::runtime_error("Its pictures are too large.");
   }
   video.fps_n = reader.frame_rate().num;

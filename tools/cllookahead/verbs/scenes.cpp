@@ -92,7 +92,8 @@ void list_scenes(const std::string& input, const std::string& format,
   const CommonOptions& common = settings.common;
   VideoReader reader(input, common.stream);
   TextOutput output(common, input);
-  const PictureFormat picture(reader, {.most_bits = 12});
+  // The detector looks at far less detail than an encoder needs.
+  const PictureFormat picture(reader, {.most_bits = 12, .most_pixels = 1280 * 720});
   std::optional<Thumbnails> thumbnails;
   if (!settings.thumbnails.empty()) {
     thumbnails.emplace(settings.thumbnails, input, common.overwrite,
