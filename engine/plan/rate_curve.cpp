@@ -8,7 +8,7 @@
 namespace cllookahead {
 
 RateCurve RateCurve::bits_of(const FrameLoad& load, Size size) {
-  return of([&](double crf) { return predict_bits(load, size, crf); });
+  return of([&](double crf) { return predict_steered_bits(load, size, crf); });
 }
 
 RateCurve RateCurve::errors_of(const FrameLoad& load, Size size, double seconds) {

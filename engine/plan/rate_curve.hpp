@@ -20,7 +20,7 @@ struct RateCurve {
     for (int i = 0; i < kKnots; ++i) curve.knots[i] = value_at(i * kCrfStep);
     return curve;
   }
-  /// The model's bits. `size` is that of the coded picture.
+  /// Of predict_steered_bits(). `size` is that of the coded picture.
   static RateCurve bits_of(const FrameLoad& load, Size size);
   /// Its errors, times `seconds`.
   static RateCurve errors_of(const FrameLoad& load, Size size, double seconds);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "engine/plan/rate_model_constants.hpp"
@@ -21,14 +22,13 @@ float blocks_in(Size size) {
 }  // namespace
 
 Row::Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf,
-         const ColourLoad& colour) {
+         const ColourLoad& colour, float finest_step) {
   constexpr float kFineStep = 18 / kQpPerOctave;
   constexpr double kLeastColour = 1.0 / 16;  // Less is the chance of sampling.
   const float side = std::sqrt(blocks_in(size) / blocks_in(load.size));
   const float scale = std::log2(side);
-  // No block is finer than QP 0, however low its offset.
   const auto wanted_step = static_cast<float>(group.step + crf / kQpPerOctave);
-  const float step = std::max(wanted_step, 0.0F);
+  const float step = std::max(wanted_step, finest_step);
   const float octaves = step - group.step;
   const float inter = is_intra(load.type) ? 0 : 1;
   traits = {.constant = 1,
@@ -47,7 +47,7 @@ Row::Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf,
             .scale_grain = scale * load.grain,
             .scale_sharpness = scale * load.sharpness};
   blocks = group.share * blocks_in(load.size);
-  refinement = blocks * std::clamp(wanted_step + group.refined, 0.0F, group.refined);
+  refinement = blocks * std::clamp(wanted_step + group.refined - finest_step, 0.0F, group.refined);
   fineness = blocks * std::max(kFineStep - step, 0.0F);
   const double detail = is_intra(load.type) ? colour.detail : colour.change_detail;
   const double change = is_intra(load.type) ? 0 : colour.change;
@@ -113,6 +113,18 @@ double as_switch(const Traits& traits) {
   return power(kTerm.height, traits) * (gate / (1 + gate));
 }
 
+constexpr float kNoFinestStep = -std::numeric_limits<float>::infinity();
+
+double ordinary_bits(const Row& row) {
+  const double bits = row.blocks * (as_ramp<kResidual>(row.traits) + as_switch<kSide>(row.traits));
+  return row.refinement > 0 ? bits + row.refinement * as_ramp<kRefinement>(row.traits) : bits;
+}
+
+double preset_factor(const FrameLoad& load) {
+  const PresetShift& shift = kPresetShifts[index_of(load.preset)];
+  return std::exp2(is_intra(load.type) ? shift.intra_bits : shift.inter_bits);
+}
+
 }  // namespace
 }  // namespace rate_formula
 
@@ -122,16 +134,23 @@ double predict_bits(const FrameLoad& load, Size size, double crf, const ColourLo
   for (const BlockGroup& group : load.groups) {
     const Row row(load, group, size, crf, colour);
     const Traits& traits = row.traits;
-    bits += row.blocks * (as_ramp<kResidual>(traits) + as_switch<kSide>(traits));
-    if (row.refinement > 0) bits += row.refinement * as_ramp<kRefinement>(traits);
+    bits += ordinary_bits(row);
     if (row.fineness > 0) bits += row.fineness * as_switch<kFineResidual>(traits);
     if (row.colour_blocks > 0) {
       bits += row.colour_blocks * (as_ramp<kColourDetail>(traits) + as_ramp<kColourChange>(traits) +
                                    as_switch<kColourRounding>(traits));
     }
   }
-  const PresetShift& shift = kPresetShifts[index_of(load.preset)];
-  return bits * std::exp2(is_intra(load.type) ? shift.intra_bits : shift.inter_bits);
+  return bits * preset_factor(load);
+}
+
+double predict_steered_bits(const FrameLoad& load, Size size, double crf) {
+  using namespace rate_formula;
+  double bits = kHeaderBits;
+  for (const BlockGroup& group : load.groups) {
+    bits += ordinary_bits(Row(load, group, size, crf, {}, kNoFinestStep));
+  }
+  return bits * preset_factor(load);
 }
 
 double guess_bits(const FrameTotals& totals, Size size, double crf) {
@@ -146,7 +165,7 @@ LumaError predict_error(const FrameLoad& load, Size size, double crf) {
   double coded = kLeastError;
   double lost = 0;
   for (const BlockGroup& group : load.groups) {
-    const Row row(load, group, size, crf);
+    const Row row(load, group, size, crf, {}, kNoFinestStep);
     coded += row.step_energy *
              (as_switch<kPictureError>(row.traits) + as_switch<kChangeError>(row.traits));
     if (row.detail_energy > 0) lost += row.detail_energy * as_switch<kScalingLoss>(row.traits);

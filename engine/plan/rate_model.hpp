@@ -23,6 +23,10 @@ inline constexpr double kBitsByPixels = 0.8;
 /// chroma is taken to be ordinary.
 double predict_bits(const FrameLoad& load, Size size, double crf, const ColourLoad& colour = {});
 
+/// For a controller that corrects it with coded sizes. It lacks the terms for the extremes and goes
+/// on rising below QP 0, as a curve that bends there makes the quantizer settle worse.
+double predict_steered_bits(const FrameLoad& load, Size size, double crf);
+
 /// Without the headers, for a frame whose blocks are not yet known. Each step of the CRF changes it
 /// by the same factor.
 double guess_bits(const FrameTotals& totals, Size size, double crf);

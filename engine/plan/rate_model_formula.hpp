@@ -73,8 +73,9 @@ inline constexpr double kLeastError = 0.05;
 
 /// One group of blocks in one encode.
 struct Row {
+  /// No block is finer than `finest_step`, however low its offset. 0 is QP 0.
   Row(const FrameLoad& load, const BlockGroup& group, Size size, double crf,
-      const ColourLoad& colour = {});
+      const ColourLoad& colour = {}, float finest_step = 0);
 
   Traits traits;
   float blocks;         ///< The amount of the first two terms for bits.

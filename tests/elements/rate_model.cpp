@@ -138,7 +138,7 @@ ELEMENT_TEST(a_curve_follows_the_formula_and_can_be_added_and_inverted) {
   curve.add(RateCurve::bits_of(load, kModelSize));
   curve.add(RateCurve::bits_of(load, kModelSize), 2);
   for (const double crf : {3.0, 17.5, 23.0, 41.0}) {
-    expect_near(curve.at(crf) / predict_bits(load, kModelSize, crf), 3, 0.2);
+    expect_near(curve.at(crf) / predict_steered_bits(load, kModelSize, crf), 3, 0.2);
     expect_near(curve.crf_for(curve.at(crf)), crf, 1e-6);
   }
   expect_near(curve.crf_for(0), 51);

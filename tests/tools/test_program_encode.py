@@ -205,7 +205,8 @@ class EncodeTest(MediaTest):
 
     def test_a_bitrate_out_of_reach_is_reported(self):
         self.ffmpeg("-f lavfi -i color=s=64x64:d=2", "black.mp4")
-        self.assertIn("instead of 900", self.encode("black.mp4", "dark.mp4", "--bitrate", "900").stderr)
+        said = self.encode("black.mp4", "dark.mp4", "--bitrate", "900").stderr
+        self.assertIn("instead of 900", said)
 
     def test_a_folder_goes_on_past_a_bad_file_and_skips_what_is_done(self):
         source, target = self.folder / "in", self.folder / "in/small"
