@@ -67,7 +67,7 @@ struct LogRecord {
   GstClockTime pts = GST_CLOCK_TIME_NONE;
   GstClockTime duration = GST_CLOCK_TIME_NONE;
   GstClockTime stream_time = GST_CLOCK_TIME_NONE;
-  MediaPlace place{};  ///< Set for the formats with timecodes.
+  MediaPlace place{};  ///< Set for `qpfile` and the formats of shots.
   uint64_t size = 0;
   GstClLookaheadFrameInfo frame{};
   bool has_frame = true;  ///< Only JSON Lines takes a record with `motion` alone.

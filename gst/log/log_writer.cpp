@@ -45,10 +45,10 @@ std::unique_ptr<LogFormat> LogWriter::make_format() {
   const Format format = settings_.format;
   if (format == Format::kJsonl) return make_jsonl_format();
   if (format == Format::kCsv) return make_csv_format();
-  if (format == Format::kQpfile) return make_qpfile_format();
   if (format == Format::kRates) return make_rates_format(settings_);
 
   clock_.emplace(settings_, element_->sinkpad);
+  if (format == Format::kQpfile) return make_qpfile_format();
   if (format == Format::kShots) return make_shots_format(*clock_);
   return make_timeline_format(timeline_text_of(format), settings_, *clock_, element_);
 }

@@ -32,12 +32,15 @@ MediaFacts find_media_facts(GstPad* sink_pad, const GstSegment& segment, const s
                             const std::string& media_uri) {
   MediaFacts facts;
   const std::string path = local_path(uri);
+  const std::optional<DemuxerView> demuxer = view_upstream_demuxer(sink_pad);
   if (const std::optional<FileStart> file = read_file_start(path)) {
     facts.container = file->container;
     facts.start = file->time;
+    if (facts.start && demuxer && demuxer->is_pushed_transport_stream)
+      *facts.start += GST_CLOCK_DIFF(file->segment_time, segment.time);
     facts.clips_first_frame = file->clips_first_frame;
     take_contents(*file, path, facts);
-  } else if (const std::optional<DemuxerView> demuxer = view_upstream_demuxer(sink_pad)) {
+  } else if (demuxer) {
     facts.container = demuxer->container;
     facts.has_audio = demuxer->has_audio;
     if (demuxer->has_audio)

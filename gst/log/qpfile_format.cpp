@@ -9,17 +9,23 @@ namespace {
 class QpfileFormat final : public LogFormat {
  public:
   std::string add(const LogRecord& record) override {
+    // The encoder gets its frames from FFmpeg.
+    if (!record.place.is_shown) {
+      ++hidden_frames_;
+      return {};
+    }
+    const uint64_t position = record.position - hidden_frames_;
     const GstClLookaheadFrameInfo& plan = record.frame;
     const GopLimits limits{static_cast<int>(plan.bframes), plan.b_pyramid != FALSE};
     std::string lines;
     if (plan.frame_type == GST_CL_LOOKAHEAD_FRAME_IDR && limits != limits_) lines = finish();
     if (!repair_) repair_.emplace(limits_ = limits);
     // The encoder chooses the types of frames that have no line, so no run can span them.
-    if (record.position != next_arrival_) {
+    if (position != next_arrival_) {
       lines += lines_for(repair_->close_run());
-      next_line_ = record.position;
+      next_line_ = position;
     }
-    next_arrival_ = record.position + 1;
+    next_arrival_ = position + 1;
     return lines +
            lines_for(repair_->push(frame_plan_of(record.buffer), record.keyframe_requested));
   }
@@ -43,6 +49,7 @@ class QpfileFormat final : public LogFormat {
 
   GopLimits limits_;
   std::optional<TypeRepair> repair_;
+  uint64_t hidden_frames_ = 0;
   uint64_t next_line_ = 0;
   uint64_t next_arrival_ = 0;
 };

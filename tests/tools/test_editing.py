@@ -212,6 +212,14 @@ class EditingTest(FolderTest):
                          int(25 * self.frame_times("piped.mkv")[CUT]))
         self.assertEqual(list(self.track_items()), ["Video", "Audio"])
 
+    def test_mpeg_ts_behind_a_queue_keeps_its_start(self):
+        self.encode("queued.ts", "25", LATE)
+        self.shell("gst-launch-1.0 -q filesrc location=queued.ts ! queue ! decodebin ! video/x-raw "
+                   "! cllookahead backend=cpu ! cllookaheadlog format=otio location=otio "
+                   "! fakesink")
+        self.assertEqual(read_otio(self.folder / "otio", 25)[1][1],
+                         int(25 * self.frame_times("queued.ts")[CUT]))
+
     def test_a_seek_in_a_trimmed_file_keeps_the_places_in_it(self):
         self.encode("uncut.mp4", "25")
         self.shell("ffmpeg -v error -ss 0.1 -i uncut.mp4 -c copy short.mp4")

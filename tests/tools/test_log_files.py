@@ -35,6 +35,15 @@ class LogFilesTest(FolderTest):
                 types = self.probe(f"out.{codec}", "frame=key_frame,pict_type")
                 self.assertEqual([cells[:2] for cells in types], [seen[t] for t in letters])
 
+    def test_the_qpfile_of_a_trimmed_file_counts_ffmpegs_frames(self):
+        self.shell("""ffmpeg -v error -y -ss 0.32 -i input.mp4 -c copy trimmed.mp4
+            gst-launch-1.0 -q filesrc location=trimmed.mp4 ! decodebin ! cllookahead ! \
+                cllookaheadlog format=qpfile location=trimmed.qp ! fakesink""")
+        types = [line.split()[1] for line in (self.folder / "trimmed.qp").read_text().splitlines()]
+        self.assertEqual(len(types), len(self.probe("trimmed.mp4", "frame=key_frame")))
+        self.assertEqual([n for n, letter in enumerate(types) if letter == "I"],
+                         [0, *(cut - 10 for cut in CUTS)])
+
     def test_an_open_descriptor_keeps_what_others_write_to_it(self):
         launch = ("gst-launch-1.0 -q videotestsrc num-buffers=2 ! cllookahead backend=cpu ! "
                   "cllookaheadlog format=%s location=%s ! fakesink")

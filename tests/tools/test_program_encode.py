@@ -147,6 +147,14 @@ class EncodeTest(MediaTest):
                 self.assertAlmostEqual(*ends, delta=0.15)
                 self.assertAlmostEqual(ends[0], 9.1, delta=0.2)
 
+    def test_a_join_after_short_sound_keeps_the_sync(self):
+        self.ffmpeg("-i base.mp4 -c:v copy -c:a aac -af volume=0,atrim=end=3.5", "short.ts")
+        self.ffmpeg("-itsoffset 0.75 -i base.mp4 -i base.mp4 -map 0:v -map 1:a -c copy", "late.ts")
+        self.shell("cat short.ts late.ts > two.ts")
+        self.encode("two.ts", "two.mkv")
+        self.assertAlmostEqual(self.tone_start("two.mkv") - self.see("two.mkv").times[FRAMES],
+                               1.5 - 0.75, delta=0.01)
+
     def test_a_broadcast_gives_the_videos_programme(self):
         self.ffmpeg("-i base.mp4 -c copy -output_ts_offset 5000", "ours.ts")
         self.ffmpeg("-copyts -i ours.ts -f lavfi -i sine=d=4 -map 0 -map 1 -c:v copy -c:a aac "

@@ -35,7 +35,12 @@ std::optional<DemuxerView> view_upstream_demuxer(GstPad* sink_pad) {
   for (const ElementPtr& element : upstream_elements(sink_pad)) {
     // RTP's demuxers see one session, and the sound has another.
     if (!has_class(element.get(), "Demux") || has_class(element.get(), "RTP")) continue;
-    if (!view) view = {.container = container_of(element.get())};
+    if (!view) {
+      const PadPtr input(gst_element_get_static_pad(element.get(), "sink"));
+      view = {.container = container_of(element.get()),
+              .is_pushed_transport_stream = factory_name(element.get()) == "tsdemux" &&
+                                            GST_PAD_MODE(input.get()) == GST_PAD_MODE_PUSH};
+    }
     gst_element_foreach_src_pad(element.get(), note_audio, &view->has_audio);
   }
   return view;
@@ -59,7 +64,8 @@ bool is_inside_mp4_frame(GstPad* sink_pad, GstClockTime time) {
   constexpr gint64 kRounding = 10 * GST_NSECOND;
   const PadPtr pad = demuxer_pad(sink_pad);
   if (!pad || factory_name(element_of(pad.get()).get()) != "qtdemux") return false;
-  const auto asked = static_cast<gint64>(time);
+  // A frame's own start may have been rounded down into the frame before.
+  const auto asked = static_cast<gint64>(time + kRounding / 2);
   gint64 position = 0;
   gint64 start = 0;
   return gst_pad_query_convert(pad.get(), GST_FORMAT_TIME, asked, GST_FORMAT_BYTES, &position) &&

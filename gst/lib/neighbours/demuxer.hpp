@@ -19,6 +19,8 @@ Container container_of(GstElement* demuxer);
 struct DemuxerView {
   Container container = Container::kOther;
   bool has_audio = false;
+  /// As behind a queue. Its stream time 0 is then not the one that it has when it reads a file.
+  bool is_pushed_transport_stream = false;
 };
 
 /// None if there is no demuxer. The container is the nearest one's. The sound may be any one's, as

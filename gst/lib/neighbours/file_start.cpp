@@ -122,7 +122,10 @@ class StartReader {
       start.time = std::min(first, start.time.value_or(first));
     }
     if (!is_video) return;
-    if (!video_start_) video_start_ = std::max(*time, edit_start);
+    if (!video_start_) {
+      video_start_ = std::max(*time, edit_start);
+      start.segment_time = edit_start;
+    }
     if (*time > *video_start_ + kProbedVideo) stop();
     // A packet's duration is in coding order, so ask instead whether a frame starts with the edit.
     if (has_edits && edit_start == *video_start_) {

@@ -11,6 +11,8 @@ namespace cllookahead {
 
 struct FileStart {
   Container container = Container::kOther;
+  /// The stream time at which the video's segment starts.
+  GstClockTimeDiff segment_time = 0;
   bool has_audio = false;
   /// The stream time of the earliest sound or picture, from which FFmpeg and players count.
   std::optional<GstClockTimeDiff> time;

@@ -59,13 +59,17 @@ std::optional<GstClockTimeDiff> earliest_pts(const std::string& path, std::set<i
   std::ifstream file(path, std::ios::binary);
   const std::set<int> programme = pids;
   std::optional<int64_t> pcr;
+  std::optional<int64_t> other_pcr;  // As on Blu-ray, the clock may have a stream of its own.
   std::vector<int64_t> firsts;
   TransportPacket packet;
-  for (size_t read = 0; read < max_bytes && !(pcr && pids.empty()) && read_packet(file, packet);
+  for (size_t read = 0;
+       read < max_bytes && !(other_pcr && pids.empty()) && read_packet(file, packet);
        read += kPacketSize) {
     if (!pcr && programme.contains(packet.pid())) pcr = packet.pcr();
+    if (!other_pcr) other_pcr = packet.pcr();
     if (const auto pts = packet.pts(); pts && pids.erase(packet.pid()) > 0) firsts.push_back(*pts);
   }
+  if (!pcr) pcr = other_pcr;
   if (!pcr || firsts.empty()) return std::nullopt;
   for (int64_t& pts : firsts)
     pts = (pts - *pcr + kTimestampWrap * 3 / 2) % kTimestampWrap - kTimestampWrap / 2;

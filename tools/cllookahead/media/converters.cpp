@@ -137,7 +137,7 @@ class SubtitleConverter final : public Converter {
     return cues;
   }
 
-  /// MP4 shows one cue at a time, so those that overlap share one, a line each.
+  /// MP4 shows one cue at a time, so those that overlap share one, a line each in its own style.
   void show_until(int64_t time, std::vector<PacketPtr>& packets) {
     constexpr int kFields = 8;
     while (!showing_.empty() && shown_ < time) {
@@ -146,7 +146,7 @@ class SubtitleConverter final : public Converter {
       for (const Cue& other : std::span(showing_).subspan(1)) {
         const Owned<gchar*, g_strfreev> fields(g_strsplit(other.event.c_str(), ",", kFields + 1));
         if (g_strv_length(fields.get()) > kFields)
-          joined.event.append("\\N").append(fields.get()[kFields]);
+          joined.event.append("\\N{\\r}").append(fields.get()[kFields]);
       }
       shown_ = std::max(shown_, joined.end);
       if (joined.end > joined.start) packets.push_back(encode(std::move(joined)));

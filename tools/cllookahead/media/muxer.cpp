@@ -56,7 +56,7 @@ Muxer::Muxer(VideoReader& reader, const AVOutputFormat& container,
   video_.stream = allocated(avformat_new_stream(file_.get(), nullptr));
   video_.time_base = kNanoseconds;
   // Matroska's muxer wants the attachments last.
-  std::ranges::stable_partition(carried, [](const CarriedStream& each) {
+  std::stable_partition(carried.begin(), carried.end(), [](const CarriedStream& each) {
     return !is_cover(*each.stream) && each.stream->codecpar->codec_type != AVMEDIA_TYPE_ATTACHMENT;
   });
   const bool has_cover = std::ranges::any_of(

@@ -42,7 +42,10 @@ int64_t PacketTimeline::offset_for(int stream, int64_t stamp, int64_t duration) 
   } else if (const int64_t time = stamp + own.offset;
              time < own.last - longest_step_back ||
              (may_jump_ && time > std::max(furthest_, own.next) + kLongestGap)) {
-    own.offset = offset_ = own.next - stamp;
+    // After the longest stream, so that no other has to step back.
+    int64_t end = own.next;
+    for (const auto& [index, other] : positions_) end = std::max(end, other.next);
+    own.offset = offset_ = end - stamp;
   }
   own.last = stamp + own.offset;
   own.next = own.last + duration;

@@ -47,7 +47,8 @@ void list_folder(const fs::path& folder, const fs::path& to, const fs::path& out
 /// only for a file that cannot be read.
 bool is_other_kind(const Job& job) {
   constexpr const char* kVideoEndings =
-      "3g2,3gp,asf,avi,divx,dv,f4v,flv,insv,ivf,lrv,m2t,m2ts,m2v,m4v,mkv,mod,mov,mp4,mpeg,mpg,mts,"
+      "3g2,3gp,asf,avi,divx,dv,f4v,flv,insv,ivf,lrv,m2t,m2ts,m2v,m4v,mjpeg,mkv,mod,mov,mp4,mpeg,"
+      "mpg,mts,"
       "mxf,"
       "nut,ogv,qt,rm,rmvb,tod,ts,vob,webm,wmv,wtv,y4m";
   // A playlist's parts are encoded themselves.
