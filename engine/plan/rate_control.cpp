@@ -196,15 +196,22 @@ double RateControl::final_level(std::vector<Step> steps, const Balance& balance,
   const double lacking = 1 - seconds;
   if (lacking > 0) steps.push_back({{}, 1, lacking});
   if (budget_.rates.is_constant()) {
-    // What the stream has taken from its first fill is a debt too.
+    if (lacking > 0) return level;
+    const ControlTuning& tuning = budget_.tuning();
     RateCurve bits;
-    double allowed = balance.credit;
+    double earned = 0;
     for (const Step& step : steps) {
       bits.add(step.bits);
-      allowed += budget_.earned(step.seconds);
+      earned += budget_.earned(step.seconds);
     }
-    const double highest = level + budget_.tuning().largest_penalty;
-    return lacking > 0 ? level : std::clamp(level_for(bits, allowed), level, highest);
+    // What the stream has taken from its first fill is a debt too.
+    const double even = level_for(bits, earned + balance.credit);
+    if (even > level) return std::min(even, level + tuning.largest_penalty);
+    // Bits buy little here, so only a stream that is a whole buffer short spends what it has kept.
+    const double spare = std::min(balance.credit - budget_.buffer(),
+                                  balance.fill - tuning.reserve * budget_.buffer());
+    if (spare <= 0) return level;
+    return std::lerp(level, std::min(level, level_for(bits, earned + spare)), tuning.last_spree);
   }
   if (lacking > 0) return even_level(steps, {.credit = std::max(balance.credit, 0.0)}, INFINITY);
   const double even = even_level(steps, balance, INFINITY);

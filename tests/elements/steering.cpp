@@ -62,6 +62,7 @@ class Simulation {
   }
 
   double error = 1;
+  size_t length = SIZE_MAX;  ///< Of the stream, where the window ends.
   /// Of a block in a frame that is not intra.
   std::function<int(size_t number)> cost = [](size_t) { return 200; };
   std::vector<Frame> frames;
@@ -96,7 +97,7 @@ class Simulation {
   FramePlan plan_for(size_t number) {
     Arrays& arrays = arrays_[number % arrays_.size()] = {};
     arrays.costs.assign(kBlocks, planned_cost(number));
-    for (size_t later = number + 1; later <= number + limits_.depth; ++later) {
+    for (size_t later = number + 1; later <= number + limits_.depth && later < length; ++later) {
       arrays.coming_types.push_back(type_of(later));
       arrays.coming_costs.push_back(kBlocks * planned_cost(later));
     }
@@ -184,6 +185,23 @@ ELEMENT_TEST(a_keyframe_finds_the_buffer_fuller_than_usual) {
       const double usual = codec.frames[keyframe - 50].fill;
       fail_unless(fill > 0.85 && fill >= usual, "depth %u: %.2f after %.2f", depth, fill, usual);
     }
+  }
+}
+
+ELEMENT_TEST(only_a_stream_below_its_rate_spends_its_buffer_at_the_end) {
+  constexpr size_t kLength = 151;
+  for (const bool starts_still : {true, false}) {
+    Simulation ending(40);
+    Simulation endless(40);
+    ending.length = kLength;
+    const int bitrate = ending.rate_at(28);
+    for (Simulation* codec : {&ending, &endless}) {
+      codec->cost = [=](size_t number) { return starts_still && number < 75 ? 0 : 200; };
+      codec->run(kLength, buffered(bitrate));
+    }
+    const double gain = ending.rate(kLength - 40, kLength) / endless.rate(kLength - 40, kLength);
+    fail_unless(starts_still ? gain > 1.03 : gain < 1, "the end takes %.2f times the bits", gain);
+    fail_unless(ending.rate(0, kLength) < 1.01 * bitrate);
   }
 }
 

@@ -100,7 +100,7 @@ def constants_of(line: Line) -> list[str]:
         unused += ONLY_WITH_B_FRAMES
     if not line.buffer_seconds:
         unused += ONLY_WITH_BUFFER
-    if line.buffer_seconds or line.zerolatency:
+    if line.zerolatency:
         unused.append("last_spree")
     if not (line.zerolatency and "threads" in line.properties):
         unused.append("unguarded")
