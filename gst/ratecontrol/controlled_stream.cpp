@@ -32,6 +32,7 @@ GstPadProbeReturn ControlledStream::watch(GstPad* pad, GstPadProbeInfo* info, gp
   const bool is_input = GST_PAD_IS_SINK(pad);
   const bool went_well = guarded(self.element_, false, [&] {
     if (GST_IS_BUFFER(info->data)) {
+      if (!is_input) info->data = self.with_ordered_dts(GST_BUFFER(info->data));
       is_input ? self.frame_in(GST_BUFFER(info->data)) : self.frame_out(GST_BUFFER(info->data));
     } else if (GST_IS_EVENT(info->data)) {
       is_input ? self.event_in(GST_EVENT(info->data)) : self.event_out(GST_EVENT(info->data));
@@ -273,6 +274,16 @@ void ControlledStream::decide(Steering::Decision decision, std::unique_lock<std:
   encoder_.follow(order, planned_qp);
 }
 
+GstBuffer* ControlledStream::with_ordered_dts(GstBuffer* buffer) {
+  if (!encoder_.restarts()) return buffer;
+  const std::lock_guard lock(mutex_);
+  const GstClockTime dts = decoding_times_.next(GST_BUFFER_PTS(buffer), GST_BUFFER_DTS(buffer));
+  if (dts == GST_BUFFER_DTS(buffer)) return buffer;
+  buffer = gst_buffer_make_writable(buffer);
+  GST_BUFFER_DTS(buffer) = dts;
+  return buffer;
+}
+
 void ControlledStream::frame_out(GstBuffer* buffer) {
   std::unique_lock lock(mutex_);
   if (!steering_) return;
@@ -315,6 +326,7 @@ void ControlledStream::event_out(GstEvent* event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) {
     const std::lock_guard lock(mutex_);
     gst_event_copy_segment(event, &output_segment_);
+    decoding_times_ = {};
   } else if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
     leave_pool();
   }

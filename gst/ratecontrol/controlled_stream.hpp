@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "gst/lib/neighbours/pad_graph.hpp"
+#include "gst/ratecontrol/decoding_times.hpp"
 #include "gst/ratecontrol/frame_reader.hpp"
 #include "gst/ratecontrol/shared_pool.hpp"
 #include "gst/ratecontrol/steered_encoder.hpp"
@@ -32,6 +33,8 @@ class ControlledStream {
 
   void frame_in(GstBuffer* buffer);
   void event_in(GstEvent* event);
+  /// Takes the buffer, and returns it or a copy.
+  GstBuffer* with_ordered_dts(GstBuffer* buffer);
   void frame_out(GstBuffer* buffer);
   void event_out(GstEvent* event);
 
@@ -66,6 +69,7 @@ class ControlledStream {
   Goal goal_;
   std::optional<Steering> steering_;
   GstSegment output_segment_{};
+  DecodingTimes decoding_times_;
   double shift_ = 0;       ///< From running times to the frames' times.
   double planned_qp_ = 0;  ///< The reader's, for the output thread.
   double base_time_ = 0;

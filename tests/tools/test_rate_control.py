@@ -132,6 +132,13 @@ class SteeringTest(unittest.TestCase):
             for settings in "bitrate=1300", "crf=10 bitrate=1700", "pool=link pool-bitrate=1500":
                 self.assertGreater(bench.steered([video], settings)[0].worst_second, 30)
 
+    def test_x265enc_keeps_the_frames_after_a_restart_at_the_end(self):
+        bench = Bench(ENCODERS["x265"], muxer="mp4mux", plan="key-int-max=25")
+        video = video_of(bench, 4, camera, slide)
+        for frames in 76, 77:
+            (ours,) = bench.steered([video[:frames]], "bitrate=200")
+            self.assertEqual(len(ours.errors), frames)
+
     def test_the_average_holds_over_every_minute_at_low_frame_rates(self):
         for name in "x264", "x264-live":
             for rate in 1, 2, 5:
