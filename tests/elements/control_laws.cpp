@@ -3,6 +3,7 @@
 #include <memory>
 #include <numeric>
 
+#include "gst/ratecontrol/decoding_times.hpp"
 #include "gst/ratecontrol/encoder_table.hpp"
 #include "gst/ratecontrol/steering.hpp"
 #include "tests/elements/within.hpp"
@@ -360,6 +361,25 @@ ELEMENT_TEST(the_table_knows_encoders_by_name_and_version) {
     fail_unless(known != nullptr && known->change == change, "%s in 1.%u", factory, minor);
   }
   fail_unless(find_known_encoder("v4l2jpegenc", 22) == nullptr);
+}
+
+ELEMENT_TEST(decoding_times_rise_across_a_restart) {
+  // PTS and DTS as libx265 gives them, with a restart at 620.
+  using Frames = std::vector<std::pair<GstClockTime, GstClockTime>>;
+  const Frames before = {{580, 380}, {500, 420}, {540, 500}};
+  for (const Frames& after : {Frames{{620, 420}, {900, 460}, {820, 620}, {660, 660}, {860, 820}},
+                              Frames{{620, 500}, {740, 580}, {700, 620}},
+                              Frames{{620, 7}, {660, 47}}, Frames{{620, 9000}, {660, 9040}}}) {
+    DecodingTimes times;
+    for (const auto& [pts, dts] : before) fail_unless_equals_uint64(times.next(pts, dts), dts);
+    GstClockTime last = before.back().second;
+    for (const auto& [pts, given] : after) {
+      const GstClockTime dts = times.next(pts, given);
+      fail_unless(dts > last && dts <= pts, "the frame at %d", static_cast<int>(pts));
+      fail_unless_equals_uint64(times.next(pts, given), dts);  // Another slice of the frame.
+      last = dts;
+    }
+  }
 }
 
 ELEMENT_TEST(a_pool_follows_a_new_rate) {
