@@ -28,6 +28,7 @@ unity_options = ['unity=on', 'unity_size=100']
 # For the tests whose time goes to the plugins.
 element_test_options = unity_options + ['optimization=1']
 
+# Long tests have a priority, so that no core waits for them at the end.
 subdir('support')
 subdir('kernels')
 subdir('engine')

@@ -7,7 +7,8 @@ foreach name, suites : {'abuse': threaded_suites, 'loops': 'pipelines', 'encoder
     'stalls': threaded_suites, 'rate-control': threaded_suites, 'hardware-control': threaded_suites}
   test(name, executable('test-' + name, name.underscorify() + '.cpp',
       override_options: ['optimization=1'], dependencies: element_test_dep),
-    env: element_test_env, depends: plugins, suite: suites, timeout: 600)
+    env: element_test_env, depends: plugins, suite: suites, timeout: 600,
+    priority: name in ['abuse', 'rate-control'] ? 2 : 0)
 endforeach
 
 foreach subject : ['recording', 'transcode']

@@ -26,5 +26,6 @@ endif
 
 foreach name, programs : tools_tests
   test(name.replace('_', '-'), tools_python, args: files('test_@0@.py'.format(name)),
-    env: tools_env, depends: [plugins, programs], suite: 'tools', timeout: 600)
+    env: tools_env, depends: [plugins, programs], suite: 'tools', timeout: 600,
+    priority: name in ['rate_control', 'program_kinds', 'first_pass', 'examples'] ? 1 : 0)
 endforeach
