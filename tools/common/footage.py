@@ -19,6 +19,7 @@ class Clip:
     repository: str
     commit: str
     licence: str
+    may_fit: bool
     file: str
     path: str
     sha256: str
@@ -43,7 +44,8 @@ class Clip:
 
 
 _TABLES = tomllib.loads(LIST.read_text(encoding="utf-8"))
-CLIPS = {clip["file"]: Clip(source["repository"], source["commit"], source["licence"], **clip)
+CLIPS = {clip["file"]: Clip(source["repository"], source["commit"], source["licence"],
+                            source.get("may_fit", False), **clip)
          for source in _TABLES["sources"] for clip in source["clips"]}
 USES = _TABLES["uses"]
 
@@ -56,6 +58,13 @@ def checked(folder: Path, name: str) -> Path:
     if (found := clip.checksum(file)) != clip.sha256:
         sys.exit(f"{file} has the checksum {found}, but {LIST} has {clip.sha256}")
     return file
+
+
+def for_fitting(folder: Path, name: str) -> Path:
+    """As `checked`, but also ends the script unless the clip's licence allows fitting."""
+    if not CLIPS[name].may_fit:
+        sys.exit(f"{name} is only for measuring: its source lacks may_fit in {LIST}")
+    return checked(folder, name)
 
 
 def frame_ranges(listing: str) -> list[tuple[int, int]]:
