@@ -1,7 +1,9 @@
 #include "engine/lookahead/keyframes.hpp"
 
 #include <algorithm>
+#include <ranges>
 
+#include "engine/lookahead/scenes/scene_detector.hpp"
 #include "engine/plan/tuning.hpp"
 
 namespace cllookahead {
@@ -27,6 +29,13 @@ bool starts_shot(std::span<const PlannedFrame> frames, const PlanSettings& setti
   return frames.size() > 1 && std::ranges::none_of(near, &SceneMarks::cut, &PlannedFrame::scene);
 }
 
+/// A shot as short as a flash must not take the keyframe from the one that follows it.
+bool yields_to_next_cut(std::span<const PlannedFrame> frames, const PlanSettings& settings) {
+  const int reach = std::min(SceneDetector::kMaxFlashFrames + 1, settings.key_int_min);
+  return std::ranges::any_of(frames | std::views::take(reach) | std::views::drop(1),
+                             &SceneMarks::cut, &PlannedFrame::scene);
+}
+
 /// A keyframe in a picture that mostly stays codes it all again. In a flash, it throws away the
 /// picture that returns. In noise, each frame is nearly all intra, and only the first gets one.
 bool is_cheap_as_keyframe(const PlannedFrame& frame) {
@@ -48,7 +57,8 @@ void place_keyframes(std::span<PlannedFrame> window, KeyframeInterval interval,
         (by_cost ? is_cheap_as_keyframe(frame) : starts_shot(window.subspan(i), settings));
     const bool wants_idr =
         frame.input.keyframe || (is_new_shot && interval.gop_length >= settings.key_int_min &&
-                                 !keyframe_within(window.subspan(i), settings.key_int_min));
+                                 !keyframe_within(window.subspan(i), settings.key_int_min) &&
+                                 !yields_to_next_cut(window.subspan(i), settings));
     frame.type = is_new_shot && (by_cost || frame.scene.cut) ? FrameType::kI : FrameType::kP;
     if (interval.advance(wants_idr)) frame.type = FrameType::kIdr;
     frame.key = {frame.key.frame, frame.is_intra() ? 0 : 1};

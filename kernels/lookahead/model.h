@@ -196,6 +196,12 @@ MODEL_FUNCTION Choice cheaper_choice(Choice best, int mode, int satd, int vector
   return choice;
 }
 
+// What prediction saves in a block that stands still, as in a banner or a panel; else 0.
+MODEL_FUNCTION int still_saving(Choice choice, BlockStats stats, Motion motion) {
+  const int saving = stats.intra_cost - choice.cost;
+  return saving & -(((motion.x | motion.y) == 0) & (saving > choice.cost + kIntraPenalty));
+}
+
 // Border blocks predict from padding, which says little about the picture.
 MODEL_FUNCTION int uncounted_border(Level level) { return level.columns > 2 && level.rows > 2; }
 

@@ -56,6 +56,7 @@ static inline void add_block(Totals* sum, Choice choice, BlockStats stats, Match
   sum->intra_blocks += choice.mode == kModeIntra;
   sum->motion += magnitude(match.motion.x) + magnitude(match.motion.y);
   sum->vector_bits += match.bits;
+  sum->still_saving += still_saving(choice, stats, match.motion);
 }
 
 static inline void store_group_totals(Totals sum, __local ulong* scratch, __global Totals* totals) {
@@ -64,6 +65,7 @@ static inline void store_group_totals(Totals sum, __local ulong* scratch, __glob
   sum.intra_blocks = group_sum(sum.intra_blocks, scratch);
   sum.motion = group_sum(sum.motion, scratch);
   sum.vector_bits = group_sum(sum.vector_bits, scratch);
+  sum.still_saving = group_sum(sum.still_saving, scratch);
   if (get_local_id(0) == 0) *totals = sum;
 }
 
@@ -75,7 +77,7 @@ __kernel void sum_costs(__global const CostJob* jobs, Level level, __global cons
   const CostJob job = jobs[get_global_id(1)];
   const int border = uncounted_border(level);
   const int across = level.columns - 2 * border;
-  Totals sum = {0, 0, 0, 0, 0};
+  Totals sum = {0, 0, 0, 0, 0, 0};
   const int count = across * (level.rows - 2 * border);
   for (int first = get_local_id(0); first < count; first += kLoadsAtOnce * get_local_size(0)) {
     Choice chosen[kLoadsAtOnce];
@@ -106,7 +108,7 @@ __kernel void sum_sample(__global const CostJob* jobs, int first_job, __global c
   const CostJob job = jobs[first_job + get_global_id(1)];
   const int border = uncounted_border(level);
   const int across = level.columns - 2 * border;
-  Totals sum = {0, 0, 0, 0, 0};
+  Totals sum = {0, 0, 0, 0, 0, 0};
   for (int i = get_local_id(0); i < across * rows.count; i += get_local_size(0)) {
     const int block = i / across * level.columns + i % across + border;
     const Place at = place_of(block, level, rows);

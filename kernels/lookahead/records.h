@@ -71,8 +71,9 @@ typedef struct {
   ulong cost;
   ulong weighted_cost;
   ulong intra_blocks;
-  ulong motion;       // |x| + |y| of the vectors to the past reference, or else to the future one.
-  ulong vector_bits;  // Of the same vectors: high where the field is incoherent.
+  ulong motion;        // |x| + |y| of the vectors to the past reference, or else to the future one.
+  ulong vector_bits;   // Of the same vectors: high where the field is incoherent.
+  ulong still_saving;  // What prediction saves in the blocks that stand still.
 } Totals;
 
 // Jobs name frames, searches and choices by their slots. Sampled searches have slots of their own.
@@ -146,6 +147,7 @@ constexpr void operator+=(Totals& sum, const Totals& more) {
   sum.intra_blocks += more.intra_blocks;
   sum.motion += more.motion;
   sum.vector_bits += more.vector_bits;
+  sum.still_saving += more.still_saving;
 }
 
 }  // namespace cllookahead::model

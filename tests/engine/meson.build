@@ -1,6 +1,6 @@
 engine_tests = executable('test-engine',
-  'by_cost.cpp', 'cuts.cpp', 'decisions.cpp', 'driver_thread.cpp', 'pinned_memory.cpp',
-  'short_windows.cpp', 'stream.cpp', 'transitions.cpp',
+  'by_cost.cpp', 'cuts.cpp', 'decisions.cpp', 'driver_thread.cpp', 'invariance.cpp',
+  'pinned_memory.cpp', 'short_windows.cpp', 'stream.cpp', 'transitions.cpp',
   override_options: unity_options,
   dependencies: engine_test_dep,
 )

@@ -8,7 +8,7 @@ engine_test_libs = [
 # Linked first, this copy takes the place of the engine's own, which has no sanitizers.
 if sanitizers != 'none'
   engine_test_libs += static_library('sanitized-scene-arithmetic', scene_arithmetic,
-    include_directories: root_inc)
+    include_directories: root_inc, dependencies: highway_dep)
 endif
 
 # Gives an executable its main() and the helpers of engine_test.hpp and pictures.hpp.

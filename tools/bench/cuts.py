@@ -22,6 +22,7 @@ gi.require_version("Gst", "1.0")
 from gi.repository import Gst  # noqa: E402
 
 X264_KEYINT = 250
+SETS = ("held-out", "check", "fit")
 
 
 def play(pipeline: Gst.Element, raw: Path) -> None:
@@ -107,8 +108,9 @@ def detect(clip: Path, side: int | None, detectors: list[str]) -> dict[str, list
 
 def main() -> None:
     parser = script.argument_parser(__doc__)
-    parser.add_argument("--set", choices=("check", "fit"), default="check",
-                        help="edited video that the classifier was not fitted to, or fitted clips")
+    parser.add_argument("--set", choices=SETS, default="check",
+                        help="edited video whose errors nobody looks at, edited video that the "
+                        "classifier was not fitted to, or fitted clips")
     parser.add_argument("--labels", type=Path, metavar="TSV",
                         help="score your own clips instead: a table with the columns file, cuts, "
                         "gradual and ignore, written as in tools/footage.toml")
@@ -127,20 +129,27 @@ def main() -> None:
                  for name in footage.USES[f"cuts-{arguments.set}"]]
 
     totals: dict[str, Score] = defaultdict(Score)
-    script.print_header("Clip", "Cuts", "Transitions", *arguments.detectors,
-                        "Errors of the first")
+    only_here: dict[str, int] = defaultdict(int)
+    is_blind = arguments.set == "held-out" and not arguments.labels
+    if not is_blind:
+        script.print_header("Clip", "Cuts", "Transitions", *arguments.detectors,
+                            "Errors of the first")
     for clip, labels in clips:
         reports = detect(clip, arguments.side, arguments.detectors)
         scores = [labels.score(spans, arguments.slack) for spans in reports.values()]
-        script.print_row(labels.file, str(len(labels.cuts)), str(len(labels.transitions)),
-                         *(str(score.both) for score in scores), scores[0].both.errors)
+        if not is_blind:
+            script.print_row(labels.file, str(len(labels.cuts)), str(len(labels.transitions)),
+                             *(str(score.both) for score in scores), scores[0].both.errors)
         for name, score in zip(reports, scores):
             totals[name] += score
+            only_here[name] += len(set(score.cuts.found) - set(scores[0].cuts.found))
 
-    script.print_header("Detector", "Cuts", "F1", "Transitions found", "Both", "F1")
+    script.print_header("Detector", "Cuts", "F1", "Transitions found", "Both", "F1",
+                        "Cuts that the first misses")
     for name, total in totals.items():
         script.print_row(name, str(total.cuts), f"{total.cuts.f1:.3f}",
-                         str(total.transitions_found), str(total.both), f"{total.both.f1:.3f}")
+                         str(total.transitions_found), str(total.both), f"{total.both.f1:.3f}",
+                         str(only_here[name]))
 
 
 if __name__ == "__main__":

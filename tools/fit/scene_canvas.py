@@ -63,7 +63,7 @@ class Canvas(random.Random):
         self.arrays = np.random.default_rng(seed)
         self.size = self.width, self.height = self.choice(
             [(192, 112), (192, 112), (160, 120), (176, 100), (176, 100), (208, 88), (176, 128),
-             (96, 168), (240, 136)])
+             (96, 168), (240, 136), (320, 136), (320, 180)])
         # From -1 to 1.
         self.x, self.y = np.meshgrid(np.linspace(-1, 1, self.width, dtype=np.float32),
                                      np.linspace(-1, 1, self.height, dtype=np.float32))

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tools.fit.scene_canvas import (BLACK, FRAMES, WHITE, Canvas, Colour, Field, Shot, blurred, mix,
-                                    scaled, warped, write)
+from tools.fit.scene_canvas import (BLACK, FRAMES, WHITE, Canvas, Colour, Field, Shot, blurred, masked,
+                                    mix, scaled, warped, write)
 from tools.fit.scene_footage import Picture
 
 
@@ -58,6 +58,8 @@ def lit(canvas: Canvas, shot: Shot, length: int) -> Shot:
         curve = 1 - curve
     gain = canvas.choice((canvas.spread(0.03, 0.4), canvas.spread(0.2, 0.8),
                           canvas.spread(1.2, 3.5)))
+    if np.abs(np.diff(curve)).max() < 0.2:
+        gain = max(gain, 0.25)  # Slowly down to less is a fade.
     lift = canvas.choice((0, 0, canvas.uniform(0, 70))) if gain > 1 else 0
     tint = (0, 128 + canvas.gauss(0, 9), 128 + canvas.gauss(0, 9)) if canvas.chance(0.5) else BLACK
     reach = canvas.choice((
@@ -78,6 +80,26 @@ def lit(canvas: Canvas, shot: Shot, length: int) -> Shot:
             return mix(picture, changed, share)
         return np.asarray(cv2.blendLinear(picture, changed, 1 - share * reach, share * reach))
     return with_lamp
+
+
+def blacked_out(canvas: Canvas, shot: Shot, length: int) -> Shot:
+    """The lamps fail now and then, and leave a trace of light from elsewhere."""
+    is_out = canvas.wander(canvas.spread(3, max(length, 4))) > canvas.uniform(-0.4, 0.4)
+    is_out[0] &= canvas.chance(0.5)
+    afterglow = canvas.choice((0, canvas.uniform(0.05, 0.4), canvas.uniform(0.05, 0.4)))
+    shares = np.where(is_out, afterglow * np.convolve(~is_out, (0.7, 0, 1), "same") / 1.7, 1)
+    trace = canvas.spread(0.025, 0.2) * canvas.choice((
+        np.ones_like(canvas.x), 2 * canvas.clouds(canvas.spread(15, 100)) ** 2,
+        2 * canvas.glow(canvas.uniform(-1, 1), canvas.uniform(-1, 1), canvas.uniform(0.6, 2))))
+    dark = canvas.flat((canvas.uniform(16, 28), canvas.gauss(128, 2), canvas.gauss(128, 2)))
+    return lambda frame: shot(frame) if shares[frame] == 1 else masked(
+        dark, shot(frame), trace + float(shares[frame]) * (1 - trace))
+
+
+def exposed(canvas: Canvas, shot: Shot) -> Shot:
+    """A camera that sets its own exposure."""
+    gains = np.exp(canvas.spread(0.1, 0.7) * canvas.wander(canvas.spread(8, 70)))
+    return lambda frame: graded(shot(frame), float(gains[frame]))
 
 
 def flared(canvas: Canvas, shot: Shot, length: int) -> Shot:
@@ -107,7 +129,7 @@ def flared(canvas: Canvas, shot: Shot, length: int) -> Shot:
     return with_lights
 
 
-NOISE = np.random.default_rng(0).normal(0, 32, (1200, 1600)).clip(-127, 127).astype(np.int8)
+NOISE = np.random.default_rng(0).normal(0, 32, (1300, 1600)).clip(-127, 127).astype(np.int8)
 
 
 def noisy_plane(canvas: Canvas, plane: Picture, deviation: float) -> Picture:
@@ -228,7 +250,7 @@ def coded(canvas: Canvas, planes: Picture) -> Picture:
         subprocess.run(
             ["x264", "--quiet", "--no-progress", "--threads", "1", "--preset", "superfast",
              "--demuxer", "raw", "--input-csp", "i444", "--output-csp", "i444", "--input-res",
-             f"{canvas.width}x{canvas.height}", "--crf", str(canvas.randint(18, 34)), "--keyint",
+             f"{planes.shape[3]}x{planes.shape[2]}", "--crf", str(canvas.randint(18, 34)), "--keyint",
              str(canvas.randint(12, 90)), "--dump-yuv", decoded, "-o", f"{decoded}.264", "-"],
             input=planes.tobytes(), check=True, stderr=subprocess.DEVNULL)
         return np.fromfile(decoded, np.uint8).reshape(planes.shape)

@@ -1,7 +1,7 @@
 // For scene_fit.py: turns films on the standard input into the scene classifier's features.
 //
-// A film is a FilmHeader and then its frames, each with planes of Y, Cb and Cr. The answer is the
-// features of each frame.
+// A film is a FilmHeader and then its frames, each with planes of Y, Cb and Cr. The answer has a
+// PictureRow for each distinct picture.
 #include <cstdio>
 #include <vector>
 
@@ -19,6 +19,11 @@ struct FilmHeader {
   int fade_weights = 0;
 };
 
+struct PictureRow {
+  int16_t frame;
+  scenes::Features features;
+};
+
 bool measure(const FilmHeader& film) {
   const auto back_end = cpu::make_lookahead_back_end(
       {.size = film.size, .settings = {.fade_weights = film.fade_weights != 0}, .capacity = 3},
@@ -33,13 +38,16 @@ bool measure(const FilmHeader& film) {
   const InputFrame input{
       .luma = plane(0, film.size),
       .chroma = {plane(area, film.chroma_size), plane(area + chroma_area, film.chroma_size)}};
-  std::vector<scenes::Features> features;
+  ThreadPool this_thread(1);
+  std::vector<PictureRow> rows;
   for (int frame = 0; frame < film.frames; ++frame) {
     if (std::fread(pixels.data(), pixels.size(), 1, stdin) != 1) return false;
     back_end->add_frame(frame, input.luma);
-    features.push_back(tracker.next(input));
+    tracker.add({&input, 1}, this_thread, [&](const scenes::Features& features) {
+      rows.push_back({static_cast<int16_t>(frame), features});
+    });
   }
-  std::fwrite(features.data(), sizeof(scenes::Features), features.size(), stdout);
+  std::fwrite(rows.data(), sizeof(PictureRow), rows.size(), stdout);
   return std::fflush(stdout) == 0;
 }
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tools.fit import scene_effects as effects
+from tools.fit import scene_layouts as layouts
 from tools.fit import scene_shots as shots
 from tools.fit import scene_transitions as transitions
 from tools.fit.scene_canvas import BLACK, FRAMES, WHITE, Canvas, Shot, difference, mix, scaled
@@ -41,7 +42,7 @@ class Editor:
     def __init__(self, canvas: Canvas, clips: list[list[Footage]], patterns_only: bool) -> None:
         self.canvas, self.clips = canvas, clips
         self.content = canvas.choices(("footage", "plain", "patterns", "screen"),
-                                      (60, 12, 18, 10))[0]
+                                      (54, 19, 18, 9))[0]
         # Such a film has only test patterns or screens, with few transitions and overlays.
         self.patterns_only = patterns_only
         if patterns_only:
@@ -55,6 +56,12 @@ class Editor:
         self.shot_frames = canvas.choice((6, 15, 20, 30, 30, 50, 60, 100, 150))
         if patterns_only:
             self.shot_frames = min(self.shot_frames, 20)
+        # Both sides of a cut in a fight or a chase move fast, and show the same place.
+        self.is_action = self.content in ("footage", "plain") and canvas.chance(0.3)
+        if self.is_action:
+            self.shot_frames = min(self.shot_frames, 30)
+            self.gradual_share = min(self.gradual_share, 0.3)
+        self.is_slide_show = self.content != "screen" and canvas.chance(0.03)
         self.short_shots = 0
         self.slides = (shots.Slides(canvas, [self.photo() for _ in range(4)])
                        if self.content == "screen" else None)
@@ -75,7 +82,7 @@ class Editor:
     def real_shot(self, length: int) -> Shot:
         """As in real edits, it often shows the same scene as the last."""
         canvas, plain = self.canvas, self.content == "plain"
-        if canvas.chance(0.55) or self.short_shots:
+        if canvas.chance(0.3 if self.is_action else 0.55) or self.short_shots:
             self.clip = self.any_clip()
             if canvas.chance(0.3):
                 self.look = effects.look(canvas)
@@ -84,12 +91,14 @@ class Editor:
         if footage is self.footage:
             zoom = 1 if self.zoom > 1.8 else self.zoom * canvas.uniform(1.7, 2.4)
         self.footage, self.zoom = footage, zoom
-        shot = shots.filmed(canvas, footage, length, zoom, plain)
+        shot = shots.filmed(canvas, footage, length, zoom, plain, self.is_action)
+        if canvas.chance(0.12):
+            shot = effects.exposed(canvas, shot)
         if plain:
             return shot
-        if canvas.chance(0.07):
+        if canvas.chance(0.1):
             shot = shots.on_ground(canvas, shot)
-        if canvas.chance(0.15):
+        if canvas.chance(0.3 if self.is_action else 0.15):
             shot = shots.crossed(canvas, shot, length, self.photo())
         if canvas.chance(0.12):
             shot = shots.layered(canvas, shot, self.photo())
@@ -120,6 +129,8 @@ class Editor:
         if canvas.chance(0.04):
             return shots.still(canvas.flat(BLACK)), False
         shot = self.pattern_shot() if self.content == "patterns" else self.real_shot(length)
+        if self.is_slide_show:
+            return shots.still(shot(0)), False
         has_lamp = (self.content != "plain" and self.pattern in ("", "texture")
                     and canvas.chance(self.lamps))
         if self.is_graded:
@@ -127,11 +138,14 @@ class Editor:
         elif self.pattern == "texture" and self.variety and canvas.chance(0.4):
             shot = with_lut(shot, effects.look(canvas))
         if has_lamp:
-            shot = canvas.choice((effects.lit, effects.lit, effects.flared))(canvas, shot, length)
+            lamp = canvas.choices((effects.lit, effects.flared, effects.blacked_out), (5, 2, 2))[0]
+            shot = lamp(canvas, shot, length)
         return shot, has_lamp
 
     def shot_length(self) -> int:
-        if self.short_shots == 0 and self.content != "screen" and self.canvas.chance(0.07):
+        if self.is_slide_show:
+            return max(self.shot_frames // 4, 4)
+        if self.short_shots == 0 and self.content != "screen" and self.canvas.chance(0.05):
             self.short_shots = self.canvas.choice((1, 1, 1, 2, 3, 5, 8))
         if self.short_shots:
             self.short_shots -= 1
@@ -148,7 +162,8 @@ class Editor:
         blend = transitions.eased(self.canvas, blend)
         self.pictures += [blend(old(step), new(step), (step + 1) / steps)
                           for step in range(min(steps - 1, FRAMES - start))]
-        visible = difference(old(steps // 2), new(steps // 2)) > 2 * LEAST_VISIBLE
+        least = LEAST_VISIBLE * (2 if self.slides or kind != Kind.DISSOLVE else 12)
+        visible = difference(old(steps // 2), new(steps // 2)) > least
         self.labels[start:start + steps, GRADUAL] = 1 if visible else EITHER
         self.labels[start:start + steps, KIND] = kind
         # A ramp between a nearly blank picture and another is as much a fade.
@@ -179,6 +194,38 @@ class Editor:
                 self.labels[frame + step, FLASH] = 1 if visible else EITHER
             frame += period or length + canvas.randint(3, 30)
 
+    def add_insert(self, start: int) -> None:
+        """Another shot within the one that began at `start`. It is too long to be a flash."""
+        first, length = start + self.canvas.randint(4, 15), self.canvas.randint(4, 9)
+        if first + length + 4 <= len(self.pictures):
+            insert, has_lamp = self.next_shot(length)
+            if not has_lamp:
+                self.pictures[first:first + length] = map(insert, range(length))
+                self.labels[[first, first + length], CUT] = 1
+
+    def add_flashes_at_cuts(self) -> None:
+        """On the last frames of a shot or on its first. A cut is where the new shot shows."""
+        canvas = self.canvas
+        self.pictures, labels = list(self.pictures), self.labels
+        for cut in np.flatnonzero(labels[4:FRAMES - 4, CUT] == 1) + 4:
+            near = labels[cut - 4:cut + 5, :KIND]
+            if np.count_nonzero(near) > 1 or canvas.chance(0.4):
+                continue
+            length = canvas.choice((1, 1, 2, 2, 3))
+            gain, lift = canvas.uniform(1, 2.5), canvas.uniform(15, 110)
+            kind = canvas.choice(("before", "before", "before", "white", "after"))
+            first = cut if kind == "after" else cut - length
+            old = self.pictures[cut - 1], self.pictures[cut]
+            for frame in range(first, first + length):
+                before = self.pictures[frame]
+                self.pictures[frame] = (canvas.flat(WHITE) if kind == "white"
+                                        else effects.graded(before, gain, lift))
+                if kind != "after":
+                    visible = min(difference(each, self.pictures[frame]) for each in old) > 8
+                    labels[frame, FLASH] = 1 if visible else EITHER
+            if kind == "after":
+                labels[cut + 1:cut + length + 1, FLASH] = EITHER
+
     def edit(self, flashes: bool) -> None:
         canvas = self.canvas
         old: Shot | None = None
@@ -197,6 +244,8 @@ class Editor:
                 self.labels[begun + 1:len(self.pictures) + 1, FLASH] = EITHER
             elif flashes and canvas.chance(0.5):
                 self.add_flashes(start)
+            elif canvas.chance(0.04):
+                self.add_insert(start)
             old = later(new, played + length)
         del self.pictures[FRAMES:]
         for frame in np.flatnonzero(self.labels[:FRAMES, CUT]):
@@ -268,12 +317,12 @@ class Editor:
         labels[labels[:, KIND] <= Kind.FADE_IN, KIND] ^= 1
         return other
 
-    def convert_rate(self) -> None:
+    def convert_rate(self, only_repeats: bool) -> None:
         """To a higher frame rate: by repeats, by blends, or by pulldown of fields."""
         canvas = self.canvas
-        how = canvas.choice(("repeat", "repeat", "blend", "fields"))
-        rate = canvas.choice((0.8, 0.8, 5 / 6, 0.5, 0.4) + (0.5, 1 / 3, 1 / 6) * (how == "repeat"))
-        if self.patterns_only and canvas.chance(0.6):
+        how = "repeat" if only_repeats else canvas.choice(("repeat",) * 3 + ("blend", "fields"))
+        rate = canvas.choice((0.8, 0.8, 5 / 6, 0.5, 0.4) + (0.5, 1 / 3, 1 / 3) * (how == "repeat"))
+        if not only_repeats and canvas.chance(0.6 if self.patterns_only else 0.1):
             how, rate = "repeat", 1 / canvas.randint(2, 7)
         source, labels = self.pictures, self.labels
         self.pictures, self.labels = [], np.zeros_like(labels)
@@ -315,7 +364,7 @@ def add_effects(editor: Editor) -> list[Picture]:
         editor.labels[editor.labels[:, FLASH] == 0, FLASH] = EITHER
     if canvas.chance(0.12):
         film = effects.softened(canvas, film)
-    has_bars = canvas.chance(0.18) and not editor.slides
+    has_bars = canvas.chance(0.12) and not editor.slides
     if has_bars:
         effects.letterbox(canvas, film)
     if canvas.chance(0.1):
@@ -323,6 +372,12 @@ def add_effects(editor: Editor) -> list[Picture]:
     if canvas.chance(0.1 if has_bars else 0.3):
         inset = shots.filmed(canvas, canvas.choice(editor.any_clip()), FRAMES, 1, True)
         effects.overlay(canvas, film, editor.photo(), inset)
+    if canvas.chance(0.12):
+        film = layouts.flattened(canvas, film)
+    if canvas.chance(0.1):
+        film = layouts.flickering(canvas, film)
+    if canvas.chance(0.1):
+        film = layouts.framed(canvas, film, editor.photo())
     return film
 
 
@@ -338,27 +393,36 @@ def make_films(seed: int, clips: list[list[Footage]], patterns_only: bool) -> li
 
 def finish_film(editor: Editor) -> Film:
     canvas = editor.canvas
-    # At another rate, a flash could become two cuts.
+    if canvas.chance(0.12) and not editor.slides:
+        editor.add_flashes_at_cuts()
+    # Blended with its neighbours, a flash could become two cuts.
     has_flash = (editor.labels[:, FLASH] == 1).any()
-    if canvas.chance(0.5 if editor.patterns_only else 0.25) and not has_flash:
-        editor.convert_rate()
-    planes = np.empty((FRAMES, 3, canvas.height, canvas.width), np.uint8)
-    for picture, parts in zip(add_effects(editor), planes):
+    if not editor.is_slide_show and canvas.chance(
+            0.12 if has_flash else 0.5 if editor.patterns_only else 0.25):
+        editor.convert_rate(only_repeats=has_flash)
+    pictures = add_effects(editor)
+    height, width = pictures[0].shape[:2]
+    planes = np.empty((FRAMES, 3, height, width), np.uint8)
+    for picture, parts in zip(pictures, planes):
         cv2.split(picture, list(parts))
     if canvas.chance(0.15) and not editor.patterns_only:
         planes = effects.coded(canvas, planes)
 
     # The back end's costs depend on the size, so a few films are far larger or smaller.
-    tiny_share = 12 if editor.content == "patterns" else 1.5
+    # In a tiny one, a lamp could not be told from a cut.
+    tiny_share = 0 if editor.lamps else 30 if editor.content == "patterns" else 3
     huge_share = 0 if editor.patterns_only else 2.5
     scale = canvas.choices((1, 2, 5, 0), (78, 16.5, huge_share, tiny_share))[0]
-    size = (int(canvas.width * scale), int(canvas.height * scale))
+    scale = min(scale, 1200 // max(width, height)) if scale > 1 else scale
+    size = (width * scale, height * scale)
     if scale == 0:
-        size = (int(canvas.spread(2, 130)), int(canvas.spread(2, 100)))
+        size = canvas.choices(((int(canvas.spread(2, 130)), int(canvas.spread(2, 100))),
+                               (canvas.randint(100, 600), 2), (2, canvas.randint(100, 600))),
+                              (6, 1, 1))[0]
     lumas = [luma if scale == 1 else cv2.resize(
         luma, size, interpolation=cv2.INTER_LINEAR if scale else cv2.INTER_AREA)
         for luma in planes[:, 0]]
     if canvas.chance(0.08 if editor.slides else 0.35):
-        deviation = canvas.spread(0.7, 45 if editor.content == "patterns" else 9)
+        deviation = canvas.spread(0.7, 45 if editor.content == "patterns" else 14)
         lumas = [effects.noisy_plane(canvas, luma, deviation) for luma in lumas]
     return Film(lumas, np.ascontiguousarray(planes[:, 1:, ::4]), editor.labels[:FRAMES])

@@ -16,10 +16,12 @@ SIDE = 384  # The longer one, in pixels.
 SHORTEST_SHOT = 10  # In frames.
 
 
-def decode(clip: Path, frames: int, cache: Path) -> Footage:
-    stored = cache / f"{clip.name}.npy"
+def decode(folder: Path, name: str, frames: int, cache: Path) -> Footage:
+    stored = cache / f"{name}.npy"
     if not stored.exists():
-        scale = f"scale={SIDE}:{SIDE}:force_original_aspect_ratio=decrease:flags=area:out_range=tv"
+        clip = footage.for_fitting(folder, name)
+        scale = f"scale={SIDE}:{SIDE}:force_original_aspect_ratio=decrease:flags=area"
+        scale += "+bitexact+accurate_rnd:out_range=tv"
         stream = subprocess.check_output(
             ["ffmpeg", "-v", "error", "-nostdin", "-i", clip, "-frames:v", str(frames), "-fps_mode",
              "passthrough", "-vf", scale, "-pix_fmt", "yuv444p", "-f", "yuv4mpegpipe", "-"])
@@ -36,7 +38,7 @@ def read_clips(folder: Path, cache: Path) -> list[list[Footage]]:
     """The shots of each clip."""
     clips = []
     for use in footage.USES["scene-fit"]:
-        pictures = decode(footage.checked(folder, use["file"]), use["frames"], cache)
+        pictures = decode(folder, use["file"], use["frames"], cache)
         skipped = {first: last + 1 for first, last in footage.frame_ranges(use.get("skip", ""))}
         cuts = [frame for frame, _ in footage.frame_ranges(footage.CLIPS[use["file"]].cuts)]
         ends = sorted({0, len(pictures), *cuts, *skipped, *skipped.values()})

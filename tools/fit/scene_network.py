@@ -9,9 +9,12 @@ from tools.fit.scene_films import CUT, ECHO, EITHER, FLASH, GRADUAL, KIND, Label
 
 Values = NDArray[np.float32]  # By film, frame and unit.
 Features = NDArray[np.int16]
+# Fills the first feature where a film has no more pictures.
+ABSENT = -1
 
 # As in classifier.cpp.
-WIDTH = 48
+FEATURES = 208
+WIDTH = 64
 STRIDES = (1, 3, 9)
 AHEAD = (0, 1, 2, 3, 5, 9, 16, 28)
 OUTPUTS = 8
@@ -27,7 +30,7 @@ BATCH = 16
 PEAK_LEARNING_RATE = 4e-3
 WEIGHT_DECAY = 0.1
 # In standard deviations. It keeps the fit from relying on exact values of generated films.
-FEATURE_NOISE = 0.1
+FEATURE_NOISE = 0.25
 
 
 def taps(values: Values, offsets: tuple[int, ...]) -> Values:
@@ -118,9 +121,9 @@ def loss_gradient(logits: Values, labels: Labels) -> Values:
 
 
 class Network:
-    def __init__(self, features: Features) -> None:
-        self.rng = np.random.default_rng(0)
-        sample = features[::10].reshape(-1, features.shape[-1])
+    def __init__(self, features: Features, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
+        sample = features[::10][features[::10, :, 0] != ABSENT]
         self.means = sample.mean(axis=0).round().astype(np.float32)
         self.scales = (ONE * ONE / np.maximum(sample.std(axis=0), 16)).round().astype(np.float32)
         self.entry = Layer(self.rng, features.shape[-1], WIDTH, 0.7)
@@ -138,7 +141,7 @@ class Network:
         state = self.entry.apply(scaled.clip(-LARGEST_VALUE, LARGEST_VALUE))
         for stage, stride in zip(self.stages, STRIDES):
             state = stage.apply(taps(state, (0, -stride, -2 * stride)), state)
-        gathered = self.gather.apply(taps(state, AHEAD) * tap_mask)
+        gathered = self.gather.apply(taps(state * (features[..., :1] != ABSENT), AHEAD) * tap_mask)
         return self.decide.sums(self.weigh.apply(gathered, gathered))
 
     def learn(self, features: Features, labels: Labels, noise: Values) -> None:
@@ -146,9 +149,12 @@ class Network:
         frames_seen = self.rng.choice((0, *AHEAD, *[AHEAD[-1]] * 10), (*labels.shape[:2], 1))
         tap_mask = np.repeat((frames_seen >= AHEAD).astype(np.float32), WIDTH, axis=-1)
         labels = as_far_as_seen(labels, frames_seen[..., 0])
-        gradient = self.decide.back(loss_gradient(self.logits(features, tap_mask, noise), labels))
+        present = features[..., :1] != ABSENT
+        logits = self.logits(features, tap_mask, noise)
+        gradient = self.decide.back(loss_gradient(logits, labels) * present)
         gradient += self.weigh.back(gradient * self.weigh.active)
         gradient = taps_gradient(self.gather.back(gradient * self.gather.active) * tap_mask, AHEAD)
+        gradient *= present
         for stage, stride in zip(self.stages[::-1], STRIDES[::-1]):
             gradient += taps_gradient(stage.back(gradient * stage.active),
                                       (0, -stride, -2 * stride))

@@ -10,15 +10,15 @@ from tools.fit.scene_canvas import (BLACK, FRAMES, WHITE, Canvas, Field, Shot, b
 from tools.fit.scene_footage import Footage, Picture
 
 
-def camera_path(canvas: Canvas, length: int) -> Field:
+def camera_path(canvas: Canvas, length: int, action: bool) -> Field:
     """For each frame: the shift right and down in picture widths, the log of zoom, the roll."""
     speeds = np.zeros((4, FRAMES), np.float32)
     if canvas.chance(0.6):
         pace = canvas.choice((canvas.spread(0.0005, 0.02), canvas.spread(0.005, 0.06)))
         speeds[0] += pace * (canvas.sign() + 1.5 * canvas.random() * canvas.wander(20))
         speeds[1] += pace * canvas.spread(0.05, 1) * canvas.wander(30)
-    if canvas.chance(0.35):
-        shake, period = canvas.spread(0.001, 0.04), canvas.spread(1, 8)
+    if canvas.chance(0.7 if action else 0.35):
+        shake, period = canvas.spread(0.005 if action else 0.001, 0.04), canvas.spread(1, 8)
         for axis, reach in ((0, 1), (1, 0.7), (3, 30)):
             speeds[axis] += shake * reach * canvas.wander(period)
     if canvas.chance(0.35):
@@ -32,15 +32,18 @@ def camera_path(canvas: Canvas, length: int) -> Field:
     return np.asarray(path.T)
 
 
-def filmed(canvas: Canvas, footage: Footage, length: int, zoom: float, plain: bool) -> Shot:
+def filmed(canvas: Canvas, footage: Footage, length: int, zoom: float, plain: bool,
+           action: bool = False) -> Shot:
     """A view of real footage. Unless `plain`, it may have its own speed and camera."""
     frames, height, width = footage.shape[:3]
     speed = 1 if plain else canvas.choice((0, 1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 5))
+    if action:
+        speed = canvas.choice((1, 2, 2, 3, 3, 4, 6))
     start = canvas.randint(0, max(frames - length * speed, 0))
     cover = max(canvas.width / width, canvas.height / height) * zoom
     part_width, part_height = int(canvas.width / cover), int(canvas.height / cover)
     left, top = canvas.randint(0, width - part_width), canvas.randint(0, height - part_height)
-    path = camera_path(canvas, length) if not plain and canvas.chance(0.5) else None
+    path = camera_path(canvas, length, action) if not plain and canvas.chance(0.5) else None
     shutter = canvas.choice((0, 0.5, 0.5, 1)) * canvas.width
 
     def shot(frame: int) -> Picture:

@@ -82,14 +82,16 @@ inline void add_row(const CostInputs& inputs, BlockRow row, const model::Choice*
   }
   uint32_t motion = 0;
   uint32_t vector_bits = 0;
+  uint32_t still_saving = 0;
   if (const model::Match* matches = inputs.forward != nullptr ? inputs.forward : inputs.backward) {
     matches += row.index * columns;
     for (int x = border; x < columns - border; ++x) {
       motion += std::abs(matches[x].motion.x) + std::abs(matches[x].motion.y);
       vector_bits += matches[x].bits;
+      still_saving += model::still_saving(choices[x], stats[x], matches[x].motion);
     }
   }
-  totals += {cost, weighted_cost, intra_blocks, motion, vector_bits};
+  totals += {cost, weighted_cost, intra_blocks, motion, vector_bits, still_saving};
 }
 
 template <typename Tile>

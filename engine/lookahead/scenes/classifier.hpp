@@ -1,5 +1,5 @@
-// A small neural network over the frames' features. It computes in integers, so its scores are the
-// same on every machine. tools/fit/scene_fit.py fits its weights.
+// A small neural network over the pictures' features. It computes in integers, so its scores are
+// the same on every machine. tools/fit/scene_fit.py fits its weights.
 #pragma once
 
 #include <array>
@@ -15,10 +15,10 @@ inline constexpr int kLogit = 256;
 
 enum class RampKind : uint8_t { kFadeOut, kFadeIn, kDissolve, kWipe };
 
-/// The logit of each kind of change from the previous frame to this one.
+/// The logit of each kind of change from the previous picture to this one.
 struct SceneScore {
   int cut = 0;
-  int echo = 0;  ///< The second half of a cut, after a frame that mixes both shots.
+  int echo = 0;  ///< The second half of a cut, after a picture that mixes both shots.
   int flash = 0;
   int gradual = 0;
   RampKind kind = RampKind::kDissolve;  ///< If it is gradual.
@@ -26,28 +26,28 @@ struct SceneScore {
 
 class Classifier {
  public:
-  /// A frame's score is final once this many frames follow it.
-  static constexpr int kFutureFrames = 28;
-  static constexpr int kWidth = 48;
+  /// A picture's score is final once this many pictures follow it.
+  static constexpr int kFuturePictures = 28;
+  static constexpr int kWidth = 64;
 
-  /// Takes each frame in turn, from 0.
-  void add_frame(const Features& features);
-  /// Scores a frame from those added so far. The network is trained for any number of future
-  /// frames, including none.
-  [[nodiscard]] SceneScore classify(int64_t frame) const;
-  void forget_before(int64_t frame);
+  /// Takes each picture in turn, from 0.
+  void add_picture(const Features& features);
+  /// Scores a picture from those added so far. The network is trained for any number of future
+  /// pictures, including none.
+  [[nodiscard]] SceneScore classify(int64_t number) const;
+  void forget_before(int64_t number);
 
  private:
   using State = std::array<int16_t, kWidth>;
 
-  /// Each stage's activations for one frame. They depend only on past frames, so never change.
+  /// Each stage's activations for one picture. They depend only on past pictures, so never change.
   using Stages = std::array<State, 4>;
 
-  /// Zeros for a frame before the first or after the newest.
-  [[nodiscard]] const State& state(int64_t frame, int stage) const;
+  /// Zeros for a picture before the first or after the newest.
+  [[nodiscard]] const State& state(int64_t number, int stage) const;
 
   int64_t oldest_ = 0;
-  std::deque<Stages> frames_;
+  std::deque<Stages> pictures_;
 };
 
 }  // namespace cllookahead::scenes

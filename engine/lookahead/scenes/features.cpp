@@ -5,22 +5,15 @@
 #include <cmath>
 #include <memory>
 #include <numeric>
-#include <tuple>
 
-#include "engine/lookahead/geometry.hpp"
 #include "engine/lookahead/scenes/tile_search.hpp"
-#include "kernels/lookahead/model.h"
+#include "engine/simd/wide.hpp"
 
 namespace cllookahead::scenes {
 namespace {
 
-using FrameStats = FeatureTracker::FrameStats;
-
 /// In 8-bit luma levels.
 constexpr uint8_t kStrongChange = 12;
-
-/// The index of describe_prediction's first feature.
-constexpr int kPredictedShare = 0;
 
 /// Appends features. Each `floor` damps a ratio or logarithm whose terms are near zero.
 class FeatureList {
@@ -90,22 +83,6 @@ void describe_picture(const Signature& signature, FeatureList& list) {
   list.add_log(saturation, 2 * kChromaCells);
 }
 
-/// The logarithm of 1 - correlation of the coarse cells, which ignores brightness and contrast.
-void describe_layouts(const Signature& from, const Signature& to, FeatureList& list) {
-  constexpr int64_t kCount = Signature::kCoarseCells;
-  const auto covariance = [](const Signature& one, const Signature& other) {
-    const auto& [first, second] = std::tie(one.coarse, other.coarse);
-    return kCount * std::inner_product(first.begin(), first.end(), second.begin(), 0) -
-           int64_t{std::accumulate(first.begin(), first.end(), 0)} *
-               std::accumulate(second.begin(), second.end(), 0) +
-           kCount * kCount / 4;
-  };
-  // A square root is exactly rounded, so the same everywhere.
-  const auto whole = static_cast<int64_t>(
-      std::sqrt(static_cast<double>(covariance(from, from) * covariance(to, to))));
-  list.add_log(std::max<int64_t>(whole - covariance(from, to), 0) * 1024 / whole, 16);
-}
-
 /// From -1 if every region's contrast is below its mean in the two others, to 1 if each is above.
 /// Transitions and light act on all regions alike, and motion does not.
 void describe_agreement(const Signature& signature, const Signature& one, const Signature& other,
@@ -132,7 +109,7 @@ void describe_change(const Signature& from, const Signature& to, FeatureList& li
   list.add_log(sad(from.sorted_luma, to.sorted_luma), Signature::kCoarseCells / 4);
   list.add_log(sad(from.colours, to.colours), kChromaCells);
   list.add_log(sad(from.sorted_chroma, to.sorted_chroma), kChromaCells / 2);
-  describe_layouts(from, to, list);
+  list.add_log(layout_change(from, to), 16);
 
   const auto where_changed = [&](const auto& cell) {
     return total(plane_of([&](int i) { return cell(i) & changed[i]; }));
@@ -163,8 +140,8 @@ void describe_blend(const std::array<uint8_t, kCount>& from,
 
 /// The middle of a dissolve is the blend of its ends, and has less detail than they however they
 /// move. In a wipe, each cell of the middle is that of one end or the other.
-void describe_middle(const FrameStats& first, const FrameStats& between, const FrameStats& last,
-                     int blocks, FeatureList& list) {
+void describe_middle(const Picture& first, const Picture& between, const Picture& last,
+                     FeatureList& list) {
   const Signature& from = first.signature;
   const Signature& middle = between.signature;
   const Signature& to = last.signature;
@@ -184,7 +161,9 @@ void describe_middle(const FrameStats& first, const FrameStats& between, const F
   describe_agreement(middle, from, to, list);
   list.add_growth(2 * middle.spread, from.spread + to.spread, kCells);
   list.add_growth(2 * middle.contrast, from.contrast + to.contrast, kCells);
-  list.add_growth(2 * between.detail, first.detail + last.detail, 8 * blocks);
+  const auto detail = [](const Picture& picture) { return picture.sketch.prediction.detail; };
+  list.add_growth(2 * detail(between), detail(first) + detail(last),
+                  8 * last.sketch.prediction.blocks);
 }
 
 /// How far the strongest column, and then the strongest row, stands out from the others.
@@ -222,10 +201,6 @@ void describe_wipe(const Signature& earliest, const Signature& before, const Sig
   describe_lines(across, slopes(kColumns), list);
 }
 
-constexpr int kFaintTile = 4 * kTileCells;
-
-bool is_unmatched(const TileMatch& match) { return 2 * match.error > match.energy + kFaintTile; }
-
 /// How well motion explains the tiles that are not still.
 void describe_matches(const TileMatches& matches, FeatureList& list) {
   TileMatch sum;
@@ -235,7 +210,7 @@ void describe_matches(const TileMatches& matches, FeatureList& list) {
     if (8 * match.in_place < match.energy + kFaintTile) continue;
     sum.energy += match.energy;
     sum.error += match.error;
-    lost += is_unmatched(match);
+    lost += match.is_lost();
     if (int64_t{match.error} * best.energy < int64_t{best.error} * match.energy) best = match;
   }
   list.add_share(sum.error, sum.energy, kFaintTile);
@@ -259,93 +234,59 @@ void describe_motion(const TileMatches& matches, FeatureList& list) {
 }
 
 /// The share of the detail that the back end's search predicts. It sees finer and further than the
-/// tiles. The modes' fixed penalties are taken out, so that flat areas count for nothing.
-void describe_prediction(const Totals& inter, int64_t detail, int blocks, FeatureList& list) {
-  const auto intra_blocks = static_cast<int64_t>(inter.intra_blocks);
-  const int64_t penalties =
-      intra_blocks * model::kIntraPenalty + (blocks - intra_blocks) * model::kInterPenalty;
-  const int64_t left = std::clamp<int64_t>(static_cast<int64_t>(inter.cost) - penalties, 0, detail);
-  list.add_share(detail - left, detail, blocks);
-  list.add_log((detail - left) * 1024 / (detail + blocks), 16);
-  list.add_log(left * 1024 / (detail + blocks), 16);
+/// tiles.
+void describe_prediction(const Prediction& now, FeatureList& list) {
+  list.add(now.predicted());
+  list.add_log(now.predicted(), 16);
+  list.add_log(1024 - now.predicted(), 16);
+  list.add_log(std::min(now.blocks, 400), 4);  // Few blocks say little.
 }
 
-int counted_blocks(const model::Level& level) {
-  const int border = 2 * model::uncounted_border(level);
-  return (level.columns - border) * (level.rows - border);
+/// The rest of what that search has found. Still parts of the frame add nothing to these.
+void describe_search(const Picture& earlier, const Picture& picture, FeatureList& list) {
+  const Prediction& before = earlier.sketch.prediction;
+  const Prediction& now = picture.sketch.prediction;
+  const Size area = picture.signature.area.size;
+  const int samples = picture.sketch.size.width * picture.sketch.size.height;
+  const int blocks = std::max(now.blocks * area.width * area.height / samples, 1);
+  list.add_share(area.width * area.height, samples);
+  list.add_share(now.intra_blocks, blocks);
+  list.add_log(std::min<int64_t>(now.residual / blocks, 1024), 8);
+  list.add_growth(now.residual, before.residual, 4 * blocks);
+  list.add_log(now.predicted_in_motion(), 16);
+  list.add_growth(now.predicted_in_motion(), before.predicted_in_motion(), 32);
+  list.add_share(now.still, now.detail, now.blocks);
+  // In parts of the picture's size, so that this leaves no trace.
+  const auto side = static_cast<int>(std::sqrt(blocks));
+  list.add_log(4 * now.motion / blocks / side, 2);
+  list.add_growth(now.motion, before.motion, blocks * side);
+  list.add_log(4 * now.vector_bits / blocks, 8);
 }
 
 }  // namespace
 
-FeatureTracker::FeatureTracker(LookaheadBackEnd& back_end, Size size)
-    : back_end_(back_end),
-      grid_(Geometry(size).base()),
-      counted_blocks_(counted_blocks(grid_)),
-      ring_(kLags.back() + precomputed_.size()) {}
-
-FrameStats& FeatureTracker::at(int64_t frame) {
-  return ring_[std::max<int64_t>(frame, 0) % std::ssize(ring_)];
-}
-
-void FeatureTracker::measure(std::span<const InputFrame> inputs, ThreadPool& pool) {
-  const int64_t first = newest_ + 1;
-  // A picture with fewer blocks than cells is small enough to be read here.
-  const bool is_small = block_count(grid_) < kCells;
-  for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (!is_small) {
-      const std::span<const uint8_t> thumbnail = back_end_.thumbnail(first + i);
-      precomputed_[i].thumbnail.assign(thumbnail.begin(), thumbnail.end());
-    }
-    const auto intra_cost = static_cast<int64_t>(back_end_.cost({first + i}).cost);
-    at(first + i).detail =
-        std::max<int64_t>(intra_cost - counted_blocks_ * model::kIntraPenalty, 0);
-  }
-  pool.run(inputs.size(), [&](size_t i) {
-    const LumaView thumbnail{
-        precomputed_[i].thumbnail.data(), grid_.columns, {grid_.columns, grid_.rows}};
-    at(first + static_cast<int64_t>(i))
-        .signature.compute(is_small ? inputs[i].luma : thumbnail, inputs[i].chroma);
-  });
-  for (int64_t frame = first; frame < first + std::ssize(inputs); ++frame) {
-    FrameStats& now = at(frame);
-    now.step = sad(at(frame - 1).signature.cells, now.signature.cells);
-    now.abrupt = 4 * now.step > 5 * at(frame - 1).step + 8 * kCells;
-  }
-}
-
-void FeatureTracker::precompute(std::span<const InputFrame> inputs, ThreadPool& pool) {
-  if (newest_ + 1 < precomputed_end_) return;
-  inputs = inputs.first(std::min(inputs.size(), precomputed_.size()));
-  measure(inputs, pool);
-  precomputed_first_ = newest_ + 1;
-  precomputed_end_ = precomputed_first_ + std::ssize(inputs);
-  pool.run(inputs.size(), [&](size_t place) {
-    const int64_t frame = precomputed_first_ + static_cast<int64_t>(place);
-    for (size_t i = 0; i < kLags.size(); ++i) {
-      // What has changed over many frames is much the same a frame later.
-      constexpr int kUpdatesPerLag = 8;
-      const bool is_due = frame % std::max(kLags[i] / kUpdatesPerLag, 1) == 0;
-      Features lag;
-      precomputed_[place].lags[i].assign(
-          lag.begin(), lag.begin() + (is_due ? describe_lag(frame, kLags[i], lag) : 0));
+void FeatureTracker::add(std::span<const InputFrame> inputs, ThreadPool& pool, const Visit& visit) {
+  pictures_.add(inputs, pool, [&](int64_t first, int64_t end) {
+    pool.run(end - first, [&](size_t i) {
+      simd::widened([&] { describe_lags(first + static_cast<int64_t>(i), batch_[i]); });
+    });
+    for (int64_t number = first; number < end; ++number) {
+      newest_ = number;
+      describe_newest(batch_[number - first]);
+      visit(features_);
     }
   });
 }
 
-const Features& FeatureTracker::next(const InputFrame& input) {
-  ThreadPool this_thread(1);
-  precompute({&input, 1}, this_thread);
-  ++newest_;
-  const FrameStats& now = back(0);
-  const FrameStats& before = back(1);
+void FeatureTracker::describe_newest(const LagFeatures& lags) {
+  const Picture& now = back(0);
+  const Picture& before = back(1);
+  const Prediction& prediction = now.sketch.prediction;
   FeatureList list(features_);
-
-  describe_prediction(back_end_.cost({newest_, newest_ > 0 ? 1 : 0}), now.detail, counted_blocks_,
-                      list);
-  list.add_log(std::min(counted_blocks_, 100), 4);  // Few blocks say little.
+  describe_prediction(prediction, list);
   list.add_log(std::min<int64_t>(newest_, 4), 1);
   describe_picture(now.signature, list);
-  list.add_growth(now.detail, before.detail, 4 * counted_blocks_);
+  list.add_growth(prediction.detail, before.sketch.prediction.detail, 4 * prediction.blocks);
   list.add_growth(now.signature.contrast, before.signature.contrast, kCells / 2);
   list.add_growth(now.signature.brightness, before.signature.brightness, 64 * kCells);
   list.add_growth(now.signature.spread, before.signature.spread, kCells / 2);
@@ -355,62 +296,42 @@ const Features& FeatureTracker::next(const InputFrame& input) {
 
   int16_t* start = list.end();
   for (size_t i = 0; i < kLags.size(); ++i) {
-    if (const auto& lag = precomputed_[newest_ - precomputed_first_].lags[i]; !lag.empty()) {
-      lag_sizes_[i] = std::ranges::copy(lag, start).out - start;
-    }
+    if (!lags[i].empty()) lag_sizes_[i] = std::ranges::copy(lags[i], start).out - start;
     start += lag_sizes_[i];
   }
-  return features_;
+
+  FeatureList rest({start, features_.end()});
+  describe_search(before, now, rest);
+  // How long the two pictures before were held.
+  rest.add_log(std::max<int64_t>(now.frame - before.frame - 1, 0), 1);
+  rest.add_log(std::max<int64_t>(before.frame - back(2).frame - 1, 0), 1);
 }
 
-bool FeatureTracker::repeats_frame(int lag) {
-  const Plane& now = back(0).signature.normalized;
-  const TileMatches across = match_tiles<kFar>(back(lag).signature.normalized, now);
-  // What the frame before matches as well is an overlay, or chance.
-  const TileMatches adjacent = match_tiles<kFar>(back(1).signature.normalized, now);
-  int found = 0;
-  for (int i = 0; i < kTiles; ++i) {
-    found += 2 * across[i].error < across[i].energy && 5 * across[i].error < 4 * adjacent[i].error;
-  }
-  return found > kTiles / 2;
-}
-
-bool FeatureTracker::replaces_held_picture() {
-  constexpr int kUnpredicted = 1024 / 20;
-  const Signature& now = back(0).signature;
-  const Signature& held = back(1).signature;
-  if (newest_ < 3 || !back(0).abrupt || std::max(back(1).step, back(2).step) > kCells / 4 ||
-      features_[kPredictedShare] > kUnpredicted) {
-    return false;
-  }
-  return kTiles / 2 < std::ranges::count_if(match_tiles<kNear>(held.normalized, now.normalized),
-                                            is_unmatched) &&
-         std::min(now.contrast, held.contrast) > 2 * kCells;
-}
-
-bool FeatureTracker::changes_histogram() {
-  const int histogram_change = sad(back(0).signature.sorted_luma, back(1).signature.sorted_luma);
-  return histogram_change > 8 * Signature::kCoarseCells &&
-         4 * histogram_change > 3 * sad(back(0).signature.coarse, back(1).signature.coarse);
-}
-
-ptrdiff_t FeatureTracker::describe_lag(int64_t frame, int lag, std::span<int16_t> features) {
+void FeatureTracker::describe_lags(int64_t number, LagFeatures& lags) const {
   constexpr int kMaxSearchLag = 8;
-  const FrameStats& first = at(frame - lag);
-  const FrameStats& now = at(frame);
-  FeatureList list(features);
-  describe_change(first.signature, now.signature, list);
-  if (lag % 2 == 0) describe_middle(first, at(frame - lag / 2), now, counted_blocks_, list);
-  if (lag <= kMaxSearchLag) {
-    // Two or three frames back, a search is worth its time only across what may be a flash.
-    const bool moves = lag == 1 || lag >= 4 || at(frame - lag + 1).abrupt || now.abrupt;
-    const TileMatches matches =
-        (moves ? match_tiles<kNear> : match_tiles<SearchRange{}>)(first.signature.normalized,
-                                                                  now.signature.normalized);
-    describe_matches(matches, list);
-    if (lag == 1) describe_motion(matches, list);
+  // What has changed over many pictures is much the same a picture later.
+  constexpr int kUpdatesPerLag = 8;
+  const Picture& now = pictures_[number];
+  for (size_t i = 0; i < kLags.size(); ++i) {
+    const int lag = kLags[i];
+    lags[i].clear();
+    if (number % std::max(lag / kUpdatesPerLag, 1) != 0) continue;
+    const Picture& first = pictures_[number - lag];
+    Features features;
+    FeatureList list(features);
+    describe_change(first.signature, now.signature, list);
+    if (lag % 2 == 0) describe_middle(first, pictures_[number - lag / 2], now, list);
+    if (lag <= kMaxSearchLag) {
+      // Two or three pictures back, a search is worth its time only across what may be a flash.
+      const bool moves = lag == 1 || lag >= 4 || pictures_[number - lag + 1].abrupt || now.abrupt;
+      const TileMatches matches =
+          (moves ? match_tiles<kNear> : match_tiles<SearchRange{}>)(first.signature.normalized,
+                                                                    now.signature.normalized);
+      describe_matches(matches, list);
+      if (lag == 1) describe_motion(matches, list);
+    }
+    lags[i].assign(features.data(), list.end());
   }
-  return list.end() - features.data();
 }
 
 }  // namespace cllookahead::scenes

@@ -1,6 +1,8 @@
 #include "engine/lookahead/scenes/scene_detector.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 namespace cllookahead {
 
@@ -8,14 +10,19 @@ using namespace scenes;
 
 namespace {
 
-/// How many finalized frames are kept, to tell where an open transition began.
-constexpr int kHistoryFrames = 128;
+/// How many finalized pictures are kept, to tell where an open transition began.
+constexpr int kHistory = 128;
 
 constexpr int kDoubtfulScore = -2 * kLogit;
 constexpr int kCertainScore = 16 * kLogit;
 /// Added to the cut score of a frame that wholly replaces a still picture. The classifier takes
 /// such frames for fast motion at a low frame rate, but a slide show is more likely.
 constexpr int kSlideShowBonus = 10 * kLogit;
+
+constexpr int kMaxUnpredictedBonus = 8 * kLogit;
+/// Taken from the cut score of what may be a change of light. Real lamps look more like cuts than
+/// those that the classifier was fitted to.
+constexpr int kLightPenalty = 5 * kLogit / 2;
 
 /// The score that a cut must exceed: 0 at the default sensitivity, -3 logits at 100, and about 11
 /// logits at 1. A sensitivity of 0 reports cuts as the default does.
@@ -32,10 +39,10 @@ bool is_flash(const SceneScore& score) { return score.flash > std::max(score.cut
 
 SceneDetector::SceneDetector(LookaheadBackEnd& back_end, Size size, const PlanSettings& settings,
                              ThreadPool* pool)
-    : pool_(pool),
+    : pool_(pool != nullptr ? *pool : this_thread_),
       cut_threshold_(cut_threshold(settings.scenecut)),
       depth_(settings.depth),
-      finds_only_fades_(std::min(size.width, size.height) < kRows),
+      is_tiny_(std::min(size.width, size.height) < kRows),
       features_(back_end, size) {}
 
 void SceneDetector::list_costs(int64_t frame, std::vector<CostKey>& keys) {
@@ -43,67 +50,107 @@ void SceneDetector::list_costs(int64_t frame, std::vector<CostKey>& keys) {
   if (frame > 0) keys.push_back({frame, 1});
 }
 
-void SceneDetector::classify_new_frames() {
-  const int64_t fresh = newest_ + 1;
-  std::erase_if(replacements_, [&](int64_t frame) { return frame < first_; });
-  for (std::span rest = new_frames_; !rest.empty(); rest = rest.subspan(1)) {
-    if (pool_ != nullptr) features_.precompute(rest, *pool_);
-    ++newest_;
-    classifier_.add_frame(features_.next(rest.front()));
-    planes_.push_back({features_.signature().cells, features_.signature().normalized});
-    if (features_.replaces_held_picture()) replacements_.push_back(newest_);
-    // The first frame has no predecessor, so its scores stay 0.
-    scores_.push_back(newest_ > 0 ? classify(newest_) : SceneScore{});
-    if (const int length = moving_flash_before_newest()) {
-      moving_flashes_.push_back({newest_ - length, newest_});
-    }
-  }
-  new_frames_.clear();
-  const int64_t first_changed = std::max({fresh - Classifier::kFutureFrames, first_, int64_t{1}});
-  for (int64_t frame = first_changed; frame < newest_; ++frame) {
-    scores_[frame - oldest_] = classify(frame);
-  }
+int64_t SceneDetector::place_of(int64_t frame) const {
+  return std::max<int64_t>(
+      std::ranges::upper_bound(steps_, frame, {}, &Step::frame) - steps_.begin() - 1, 0);
 }
 
-SceneScore SceneDetector::classify(int64_t frame) {
-  SceneScore score = classifier_.classify(frame);
-  const bool borders_flash = is_flash(score) || is_flash(scores_[frame - 1 - oldest_]);
-  if (!borders_flash && std::ranges::count(replacements_, frame) > 0) score.cut += kSlideShowBonus;
-  // With only two frames, only the histogram can tell a cut from motion or noise.
-  if (frame == 1 && newest_ == 1) {
-    score.cut = features_.changes_histogram() ? std::max(score.cut, kLogit) : -kCertainScore;
+void SceneDetector::forget_before(int64_t frame) {
+  const int64_t place = place_of(frame);
+  classifier_.forget_before(oldest_ + place);
+  const int64_t forgotten = std::max<int64_t>(place - kHistory, 0);
+  scores_.erase(scores_.begin(), scores_.begin() + forgotten);
+  steps_.erase(steps_.begin(), steps_.begin() + forgotten);
+  records_.erase(records_.begin(), records_.begin() + forgotten);
+  oldest_ += forgotten;
+}
+
+void SceneDetector::add_picture(const Features& features) {
+  const Picture& picture = features_.back(0);
+  classifier_.add_picture(features);
+  steps_.push_back({picture.frame, picture.step});
+  records_.push_back(
+      {.planes = {picture.signature.cells, picture.signature.normalized, picture.signature.spread},
+       .predicted = picture.sketch.prediction.predicted_in_motion(),
+       .changes_layout = changes_layout(features_),
+       .changes_brightness = changes_brightness(features_),
+       .replaces_still = replaces_still(features_)});
+  scores_.emplace_back();
+  if (picture.frame == 0) return;  // It has no predecessor, so its scores stay 0.
+  SceneScore& score = scores_.back() = classify(newest());
+  // With only two pictures, only the histogram can tell a cut from motion or noise.
+  if (oldest_ + newest() == 1) {
+    score.cut = changes_histogram(features_) ? std::max(score.cut, kLogit) : -kCertainScore;
+  }
+  records_.back().moving_flash = moving_flash_before_newest();
+}
+
+SceneScore SceneDetector::classify(int64_t place) const {
+  SceneScore score = classifier_.classify(oldest_ + place);
+  const Record& record = records_[place];
+  if (record.changes_brightness && !record.changes_layout && !is_tiny_) score.cut -= kLightPenalty;
+  const bool borders_flash = is_flash(score) || is_flash(scores_[place - 1]);
+  if (!borders_flash) {
+    score.cut += record.replaces_still ? kSlideShowBonus : unpredicted_bonus(place);
   }
   return score;
 }
 
-int SceneDetector::moving_flash_before_newest() {
-  if (scores_.back().cut <= kDoubtfulScore) return 0;
-  for (int length = 1; length <= kMaxFlashFrames && length < newest_; ++length) {
-    const SceneScore& onset = scores_[newest_ - length - oldest_];
-    if (std::max(onset.cut, onset.flash) > kDoubtfulScore && features_.repeats_frame(length + 1)) {
+// A picture of which nothing can be predicted, between two that can, is a cut however fast they
+// move. The better they are predicted, the more that counts.
+int SceneDetector::unpredicted_bonus(int64_t place) const {
+  constexpr int kNothing = 1024 / 8;
+  const Record& own = records_[place];
+  if (!own.changes_layout || own.predicted > kNothing || place == newest()) return 0;
+  const auto lead = [&](const Record& other) {
+    return std::max(other.predicted - 2 * own.predicted, 0);
+  };
+  const auto both =
+      static_cast<int>(std::sqrt(lead(records_[place - 1]) * lead(records_[place + 1])));
+  return std::min(32 * kLogit * both / 1024, kMaxUnpredictedBonus);
+}
+
+int SceneDetector::moving_flash_before_newest() const {
+  if (scores_.back().cut <= kDoubtfulScore && !records_.back().changes_layout) return 0;
+  for (int length = 1; length <= kMaxFlashFrames && length < newest(); ++length) {
+    const SceneScore& onset = scores_[newest() - length];
+    // A held picture is a flash only among others that are held about as long.
+    const int64_t hold = steps_[newest() - length].frame - steps_[newest() - length - 1].frame;
+    if (steps_.back().frame - steps_[newest() - length].frame > kMaxFlashFrames * hold) break;
+    // Under a strobe, the picture between two flashes is none.
+    if (records_[newest() - length].moving_flash > 0) break;
+    if (std::max(onset.cut, onset.flash) > kDoubtfulScore && returns_to(features_, length + 1)) {
       return length;
     }
   }
   return 0;
 }
 
-void SceneDetector::overrule_cuts_around_flashes() {
-  std::erase_if(moving_flashes_, [&](const Flash& flash) { return flash.back < first_; });
-  for (const auto [start, back] : moving_flashes_) {
-    for (int64_t frame = std::max(start, first_); frame <= back; ++frame) {
-      SceneScore& score = scores_[frame - oldest_];
+void SceneDetector::overrule_cuts_around_flashes(int64_t first_place) {
+  for (int64_t back = first_place; back <= newest(); ++back) {
+    const int length = records_[back].moving_flash;
+    for (int64_t place = std::max(back - length, first_place); length > 0 && place <= back;
+         ++place) {
+      SceneScore& score = scores_[place];
       score.cut = score.gradual = -kCertainScore;
-      if (frame < back) score.flash = kCertainScore;
+      if (place < back) score.flash = kCertainScore;
     }
   }
 }
 
+// A lamp that is switched on may stay on.
+bool SceneDetector::flash_ends(int64_t place) const {
+  const auto coming = steps_ | std::views::drop(place + 1) | std::views::take(kMaxFlashFrames);
+  return std::ranges::any_of(coming,
+                             [&](const Step& step) { return 3 * step.size > steps_[place].size; });
+}
+
 // A cut with a blended frame can score under 0 both as a cut and as a dissolve. This finds those.
-bool SceneDetector::is_blurred_cut(int64_t frame, const Extents& extents) const {
+bool SceneDetector::is_blurred_cut(int64_t place, const Extents& extents) const {
   constexpr int kNeighbours = 2;
   constexpr int kEvenTogether = -5 * kLogit / 2;  // About where the two chances add up to a half.
-  if (depth_ < kFullDepth || frame < kNeighbours || frame + kNeighbours > newest_) return false;
-  const auto own = scores_.begin() + (frame - oldest_);
+  if (depth_ < kFullDepth || place < kNeighbours || place + kNeighbours > newest()) return false;
+  const auto own = scores_.begin() + place;
   if (own->cut > 0 || own->cut <= kDoubtfulScore || own->cut + own->gradual <= kEvenTogether) {
     return false;
   }
@@ -111,7 +158,7 @@ bool SceneDetector::is_blurred_cut(int64_t frame, const Extents& extents) const 
   constexpr int kTrace = -6 * kLogit;
   if (std::max(own[-1].cut, own[1].cut) < kTrace) return false;
   const auto is_near = [&](const Extent& extent) {
-    return extent.start <= frame + kNeighbours && frame <= extent.end + kNeighbours;
+    return extent.start <= place + kNeighbours && place <= extent.end + kNeighbours;
   };
   return std::ranges::max_element(own - kNeighbours, own + kNeighbours + 1, {}, &SceneScore::cut) ==
              own &&
@@ -119,38 +166,30 @@ bool SceneDetector::is_blurred_cut(int64_t frame, const Extents& extents) const 
 }
 
 // Only the last test depends on the sensitivity, so a higher one only ever adds cuts.
-SceneMarks SceneDetector::cut_and_flash_marks(int64_t frame, const Extents& extents) const {
-  if (frame == 0) return {};
-  const SceneScore& score = scores_[frame - oldest_];
-  if (depth_ > 0 && frame < newest_ && is_flash(score)) {
-    // In flicker, many frames in a row may seem to be flashes.
-    const auto end = scores_.begin() + (frame - oldest_);
+SceneMarks SceneDetector::cut_and_flash_marks(int64_t place, const Extents& extents) const {
+  if (steps_[place].frame == 0) return {};
+  const auto own = scores_.begin() + place;
+  if (depth_ > 0 && flash_ends(place) && is_flash(*own)) {
+    // In flicker, many pictures in a row may seem to be flashes.
     return {.flash =
-                frame <= kMaxFlashFrames || !std::all_of(end - kMaxFlashFrames, end, is_flash)};
+                place <= kMaxFlashFrames || !std::all_of(own - kMaxFlashFrames, own, is_flash)};
   }
-  if (score.echo > 0 && scores_[frame - oldest_ - 1].cut > 0) return {};
-  return {.cut = (is_blurred_cut(frame, extents) ? 1 : score.cut) > cut_threshold_};
-}
-
-bool SceneDetector::KeptPlanes::differs_only_in_light(const KeptPlanes& other) const {
-  int error = 0;
-  int whole = 0;
-  for (int i = 0; i < kCells; ++i) {
-    const int changed = abs_diff(cells[i], other.cells[i]) >= kVisibleChange;
-    error += changed * abs_diff(normalized[i], other.normalized[i]);
-    whole += changed * (abs_diff(normalized[i], kZero) + abs_diff(other.normalized[i], kZero));
-  }
-  return 4 * error < whole || (whole == 0 && sad(cells, other.cells) < kCells);
+  if (own->echo > 0 && own[-1].cut > 0) return {};
+  return {.cut = (is_blurred_cut(place, extents) ? 1 : own->cut) > cut_threshold_};
 }
 
 bool SceneDetector::changes_shot(const Extent& extent) const {
+  if (extent.start == 0) return true;
+  const auto start = records_.begin() + extent.start;
+  const auto [dullest, brightest] = std::ranges::minmax(
+      std::ranges::subrange(start - 1, records_.begin() + extent.end + 1) |
+      std::views::transform([](const Record& record) { return record.planes.spread; }));
+  if (extent.kind == Transition::kFade && 6 * dullest + kCells < brightest) return true;
   // With fewer pixels than cells, the blur between them makes slow motion look like a blend.
-  if (finds_only_fades_ && extent.kind != Transition::kFade) return false;
-  if (extent.start == oldest_) return true;
-  const auto start = planes_.begin() + (extent.start - oldest_);
-  return !std::all_of(
-      start, start + (extent.end - extent.start + 1),
-      [&](const KeptPlanes& planes) { return planes.differs_only_in_light(start[-1]); });
+  if (is_tiny_) return false;
+  return !std::all_of(start, records_.begin() + extent.end + 1, [&](const Record& record) {
+    return record.planes.differs_only_in_light(start[-1].planes);
+  });
 }
 
 const std::vector<SceneMarks>& SceneDetector::mark(int64_t first) {
@@ -158,20 +197,28 @@ const std::vector<SceneMarks>& SceneDetector::mark(int64_t first) {
     transitions_.finalize(marks_[frame - first_]);
   }
   first_ = first;
-  classifier_.forget_before(first);
-  const int64_t forgotten = std::max<int64_t>(first - kHistoryFrames - oldest_, 0);
-  scores_.erase(scores_.begin(), scores_.begin() + forgotten);
-  planes_.erase(planes_.begin(), planes_.begin() + forgotten);
-  oldest_ += forgotten;
+  forget_before(first);
 
-  classify_new_frames();
-  overrule_cuts_around_flashes();
-  Extents extents = depth_ >= kFullDepth ? find_transitions(scores_, oldest_) : Extents{};
+  const int64_t first_new = std::ssize(scores_);
+  features_.add(new_frames_, pool_, [&](const Features& features) { add_picture(features); });
+  frames_added_ += std::ssize(new_frames_);
+  new_frames_.clear();
+  const int64_t first_place = place_of(first);
+  const int64_t first_changed =
+      std::max({first_new - Classifier::kFuturePictures, first_place, int64_t{1}});
+  for (int64_t place = first_changed; place < newest(); ++place) scores_[place] = classify(place);
+  overrule_cuts_around_flashes(first_place);
+
+  Extents extents = depth_ >= kFullDepth ? find_transitions(scores_, steps_) : Extents{};
   marks_.clear();
-  for (int64_t frame = first; frame <= newest_; ++frame) {
-    marks_.push_back(cut_and_flash_marks(frame, extents));
+  for (int64_t frame = first, place = first_place; frame < frames_added_; ++frame) {
+    if (place < newest() && steps_[place + 1].frame == frame) ++place;
+    SceneMarks& marks = marks_.emplace_back(cut_and_flash_marks(place, extents));
+    marks.cut = marks.cut && steps_[place].frame == frame;
   }
   std::erase_if(extents, [&](const Extent& extent) { return !changes_shot(extent); });
+  for (Extent& extent : extents)
+    extent = {steps_[extent.start].frame, steps_[extent.end].frame, extent.kind};
   transitions_.mark(extents, marks_);
   return marks_;
 }

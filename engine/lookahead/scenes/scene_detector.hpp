@@ -7,7 +7,7 @@
 
 #include "engine/lookahead/back_end.hpp"
 #include "engine/lookahead/scenes/classifier.hpp"
-#include "engine/lookahead/scenes/features.hpp"
+#include "engine/lookahead/scenes/evidence.hpp"
 #include "engine/lookahead/scenes/transitions.hpp"
 
 namespace cllookahead {
@@ -37,44 +37,48 @@ class SceneDetector {
   const std::vector<SceneMarks>& mark(int64_t first);
 
  private:
-  /// The part of a signature that is kept for as long as its frame may be in a transition.
-  struct KeptPlanes {
-    scenes::Plane cells;
-    scenes::Plane normalized;
+  // The private part counts pictures, by `number` from the first or by `place` from the oldest
+  // kept.
 
-    /// Cells that do not change, such as overlays and bars, are left out.
-    [[nodiscard]] bool differs_only_in_light(const KeptPlanes& other) const;
+  /// What the rules need of a picture.
+  struct Record {
+    scenes::KeptPlanes planes;
+    int predicted = 0;  ///< By the back end, of what does not stand still, in 1024ths.
+    bool changes_layout = false;
+    bool changes_brightness = false;
+    bool replaces_still = false;
+    int moving_flash = 0;  ///< The length of a flash during fast motion that ends before it.
   };
 
-  void classify_new_frames();
-  scenes::SceneScore classify(int64_t frame);
-  /// The length in frames of a flash during fast motion that has just ended; 0 if there is none.
-  int moving_flash_before_newest();
-  void overrule_cuts_around_flashes();
+  [[nodiscard]] int64_t newest() const { return std::ssize(scores_) - 1; }
+  [[nodiscard]] int64_t place_of(int64_t frame) const;
+  void forget_before(int64_t frame);
+  void add_picture(const scenes::Features& features);
+  [[nodiscard]] scenes::SceneScore classify(int64_t place) const;
+  [[nodiscard]] int unpredicted_bonus(int64_t place) const;
+  [[nodiscard]] int moving_flash_before_newest() const;
+  void overrule_cuts_around_flashes(int64_t first_place);
+  [[nodiscard]] bool flash_ends(int64_t place) const;
   [[nodiscard]] bool changes_shot(const scenes::Extent& extent) const;
-  [[nodiscard]] bool is_blurred_cut(int64_t frame, const scenes::Extents& extents) const;
-  [[nodiscard]] SceneMarks cut_and_flash_marks(int64_t frame, const scenes::Extents& extents) const;
+  [[nodiscard]] bool is_blurred_cut(int64_t place, const scenes::Extents& extents) const;
+  [[nodiscard]] SceneMarks cut_and_flash_marks(int64_t place, const scenes::Extents& extents) const;
 
-  ThreadPool* pool_;
+  ThreadPool this_thread_{1};
+  ThreadPool& pool_;
   int cut_threshold_;
   int depth_;
-  bool finds_only_fades_;
+  bool is_tiny_;  ///< It has fewer pixels than a signature has cells, along a side.
   std::vector<InputFrame> new_frames_;
+  int64_t frames_added_ = 0;
   scenes::FeatureTracker features_;
   scenes::Classifier classifier_;
-  int64_t oldest_ = 0;
-  int64_t newest_ = -1;
-  std::vector<scenes::SceneScore> scores_;  ///< One a frame, from `oldest_` on.
-  std::deque<KeptPlanes> planes_;           ///< One a frame, from `oldest_` on.
-  struct Flash {
-    int64_t start;
-    int64_t back;  ///< The frame on which the old picture returns.
-  };
-  std::vector<Flash> moving_flashes_;
-  std::vector<int64_t> replacements_;  ///< Frames that replace a held picture.
+  int64_t oldest_ = 0;  ///< The number of the picture at place 0.
+  std::vector<scenes::SceneScore> scores_;
+  std::vector<scenes::Step> steps_;
+  std::deque<Record> records_;
   scenes::TransitionMarker transitions_;
   int64_t first_ = 0;
-  std::vector<SceneMarks> marks_;  ///< The last answer, from `first_` on.
+  std::vector<SceneMarks> marks_;  ///< The last answer, from frame `first_` on.
 };
 
 }  // namespace cllookahead

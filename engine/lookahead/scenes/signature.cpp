@@ -1,10 +1,12 @@
 #include "engine/lookahead/scenes/signature.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <span>
+#include <tuple>
 
-#include "engine/core/rounding.hpp"
+#include "engine/simd/wide.hpp"
 
 namespace cllookahead::scenes {
 namespace {
@@ -13,13 +15,9 @@ namespace {
 using FinePlane = std::array<int16_t, kCells>;
 constexpr int kFineLevel = 16;
 
-/// Rows are skipped in a picture taller than this.
-constexpr int kMaxRowsRead = 256;
-
-/// Leaves in `sums` 256 times the mean of the pixel rows that one row of cells covers.
+/// Leaves in `sums` 256 times the mean of the rows that one row of cells covers.
 void average_rows(const LumaView& luma, int cell_row, uint16_t* __restrict sums) {
   const auto [width, height] = luma.size;
-  std::array<uint8_t, kMaxPictureSide> converted;
   std::fill_n(sums, width, 0);
   // Positions are in 1/kRows of a pixel, so a cell is `height` units tall.
   const int top = cell_row * height;
@@ -28,23 +26,13 @@ void average_rows(const LumaView& luma, int cell_row, uint16_t* __restrict sums)
     const int covered = std::min((y + 1) * kRows - top, height) * 256 / height;
     const auto weight = static_cast<uint16_t>(covered - weighed);
     weighed = covered;
-    if (!luma.is_plain()) read_row(luma, y, converted.data());
-    const uint8_t* row = luma.is_plain() ? luma.data + y * luma.stride : converted.data();
-    // By now the picture has left the caches, and the hardware prefetcher misses skipped rows.
-    constexpr int kRowsAhead = 4;
-    constexpr int kCacheLine = 64;
-    const uint8_t* coming = luma.data + std::min(y + kRowsAhead, height - 1) * luma.stride;
-    for (int x = 0; x < width; x += kCacheLine) __builtin_prefetch(coming + x);
+    const uint8_t* row = luma.data + y * luma.stride;
     for (int x = 0; x < width; ++x) sums[x] += weight * row[x];
   }
 }
 
 /// Each cell is the mean of its exact area, so that the picture's size leaves no trace.
-FinePlane average_cells(LumaView luma) {
-  const int row_step = divide_up(luma.size.height, kMaxRowsRead);
-  luma.stride *= row_step;
-  luma.size.height = divide_up(luma.size.height, row_step);
-
+FinePlane average_cells(const LumaView& luma) {
   const int width = luma.size.width;
   const uint64_t reciprocal = (uint64_t{kFineLevel} << 32) / (256 * width);
   FinePlane cells;
@@ -139,25 +127,45 @@ std::array<int, kCells / (kSide * kSide)> square_sums(const Plane& plane) {
   return squares;
 }
 
-/// Reads only one row of the plane for each row of cells.
-void sample_chroma(const LumaView& plane, uint8_t* cells) {
-  const auto [width, height] = plane.size;
-  std::array<uint8_t, kMaxPictureSide> row;
-  for (int y = 0; y < kChromaRows; ++y) {
-    read_row(plane, (2 * y + 1) * height / (2 * kChromaRows), row.data());
-    for (int x = 0; x < kChromaColumns; ++x) {
-      const int first = x * width / kChromaColumns;
-      const int count = std::max((x + 1) * width / kChromaColumns - first, 1);
-      const int sum = std::accumulate(&row[first], &row[first] + count, count / 2);
-      *cells++ = static_cast<uint8_t>(sum / count);
+/// For each half of each of `kCount` cells along a side of the area, the nearest chroma sample.
+template <int kCount>
+std::array<int, 2 * kCount> chroma_places(int start, int length, int whole, int samples) {
+  std::array<int, 2 * kCount> places;
+  for (int i = 0; i < 2 * kCount; ++i) {
+    places[i] = (4 * kCount * start + (2 * i + 1) * length) * samples / (4 * kCount * whole);
+  }
+  return places;
+}
+
+void average_chroma(const Sketch& sketch, const Area& area, uint8_t* cells) {
+  constexpr Size kSize = Sketch::kChromaSize;
+  const auto columns =
+      chroma_places<kChromaColumns>(area.left, area.size.width, sketch.size.width, kSize.width);
+  const auto rows =
+      chroma_places<kChromaRows>(area.top, area.size.height, sketch.size.height, kSize.height);
+  for (const Sketch::Chroma& plane : sketch.chroma) {
+    for (size_t y = 0; y < rows.size(); y += 2) {
+      const uint8_t* upper = &plane[rows[y] * kSize.width];
+      const uint8_t* lower = &plane[rows[y + 1] * kSize.width];
+      for (size_t x = 0; x < columns.size(); x += 2) {
+        const int left = columns[x];
+        const int right = columns[x + 1];
+        *cells++ = (upper[left] + upper[right] + lower[left] + lower[right] + 2) / 4;
+      }
     }
   }
 }
 
 }  // namespace
 
-void Signature::compute(const LumaView& luma, const ChromaViews& chroma) {
-  const FinePlane fine = average_cells(luma);
+void Signature::compute(const Sketch& sketch, const Area& part) {
+  area = part;
+  simd::widened([&] { fill(sketch); });
+}
+
+void Signature::fill(const Sketch& sketch) {
+  const LumaView luma{sketch.luma.data(), sketch.size.width, sketch.size};
+  const FinePlane fine = average_cells(luma.part(area.left, area.top, area.size));
   for (int i = 0; i < kCells; ++i) cells[i] = (fine[i] + kFineLevel / 2) >> 4;
   compute_edges(fine, *this);
   contrasts = square_sums<kRegionSide>(strengths);
@@ -172,12 +180,25 @@ void Signature::compute(const LumaView& luma, const ChromaViews& chroma) {
   mean.fill(brightness / kCells);
   spread = sad(cells, mean);
 
-  colours.fill(kZero);  // Grey, for a picture with no chroma.
-  for (size_t plane = 0; plane < chroma.size(); ++plane) {
-    const size_t first = plane * kChromaCells;
-    if (chroma[0].data != nullptr) sample_chroma(chroma[plane], &colours[first]);
+  average_chroma(sketch, area, colours.data());
+  for (const int first : {0, kChromaCells}) {
     sort_levels(std::span(colours).subspan(first, kChromaCells), &sorted_chroma[first]);
   }
+}
+
+int layout_change(const Signature& from, const Signature& to) {
+  constexpr int64_t kCount = Signature::kCoarseCells;
+  const auto covariance = [](const Signature& one, const Signature& other) {
+    const auto& [first, second] = std::tie(one.coarse, other.coarse);
+    return kCount * std::inner_product(first.begin(), first.end(), second.begin(), 0) -
+           int64_t{std::accumulate(first.begin(), first.end(), 0)} *
+               std::accumulate(second.begin(), second.end(), 0) +
+           kCount * kCount / 4;
+  };
+  // A square root is exactly rounded, so the same everywhere.
+  const auto whole = static_cast<int64_t>(
+      std::sqrt(static_cast<double>(covariance(from, from) * covariance(to, to))));
+  return static_cast<int>(std::max<int64_t>(whole - covariance(from, to), 0) * 1024 / whole);
 }
 
 }  // namespace cllookahead::scenes

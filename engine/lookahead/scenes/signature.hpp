@@ -1,5 +1,5 @@
-// A frame's signature: the picture averaged down to 48x32 cells of luma and 16x8 of chroma. It is
-// independent of the picture's size, insensitive to noise, and quick to compare.
+// A picture's signature: its active area averaged down to 48x32 cells of luma and 16x8 of chroma.
+// It is independent of the picture's size, insensitive to noise, and quick to compare.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "engine/core/luma.hpp"
+#include "engine/lookahead/scenes/sketch.hpp"
 
 namespace cllookahead::scenes {
 
@@ -50,9 +50,9 @@ struct Signature {
   static constexpr int kRegionSide = 8;
   static constexpr int kRegions = kCells / (kRegionSide * kRegionSide);
 
-  /// Takes a picture of any size.
-  void compute(const LumaView& luma, const ChromaViews& chroma);
+  void compute(const Sketch& sketch, const Area& part);
 
+  Area area;
   Plane cells;
   /// Each cell minus the mean of the 5x5 around it, signed, in half levels.
   Plane edges;
@@ -73,6 +73,12 @@ struct Signature {
   int brightness;  ///< The sum of `cells`.
   int contrast;    ///< The sum of `strengths`.
   int spread;      ///< The SAD of `cells` against their mean.
+
+ private:
+  void fill(const Sketch& sketch);
 };
+
+/// 1 - the correlation of the coarse cells, in 1024ths. It ignores brightness and contrast.
+int layout_change(const Signature& from, const Signature& to);
 
 }  // namespace cllookahead::scenes

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/simd/wide.hpp"
+
 namespace cllookahead::scenes {
 namespace {
 
@@ -38,10 +40,8 @@ const uint8_t* tile_in(const Strip& strip, int tile, int down = 0) {
   return &strip[(tile * kTileRows + kMarginDown + down) * kTileColumns];
 }
 
-}  // namespace
-
 template <SearchRange kRange>
-TileMatches match_tiles(const Plane& earlier, const Plane& later) {
+TileMatches search(const Plane& earlier, const Plane& later) {
   static_assert(kRange.across <= kMarginAcross && kRange.down <= kMarginDown);
   constexpr int kTilesDown = kRows / kTileRows;
   std::array<uint8_t, kTileCells> flat;
@@ -71,6 +71,13 @@ TileMatches match_tiles(const Plane& earlier, const Plane& later) {
     }
   }
   return matches;
+}
+
+}  // namespace
+
+template <SearchRange kRange>
+TileMatches match_tiles(const Plane& earlier, const Plane& later) {
+  return simd::widened([&] { return search<kRange>(earlier, later); });
 }
 
 template TileMatches match_tiles<SearchRange{}>(const Plane& earlier, const Plane& later);

@@ -13,12 +13,17 @@ inline constexpr int kTileRows = 8;
 inline constexpr int kTileCells = kTileColumns * kTileRows;
 inline constexpr int kTiles = kCells / kTileCells;
 
+/// Less energy than this is mostly noise.
+inline constexpr int kFaintTile = 4 * kTileCells;
+
 struct TileMatch {
   int energy = 0;    ///< Both tiles' summed magnitudes: about the SAD of unrelated tiles.
   int in_place = 0;  ///< The SAD at zero motion.
   int error = 0;     ///< The SAD of the best match.
   int right = 0;     ///< The best match's vector, in cells.
   int down = 0;
+
+  [[nodiscard]] bool is_lost() const { return 2 * error > energy + kFaintTile; }
 };
 
 using TileMatches = std::array<TileMatch, kTiles>;

@@ -22,10 +22,15 @@ struct Ramp {
   bool to_blank;
 };
 
-/// The score that a ramp's best frame must reach. Transitions are far rarer in real footage than in
-/// the training set. Long motion or changes of light pass for one more easily, so it rises with
-/// length.
-int min_peak_score(int frames) { return kClearScore + std::min(frames * kLogit / 16, 4 * kLogit); }
+/// The score that a ramp's best picture must reach. Transitions are far rarer in real footage than
+/// in the training set. Long changes of light and much motion pass for one more easily, so it rises
+/// with the length and with the summed change.
+int min_peak_score(std::span<const Step> steps) {
+  int64_t change = 0;
+  for (const Step& step : steps) change += step.size;
+  const int64_t doubt = std::ssize(steps) * kLogit / 32 + change * kLogit / (128 * kCells);
+  return 5 * kLogit / 2 + static_cast<int>(std::min<int64_t>(doubt, 4 * kLogit));
+}
 
 bool is_gradual(const SceneScore& score) { return score.gradual > std::max(score.cut, 0); }
 bool is_cut(const SceneScore& score) { return score.cut > std::max(score.gradual, 0); }
@@ -38,9 +43,10 @@ int evidence_for(RampKind kind, std::span<const SceneScore> scores) {
   return sum;
 }
 
-std::optional<Ramp> ramp_of(std::span<const SceneScore> run, int64_t start) {
+std::optional<Ramp> ramp_of(std::span<const SceneScore> run, std::span<const Step> steps,
+                            int64_t start) {
   const int peak = std::ranges::max(run, {}, &SceneScore::gradual).gradual;
-  if (run.size() < 2 || peak < min_peak_score(static_cast<int>(run.size()))) return {};
+  if (run.size() < 2 || peak < min_peak_score(steps)) return {};
   const int fade = evidence_for(RampKind::kFadeOut, run) + evidence_for(RampKind::kFadeIn, run);
   const int dissolve = evidence_for(RampKind::kDissolve, run);
   const int wipe = evidence_for(RampKind::kWipe, run);
@@ -50,7 +56,14 @@ std::optional<Ramp> ramp_of(std::span<const SceneScore> run, int64_t start) {
     if (kind != Transition::kFade) return 0;
     return evidence_for(RampKind::kFadeIn, half) - evidence_for(RampKind::kFadeOut, half);
   };
-  return Ramp{.extent = {start, start + std::ssize(run) - 1, kind},
+  // Motion before and after it may score a little too.
+  const auto is_clear = [least = std::min(peak / 4, 2 * kLogit)](const SceneScore& score) {
+    return score.gradual >= least;
+  };
+  const auto first = std::ranges::find_if(run, is_clear) - run.begin();
+  const auto last = run.rend() - std::find_if(run.rbegin(), run.rend(), is_clear) - 1;
+  if (first == last) return {};
+  return Ramp{.extent = {start + first, start + last, kind},
               .from_blank = brightening(run.first(run.size() / 2)) > 0,
               .to_blank = brightening(run.last(run.size() / 2)) < 0};
 }
@@ -78,7 +91,7 @@ size_t run_length(std::span<const SceneScore> scores) {
 
 }  // namespace
 
-Extents find_transitions(std::span<const SceneScore> scores, int64_t first) {
+Extents find_transitions(std::span<const SceneScore> scores, std::span<const Step> steps) {
   Extents extents;
   bool blank = false;
   for (size_t i = 0; i < scores.size();) {
@@ -88,9 +101,10 @@ Extents find_transitions(std::span<const SceneScore> scores, int64_t first) {
       continue;
     }
     const auto run = scores.subspan(i, run_length(scores.subspan(i)));
-    if (const std::optional<Ramp> ramp = ramp_of(run, first + static_cast<int64_t>(i))) {
+    if (const std::optional<Ramp> ramp =
+            ramp_of(run, steps.subspan(i, run.size()), static_cast<int64_t>(i))) {
       if (blank && ramp->from_blank &&
-          ramp->extent.start <= extents.back().end + 1 + kMaxBlankFrames) {
+          steps[i].frame <= steps[extents.back().end].frame + 1 + kMaxBlankFrames) {
         extents.back().end = ramp->extent.end;
       } else {
         extents.push_back(ramp->extent);

@@ -18,8 +18,14 @@ struct Extent {
 /// In display order.
 using Extents = std::vector<Extent>;
 
-/// `scores` has one entry a frame, from frame `first` on.
-Extents find_transitions(std::span<const SceneScore> scores, int64_t first);
+/// The change from one picture to the next.
+struct Step {
+  int64_t frame;  ///< The first that shows the new picture.
+  int size;       ///< The SAD of their signatures' cells.
+};
+
+/// `scores` and `steps` have one entry a picture. The extents count places in these.
+Extents find_transitions(std::span<const SceneScore> scores, std::span<const Step> steps);
 
 class TransitionMarker {
  public:
