@@ -13,6 +13,7 @@ core_lib = static_library('core', 'core/host_memory.cpp', 'core/luma.cpp', 'core
 subdir('plan')
 
 engine_sources = files(
+  'light/light_sample.cpp',
   'lookahead/b_frames.cpp',
   'lookahead/cpu/analysis.cpp',
   'lookahead/cpu/back_end.cpp',

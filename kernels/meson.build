@@ -1,7 +1,7 @@
 embed = find_program('embed.py')
 
 # OpenCL C has no includes here: a program is its files in this order.
-kernel_prelude = files('records.h', 'fixed_point.h', 'prediction.h', 'tile.cl')
+kernel_prelude = files('records.h', 'fixed_point.h', 'prediction.h', 'light.h', 'tile.cl')
 
 lookahead_program = custom_target(
   input: kernel_prelude + files(
@@ -16,7 +16,8 @@ lookahead_program = custom_target(
 motion_program = custom_target(
   input: kernel_prelude + files(
     'motion/records.h', 'motion/planes.cl', 'motion/quadrants.cl', 'motion/team.cl',
-    'motion/cell.inc', 'motion/search.inc', 'motion/check.inc', 'motion/intra.inc', 'motion/passes.cl',
+    'motion/cell.inc', 'motion/search.inc', 'motion/check.inc', 'motion/light.inc', 'motion/intra.inc',
+    'motion/passes.cl',
   ),
   output: 'motion_program.inc',
   command: [embed, '@OUTPUT@', '@INPUT@'],

@@ -30,6 +30,21 @@ typedef struct {
   int offset;
 } Weight;
 
+// How a frame's light differs from a reference's. All zero if it does not.
+typedef struct {
+  Weight weight;  // Gives the frame the reference's light, as far as one weight can.
+  int tolerance;  // In grey levels: how far from that the light may have moved a block's mean.
+} Light;
+
+// Sums over the pixels of a block and of its match.
+typedef struct {
+  uint own;
+  uint match;
+  uint own_squares;
+  uint match_squares;
+  uint products;
+} PairSums;
+
 #ifndef __OPENCL_VERSION__
 }  // namespace cllookahead::model
 #endif

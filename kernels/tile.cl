@@ -90,6 +90,26 @@ static inline int tile_sad(Tile a, Tile b) {
   return sum;
 }
 
+static inline uint sum_of_eight(int8 values) {
+  const int4 pairs = values.lo + values.hi;
+  return pairs.x + pairs.y + pairs.z + pairs.w;
+}
+
+static inline PairSums tile_pair_sums(Tile own, Tile match) {
+  int8 firsts = 0, seconds = 0, first_squares = 0, second_squares = 0, products = 0;
+  FOR_EACH_ROW (y) {
+    const int8 a = widen(own.rows[y]), b = widen(match.rows[y]);
+    firsts += a;
+    seconds += b;
+    first_squares += a * a;
+    second_squares += b * b;
+    products += a * b;
+  }
+  const PairSums sums = {sum_of_eight(firsts), sum_of_eight(seconds), sum_of_eight(first_squares),
+                         sum_of_eight(second_squares), sum_of_eight(products)};
+  return sums;
+}
+
 // Half the magnitudes of a row's two 4-point transforms. The last butterfly is never computed, as
 // |a + b| + |a - b| is twice the larger magnitude.
 static inline int4 half_row_transform(int8 row) {

@@ -45,7 +45,7 @@ void Persistence::steady(FrameResult& result) {
       const int own = fixed_offset(blocks.propagation_offsets[block]);
       int offset = std::min(own, first);
       if (!is_new) {
-        const Vector motion = blocks.motion[block];
+        const Vector motion = blocks.coding_motion[block];
         const int earlier = fixed_offset(
             last_.propagation_offsets[origin(y, motion.y, blocks.rows) * blocks.columns +
                                       origin(x, motion.x, blocks.columns)]);

@@ -20,9 +20,11 @@ enum class Transition : uint8_t { kNone, kFade, kDissolve, kWipe };
 struct BlockResults {
   int columns = 0;
   int rows = 0;
-  std::span<const Vector> motion;              ///< To the frame before.
-  std::span<const Vector> forward_motion;      ///< To the planned past reference.
-  std::span<const Vector> backward_motion;     ///< To the planned future reference.
+  std::span<const Vector> motion;           ///< To the frame before.
+  std::span<const Vector> forward_motion;   ///< To the planned past reference.
+  std::span<const Vector> backward_motion;  ///< To the planned future reference.
+  /// `motion` and then `forward_motion`, with the vectors that only follow a change of light.
+  std::span<const Vector> coding_motion;
   std::span<const float> aq_offsets;           ///< In QP.
   std::span<const float> propagation_offsets;  ///< MB-tree, in QP.
   std::span<const uint32_t> row_costs;         ///< One a row: the sum of its `inter_costs`.

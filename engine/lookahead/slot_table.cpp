@@ -24,7 +24,8 @@ SlotTable::SlotTable(const BackEndConfig& config)
       span_(config.span),
       weighted_bipred_(config.settings.weighted_bipred),
       searched_(2 * frame_slots() * 2 * span_),
-      costed_(2 * frame_slots() * pairs_below(span_ + 1)) {}
+      costed_(2 * frame_slots() * pairs_below(span_ + 1)),
+      lights_(frame_slots()) {}
 
 // Slots of one kind lie together, so the memory of a kind that is never asked for stays untouched.
 int SlotTable::cost_slot(CostKey key) const {
@@ -42,7 +43,8 @@ int SlotTable::search_slot(int64_t frame, int distance) const {
   return (distance < 0 ? -distance - 1 : span_ + distance - 1) * capacity_ + frame_slot(frame);
 }
 
-void SlotTable::add_frame(int64_t frame) {
+void SlotTable::add_frame(int64_t frame, const LightSample& light) {
+  lights_[frame_slot(frame)] = light;
   if (end_ == 0) oldest_ = prepared_end_ = frame;
   end_ = frame + 1;
   oldest_ = std::max(oldest_, end_ - capacity_);
@@ -64,6 +66,14 @@ model::CostJob SlotTable::cost_job(CostKey key) const {
           .choices = cost_slot(key),
           .past_weight = weighted_bipred_ ? 64 - (position + 2) / 4 : 32,
           .sampled = key.sampled ? 1 : 0};
+}
+
+model::ExportedSearch SlotTable::exported_search(int64_t frame, int distance) const {
+  if (distance == 0) return {.matches = kNoSlot};
+  const int reference = frame_slot(frame + distance);
+  return {.matches = search_slot(frame, distance),
+          .reference = reference,
+          .light = lights_[frame_slot(frame)].against(lights_[reference])};
 }
 
 void SlotTable::claim_search(int64_t frame, int distance, bool sampled, Work& work) {
@@ -123,7 +133,12 @@ FinalizationJobs SlotTable::claim(const Finalization& finalization) {
     const int previous = key.frame > 0 ? 1 : 0;
     claim_cost(key, jobs.missing);
     claim_cost({key.frame, previous}, jobs.missing);
-    jobs.exports.push_back({cost_job(key), search_slot(key.frame, -previous), duration});
+    const model::ExportedSearch to_previous = exported_search(key.frame, -previous);
+    jobs.exports.push_back(
+        {cost_job(key),
+         {to_previous, key.past == previous ? to_previous : exported_search(key.frame, -key.past),
+          exported_search(key.frame, key.future)},
+         duration});
   }
   return jobs;
 }

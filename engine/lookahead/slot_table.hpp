@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/light/light_sample.hpp"
 #include "engine/lookahead/back_end.hpp"
 #include "engine/lookahead/geometry.hpp"
 
@@ -51,7 +52,7 @@ class SlotTable {
   [[nodiscard]] int cost_slot(CostKey key) const;
 
   /// Forgets the frame whose slot this one takes.
-  void add_frame(int64_t frame);
+  void add_frame(int64_t frame, const LightSample& light = {});
   /// Forgets all frames.
   void reset() { oldest_ = end_ = prepared_end_ = 0; }
   /// Both return the jobs not yet done and mark them as done, so the caller must run them.
@@ -63,6 +64,7 @@ class SlotTable {
   void claim_search(int64_t frame, int distance, bool sampled, Work& work);
   [[nodiscard]] int search_slot(int64_t frame, int distance) const;
   [[nodiscard]] model::CostJob cost_job(CostKey key) const;
+  [[nodiscard]] model::ExportedSearch exported_search(int64_t frame, int distance) const;
 
   int capacity_;
   int span_;
@@ -72,6 +74,7 @@ class SlotTable {
   int64_t prepared_end_ = 0;
   std::vector<uint8_t> searched_;
   std::vector<uint8_t> costed_;
+  std::vector<LightSample> lights_;  ///< By frame slot.
 };
 
 /// Bytes for all slots: pyramids, block statistics, MB-tree amounts, searches and block modes.

@@ -5,6 +5,7 @@
 
 #include "engine/core/failover.hpp"
 #include "engine/core/host_memory.hpp"
+#include "engine/light/light_sample.hpp"
 #include "engine/motion/cpu/back_end.hpp"
 #include "engine/motion/opencl/back_end.hpp"
 
@@ -53,6 +54,7 @@ class MotionSteps final : public Steps<Input, Field> {
   void add(int64_t frame, Input input) override {
     failover_.move_if_ready();
     failover_.attempt([&](BackEnd& active) { active.add_frame(frame, input.luma); });
+    samples_.emplace_back(input.luma);
     inputs_.push_back(std::move(input));
   }
 
@@ -77,6 +79,7 @@ class MotionSteps final : public Steps<Input, Field> {
   void reset() override {
     collected_ = 0;
     inputs_.clear();
+    samples_.clear();
     tasks_.clear();
     finished_.reset();
     failover_.attempt([](BackEnd& active) { active.reset(); });
@@ -91,8 +94,15 @@ class MotionSteps final : public Steps<Input, Field> {
   void launch() {
     const size_t index = tasks_.size();
     const bool has_next = pacing_.ahead > 0 && index + 1 < inputs_.size();
-    Task task = make_task(layout_, collected_ + std::ssize(tasks_), inputs_[index],
-                          has_next ? &inputs_[index + 1] : nullptr, results_);
+    const int64_t frame = collected_ + std::ssize(tasks_);
+    Lights lights;
+    if (frame > 0) {
+      lights.previous = samples_[1].against(samples_[0]);
+      samples_.pop_front();
+    }
+    if (has_next) lights.next = samples_[0].against(samples_[1]);
+    Task task = make_task(layout_, frame, inputs_[index], has_next ? &inputs_[index + 1] : nullptr,
+                          lights, results_);
     failover_.attempt([&](BackEnd& active) { active.begin(task); });
     tasks_.push_back(std::move(task));
   }
@@ -136,8 +146,9 @@ class MotionSteps final : public Steps<Input, Field> {
   Pacing pacing_;
   const BlockPool results_;
   int64_t collected_ = 0;
-  std::deque<Input> inputs_;  ///< One a frame, from frame `collected_` on.
-  std::deque<Task> tasks_;    ///< One for each of those that is launched.
+  std::deque<Input> inputs_;         ///< One a frame, from frame `collected_` on.
+  std::deque<Task> tasks_;           ///< One for each of those that is launched.
+  std::deque<LightSample> samples_;  ///< One a frame, from the last launched one on.
   std::optional<Field> finished_;
   LumaView reference_;  ///< The last collected frame.
   LumaCopy reference_copy_;

@@ -84,8 +84,12 @@ int Layout::frame_offset(int64_t frame) const {
   return static_cast<int>(frame % frame_slots) * kPhases * setup.planes.bytes;
 }
 
+int Layout::relit_offset() const { return frame_slots * kPhases * setup.planes.bytes; }
+
+int Layout::relit_tiles() const { return divide_up(setup.planes.bytes, kBlock * kBlock); }
+
 size_t Layout::frames_bytes() const {
-  return static_cast<size_t>(frame_slots) * kPhases * setup.planes.bytes;
+  return static_cast<size_t>(relit_offset()) + static_cast<size_t>(relit_tiles()) * kBlock * kBlock;
 }
 
 }  // namespace cllookahead::motion

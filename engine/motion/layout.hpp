@@ -19,6 +19,9 @@ struct Layout {
   [[nodiscard]] int plane_rows() const { return size.height + 2 * model::kMargin; }
   /// The byte offset of a frame's planes in the ring of `frame_slots` frames.
   [[nodiscard]] int frame_offset(int64_t frame) const;
+  /// After the frames comes one plane for a frame in another's light, rounded up to whole tiles.
+  [[nodiscard]] int relit_offset() const;
+  [[nodiscard]] int relit_tiles() const;
   [[nodiscard]] size_t frames_bytes() const;
 
   Size size;

@@ -5,6 +5,7 @@
 
 #include "engine/core/errors.hpp"
 #include "engine/core/rounding.hpp"
+#include "kernels/light.h"
 
 namespace cllookahead::motion {
 namespace {
@@ -68,13 +69,13 @@ class TaskBuilder {
     if (next != nullptr) next_frame_ = layout.frame_offset(frame + 1);
   }
 
-  Task build() && {
+  Task build(const Lights& lights) && {
     const Request& request = input_.request;
     Field& field = task_.field;
     const int own_coarse_vectors = send(std::span(input_.coarse_vectors));
     Pass forward = search(previous_frame_, request.predictors, field.forward);
     forward.coarse_vectors = own_coarse_vectors;
-    task_.passes.emplace_back(kSearchPass, forward);
+    add_search(forward, lights.previous);
     if (layout_.settings.bidirectional) {
       // Two predictors, both reversed: the next frame's vector suits motion that stays in one
       // place, and this frame's suits an object that moves on.
@@ -82,7 +83,7 @@ class TaskBuilder {
       backward.coarse_vectors = next_ != nullptr ? send(std::span(next_->coarse_vectors)) : kAbsent;
       backward.second_coarse_vectors = own_coarse_vectors;
       backward.coarse_sign = -1;
-      task_.passes.emplace_back(kSearchPass, backward);
+      add_search(backward, lights.next);
       add_blend(forward, backward);
     }
     add_checks(request.skips, false, field.skip_residuals);
@@ -120,6 +121,7 @@ class TaskBuilder {
             .frame = layout_.frame_offset(task_.frame),
             .reference = kAbsent,
             .second_reference = kAbsent,
+            .relit = layout_.relit_offset(),
             .counts = kAbsent,
             .vectors = kAbsent,
             .coarse_vectors = kAbsent,
@@ -135,6 +137,26 @@ class TaskBuilder {
     pass.found = reserve(matches.motion, layout_.blocks(pass.size));
     pass.residuals = reserve(matches.residuals, layout_.blocks(pass.size));
     return pass;
+  }
+
+  /// Whoever turns the penalty off or gives the predictors gets the least distortion in the
+  /// windows, whatever the light does.
+  void add_search(Pass pass, const Light& light) {
+    if (!has_changed(light) || pass.reference == kAbsent || pass.counts != kAbsent ||
+        layout_.settings.penalty == Penalty::kNone) {
+      task_.passes.emplace_back(kSearchPass, pass);
+      return;
+    }
+    pass.light = light;
+    Pass search = pass;
+    if (light.weight.scale != 64 || light.weight.offset != 0) {
+      Pass copy = pass;
+      copy.items = layout_.relit_tiles();
+      task_.passes.emplace_back(kRelightPass, copy);
+      search.frame = pass.relit;
+    }
+    task_.passes.emplace_back(kSearchPass, search);
+    task_.passes.emplace_back(kSettlePass, pass);
   }
 
   /// A blend needs both of its frames.
@@ -198,8 +220,8 @@ void validate(const Layout& layout, const Request& request) {
 }
 
 Task make_task(const Layout& layout, int64_t frame, const Input& input, const Input* next,
-               const BlockPool& usual) {
-  return TaskBuilder(layout, frame, input, next, usual).build();
+               const Lights& lights, const BlockPool& usual) {
+  return TaskBuilder(layout, frame, input, next, usual).build(lights);
 }
 
 size_t result_bytes(const Layout& layout, const Request& request) {

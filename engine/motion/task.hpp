@@ -12,7 +12,22 @@
 
 namespace cllookahead::motion {
 
-enum PassKind { kSearchPass, kBlendPass, kCheckPass, kSmallIntraPass, kLargeIntraPass, kPassKinds };
+enum PassKind {
+  kSearchPass,
+  kRelightPass,
+  kSettlePass,
+  kBlendPass,
+  kCheckPass,
+  kSmallIntraPass,
+  kLargeIntraPass,
+  kPassKinds
+};
+
+/// How a frame's light differs from that of the frames around it.
+struct Lights {
+  model::Light previous{};
+  model::Light next{};
+};
 
 struct Task {
   int64_t frame = 0;
@@ -32,7 +47,7 @@ void validate(const Layout& layout, const Request& request);
 /// `next` is the frame after, or null if there is none or the search is not bidirectional. `usual`
 /// is a pool of blocks sized for the results of a frame without a request.
 Task make_task(const Layout& layout, int64_t frame, const Input& input, const Input* next,
-               const BlockPool& usual);
+               const Lights& lights, const BlockPool& usual);
 
 /// The size of a task's results.
 size_t result_bytes(const Layout& layout, const Request& request);

@@ -39,6 +39,7 @@ struct BlockPlan {
   int visible_y = 0;
   Size visible_size;
   bool reshaped = false;
+  /// Both as an encoder finds them, so they may follow a change of light.
   const Vector* motion = nullptr;
   const Vector* forward_motion = nullptr;
   const uint16_t* intra_costs = nullptr;

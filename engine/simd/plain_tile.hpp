@@ -1,10 +1,12 @@
 // An 8x8 tile of pixels in plain C++: the reference that the SIMD code and the kernels must match.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstdlib>
 
+#include "kernels/light.h"
 #include "kernels/prediction.h"
 
 namespace cllookahead::cpu {
@@ -20,10 +22,6 @@ struct Quad {
   int of[4];
 };
 
-constexpr int weighed_pixel(int pixel, model::Weight weight) {
-  return model::clamp(((pixel * weight.scale + 32) >> 6) + weight.offset, 0, 255);
-}
-
 class PlainTile {
  public:
   static constexpr int kSide = model::kBlock;
@@ -31,6 +29,9 @@ class PlainTile {
   static PlainTile load(const uint8_t* pixels, ptrdiff_t stride) {
     return from([=](int x, int y) { return pixels[y * stride + x]; });
   }
+
+  /// To 64 bytes, row by row.
+  void store(uint8_t* pixels) const { std::ranges::copy(pixels_, pixels); }
 
   /// `edge` is the block's edge; `three_tap` and `two_tap` are the means that diagonal_tap names.
   template <int Mode>
@@ -64,7 +65,7 @@ class PlainTile {
   }
 
   [[nodiscard]] PlainTile weighed(model::Weight weight) const {
-    return from([&](int x, int y) { return weighed_pixel(at(x, y), weight); });
+    return from([&](int x, int y) { return model::weighed_pixel(at(x, y), weight); });
   }
 
   [[nodiscard]] int sad(const PlainTile& other) const {
@@ -75,6 +76,16 @@ class PlainTile {
 
   [[nodiscard]] SadPair sads(const PlainTile& a, const PlainTile& b) const {
     return {sad(a), sad(b)};
+  }
+
+  [[nodiscard]] model::PairSums pair_sums(const PlainTile& match) const {
+    model::PairSums sums{};
+    for (size_t i = 0; i < pixels_.size(); ++i) {
+      const uint32_t a = pixels_[i];
+      const uint32_t b = match.pixels_[i];
+      sums = model::joined_sums(sums, {a, b, a * a, b * b, a * b});
+    }
+    return sums;
   }
 
   [[nodiscard]] Quad quadrant_sads(const PlainTile& other) const {

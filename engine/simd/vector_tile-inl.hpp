@@ -52,6 +52,17 @@ class VectorTile {
     return tile;
   }
 
+  HWY_INLINE void store(uint8_t* pixels) const {
+    for (int i = 0; i < kParts; ++i) {
+      ByteVector rows = parts_[i];
+      if constexpr (kParts == 2) {
+        rows = i == 0 ? hn::ConcatLowerLower(Bytes(), parts_[1], parts_[0])
+                      : hn::ConcatUpperUpper(Bytes(), parts_[1], parts_[0]);
+      }
+      hn::StoreU(rows, Bytes(), pixels + i * kLanes);
+    }
+  }
+
   /// Reads up to 32 bytes of each array.
   template <int Mode>
   static HWY_INLINE VectorTile predict(const uint8_t* edge, const uint8_t* three_tap,
@@ -119,6 +130,14 @@ class VectorTile {
   [[nodiscard]] HWY_INLINE SadPair sads(const VectorTile& a, const VectorTile& b) const {
     const uint64_t both = total(hn::Or(partial_sads(a), hn::ShiftLeft<32>(partial_sads(b))));
     return {static_cast<int>(both & 0xffffffff), static_cast<int>(both >> 32)};
+  }
+
+  [[nodiscard]] HWY_INLINE model::PairSums pair_sums(const VectorTile& match) const {
+    VectorTile black;
+    for (auto& part : black.parts_) part = hn::Zero(Bytes());
+    const SadPair sums = black.sads(*this, match);
+    return {static_cast<uint32_t>(sums.first), static_cast<uint32_t>(sums.second), dot(*this),
+            match.dot(match), dot(match)};
   }
 
   /// One load of 16 bytes has a row of both tiles.
@@ -332,6 +351,18 @@ class VectorTile {
     RowVector sum = row_sads(parts_[0], other.parts_[0]);
     for (int i = 1; i < kParts; ++i) sum = hn::Add(sum, row_sads(parts_[i], other.parts_[i]));
     return sum;
+  }
+
+  [[nodiscard]] HWY_INLINE uint32_t dot(const VectorTile& other) const {
+    const hn::Repartition<int32_t, Bytes> wide;
+    auto sum = hn::Zero(wide);
+    auto more = hn::Zero(wide);
+    for (int i = 0; i < kParts; ++i) {
+      sum = hn::ReorderWidenMulAccumulate(wide, even(parts_[i]), even(other.parts_[i]), sum, more);
+      sum = hn::ReorderWidenMulAccumulate(wide, odd(parts_[i]), odd(other.parts_[i]), sum, more);
+    }
+    const uint64_t halves = total(hn::BitCast(Rows(), hn::Add(sum, more)));
+    return static_cast<uint32_t>(halves + (halves >> 32));
   }
 
   static HWY_INLINE uint64_t total(RowVector values) {

@@ -1,5 +1,6 @@
 #include "gst/lookahead/reports.hpp"
 
+#include <cstring>
 #include <memory>
 
 #include "gst/lib/common/element.hpp"
@@ -59,6 +60,18 @@ GstClLookaheadBlockInfo block_info(const HeldFrame& frame, const BlockResults& b
   return info;
 }
 
+void attach_coding_motion(GstBuffer* buffer, const BlockResults& blocks) {
+  const Vector* coding = blocks.coding_motion.data();
+  const size_t bytes = blocks.motion.size_bytes();
+  if (std::memcmp(coding, blocks.motion.data(), bytes) == 0 &&
+      std::memcmp(coding + blocks.motion.size(), blocks.forward_motion.data(), bytes) == 0) {
+    return;
+  }
+  const BytesPtr array(g_bytes_new(coding, 2 * bytes));
+  gst_structure_set(fields_of(buffer, GST_CL_LOOKAHEAD_BLOCK_META_NAME), kCodingMotionField,
+                    G_TYPE_BYTES, array.get(), nullptr);
+}
+
 StructurePtr describe_frame(const char* name, const HeldFrame& frame) {
   return StructurePtr(gst_structure_new(
       name, "frame-number", G_TYPE_UINT64, frame.number, "timestamp", G_TYPE_UINT64,
@@ -86,6 +99,7 @@ void attach_metas(HeldFrame& frame, const FrameResult& result, const LookaheadSe
   const GstClLookaheadBlockInfo block_fields = block_info(frame, result.blocks);
   gst_buffer_set_cl_lookahead_block_info(buffer, &block_fields,
                                          as_owner(result.blocks.owner).get());
+  attach_coding_motion(buffer, result.blocks);
 }
 
 void log_decisions(GstElement* element, const HeldFrame& frame, const FrameResult& result) {

@@ -1,14 +1,25 @@
 // Writes a finalized frame's block results in the form that its meta carries.
 
-static inline short2 full_size_motion(__global const Match* matches, int slot, Level level,
-                                      int block) {
-  if (slot == kNoSlot) return 0;
-  const Motion motion = matches[slot_start(slot, level) + block].motion;
-  return (short2)(2 * motion.x, 2 * motion.y);
+static inline Motion found_motion(__global const Match* matches, int slot, Level level, int block) {
+  return slot != kNoSlot ? matches[slot_start(slot, level) + block].motion : make_motion(0, 0);
+}
+
+static inline short2 full_size(Motion motion) { return (short2)(2 * motion.x, 2 * motion.y); }
+
+static inline bool follows_light(Motion motion, ExportedSearch search, int frame,
+                                 __global const uchar* frames, int frame_bytes, Level level,
+                                 int block) {
+  if (!has_changed(search.light) || (motion.x | motion.y) == 0) return false;
+  const int x = block % level.columns, y = block / level.columns;
+  const Tile own = load_block(frames + block_offset(frame, frame_bytes, level, x, y), level.stride);
+  __global const uchar* home = frames + block_offset(search.reference, frame_bytes, level, x, y);
+  return is_only_light(search.light, tile_pair_sums(own, load_block(home, level.stride)),
+                       tile_pair_sums(own, quarter_pixel_match(home, level, motion)), kTileBits);
 }
 
 // Job n is frame n of the window.
-__kernel void export_blocks(__global const ExportJob* jobs, int first_job, Level level,
+__kernel void export_blocks(__global const ExportJob* jobs, int first_job,
+                            __global const uchar* frames, int frame_bytes, Level level,
                             __global const BlockStats* stats, __global const Match* matches,
                             __global const Choice* choices, __global const uint* propagate_in,
                             int strength, ExportLayout layout, __global uchar* results) {
@@ -23,9 +34,16 @@ __kernel void export_blocks(__global const ExportJob* jobs, int first_job, Level
   results += get_global_id(1) * layout.bytes;
 
 #define RESULT(type, array) ((__global type*)(results + layout.array))[block]
-  RESULT(short2, motion) = full_size_motion(matches, job.previous, level, block);
-  RESULT(short2, forward_motion) = full_size_motion(matches, job.cost.forward, level, block);
-  RESULT(short2, backward_motion) = full_size_motion(matches, job.cost.backward, level, block);
+#pragma unroll 1
+  for (int i = 0; i < kExportedSearches; ++i) {
+    const ExportedSearch search = jobs[position].searches[i];
+    Motion motion = found_motion(matches, search.matches, level, block);
+    if (i != kToFuture)
+      (&RESULT(short2, coding_motion))[i * block_count(level)] = full_size(motion);
+    if (follows_light(motion, search, job.cost.frame, frames, frame_bytes, level, block))
+      motion = make_motion(0, 0);
+    ((__global short2*)(results + motion_array(layout, i)))[block] = full_size(motion);
+  }
   RESULT(float, aq_offsets) = own.aq_offset * 0x1p-8f;
   RESULT(float, propagation_offsets) = offset * 0x1p-8f;
   RESULT(ushort, intra_costs) = own.intra_cost;

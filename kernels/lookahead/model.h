@@ -274,6 +274,14 @@ MODEL_FUNCTION int propagation_offset(BlockStats stats, uint propagate_in, int d
   return -((strength * gain + 128) >> 8);
 }
 
+// Export ------------------------------------------------------------------------------------------
+
+// Where the vectors of one of a frame's exported searches go.
+MODEL_FUNCTION int motion_array(ExportLayout layout, int search) {
+  if (search == kToPrevious) return layout.motion;
+  return search == kToPast ? layout.forward_motion : layout.backward_motion;
+}
+
 #ifndef __OPENCL_VERSION__
 }  // namespace cllookahead::model
 #endif

@@ -119,9 +119,18 @@ typedef struct {
   int horizon;  // The most frames.
 } ExtrapolateJob;
 
+// One of the fields of vectors that a frame's meta carries.
+typedef struct {
+  int matches;
+  int reference;
+  Light light;
+} ExportedSearch;
+
+enum { kToPrevious, kToPast, kToFuture, kExportedSearches };
+
 typedef struct {
   CostJob cost;
-  int previous;  // Matches in the frame before.
+  ExportedSearch searches[kExportedSearches];
   int duration;
 } ExportJob;
 
@@ -130,6 +139,7 @@ typedef struct {
   int motion;
   int forward_motion;
   int backward_motion;
+  int coding_motion;
   int aq_offsets;
   int propagation_offsets;
   int row_costs;

@@ -2,7 +2,7 @@
 // inside a class of the CPU back end, as C++, so the two cannot drift apart.
 
 typedef struct {
-  MODEL_MEMORY const uchar* frames;
+  MODEL_MEMORY uchar* frames;
   MODEL_MEMORY const uchar* inputs;
   MODEL_MEMORY uchar* results;
 } Buffers;

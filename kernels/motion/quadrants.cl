@@ -26,6 +26,11 @@ static inline Tile tile_from(const uchar* pixels, int stride) {
   return tile;
 }
 
+// To 64 aligned bytes.
+static inline void store_tile(Tile tile, __global uchar* pixels) {
+  FOR_EACH_ROW (y) ((__global uint2*)pixels)[y] = tile.rows[y];
+}
+
 // Any mode but DC and plane. Unlike the lookahead's, this takes `mode` at run time: it is slower,
 // and compiles in a fraction of the time.
 static inline Tile directional_tile(int mode, const uchar* edge, const uchar* taps) {

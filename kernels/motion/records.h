@@ -48,12 +48,14 @@ typedef struct {
   int items;
   int size;  // A block's side in pixels.
   int columns;
-  int rows;  // With `columns`, the blocks that cover the region.
+  int rows;     // With `columns`, the blocks that cover the region.
+  Light light;  // Of the frame against `reference`.
 
   // Into the frames.
   int frame;
   int reference;
   int second_reference;
+  int relit;  // One spare plane.
 
   // Into the inputs.
   int counts;

@@ -257,3 +257,26 @@ ELEMENT_TEST(a_new_segment_runs_on_from_the_old_one) {
   timeline.begin_segment();
   EXPECT_TEXT(decoding_times(timeline, {0, 40, 80}, 1, {0, 2, 1}), "-40 0 40");
 }
+
+ELEMENT_TEST(a_plan_keeps_the_vectors_that_follow_the_light) {
+  Feed feed("cllookahead backend=cpu depth=0 fade-weights=false", video_caps(96, 64));
+  feed.film = [](int index, int x, int y) { return 40 + x + y / 2 + 4 * std::min(index, 1); };
+  feed.finish(3);
+  const auto moving = [&](int frame) {
+    const BlockPlan blocks = *plan_of(feed.out[frame].get())->blocks;
+    const Vector* planned = blocks.motion;
+    fail_unless(std::equal(planned, planned + 24, blocks.forward_motion));
+    return std::count_if(planned, planned + 24, [](Vector vector) { return vector != Vector{}; });
+  };
+  const GstClLookaheadBlockInfo shown = block_info(feed.out[1]);
+  fail_unless(std::all_of(shown.motion, shown.motion + 24,
+                          [](auto vector) { return vector.x == 0 && vector.y == 0; }));
+  ck_assert_int_gt(moving(1), 12);
+  fail_if(gst_structure_has_field(
+      meta_structure(feed.out[2].get(), GST_CL_LOOKAHEAD_BLOCK_META_NAME), kCodingMotionField));
+
+  const BytesPtr too_short(g_bytes_new_static("four", 4));
+  gst_structure_set(meta_structure(feed.out[1].get(), GST_CL_LOOKAHEAD_BLOCK_META_NAME),
+                    kCodingMotionField, G_TYPE_BYTES, too_short.get(), nullptr);
+  ck_assert_int_eq(moving(1), 0);
+}

@@ -45,7 +45,7 @@ ENGINE_TEST(no_window, a_block_remembers_the_one_that_its_vector_points_to) {
       FrameResult result{.scene = {.cut = cut},
                          .blocks = {.columns = 3,
                                     .rows = 1,
-                                    .motion = motion,
+                                    .coding_motion = motion,
                                     .propagation_offsets = offsets,
                                     .owner = std::make_shared<int>()}};
       persistence.steady(result);

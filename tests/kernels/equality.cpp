@@ -65,6 +65,11 @@ ENGINE_TEST(equality, lifelike) {
   for (const Size size : kOddSizes) assert_all_agree(lifelike_clip(size));
 }
 
+ENGINE_TEST(equality, changing_light) {
+  for (const Lighting& lighting : lightings())
+    assert_all_agree(lit_clip({171, 53}, 5, lighting, 0, 1.5));
+}
+
 ENGINE_TEST(equality, random) {
   for (const Size size : kOddSizes) assert_all_agree(random_clip(size));
 }

@@ -1,6 +1,7 @@
 // Motion estimation: all back ends give the same bytes, and those are the right ones.
 #include <cmath>
 
+#include "engine/light/light_sample.hpp"
 #include "engine/motion/cpu/back_end.hpp"
 #include "engine/motion/estimator.hpp"
 #include "tests/support/engine_test.hpp"
@@ -73,8 +74,12 @@ std::vector<Field> estimate_with(const cpu::MotionRoutines& routines, const Inpu
   std::vector<Field> fields;
   for (size_t frame = 0; frame < inputs.size(); ++frame) {
     const bool has_next = layout.settings.bidirectional && frame + 1 < inputs.size();
-    const motion::Task task =
-        make_task(layout, frame, inputs[frame], has_next ? &inputs[frame + 1] : nullptr, results);
+    const auto light_against = [&](size_t other) {
+      return LightSample(inputs[frame].luma).against(LightSample(inputs[other].luma));
+    };
+    const motion::Task task = make_task(
+        layout, frame, inputs[frame], has_next ? &inputs[frame + 1] : nullptr,
+        {light_against(frame > 0 ? frame - 1 : 0), light_against(frame + has_next)}, results);
     back_end.finish(task);
     fields.push_back(task.field);
   }
@@ -101,6 +106,15 @@ void assert_same_fields(const std::vector<Field>& actual, const std::vector<Fiel
   }
 }
 
+void assert_all_agree_on(const Inputs& inputs, const motion::MotionSettings& settings) {
+  const motion::Layout layout(inputs[0].luma.size, settings);
+  std::vector<const cpu::MotionRoutines*> forms = cpu::supported_motion_routines();
+  const std::vector<Field> expected = estimate_with(*forms.back(), inputs, layout);
+  forms.pop_back();
+  for (const auto* form : forms) assert_same_fields(estimate_with(*form, inputs, layout), expected);
+  assert_same_fields(estimate(inputs, settings, {.device = test_device()}), expected);
+}
+
 /// With every kind of pass and of predictor.
 void assert_all_agree(const Clip& clip, motion::MotionSettings settings) {
   settings.bidirectional = settings.intra = true;
@@ -109,12 +123,7 @@ void assert_all_agree(const Clip& clip, motion::MotionSettings settings) {
   const RandomRequest random(layout.blocks(16), settings.block_size == 8 ? 16 : 8);
   Inputs inputs = inputs_of(clip, random.request, RandomSets(layout.blocks(16), 1, 1, 5).vectors);
   inputs.back() = {inputs.back().luma};
-
-  std::vector<const cpu::MotionRoutines*> forms = cpu::supported_motion_routines();
-  const std::vector<Field> expected = estimate_with(*forms.back(), inputs, layout);
-  forms.pop_back();
-  for (const auto* form : forms) assert_same_fields(estimate_with(*form, inputs, layout), expected);
-  assert_same_fields(estimate(inputs, settings, {.device = test_device()}), expected);
+  assert_all_agree_on(inputs, settings);
 }
 
 Clip painted_frames(Size size, const std::function<double(int x, int y, int frame)>& luma) {
@@ -157,6 +166,8 @@ int macroblock_of(const Block& block, const motion::Layout& layout) {
 ENGINE_TEST(small, motion) {
   assert_all_agree(drifting({19, 9}), {.block_size = 4, .radius = 1});
   assert_all_agree(drifting({2, 2}), {.radius = 0, .distortion = Distortion::kHadamard});
+  assert_all_agree_on(inputs_of(lit_clip({33, 15}, 2, lightings()[1], 0, 0)),
+                      {.block_size = 8, .precision = Precision::kWhole, .radius = 1});
 }
 
 ENGINE_TEST(motion, back_ends_agree) {
@@ -185,6 +196,90 @@ ENGINE_TEST(motion, back_ends_agree_at_the_limits) {
   const motion::MotionSettings least{.block_size = 8, .precision = Precision::kWhole, .radius = 0};
   assert_all_agree(worst_case({kMaxPictureSide, 2}), least);
   assert_all_agree(worst_case({2, kMaxPictureSide}), least);
+}
+
+ENGINE_TEST(motion, back_ends_agree_in_changing_light) {
+  for (int run = 0; const Lighting& lighting : lightings()) {
+    const motion::MotionSettings settings{.block_size = kBlockSizes[run % 3],
+                                          .radius = 2,
+                                          .distortion = kMeasures[run % 2],
+                                          .region = {.x = run, .y = run / 2},
+                                          .bidirectional = true};
+    assert_all_agree_on(inputs_of(lit_clip({171, 53}, 3, lighting, 0, 1.5)), settings);
+    ++run;
+  }
+  // The largest sums, with a weight that clips.
+  assert_all_agree_on(
+      inputs_of(painted_frames(
+          {81, 35}, [](int x, int y, int t) { return noise(x - t, y, 1) < 0.3 ? 100 * t : 255; })),
+      {.radius = 1, .bidirectional = true});
+}
+
+ENGINE_TEST(motion, light_is_not_motion) {
+  const Size size{256, 128};
+  for (const Lighting& lighting : lightings()) {
+    const Clip clip = lit_clip(size, 3, lighting, 0, 0.75);
+    for (const int side : kBlockSizes) {
+      const motion::MotionSettings settings{.block_size = side, .bidirectional = true};
+      const Field field = estimate(inputs_of(clip), settings)[1];
+      for (const int sign : {1, -1}) {
+        const motion::Matches& matches = sign > 0 ? field.forward : field.backward;
+        int wall = 0, moving = 0, square = 0, found = 0;
+        for_each_block(clip[1], {size, settings}, side, [&](const Block& block, int i) {
+          const Vector vector = matches.motion[i];
+          if (block.y < 32 || block.y >= 96 || block.x < 48 || block.x >= 144) {
+            ++wall;
+            moving += vector != Vector{};
+          } else if (block.x >= 80 && block.x < 128) {
+            ++square;
+            found += std::abs(vector.x + 3 * sign) <= 1 && std::abs(vector.y) <= 1;
+          }
+          if (block.y != 32) return;
+          g_assert_cmpuint(matches.residuals[i], ==,
+                           block.distortion(Distortion::kSad, block.match(clip[1 - sign], vector)));
+        });
+        g_test_message("%s, blocks of %d: %d of %d move, %d of %d found", lighting.name, side,
+                       moving, wall, found, square);
+        g_assert_cmpint(20 * moving, <, wall);
+        // No one weight undoes the bands for the search.
+        if (side == 16 && lighting.name != std::string_view("bands"))
+          g_assert_cmpint(10 * found, >=, 9 * square);
+      }
+    }
+  }
+}
+
+// Some blocks of the wall are too plain to show it.
+ENGINE_TEST(motion, a_pan_is_found_in_a_fade) {
+  const Clip clip = lit_clip({256, 128}, 2, lightings()[1], 3, 3);
+  const Field field = estimate(inputs_of(clip), {})[1];
+  const auto is_the_pan = [](Vector vector) {
+    return std::abs(vector.x + 12) <= 2 && std::abs(vector.y) <= 2;
+  };
+  g_assert_cmpint(std::ranges::count_if(field.forward.motion, is_the_pan), >, 128 * 3 / 4);
+}
+
+ENGINE_TEST(motion, no_penalty_or_given_predictors_mean_the_least_distortion_in_any_light) {
+  const Clip clip = lit_clip({48, 32}, 2, lightings()[2], 0, 0);
+  const std::vector<uint8_t> counts(6, 1);
+  const std::vector<Vector> zeros(6 * 8);
+  for (const bool given : {false, true}) {
+    const motion::MotionSettings settings{.precision = Precision::kWhole,
+                                          .radius = 2,
+                                          .penalty = given ? Penalty::kLow : Penalty::kNone};
+    const motion::Request request{given ? motion::VectorSets{counts, zeros} : motion::VectorSets{}};
+    const Field field = estimate(inputs_of(clip, request), settings)[1];
+    for_each_block(clip[1], {clip[1].size, settings}, 16, [&](const Block& block, int i) {
+      const uint32_t most_penalty = given ? 16 : 0;
+      for (int16_t y = -8; y <= 8; y += 4) {
+        for (int16_t x = -8; x <= 8; x += 4) {
+          g_assert_cmpuint(
+              field.forward.residuals[i], <=,
+              block.distortion(Distortion::kSad, block.match(clip[0], {x, y})) + most_penalty);
+        }
+      }
+    });
+  }
 }
 
 ENGINE_TEST(motion, pacing_and_threads_change_nothing) {

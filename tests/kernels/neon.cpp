@@ -8,6 +8,7 @@
 #include <cstring>
 #include <string>
 
+#include "engine/light/light_sample.hpp"
 #include "engine/lookahead/cpu/back_end.hpp"
 #include "engine/motion/cpu/back_end.hpp"
 #include "engine/simd/stream_rows.hpp"
@@ -54,7 +55,10 @@ Bytes motion_results(const cpu::MotionRoutines& form, const Clip& clip,
   const motion::Input plain;
   Bytes bytes;
   for (int frame = 0; frame < 4; ++frame) {
-    const motion::Task task = make_task(layout, frame, plain, &plain, results);
+    const LightSample own(clip[frame].view());
+    const motion::Lights lights{own.against(LightSample(clip[std::max(frame - 1, 0)].view())),
+                                own.against(LightSample(clip[frame + 1].view()))};
+    const motion::Task task = make_task(layout, frame, plain, &plain, lights, results);
     back_end.finish(task);
     const motion::Field& field = task.field;
     append(bytes, field.forward.motion, field.forward.residuals, field.backward.motion,

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "engine/lookahead/slot_table.hpp"
+#include "kernels/light.h"
 #include "kernels/lookahead/model.h"
 #include "tests/support/engine_test.hpp"
 
@@ -119,6 +120,49 @@ ENGINE_TEST(truth, noise_is_not_motion) {
     g_assert_cmpfloat(wandering((blocks.rows - 1) * blocks.columns, blocks.columns, 1), <, 0.1);
     g_assert_cmpfloat(wandering(blocks.columns - 1, blocks.rows, blocks.columns), <, 0.1);
   }
+}
+
+// The middle frame is lit, so the light changes both ways.
+ENGINE_TEST(truth, light_is_not_motion) {
+  for (const Lighting& lighting : lightings()) {
+    const Clip clip = lit_clip({256, 128}, 3, lighting, 0, 1);
+    for (const BackEnd& form : fast_back_ends()) {
+      const auto back_end = form.load(clip);
+      const BlockResults lit = blocks_of(*back_end, {1, 1, 1});
+      const BlockResults after = blocks_of(*back_end, {2, 1});
+      for (const auto& [field, right] : {std::pair{lit.motion, -4},
+                                         {lit.forward_motion, -4},
+                                         {lit.backward_motion, 4},
+                                         {after.motion, -4}}) {
+        int moving = 0;
+        int found = 0;
+        for (int block = 0; block < 16 * 8; ++block) {
+          const int x = block % 16;
+          const int y = block / 16;
+          if (y < 2 || y > 5 || x < 3 || x > 8) {
+            moving += field[block] != Vector{};
+          } else if (x > 4 && x < 8) {
+            found += std::abs(field[block].x - right) <= 2 && std::abs(field[block].y) <= 2;
+          }
+        }
+        g_test_message("%s: %d of 104 move, %d of 12 found", lighting.name, moving, found);
+        g_assert_cmpint(moving, <=, 5);
+        g_assert_cmpint(found, >=, 11);
+      }
+    }
+  }
+}
+
+ENGINE_TEST(truth, noise_and_motion_are_not_light) {
+  const auto light_of = [](const Picture& frame, const Picture& reference) {
+    return LightSample(frame.view()).against(LightSample(reference.view()));
+  };
+  const Lighting steady{"steady", [](double luma, int, int) { return luma; }};
+  const Clip fixed = lit_clip(kSmall, 2, steady, 0, 9);
+  g_assert_false(model::has_changed(light_of(fixed[1], fixed[0])));
+  const Picture first = moved_texture(kSmall, 0, 0);
+  for (const double pan : {0.5, 3.0, 40.0})
+    g_assert_false(model::has_changed(light_of(moved_texture(kSmall, pan, -pan / 2), first)));
 }
 
 // Four frames apart, the pan is beyond the steps of a search that starts from nothing.

@@ -108,6 +108,7 @@ void assert_same(const BlockResults& actual, const BlockResults& expected) {
   ASSERT_SAME_ARRAY(motion);
   ASSERT_SAME_ARRAY(forward_motion);
   ASSERT_SAME_ARRAY(backward_motion);
+  ASSERT_SAME_ARRAY(coding_motion);
   ASSERT_SAME_ARRAY(inter_costs);
   ASSERT_SAME_ARRAY(modes);
   ASSERT_SAME_ARRAY(row_costs);

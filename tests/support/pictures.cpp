@@ -63,6 +63,34 @@ Clip lifelike_clip(Size size) {
   });
 }
 
+std::span<const Lighting> lightings() {
+  static constexpr Lighting kAll[] = {
+      {"slight gain", [](double luma, int, int) { return 1.015 * luma; }},
+      {"strong gain", [](double luma, int, int) { return 0.6 * luma; }},
+      {"offset", [](double luma, int, int) { return luma + 5; }},
+      {"gamma", [](double luma, int, int) { return 255 * std::pow(luma / 255, 0.8); }},
+      {"contrast", [](double luma, int, int) { return 128 + 1.15 * (luma - 128); }},
+      {"clipping", [](double luma, int, int) { return std::min(1.3 * luma, 235.0); }},
+      {"bands", [](double luma, int, int y) { return luma * (1 + 0.04 * std::cos(y / 30.0)); }},
+      {"lamp", [](double luma, int x, int) { return luma + std::max(x - 150, 0) / 12.0; }}};
+  return kAll;
+}
+
+Clip lit_clip(Size size, int frames, const Lighting& lighting, double wall_speed,
+              double square_speed) {
+  return make_clip(frames, [&](int frame) {
+    return Picture(size, [&](int x, int y) {
+      const double on_wall = x - wall_speed * frame;
+      const double on_square = x - square_speed * frame;
+      const bool is_square = on_square >= 64 && on_square < 128 && y >= 32 && y < 96;
+      const double luma = is_square ? 64 + texture(on_square, y, 2) / 2
+                                    : 118 + 60 * std::sin(on_wall / 45) + 20 * std::sin(y / 30.0) +
+                                          texture(on_wall, y, 1) / 12;
+      return (frame % 2 == 1 ? lighting.of(luma, x, y) : luma) + 2 * noise(x, y, frame);
+    });
+  });
+}
+
 Clip random_clip(Size size) {
   return painted_clip(size, [](int x, int y, int frame) { return 256 * noise(x, y, frame); });
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "engine/core/luma.hpp"
@@ -37,6 +38,18 @@ Clip make_clip(int frames, const std::function<Picture(int frame)>& picture);
 Clip painted_clip(Size size, const std::function<double(int x, int y, int frame)>& luma);
 /// Two layers that move apart and fade, with a little noise.
 Clip lifelike_clip(Size size);
+
+/// What a change of light makes of a pixel's `luma`, at (x, y) in a picture.
+struct Lighting {
+  const char* name;
+  double (*of)(double luma, int x, int y);
+};
+std::span<const Lighting> lightings();
+/// A smooth wall with a little noise. It moves, as does a textured square of 64 pixels at (64, 32),
+/// by that many pixels to the right in each frame. Only the odd frames have the `lighting`.
+Clip lit_clip(Size size, int frames, const Lighting& lighting, double wall_speed,
+              double square_speed);
+
 Clip random_clip(Size size);
 /// Black and white cells that survive halving: the largest differences and sums there can be.
 Clip extreme_clip(Size size);

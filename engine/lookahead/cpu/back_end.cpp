@@ -11,6 +11,7 @@
 #include "engine/lookahead/cpu/export.hpp"
 #include "engine/lookahead/geometry.hpp"
 #include "engine/lookahead/slot_table.hpp"
+#include "kernels/light.h"
 
 namespace cllookahead::cpu {
 namespace {
@@ -30,7 +31,7 @@ class CpuLookahead final : public LookaheadBackEnd {
         analysis_(config, routines, slots_, pool_) {}
 
   void add_frame(int64_t frame, const LumaView& luma) override {
-    slots_.add_frame(frame);
+    slots_.add_frame(frame, LightSample(luma));
     analysis_.set_luma(slots_.frame_slot(frame), luma);
   }
 
@@ -141,14 +142,36 @@ class CpuLookahead final : public LookaheadBackEnd {
     });
   }
 
+  void export_motion(const ExportJob& job, std::byte* results) const {
+    const int blocks = geometry_.blocks();
+    const auto array_at = [=](int offset) { return reinterpret_cast<Motion*>(results + offset); };
+    for (int i = 0; i < kExportedSearches; ++i) {
+      const ExportedSearch& search = job.searches[i];
+      Motion* field = array_at(motion_array(geometry_.results, i));
+      export_vectors(analysis_.matches(search.matches), blocks, field);
+      if (i != kToFuture)
+        std::copy_n(field, blocks, array_at(geometry_.results.coding_motion) + i * blocks);
+      if (!has_changed(search.light)) continue;
+      if (i == kToPast && search.matches == job.searches[kToPrevious].matches) {
+        std::copy_n(array_at(geometry_.results.motion), blocks, field);
+      } else {
+        routines_.discount_light({.frame = analysis_.pyramid(job.cost.frame),
+                                  .reference = analysis_.pyramid(search.reference),
+                                  .level = geometry_.base()},
+                                 search.light, field);
+      }
+    }
+  }
+
   std::vector<BlockResults> export_frames(const std::vector<ExportJob>& jobs) {
     const StageTimer timer(profile_, "export");
     std::vector<BlockResults> results(jobs.size());
     pool_.run(jobs.size(), [&](size_t position) {
       const ExportJob& job = jobs[position];
       auto bytes = results_.take();
-      export_blocks(planned(job.cost, position, job.duration), analysis_.matches(job.previous),
-                    fixed_point_.propagation_strength, geometry_.results, bytes.get());
+      export_motion(job, bytes.get());
+      export_blocks(planned(job.cost, position, job.duration), fixed_point_.propagation_strength,
+                    geometry_.results, bytes.get());
       results[position] = geometry_.view_results(std::move(bytes));
     });
     return results;

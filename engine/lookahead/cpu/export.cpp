@@ -16,24 +16,22 @@ void write_array(std::byte* start, int count, Value value) {
   for (int i = 0; i < count; ++i) items[i] = value(i);
 }
 
-void write_motion(std::byte* start, int count, const Match* matches) {
-  write_array<Motion>(start, count, [=](int block) {
-    if (matches == nullptr) return Motion{};
-    return make_motion(2 * matches[block].motion.x, 2 * matches[block].motion.y);
-  });
-}
-
 }  // namespace
 
-void export_blocks(const PlannedBlocks& frame, const Match* previous, int strength,
-                   const ExportLayout& layout, std::byte* results) {
+void export_vectors(const Match* matches, int count, Motion* field) {
+  for (int block = 0; block < count; ++block) {
+    field[block] = matches != nullptr
+                       ? make_motion(2 * matches[block].motion.x, 2 * matches[block].motion.y)
+                       : Motion{};
+  }
+}
+
+void export_blocks(const PlannedBlocks& frame, int strength, const ExportLayout& layout,
+                   std::byte* results) {
   const Level& level = frame.inputs.level;
   const int blocks = block_count(level);
   const BlockStats* stats = frame.inputs.stats;
   const Choice* choices = frame.choices;
-  write_motion(results + layout.motion, blocks, previous);
-  write_motion(results + layout.forward_motion, blocks, frame.inputs.forward);
-  write_motion(results + layout.backward_motion, blocks, frame.inputs.backward);
   write_array<float>(results + layout.aq_offsets, blocks,
                      [&](int block) { return stats[block].aq_offset * 0x1p-8F; });
   write_array<float>(results + layout.propagation_offsets, blocks, [&](int block) {

@@ -8,8 +8,11 @@
 
 namespace cllookahead::cpu {
 
-/// `previous` has the matches in the frame before, or is null.
-void export_blocks(const PlannedBlocks& frame, const model::Match* previous, int strength,
-                   const model::ExportLayout& layout, std::byte* results);
+/// At full size. All zero if `matches` is null.
+void export_vectors(const model::Match* matches, int count, model::Motion* field);
+
+/// All but the vectors.
+void export_blocks(const PlannedBlocks& frame, int strength, const model::ExportLayout& layout,
+                   std::byte* results);
 
 }  // namespace cllookahead::cpu

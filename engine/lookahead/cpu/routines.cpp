@@ -9,6 +9,7 @@
 #include <hwy/foreach_target.h>
 
 #include "engine/lookahead/cpu/intra-inl.hpp"
+#include "engine/lookahead/cpu/light-inl.hpp"
 #include "engine/lookahead/cpu/modes-inl.hpp"
 #include "engine/lookahead/cpu/picture-inl.hpp"
 #include "engine/lookahead/cpu/propagate-inl.hpp"
@@ -31,7 +32,8 @@ constexpr Routines routines_on(const char* name) {
           score_row<Tile>,
           count_bits_row,
           choose_row<Tile>,
-          propagate};
+          propagate,
+          discount_light<Tile>};
 }
 
 const Routines* vector_routines() {

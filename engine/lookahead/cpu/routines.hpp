@@ -103,6 +103,8 @@ struct Routines {
                      model::Totals& totals);
   /// Adds the frame's propagate amounts to `target`, the `propagate_in` of one of its references.
   void (*propagate)(const PlannedBlocks& source, bool to_future, uint32_t* target);
+  /// Zeroes the exported vectors that only follow the light.
+  void (*discount_light)(const SearchPass& pass, const model::Light& light, model::Motion* field);
 };
 
 /// The versions that this processor can run: the fastest first, and plain C++ last.

@@ -66,8 +66,8 @@ class DeviceLookahead final : public LookaheadBackEnd {
   void add_frame(int64_t frame, const LumaView& luma) override {
     // The upload slot is reused, so wait until the frame that had it has been analysed.
     if (added_++ >= luma_.slots()) await({frame - luma_.slots()});
-    slots_.add_frame(frame);
     luma_.stage(luma, copy_parts_);
+    slots_.add_frame(frame, LightSample(luma));
     ++gathered_frames_;
   }
 

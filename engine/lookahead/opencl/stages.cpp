@@ -169,8 +169,9 @@ std::vector<Lease> Stages::export_frames(const std::vector<ExportJob>& jobs) {
     const size_t count = std::min(kExportRun, jobs.size() - first);
     const Lease& results = runs.emplace_back(session_.lease(kExportRun * geometry_.results.bytes));
     session_.launch(export_blocks_, geometry_.blocks(), count, table, static_cast<int>(first),
-                    geometry_.base(), stats_, matches_, choices_, propagate_in_,
-                    fixed_point_.propagation_strength, geometry_.results, results->device);
+                    frames_, geometry_.frame_bytes, geometry_.base(), stats_, matches_, choices_,
+                    propagate_in_, fixed_point_.propagation_strength, geometry_.results,
+                    results->device);
     session_.download(*results, count * geometry_.results.bytes);
   }
   return runs;

@@ -24,6 +24,11 @@ struct MotionKernels {
   static Tile slide_tile(const Tile& tile, const uchar* row) { return tile.slid(row); }
   static Tile average_tiles(const Tile& a, const Tile& b) { return a.average(b); }
   static Tile blend_tiles(const Tile& a, const Tile& b, int weight) { return a.blend(b, weight); }
+  static Tile weigh_tile(const Tile& tile, Weight weight) { return tile.weighed(weight); }
+  static void store_tile(const Tile& tile, uchar* pixels) { tile.store(pixels); }
+  static PairSums tile_pair_sums(const Tile& own, const Tile& match) {
+    return own.pair_sums(match);
+  }
 
   static Tile load_quadrants(const uchar* const* corners, int stride) {
     uchar pixels[kBlock * kBlock];
@@ -59,12 +64,13 @@ struct MotionKernels {
 #include "kernels/motion/cell.inc"
 #include "kernels/motion/check.inc"
 #include "kernels/motion/intra.inc"
+#include "kernels/motion/light.inc"
 #include "kernels/motion/search.inc"
   // NOLINTEND(modernize-loop-convert)
 
   template <void (*Item)(Setup, Pass, Buffers, int)>
-  static void run(const Setup& setup, const Pass& pass, const uint8_t* frames,
-                  const motion::Task& task, int begin, int end) {
+  static void run(const Setup& setup, const Pass& pass, uint8_t* frames, const motion::Task& task,
+                  int begin, int end) {
     const Buffers buffers{frames, task.inputs.data(), task.results.data()};
     for (int item = begin; item < end; ++item) Item(setup, pass, buffers, item);
   }
@@ -113,8 +119,8 @@ struct MotionKernels {
   static constexpr MotionRoutines routines(const char* name) {
     return {name,
             interpolate_row,
-            {run<search_any>, run<blend_item>, run<check_item>, run<small_intra_item>,
-             run<large_intra_item>}};
+            {run<search_any>, run<relight_item>, run<settle_item>, run<blend_item>, run<check_item>,
+             run<small_intra_item>, run<large_intra_item>}};
   }
 };
 

@@ -10,8 +10,8 @@ namespace cllookahead::cpu {
 
 struct MotionRoutines {
   /// Does the items of a pass from `begin` up to `end`.
-  using RunPass = void (*)(const model::Setup& setup, const model::Pass& pass,
-                           const uint8_t* frames, const motion::Task& task, int begin, int end);
+  using RunPass = void (*)(const model::Setup& setup, const model::Pass& pass, uint8_t* frames,
+                           const motion::Task& task, int begin, int end);
 
   const char* name;
   /// Fills a row of the three half-pixel planes. `row` is its start in the first plane.

@@ -19,7 +19,8 @@ constexpr std::string_view kMotionProgram =
 
 /// By PassKind.
 constexpr std::array<const char*, motion::kPassKinds> kPassKernels = {
-    "search_pass", "blend_pass", "check_pass", "small_intra_pass", "large_intra_pass"};
+    "search_pass", "relight_pass",     "settle_pass",     "blend_pass",
+    "check_pass",  "small_intra_pass", "large_intra_pass"};
 
 /// Enough to copy a frame in less time than the device takes over it.
 constexpr int kCopyThreads = 4;

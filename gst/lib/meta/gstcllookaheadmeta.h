@@ -9,7 +9,8 @@
  * When one is missing from a meta, its member reads as the default given below.
  *
  * The frame meta's "forced-keyframe" and the block meta's "reshaped" have no member. Each is in the
- * structure only when it is true. */
+ * structure only when it is true. Nor has the block meta's "coding-motion", which is there only
+ * when a change of light has zeroed vectors. */
 #ifndef GST_CL_LOOKAHEAD_META_H
 #define GST_CL_LOOKAHEAD_META_H
 

@@ -12,6 +12,8 @@ static_assert(kPlanBlockSize == GST_CL_LOOKAHEAD_BLOCK_SIZE && kSecond == GST_SE
 
 /// A field of the frame meta that the C struct has no member for. It is there only when true.
 inline constexpr char kForcedKeyframeField[] = "forced-keyframe";
+/// The same of the block meta. It is there only when a change of light has zeroed vectors.
+inline constexpr char kCodingMotionField[] = "coding-motion";
 
 constexpr GstClLookaheadFrameType public_type(FrameType type) {
   return static_cast<GstClLookaheadFrameType>(type);
@@ -51,6 +53,20 @@ inline std::optional<FramePlan> frame_plan_of(GstBuffer* buffer) {
                  info.propagation_strength}};
 }
 
+/// The vectors that the tunings and the rate model were fitted to, if the meta has others.
+inline const Vector* coding_motion_of(const GstStructure* fields,
+                                      const GstClLookaheadBlockInfo& info) {
+  const GValue* value = gst_structure_get_value(fields, kCodingMotionField);
+  auto* array = value != nullptr && G_VALUE_TYPE(value) == G_TYPE_BYTES
+                    ? static_cast<GBytes*>(g_value_get_boxed(value))
+                    : nullptr;
+  gsize bytes = 0;
+  const void* data = array != nullptr ? g_bytes_get_data(array, &bytes) : nullptr;
+  const bool fits = bytes == 2 * sizeof(Vector) * info.columns * info.rows &&
+                    reinterpret_cast<uintptr_t>(data) % alignof(Vector) == 0;
+  return fits ? static_cast<const Vector*>(data) : nullptr;
+}
+
 /// With the blocks, if the block meta is there and well-formed.
 inline std::optional<FramePlan> plan_of(GstBuffer* buffer) {
   std::optional<FramePlan> plan = frame_plan_of(buffer);
@@ -72,6 +88,10 @@ inline std::optional<FramePlan> plan_of(GstBuffer* buffer) {
                   .inter_costs = info.inter_costs,
                   .aq_offsets = info.aq_offsets,
                   .propagation_offsets = info.propagation_offsets};
+  if (const Vector* coding = coding_motion_of(fields, info)) {
+    plan->blocks->motion = coding;
+    plan->blocks->forward_motion = coding + size_t{info.columns} * info.rows;
+  }
   return plan;
 }
 
