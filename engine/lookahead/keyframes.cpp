@@ -1,7 +1,6 @@
 #include "engine/lookahead/keyframes.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "engine/lookahead/scenes/scene_detector.hpp"
 #include "engine/plan/tuning.hpp"
@@ -31,9 +30,10 @@ bool starts_shot(std::span<const PlannedFrame> frames, const PlanSettings& setti
 
 /// A shot as short as a flash must not take the keyframe from the one that follows it.
 bool yields_to_next_cut(std::span<const PlannedFrame> frames, const PlanSettings& settings) {
-  const int reach = std::min(SceneDetector::kMaxFlashFrames + 1, settings.key_int_min);
-  return std::ranges::any_of(frames | std::views::take(reach) | std::views::drop(1),
-                             &SceneMarks::cut, &PlannedFrame::scene);
+  const int reach = std::min(
+      {SceneDetector::kMaxFlashFrames + 1, settings.key_int_min, static_cast<int>(frames.size())});
+  return reach > 1 &&
+         std::ranges::any_of(frames.subspan(1, reach - 1), &SceneMarks::cut, &PlannedFrame::scene);
 }
 
 /// A keyframe in a picture that mostly stays codes it all again. In a flash, it throws away the

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
-#include <ranges>
 #include <span>
 
 #include "engine/simd/wide.hpp"
@@ -65,7 +64,7 @@ struct Side {
 };
 
 /// How many of `lines` lie before the clearest border, if there is one.
-int lines_outside(const auto& lines, const Side& side, int mean) {
+int lines_outside(Lines lines, const Side& side, int mean) {
   int outside = 0;
   int best_fall = 16 * kMinFall;
   int before = 0;
@@ -88,7 +87,8 @@ Span between_borders(Lines lines, const Side& side) {
   const int mean = sum_of(lines, whole(lines)) / count;
   const Side opposite{side.corner + count * side.inward, -side.inward, side.along, side.length};
   const int first = lines_outside(lines, side, mean);
-  return {first, count - lines_outside(lines.subspan(first) | std::views::reverse, opposite, mean)};
+  const std::vector<int> reversed(lines.rbegin(), lines.rend() - first);
+  return {first, count - lines_outside(reversed, opposite, mean)};
 }
 
 /// Whether the lines outside `span` have much of the activity, and are not still.

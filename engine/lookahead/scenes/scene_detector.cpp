@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 namespace cllookahead {
 
@@ -15,10 +14,9 @@ constexpr int kHistory = 128;
 
 constexpr int kDoubtfulScore = -2 * kLogit;
 constexpr int kCertainScore = 16 * kLogit;
-/// Added to the cut score of a frame that wholly replaces a still picture. The classifier takes
-/// such frames for fast motion at a low frame rate, but a slide show is more likely.
+/// Added to the cut score of a picture that wholly replaces a still one. The classifier takes
+/// such pictures for fast motion at a low frame rate, but a slide show is more likely.
 constexpr int kSlideShowBonus = 10 * kLogit;
-
 constexpr int kMaxUnpredictedBonus = 8 * kLogit;
 /// Taken from the cut score of what may be a change of light. Real lamps look more like cuts than
 /// those that the classifier was fitted to.
@@ -140,9 +138,9 @@ void SceneDetector::overrule_cuts_around_flashes(int64_t first_place) {
 
 // A lamp that is switched on may stay on.
 bool SceneDetector::flash_ends(int64_t place) const {
-  const auto coming = steps_ | std::views::drop(place + 1) | std::views::take(kMaxFlashFrames);
-  return std::ranges::any_of(coming,
-                             [&](const Step& step) { return 3 * step.size > steps_[place].size; });
+  const auto own = steps_.begin() + place;
+  return std::any_of(own + 1, own + 1 + std::min<int64_t>(kMaxFlashFrames, newest() - place),
+                     [&](const Step& step) { return 3 * step.size > own->size; });
 }
 
 // A cut with a blended frame can score under 0 both as a cut and as a dissolve. This finds those.
@@ -181,13 +179,15 @@ SceneMarks SceneDetector::cut_and_flash_marks(int64_t place, const Extents& exte
 bool SceneDetector::changes_shot(const Extent& extent) const {
   if (extent.start == 0) return true;
   const auto start = records_.begin() + extent.start;
-  const auto [dullest, brightest] = std::ranges::minmax(
-      std::ranges::subrange(start - 1, records_.begin() + extent.end + 1) |
-      std::views::transform([](const Record& record) { return record.planes.spread; }));
-  if (extent.kind == Transition::kFade && 6 * dullest + kCells < brightest) return true;
+  const auto end = records_.begin() + extent.end + 1;
+  // A fade passes through a blank picture, and a dimmed lamp does not.
+  const auto [least, most] = std::ranges::minmax_element(
+      start - 1, end, {}, [](const Record& record) { return record.planes.spread; });
+  const bool is_blank = 6 * least->planes.spread + kCells < most->planes.spread;
+  if (extent.kind == Transition::kFade && is_blank) return true;
   // With fewer pixels than cells, the blur between them makes slow motion look like a blend.
   if (is_tiny_) return false;
-  return !std::all_of(start, records_.begin() + extent.end + 1, [&](const Record& record) {
+  return !std::all_of(start, end, [&](const Record& record) {
     return record.planes.differs_only_in_light(start[-1].planes);
   });
 }
@@ -217,8 +217,9 @@ const std::vector<SceneMarks>& SceneDetector::mark(int64_t first) {
     marks.cut = marks.cut && steps_[place].frame == frame;
   }
   std::erase_if(extents, [&](const Extent& extent) { return !changes_shot(extent); });
-  for (Extent& extent : extents)
+  for (Extent& extent : extents) {
     extent = {steps_[extent.start].frame, steps_[extent.end].frame, extent.kind};
+  }
   transitions_.mark(extents, marks_);
   return marks_;
 }

@@ -37,8 +37,7 @@ class SceneDetector {
   const std::vector<SceneMarks>& mark(int64_t first);
 
  private:
-  // The private part counts pictures, by `number` from the first or by `place` from the oldest
-  // kept.
+  // A `place` counts distinct pictures, from the oldest that is kept.
 
   /// What the rules need of a picture.
   struct Record {

@@ -9,9 +9,10 @@
 
 namespace cllookahead::scenes {
 
+/// In pictures or in frames.
 struct Extent {
-  int64_t start;  ///< The first frame that has changed.
-  int64_t end;    ///< The first frame that has fully changed, or else the newest.
+  int64_t start;  ///< The first that has changed.
+  int64_t end;    ///< The first that has fully changed, or else the newest.
   Transition kind;
 };
 
@@ -32,8 +33,8 @@ class TransitionMarker {
   /// Takes each frame's final marks, in order.
   void finalize(const SceneMarks& marks);
 
-  /// Marks the frames after the finalized ones. Every transition ends by the last of them, since
-  /// the stream may.
+  /// The extents count frames. Marks those after the finalized ones. Every transition ends by the
+  /// last of them, since the stream may.
   void mark(const Extents& extents, std::span<SceneMarks> marks) const;
 
  private:
