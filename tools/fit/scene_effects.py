@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tools.fit.scene_canvas import (BLACK, FRAMES, WHITE, Canvas, Colour, Field, Shot, blurred, masked,
-                                    mix, scaled, warped, write)
+from tools.fit.scene_canvas import (BLACK, FRAMES, WHITE, Canvas, Colour, Field, Shot, blurred,
+                                    masked, mix, scaled, warped, write)
 from tools.fit.scene_footage import Picture
 
 
@@ -250,7 +250,8 @@ def coded(canvas: Canvas, planes: Picture) -> Picture:
         subprocess.run(
             ["x264", "--quiet", "--no-progress", "--threads", "1", "--preset", "superfast",
              "--demuxer", "raw", "--input-csp", "i444", "--output-csp", "i444", "--input-res",
-             f"{planes.shape[3]}x{planes.shape[2]}", "--crf", str(canvas.randint(18, 34)), "--keyint",
-             str(canvas.randint(12, 90)), "--dump-yuv", decoded, "-o", f"{decoded}.264", "-"],
+             f"{planes.shape[3]}x{planes.shape[2]}", "--crf", str(canvas.randint(18, 34)),
+             "--keyint", str(canvas.randint(12, 90)), "--dump-yuv", decoded, "-o", f"{decoded}.264",
+             "-"],
             input=planes.tobytes(), check=True, stderr=subprocess.DEVNULL)
         return np.fromfile(decoded, np.uint8).reshape(planes.shape)
