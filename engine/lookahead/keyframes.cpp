@@ -28,14 +28,6 @@ bool starts_shot(std::span<const PlannedFrame> frames, const PlanSettings& setti
   return frames.size() > 1 && std::ranges::none_of(near, &SceneMarks::cut, &PlannedFrame::scene);
 }
 
-/// A shot as short as a flash must not take the keyframe from the one that follows it.
-bool yields_to_next_cut(std::span<const PlannedFrame> frames, const PlanSettings& settings) {
-  const int reach = std::min(
-      {SceneDetector::kMaxFlashFrames + 1, settings.key_int_min, static_cast<int>(frames.size())});
-  return reach > 1 &&
-         std::ranges::any_of(frames.subspan(1, reach - 1), &SceneMarks::cut, &PlannedFrame::scene);
-}
-
 /// A keyframe in a picture that mostly stays codes it all again. In a flash, it throws away the
 /// picture that returns. In noise, each frame is nearly all intra, and only the first gets one.
 bool is_cheap_as_keyframe(const PlannedFrame& frame) {
@@ -45,6 +37,28 @@ bool is_cheap_as_keyframe(const PlannedFrame& frame) {
   return frame.costs.is_nearly_intra() || frame.costs.saves_less_than(tunings().keyframes.at_cut);
 }
 
+bool wants_intra(std::span<const PlannedFrame> frames, const PlanSettings& settings) {
+  return settings.scenecut > 0 &&
+         (settings.keyframes_by == KeyframesBy::kCost ? is_cheap_as_keyframe(frames.front())
+                                                      : starts_shot(frames, settings));
+}
+
+/// How far ahead the last cut within a flash's length is, if it would lose its keyframe; else 0.
+size_t close_cut(std::span<const PlannedFrame> frames, const PlanSettings& settings) {
+  const int reach = std::min({SceneDetector::kMaxFlashFrames, settings.key_int_min - 1,
+                              static_cast<int>(frames.size()) - 1});
+  for (int ahead = reach; ahead > 0; --ahead) {
+    if (frames[ahead].scene.cut && wants_intra(frames.subspan(ahead), settings)) return ahead;
+  }
+  return 0;
+}
+
+/// A shot as short as a flash must not take the keyframe from a longer one that follows it.
+bool yields_to_next_cut(std::span<const PlannedFrame> frames, const PlanSettings& settings) {
+  const size_t ahead = close_cut(frames, settings);
+  return ahead > 0 && close_cut(frames.subspan(ahead), settings) == 0;
+}
+
 }  // namespace
 
 void place_keyframes(std::span<PlannedFrame> window, KeyframeInterval interval,
@@ -52,9 +66,7 @@ void place_keyframes(std::span<PlannedFrame> window, KeyframeInterval interval,
   for (size_t i = 0; i < window.size(); ++i) {
     PlannedFrame& frame = window[i];
     const bool by_cost = settings.keyframes_by == KeyframesBy::kCost;
-    const bool is_new_shot =
-        settings.scenecut > 0 &&
-        (by_cost ? is_cheap_as_keyframe(frame) : starts_shot(window.subspan(i), settings));
+    const bool is_new_shot = wants_intra(window.subspan(i), settings);
     const bool wants_idr =
         frame.input.keyframe || (is_new_shot && interval.gop_length >= settings.key_int_min &&
                                  !keyframe_within(window.subspan(i), settings.key_int_min) &&

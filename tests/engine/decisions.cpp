@@ -224,6 +224,7 @@ ENGINE_TEST(keyframes, follow_cuts_within_the_limits) {
   assert_equal(keyframes_for({}, {11, 20, 31, 32}), "0K 11I 20K 31I 32K");
   assert_equal(keyframes_for({}, {20, 23, 50, 54}), "0K 20I 23K 50K 54I");
   assert_equal(keyframes_for({.key_int_min = 2}, {20, 22}), "0K 20K 22K");
+  assert_equal(keyframes_for({}, {20, 23, 26, 29, 32}), "0K 20K 23I 26I 29I 32K");
   assert_equal(keyframes_for({.key_int_max = 30}, {40}), "0K 30K 40I 60K 90K");
   assert_equal(keyframes_for({.key_int_max = 30}, {45}), "0K 30K 45K 75K");
   assert_equal(keyframes_for({.scenecut = 0, .key_int_max = 0}, {40}), "0K");

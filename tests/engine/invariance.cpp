@@ -1,5 +1,6 @@
 // The cuts of a film stay the same in any frame, at any rate, and next to flashes.
 #include "engine/lookahead/scenes/active_area.hpp"
+#include "engine/lookahead/scenes/features.hpp"
 #include "tests/engine/films.hpp"
 
 namespace cllookahead::test::films {
@@ -132,6 +133,53 @@ ENGINE_TEST(invariance, to_threads_and_batches_while_the_area_changes) {
   const Results expected = analyse(clip);
   ASSERT_MARKS(expected, "cut 24, cut 31, cut 41, cut 48");
   assert_same(run_engine(clip, {}, {.threads = 3}), expected);
+}
+
+/// Gives a still thumbnail of any size, and costs that grow with the number of blocks.
+class ScaledCosts final : public LookaheadBackEnd {
+ public:
+  explicit ScaledCosts(Size grid) : grid_(grid), picture_(moved_texture(grid, 0, 0)) {}
+  Totals cost(CostKey key) override {
+    const uint64_t blocks = static_cast<uint64_t>(grid_.width - 2) * (grid_.height - 2);
+    return {.cost = blocks * (key.past == 0 ? 300 : 100), .intra_blocks = blocks / 4};
+  }
+  std::span<const uint8_t> thumbnail(int64_t /*frame*/) override { return picture_.pixels; }
+  void add_frame(int64_t /*frame*/, const LumaView& /*luma*/) override {}
+  void prefetch(std::span<const CostKey> /*keys*/) override {}
+  void begin_finalizing(const Finalization& /*finalization*/) override {}
+  std::vector<BlockResults> finish_finalizing() override { return {}; }
+  void reset() override {}
+
+ private:
+  Size grid_;
+  Picture picture_;
+};
+
+ENGINE_TEST(invariance, of_the_search_features_up_to_the_largest_size) {
+  const auto search_features = [](Size size) {
+    ScaledCosts costs({size.width / 16, size.height / 16});
+    ThreadPool pool(1);
+    std::vector<int> last;
+    scenes::FeatureTracker(costs, size)
+        .add(std::vector<InputFrame>(2), pool, [&](const scenes::Features& features) {
+          last.assign(features.end() - 12, features.end());
+        });
+    return last;
+  };
+  const std::vector<int> expected = search_features({1920, 1088});
+  for (const Size size : {Size{5120, 2880}, {8192, 8192}}) {
+    g_assert_true(search_features(size) == expected);
+  }
+}
+
+ENGINE_TEST(cuts, lead_into_and_out_of_a_short_still) {
+  for (const Film& still : {flat(kBlack), flat(kWhite), shot(2, 0)}) {
+    for (const int length : {4, 6, 8}) {
+      const Film film = edit({{0, shot(1, 3)}, {15, still}, {15 + length, shot(1, 3)}});
+      const std::string expected = "cut 15, cut " + std::to_string(15 + length);
+      ASSERT_MARKS(analyse(shoot(32, film)), expected.c_str());
+    }
+  }
 }
 
 ENGINE_TEST(flashes, before_a_cut_leave_it_the_keyframe) {

@@ -94,8 +94,8 @@ Span between_borders(Lines lines, const Side& side) {
 /// Whether the lines outside `span` have much of the activity, and are not still.
 bool spills(Lines lines, Span span) {
   const Span seams{std::max(span.first - 2, 0), std::min(span.end + 2, whole(lines).end)};
-  const int inside = sum_of(lines, seams);
-  const int outside = sum_of(lines, whole(lines)) - inside;
+  const int64_t inside = sum_of(lines, seams);
+  const int64_t outside = sum_of(lines, whole(lines)) - inside;
   const int count = whole(lines).length() - seams.length();
   return outside > 2 * kStill * count &&
          (outside > inside || 2 * outside * seams.length() > inside * count);

@@ -248,7 +248,8 @@ void describe_search(const Picture& earlier, const Picture& picture, FeatureList
   const Prediction& now = picture.sketch.prediction;
   const Size area = picture.signature.area.size;
   const int samples = picture.sketch.size.width * picture.sketch.size.height;
-  const int blocks = std::max(now.blocks * area.width * area.height / samples, 1);
+  const int blocks =
+      std::max(static_cast<int>(int64_t{now.blocks} * area.width * area.height / samples), 1);
   list.add_share(area.width * area.height, samples);
   list.add_share(now.intra_blocks, blocks);
   list.add_log(std::min<int64_t>(now.residual / blocks, 1024), 8);

@@ -13,10 +13,13 @@ namespace {
 constexpr int kHistory = 128;
 
 constexpr int kDoubtfulScore = -2 * kLogit;
+constexpr int kClearCut = 4 * kLogit;
 constexpr int kCertainScore = 16 * kLogit;
 /// Added to the cut score of a picture that wholly replaces a still one. The classifier takes
 /// such pictures for fast motion at a low frame rate, but a slide show is more likely.
 constexpr int kSlideShowBonus = 10 * kLogit;
+/// In 1024ths of the detail. The search predicts this much by chance.
+constexpr int kUnpredicted = 1024 / 8;
 constexpr int kMaxUnpredictedBonus = 8 * kLogit;
 /// Taken from the cut score of what may be a change of light. Real lamps look more like cuts than
 /// those that the classifier was fitted to.
@@ -97,9 +100,8 @@ SceneScore SceneDetector::classify(int64_t place) const {
 // A picture of which nothing can be predicted, between two that can, is a cut however fast they
 // move. The better they are predicted, the more that counts.
 int SceneDetector::unpredicted_bonus(int64_t place) const {
-  constexpr int kNothing = 1024 / 8;
   const Record& own = records_[place];
-  if (!own.changes_layout || own.predicted > kNothing || place == newest()) return 0;
+  if (!own.changes_layout || own.predicted > kUnpredicted || place == newest()) return 0;
   const auto lead = [&](const Record& other) {
     return std::max(other.predicted - 2 * own.predicted, 0);
   };
@@ -112,9 +114,7 @@ int SceneDetector::moving_flash_before_newest() const {
   if (scores_.back().cut <= kDoubtfulScore && !records_.back().changes_layout) return 0;
   for (int length = 1; length <= kMaxFlashFrames && length < newest(); ++length) {
     const SceneScore& onset = scores_[newest() - length];
-    // A held picture is a flash only among others that are held about as long.
-    const int64_t hold = steps_[newest() - length].frame - steps_[newest() - length - 1].frame;
-    if (steps_.back().frame - steps_[newest() - length].frame > kMaxFlashFrames * hold) break;
+    if (outlasts_flash(newest() - length, newest())) break;
     // Under a strobe, the picture between two flashes is none.
     if (records_[newest() - length].moving_flash > 0) break;
     if (std::max(onset.cut, onset.flash) > kDoubtfulScore && returns_to(features_, length + 1)) {
@@ -133,6 +133,40 @@ void SceneDetector::overrule_cuts_around_flashes(int64_t first_place) {
       score.cut = score.gradual = -kCertainScore;
       if (place < back) score.flash = kCertainScore;
     }
+  }
+}
+
+// Held pictures make a flash longer only among others that are held about as long.
+bool SceneDetector::outlasts_flash(int64_t start, int64_t end) const {
+  const auto frame = [&](int64_t place) { return steps_[std::max<int64_t>(place, 0)].frame; };
+  const int64_t hold =
+      std::max(frame(start) - frame(start - 1), frame(start - 1) - frame(start - 2));
+  return frame(end) - frame(start) > kMaxFlashFrames * hold;
+}
+
+// A few frames of black or of a still count as one picture, so the classifier takes them for a
+// flash.
+void SceneDetector::find_still_inserts(int64_t first_place) {
+  const auto is_blank = [&](int64_t place) { return records_[place].planes.spread < kCells / 2; };
+  const auto make_cut = [&](int64_t place) {
+    const Record& record = records_[place];
+    if (is_blank(place) != is_blank(place - 1) ||
+        (record.changes_layout && record.predicted <= kUnpredicted)) {
+      scores_[place].cut = std::max(scores_[place].cut, kClearCut);
+    }
+  };
+  for (int64_t start = std::max<int64_t>(first_place - kMaxFlashFrames, 1); start < newest();
+       ++start) {
+    if (std::max(scores_[start].cut, scores_[start].flash) <= 0 || is_flash(scores_[start - 1])) {
+      continue;
+    }
+    // A still's later frames may be pictures too.
+    int64_t end = start + 1;
+    while (end < newest() && end < start + kMaxFlashFrames && steps_[end].size < kCells) ++end;
+    if (!outlasts_flash(start, end)) continue;
+    for (int64_t place = start; place < end; ++place) scores_[place].flash = -kCertainScore;
+    make_cut(start);
+    make_cut(end);
   }
 }
 
@@ -208,6 +242,7 @@ const std::vector<SceneMarks>& SceneDetector::mark(int64_t first) {
       std::max({first_new - Classifier::kFuturePictures, first_place, int64_t{1}});
   for (int64_t place = first_changed; place < newest(); ++place) scores_[place] = classify(place);
   overrule_cuts_around_flashes(first_place);
+  find_still_inserts(first_place);
 
   Extents extents = depth_ >= kFullDepth ? find_transitions(scores_, steps_) : Extents{};
   marks_.clear();

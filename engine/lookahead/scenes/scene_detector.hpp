@@ -57,6 +57,8 @@ class SceneDetector {
   [[nodiscard]] int unpredicted_bonus(int64_t place) const;
   [[nodiscard]] int moving_flash_before_newest() const;
   void overrule_cuts_around_flashes(int64_t first_place);
+  [[nodiscard]] bool outlasts_flash(int64_t start, int64_t end) const;
+  void find_still_inserts(int64_t first_place);
   [[nodiscard]] bool flash_ends(int64_t place) const;
   [[nodiscard]] bool changes_shot(const scenes::Extent& extent) const;
   [[nodiscard]] bool is_blurred_cut(int64_t place, const scenes::Extents& extents) const;
