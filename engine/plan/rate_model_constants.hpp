@@ -8,92 +8,91 @@ namespace cllookahead::rate_formula {
 
 /// Bits of coefficients: a ramp, since each doubling of a cost above the step adds the same bits.
 inline constexpr Term kResidual{
-    {.constant = 4.771, .moving = -0.458, .grain = 0.541, .scale = 1.128},
-    {.constant = -12.901, .cost = 4.018, .spread = 0.268, .scale = 3.155, .scale_grain = 0.869}};
+    {.constant = 5.312, .moving = -0.219, .grain = 0.461, .scale = 1.088},
+    {.constant = -10.717, .cost = 3.098, .spread = -0.043, .scale = 2.997, .scale_grain = 0.879}};
 
 /// Bits of modes and vectors: a switch from skipped blocks to coded ones.
 inline constexpr Term kSide{
-    {.constant = 5.279, .b_frame = -0.702, .sharpness = -0.599, .scale = 0.348},
-    {.constant = -1.749,
-     .cost = 0.992,
-     .moving = 2.909,
-     .inter = -6.339,
-     .spread = 1.420,
-     .grain = -0.420,
-     .sharpness = 0.855,
-     .scale_inter = 1.480,
-     .scale_sharpness = 0.505}};
+    {.constant = 4.702, .b_frame = -0.667, .sharpness = 0.024, .scale = 0.008},
+    {.constant = -1.241,
+     .cost = 1.058,
+     .moving = 2.976,
+     .inter = -5.207,
+     .spread = 0.826,
+     .grain = -0.402,
+     .sharpness = -0.070,
+     .scale_inter = 2.156,
+     .scale_sharpness = 0.162}};
 
 /// Bits that make a predicted block finer than its reference.
-inline constexpr Term kRefinement{{.constant = 4.250, .scale = 0.018},
-                                  {.constant = 0.915, .intra_cost = 0.703, .scale = 1.856}};
+inline constexpr Term kRefinement{{.constant = 3.301, .scale = 0.599},
+                                  {.constant = 1.238, .intra_cost = 1.547, .scale = 0.448}};
 
 /// What the ramp lacks at the finest steps, where nearly every coefficient is coded.
-inline constexpr Term kFineResidual{{.constant = 8.101, .scale = 2.685},
-                                    {.constant = -20.225,
-                                     .cost = 2.708,
-                                     .inter = 3.743,
-                                     .b_frame = 2.708,
-                                     .spread = -1.161,
-                                     .grain = 0.332,
-                                     .sharpness = -0.180}};
+inline constexpr Term kFineResidual{{.constant = 7.946, .scale = 2.973},
+                                    {.constant = -5.841,
+                                     .cost = 1.203,
+                                     .inter = -0.244,
+                                     .b_frame = 1.326,
+                                     .spread = -0.576,
+                                     .grain = 1.660,
+                                     .sharpness = -1.644}};
 
 /// Bits of the chroma's detail, beyond what comes with the luma's.
 inline constexpr Term kColourDetail{
-    {.constant = 4.538, .inter = 0.609, .scale = 2.235, .colour_roughness = 0.426},
-    {.constant = 5.536,
-     .step = 0.790,
-     .intra_cost = 0.852,
-     .inter = -7.188,
-     .b_frame = 0.244,
-     .scale = 0.909,
-     .colour_detail = 2.530}};
+    {.constant = 5.299, .inter = 0.323, .scale = 2.279, .colour_roughness = 0.275},
+    {.constant = 2.579,
+     .step = 0.739,
+     .intra_cost = 0.763,
+     .inter = -4.589,
+     .b_frame = -0.033,
+     .scale = 0.143,
+     .colour_detail = 2.136}};
 
 /// Bits of its change, which needs few coefficients where it is smooth.
 inline constexpr Term kColourChange{
-    {.constant = 4.406, .scale = 1.510, .colour_roughness = -2.642},
-    {.constant = 3.596, .b_frame = -2.006, .colour_change = 1.137, .colour_roughness = 1.787}};
+    {.constant = 4.511, .scale = 1.425, .colour_roughness = -2.395},
+    {.constant = 2.611, .b_frame = -2.062, .colour_change = 0.939, .colour_roughness = 1.545}};
 
 /// Bits of the noise that rounding adds to a slow change, which only the finest steps keep.
-inline constexpr Term kColourRounding{{.constant = 3.584, .scale = 0.162},
-                                      {.step = -3.504, .b_frame = -1.670, .colour_detail = -1.532}};
+inline constexpr Term kColourRounding{{.constant = -0.036, .scale = 0.039},
+                                      {.step = -1.011, .b_frame = -0.111, .colour_detail = 0.153}};
 
 /// The error of quantizing the picture itself, here or in its references.
 inline constexpr Term kPictureError{
-    {.constant = -5.198, .inherited = 2.072, .b_frame = 0.526, .grain = 0.580, .scale = -1.006},
-    {.constant = -8.725,
-     .intra_cost = 2.000,
-     .sharpness = 0.413,
-     .scale = 1.265,
-     .scale_grain = 1.541}};
+    {.constant = -5.282, .inherited = 1.808, .b_frame = 0.496, .grain = 0.442, .scale = -0.692},
+    {.constant = -8.406,
+     .intra_cost = 1.918,
+     .sharpness = 0.357,
+     .scale = 0.660,
+     .scale_grain = 1.361}};
 
 /// The error of changes that are too small to be coded.
-inline constexpr Term kChangeError{{.constant = -7.447, .inter = 1.594},
-                                   {.constant = -4.758, .cost = 0.481, .scale = -0.995}};
+inline constexpr Term kChangeError{{.constant = -4.712, .inter = -0.644},
+                                   {.constant = -5.367, .cost = 0.533, .scale = -0.901}};
 
 /// Detail that scaling takes away, where quantizing would have kept it.
 inline constexpr Term kScalingLoss{
-    {.constant = -2.671, .sharpness = 0.643, .scale = -2.282, .scale_sharpness = 0.840},
-    {.constant = 1.552, .intra_cost = -0.143}};
+    {.constant = -1.330, .sharpness = 0.723, .scale = -2.375, .scale_sharpness = 1.010},
+    {.constant = -1.006, .intra_cost = -0.133}};
 
 /// Bits from a frame's totals alone.
-inline constexpr TotalTraits kFromTotals{.constant = 3.611,
-                                         .intra = 1.064,
-                                         .b_frame = -2.514,
-                                         .b_reference = 0.327,
-                                         .cost = 0.727,
-                                         .b_cost = 0.523,
-                                         .intra_cost = 0.142,
-                                         .step = -0.936,
-                                         .intra_step = 0.292,
-                                         .b_step = -0.276,
-                                         .cost_step = -0.005};
+inline constexpr TotalTraits kFromTotals{.constant = 3.578,
+                                         .intra = 0.983,
+                                         .b_frame = -2.935,
+                                         .b_reference = 0.228,
+                                         .cost = 0.774,
+                                         .b_cost = 0.786,
+                                         .intra_cost = 0.183,
+                                         .step = -1.139,
+                                         .intra_step = 0.233,
+                                         .b_step = -0.122,
+                                         .cost_step = 0.064};
 
 /// From ultrafast to placebo.
-inline constexpr PresetShift kPresetShifts[] = {{0.388, 0.395, 0.369},   {0.017, 0.039, 0.341},
-                                                {-0.049, -0.124, 0.260}, {-0.041, 0.035, -0.014},
-                                                {0.000, 0.038, 0.005},   {0.000, 0.000, 0.000},
-                                                {0.022, -0.058, 0.012},  {0.030, -0.043, -0.004},
-                                                {-0.031, -0.134, 0.050}, {-0.031, -0.134, 0.050}};
+inline constexpr PresetShift kPresetShifts[] = {
+    {0.404, 0.384, 0.476},  {0.043, 0.052, 0.385}, {-0.041, -0.251, 0.258}, {-0.042, -0.102, 0.008},
+    {0.000, -0.021, 0.003}, {0.000, 0.000, 0.000}, {0.061, 0.007, 0.017},   {0.059, -0.003, -0.004},
+    {0.008, -0.150, 0.058}, {0.008, -0.150, 0.058}};
 
 }  // namespace cllookahead::rate_formula

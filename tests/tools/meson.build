@@ -11,8 +11,8 @@ tools_env.set('EXAMPLE_PROGRAMS', meson.project_build_root() / 'examples')
 
 tools_tests = {
   'bin_routes': [], 'bins': [], 'bits': [], 'caps_changes': [], 'docs': [], 'editing': [],
-  'embedding': [], 'first_pass': [], 'layers': [], 'log_files': [], 'rate_control': [],
-  'tuning_file': [],
+  'embedding': [], 'first_pass': [], 'footage': [], 'layers': [], 'log_files': [],
+  'rate_control': [], 'tuning_file': [],
 }
 if get_option('examples').allowed()
   tools_tests += {'examples': example_programs}

@@ -21,16 +21,16 @@ AVERAGES = (80, 140, 240, 400)
 CRFS = (24, 32)
 FRAME_RATES = (25, 5, 2, 1)
 
-# Each programme is a row of excerpts. The constants of the control laws were chosen on "fit".
+# Each programme is a row of excerpts. The control laws were tuned on footage like that of "fit".
 CHANNELS = {
-    "fit": (("terminal", "carpark", "photo_fade"), ("joker_dark", "news", "joker_cuts"),
-            ("tears_a", "foreman", "butterfly"), ("parkour_crop", "ngc_cuts", "croatia_crop")),
+    "fit": (("terminal", "carpark", "photo_fade"), ("tears_dark", "dialogue", "trailer_cuts"),
+            ("tears_a", "signer", "butterfly"), ("parkour_crop", "roofs_cuts", "croatia_crop")),
     "check": (("screen", "balance"), ("nasa", "potter"), ("hall", "rooftop"),
               ("coastguard", "soccer")),
 }
 MIXED = {
-    "fit": ("news", "parkour_crop", "carpark", "tears_a", "joker_dark", "ngc_cuts", "butterfly",
-            "foreman", "terminal", "croatia_crop"),
+    "fit": ("dialogue", "parkour_crop", "carpark", "tears_a", "tears_dark", "roofs_cuts",
+            "butterfly", "signer", "terminal", "croatia_crop"),
     "check": ("nasa", "soccer", "screen", "coastguard", "potter", "rooftop", "balance", "hall"),
 }
 

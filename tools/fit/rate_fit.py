@@ -1,7 +1,8 @@
 """Fits the rate model to encodes of the excerpts, and rewrites its constants in engine/plan.
 
-Only the weights that the file lists are fitted, starting from their values there. The terms for
-fine quantizers and for colour come last, and add what the others leave.
+Only the weights that the file lists are fitted, and their values there play no part. The terms for
+fine quantizers and for colour come last, and add what the others leave. The same encodes always
+give the same constants.
 """
 
 import os
@@ -15,7 +16,7 @@ import numpy
 from numpy.typing import NDArray
 from scipy import optimize, sparse
 
-from tools.common import encoding, excerpts, script
+from tools.common import encoding, excerpts, footage, script
 from tools.common.coded import PRESETS, Setting, Video, coded
 
 Array = NDArray[numpy.float64]
@@ -30,12 +31,26 @@ COLUMNS = ["encode", "frame", "type", *TRAITS, "blocks", "refinement", "fineness
            *(f"total_{trait}" for trait in TOTAL_TRAITS)]
 # The other terms are switches.
 RAMPS = "kResidual", "kRefinement", "kColourDetail", "kColourChange"
+# Where the fit starts, for each term's height and gate. Other weights start at 0. A block takes
+# some 16 bits and errs by a sixteenth of the step's square, once its cost passes 8 steps.
+STARTS: dict[str, tuple[dict[str, float], dict[str, float]]] = {
+    "kResidual": ({"constant": 4}, {"constant": -6, "cost": 2}),
+    "kSide": ({"constant": 4}, {"constant": -3, "cost": 1}),
+    "kRefinement": ({"constant": 4}, {"constant": -3, "intra_cost": 1}),
+    "kFineResidual": ({"constant": 6}, {"constant": -12, "cost": 2}),
+    "kColourDetail": ({"constant": 4}, {"colour_detail": 2}),
+    "kColourChange": ({"constant": 4}, {"colour_change": 2}),
+    "kColourRounding": ({"constant": 4}, {"step": -2}),
+    "kPictureError": ({"constant": -4}, {"constant": -6, "intra_cost": 2}),
+    "kChangeError": ({"constant": -6}, {"constant": -3, "cost": 1}),
+    "kScalingLoss": ({}, {}),
+}
 HEADER_BITS, LEAST_ERROR = map(float, re.findall(r"constexpr double \w+ = ([\d.]+);", FORMULA))
 
 # Variety of footage counts for more than of settings, so each excerpt has only a few.
 FULL_SIZE_CRFS = (16, 28), (18, 30), (23, 38), (21, 34), (26, 41)
 RUNG_CRFS = 18, 23, 28, 33, 38
-FOR_FAST_PRESETS = ("foreman joker_fades news lowlight_crop terminal tears_c parkour_crop "
+FOR_FAST_PRESETS = ("signer trailer_fades dialogue noisy_texture terminal tears_c parkour_crop "
                     "croatia_crop arena_crop photo_fade").split()
 FOR_SLOW_PRESETS = FOR_FAST_PRESETS[:4]
 FINE_CRFS = 2, 6, 10
@@ -88,7 +103,10 @@ class Table:
 
 
 class Sum:
-    """Terms of the formula that add up to one prediction for each frame."""
+    """Terms of the formula that add up to one prediction for each frame.
+
+    Products over the rows use einsum, since BLAS rounds differently with each number of threads.
+    """
 
     def __init__(self, text: str, **amounts: str) -> None:
         self.amounts = amounts
@@ -101,13 +119,18 @@ class Sum:
                 weights += map(float, named.values())
         self.weights = numpy.array(weights)
 
+    def restart(self) -> None:
+        starts = [part for term in self.amounts for part in STARTS[term]]
+        self.weights = numpy.array([start.get(trait, 0) for start, part in zip(starts, self.traits)
+                                    for trait in part], float)
+
     def parts(self) -> list[Array]:
         return numpy.split(self.weights, numpy.cumsum([len(part) for part in self.traits[:-1]]))
 
     def evaluate(self, table: Table) -> tuple[Array, Array]:
         """Each frame's sum, and its slope along each weight."""
         inputs = [numpy.array([table.column[trait] for trait in part]) for part in self.traits]
-        powers = [numpy.exp2((part.astype(numpy.float32) @ values).clip(-60, 60))
+        powers = [numpy.exp2(numpy.einsum("i,ij", part.astype(numpy.float32), values).clip(-60, 60))
                   for part, values in zip(self.parts(), inputs)]
         total, gradient = numpy.zeros(len(table.starts)), []
         for index, (term, amount) in enumerate(self.amounts.items()):
@@ -142,34 +165,39 @@ class Sum:
             return numpy.log(predicted / (adder @ truth)), adder @ gradient / predicted[:, None]
 
         # Gauss-Newton. Errors beyond 20% count for less than their square, and a weak L2
-        # penalty settles the weights that the footage leaves open.
-        penalty = 0.005 * numpy.array([trait != "constant"
-                                       for part in self.traits for trait in part])
+        # penalty settles the weights that the footage leaves open. It also keeps the gates from
+        # bending so sharply that a RateCurve misses them between its knots.
+        penalty = numpy.full(len(self.weights), 0.02)
 
         def cost(weights: Array, residual: Array) -> float:
-            return float(importance @ (0.4 * numpy.hypot(0.2, residual)) + penalty @ weights ** 2)
+            return float((importance * 0.4 * numpy.hypot(0.2, residual)).sum()
+                         + (penalty * weights ** 2).sum())
 
         # With a steeper gate than the step's square, an error would fall as the CRF rises.
         is_error = "step_energy" in self.amounts.values()
         highest = numpy.array([2 if is_error and index % 2 and trait.endswith("cost") else numpy.inf
                                for index, part in enumerate(self.traits) for trait in part])
 
-        weights = numpy.minimum(self.weights, highest)
+        self.restart()
+        weights = self.weights
         residual, gradient = residuals(weights)
-        damping = 1e-3
-        for _ in range(40):
+        damping = 1.0
+        for _ in range(200):
             weighted = gradient.T * (importance * 0.2 / numpy.hypot(0.2, residual))
-            curvature = weighted @ gradient + numpy.diag(penalty)
-            trial = weights - numpy.linalg.solve(
-                curvature + damping * numpy.diag(curvature.diagonal() + 1e-3),
-                weighted @ residual + penalty * weights)
+            curvature = numpy.einsum("ij,jk", weighted, gradient) + numpy.diag(penalty)
+            slope = numpy.einsum("ij,j", weighted, residual) + penalty * weights
+            # A weight that presses against its limit stays out of the step.
+            free = (weights < highest) | (slope > 0)
+            curvature += damping * numpy.diag(curvature.diagonal() + 1e-3)
+            trial = weights.copy()
+            trial[free] -= numpy.linalg.solve(curvature[free][:, free], slope[free])
             trial = numpy.minimum(trial, highest)
             trial_residual, trial_gradient = residuals(trial)
             gain = cost(weights, residual) - cost(trial, trial_residual)
             damping *= 0.2 if gain > 0 else 10
             if gain > 0:
                 weights, residual, gradient = trial, trial_residual, trial_gradient
-            if 0 < gain < 2e-3:
+            if 0 < gain < 2e-4:
                 break
         self.weights = weights
         ratios: Array = numpy.exp(residual[:len(table.is_full_size)])
@@ -194,13 +222,15 @@ def total_weights(table: Table) -> tuple[str, Array]:
     whole = numpy.bincount(table.encode, table.bits)
 
     def predicted(weights: Array) -> Array:
-        bits: Array = blocks * numpy.exp2(weights @ traits) + HEADER_BITS
+        bits: Array = blocks * numpy.exp2(numpy.einsum("i,ij", weights, traits)) + HEADER_BITS
         return bits
 
+    # The totals cannot tell noise that the encoder drops from detail, so the loss discounts the
+    # encodes that are far off.
     weights = optimize.least_squares(
         lambda weights: (numpy.log(numpy.bincount(group, predicted(weights)) / truth)
                          * numpy.sqrt(truth / whole[keys // 5])),
-        numpy.zeros(len(traits)), loss="soft_l1", f_scale=0.15).x
+        numpy.zeros(len(traits)), loss="cauchy", f_scale=0.3).x
     return (", ".join(f".{trait} = {weight:.3f}" for trait, weight in zip(TOTAL_TRAITS, weights)),
             numpy.bincount(table.encode, predicted(weights)) / whole)
 
@@ -274,6 +304,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     def encodes_of(excerpt: excerpts.Excerpt, settings: Sequence[Setting]) -> list[Encode]:
+        footage.for_fitting(arguments.clips, excerpt.file)
         video = Video.of(excerpts.decode(excerpt, arguments.clips, arguments.cache))
         return gather(arguments.build, video, arguments.cache, settings)
 
