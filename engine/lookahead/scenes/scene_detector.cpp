@@ -88,13 +88,25 @@ void SceneDetector::add_picture(const Features& features) {
 
 SceneScore SceneDetector::classify(int64_t place) const {
   SceneScore score = classifier_.classify(oldest_ + place);
-  const Record& record = records_[place];
-  if (record.changes_brightness && !record.changes_layout && !is_tiny_) score.cut -= kLightPenalty;
+  if (may_be_light(place)) score.cut -= kLightPenalty;
   const bool borders_flash = is_flash(score) || is_flash(scores_[place - 1]);
   if (!borders_flash) {
-    score.cut += record.replaces_still ? kSlideShowBonus : unpredicted_bonus(place);
+    score.cut += records_[place].replaces_still ? kSlideShowBonus : unpredicted_bonus(place);
   }
   return score;
+}
+
+bool SceneDetector::is_blank(int64_t place) const {
+  return records_[place].planes.spread < kCells / 2;
+}
+
+// No camera gives a picture that is wholly blank or still.
+bool SceneDetector::may_be_light(int64_t place) const {
+  const auto is_still = [&](int64_t other) {
+    return other <= newest() && steps_[other].size < kCells / 16;
+  };
+  return records_[place].changes_brightness && !records_[place].changes_layout && !is_tiny_ &&
+         !is_blank(place - 1) && !is_blank(place) && !is_still(place - 1) && !is_still(place + 1);
 }
 
 // A picture of which nothing can be predicted, between two that can, is a cut however fast they
@@ -147,7 +159,6 @@ bool SceneDetector::outlasts_flash(int64_t start, int64_t end) const {
 // A few frames of black or of a still count as one picture, so the classifier takes them for a
 // flash.
 void SceneDetector::find_still_inserts(int64_t first_place) {
-  const auto is_blank = [&](int64_t place) { return records_[place].planes.spread < kCells / 2; };
   const auto make_cut = [&](int64_t place) {
     const Record& record = records_[place];
     if (is_blank(place) != is_blank(place - 1) ||
@@ -217,8 +228,8 @@ bool SceneDetector::changes_shot(const Extent& extent) const {
   // A fade passes through a blank picture, and a dimmed lamp does not.
   const auto [least, most] = std::ranges::minmax_element(
       start - 1, end, {}, [](const Record& record) { return record.planes.spread; });
-  const bool is_blank = 6 * least->planes.spread + kCells < most->planes.spread;
-  if (extent.kind == Transition::kFade && is_blank) return true;
+  const bool reaches_blank = 6 * least->planes.spread + kCells < most->planes.spread;
+  if (extent.kind == Transition::kFade && reaches_blank) return true;
   // With fewer pixels than cells, the blur between them makes slow motion look like a blend.
   if (is_tiny_) return false;
   return !std::all_of(start, end, [&](const Record& record) {

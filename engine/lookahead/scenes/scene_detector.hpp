@@ -54,6 +54,8 @@ class SceneDetector {
   void forget_before(int64_t frame);
   void add_picture(const scenes::Features& features);
   [[nodiscard]] scenes::SceneScore classify(int64_t place) const;
+  [[nodiscard]] bool is_blank(int64_t place) const;
+  [[nodiscard]] bool may_be_light(int64_t place) const;
   [[nodiscard]] int unpredicted_bonus(int64_t place) const;
   [[nodiscard]] int moving_flash_before_newest() const;
   void overrule_cuts_around_flashes(int64_t first_place);

@@ -10,7 +10,7 @@ namespace {
 constexpr int kMaxBlankFrames = 25;
 /// A ramp continues across up to this many frames that are not scored as gradual.
 constexpr int kMaxGapFrames = 3;
-constexpr int kClearScore = 3 * kLogit;
+constexpr int kClearScore = 3 * kLogit / 2;
 /// A run splits into two ramps where its score drops below kClearScore, if it is this much higher
 /// on both sides.
 constexpr int kMinDip = 5 * kLogit;
