@@ -25,6 +25,7 @@ SlotTable::SlotTable(const BackEndConfig& config)
       weighted_bipred_(config.settings.weighted_bipred),
       searched_(2 * frame_slots() * 2 * span_),
       costed_(2 * frame_slots() * pairs_below(span_ + 1)),
+      lumas_(frame_slots()),
       lights_(frame_slots()) {}
 
 // Slots of one kind lie together, so the memory of a kind that is never asked for stays untouched.
@@ -43,8 +44,8 @@ int SlotTable::search_slot(int64_t frame, int distance) const {
   return (distance < 0 ? -distance - 1 : span_ + distance - 1) * capacity_ + frame_slot(frame);
 }
 
-void SlotTable::add_frame(int64_t frame, const LightSample& light) {
-  lights_[frame_slot(frame)] = light;
+void SlotTable::add_frame(int64_t frame, const LumaView& luma) {
+  lumas_[frame_slot(frame)] = luma;
   if (end_ == 0) oldest_ = prepared_end_ = frame;
   end_ = frame + 1;
   oldest_ = std::max(oldest_, end_ - capacity_);
@@ -66,6 +67,14 @@ model::CostJob SlotTable::cost_job(CostKey key) const {
           .choices = cost_slot(key),
           .past_weight = weighted_bipred_ ? 64 - (position + 2) / 4 : 32,
           .sampled = key.sampled ? 1 : 0};
+}
+
+void SlotTable::sample_light(ThreadPool& pool) {
+  const int64_t first = std::max(std::exchange(sampled_end_, end_), oldest_);
+  pool.run(end_ - first, [&](size_t i) {
+    const int slot = frame_slot(first + static_cast<int64_t>(i));
+    lights_[slot] = LightSample(lumas_[slot]);
+  });
 }
 
 model::ExportedSearch SlotTable::exported_search(int64_t frame, int distance) const {
@@ -108,7 +117,7 @@ Work SlotTable::claim(std::span<const CostKey> keys) {
   return work;
 }
 
-FinalizationJobs SlotTable::claim(const Finalization& finalization) {
+FinalizationJobs SlotTable::claim(const Finalization& finalization, ThreadPool& pool) {
   FinalizationJobs jobs;
   for (const CostKey& key : finalization.costs) claim_cost(key, jobs.missing);
   if (finalization.extrapolation) {
@@ -133,13 +142,19 @@ FinalizationJobs SlotTable::claim(const Finalization& finalization) {
     const int previous = key.frame > 0 ? 1 : 0;
     claim_cost(key, jobs.missing);
     claim_cost({key.frame, previous}, jobs.missing);
-    const model::ExportedSearch to_previous = exported_search(key.frame, -previous);
-    jobs.exports.push_back(
-        {cost_job(key),
-         {to_previous, key.past == previous ? to_previous : exported_search(key.frame, -key.past),
-          exported_search(key.frame, key.future)},
-         duration});
+    jobs.exports.push_back({.cost = cost_job(key), .duration = duration});
   }
+  // On the caller's thread alone, this would be slower than a GPU.
+  sample_light(pool);
+  pool.run(jobs.exports.size(), [&](size_t i) {
+    const CostKey& key = finalization.frames[i].key;
+    const int previous = key.frame > 0 ? 1 : 0;
+    auto& searches = jobs.exports[i].searches;
+    searches[model::kToPrevious] = exported_search(key.frame, -previous);
+    searches[model::kToPast] =
+        key.past == previous ? searches[model::kToPrevious] : exported_search(key.frame, -key.past);
+    searches[model::kToFuture] = exported_search(key.frame, key.future);
+  });
   return jobs;
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/core/thread_pool.hpp"
 #include "engine/light/light_sample.hpp"
 #include "engine/lookahead/back_end.hpp"
 #include "engine/lookahead/geometry.hpp"
@@ -52,12 +53,13 @@ class SlotTable {
   [[nodiscard]] int cost_slot(CostKey key) const;
 
   /// Forgets the frame whose slot this one takes.
-  void add_frame(int64_t frame, const LightSample& light = {});
+  /// Its pixels are read by the next claim of a finalization.
+  void add_frame(int64_t frame, const LumaView& luma = {});
   /// Forgets all frames.
-  void reset() { oldest_ = end_ = prepared_end_ = 0; }
+  void reset() { oldest_ = end_ = prepared_end_ = sampled_end_ = 0; }
   /// Both return the jobs not yet done and mark them as done, so the caller must run them.
   Work claim(std::span<const CostKey> keys);
-  FinalizationJobs claim(const Finalization& finalization);
+  FinalizationJobs claim(const Finalization& finalization, ThreadPool& pool);
 
  private:
   void claim_cost(CostKey key, Work& work);
@@ -65,6 +67,7 @@ class SlotTable {
   [[nodiscard]] int search_slot(int64_t frame, int distance) const;
   [[nodiscard]] model::CostJob cost_job(CostKey key) const;
   [[nodiscard]] model::ExportedSearch exported_search(int64_t frame, int distance) const;
+  void sample_light(ThreadPool& pool);
 
   int capacity_;
   int span_;
@@ -74,7 +77,9 @@ class SlotTable {
   int64_t prepared_end_ = 0;
   std::vector<uint8_t> searched_;
   std::vector<uint8_t> costed_;
-  std::vector<LightSample> lights_;  ///< By frame slot.
+  int64_t sampled_end_ = 0;
+  std::vector<LumaView> lumas_;  ///< By frame slot, as is `lights_`.
+  std::vector<LightSample> lights_;
 };
 
 /// Bytes for all slots: pyramids, block statistics, MB-tree amounts, searches and block modes.

@@ -321,8 +321,9 @@ ENGINE_TEST(truth, totals_leave_out_the_border_and_rows_do_not) {
 
 ENGINE_TEST(truth, only_blocks_that_stand_still_add_to_the_still_saving) {
   const Picture first = moved_texture({90, 70}, 0, 0);
+  const Clip clip{first, first, moved_texture({90, 70}, 4, 2)};
   for (const BackEnd& form : fast_back_ends()) {
-    const auto back_end = form.load({first, first, moved_texture({90, 70}, 4, 2)});
+    const auto back_end = form.load(clip);
     g_assert_cmpuint(back_end->cost({1, 1}).still_saving, ==,
                      back_end->cost({1}).cost - back_end->cost({1, 1}).cost);
     g_assert_cmpuint(back_end->cost({2, 1}).still_saving, ==, 0);

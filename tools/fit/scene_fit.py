@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import struct
 import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from tools.fit.scene_network import ABSENT, FEATURES, Features, Network  # noqa:
 WEIGHTS = script.ROOT / "engine/lookahead/scenes/classifier_weights.inc"
 # Features are cached in parts of this many edits. The first part is held out of the fit.
 EDITS_PER_PART = 100
+LEAST_CUT_F1 = 0.85
 
 
 def measure(film: Film, fade_weights: bool, program: Path) -> tuple[Features, Labels]:
@@ -61,14 +63,16 @@ def data_part(clips_folder: Path, program: Path, cache: Path,
         return arrays["features"], arrays["labels"]
 
 
-def report(title: str, network: Network, features: Features, labels: Labels) -> None:
+def report(title: str, network: Network, features: Features, labels: Labels) -> float:
+    """Returns the F1 of the cuts."""
     logits = network.logits(features)[:, 1:]
-    cells = []
+    scores = []
     for column in (CUT, FLASH, GRADUAL):
         truth = labels[:, 1:, column]
         found = (logits[..., column] > 0) & (truth != EITHER)
-        cells.append(f"{2 * (found & (truth == 1)).sum() / (found.sum() + (truth == 1).sum()):.3f}")
-    script.print_row(title, *cells)
+        scores.append(2 * (found & (truth == 1)).sum() / (found.sum() + (truth == 1).sum()))
+    script.print_row(title, *(f"{score:.3f}" for score in scores))
+    return float(scores[0])
 
 
 def main() -> None:
@@ -91,10 +95,11 @@ def main() -> None:
     print(f"{len(labels)} films, {(labels[..., CUT] == 1).sum()} cuts, {ramps.sum()} transitions")
     network = Network(features, arguments.seed)
     network.fit(features, labels, arguments.epochs)
-    arguments.output.write_text(network.source())
     script.print_header("F1 by picture", "Cut", "Flash", "Gradual")
     report("Fitted", network, *fitted[0])
-    report("Held out", network, *held_out)
+    if report("Held out", network, *held_out) < LEAST_CUT_F1:
+        sys.exit("The fit has diverged, and nothing was written. Try another --seed.")
+    arguments.output.write_text(network.source())
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ class CpuLookahead final : public LookaheadBackEnd {
         analysis_(config, routines, slots_, pool_) {}
 
   void add_frame(int64_t frame, const LumaView& luma) override {
-    slots_.add_frame(frame, LightSample(luma));
+    slots_.add_frame(frame, luma);
     analysis_.set_luma(slots_.frame_slot(frame), luma);
   }
 
@@ -66,7 +66,7 @@ class CpuLookahead final : public LookaheadBackEnd {
   // Coarse searches and much of propagation keep few threads busy, so a finalization runs beside
   // the analysis of later frames.
   void begin_finalizing(const Finalization& finalization) override {
-    FinalizationJobs jobs = slots_.claim(finalization);
+    FinalizationJobs jobs = slots_.claim(finalization, pool_);
     finish_background();
     // Later frames build on pyramids and on the vectors between neighbours.
     if (!jobs.missing.frames.empty() ||

@@ -67,7 +67,7 @@ class DeviceLookahead final : public LookaheadBackEnd {
     // The upload slot is reused, so wait until the frame that had it has been analysed.
     if (added_++ >= luma_.slots()) await({frame - luma_.slots()});
     luma_.stage(luma, copy_parts_);
-    slots_.add_frame(frame, LightSample(luma));
+    slots_.add_frame(frame, luma);
     ++gathered_frames_;
   }
 
@@ -91,7 +91,7 @@ class DeviceLookahead final : public LookaheadBackEnd {
 
   void begin_finalizing(const Finalization& finalization) override {
     submit_gathered();
-    FinalizationJobs jobs = slots_.claim(finalization);
+    FinalizationJobs jobs = slots_.claim(finalization, pool_);
     submit(std::move(jobs.missing));
     Finalizing& finalizing = finalizings_.emplace_back();
     finalizing.frames = jobs.exports.size();

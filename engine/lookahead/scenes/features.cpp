@@ -273,7 +273,7 @@ void FeatureTracker::add(std::span<const InputFrame> inputs, ThreadPool& pool, c
     });
     for (int64_t number = first; number < end; ++number) {
       newest_ = number;
-      describe_newest(batch_[number - first]);
+      simd::widened([&] { describe_newest(batch_[number - first]); });
       visit(features_);
     }
   });
