@@ -23,8 +23,12 @@ void Pictures::add(std::span<const InputFrame> inputs, ThreadPool& pool, const V
 
 void Pictures::find_areas(size_t count, ThreadPool& pool) {
   if (frames_ == 0) last_sketch_ = sketches_.front();
+  const Area last_area =
+      frames_ > 0 ? (*this)[count_ - 1].signature.area : Area{.size = last_sketch_.size};
   pool.run(count, [&](size_t i) {
     activities_[i] = activity_between(i > 0 ? sketches_[i - 1] : last_sketch_, sketches_[i]);
+    // The area seldom changes, and each turn on the pool takes time to start.
+    signatures_[i].compute(sketches_[i], last_area);
   });
   for (size_t i = 0; i < count; ++i) {
     areas_[i] = active_area_.next(sketches_[i], activities_[i]);
@@ -50,18 +54,21 @@ void Pictures::leave_out_panel(Sketch& sketch, const Area& area) {
 
 void Pictures::add_distinct(size_t first, size_t end, ThreadPool& pool) {
   const Area& area = areas_[first];
-  pool.run(end - first, [&](size_t i) { signatures_[i].compute(sketches_[first + i], area); });
+  if (signatures_[first].area != area) {
+    pool.run(end - first,
+             [&](size_t i) { signatures_[first + i].compute(sketches_[first + i], area); });
+  }
   if (Picture& last = ring_[place_of(count_ - 1)]; count_ > 0 && last.signature.area != area) {
     last.signature.compute(last.sketch, area);
   }
-  for (size_t i = 0; i < end - first; ++i, ++frames_) {
+  for (size_t i = first; i < end; ++i, ++frames_) {
     const Picture& before = (*this)[count_ - 1];
     const int step = count_ > 0 ? sad(before.signature.cells, signatures_[i].cells) : 0;
     const bool repeats = frames_ - before.frame < kMaxHeldFrames && is_repeat(step);
     steps_[frames_ % steps_.size()] = repeats ? 0 : step;
     if (repeats) continue;
     Picture& picture = ring_[place_of(count_++)];
-    std::swap(picture.sketch, sketches_[first + i]);
+    std::swap(picture.sketch, sketches_[i]);
     picture.signature = signatures_[i];
     picture.frame = frames_;
     picture.abrupt = 4 * step > 5 * before.step + 8 * kCells;
