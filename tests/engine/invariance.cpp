@@ -110,6 +110,13 @@ ENGINE_TEST(invariance, to_bars_blur_and_panels) {
   }
 }
 
+// It has too little detail for the bars to be found.
+ENGINE_TEST(invariance, to_bars_around_a_calm_dark_film) {
+  const Film calm = lit(edit({{0, shot(1, 0.1)}, {6, shot(2, 0.1)}}), 0.15, 20);
+  const Film film = inside(calm, {0, 440, {560, 230}}, flat(kBlack));
+  ASSERT_MARKS(analyse(shoot(10, film, {560, 1000})), "cut 6");
+}
+
 ENGINE_TEST(invariance, to_a_flat_grade_grain_and_flicker) {
   const Film flickering = [film = action()](int frame, int x, int y) {
     return film(frame, x, y) * (0.9 + 0.15 * noise(frame, 0, 3));

@@ -72,7 +72,7 @@ void SceneDetector::add_picture(const Features& features) {
   steps_.push_back({picture.frame, picture.step});
   records_.push_back(
       {.planes = {picture.signature.cells, picture.signature.normalized, picture.signature.spread},
-       .predicted = picture.sketch.prediction.predicted_in_motion(),
+       .prediction = picture.sketch.prediction,
        .changes_layout = changes_layout(features_),
        .changes_brightness = changes_brightness(features_),
        .replaces_still = replaces_still(features_)});
@@ -112,14 +112,26 @@ bool SceneDetector::may_be_light(int64_t place) const {
 // A picture of which nothing can be predicted, between two that can, is a cut however fast they
 // move. The better they are predicted, the more that counts.
 int SceneDetector::unpredicted_bonus(int64_t place) const {
+  if (place == newest()) return 0;
+  const Record& before = records_[place - 1];
   const Record& own = records_[place];
-  if (!own.changes_layout || own.predicted > kUnpredicted || place == newest()) return 0;
-  const auto lead = [&](const Record& other) {
-    return std::max(other.predicted - 2 * own.predicted, 0);
+  const auto bonus = [&](int (Prediction::*share)() const) {
+    const int predicted = (own.prediction.*share)();
+    if (predicted > kUnpredicted) return 0;
+    const auto lead = [&](const Record& other) {
+      return std::max((other.prediction.*share)() - 2 * predicted, 0);
+    };
+    const auto both = static_cast<int>(std::sqrt(lead(before) * lead(records_[place + 1])));
+    return std::min(32 * kLogit * both / 1024, kMaxUnpredictedBonus);
   };
-  const auto both =
-      static_cast<int>(std::sqrt(lead(records_[place - 1]) * lead(records_[place + 1])));
-  return std::min(32 * kLogit * both / 1024, kMaxUnpredictedBonus);
+  const int in_motion = own.changes_layout ? bonus(&Prediction::predicted_in_motion) : 0;
+  // Bars that have not been found keep the layout, and a calm shot has next to nothing in motion.
+  // What stands still is weaker evidence, since light or a held picture would look the same.
+  const int in_all = bonus(&Prediction::predicted) / 2;
+  const auto [less, more] = std::minmax(before.prediction.detail, own.prediction.detail);
+  const bool counts = in_all > in_motion && 2 * less > more && steps_[place - 1].size > 0 &&
+                      !own.planes.differs_only_in_light(before.planes);
+  return counts ? in_all : in_motion;
 }
 
 int SceneDetector::moving_flash_before_newest() const {
@@ -162,7 +174,7 @@ void SceneDetector::find_still_inserts(int64_t first_place) {
   const auto make_cut = [&](int64_t place) {
     const Record& record = records_[place];
     if (is_blank(place) != is_blank(place - 1) ||
-        (record.changes_layout && record.predicted <= kUnpredicted)) {
+        (record.changes_layout && record.prediction.predicted_in_motion() <= kUnpredicted)) {
       scores_[place].cut = std::max(scores_[place].cut, kClearCut);
     }
   };

@@ -42,7 +42,7 @@ class SceneDetector {
   /// What the rules need of a picture.
   struct Record {
     scenes::KeptPlanes planes;
-    int predicted = 0;  ///< By the back end, of what does not stand still, in 1024ths.
+    scenes::Prediction prediction;
     bool changes_layout = false;
     bool changes_brightness = false;
     bool replaces_still = false;
