@@ -129,7 +129,8 @@ int SceneDetector::unpredicted_bonus(int64_t place) const {
   // What stands still is weaker evidence, since light or a held picture would look the same.
   const int in_all = bonus(&Prediction::predicted) / 2;
   const auto [less, more] = std::minmax(before.prediction.detail, own.prediction.detail);
-  const bool counts = in_all > in_motion && 2 * less > more && steps_[place - 1].size > 0 &&
+  const bool may_be_held = own.changes_layout && steps_[place - 1].size == 0;
+  const bool counts = in_all > in_motion && 2 * less > more && !may_be_held &&
                       !own.planes.differs_only_in_light(before.planes);
   return counts ? in_all : in_motion;
 }
