@@ -4,7 +4,6 @@ That needs no labels. The last two columns do: the labelled cuts that cllookahea
 of them that x264 finds.
 """
 
-import os
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass
@@ -52,8 +51,7 @@ def main() -> None:
     parser = script.argument_parser(__doc__)
     parser.add_argument("--sets", nargs="+", choices=cuts.SETS, default=["check", "fit"])
     arguments = parser.parse_args()
-    os.environ["GST_PLUGIN_PATH"] = str(arguments.build / "gst")
-    cuts.Gst.init(None)
+    cuts.load_plugins(arguments.build)
 
     columns = ("Cuts lost / gained", "With transitions", "Labelled cuts missed", "x264 finds")
     by_variant: dict[str, Outcome] = defaultdict(Outcome)

@@ -25,6 +25,11 @@ X264_KEYINT = 250
 SETS = ("held-out", "check", "fit")
 
 
+def load_plugins(build: Path) -> None:
+    os.environ["GST_PLUGIN_PATH"] = str(build / "gst")
+    Gst.init(None)
+
+
 def play(pipeline: Gst.Element, raw: Path) -> None:
     pipeline.get_by_name("file").set_property("location", str(raw))
     pipeline.set_state(Gst.State.PLAYING)
@@ -119,8 +124,7 @@ def main() -> None:
     parser.add_argument("--detectors", nargs="+", choices=DETECTORS, default=list(DETECTORS),
                         help="adaptive-N is PySceneDetect's adaptive detector at min_scene_len=N")
     arguments = parser.parse_args()
-    os.environ["GST_PLUGIN_PATH"] = str(arguments.build / "gst")
-    Gst.init(None)
+    load_plugins(arguments.build)
 
     if arguments.labels:
         clips = [(arguments.clips / each.file, each) for each in read_labels(arguments.labels)]

@@ -130,9 +130,9 @@ int SceneDetector::unpredicted_bonus(int64_t place) const {
   const int in_all = bonus(&Prediction::predicted) / 2;
   const auto [less, more] = std::minmax(before.prediction.detail, own.prediction.detail);
   const bool may_be_held = own.changes_layout && steps_[place - 1].size == 0;
-  const bool counts = in_all > in_motion && 2 * less > more && !may_be_held &&
-                      !own.planes.differs_only_in_light(before.planes);
-  return counts ? in_all : in_motion;
+  if (in_all <= in_motion || 2 * less <= more || may_be_held) return in_motion;
+  const bool is_light = own.changes_brightness && own.planes.differs_only_in_light(before.planes);
+  return is_light ? in_motion : in_all;
 }
 
 int SceneDetector::moving_flash_before_newest() const {
