@@ -1,6 +1,8 @@
 // The dedicated thread between an engine's caller and its work.
 #pragma once
 
+#include <pthread.h>
+
 #include <condition_variable>
 #include <deque>
 #include <exception>
@@ -67,6 +69,7 @@ class QueueThread {
 
  private:
   void run(const std::stop_token& stop) {
+    pthread_setname_np(pthread_self(), "cl-worker");
     std::exception_ptr error;
     try {
       while (const auto command = next_command(stop)) command();

@@ -1,5 +1,6 @@
 #include "engine/core/thread_pool.hpp"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -94,6 +95,7 @@ void ThreadPool::run(size_t count, const std::function<void(size_t)>& task) {
 }
 
 void ThreadPool::work(const std::stop_token& stop) {
+  pthread_setname_np(pthread_self(), "cl-pool");
   std::unique_lock lock(mutex_);
   while (wake_.wait(lock, stop, [&] { return !jobs_.empty(); })) {
     const auto job = jobs_.front();

@@ -1,5 +1,7 @@
 #include "engine/opencl/driver_thread.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
@@ -90,6 +92,7 @@ class DriverThread::Shared final : public Watchdog {
   }
 
   void serve() {
+    pthread_setname_np(pthread_self(), "cl-driver");
     const SignalStackKeeper signal_stack;
     std::unique_lock lock(mutex_);
     for (;;) {
