@@ -1,10 +1,12 @@
 // Fade weights: estimated from the moments, and kept if they help at the coarsest level.
 
 // One work-group a search. `fields` has the vectors found without a weight; a strong fade misleads
-// that search, so the weight is also tried with no motion.
+// that search, so the weight is also tried with no motion. If it wins, any `faded_fields` replace
+// them.
 __kernel void choose_fade(__global const SearchJob* jobs, __global const uchar* frames,
                           int frame_bytes, Level top, __global const Moments* moments,
-                          __global const Motion* fields, __global Fade* fades) {
+                          __global Motion* fields, __global const Motion* faded_fields,
+                          __global Fade* fades) {
   __local ulong scratch[kMaxGroupSize];
   const SearchJob job = jobs[get_global_id(1)];
   const Fade fade = estimate_fade(moments[job.frame], moments[job.reference]);
@@ -23,6 +25,11 @@ __kernel void choose_fade(__global const SearchJob* jobs, __global const uchar* 
   }
   plain = group_sum(plain, scratch);
   weighted = group_sum(weighted, scratch);
-  if (get_local_id(0) == 0)
-    fades[get_global_id(1)] = fade_weight_wins(weighted, plain) ? fade : no_fade();
+  const bool wins = fade_weight_wins(weighted, plain);
+  if (get_local_id(0) == 0) fades[get_global_id(1)] = wins ? fade : no_fade();
+  if (!wins || !faded_fields) return;
+  const size_t start = slot_start(get_global_id(1), top);
+  for (int block = get_local_id(0); block < blocks; block += get_local_size(0)) {
+    fields[start + block] = faded_fields[start + block];
+  }
 }

@@ -1,13 +1,16 @@
 // MB-tree: passes each block's importance back to the blocks it is predicted from. Integer sums do
 // not depend on the order of the atomics. No job of a launch reads a frame that another writes.
 
-__kernel void extrapolate(ExtrapolateJob job, Level level, __global const BlockStats* stats,
-                          __global const Choice* choices, __global uint* propagate_in) {
-  const int block = get_global_id(0);
+// Dimension 1 counts the window's frames. All start at 0, but the one that `job` names.
+__kernel void start_propagation(ExtrapolateJob job, Level level, __global const BlockStats* stats,
+                                __global const Choice* choices, __global uint* propagate_in) {
+  const int block = get_global_id(0), position = get_global_id(1);
   if (block >= block_count(level)) return;
-  propagate_in[slot_start(job.position, level) + block] =
-      extrapolated_amount(stats[slot_start(job.cost.frame, level) + block],
-                          choices[slot_start(job.cost.choices, level) + block], job);
+  propagate_in[slot_start(position, level) + block] =
+      position != job.position
+          ? 0
+          : extrapolated_amount(stats[slot_start(job.cost.frame, level) + block],
+                                choices[slot_start(job.cost.choices, level) + block], job);
 }
 
 __kernel void propagate(__global const PropagateJob* jobs, int first_job, Level level,

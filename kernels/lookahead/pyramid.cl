@@ -99,23 +99,63 @@ __kernel void pad(__global const FrameJob* jobs, __global uchar* frames, int fra
   ((__global uchar8*)(plane + y * level.stride))[x] = pixels;
 }
 
-// Dimension 0 counts the pixels of the padded coarser level. The [1 3 3 1] filter keeps fine
-// texture from aliasing into patterns that do not move with the picture.
+// The [1 3 3 1] filter keeps fine texture from aliasing into patterns that do not move with the
+// picture. `corner` may be in global or local memory.
+#define SHRUNK(corner, stride)                                                            \
+  shrunk(convert_int4(vload4(0, corner)) + 3 * convert_int4(vload4(0, corner + stride)) + \
+         3 * convert_int4(vload4(0, corner + 2 * stride)) +                               \
+         convert_int4(vload4(0, corner + 3 * stride)))
+
+static inline uchar shrunk(int4 columns) {
+  return (columns.x + 3 * (columns.y + columns.z) + columns.w + 32) >> 6;
+}
+
+// A pixel at the edge also fills the padding beyond it.
+static inline void store_padded(__global uchar* frame, Level level, int2 at, int2 last,
+                                uchar pixel) {
+  for (int y = at.y > 0 ? at.y : -kPad; y <= at.y + (at.y < last.y ? 0 : kPad); ++y) {
+    for (int x = at.x > 0 ? at.x : -kPad; x <= at.x + (at.x < last.x ? 0 : kPad); ++x) {
+      frame[level.origin + y * level.stride + x] = pixel;
+    }
+  }
+}
+
+// One work-group a block of the coarsest level, which makes that square of every level above 0. It
+// also works out the margin that the next level's filter reads, as its neighbours' is not ready.
 __kernel void shrink(__global const FrameJob* jobs, __global uchar* frames, int frame_bytes,
-                     Level finer, Level level) {
-  const int x = (int)get_global_id(0) % level.stride - kPad;
-  const int y = (int)get_global_id(0) / level.stride - kPad;
-  if (y >= level.rows * kBlock + kPad) return;
+                     Level base, Level first, Level second, Level top) {
+  enum { kWidest = 4 * kBlock + 6 };
+  __local uchar windows[2][kWidest * kWidest];
   __global uchar* frame = frames + (size_t)jobs[get_global_id(1)].frame * frame_bytes;
-  __global const uchar* corner = frame + finer.origin +
-                                 (2 * clamp(y, 0, level.rows * kBlock - 1) - 1) * finer.stride +
-                                 2 * clamp(x, 0, level.columns * kBlock - 1) - 1;
-  const int4 columns = convert_int4(vload4(0, corner)) +
-                       3 * convert_int4(vload4(0, corner + finer.stride)) +
-                       3 * convert_int4(vload4(0, corner + 2 * finer.stride)) +
-                       convert_int4(vload4(0, corner + 3 * finer.stride));
-  frame[level.origin + y * level.stride + x] =
-      (columns.x + 3 * (columns.y + columns.z) + columns.w + 32) >> 6;
+  const int2 block = (int2)((int)get_group_id(0) % top.columns, (int)get_group_id(0) / top.columns);
+#pragma unroll
+  for (int index = 1; index < kLevels; ++index) {
+    const Level level = index == 1 ? first : index == 2 ? second : top;
+    const int scale = 1 << (kLevels - 1 - index);
+    const int margin = scale - 1;
+    const int side = scale * kBlock + 2 * margin;
+    const int2 start = block * scale * kBlock - margin;
+    const int2 last = (int2)(level.columns, level.rows) * kBlock - 1;
+    for (int i = get_local_id(0); i < side * side; i += get_local_size(0)) {
+      const int2 place = (int2)(i % side, i / side);
+      const int2 at = clamp(start + place, (int2)0, last);
+      uchar pixel;
+      if (index == 1) {
+        pixel =
+            SHRUNK(frame + base.origin + (2 * at.y - 1) * base.stride + 2 * at.x - 1, base.stride);
+      } else {
+        const int finer_side = 2 * side + 2;
+        pixel = SHRUNK(windows[index & 1] + 2 * ((at.y - start.y) * finer_side + at.x - start.x),
+                       finer_side);
+      }
+      windows[~index & 1][i] = pixel;
+      if (min(place.x, place.y) >= margin && max(place.x, place.y) < side - margin &&
+          start.x + place.x <= last.x && start.y + place.y <= last.y) {
+        store_padded(frame, level, at, last, pixel);
+      }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
 }
 
 // One work-group a frame: its moments, and a copy for the host of its coarsest level, which has one

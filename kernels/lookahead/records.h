@@ -56,7 +56,7 @@ typedef struct {
 typedef struct {
   Motion motion;
   ushort satd;
-  ushort bits;  // To code `motion`, given its neighbours.
+  ushort bits;  // To code `motion`, given its neighbours. Only the CPU stores it.
 } Match;
 
 enum { kModeIntra, kModeForward, kModeBackward, kModeBlend, kModeBlendZero };
@@ -75,6 +75,16 @@ typedef struct {
   ulong vector_bits;   // Of the same vectors: high where the field is incoherent.
   ulong still_saving;  // What prediction saves in the blocks that stand still.
 } Totals;
+
+// The same over one work-group. No block adds more than 2^24.
+typedef struct {
+  uint cost;
+  uint weighted_cost;
+  uint intra_blocks;
+  uint motion;
+  uint vector_bits;
+  uint still_saving;
+} GroupTotals;
 
 // Jobs name frames, searches and choices by their slots. Sampled searches have slots of their own.
 
@@ -151,7 +161,8 @@ typedef struct {
 } ExportLayout;
 
 #ifndef __OPENCL_VERSION__
-constexpr void operator+=(Totals& sum, const Totals& more) {
+template <typename TotalsOrGroupTotals = Totals>
+constexpr void operator+=(Totals& sum, const TotalsOrGroupTotals& more) {
   sum.cost += more.cost;
   sum.weighted_cost += more.weighted_cost;
   sum.intra_blocks += more.intra_blocks;

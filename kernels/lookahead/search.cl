@@ -1,20 +1,19 @@
 // The hierarchical search, down to quarter pixels. A pass reads only the pass before it, so blocks
-// need no order. `fields` and `fades` have one entry a job of the launch; `fades` is null until the
-// weights are chosen, and stays so if they are off.
+// need no order. `fields` and `fades` have one entry a job of the launch; `fades` is null if the
+// weights are off.
 
 static inline Fade job_fade(__global const Fade* fades) {
   return fades ? fades[get_global_id(1)] : no_fade();
 }
 
 // One work-group a block of the coarsest level, which tries every vector within `radius` pixels.
-// With `fades`, it redoes only the searches that have one.
+// If `moments` suggest a fade, `faded_fields` gets the best vector with its weight.
 __kernel void scan(__global const SearchJob* jobs, __global const uchar* frames, int frame_bytes,
-                   Level top, __global const Fade* fades, int lambda, int radius,
-                   __global Motion* fields) {
-  __local uint best;
+                   Level top, __global const Moments* moments, int lambda, int radius,
+                   __global Motion* fields, __global Motion* faded_fields) {
+  __local uint best[2];
+  __local Fade fade;
   const SearchJob job = jobs[get_global_id(1)];
-  const Fade fade = job_fade(fades);
-  const bool wanted = !fades || is_fade(fade);
   const int block = get_group_id(0);
   const int x = block % top.columns, y = block / top.columns;
   const Motion low = clamp_motion(make_motion(-4 * radius, -4 * radius), top, x, y);
@@ -22,25 +21,30 @@ __kernel void scan(__global const SearchJob* jobs, __global const uchar* frames,
   const int across = (high.x - low.x) / 4 + 1;
   const int count = across * ((high.y - low.y) / 4 + 1);
 
-  if (get_local_id(0) == 0) best = UINT_MAX;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (wanted) {
-    Tile own = load_block(frames + block_offset(job.frame, frame_bytes, top, x, y), top.stride);
-    if (is_fade(fade)) own = weigh_tile(own, fade.of_block);
-    __global const uchar* home = frames + block_offset(job.reference, frame_bytes, top, x, y);
-    uint least = UINT_MAX;
-    for (int i = get_local_id(0); i < count; i += get_local_size(0)) {
-      const Motion motion = make_motion(low.x + 4 * (i % across), low.y + 4 * (i / across));
-      const int cost = tile_sad(own, whole_pixel_match(home, top, motion)) +
-                       lambda * motion_bits(motion, make_motion(0, 0));
-      least = min(least, (uint)cost << 16 | i);
-    }
-    atomic_min(&best, least);
+  if (get_local_id(0) == 0) {
+    best[0] = best[1] = UINT_MAX;
+    fade = moments ? estimate_fade(moments[job.frame], moments[job.reference]) : no_fade();
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (wanted && get_local_id(0) == 0) {
-    const int i = best & 0xffff;
-    fields[slot_start(get_global_id(1), top) + block] =
+  const bool fades = is_fade(fade);
+  const Tile own = load_block(frames + block_offset(job.frame, frame_bytes, top, x, y), top.stride);
+  Tile faded = own;
+  if (fades) faded = weigh_tile(own, fade.of_block);
+  __global const uchar* home = frames + block_offset(job.reference, frame_bytes, top, x, y);
+  uint least = UINT_MAX, least_faded = UINT_MAX;
+  for (int i = get_local_id(0); i < count; i += get_local_size(0)) {
+    const Motion motion = make_motion(low.x + 4 * (i % across), low.y + 4 * (i / across));
+    const Tile match = whole_pixel_match(home, top, motion);
+    const uint bits = lambda * motion_bits(motion, make_motion(0, 0));
+    least = min(least, (tile_sad(own, match) + bits) << 16 | i);
+    if (fades) least_faded = min(least_faded, (tile_sad(faded, match) + bits) << 16 | i);
+  }
+  atomic_min(&best[0], least);
+  if (fades) atomic_min(&best[1], least_faded);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int kind = get_local_id(0); kind < (fades ? 2 : 1); kind += get_local_size(0)) {
+    const int i = best[kind] & 0xffff;
+    (kind == 0 ? fields : faded_fields)[slot_start(get_global_id(1), top) + block] =
         make_motion(low.x + 4 * (i % across), low.y + 4 * (i / across));
   }
 }
@@ -223,15 +227,4 @@ __kernel void score(__global const SearchJob* jobs, __global const uchar* frames
     if (same_motion(motion, consensus)) break;
   }
   matches[rows_start(job.matches, level, rows) + block] = best;
-}
-
-// What each vector costs to code, now that its neighbours are known. A sampled row has none above.
-__kernel void count_bits(__global const SearchJob* jobs, Level level, RowSet rows,
-                         __global Match* matches) {
-  const int block = get_global_id(0);
-  if (block >= rows.count * level.columns) return;
-  const SearchJob job = jobs[get_global_id(1)];
-  const Place at = place_of(block, level, rows);
-  matches += rows_start(job.matches, level, rows) + block;
-  matches->bits = mvd_bits(matches, level.columns, at.x, !job.sampled && at.row > 0);
 }

@@ -171,7 +171,6 @@ class DeviceLookahead final : public LookaheadBackEnd {
     for (const auto& [memory, count] : submission.thumbnails) {
       session_.download(*memory, count * geometry_.blocks());
     }
-    session_.download(*submission.totals, work.costs.size() * sizeof(Totals));
     submission.fence = session_.submit();
     luma_.release_at(submission.fence);
     for (const model::CostJob& job : work.costs) {
@@ -191,10 +190,7 @@ class DeviceLookahead final : public LookaheadBackEnd {
                     memory->host + job * geometry_.blocks(), geometry_.blocks());
       }
     }
-    for (size_t job = 0; job < work.costs.size(); ++job) {
-      std::memcpy(&totals_[work.costs[job].choices], submission.totals->host + job * sizeof(Totals),
-                  sizeof(Totals));
-    }
+    stages_.add_up(work.costs, submission.totals, totals_);
     submissions_.pop_front();
     ++retired_;
   }

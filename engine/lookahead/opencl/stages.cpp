@@ -42,11 +42,9 @@ Lease Stages::prepare(const std::vector<FrameJob>& jobs, Buffer staged) {
                   frames_, frame_bytes, base, stats_, fixed_point_.aq_strength);
   const int padding = base.stride * 2 * kPad + base.rows * kBlock * 2 * kPad;
   session_.launch(pad_, kPhases * padding / kBlock, count, table, frames_, frame_bytes, base);
-  for (int index = 1; index < kLevels; ++index) {
-    const Level& level = geometry_.levels[index];
-    session_.launch(shrink_, level.plane_bytes, count, table, frames_, frame_bytes,
-                    geometry_.levels[index - 1], level);
-  }
+  const auto& levels = geometry_.levels;
+  session_.launch(shrink_, block_count(geometry_.top()) * shrink_.group, count, table, frames_,
+                  frame_bytes, base, levels[1], levels[2], levels[3]);
   session_.launch(intra_, geometry_.blocks(), count, table, frames_, frame_bytes, base, stats_,
                   settings_.intra_modes);
   Lease thumbnails = session_.lease(count * geometry_.blocks());
@@ -68,9 +66,9 @@ void Stages::search(const std::vector<SearchJob>& jobs) {
   }
 }
 
-Buffer Stages::choose_fades(Buffer jobs, size_t count) {
+Buffer Stages::choose_fades(Buffer jobs, size_t count, Buffer faded_fields) {
   session_.launch(choose_fade_, 1, count, jobs, frames_, geometry_.frame_bytes, geometry_.top(),
-                  moments_, fields_[0], fades_);
+                  moments_, fields_[0], faded_fields, fades_);
   return fades_;
 }
 
@@ -78,16 +76,10 @@ Buffer Stages::search_coarsely(Buffer jobs, size_t count) {
   const Level& top = geometry_.top();
   const int frame_bytes = geometry_.frame_bytes;
   const int lambda = settings_.lambda;
-  Buffer fades = nullptr;
-  const auto scan = [&] {
-    session_.launch(scan_, block_count(top) * scan_.group, count, jobs, frames_, frame_bytes, top,
-                    fades, lambda, fixed_point_.scan_radius, fields_[0]);
-  };
-  scan();
-  if (settings_.fade_weights) {
-    fades = choose_fades(jobs, count);
-    scan();
-  }
+  session_.launch(scan_, block_count(top) * scan_.group, count, jobs, frames_, frame_bytes, top,
+                  settings_.fade_weights ? moments_ : nullptr, lambda, fixed_point_.scan_radius,
+                  fields_[0], fields_[1]);
+  const Buffer fades = settings_.fade_weights ? choose_fades(jobs, count, fields_[1]) : nullptr;
   for (const auto [index, shift] : kRefiningPasses) {
     const Level& level = geometry_.levels[index];
     session_.launch(refine_, block_count(level), count, jobs, frames_, frame_bytes, level, fades,
@@ -106,7 +98,7 @@ Buffer Stages::start_from_chains(Buffer jobs, size_t count) {
   Buffer fades = nullptr;
   if (settings_.fade_weights) {
     chain_vectors(kLevels - 1, all_rows(geometry_.top()));
-    fades = choose_fades(jobs, count);
+    fades = choose_fades(jobs, count, nullptr);
   }
   chain_vectors(0, geometry_.sample);
   return fades;
@@ -122,33 +114,48 @@ void Stages::search_finely(Buffer jobs, size_t count, Buffer fades, bool sampled
                   fields_[0], fields_[1]);
   session_.launch(score_, blocks, count, jobs, frames_, geometry_.frame_bytes, base, rows, fades,
                   settings_.lambda, fields_[1], matches);
-  session_.launch(count_bits_, blocks, count, jobs, base, rows, matches);
+}
+
+size_t Stages::groups_of_totals(bool sampled) const {
+  const size_t blocks = sampled ? geometry_.sampled_blocks() : geometry_.blocks();
+  return (blocks + choose_modes_.group - 1) / choose_modes_.group;
 }
 
 Lease Stages::choose_modes(const std::vector<CostJob>& jobs) {
   const Buffer table = session_.upload_table(jobs);
-  const Level& base = geometry_.base();
-  Lease totals = session_.lease(jobs.size() * sizeof(Totals));
-  const size_t whole = jobs_of_kind(jobs, false).size();
-  if (whole > 0) {
-    session_.launch(choose_modes_, geometry_.blocks(), whole, table, frames_, geometry_.frame_bytes,
-                    base, stats_, matches_, settings_.lambda, choices_);
-    session_.launch(sum_costs_, 1, whole, table, base, stats_, matches_, choices_, totals->device);
+  size_t groups = 0;
+  for (const CostJob& job : jobs) groups += groups_of_totals(job.sampled != 0);
+  Lease totals = session_.lease(groups * sizeof(GroupTotals));
+  int first_job = 0;
+  int first_total = 0;
+  for (const bool sampled : {false, true}) {
+    const size_t count = jobs_of_kind(jobs, sampled).size();
+    if (count == 0) continue;
+    session_.launch(choose_modes_, groups_of_totals(sampled) * choose_modes_.group, count, table,
+                    first_job, frames_, geometry_.frame_bytes, geometry_.base(),
+                    geometry_.rows(sampled), stats_, sampled ? sampled_matches_ : matches_,
+                    settings_.lambda, sampled ? nullptr : choices_, totals->device, first_total);
+    first_job += static_cast<int>(count);
+    first_total += static_cast<int>(count * groups_of_totals(sampled));
   }
-  if (whole < jobs.size()) {
-    session_.launch(sum_sample_, 1, jobs.size() - whole, table, static_cast<int>(whole), frames_,
-                    geometry_.frame_bytes, base, geometry_.sample, stats_, sampled_matches_,
-                    settings_.lambda, totals->device);
-  }
+  session_.download(*totals, groups * sizeof(GroupTotals));
   return totals;
 }
 
-void Stages::propagate(const FinalizationJobs& finalization, int window) {
-  session_.clear(propagate_in_, window * geometry_.blocks() * sizeof(cl_uint));
-  if (finalization.extrapolation) {
-    session_.launch(extrapolate_, geometry_.blocks(), 1, *finalization.extrapolation,
-                    geometry_.base(), stats_, choices_, propagate_in_);
+void Stages::add_up(const std::vector<CostJob>& jobs, const Lease& groups,
+                    std::span<Totals> by_slot) const {
+  const auto* group = reinterpret_cast<const GroupTotals*>(groups->host);
+  for (const CostJob& job : jobs) {
+    Totals sum{};
+    for (size_t left = groups_of_totals(job.sampled != 0); left > 0; --left) sum += *group++;
+    by_slot[job.choices] = sum;
   }
+}
+
+void Stages::propagate(const FinalizationJobs& finalization, int window) {
+  session_.launch(start_propagation_, geometry_.blocks(), window,
+                  finalization.extrapolation.value_or(ExtrapolateJob{.position = kNoSlot}),
+                  geometry_.base(), stats_, choices_, propagate_in_);
   const auto& waves = finalization.waves;
   if (waves.empty()) return;
   std::vector<PropagateJob> jobs;

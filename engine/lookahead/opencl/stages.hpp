@@ -11,6 +11,7 @@
 namespace cllookahead::opencl {
 
 /// Each call only enqueues. A returned lease has the results once the device has run the commands.
+/// A launch costs the host about 6 us, which limits the streams on a GPU, so there are few.
 class Stages {
  public:
   /// Frames whose results come back in one staging buffer.
@@ -22,8 +23,10 @@ class Stages {
   /// Returns a thumbnail a job.
   Lease prepare(const std::vector<model::FrameJob>& jobs, Buffer staged);
   void search(const std::vector<model::SearchJob>& jobs);
-  /// Returns the totals of each job.
+  /// Returns the totals of each work-group, for `add_up`.
   Lease choose_modes(const std::vector<model::CostJob>& jobs);
+  void add_up(const std::vector<model::CostJob>& jobs, const Lease& groups,
+              std::span<Totals> by_slot) const;
   void propagate(const FinalizationJobs& finalization, int window);
   std::vector<Lease> export_frames(const std::vector<model::ExportJob>& jobs);
 
@@ -41,7 +44,8 @@ class Stages {
   Buffer search_coarsely(Buffer jobs, size_t count);
   Buffer start_from_chains(Buffer jobs, size_t count);
   void search_finely(Buffer jobs, size_t count, Buffer fades, bool sampled);
-  Buffer choose_fades(Buffer jobs, size_t count);
+  Buffer choose_fades(Buffer jobs, size_t count, Buffer faded_fields);
+  [[nodiscard]] size_t groups_of_totals(bool sampled) const;
 
   DeviceSession& session_;
   const std::string_view program_;
@@ -63,7 +67,7 @@ class Stages {
 
   Kernel halve_ = kernel("halve", kTileGroup, "pyramid");
   Kernel pad_ = kernel("pad", kLightGroup, "pyramid");
-  Kernel shrink_ = kernel("shrink", kLightGroup, "pyramid");
+  Kernel shrink_ = kernel("shrink", kWholeJobGroup, "pyramid");
   Kernel summarize_ = kernel("summarize", kWholeJobGroup, "pyramid");
   Kernel intra_ = kernel("intra", kTileGroup, "intra");
   Kernel scan_ = kernel("scan", kTileGroup, "coarse search");
@@ -72,11 +76,8 @@ class Stages {
   Kernel refine_ = kernel("refine", kTileGroup, "coarse search");
   Kernel refine_finely_ = kernel("refine_finely", kTileGroup, "fine search");
   Kernel score_ = kernel("score", kTileGroup, "fine search");
-  Kernel count_bits_ = kernel("count_bits", kLightGroup, "fine search");
   Kernel choose_modes_ = kernel("choose_modes", kTileGroup, "modes");
-  Kernel sum_costs_ = kernel("sum_costs", kWholeJobGroup, "modes");
-  Kernel sum_sample_ = kernel("sum_sample", kWholeJobGroup, "modes");
-  Kernel extrapolate_ = kernel("extrapolate", kLightGroup, "propagate");
+  Kernel start_propagation_ = kernel("start_propagation", kLightGroup, "propagate");
   Kernel propagate_ = kernel("propagate", kLightGroup, "propagate");
   Kernel export_blocks_ = kernel("export_blocks", kLightGroup, "export");
 };
