@@ -35,6 +35,7 @@ inline Pacing lookahead_pacing(Size size, const PlanSettings& plan, bool live, b
   return {.batch = batch,
           .copying = lag,
           .running = lag,
+          .previewed = batch,
           .window = undecided,
           .kept = batch,
           .lead = batch};

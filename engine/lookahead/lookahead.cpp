@@ -18,7 +18,7 @@ namespace cllookahead {
 namespace {
 
 /// On the worker alone, the scene detector would be slower than a GPU.
-constexpr int kSceneThreads = 5;
+constexpr int kSceneThreads = 6;
 
 Pacing pacing_for(Size size, const LookaheadSettings& settings, const Resources& resources) {
   return lookahead_pacing(size, settings.plan, resources.live, resources.device != nullptr);
@@ -93,7 +93,8 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   // The device gets its next work before the last is waited for, so that it is never idle.
   void collect_to(int64_t end, const Publish& publish) override {
     const size_t begun_before = planner_->pending();
-    plan_to(end);
+    if (pacing_.previewed > 0) preview_to(end);
+    plan_to(end - pacing_.previewed);
     collect(pacing_.batch == 1 ? planner_->pending() : begun_before, publish);
   }
 
@@ -120,7 +121,15 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
     unpublished_.clear();
     detail_ = {};
     persistence_ = Persistence(settings_.analysis.propagation_strength);
-    prefetched_ = planned_ = 0;
+    prefetched_ = previewed_ = planned_ = 0;
+  }
+
+  void preview_to(int64_t end) {
+    const int64_t first = std::max(previewed_, planned_);
+    if (first >= end) return;
+    previewed_ = end;
+    planner_->preview(std::vector(unplanned_.begin() + (first - planned_),
+                                  unplanned_.begin() + (end - planned_)));
   }
 
   void plan_to(int64_t end) {
@@ -153,6 +162,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   DetailTracker detail_;
   Persistence persistence_{0};
   int64_t prefetched_ = 0;
+  int64_t previewed_ = 0;
   int64_t planned_ = 0;
 };
 

@@ -25,6 +25,9 @@ class Planner {
   /// that frame.
   void list_costs(int64_t frame, std::vector<CostKey>& keys) const;
 
+  /// Optional, and changes no result: starts to detect scenes in the next frames, in the
+  /// background. Each is still to be added.
+  void preview(std::span<const InputFrame> inputs) { scenes_.preview(inputs); }
   /// Takes the next frame, which the back end must have, and begins to finalize those that are due.
   void add_frame(const InputFrame& input);
   /// Lowers the depth until the delay is `most` frames or less. The B-frame limit does not change.

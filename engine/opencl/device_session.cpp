@@ -30,7 +30,7 @@ void leak_on_purpose(Item item) {
 
 DeviceSession::DeviceSession(const Resources& resources, bool busy_wait)
     : device_(resources.device),
-      driver_(resources.timeouts, busy_wait),
+      driver_(resources.timeouts, busy_wait, device_->dispatcher()),
       profile_(resources.profile),
       on_closing_fault_(resources.on_closing_fault) {
   const auto open = [device = resources.device, timed = profile_ != nullptr](Watchdog& watchdog) {
@@ -99,32 +99,37 @@ DeviceSession::Fence DeviceSession::submit() {
   }
   for (auto& [until, table] : tables_) until = std::min(until, commands_);
   // Poll first, so that a wait for earlier commands can end while these are enqueued.
-  driver_.post({[queues = queues_](Watchdog&) { queues->poll(); }});
-  driver_.post({[queues = queues_, uploads = std::exchange(uploads_, {}),
-                 commands = std::exchange(recorded_, {})](Watchdog& watchdog) {
-    const auto driver_lock = queues->lock_driver();
+  post_poll();
+  driver_.post_brief([queues = queues_, uploads = std::exchange(uploads_, {}),
+                      commands = std::exchange(recorded_, {})](Watchdog&) {
     if (!uploads.empty()) queues->upload(uploads);
-    for (const DriverThread::Task& command : commands) command(watchdog);
+    for (const auto& command : commands) command(*queues);
     queues->flush();
-  }});
+    return true;
+  });
   return commands_;
+}
+
+void DeviceSession::post_poll() {
+  driver_.post_brief([queues = queues_](Watchdog&) {
+    queues->poll();
+    return true;
+  });
 }
 
 void DeviceSession::wait(Fence fence) {
   const auto is_reached = [queues = queues_, fence] { return queues->succeeded() >= fence; };
   if (!is_reached()) {
-    driver_.post({[queues = queues_, fence](Watchdog&) { queues->wait_for(fence); }});
+    post_poll();
+    driver_.post_brief([queues = queues_, fence](Watchdog&) { return queues->poll_for(fence); });
     driver_.wait(is_reached);
   }
   release_finished();
 }
 
 void DeviceSession::wait_until_idle() {
-  driver_.run([queues = queues_, fence = commands_](Watchdog&) {
-    queues->wait_for(fence);
-    queues->await_idle();
-  });
-  release_finished();
+  wait(commands_);
+  call(&Queues::await_idle);
 }
 
 void DeviceSession::release_finished() {

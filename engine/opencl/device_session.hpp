@@ -77,9 +77,6 @@ class DeviceSession {
     record([=](Queues& queues) { queues.launch(kernel, items, jobs, arguments...); });
   }
 
-  void clear(Buffer buffer, size_t bytes) {
-    record([=](Queues& queues) { queues.clear(buffer, bytes); });
-  }
   void download(const StagingBuffer& staging, size_t bytes) {
     record([=](Queues& queues) { queues.download(staging, bytes); });
   }
@@ -101,15 +98,15 @@ class DeviceSession {
         [=, queues = queues_](Watchdog&) { return (queues->*method)(arguments...); });
   }
 
-  template <typename Command>
-  void record(Command command) {
-    recorded_.push_back([queues = queues_, command](Watchdog&) { command(*queues); });
+  void record(std::function<void(Queues&)> command) {
+    recorded_.push_back(std::move(command));
     ++commands_;
   }
 
   static constexpr Fence kUnsubmitted = UINT64_MAX;
 
   std::byte* take_from_slab(size_t bytes);
+  void post_poll();
   void release_finished();
 
   /// Blocks that the device may be reading until `until`.
@@ -125,7 +122,7 @@ class DeviceSession {
   std::function<void(const std::string&)> on_closing_fault_;
   std::vector<Lease> staging_;
   std::span<std::byte> slab_;  ///< Pinned, and not yet part of a staging buffer.
-  std::vector<DriverThread::Task> recorded_;
+  std::vector<std::function<void(Queues&)>> recorded_;
   std::vector<Upload> uploads_;  ///< Not yet submitted, like `recorded_`.
   Borrowed uploads_blocks_;      ///< The blocks that `uploads_` read.
   std::deque<Borrowed> borrowed_;

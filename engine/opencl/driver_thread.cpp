@@ -5,46 +5,38 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <csignal>
 #include <deque>
 #include <exception>
-#include <iterator>
 #include <mutex>
 #include <string>
 #include <utility>
 
 #include "engine/opencl/api.hpp"
+#include "engine/opencl/dispatcher.hpp"
+#include "engine/opencl/signal_stack.hpp"
 
 namespace cllookahead::opencl {
 
 namespace {
 
 using std::chrono::microseconds;
+using Clock = Dispatcher::Clock;
 
 // How long a thread spins with `busy_wait`. Waking one takes 50 to 100 us in a virtual machine.
 constexpr microseconds kSpinForTasks{700};    ///< To enqueue and run one frame's analysis.
 constexpr microseconds kSpinForCaller{150};   ///< To plan one frame.
 constexpr microseconds kSpinForCommand{100};  ///< To export one frame's results.
 
-/// Drivers built on LLVM give the thread that starts them another signal stack. AddressSanitizer
-/// aborts an application if such a thread ends without its first one.
-class SignalStackKeeper {
- public:
-  SignalStackKeeper() { sigaltstack(nullptr, &original_); }
-  ~SignalStackKeeper() { sigaltstack(&original_, nullptr); }
-  SignalStackKeeper(const SignalStackKeeper&) = delete;
-  SignalStackKeeper& operator=(const SignalStackKeeper&) = delete;
-
- private:
-  stack_t original_{};
-};
+/// One caller in the process spins at a time, or many streams would use up all cores.
+std::mutex spinning;
 
 }  // namespace
 
 /// The state of both threads. An abandoned driver thread keeps it alive.
-class DriverThread::Shared final : public Watchdog {
+class DriverThread::Shared final : public Watchdog, public std::enable_shared_from_this<Shared> {
  public:
-  Shared(const Timeouts& timeouts, bool busy_wait) : timeouts_(timeouts), busy_wait_(busy_wait) {}
+  Shared(const Timeouts& timeouts, bool busy_wait, Dispatcher* dispatcher)
+      : timeouts_(timeouts), busy_wait_(busy_wait), dispatcher_(dispatcher) {}
 
   void begin_work(const char* step) override { begin({step, timeouts_.work, "device-timeout"}); }
   void begin_setup(const char* step) override { begin({step, timeouts_.setup, "setup-timeout"}); }
@@ -52,28 +44,22 @@ class DriverThread::Shared final : public Watchdog {
     timeouts_.setup > timeouts_.work ? begin_setup(step) : begin_work(step);
   }
 
-  // Sleeping for an eighth of the wait so far bounds both the lateness and the number of wake-ups.
   void pause(std::chrono::nanoseconds waited) const override {
-    constexpr std::chrono::nanoseconds kShortestSleep = microseconds(30);
-    constexpr std::chrono::nanoseconds kLongestSleep = std::chrono::milliseconds(5);
-    if (busy_wait_ && waited < kSpinForCommand) return;
-    std::this_thread::sleep_for(std::clamp(waited / 8, kShortestSleep, kLongestSleep));
+    std::this_thread::sleep_for(poll_interval(waited));
     const std::lock_guard lock(mutex_);
     if (abandoned_) throw_timed_out();
   }
 
-  void post(std::vector<Task> tasks) {
-    {
-      const std::lock_guard lock(mutex_);
-      if (abandoned_) return;
-      unfinished_ += tasks.size();
-      std::ranges::move(tasks, std::back_inserter(tasks_));
-    }
-    has_task_.notify_one();
+  void post(BriefTask task, bool is_brief) {
+    const std::lock_guard lock(mutex_);
+    if (abandoned_) return;
+    ++unfinished_;
+    tasks_.push_back({std::move(task), is_brief});
+    if (runner_ == Runner::kNobody) hand_out();
   }
 
   void wait(std::function<bool()> stop_early) {
-    spin(kSpinForTasks, [&] { return unfinished_ == 0; });
+    if (busy_wait_) spin_for_tasks();
     std::unique_lock lock(mutex_);
     stop_early_ = std::move(stop_early);
     await_tasks(lock);
@@ -94,28 +80,24 @@ class DriverThread::Shared final : public Watchdog {
   void serve() {
     pthread_setname_np(pthread_self(), "cl-driver");
     const SignalStackKeeper signal_stack;
-    std::unique_lock lock(mutex_);
     for (;;) {
-      has_task_.wait(lock, [&] { return !tasks_.empty() || closed_; });
-      if (closed_ || abandoned_) return;
-      Task task = std::move(tasks_.front());
-      tasks_.pop_front();
-      std::exception_ptr error = error_;
-      lock.unlock();
-      if (!error) error = attempt(task);
-      task = nullptr;  // Outside the lock, as destructors of its captures may call the driver.
-      lock.lock();
-      error_ = std::move(error);
-      --unfinished_;
-      if (ends_the_wait()) all_done_.notify_one();
-      if (unfinished_ > 0) continue;
-      lock.unlock();
-      spin(kSpinForCaller, [&] { return unfinished_ > 0; });
-      lock.lock();
+      {
+        std::unique_lock lock(mutex_);
+        has_task_.wait(lock, [&] { return runner_ == Runner::kOwnThread || closed_; });
+        if (closed_ || abandoned_) return;
+      }
+      while (const auto next = take_turn(Runner::kOwnThread)) std::this_thread::sleep_until(*next);
     }
   }
 
  private:
+  enum class Runner : uint8_t { kNobody, kOwnThread, kDispatcher };
+
+  struct Queued {
+    BriefTask task;
+    bool is_brief = false;
+  };
+
   struct Step {
     const char* name;
     std::chrono::milliseconds limit;
@@ -129,24 +111,83 @@ class DriverThread::Shared final : public Watchdog {
     ++steps_begun_;
   }
 
-  template <typename Condition>
-  void spin(microseconds most, const Condition& until) const {
-    using Clock = std::chrono::steady_clock;
-    for (const auto end = Clock::now() + most; busy_wait_ && !until() && Clock::now() < end;) {
+  // Sleeping for an eighth of the wait so far bounds both the lateness and the number of wake-ups.
+  [[nodiscard]] std::chrono::nanoseconds poll_interval(std::chrono::nanoseconds waited) const {
+    constexpr std::chrono::nanoseconds kShortestSleep = microseconds(30);
+    constexpr std::chrono::nanoseconds kLongestSleep = std::chrono::milliseconds(5);
+    if (busy_wait_ && waited < kSpinForCommand) return {};
+    return std::clamp(waited / 8, kShortestSleep, kLongestSleep);
+  }
+
+  void spin_for_tasks() const {
+    const std::unique_lock may_spin(spinning, std::try_to_lock);
+    for (const auto end = Clock::now() + kSpinForTasks;
+         may_spin && unfinished_ > 0 && Clock::now() < end;) {
       std::this_thread::yield();
     }
   }
 
-  std::exception_ptr attempt(const Task& task) {
-    try {
-      task(*this);
-      return nullptr;
-    } catch (const cl::Error& error) {
-      return std::make_exception_ptr(
-          DeviceError(std::string(error.what()) + " failed with " + describe_code(error.err())));
-    } catch (...) {
-      return std::current_exception();
+  [[nodiscard]] Runner runner_for(const Queued& next) const {
+    return next.is_brief && dispatcher_ != nullptr && !dispatcher_->is_stuck() ? Runner::kDispatcher
+                                                                               : Runner::kOwnThread;
+  }
+
+  /// Under the lock, while no task runs: starts the thread that is to run the next.
+  void hand_out() {
+    runner_ = runner_for(tasks_.front());
+    if (runner_ == Runner::kOwnThread) return has_task_.notify_one();
+    dispatcher_->add([self = shared_from_this()] { return self->take_turn(Runner::kDispatcher); });
+  }
+
+  /// Runs tasks until one must be repeated later, or is for the other runner, or none is left.
+  Dispatcher::NextTurn take_turn(Runner runner) {
+    std::unique_lock lock(mutex_);
+    while (runner_ == runner && !closed_ && !abandoned_) {
+      if (tasks_.empty()) {
+        if (busy_wait_ && Clock::now() < last_end_ + kSpinForCaller) return Clock::now();
+        runner_ = Runner::kNobody;
+      } else if (runner_for(tasks_.front()) != runner) {
+        hand_out();
+      } else if (!run_next(lock)) {
+        return Clock::now() + poll_interval(Clock::now() - last_end_);
+      }
     }
+    return {};
+  }
+
+  /// Returns whether the task is over.
+  bool run_next(std::unique_lock<std::mutex>& lock) {
+    Queued next = std::move(tasks_.front());
+    tasks_.pop_front();
+    std::exception_ptr error = error_;
+    is_running_ = true;
+    lock.unlock();
+    const bool is_over = error || attempt(next.task, error);
+    // Outside the lock, as destructors of its captures may call the driver.
+    if (is_over) next.task = nullptr;
+    lock.lock();
+    is_running_ = false;
+    if (!is_over) {
+      tasks_.push_front(std::move(next));
+      return false;
+    }
+    error_ = std::move(error);
+    last_end_ = Clock::now();
+    --unfinished_;
+    if (ends_the_wait()) all_done_.notify_one();
+    return true;
+  }
+
+  bool attempt(const BriefTask& task, std::exception_ptr& error) {
+    try {
+      return task(*this);
+    } catch (const cl::Error& failure) {
+      error = std::make_exception_ptr(DeviceError(std::string(failure.what()) + " failed with " +
+                                                  describe_code(failure.err())));
+    } catch (...) {
+      error = std::current_exception();
+    }
+    return true;
   }
 
   [[nodiscard]] bool ends_the_wait() const {
@@ -161,6 +202,8 @@ class DriverThread::Shared final : public Watchdog {
       const uint64_t steps_before = steps_begun_;
       const microseconds slice = std::min(microseconds(step_.limit) / 8, kLongestSlice);
       if (all_done_.wait_for(lock, slice, [&] { return ends_the_wait(); })) return;
+      // The dispatcher may hang in another stream's call.
+      if (!is_running_ && !tasks_.empty() && runner_for(tasks_.front()) != runner_) hand_out();
       silence = steps_begun_ == steps_before ? silence + slice : microseconds(0);
       abandoned_ = silence >= step_.limit;
     }
@@ -174,10 +217,14 @@ class DriverThread::Shared final : public Watchdog {
 
   const Timeouts timeouts_;
   const bool busy_wait_;
+  Dispatcher* const dispatcher_;
   mutable std::mutex mutex_;
   std::condition_variable has_task_;
   std::condition_variable all_done_;
-  std::deque<Task> tasks_;
+  std::deque<Queued> tasks_;
+  Runner runner_ = Runner::kNobody;
+  bool is_running_ = false;
+  Clock::time_point last_end_;          ///< Of a task.
   std::atomic<size_t> unfinished_ = 0;  ///< Changed under the lock only.
   Step step_{"starting a thread", timeouts_.setup, "setup-timeout"};
   uint64_t steps_begun_ = 0;
@@ -187,12 +234,24 @@ class DriverThread::Shared final : public Watchdog {
   bool closed_ = false;
 };
 
-DriverThread::DriverThread(const Timeouts& timeouts, bool busy_wait)
-    : shared_(std::make_shared<Shared>(timeouts, busy_wait)), thread_(&Shared::serve, shared_) {}
+DriverThread::DriverThread(const Timeouts& timeouts, bool busy_wait, Dispatcher* dispatcher)
+    : shared_(std::make_shared<Shared>(timeouts, busy_wait, dispatcher)),
+      thread_(&Shared::serve, shared_) {}
 
 DriverThread::~DriverThread() { shared_->close() ? thread_.join() : thread_.detach(); }
 
-void DriverThread::post(std::vector<Task> tasks) { shared_->post(std::move(tasks)); }
+void DriverThread::post(std::vector<Task> tasks) {
+  for (Task& task : tasks) {
+    shared_->post(
+        [task = std::move(task)](Watchdog& watchdog) {
+          task(watchdog);
+          return true;
+        },
+        false);
+  }
+}
+
+void DriverThread::post_brief(BriefTask task) { shared_->post(std::move(task), true); }
 
 void DriverThread::wait(std::function<bool()> stop_early) { shared_->wait(std::move(stop_early)); }
 

@@ -12,6 +12,8 @@
 
 namespace cllookahead::opencl {
 
+class Dispatcher;
+
 /// A task names each step here before it begins, which restarts the time-out. `step` must be
 /// static. Each method throws DeviceError once the thread is abandoned, which ends the task.
 class Watchdog {
@@ -33,16 +35,22 @@ class DriverThread {
  public:
   /// It may outlive its caller, so it must own all that it touches.
   using Task = std::function<void(Watchdog&)>;
+  /// One that only enqueues or polls. It is called again, at growing intervals, until it returns
+  /// true.
+  using BriefTask = std::function<bool(Watchdog&)>;
 
   /// With `busy_wait`, both threads spin for up to 0.7 ms before they sleep: less latency, more
-  /// CPU.
-  explicit DriverThread(const Timeouts& timeouts, bool busy_wait = false);
+  /// CPU. A `dispatcher` runs the brief tasks, in their order among the others. It must outlive
+  /// this, and never be destroyed after a time-out.
+  explicit DriverThread(const Timeouts& timeouts, bool busy_wait = false,
+                        Dispatcher* dispatcher = nullptr);
   /// Waits for the tasks as `wait` does.
   ~DriverThread();
   DriverThread(const DriverThread&) = delete;
   DriverThread& operator=(const DriverThread&) = delete;
 
   void post(std::vector<Task> tasks);
+  void post_brief(BriefTask task);
 
   /// Waits for all tasks. If one threw, the rest were skipped, and its exception is thrown here,
   /// once; a failed OpenCL call becomes a DeviceError. If a step overruns its time-out, the thread

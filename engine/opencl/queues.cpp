@@ -17,15 +17,6 @@ constexpr size_t kStagingAlignment = 64;
                     ", and the device allows " + in_mebibytes(limit) + kHowToSaveMemory);
 }
 
-// NVIDIA's clWaitForEvents keeps a core busy, and a pending callback makes its driver spin too, and
-// slows every other call. So this polls and sleeps.
-template <typename Condition>
-void sleep_until(const Watchdog& watchdog, const Condition& is_done) {
-  using Clock = std::chrono::steady_clock;
-  for (const Clock::time_point start = Clock::now(); !is_done();)
-    watchdog.pause(Clock::now() - start);
-}
-
 }  // namespace
 
 Queues::Queues(Watchdog& watchdog, std::shared_ptr<SharedDevice> device, bool wants_profile)
@@ -142,13 +133,6 @@ void Queues::enqueue(const Kernel& kernel, size_t items, size_t jobs) {
   running_.push_back(std::move(launch));
 }
 
-void Queues::clear(Buffer buffer, size_t bytes) {
-  Command fill{{}, "clEnqueueFillBuffer", nullptr};
-  begin_work(fill.call);
-  compute_.enqueueFillBuffer(*buffer, cl_uint{0}, 0, bytes, nullptr, event_for(fill));
-  running_.push_back(std::move(fill));
-}
-
 void Queues::download(const StagingBuffer& staging, size_t bytes) {
   Command read{{}, "clEnqueueReadBuffer", "download"};
   begin_work(read.call);
@@ -169,22 +153,19 @@ void Queues::poll() {
 }
 
 void Queues::retire_finished() {
-  const auto driver_lock = lock_driver();
+  const uint64_t before = succeeded_;
   while (!running_.empty() && has_succeeded(running_.front())) retire_oldest();
+  // Each command has its own time-out.
+  if (succeeded_ > before && !running_.empty()) begin_work(running_.front().call);
 }
 
-void Queues::wait_for(uint64_t commands) {
-  if (succeeded_ >= commands) return;
-  begin_work(running_.front().call);
-  sleep_until(watchdog_, [&] {
-    const uint64_t before = succeeded_;
-    retire_finished();
-    if (succeeded_ >= commands) return true;
-    if (succeeded_ > before) begin_work(running_.front().call);  // Each has its own time-out.
-    return false;
-  });
+bool Queues::poll_for(uint64_t commands) {
+  if (succeeded_ < commands) retire_finished();
+  return succeeded_ >= commands;
 }
 
+// NVIDIA's clWaitForEvents keeps a core busy, and a pending callback makes its driver spin too, and
+// slows every other call. So events are polled.
 bool Queues::has_succeeded(const Command& command) {
   if (command.event() == nullptr) return true;  // A later download would show a fault.
   const cl_int status = command.event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
@@ -192,11 +173,16 @@ bool Queues::has_succeeded(const Command& command) {
     throw DeviceError(std::string(command.call) + " failed on the device with " +
                       describe_code(status));
   }
-  return status == CL_COMPLETE;
+  if (status != CL_COMPLETE) return false;
+  command.event.wait();  // Returns at once, but only this is a synchronization point.
+  return true;
 }
 
 void Queues::await(const Command& command) {
-  sleep_until(watchdog_, [&] { return has_succeeded(command); });
+  using Clock = std::chrono::steady_clock;
+  for (const Clock::time_point start = Clock::now(); !has_succeeded(command);) {
+    watchdog_.pause(Clock::now() - start);
+  }
 }
 
 void Queues::retire_oldest() {

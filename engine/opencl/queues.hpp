@@ -44,8 +44,8 @@ struct Upload {
   size_t first_row = 0;
 };
 
-/// Only the driver thread that `watchdog` belongs to may use or destroy it, unless a method says
-/// otherwise. DeviceSession explains the methods that it shares.
+/// Only tasks of the driver thread that `watchdog` belongs to may use or destroy it, unless a
+/// method says otherwise. DeviceSession explains the methods that it shares.
 class Queues {
  public:
   Queues(Watchdog& watchdog, std::shared_ptr<SharedDevice> device, bool wants_profile);
@@ -59,7 +59,7 @@ class Queues {
   /// Each upload counts as one command. The last succeeds only when all are complete.
   void upload(std::span<const Upload> uploads);
 
-  // Each of these three is one command.
+  // Each of these two is one command.
 
   template <typename... Arguments>
   void launch(const Kernel& kernel, size_t items, size_t jobs, const Arguments&... arguments) {
@@ -70,17 +70,14 @@ class Queues {
     ((set_argument(*kernel.handle, index, last->second[index], plain(arguments)), ++index), ...);
     enqueue(kernel, items, jobs);
   }
-  void clear(Buffer buffer, size_t bytes);
   void download(const StagingBuffer& staging, size_t bytes);
 
-  /// Hold it while enqueueing and flushing.
-  [[nodiscard]] auto lock_driver() { return device_->lock_driver(); }
   /// Starts the commands so far.
   void flush();
   /// Retires the commands that have finished, without waiting.
   void poll();
-  /// Waits until that many commands have succeeded, or throws for the one that did not.
-  void wait_for(uint64_t commands);
+  /// After a `poll`: whether that many commands have succeeded. Throws for one that has failed.
+  bool poll_for(uint64_t commands);
   /// Waits for a marker on each queue.
   void await_idle();
   /// How many commands are known to have succeeded. Any thread may ask.

@@ -110,15 +110,8 @@ SharedDevice::SharedDevice(cl::Context context, cl::Device device, cl::CommandQu
                  std::string::npos),
       // Without -w, some drivers print remarks on the application's standard error.
       programs_(context_, device_,
-                std::string("-cl-std=CL1.2 -w") + (is_nvidia_ ? " -DCLLOOKAHEAD_PTX" : "")) {}
-
-std::unique_lock<std::timed_mutex> SharedDevice::lock_driver() {
-  constexpr std::chrono::milliseconds kLongestWait(100);
-  // A driver for a CPU may do the work itself within a call.
-  if (!info_.is_gpu || is_lost_) return {};
-  // ThreadSanitizer does not know the call that waits by the steady clock.
-  return {driver_mutex_, std::chrono::system_clock::now() + kLongestWait};
-}
+                std::string("-cl-std=CL1.2 -w") + (is_nvidia_ ? " -DCLLOOKAHEAD_PTX" : "")),
+      dispatcher_(info_.is_gpu ? std::make_unique<opencl::Dispatcher>() : nullptr) {}
 
 std::shared_ptr<SharedDevice> open_device(const DeviceRequest& request, const Timeouts& timeouts) {
   return open_with_timeout("opening the device", timeouts, request.log,

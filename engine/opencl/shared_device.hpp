@@ -2,10 +2,11 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
+#include <memory>
 
 #include "engine/opencl/api.hpp"
 #include "engine/opencl/device.hpp"
+#include "engine/opencl/dispatcher.hpp"
 #include "engine/opencl/program_cache.hpp"
 
 namespace cllookahead {
@@ -24,10 +25,8 @@ class SharedDevice {
   [[nodiscard]] bool is_nvidia() const { return is_nvidia_; }
   [[nodiscard]] opencl::ProgramCache& programs() { return programs_; }
 
-  /// Keeps other sessions from enqueueing or polling while the result lives. NVIDIA's driver locks
-  /// the context in every call, and contention slows each call many times over. This is only for
-  /// speed, so after 100 ms it returns without the lock.
-  [[nodiscard]] std::unique_lock<std::timed_mutex> lock_driver();
+  /// Null unless it is a GPU, since a driver for a CPU may do the work itself within a call.
+  [[nodiscard]] opencl::Dispatcher* dispatcher() const { return dispatcher_.get(); }
 
   /// Whether a session failed to close on it. Optional work, such as pinning, is then skipped.
   [[nodiscard]] bool is_lost() const { return is_lost_; }
@@ -41,8 +40,8 @@ class SharedDevice {
   size_t memory_bytes_;
   bool is_nvidia_;
   std::atomic<bool> is_lost_ = false;
-  std::timed_mutex driver_mutex_;
   opencl::ProgramCache programs_;
+  std::unique_ptr<opencl::Dispatcher> dispatcher_;
 };
 
 }  // namespace cllookahead

@@ -167,10 +167,12 @@ ENGINE_TEST(invariance, of_the_search_features_up_to_the_largest_size) {
     ScaledCosts costs({size.width / 16, size.height / 16});
     ThreadPool pool(1);
     std::vector<int> last;
-    scenes::FeatureTracker(costs, size)
-        .add(std::vector<InputFrame>(2), pool, [&](const scenes::Features& features) {
-          last.assign(features.end() - 12, features.end());
-        });
+    scenes::Sketcher sketcher(costs, size);
+    std::array sketches{sketcher.begin_next(), sketcher.begin_next()};
+    for (scenes::Sketch& sketch : sketches) sketcher.complete({}, sketch);
+    scenes::FeatureTracker().add(sketches, pool, [&](const scenes::Features& features) {
+      last.assign(features.end() - 12, features.end());
+    });
     return last;
   };
   const std::vector<int> expected = search_features({1920, 1088});

@@ -99,9 +99,8 @@ ELEMENT_TEST(any_command_may_fail_on_the_device) {
   for (const char* element : {kLookahead, kMotion}) {
     auto [reference, first_run, healthy] = Baseline(element);
     int survived = 0;
-    for (const std::string call :
-         {"clEnqueueMapBuffer", "clEnqueueWriteBuffer", "clEnqueueFillBuffer",
-          "clEnqueueNDRangeKernel", "clEnqueueReadBuffer"}) {
+    for (const std::string call : {"clEnqueueMapBuffer", "clEnqueueWriteBuffer",
+                                   "clEnqueueNDRangeKernel", "clEnqueueReadBuffer"}) {
       const int count = healthy.calls[call];
       for (int nth = 1; nth <= count; ++nth) {
         if (!wants_every_fault() && nth != 1 && nth != (count + 1) / 2 && nth != count) continue;

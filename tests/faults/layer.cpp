@@ -263,7 +263,6 @@ void build_tables() {
   INTERCEPT(clCreateKernel);
   INTERCEPT(clCreateProgramWithBinary);
   INTERCEPT(clCreateProgramWithSource);
-  INTERCEPT(clEnqueueFillBuffer);
   INTERCEPT(clEnqueueMapBuffer);
   INTERCEPT(clEnqueueMarkerWithWaitList);
   INTERCEPT(clEnqueueNDRangeKernel);
@@ -298,6 +297,7 @@ void build_tables() {
   INTERCEPT(clRetainMemObject);
   INTERCEPT(clRetainProgram);
   INTERCEPT(clSetKernelArg);
+  INTERCEPT(clWaitForEvents);
 #undef INTERCEPT
 }
 

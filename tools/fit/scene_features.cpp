@@ -28,7 +28,8 @@ bool measure(const FilmHeader& film) {
   const auto back_end = cpu::make_lookahead_back_end(
       {.size = film.size, .settings = {.fade_weights = film.fade_weights != 0}, .capacity = 3},
       *cpu::supported_routines().front());
-  scenes::FeatureTracker tracker(*back_end, film.size);
+  scenes::Sketcher sketcher(*back_end, film.size);
+  scenes::FeatureTracker tracker;
   const size_t area = static_cast<size_t>(film.size.width) * film.size.height;
   const size_t chroma_area = static_cast<size_t>(film.chroma_size.width) * film.chroma_size.height;
   std::vector<uint8_t> pixels(area + 2 * chroma_area);
@@ -43,7 +44,9 @@ bool measure(const FilmHeader& film) {
   for (int frame = 0; frame < film.frames; ++frame) {
     if (std::fread(pixels.data(), pixels.size(), 1, stdin) != 1) return false;
     back_end->add_frame(frame, input.luma);
-    tracker.add({&input, 1}, this_thread, [&](const scenes::Features& features) {
+    scenes::Sketch sketch = sketcher.begin_next();
+    sketcher.complete(input, sketch);
+    tracker.add({&sketch, 1}, this_thread, [&](const scenes::Features& features) {
       rows.push_back({static_cast<int16_t>(frame), features});
     });
   }

@@ -6,11 +6,10 @@
 
 namespace cllookahead::scenes {
 
-bool returns_to(const FeatureTracker& tracker, int lag) {
-  const Plane& now = tracker.back(0).signature.normalized;
-  const TileMatches across = match_tiles<kFar>(tracker.back(lag).signature.normalized, now);
+bool returns_to(const Plane& earlier, const Plane& before, const Plane& now) {
+  const TileMatches across = match_tiles<kFar>(earlier, now);
   // What the picture before matches as well is an overlay, or chance.
-  const TileMatches adjacent = match_tiles<kFar>(tracker.back(1).signature.normalized, now);
+  const TileMatches adjacent = match_tiles<kFar>(before, now);
   int found = 0;
   for (int i = 0; i < kTiles; ++i) {
     found += 2 * across[i].error < across[i].energy && 5 * across[i].error < 4 * adjacent[i].error;

@@ -5,11 +5,12 @@
 
 namespace cllookahead::scenes {
 
+/// Whether the normalized plane `now` shows `earlier` again, allowing for large motion, and not the
+/// picture just `before` it. This search is too slow to run on every picture.
+bool returns_to(const Plane& earlier, const Plane& before, const Plane& now);
+
 // These describe the picture that the tracker is visiting.
 
-/// Whether it shows the picture of `lag` before, allowing for large motion. This search is too slow
-/// to run on every picture.
-bool returns_to(const FeatureTracker& tracker, int lag);
 /// Whether it wholly replaces a picture that was still for three frames, as in a slide show.
 bool replaces_still(const FeatureTracker& tracker);
 /// Whether it differs from the picture before mostly in its histogram, which motion would not

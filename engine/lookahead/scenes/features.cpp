@@ -266,8 +266,8 @@ void describe_search(const Picture& earlier, const Picture& picture, FeatureList
 
 }  // namespace
 
-void FeatureTracker::add(std::span<const InputFrame> inputs, ThreadPool& pool, const Visit& visit) {
-  pictures_.add(inputs, pool, [&](int64_t first, int64_t end) {
+void FeatureTracker::add(std::span<Sketch> sketches, ThreadPool& pool, const Visit& visit) {
+  pictures_.add(sketches, pool, [&](int64_t first, int64_t end) {
     pool.run(end - first, [&](size_t i) {
       simd::widened([&] { describe_lags(first + static_cast<int64_t>(i), batch_[i]); });
     });

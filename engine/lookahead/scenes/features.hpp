@@ -20,11 +20,9 @@ class FeatureTracker {
  public:
   using Visit = std::function<void(const Features&)>;
 
-  FeatureTracker(LookaheadBackEnd& back_end, Size size) : pictures_(back_end, size) {}
-
-  /// Takes the frames in turn, from 0, and visits each that is a new picture. The back end must
-  /// have them, and the one before. The `pool` changes no result.
-  void add(std::span<const InputFrame> inputs, ThreadPool& pool, const Visit& visit);
+  /// Takes the frames' sketches in turn, from 0, and may move from them. It visits each that is a
+  /// new picture. The `pool` changes no result.
+  void add(std::span<Sketch> sketches, ThreadPool& pool, const Visit& visit);
 
   /// During a visit, that picture at a `lag` of 0, or one at any of kLags before it.
   [[nodiscard]] const Picture& back(int lag) const { return pictures_[newest_ - lag]; }

@@ -5,11 +5,11 @@
 
 namespace cllookahead::scenes {
 
-void Pictures::add(std::span<const InputFrame> inputs, ThreadPool& pool, const Visit& visit) {
-  while (!inputs.empty()) {
-    const size_t count = std::min<size_t>(inputs.size(), kBatch);
-    sketcher_.sketch(inputs.first(count), std::span(sketches_).first(count), pool);
-    inputs = inputs.subspan(count);
+void Pictures::add(std::span<Sketch> sketches, ThreadPool& pool, const Visit& visit) {
+  while (!sketches.empty()) {
+    const size_t count = std::min<size_t>(sketches.size(), kBatch);
+    sketches_ = sketches.first(count);
+    sketches = sketches.subspan(count);
     find_areas(count, pool);
     for (size_t first = 0, end = 0; first < count; first = end) {
       while (end < count && areas_[end] == areas_[first]) ++end;
@@ -68,7 +68,7 @@ void Pictures::add_distinct(size_t first, size_t end, ThreadPool& pool) {
     steps_[frames_ % steps_.size()] = repeats ? 0 : step;
     if (repeats) continue;
     Picture& picture = ring_[place_of(count_++)];
-    std::swap(picture.sketch, sketches_[i]);
+    picture.sketch = std::move(sketches_[i]);
     picture.signature = signatures_[i];
     picture.frame = frames_;
     picture.abrupt = 4 * step > 5 * before.step + 8 * kCells;

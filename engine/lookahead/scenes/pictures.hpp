@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/core/thread_pool.hpp"
 #include "engine/lookahead/scenes/active_area.hpp"
 #include "engine/lookahead/scenes/signature.hpp"
 #include "engine/lookahead/scenes/sketch.hpp"
@@ -38,10 +39,8 @@ class Pictures {
   /// signatures of one area.
   using Visit = std::function<void(int64_t first, int64_t end)>;
 
-  Pictures(LookaheadBackEnd& back_end, Size size) : sketcher_(back_end, size) {}
-
-  /// Takes the frames in turn, from 0. The back end must have them, and the one before.
-  void add(std::span<const InputFrame> inputs, ThreadPool& pool, const Visit& visit);
+  /// Takes the frames' sketches in turn, from 0, and may move from them.
+  void add(std::span<Sketch> sketches, ThreadPool& pool, const Visit& visit);
 
   /// By number, from 0. Those before the first are the first.
   const Picture& operator[](int64_t number) const { return ring_[place_of(number)]; }
@@ -57,11 +56,10 @@ class Pictures {
   bool is_repeat(int step);
   void update_signatures(int64_t first, const Area& area, ThreadPool& pool);
 
-  Sketcher sketcher_;
   ActiveArea active_area_;
   std::optional<int64_t> panel_;  ///< The still detail outside the active area.
   /// The batch. The last frame's sketch is kept for the next one.
-  std::vector<Sketch> sketches_{kBatch};
+  std::span<Sketch> sketches_;
   std::vector<Activity> activities_{kBatch};
   std::array<Area, kBatch> areas_;
   std::vector<Signature> signatures_{kBatch};

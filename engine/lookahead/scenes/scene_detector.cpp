@@ -40,11 +40,19 @@ bool is_flash(const SceneScore& score) { return score.flash > std::max(score.cut
 
 SceneDetector::SceneDetector(LookaheadBackEnd& back_end, Size size, const PlanSettings& settings,
                              ThreadPool* pool)
-    : pool_(pool != nullptr ? *pool : this_thread_),
-      cut_threshold_(cut_threshold(settings.scenecut)),
+    : cut_threshold_(cut_threshold(settings.scenecut)),
       depth_(settings.depth),
       is_tiny_(std::min(size.width, size.height) < kRows),
-      features_(back_end, size) {}
+      observer_(back_end, size, pool != nullptr ? *pool : this_thread_) {}
+
+void SceneDetector::preview(std::span<const InputFrame> inputs) {
+  for (const InputFrame& input : inputs) observer_.add_frame(input);
+  observer_.start();
+}
+
+void SceneDetector::add_frame(const InputFrame& input) {
+  if (frames_added_++ == observer_.frames()) observer_.add_frame(input);
+}
 
 void SceneDetector::list_costs(int64_t frame, std::vector<CostKey>& keys) {
   keys.push_back({frame});
@@ -66,24 +74,18 @@ void SceneDetector::forget_before(int64_t frame) {
   oldest_ += forgotten;
 }
 
-void SceneDetector::add_picture(const Features& features) {
-  const Picture& picture = features_.back(0);
-  classifier_.add_picture(features);
-  steps_.push_back({picture.frame, picture.step});
-  records_.push_back(
-      {.planes = {picture.signature.cells, picture.signature.normalized, picture.signature.spread},
-       .prediction = picture.sketch.prediction,
-       .changes_layout = changes_layout(features_),
-       .changes_brightness = changes_brightness(features_),
-       .replaces_still = replaces_still(features_)});
+void SceneDetector::add_picture(const Observation& picture) {
+  classifier_.add_picture(picture.features);
+  steps_.push_back(picture.step);
+  records_.push_back({picture.traits});
   scores_.emplace_back();
-  if (picture.frame == 0) return;  // It has no predecessor, so its scores stay 0.
+  if (picture.step.frame == 0) return;  // It has no predecessor, so its scores stay 0.
   SceneScore& score = scores_.back() = classify(newest());
   // With only two pictures, only the histogram can tell a cut from motion or noise.
   if (oldest_ + newest() == 1) {
-    score.cut = changes_histogram(features_) ? std::max(score.cut, kLogit) : -kCertainScore;
+    score.cut = picture.changes_histogram ? std::max(score.cut, kLogit) : -kCertainScore;
   }
-  records_.back().moving_flash = moving_flash_before_newest();
+  records_.back().moving_flash = moving_flash_before(picture);
 }
 
 SceneScore SceneDetector::classify(int64_t place) const {
@@ -135,14 +137,16 @@ int SceneDetector::unpredicted_bonus(int64_t place) const {
   return is_light ? in_motion : in_all;
 }
 
-int SceneDetector::moving_flash_before_newest() const {
+int SceneDetector::moving_flash_before(const Observation& picture) const {
+  static_assert(kMaxFlashFrames < std::tuple_size_v<decltype(picture.earlier)>);
   if (scores_.back().cut <= kDoubtfulScore && !records_.back().changes_layout) return 0;
   for (int length = 1; length <= kMaxFlashFrames && length < newest(); ++length) {
     const SceneScore& onset = scores_[newest() - length];
     if (outlasts_flash(newest() - length, newest())) break;
     // Under a strobe, the picture between two flashes is none.
     if (records_[newest() - length].moving_flash > 0) break;
-    if (std::max(onset.cut, onset.flash) > kDoubtfulScore && returns_to(features_, length + 1)) {
+    if (std::max(onset.cut, onset.flash) > kDoubtfulScore &&
+        returns_to(picture.earlier[length], picture.earlier[0], picture.traits.planes.normalized)) {
       return length;
     }
   }
@@ -258,9 +262,7 @@ const std::vector<SceneMarks>& SceneDetector::mark(int64_t first) {
   forget_before(first);
 
   const int64_t first_new = std::ssize(scores_);
-  features_.add(new_frames_, pool_, [&](const Features& features) { add_picture(features); });
-  frames_added_ += std::ssize(new_frames_);
-  new_frames_.clear();
+  while (const Observation* picture = observer_.take(frames_added_)) add_picture(*picture);
   const int64_t first_place = place_of(first);
   const int64_t first_changed =
       std::max({first_new - Classifier::kFuturePictures, first_place, int64_t{1}});

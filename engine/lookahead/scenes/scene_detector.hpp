@@ -3,11 +3,12 @@
 
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "engine/lookahead/back_end.hpp"
 #include "engine/lookahead/scenes/classifier.hpp"
-#include "engine/lookahead/scenes/evidence.hpp"
+#include "engine/lookahead/scenes/observer.hpp"
 #include "engine/lookahead/scenes/transitions.hpp"
 
 namespace cllookahead {
@@ -29,8 +30,11 @@ class SceneDetector {
   /// Appends the costs that it needs of `frame`: intra, and inter from the frame before.
   static void list_costs(int64_t frame, std::vector<CostKey>& keys);
 
+  /// Starts on frames in the background, before they are added. They follow those added or
+  /// previewed so far, and the back end must have them.
+  void preview(std::span<const InputFrame> inputs);
   /// Takes each frame in turn. Its pixels must stay valid until the next `mark`.
-  void add_frame(const InputFrame& input) { new_frames_.push_back(input); }
+  void add_frame(const InputFrame& input);
 
   /// Returns the marks of the frames from `first` on. Earlier frames are finalized, and the back
   /// end has only the last of those. `first` never decreases.
@@ -39,25 +43,19 @@ class SceneDetector {
  private:
   // A `place` counts distinct pictures, from the oldest that is kept.
 
-  /// What the rules need of a picture.
-  struct Record {
-    scenes::KeptPlanes planes;
-    scenes::Prediction prediction;
-    bool changes_layout = false;
-    bool changes_brightness = false;
-    bool replaces_still = false;
+  struct Record : scenes::Traits {
     int moving_flash = 0;  ///< The length of a flash during fast motion that ends before it.
   };
 
   [[nodiscard]] int64_t newest() const { return std::ssize(scores_) - 1; }
   [[nodiscard]] int64_t place_of(int64_t frame) const;
   void forget_before(int64_t frame);
-  void add_picture(const scenes::Features& features);
+  void add_picture(const scenes::Observation& picture);
   [[nodiscard]] scenes::SceneScore classify(int64_t place) const;
   [[nodiscard]] bool is_blank(int64_t place) const;
   [[nodiscard]] bool may_be_light(int64_t place) const;
   [[nodiscard]] int unpredicted_bonus(int64_t place) const;
-  [[nodiscard]] int moving_flash_before_newest() const;
+  [[nodiscard]] int moving_flash_before(const scenes::Observation& picture) const;
   void overrule_cuts_around_flashes(int64_t first_place);
   [[nodiscard]] bool outlasts_flash(int64_t start, int64_t end) const;
   void find_still_inserts(int64_t first_place);
@@ -67,13 +65,11 @@ class SceneDetector {
   [[nodiscard]] SceneMarks cut_and_flash_marks(int64_t place, const scenes::Extents& extents) const;
 
   ThreadPool this_thread_{1};
-  ThreadPool& pool_;
   int cut_threshold_;
   int depth_;
   bool is_tiny_;  ///< It has fewer pixels than a signature has cells, along a side.
-  std::vector<InputFrame> new_frames_;
   int64_t frames_added_ = 0;
-  scenes::FeatureTracker features_;
+  scenes::Observer observer_;
   scenes::Classifier classifier_;
   int64_t oldest_ = 0;  ///< The number of the picture at place 0.
   std::vector<scenes::SceneScore> scores_;

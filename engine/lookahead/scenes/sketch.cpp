@@ -144,27 +144,24 @@ Prediction Sketcher::predict(int64_t frame) {
           .vector_bits = static_cast<int64_t>(inter.vector_bits)};
 }
 
-void Sketcher::sketch(std::span<const InputFrame> inputs, std::span<Sketch> sketches,
-                      ThreadPool& pool) {
-  for (Sketch& sketch : sketches) {
-    if (square_ == kThumbnailSquare) {
-      const std::span<const uint8_t> thumbnail = back_end_.thumbnail(next_frame_);
-      sketch.size = {grid_.columns, grid_.rows};
-      sketch.luma.assign(thumbnail.begin(), thumbnail.end());
-    }
-    sketch.prediction = predict(next_frame_++);
+Sketch Sketcher::begin_next() {
+  Sketch sketch{};
+  if (square_ == kThumbnailSquare) {
+    const std::span<const uint8_t> thumbnail = back_end_.thumbnail(next_frame_);
+    sketch.size = {grid_.columns, grid_.rows};
+    sketch.luma.assign(thumbnail.begin(), thumbnail.end());
   }
-  pool.run(inputs.size(), [&](size_t i) {
-    const InputFrame& input = inputs[i];
-    Sketch& sketch = sketches[i];
-    simd::widened([&] {
-      if (square_ < kThumbnailSquare) average_squares(input.luma, square_, sketch);
-      for (size_t plane = 0; plane < sketch.chroma.size(); ++plane) {
-        sketch.chroma[plane].fill(kZero);  // Grey, for a picture with no chroma.
-        if (input.chroma[0].data != nullptr)
-          sample_chroma(input.chroma[plane], sketch.chroma[plane]);
-      }
-    });
+  sketch.prediction = predict(next_frame_++);
+  return sketch;
+}
+
+void Sketcher::complete(const InputFrame& input, Sketch& sketch) const {
+  simd::widened([&] {
+    if (square_ < kThumbnailSquare) average_squares(input.luma, square_, sketch);
+    for (size_t plane = 0; plane < sketch.chroma.size(); ++plane) {
+      sketch.chroma[plane].fill(kZero);  // Grey, for a picture with no chroma.
+      if (input.chroma[0].data != nullptr) sample_chroma(input.chroma[plane], sketch.chroma[plane]);
+    }
   });
 }
 

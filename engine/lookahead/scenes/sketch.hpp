@@ -3,10 +3,8 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
 #include <vector>
 
-#include "engine/core/thread_pool.hpp"
 #include "engine/lookahead/back_end.hpp"
 
 namespace cllookahead::scenes {
@@ -54,8 +52,10 @@ class Sketcher {
  public:
   Sketcher(LookaheadBackEnd& back_end, Size size);
 
-  /// Takes the frames in turn, from 0. The back end must have them, and the one before.
-  void sketch(std::span<const InputFrame> inputs, std::span<Sketch> sketches, ThreadPool& pool);
+  /// The back end's part of the next frame's sketch. It must have that frame, and the one before.
+  Sketch begin_next();
+  /// Adds what is read from the frame's pixels. Any thread may call it.
+  void complete(const InputFrame& input, Sketch& sketch) const;
 
  private:
   Prediction predict(int64_t frame);
