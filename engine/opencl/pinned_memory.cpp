@@ -10,6 +10,9 @@
 namespace cllookahead {
 namespace {
 
+/// A pool that stays smaller than this is not worth a block that it may never use.
+constexpr size_t kPinAheadFrom = 8 << 20;
+
 /// The blocks of the whole process. A frame is found by its address, so it does not matter who
 /// asked for its memory, or how that was wrapped, shared or cropped on its way.
 class PinnedIndex {
@@ -86,6 +89,7 @@ PinnedMemory::PinnedMemory(std::shared_ptr<SharedDevice> device, const Timeouts&
 }
 
 PinnedMemory::~PinnedMemory() {
+  finish_pinning();
   if (session_ && resources_.device->is_lost()) {
     session_->give_up();
   } else {
@@ -110,24 +114,43 @@ std::byte* PinnedMemory::find_or_pin(size_t bytes) {
   const std::lock_guard lock(mutex_);
   if (closed_ || !is_usable()) return nullptr;
   recent_sizes_[takes_++ % recent_sizes_.size()] = bytes;
-  const auto spare = std::ranges::find(spares_, bytes, &std::span<std::byte>::size);
-  if (spare != spares_.end()) {
-    std::byte* start = spare->data();
-    spares_.erase(spare);
-    return start;
+  const auto find_spare = [&] {
+    return std::ranges::find(spares_, bytes, &std::span<std::byte>::size);
+  };
+  if (find_spare() == spares_.end()) finish_pinning();
+  if (find_spare() == spares_.end()) {
+    free_spares(recent_sizes_);  // The others are from before a change of size.
+    start_pinning(bytes, std::launch::deferred);
+    finish_pinning();
   }
-  free_spares(recent_sizes_);  // The others are from before a change of size.
-  if (failed_ || bytes > max_bytes_ - pinned_bytes_ ||
+  const auto spare = find_spare();
+  if (spare == spares_.end()) return nullptr;
+  std::byte* start = spare->data();
+  spares_.erase(spare);
+  // Pinning a frame takes a third as long as decoding it, so the next is pinned meanwhile.
+  if (pinned_bytes_ >= kPinAheadFrom && !pinning_.valid() && find_spare() == spares_.end()) {
+    start_pinning(bytes, std::launch::async);
+  }
+  return start;
+}
+
+void PinnedMemory::start_pinning(size_t bytes, std::launch policy) {
+  if (!is_usable() || bytes > max_bytes_ - pinned_bytes_ ||
       !PinnedIndex::get().reserve(bytes, *resources_.device)) {
-    return nullptr;
+    return;
   }
   pinned_bytes_ += bytes;
-  try {
+  pinning_ = std::async(policy, [this, bytes] {
     if (!session_) session_ = std::make_unique<opencl::DeviceSession>(resources_);
-    return session_->pin(bytes);
-  } catch (const DeviceError&) {
+    return std::span(session_->pin(bytes), bytes);
+  });
+}
+
+void PinnedMemory::finish_pinning() noexcept {
+  try {
+    if (pinning_.valid()) spares_.push_back(pinning_.get());
+  } catch (const std::exception&) {
     failed_ = true;  // If it matters, the engine will meet the same fault, and report it.
-    return nullptr;
   }
 }
 
@@ -144,6 +167,7 @@ void PinnedMemory::give_back(std::span<std::byte> bytes) noexcept {
 }
 
 void PinnedMemory::free_spares(std::span<const size_t> kept_sizes) noexcept {
+  finish_pinning();
   const auto is_kept = [&](std::span<std::byte> spare) {
     return std::ranges::count(kept_sizes, spare.size()) > 0;
   };

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -51,6 +52,9 @@ class PinnedMemory : public std::enable_shared_from_this<PinnedMemory> {
 
  private:
   std::byte* find_or_pin(size_t bytes);
+  void start_pinning(size_t bytes, std::launch policy);
+  /// Waits for that block, and makes it a spare.
+  void finish_pinning() noexcept;
   void give_back(std::span<std::byte> bytes) noexcept;
   void free_spares(std::span<const size_t> kept_sizes = {}) noexcept;
   [[nodiscard]] bool is_usable() const;
@@ -59,6 +63,7 @@ class PinnedMemory : public std::enable_shared_from_this<PinnedMemory> {
   const size_t max_bytes_;
   std::mutex mutex_;
   std::unique_ptr<opencl::DeviceSession> session_;  ///< Made for the first block.
+  std::future<std::span<std::byte>> pinning_;  ///< While it is valid, it alone uses `session_`.
   std::vector<std::span<std::byte>> spares_;
   std::array<size_t, 8> recent_sizes_{};  ///< A frame may be several blocks, one a plane.
   size_t takes_ = 0;

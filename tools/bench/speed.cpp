@@ -83,13 +83,11 @@ class Benchmark {
   void growth() {
     for (const int depth : {25, 250})
       rows_by_memory(format_text("depth %d", depth), lookahead({.depth = depth}), length_);
-    for (const Size size : {Size{640, 360}, Size{3840, 2160}}) {
-      rows_by_memory(format_text("%dx%d, standard", size.width, size.height), lookahead(kStandard),
-                     length_, 1, size);
-      row(format_text("%dx%d, standard, CPU", size.width, size.height),
-          lookahead(kStandard, "backend=cpu"), size);
-    }
+    small();
+    size_rows({3840, 2160});
   }
+
+  void small() { size_rows({640, 360}); }
 
   // Longer, as sixteen engines also take sixteen times as long to fill and to drain.
   void streams() {
@@ -120,7 +118,7 @@ class Benchmark {
   }
 
   void live_streams() { live_rows(kStandard, live_streams_); }
-  void instant_streams() { live_rows({.depth = 0}, live_streams_ / 5); }
+  void instant_streams() { live_rows({.depth = 0}, live_streams_); }
 
   void seek() {
     for (const auto& [memory, source] : sources()) {
@@ -260,6 +258,12 @@ class Benchmark {
     }
   }
 
+  void size_rows(Size size) {
+    const std::string name = format_text("%dx%d, standard", size.width, size.height);
+    rows_by_memory(name, lookahead(kStandard), length_, 1, size);
+    row(name + ", CPU", lookahead(kStandard, "backend=cpu"), size);
+  }
+
   void live_rows(const PlanSettings& plan, int streams) {
     constexpr int kRate = 30;
     for (const auto& [memory, source] : sources(kRate)) {
@@ -267,8 +271,9 @@ class Benchmark {
       g_print("%d live, depth %d, %s: %.1f cores\n", streams, plan.depth, memory, run.cores);
       for (const auto& [frames, times] :
            {std::pair{"all", &run.lateness}, {"after 2 s", &run.settled}}) {
-        g_print("  %s: %.2f%% within a frame's time; %s\n", frames,
-                times->percent_within(1000.0 / kRate), times->text().c_str());
+        g_print("  %s: %.2f%% within 8 ms, %.2f%% within a frame's time; %s\n", frames,
+                times->percent_within(8), times->percent_within(1000.0 / kRate),
+                times->text().c_str());
       }
     }
   }
@@ -300,6 +305,7 @@ void run(Benchmark& benchmark, std::vector<std::string> parts) {
       {"live", &Benchmark::live},
       {"streams", &Benchmark::streams},
       {"growth", &Benchmark::growth},
+      {"small", &Benchmark::small},
       {"one-core", &Benchmark::one_core},
       {"threads", &Benchmark::threads},
       {"pipelines", &Benchmark::pipelines},
@@ -330,15 +336,16 @@ int main(int argc, char** argv) try {
       {"backend", 0, 0, G_OPTION_ARG_STRING, &backend, "auto (the default), opencl or cpu", "NAME"},
       {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &length.seconds, "The least time a row runs", "2"},
       {"frames", 0, 0, G_OPTION_ARG_INT64, &length.frames, "The fewest frames a row takes", "400"},
-      {"live-streams", 0, 0, G_OPTION_ARG_INT, &live_streams, "How many that part runs", "200"},
+      {"live-streams", 0, 0, G_OPTION_ARG_INT, &live_streams, "How many those parts run", "200"},
       {}};
   const Owned<GOptionContext, g_option_context_free> context(
       g_option_context_new("CLIP [PART...]"));
   g_option_context_set_summary(
       context.get(),
       "A part is start-up, element, x264, streams, growth, one-core, threads, pipelines,\n"
-      "live, seek, decoder, stages, live-streams, instant-streams (a fifth as many, at depth 0),\n"
-      "soak or a launch line. The default is all of these names but the last three.");
+      "live, seek, decoder, stages, live-streams, instant-streams (at depth 0), soak, small (the\n"
+      "360p rows of growth) or a launch line. The default is all of these names but the last "
+      "four.");
   g_option_context_add_main_entries(context.get(), options, nullptr);
   if (!g_option_context_parse(context.get(), &argc, &argv, nullptr) || argc < 2) {
     g_printerr("%s", StringPtr(g_option_context_get_help(context.get(), TRUE, nullptr)).get());
