@@ -82,15 +82,11 @@ void read_padded_row(const LumaView& luma, int y, std::span<uint8_t> out) {
   std::fill(out.begin() + luma.size.width, out.end(), out[luma.size.width - 1]);
 }
 
-void LumaCopy::assign_part(const LumaView& luma, int part, int parts) {
-  for (int y = size_.height * part / parts; y < size_.height * (part + 1) / parts; ++y) {
-    read_row(luma, y, &pixels_[static_cast<size_t>(y) * size_.width]);
-  }
-}
-
 LumaView LumaCopy::assign(const LumaView& luma) {
-  if (size_ != luma.size) *this = LumaCopy(luma.size);
-  assign_part(luma, 0, 1);
+  size_ = luma.size;
+  const size_t width = size_.width;
+  pixels_.resize(width * size_.height);
+  for (int y = 0; y < size_.height; ++y) read_row(luma, y, &pixels_[y * width]);
   return view();
 }
 

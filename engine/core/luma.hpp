@@ -71,12 +71,6 @@ void read_padded_row(const LumaView& luma, int y, std::span<uint8_t> out);
 /// Keeps a picture's luma beyond the life of its frame.
 class LumaCopy {
  public:
-  LumaCopy() = default;
-  explicit LumaCopy(Size size)
-      : pixels_(static_cast<size_t>(size.width) * size.height), size_(size) {}
-
-  /// Copies one of `parts` bands of a picture of this size. Threads may share out the bands.
-  void assign_part(const LumaView& luma, int part, int parts);
   /// Replaces the picture, and returns a view of the copy.
   LumaView assign(const LumaView& luma);
   [[nodiscard]] LumaView view() const { return {pixels_.data(), size_.width, size_, {}}; }

@@ -3,7 +3,10 @@
 #include <deque>
 #include <utility>
 
+#include "engine/core/host_memory.hpp"
+#include "engine/core/rounding.hpp"
 #include "engine/core/thread_pool.hpp"
+#include "engine/simd/stream_rows.hpp"
 
 namespace cllookahead {
 namespace {
@@ -12,6 +15,24 @@ namespace {
 constexpr int kCopyThreads = 3;
 
 int64_t last_of(const Finalization& finalization) { return finalization.frames.back().key.frame; }
+
+/// Only a fault would read it, so it is written around the caches.
+class SpareLuma {
+ public:
+  explicit SpareLuma(Size size)
+      : size_(size), stride_(round_up(size.width, 64)), rows_(size.height, stride_) {}
+
+  void assign_part(const LumaView& luma, int part, int parts) {
+    cpu::stream_rows(luma, size_.height * part / parts, size_.height * (part + 1) / parts, rows_[0],
+                     stride_);
+  }
+  [[nodiscard]] LumaView view() const { return {rows_[0], stride_, size_, {}}; }
+
+ private:
+  Size size_;
+  int stride_;
+  SlotArray<uint8_t> rows_;
+};
 
 class ReplayingBackEnd final : public LookaheadBackEnd {
  public:
@@ -74,14 +95,14 @@ class ReplayingBackEnd final : public LookaheadBackEnd {
   struct Frame {
     int64_t number;
     LumaView luma;
-    std::unique_ptr<LumaCopy> copy;
+    std::unique_ptr<SpareLuma> copy;
     ThreadPool::Tasks copying;
   };
 
   void start_copy(Frame& frame) {
     if (frame.copy) return;
     if (unused_copies_.empty())
-      unused_copies_.push_back(std::make_unique<LumaCopy>(frame.luma.size));
+      unused_copies_.push_back(std::make_unique<SpareLuma>(frame.luma.size));
     frame.copy = std::move(unused_copies_.back());
     unused_copies_.pop_back();
     frame.copying =
@@ -111,7 +132,7 @@ class ReplayingBackEnd final : public LookaheadBackEnd {
   /// Keys prefetched while the kernels compile. The device gets them as one batch when it takes
   /// over.
   std::vector<CostKey> wanted_;
-  std::vector<std::unique_ptr<LumaCopy>> unused_copies_;
+  std::vector<std::unique_ptr<SpareLuma>> unused_copies_;
   Failover<LookaheadBackEnd> failover_;  ///< Last, as its back end may be reading the copies.
 };
 

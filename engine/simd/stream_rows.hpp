@@ -1,4 +1,4 @@
-// Copies luma to memory that a device will read.
+// Copies luma to memory that no core will read soon.
 #pragma once
 
 #include <cstddef>

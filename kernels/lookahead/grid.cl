@@ -4,10 +4,6 @@
 
 enum { kMaxGroupSize = 256 };
 
-// A kernel with one group a job has too few work-items to hide the wait for memory, so each loads
-// this many blocks before it uses the first.
-enum { kLoadsAtOnce = 4 };
-
 static inline int block_count(Level level) { return level.columns * level.rows; }
 
 // Where a slot starts in a buffer with one entry a block.

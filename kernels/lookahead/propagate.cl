@@ -1,5 +1,5 @@
 // MB-tree: passes each block's importance back to the blocks it is predicted from. Integer sums do
-// not depend on the order of the atomics. No job of a launch reads a frame that another writes.
+// not depend on the order of the atomics. No job of a wave reads a frame that another writes.
 
 // Dimension 1 counts the window's frames. All start at 0, but the one that `job` names.
 __kernel void start_propagation(ExtrapolateJob job, Level level, __global const BlockStats* stats,
@@ -13,12 +13,9 @@ __kernel void start_propagation(ExtrapolateJob job, Level level, __global const 
                                 choices[slot_start(job.cost.choices, level) + block], job);
 }
 
-__kernel void propagate(__global const PropagateJob* jobs, int first_job, Level level,
-                        __global const BlockStats* stats, __global const Match* matches,
-                        __global const Choice* choices, __global uint* propagate_in) {
-  const int block = get_global_id(0);
-  if (block >= block_count(level)) return;
-  const PropagateJob job = jobs[first_job + get_global_id(1)];
+static inline void propagate_block(PropagateJob job, int block, Level level,
+                                   __global const BlockStats* stats, __global const Match* matches,
+                                   __global const Choice* choices, __global uint* propagate_in) {
   const Choice choice = choices[slot_start(job.cost.choices, level) + block];
   const int share = reference_share(choice.mode, job.cost.past_weight, job.to_future);
   if (share == 0) return;
@@ -36,5 +33,18 @@ __kernel void propagate(__global const PropagateJob* jobs, int first_job, Level 
     if (part > 0 && column >= 0 && column < level.columns && row >= 0 && row < level.rows) {
       atomic_add(propagate_in + slot_start(job.target, level) + row * level.columns + column, part);
     }
+  }
+}
+
+// One wave, or else a `chain` of waves of one job each, in a single work-group.
+__kernel void propagate(__global const PropagateJob* jobs, int first_job, int chain, Level level,
+                        __global const BlockStats* stats, __global const Match* matches,
+                        __global const Choice* choices, __global uint* propagate_in) {
+  for (int wave = 0; wave < chain; ++wave) {
+    const PropagateJob job = jobs[first_job + wave + get_global_id(1)];
+    for (int block = get_global_id(0); block < block_count(level); block += get_global_size(0)) {
+      propagate_block(job, block, level, stats, matches, choices, propagate_in);
+    }
+    barrier(CLK_GLOBAL_MEM_FENCE);
   }
 }

@@ -34,6 +34,26 @@ static inline void store_phases(__global uchar* out, int plane_bytes, SourceRow 
       average_bytes(middle, average_bytes(upper.third, lower.third));
 }
 
+static inline uint2 repeated(uchar pixel) { return (uint2)(pixel * 0x01010101U); }
+
+// Fills the padding beside, above and below one phase of a block at the picture's edge.
+static inline void pad_block(__global uchar* pixels, Level level, int x, int y) {
+  const Tile tile = load_block(pixels, level.stride);
+  FOR_EACH_ROW (row) {
+    const uchar8 own = as_uchar8(tile.rows[row]);
+    const int first = row == 0 && y == 0 ? -kPad : row;
+    const int last = row + (row == kBlock - 1 && y == level.rows - 1 ? kPad : 0);
+    for (int line = first; line <= last; ++line) {
+      __global uint2* out = (__global uint2*)(pixels + line * level.stride);
+      if (line != row) *out = tile.rows[row];
+      for (int cell = 1; cell <= kPad / kBlock; ++cell) {
+        if (x == 0) out[-cell] = repeated(own.s0);
+        if (x == level.columns - 1) out[cell] = repeated(own.s7);
+      }
+    }
+  }
+}
+
 // The last pixel of each row, and the last row, repeat to the end of their block.
 __kernel void halve(__global const FrameJob* jobs, __global const uchar* staged, int staged_stride,
                     int width, int height, __global uchar* frames, int frame_bytes, Level level,
@@ -64,39 +84,11 @@ __kernel void halve(__global const FrameJob* jobs, __global const uchar* staged,
   const int4 twos = fours.even + fours.odd;
   stats[slot_start(job.frame, level) + block] =
       block_stats(twos.x + twos.y, twos.z + twos.w, aq_strength);
-}
 
-// Dimension 0 counts the 8-pixel cells of the padding of all phases: first those above and below
-// the picture, then those beside it.
-__kernel void pad(__global const FrameJob* jobs, __global uchar* frames, int frame_bytes,
-                  Level level) {
-  const int margin = kPad / kBlock;
-  const int across = level.columns + 2 * margin;
-  const int height = level.rows * kBlock;
-  const int phase = get_global_id(0) % kPhases;
-  const int cell = get_global_id(0) / kPhases;
-  const int side_cell = cell - 2 * kPad * across;
-  if (side_cell >= 2 * margin * height) return;
-
-  int x, y;
-  if (side_cell < 0) {
-    x = cell % across - margin;
-    y = cell / across - kPad;
-    if (y >= 0) y += height;
-  } else {
-    x = side_cell % (2 * margin) - margin;
-    y = side_cell / (2 * margin);
-    if (x >= 0) x += level.columns;
-  }
-  __global uchar* plane = frames +
-                          block_offset(jobs[get_global_id(1)].frame, frame_bytes, level, 0, 0) +
-                          phase * level.plane_bytes;
-  __global const uchar8* nearest_row =
-      (__global const uchar8*)(plane + clamp(y, 0, height - 1) * level.stride);
-  uchar8 pixels = nearest_row[clamp(x, 0, level.columns - 1)];
-  if (x < 0) pixels = (uchar8)(pixels.s0);
-  if (x >= level.columns) pixels = (uchar8)(pixels.s7);
-  ((__global uchar8*)(plane + y * level.stride))[x] = pixels;
+  if (x > 0 && y > 0 && x < level.columns - 1 && y < level.rows - 1) return;
+#pragma unroll 1
+  for (int phase = 0; phase < kPhases; ++phase)
+    pad_block(out + phase * level.plane_bytes, level, x, y);
 }
 
 // The [1 3 3 1] filter keeps fine texture from aliasing into patterns that do not move with the
@@ -120,13 +112,38 @@ static inline void store_padded(__global uchar* frame, Level level, int2 at, int
   }
 }
 
+// For a whole work-group.
+static inline Moments moments_of(__global const BlockStats* stats, int count,
+                                 __local ulong* scratch) {
+  // One group has too few work-items to hide the wait for memory, unless each loads several blocks.
+  enum { kLoadsAtOnce = 8 };
+  ulong sum = 0, squares = 0;
+  for (int first = get_local_id(0); first < count; first += kLoadsAtOnce * get_local_size(0)) {
+#pragma unroll
+    for (int n = 0; n < kLoadsAtOnce; ++n) {
+      const int block = first + n * get_local_size(0);
+      const BlockStats own = stats[min(block, count - 1)];
+      sum += block < count ? own.luma_sum : 0;
+      squares += block < count ? own.luma_squares : 0;
+    }
+  }
+  sum = group_sum(sum, scratch);
+  return frame_moments(sum, group_sum(squares, scratch), count);
+}
+
 // One work-group a block of the coarsest level, which makes that square of every level above 0. It
 // also works out the margin that the next level's filter reads, as its neighbours' is not ready.
+// The coarsest level has one pixel a block, and is also the host's thumbnail. A frame's first group
+// adds the moments.
 __kernel void shrink(__global const FrameJob* jobs, __global uchar* frames, int frame_bytes,
-                     Level base, Level first, Level second, Level top) {
+                     Level base, Level first, Level second, Level top,
+                     __global const BlockStats* stats, __global Moments* moments,
+                     __global uchar* thumbnails) {
+  __local ulong scratch[kMaxGroupSize];
   enum { kWidest = 4 * kBlock + 6 };
   __local uchar windows[2][kWidest * kWidest];
-  __global uchar* frame = frames + (size_t)jobs[get_global_id(1)].frame * frame_bytes;
+  const int slot = jobs[get_global_id(1)].frame;
+  __global uchar* frame = frames + (size_t)slot * frame_bytes;
   const int2 block = (int2)((int)get_group_id(0) % top.columns, (int)get_group_id(0) / top.columns);
 #pragma unroll
   for (int index = 1; index < kLevels; ++index) {
@@ -152,41 +169,14 @@ __kernel void shrink(__global const FrameJob* jobs, __global uchar* frames, int 
       if (min(place.x, place.y) >= margin && max(place.x, place.y) < side - margin &&
           start.x + place.x <= last.x && start.y + place.y <= last.y) {
         store_padded(frame, level, at, last, pixel);
+        if (index == kLevels - 1 && at.x < base.columns && at.y < base.rows) {
+          thumbnails[slot_start(get_global_id(1), base) + at.y * base.columns + at.x] = pixel;
+        }
       }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
-}
-
-// One work-group a frame: its moments, and a copy for the host of its coarsest level, which has one
-// pixel a block.
-__kernel void summarize(__global const FrameJob* jobs, __global const uchar* frames,
-                        int frame_bytes, Level level, Level top, __global const BlockStats* stats,
-                        __global Moments* moments, __global uchar* thumbnails) {
-  __local ulong scratch[kMaxGroupSize];
-  const int frame = jobs[get_global_id(1)].frame;
-  __global const uchar* picture = frames + block_offset(frame, frame_bytes, top, 0, 0);
-  ulong sum = 0, squares = 0;
-  const int count = block_count(level);
-  for (int first = get_local_id(0); first < count; first += kLoadsAtOnce * get_local_size(0)) {
-    BlockStats own[kLoadsAtOnce];
-    uchar pixels[kLoadsAtOnce];
-#pragma unroll
-    for (int n = 0; n < kLoadsAtOnce; ++n) {
-      const int block = min(first + n * (int)get_local_size(0), count - 1);
-      own[n] = stats[slot_start(frame, level) + block];
-      pixels[n] = picture[block / level.columns * top.stride + block % level.columns];
-    }
-#pragma unroll
-    for (int n = 0; n < kLoadsAtOnce; ++n) {
-      const int block = first + n * get_local_size(0);
-      if (block >= count) continue;
-      sum += own[n].luma_sum;
-      squares += own[n].luma_squares;
-      thumbnails[slot_start(get_global_id(1), level) + block] = pixels[n];
-    }
-  }
-  sum = group_sum(sum, scratch);
-  squares = group_sum(squares, scratch);
-  if (get_local_id(0) == 0) moments[frame] = frame_moments(sum, squares, block_count(level));
+  if (get_group_id(0) > 0) return;
+  const Moments own = moments_of(stats + slot_start(slot, base), block_count(base), scratch);
+  if (get_local_id(0) == 0) moments[slot] = own;
 }

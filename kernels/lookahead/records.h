@@ -33,6 +33,19 @@ typedef struct {
   int step;
 } RowSet;
 
+// A pass of the search above level 0. All passes keep their vectors in one buffer.
+typedef struct {
+  Level level;
+  Level source;  // Of the pass before: the same, or the next coarser if `shift` is 1.
+  int shift;
+  int source_start;
+  int start;
+} CoarsePass;
+
+typedef struct {
+  CoarsePass all[4];
+} CoarsePasses;
+
 typedef struct {
   uint luma_squares;
   ushort luma_sum;

@@ -160,31 +160,39 @@ static inline BlockSearch start_search(SearchJob job, __global const uchar* fram
   return search;
 }
 
-// A pass above level 0.
+// The passes from `first` to before `end`. To run more than one, it takes one work-group a job.
 __kernel void refine(__global const SearchJob* jobs, __global const uchar* frames, int frame_bytes,
-                     Level level, __global const Fade* fades, int lambda, Level source, int shift,
-                     __global const Motion* source_fields, __global Motion* fields) {
-  const int block = get_global_id(0);
-  if (block >= block_count(level)) return;
-  BlockSearch search = start_search(jobs[get_global_id(1)], frames, frame_bytes, level,
-                                    place_of(block, level, all_rows(level)), job_fade(fades),
-                                    lambda, source_fields, source, shift, false);
-  step_pixels(&search, false);
-  fields[slot_start(get_global_id(1), level) + block] =
-      make_motion(search.best.x + estimated_fraction(search.across, search.cost),
-                  search.best.y + estimated_fraction(search.down, search.cost));
+                     __global const Fade* fades, int lambda, CoarsePasses passes, int first,
+                     int end, __global Motion* fields) {
+  for (int index = first; index < end; ++index) {
+    const CoarsePass pass = passes.all[index];
+    const Level level = pass.level;
+    for (int block = get_global_id(0); block < block_count(level); block += get_global_size(0)) {
+      BlockSearch search =
+          start_search(jobs[get_global_id(1)], frames, frame_bytes, level,
+                       place_of(block, level, all_rows(level)), job_fade(fades), lambda,
+                       fields + pass.source_start, pass.source, pass.shift, false);
+      step_pixels(&search, false);
+      fields[pass.start + slot_start(get_global_id(1), level) + block] =
+          make_motion(search.best.x + estimated_fraction(search.across, search.cost),
+                      search.best.y + estimated_fraction(search.down, search.cost));
+    }
+    barrier(CLK_GLOBAL_MEM_FENCE);
+  }
 }
 
 // The pass at level 0: whole pixels, then halves and quarters.
 __kernel void refine_finely(__global const SearchJob* jobs, __global const uchar* frames,
                             int frame_bytes, Level level, RowSet rows, __global const Fade* fades,
                             int lambda, Level source, int shift,
-                            __global const Motion* source_fields, __global Motion* fields) {
+                            __global const Motion* source_fields, int source_start,
+                            __global Motion* fields) {
   const int block = get_global_id(0);
   if (block >= rows.count * level.columns) return;
   const SearchJob job = jobs[get_global_id(1)];
-  BlockSearch search = start_search(job, frames, frame_bytes, level, place_of(block, level, rows),
-                                    job_fade(fades), lambda, source_fields, source, shift, true);
+  BlockSearch search =
+      start_search(job, frames, frame_bytes, level, place_of(block, level, rows), job_fade(fades),
+                   lambda, source_fields + source_start, source, shift, true);
   if (!can_stop_early(search.cost)) {
     step_pixels(&search, true);
     step_fraction(&search, downhill(search.across), 0);

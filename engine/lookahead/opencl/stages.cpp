@@ -8,6 +8,32 @@ namespace cllookahead::opencl {
 
 using namespace model;
 
+namespace {
+
+/// One work-group takes this many blocks a work-item in less time than another launch would.
+constexpr size_t kBlocksPerItem = 2;
+
+bool suits_one_group(const Level& level, const Kernel& kernel) {
+  return static_cast<size_t>(block_count(level)) <= kBlocksPerItem * kernel.group;
+}
+
+/// The scan's vectors come first. Each pass has room for those of `searches`.
+CoarsePasses lay_out_passes(const Geometry& geometry, size_t searches) {
+  CoarsePasses passes{};
+  static_assert(std::size(passes.all) == kRefiningPasses.size());
+  int start = 0;
+  CoarsePass* pass = passes.all;
+  for (const auto [index, shift] : kRefiningPasses) {
+    const Level& source = geometry.levels[index + shift];
+    const int source_start = start;
+    start += static_cast<int>(searches) * block_count(source);
+    *pass++ = {geometry.levels[index], source, shift, source_start, start};
+  }
+  return passes;
+}
+
+}  // namespace
+
 Stages::Stages(DeviceSession& session, std::string_view program, const BackEndConfig& config,
                const SlotTable& slots)
     : session_(session),
@@ -17,6 +43,7 @@ Stages::Stages(DeviceSession& session, std::string_view program, const BackEndCo
       geometry_(config.size),
       frame_slots_(static_cast<int>(slots.frame_slots())),
       search_run_(static_cast<size_t>(config.batch) * 2 * config.span),
+      passes_(lay_out_passes(geometry_, search_run_)),
       // The last rows of the last frame are read in whole words, which may end just past it.
       frames_(session.allocate(slots.frame_slots() * geometry_.frame_bytes + sizeof(cl_uint4))),
       stats_(session.allocate(slots.frame_slots() * geometry_.blocks() * sizeof(BlockStats))),
@@ -26,11 +53,10 @@ Stages::Stages(DeviceSession& session, std::string_view program, const BackEndCo
           session.allocate(slots.search_slots() * geometry_.sampled_blocks() * sizeof(Match))),
       choices_(session.allocate(slots.choice_slots() * geometry_.blocks() * sizeof(Choice))),
       propagate_in_(session.allocate(slots.frame_slots() * geometry_.blocks() * sizeof(cl_uint))),
-      fades_(session.allocate(search_run_ * sizeof(Fade))) {
-  for (Buffer& field : fields_) {
-    field = session.allocate(search_run_ * geometry_.blocks() * sizeof(Motion));
-  }
-}
+      fades_(session.allocate(search_run_ * sizeof(Fade))),
+      starts_(session.allocate((finest_pass().start + search_run_ * geometry_.blocks()) *
+                               sizeof(Motion))),
+      fine_(session.allocate(search_run_ * geometry_.blocks() * sizeof(Motion))) {}
 
 Lease Stages::prepare(const std::vector<FrameJob>& jobs, Buffer staged) {
   const Buffer table = session_.upload_table(jobs);
@@ -40,16 +66,13 @@ Lease Stages::prepare(const std::vector<FrameJob>& jobs, Buffer staged) {
   session_.launch(halve_, geometry_.blocks(), count, table, staged,
                   LumaStage::stride(geometry_.size), geometry_.size.width, geometry_.size.height,
                   frames_, frame_bytes, base, stats_, fixed_point_.aq_strength);
-  const int padding = base.stride * 2 * kPad + base.rows * kBlock * 2 * kPad;
-  session_.launch(pad_, kPhases * padding / kBlock, count, table, frames_, frame_bytes, base);
+  Lease thumbnails = session_.lease(count * geometry_.blocks());
   const auto& levels = geometry_.levels;
   session_.launch(shrink_, block_count(geometry_.top()) * shrink_.group, count, table, frames_,
-                  frame_bytes, base, levels[1], levels[2], levels[3]);
+                  frame_bytes, base, levels[1], levels[2], levels[3], stats_, moments_,
+                  thumbnails->device);
   session_.launch(intra_, geometry_.blocks(), count, table, frames_, frame_bytes, base, stats_,
                   settings_.intra_modes);
-  Lease thumbnails = session_.lease(count * geometry_.blocks());
-  session_.launch(summarize_, 1, count, table, frames_, frame_bytes, base, geometry_.top(), stats_,
-                  moments_, thumbnails->device);
   return thumbnails;
 }
 
@@ -68,7 +91,7 @@ void Stages::search(const std::vector<SearchJob>& jobs) {
 
 Buffer Stages::choose_fades(Buffer jobs, size_t count, Buffer faded_fields) {
   session_.launch(choose_fade_, 1, count, jobs, frames_, geometry_.frame_bytes, geometry_.top(),
-                  moments_, fields_[0], faded_fields, fades_);
+                  moments_, starts_, faded_fields, fades_);
   return fades_;
 }
 
@@ -78,13 +101,19 @@ Buffer Stages::search_coarsely(Buffer jobs, size_t count) {
   const int lambda = settings_.lambda;
   session_.launch(scan_, block_count(top) * scan_.group, count, jobs, frames_, frame_bytes, top,
                   settings_.fade_weights ? moments_ : nullptr, lambda, fixed_point_.scan_radius,
-                  fields_[0], fields_[1]);
-  const Buffer fades = settings_.fade_weights ? choose_fades(jobs, count, fields_[1]) : nullptr;
-  for (const auto [index, shift] : kRefiningPasses) {
-    const Level& level = geometry_.levels[index];
-    session_.launch(refine_, block_count(level), count, jobs, frames_, frame_bytes, level, fades,
-                    lambda, geometry_.levels[index + shift], shift, fields_[0], fields_[1]);
-    std::swap(fields_[0], fields_[1]);
+                  starts_, fine_);
+  const Buffer fades = settings_.fade_weights ? choose_fades(jobs, count, fine_) : nullptr;
+  const auto refine = [&](const Kernel& kernel, size_t items, int first, int end) {
+    session_.launch(kernel, items, count, jobs, frames_, frame_bytes, fades, lambda, passes_, first,
+                    end, starts_);
+  };
+  const auto small =
+      static_cast<int>(std::ranges::count_if(passes_.all, [&](const CoarsePass& pass) {
+        return suits_one_group(pass.level, refine_in_one_group_);
+      }));
+  if (small > 0) refine(refine_in_one_group_, 1, 0, small);
+  for (int pass = small; pass < std::ssize(passes_.all); ++pass) {
+    refine(refine_, block_count(passes_.all[pass].level), pass, pass + 1);
   }
   return fades;
 }
@@ -93,7 +122,7 @@ Buffer Stages::start_from_chains(Buffer jobs, size_t count) {
   const auto chain_vectors = [&](int index, RowSet rows) {
     const Level& level = geometry_.levels[index];
     session_.launch(chain_vectors_, static_cast<size_t>(rows.count) * level.columns, count, jobs,
-                    matches_, frame_slots_, geometry_.base(), index, level, rows, fields_[0]);
+                    matches_, frame_slots_, geometry_.base(), index, level, rows, starts_);
   };
   Buffer fades = nullptr;
   if (settings_.fade_weights) {
@@ -110,10 +139,10 @@ void Stages::search_finely(Buffer jobs, size_t count, Buffer fades, bool sampled
   const size_t blocks = static_cast<size_t>(rows.count) * base.columns;
   const Buffer matches = sampled ? sampled_matches_ : matches_;
   session_.launch(refine_finely_, blocks, count, jobs, frames_, geometry_.frame_bytes, base, rows,
-                  fades, settings_.lambda, geometry_.fine_source(sampled), sampled ? 0 : 1,
-                  fields_[0], fields_[1]);
+                  fades, settings_.lambda, geometry_.fine_source(sampled), sampled ? 0 : 1, starts_,
+                  sampled ? 0 : finest_pass().start, fine_);
   session_.launch(score_, blocks, count, jobs, frames_, geometry_.frame_bytes, base, rows, fades,
-                  settings_.lambda, fields_[1], matches);
+                  settings_.lambda, fine_, matches);
 }
 
 size_t Stages::groups_of_totals(bool sampled) const {
@@ -162,10 +191,18 @@ void Stages::propagate(const FinalizationJobs& finalization, int window) {
   for (const auto& wave : waves) jobs.insert(jobs.end(), wave.begin(), wave.end());
   const Buffer table = session_.upload_table(jobs);
   int first = 0;
-  for (const auto& wave : waves) {
-    session_.launch(propagate_, geometry_.blocks(), wave.size(), table, first, geometry_.base(),
-                    stats_, matches_, choices_, propagate_in_);
-    first += static_cast<int>(wave.size());
+  const auto launch = [&](const Kernel& kernel, size_t items, size_t wave_size, size_t chain) {
+    session_.launch(kernel, items, wave_size, table, first, static_cast<int>(chain),
+                    geometry_.base(), stats_, matches_, choices_, propagate_in_);
+    first += static_cast<int>(wave_size * chain);
+  };
+  const bool chains = suits_one_group(geometry_.base(), propagate_in_one_group_);
+  for (auto wave = waves.begin(); wave != waves.end(); ++wave) {
+    if (chains &&
+        std::all_of(wave, waves.end(), [](const auto& each) { return each.size() == 1; })) {
+      return launch(propagate_in_one_group_, 1, 1, waves.end() - wave);
+    }
+    launch(propagate_, geometry_.blocks(), wave->size(), 1);
   }
 }
 
@@ -179,7 +216,7 @@ std::vector<Lease> Stages::export_frames(const std::vector<ExportJob>& jobs) {
                     frames_, geometry_.frame_bytes, geometry_.base(), stats_, matches_, choices_,
                     propagate_in_, fixed_point_.propagation_strength, geometry_.results,
                     results->device);
-    session_.download(*results, count * geometry_.results.bytes);
+    session_.download(*results, count * geometry_.results.bytes, jobs.size() > 1);
   }
   return runs;
 }

@@ -1,7 +1,6 @@
 // The analysis on the device: its buffers, and the launches that make up each stage.
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "engine/lookahead/geometry.hpp"
@@ -36,15 +35,17 @@ class Stages {
   static constexpr size_t kTileGroup = 64;
   static constexpr size_t kLightGroup = 128;
   static constexpr size_t kWholeJobGroup = 256;
+  static constexpr size_t kLargestGroup = 1024;
 
   Kernel kernel(const char* name, size_t group, const char* stage) {
     return session_.kernel(program_, name, group, stage);
   }
-  /// Both write level 0's starting vectors to `fields_[0]`, and return the fade weights or null.
+  /// Both write level 0's starting vectors to `starts_`, and return the fade weights or null.
   Buffer search_coarsely(Buffer jobs, size_t count);
   Buffer start_from_chains(Buffer jobs, size_t count);
   void search_finely(Buffer jobs, size_t count, Buffer fades, bool sampled);
   Buffer choose_fades(Buffer jobs, size_t count, Buffer faded_fields);
+  [[nodiscard]] const model::CoarsePass& finest_pass() const { return *std::rbegin(passes_.all); }
   [[nodiscard]] size_t groups_of_totals(bool sampled) const;
 
   DeviceSession& session_;
@@ -54,6 +55,7 @@ class Stages {
   const Geometry geometry_;
   const int frame_slots_;
   const size_t search_run_;  ///< Searches that the fields have room for.
+  const model::CoarsePasses passes_;
 
   Buffer frames_;
   Buffer stats_;
@@ -63,22 +65,23 @@ class Stages {
   Buffer choices_;
   Buffer propagate_in_;
   Buffer fades_;
-  std::array<Buffer, 2> fields_;  ///< A pass reads one and writes the other.
+  Buffer starts_;  ///< The vectors of the scan and of the coarse passes, or else the chained ones.
+  Buffer fine_;
 
   Kernel halve_ = kernel("halve", kTileGroup, "pyramid");
-  Kernel pad_ = kernel("pad", kLightGroup, "pyramid");
   Kernel shrink_ = kernel("shrink", kWholeJobGroup, "pyramid");
-  Kernel summarize_ = kernel("summarize", kWholeJobGroup, "pyramid");
   Kernel intra_ = kernel("intra", kTileGroup, "intra");
   Kernel scan_ = kernel("scan", kTileGroup, "coarse search");
   Kernel chain_vectors_ = kernel("chain_vectors", kLightGroup, "coarse search");
   Kernel choose_fade_ = kernel("choose_fade", kWholeJobGroup, "coarse search");
   Kernel refine_ = kernel("refine", kTileGroup, "coarse search");
+  Kernel refine_in_one_group_ = kernel("refine", kWholeJobGroup, "coarse search");
   Kernel refine_finely_ = kernel("refine_finely", kTileGroup, "fine search");
   Kernel score_ = kernel("score", kTileGroup, "fine search");
   Kernel choose_modes_ = kernel("choose_modes", kTileGroup, "modes");
   Kernel start_propagation_ = kernel("start_propagation", kLightGroup, "propagate");
   Kernel propagate_ = kernel("propagate", kLightGroup, "propagate");
+  Kernel propagate_in_one_group_ = kernel("propagate", kLargestGroup, "propagate");
   Kernel export_blocks_ = kernel("export_blocks", kLightGroup, "export");
 };
 
