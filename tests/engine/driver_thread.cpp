@@ -5,13 +5,16 @@
 
 #include <atomic>
 #include <future>
+#include <map>
 
 #include "engine/core/errors.hpp"
+#include "engine/opencl/dispatcher.hpp"
 #include "tests/support/engine_test.hpp"
 
 using namespace cllookahead;
 using namespace cllookahead::test;
 using namespace std::chrono_literals;
+using opencl::Dispatcher;
 using opencl::DriverThread;
 using opencl::Watchdog;
 
@@ -72,6 +75,49 @@ ENGINE_TEST(driver, set_up_has_a_time_out_of_its_own) {
     std::this_thread::sleep_for(50ms);
   };
   g_assert_true(message_of<DeviceError>([&] { driver.run(slow_set_up); }) == "no error");
+}
+
+ENGINE_TEST(driver, a_dispatcher_runs_brief_tasks_in_their_place) {
+  Dispatcher dispatcher;
+  std::string ran;
+  std::map<char, std::thread::id> threads;
+  const auto note = [&](char name) {
+    ran += name;
+    threads[name] = std::this_thread::get_id();
+  };
+  DriverThread driver(kPatience, false, &dispatcher);
+  driver.post({[&](Watchdog&) { note('a'); }});
+  driver.post_brief([&](Watchdog&) {
+    note('b');
+    return ran == "abbb";
+  });
+  driver.run([&](Watchdog&) { note('c'); });
+  g_assert_cmpstr(ran.c_str(), ==, "abbbc");
+  g_assert_true(threads['a'] == threads['c'] && threads['a'] != threads['b']);
+
+  driver.post_brief([](Watchdog&) -> bool { throw DeviceError("burnt out"); });
+  g_assert_true(message_of<DeviceError>([&] { driver.wait(); }) == "burnt out");
+}
+
+// The first stream's task ends only after the second's has run.
+ENGINE_TEST(driver, a_stream_that_polls_or_hangs_holds_up_no_other) {
+  for (const bool hangs : {false, true}) {
+    Dispatcher dispatcher;
+    std::atomic<bool> has_begun = false;
+    std::atomic<bool> second_ran = false;
+    DriverThread first(kPatience, false, &dispatcher);
+    DriverThread second(kPatience, false, &dispatcher);
+    first.post_brief([&](Watchdog&) {
+      has_begun = true;
+      while (hangs && !second_ran) std::this_thread::sleep_for(1ms);
+      return second_ran.load();
+    });
+    while (!has_begun) std::this_thread::yield();
+    second.post_brief([&](Watchdog&) { return second_ran = true; });
+    second.wait();
+    first.wait();
+    g_assert_true(second_ran);
+  }
 }
 
 // As after Ctrl-Z and fg, or in a container that was paused.

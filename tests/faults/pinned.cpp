@@ -219,6 +219,26 @@ ELEMENT_TEST(pinned_memory_is_reused_and_follows_a_change_of_size) {
   fail_unless_equals_int(faults::mapped_buffers() - engines_own, 10);
 }
 
+ELEMENT_TEST(a_growing_pool_pins_one_frame_ahead_and_frees_it) {
+  {
+    const Feed feed(on("opencl"));
+    const ObjectPtr<GstAllocator> allocator = allocator_in(ask_for_pool(feed));
+    const int engines_own = faults::mapped_buffers();
+    std::vector<BufferPtr> frames(5);
+    for (BufferPtr& frame : frames) {
+      frame.reset(gst_buffer_new_allocate(allocator.get(), 3 << 20, nullptr));
+    }
+    while (faults::mapped_buffers() - engines_own < 6) g_usleep(1000);
+    // Frames that are reused need no more.
+    for (BufferPtr& frame : frames) {
+      frame.reset();
+      frame.reset(gst_buffer_new_allocate(allocator.get(), 3 << 20, nullptr));
+    }
+    fail_unless_equals_int(faults::mapped_buffers() - engines_own, 6);
+  }
+  fail_unless_equals_int(faults::mapped_buffers(), 0);
+}
+
 ELEMENT_TEST(nothing_is_offered_where_it_would_save_no_copy) {
   for (const auto& [launch, format] : {std::pair{on("cpu"), "I420"},
                                        {on("opencl") + " max-pinned-bytes=0", "I420"},
