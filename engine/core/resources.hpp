@@ -23,6 +23,8 @@ struct Timeouts {
   std::chrono::milliseconds work = std::chrono::seconds(30);
   /// For opening, compiling, allocating and freeing.
   std::chrono::milliseconds setup = std::chrono::minutes(2);
+
+  bool operator==(const Timeouts&) const = default;
 };
 
 struct Resources {

@@ -67,21 +67,20 @@ void ThreadPool::Tasks::wait() {
   if (job->error) std::rethrow_exception(job->error);
 }
 
-ThreadPool::ThreadPool(int threads) {
-  for (int i = 1; i < threads; ++i) {
-    workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
-  }
-}
-
 ThreadPool::Tasks ThreadPool::start(size_t count, std::function<void(size_t)> task) {
   Tasks tasks;
   tasks.job_ = std::make_shared<Job>(count, std::move(task));
-  if (workers_.empty()) return tasks;
+  if (threads_ == 1) return tasks;
+  const size_t helpers = threads_ - 1;
   {
     const std::lock_guard lock(mutex_);
+    // Hundreds of streams have pools that they never use, and idle threads slow every wake-up.
+    while (workers_.size() < helpers) {
+      workers_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+    }
     jobs_.push_back(tasks.job_);
   }
-  if (count >= workers_.size()) {
+  if (count >= helpers) {
     wake_.notify_all();
   } else {
     for (size_t i = 0; i < count; ++i) wake_.notify_one();

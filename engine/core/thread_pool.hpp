@@ -1,6 +1,7 @@
 // Spreads numbered tasks over threads.
 #pragma once
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -18,7 +19,7 @@ class ThreadPool {
   struct Job;
 
  public:
-  /// Tasks under way. Destroying it waits for them; it must not outlive the pool.
+  /// Tasks under way. Destroying it waits for them.
   class Tasks {
    public:
     Tasks() = default;
@@ -33,10 +34,10 @@ class ThreadPool {
     std::shared_ptr<Job> job_;
   };
 
-  /// `threads` includes the one that waits, so 1 starts none.
-  explicit ThreadPool(int threads);
+  /// `threads` includes the one that waits. The others start when there is first work to share.
+  explicit ThreadPool(int threads) : threads_(std::max(threads, 1)) {}
 
-  [[nodiscard]] int threads() const { return static_cast<int>(workers_.size()) + 1; }
+  [[nodiscard]] int threads() const { return threads_; }
   /// Calls `task` with each number below `count`, in the background.
   [[nodiscard]] Tasks start(size_t count, std::function<void(size_t)> task);
   void run(size_t count, const std::function<void(size_t)>& task);
@@ -44,6 +45,7 @@ class ThreadPool {
  private:
   void work(const std::stop_token& stop);
 
+  const int threads_;
   std::mutex mutex_;
   std::condition_variable_any wake_;
   std::deque<std::shared_ptr<Job>> jobs_;

@@ -65,10 +65,10 @@ struct Finalization {
 struct BackEndConfig {
   Size size;
   AnalysisSettings settings;
-  int span = 1;            ///< The most that a key's `past` and `future` may add up to.
-  int capacity = 2;        ///< Adding frame n forgets frame n - capacity.
-  int batch = 1;           ///< How many frames are added between two prefetches.
-  bool busy_wait = false;  ///< Spin before sleeping, as the caller waits for each frame.
+  int span = 1;             ///< The most that a key's `past` and `future` may add up to.
+  int capacity = 2;         ///< Adding frame n forgets frame n - capacity.
+  int batch = 1;            ///< How many frames are added between two prefetches.
+  bool is_instant = false;  ///< Each frame is finalized, alone, before the next is added.
   int threads = 1;
   Profile* profile = nullptr;
 };

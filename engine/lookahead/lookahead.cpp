@@ -71,7 +71,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
          .span = Planner::span(settings.plan),
          .capacity = pacing_.delay() + 2,  // With the newest frame and the last finalized one.
          .batch = pacing_.batch,
-         .busy_wait = pacing_.delay() == 0,
+         .is_instant = pacing_.delay() == 0,
          .threads = resources.thread_count(),
          .profile = resources.profile},
         resources);

@@ -13,6 +13,7 @@ namespace {
 
 /// Enough to keep up with a device at any picture size.
 constexpr int kCopyThreads = 3;
+constexpr int kPixelsPerThread = 1920 * 1088;
 
 int64_t last_of(const Finalization& finalization) { return finalization.frames.back().key.frame; }
 
@@ -105,9 +106,11 @@ class ReplayingBackEnd final : public LookaheadBackEnd {
       unused_copies_.push_back(std::make_unique<SpareLuma>(frame.luma.size));
     frame.copy = std::move(unused_copies_.back());
     unused_copies_.pop_back();
+    const Size size = frame.luma.size;
+    const int parts = std::min(divide_up(size.width * size.height, kPixelsPerThread), kCopyThreads);
     frame.copying =
-        copier_.start(kCopyThreads, [copy = frame.copy.get(), luma = frame.luma](size_t part) {
-          copy->assign_part(luma, static_cast<int>(part), kCopyThreads);
+        copier_.start(parts, [copy = frame.copy.get(), luma = frame.luma, parts](size_t part) {
+          copy->assign_part(luma, static_cast<int>(part), parts);
         });
   }
 

@@ -19,8 +19,10 @@ void put_sampled_last(std::vector<Job>& jobs) {
 
 }  // namespace
 
-SlotTable::SlotTable(const BackEndConfig& config)
+SlotTable::SlotTable(const BackEndConfig& config, int seat, int seats)
     : capacity_(config.capacity),
+      first_slot_(seat * capacity_),
+      frame_slots_(seats * capacity_),
       span_(config.span),
       weighted_bipred_(config.settings.weighted_bipred),
       searched_(2 * frame_slots() * 2 * span_),
@@ -36,12 +38,12 @@ int SlotTable::cost_slot(CostKey key) const {
   }
   const int kind =
       pairs_below(key.past + key.future) + key.future + (key.sampled ? pairs_below(span_ + 1) : 0);
-  return kind * capacity_ + frame_slot(key.frame);
+  return kind * frame_slots_ + frame_slot(key.frame);
 }
 
 int SlotTable::search_slot(int64_t frame, int distance) const {
   if (distance == 0) return kNoSlot;
-  return (distance < 0 ? -distance - 1 : span_ + distance - 1) * capacity_ + frame_slot(frame);
+  return (distance < 0 ? -distance - 1 : span_ + distance - 1) * frame_slots_ + frame_slot(frame);
 }
 
 void SlotTable::add_frame(int64_t frame, const LumaView& luma) {
@@ -51,7 +53,8 @@ void SlotTable::add_frame(int64_t frame, const LumaView& luma) {
   oldest_ = std::max(oldest_, end_ - capacity_);
   prepared_end_ = std::max(prepared_end_, oldest_);
   for (auto* done : {&searched_, &costed_}) {
-    for (size_t slot = frame_slot(frame); slot < done->size(); slot += capacity_) (*done)[slot] = 0;
+    for (size_t slot = frame_slot(frame); slot < done->size(); slot += frame_slots_)
+      (*done)[slot] = 0;
   }
 }
 
@@ -69,12 +72,21 @@ model::CostJob SlotTable::cost_job(CostKey key) const {
           .sampled = key.sampled ? 1 : 0};
 }
 
-void SlotTable::sample_light(ThreadPool& pool) {
+void SlotTable::reset() {
+  sampling_.wait();
+  oldest_ = end_ = prepared_end_ = sampled_end_ = 0;
+}
+
+// The newest frames are seldom final yet, so they are sampled in the background.
+void SlotTable::sample_light(int64_t last_needed, ThreadPool& pool) {
+  sampling_.wait();
   const int64_t first = std::max(std::exchange(sampled_end_, end_), oldest_);
-  pool.run(end_ - first, [&](size_t i) {
+  const auto sample = [this, first](size_t i) {
     const int slot = frame_slot(first + static_cast<int64_t>(i));
     lights_[slot] = LightSample(lumas_[slot]);
-  });
+  };
+  if (last_needed >= first) return pool.run(end_ - first, sample);
+  sampling_ = pool.start(end_ - first, sample);
 }
 
 model::ExportedSearch SlotTable::exported_search(int64_t frame, int distance) const {
@@ -142,10 +154,14 @@ FinalizationJobs SlotTable::claim(const Finalization& finalization, ThreadPool& 
     const int previous = key.frame > 0 ? 1 : 0;
     claim_cost(key, jobs.missing);
     claim_cost({key.frame, previous}, jobs.missing);
-    jobs.exports.push_back({.cost = cost_job(key), .duration = duration});
+    const bool is_last = jobs.extrapolation && std::ssize(jobs.exports) == finalization.window - 1;
+    jobs.exports.push_back(
+        {.cost = cost_job(key),
+         .duration = duration,
+         .extrapolation = is_last ? *jobs.extrapolation : model::kNoExtrapolation});
   }
-  // On the caller's thread alone, this would be slower than a GPU.
-  sample_light(pool);
+  const CostKey& last = finalization.frames.back().key;
+  sample_light(last.frame + last.future, pool);
   pool.run(jobs.exports.size(), [&](size_t i) {
     const CostKey& key = finalization.frames[i].key;
     const int previous = key.frame > 0 ? 1 : 0;

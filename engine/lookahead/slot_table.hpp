@@ -39,24 +39,28 @@ struct FinalizationJobs {
 
 class SlotTable {
  public:
-  explicit SlotTable(const BackEndConfig& config);
+  /// Tables with the same `config` and `seats` give each `seat` slots of its own.
+  explicit SlotTable(const BackEndConfig& config, int seat = 0, int seats = 1);
 
-  [[nodiscard]] size_t frame_slots() const { return capacity_; }
+  [[nodiscard]] size_t frame_slots() const { return frame_slots_; }
   /// The number of whole searches, and also of sampled ones. The first `frame_slots()` are searches
   /// in the previous frame.
   [[nodiscard]] size_t search_slots() const { return searched_.size() / 2; }
   [[nodiscard]] size_t cost_slots() const { return costed_.size(); }
   /// The number of costs that are not sampled. They have the first slots, and store block modes.
   [[nodiscard]] size_t choice_slots() const { return costed_.size() / 2; }
-  [[nodiscard]] int frame_slot(int64_t frame) const { return static_cast<int>(frame % capacity_); }
+  [[nodiscard]] int frame_slot(int64_t frame) const {
+    return first_slot_ + static_cast<int>(frame % capacity_);
+  }
+  [[nodiscard]] const LumaView& luma(int64_t frame) const { return lumas_[frame_slot(frame)]; }
   /// Throws std::logic_error if the key reaches a frame that is not held, or spans too many.
   [[nodiscard]] int cost_slot(CostKey key) const;
 
   /// Forgets the frame whose slot this one takes.
-  /// Its pixels are read by the next claim of a finalization.
+  /// Its pixels may be read until a finalization with it has been claimed.
   void add_frame(int64_t frame, const LumaView& luma = {});
-  /// Forgets all frames.
-  void reset() { oldest_ = end_ = prepared_end_ = sampled_end_ = 0; }
+  /// Forgets all frames, and returns once none of their pixels is in use.
+  void reset();
   /// Both return the jobs not yet done and mark them as done, so the caller must run them.
   Work claim(std::span<const CostKey> keys);
   FinalizationJobs claim(const Finalization& finalization, ThreadPool& pool);
@@ -67,9 +71,11 @@ class SlotTable {
   [[nodiscard]] int search_slot(int64_t frame, int distance) const;
   [[nodiscard]] model::CostJob cost_job(CostKey key) const;
   [[nodiscard]] model::ExportedSearch exported_search(int64_t frame, int distance) const;
-  void sample_light(ThreadPool& pool);
+  void sample_light(int64_t last_needed, ThreadPool& pool);
 
   int capacity_;
+  int first_slot_;
+  int frame_slots_;
   int span_;
   bool weighted_bipred_;
   int64_t oldest_ = 0;
@@ -80,6 +86,7 @@ class SlotTable {
   int64_t sampled_end_ = 0;
   std::vector<LumaView> lumas_;  ///< By frame slot, as is `lights_`.
   std::vector<LightSample> lights_;
+  ThreadPool::Tasks sampling_;
 };
 
 /// Bytes for all slots: pyramids, block statistics, MB-tree amounts, searches and block modes.

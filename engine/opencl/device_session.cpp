@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 namespace cllookahead::opencl {
@@ -44,11 +45,7 @@ DeviceSession::~DeviceSession() {
     leak_on_purpose(queues_);
     return;
   }
-  try {
-    driver_.wait();
-  } catch (const std::exception&) {
-    // Nobody wants those commands' results any more.
-  }
+  drop_fault();
   try {
     const Profile measured = driver_.run([queues = queues_](Watchdog& watchdog) {
       Profile profile = queues->close();
@@ -59,14 +56,35 @@ DeviceSession::~DeviceSession() {
     if (profile_ != nullptr) *profile_ = measured;
   } catch (const std::exception& fault) {
     leak_on_purpose(queues_);  // The device may still be using this memory.
-    device_->mark_lost();
-    release_finished();
-    for (const Borrowed& borrowed : borrowed_) {
-      for (const auto& block : borrowed.blocks) block->abandon();
-    }
-    leak_on_purpose(std::move(borrowed_));
+    abandon_blocks();
     if (on_closing_fault_) on_closing_fault_(fault.what());
   }
+}
+
+void DeviceSession::stop() noexcept {
+  drop_fault();
+  try {
+    call(&Queues::await_idle);
+  } catch (const std::exception&) {
+    abandon_blocks();
+  }
+}
+
+void DeviceSession::drop_fault() noexcept {
+  try {
+    driver_.wait();
+  } catch (const std::exception&) {
+    // Nobody wants those commands' results any more.
+  }
+}
+
+void DeviceSession::abandon_blocks() {
+  device_->mark_lost();
+  release_finished();
+  for (const Borrowed& borrowed : borrowed_) {
+    for (const auto& block : borrowed.blocks) block->abandon();
+  }
+  leak_on_purpose(std::exchange(borrowed_, {}));
 }
 
 Lease DeviceSession::lease(size_t bytes) {
@@ -91,8 +109,25 @@ void DeviceSession::upload(const Upload& upload, std::shared_ptr<PinnedBlock> bl
   ++commands_;
 }
 
+Table DeviceSession::add_table(std::span<const std::byte> bytes, size_t item_bytes) {
+  size_t first =
+      table_uploads_.empty() ? 0 : (table_uploads_.back().width + item_bytes - 1) / item_bytes;
+  if (table_uploads_.empty() || first * item_bytes + bytes.size() > tables_.back().second->bytes) {
+    const Lease& staging = tables_.emplace_back(kUnsubmitted, lease(bytes.size())).second;
+    table_uploads_.push_back({.source = staging->host, .target = staging->device});
+    ++commands_;
+    first = 0;
+  }
+  const Lease& staging = tables_.back().second;
+  std::memcpy(staging->host + first * item_bytes, bytes.data(), bytes.size());
+  table_uploads_.back().width = first * item_bytes + bytes.size();
+  return {staging->device, static_cast<int>(first)};
+}
+
 // All uploads go first, so that the kernels wait for the other queue only once.
 DeviceSession::Fence DeviceSession::submit() {
+  uploads_.insert(uploads_.end(), table_uploads_.begin(), table_uploads_.end());
+  table_uploads_.clear();
   if (!uploads_blocks_.blocks.empty()) {
     uploads_blocks_.until = commands_ - recorded_.size();
     borrowed_.push_back(std::exchange(uploads_blocks_, {}));

@@ -1,7 +1,6 @@
 // One engine's use of a device: its memory and its launches.
 #pragma once
 
-#include <cstring>
 #include <deque>
 #include <memory>
 #include <span>
@@ -17,6 +16,14 @@ namespace cllookahead::opencl {
 
 /// A staging buffer on loan. Keep it until the commands that use it are complete.
 using Lease = std::shared_ptr<const StagingBuffer>;
+
+/// An array within a buffer. A kernel takes it as two arguments.
+struct Table {
+  Buffer buffer = nullptr;
+  int first = 0;  ///< In items.
+
+  [[nodiscard]] Table from(int item) const { return {buffer, first + item}; }
+};
 
 /// Hands all OpenCL calls to a driver thread, so no method blocks for longer than a time-out. A
 /// fault is thrown as DeviceError by a later method that waits, and then the session can only be
@@ -35,16 +42,17 @@ class DeviceSession {
   /// lost.
   void give_up() { gave_up_ = true; }
 
+  /// After a fault, and in place of destroying it at once: waits for the commands in flight, or
+  /// else abandons the blocks that they may read.
+  void stop() noexcept;
+
+  [[nodiscard]] const SharedDevice& device() const { return *device_; }
   /// Throws DeviceError if the device has less memory than `bytes`.
   void require_memory(size_t bytes) { call(&Queues::require_memory, bytes); }
   Buffer allocate(size_t bytes) { return call(&Queues::allocate, bytes); }
   /// Host memory that the device can reach directly, aligned to 64 bytes.
   std::byte* pin(size_t bytes) { return call(&Queues::pin, bytes); }
   void unpin(const std::byte* start) { call(&Queues::unpin, start); }
-  /// The pinned block, such as one of upstream's frames, that holds all of `bytes`, or null.
-  [[nodiscard]] std::shared_ptr<PinnedBlock> find_pinned(std::span<const std::byte> bytes) const {
-    return cllookahead::find_pinned(*device_, bytes);
-  }
   Lease lease(size_t bytes);
   /// `program` is source text. All three strings must be static.
   Kernel kernel(std::string_view program, const char* name, size_t wanted_group,
@@ -58,15 +66,11 @@ class DeviceSession {
   void upload(const Upload& upload, std::shared_ptr<PinnedBlock> block = nullptr);
 
   /// Uploads a table for the commands of the next `submit`, and keeps it until those are complete.
-  /// It uses the upload queue, as on the kernels' queue it would stall them behind the copy engine.
+  /// The tables of a submission share one upload, in which the first starts at 0. It uses the
+  /// upload queue, as on the kernels' queue it would stall them behind the copy engine.
   template <typename Item>
-  Buffer upload_table(const std::vector<Item>& items) {
-    const Lease& staging =
-        tables_.emplace_back(kUnsubmitted, lease(items.size() * sizeof(Item))).second;
-    std::memcpy(staging->host, items.data(), items.size() * sizeof(Item));
-    upload(
-        {.source = staging->host, .width = items.size() * sizeof(Item), .target = staging->device});
-    return staging->device;
+  Table upload_table(const std::vector<Item>& items) {
+    return add_table(std::as_bytes(std::span(items)), sizeof(Item));
   }
 
   // The rest run in order.
@@ -76,11 +80,14 @@ class DeviceSession {
   void launch(const Kernel& kernel, size_t items, size_t jobs, const Arguments&... arguments) {
     record([=](Queues& queues) { queues.launch(kernel, items, jobs, arguments...); });
   }
+  template <typename... Arguments>
+  void launch(const Kernel& kernel, size_t items, size_t jobs, const Table& table,
+              const Arguments&... arguments) {
+    launch(kernel, items, jobs, table.buffer, table.first, arguments...);
+  }
 
-  /// With `beside`, later kernels do not wait for it, so they must not use the staging buffer. That
-  /// costs two more calls.
-  void download(const StagingBuffer& staging, size_t bytes, bool beside = false) {
-    record([=](Queues& queues) { queues.download(staging, bytes, beside); });
+  void download(const StagingBuffer& staging, size_t bytes) {
+    record([=](Queues& queues) { queues.download(staging, bytes); });
   }
 
   /// A number of commands, counted from the session's first.
@@ -108,6 +115,9 @@ class DeviceSession {
   static constexpr Fence kUnsubmitted = UINT64_MAX;
 
   std::byte* take_from_slab(size_t bytes);
+  Table add_table(std::span<const std::byte> bytes, size_t item_bytes);
+  void drop_fault() noexcept;
+  void abandon_blocks();
   void post_poll();
   void release_finished();
 
@@ -125,8 +135,9 @@ class DeviceSession {
   std::vector<Lease> staging_;
   std::span<std::byte> slab_;  ///< Pinned, and not yet part of a staging buffer.
   std::vector<std::function<void(Queues&)>> recorded_;
-  std::vector<Upload> uploads_;  ///< Not yet submitted, like `recorded_`.
-  Borrowed uploads_blocks_;      ///< The blocks that `uploads_` read.
+  std::vector<Upload> uploads_;        ///< Not yet submitted, like `recorded_`.
+  Borrowed uploads_blocks_;            ///< The blocks that `uploads_` read.
+  std::vector<Upload> table_uploads_;  ///< Not yet submitted. The last has room for more.
   std::deque<Borrowed> borrowed_;
   std::deque<std::pair<Fence, Lease>> tables_;  ///< Each is in use until its fence.
   Fence commands_ = 0;

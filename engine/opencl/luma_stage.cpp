@@ -21,25 +21,33 @@ LumaStage::LumaStage(DeviceSession& session, ThreadPool& pool, Size size, int sl
   }
 }
 
+std::shared_ptr<PinnedBlock> LumaStage::block_of(const LumaView& luma, const SharedDevice& device) {
+  if (!luma.is_plain() || luma.stride < luma.size.width) return nullptr;
+  const size_t bytes = (luma.size.height - 1) * luma.stride + luma.size.width;
+  return find_pinned(device, {reinterpret_cast<const std::byte*>(luma.data), bytes});
+}
+
+ThreadPool::Tasks LumaStage::start_copy(const LumaView& luma, std::byte* out, ThreadPool& pool,
+                                        int parts) {
+  return pool.start(parts, [luma, out, parts](size_t part) {
+    const int height = luma.size.height;
+    cpu::stream_rows(luma, static_cast<int>(height * part / parts),
+                     static_cast<int>(height * (part + 1) / parts), reinterpret_cast<uint8_t*>(out),
+                     stride(luma.size));
+  });
+}
+
 void LumaStage::stage(const LumaView& luma, int parts) {
   const int slot = std::exchange(next_slot_, (next_slot_ + 1) % slots());
-  if (luma.is_plain() && luma.stride >= size_.width) {
-    const auto* pixels = reinterpret_cast<const std::byte*>(luma.data);
-    const auto stride = static_cast<size_t>(luma.stride);
-    if (auto block = session_.find_pinned({pixels, (size_.height - 1) * stride + size_.width})) {
-      unsent_.push_back({pixels, stride, slot, std::move(block)});
-      return;
-    }
+  if (auto block = block_of(luma, session_.device())) {
+    unsent_.push_back({reinterpret_cast<const std::byte*>(luma.data),
+                       static_cast<size_t>(luma.stride), slot, std::move(block)});
+    return;
   }
   if (ring_ == nullptr) ring_ = session_.pin(frame_bytes_ * slots());
   std::byte* out = ring_ + slot * frame_bytes_;
   unsent_.push_back({out, stride_, slot, nullptr});
-  copies_[slot] = pool_.start(parts, [this, luma, out, parts](size_t part) {
-    const int height = luma.size.height;
-    cpu::stream_rows(luma, static_cast<int>(height * part / parts),
-                     static_cast<int>(height * (part + 1) / parts), reinterpret_cast<uint8_t*>(out),
-                     stride_);
-  });
+  copies_[slot] = start_copy(luma, out, pool_, parts);
 }
 
 LumaStage::Run LumaStage::take(int most) {

@@ -31,7 +31,6 @@ Queues::Queues(Watchdog& watchdog, std::shared_ptr<SharedDevice> device, bool wa
   compute_ = cl::CommandQueue(device_->application_queue());
   if (compute_() == nullptr) compute_ = new_queue();
   uploads_ = new_queue();
-  downloads_ = new_queue();
 }
 
 void Queues::require_memory(size_t bytes) const {
@@ -134,18 +133,11 @@ void Queues::enqueue(const Kernel& kernel, size_t items, size_t jobs) {
   running_.push_back(std::move(launch));
 }
 
-void Queues::download(const StagingBuffer& staging, size_t bytes, bool beside) {
-  std::vector<cl::Event> kernels;
-  if (beside) {
-    begin_work("clEnqueueMarkerWithWaitList");
-    compute_.enqueueMarkerWithWaitList(nullptr, &kernels.emplace_back());
-    flush();
-  }
+void Queues::download(const StagingBuffer& staging, size_t bytes) {
   Command read{{}, "clEnqueueReadBuffer", "download"};
   begin_work(read.call);
-  const cl::CommandQueue& queue = beside ? downloads_ : compute_;
-  queue.enqueueReadBuffer(*staging.device, CL_FALSE, 0, bytes, staging.host, &kernels, &read.event);
-  if (beside) downloads_.flush();
+  compute_.enqueueReadBuffer(*staging.device, CL_FALSE, 0, bytes, staging.host, nullptr,
+                             &read.event);
   running_.push_back(std::move(read));
 }
 
@@ -214,7 +206,7 @@ Profile Queues::close() {
 }
 
 void Queues::await_idle() {
-  for (const cl::CommandQueue* queue : {&uploads_, &compute_, &downloads_}) {
+  for (const cl::CommandQueue* queue : {&uploads_, &compute_}) {
     Command marker{{}, "clEnqueueMarkerWithWaitList", nullptr};
     begin_work(marker.call);
     queue->enqueueMarkerWithWaitList(nullptr, &marker.event);

@@ -17,26 +17,30 @@ static inline bool follows_light(Motion motion, ExportedSearch search, int frame
                        tile_pair_sums(own, quarter_pixel_match(home, level, motion)), kTileBits);
 }
 
-// Job n is frame n of the window.
-__kernel void export_blocks(__global const ExportJob* jobs, int first_job,
+// The jobs are for consecutive frames of the window, from `first_position` on. Without waves
+// `propagate_in` is null, and they may be for any frames.
+__kernel void export_blocks(__global const ExportJob* jobs, int first_job, int first_position,
                             __global const uchar* frames, int frame_bytes, Level level,
                             __global const BlockStats* stats, __global const Match* matches,
                             __global const Choice* choices, __global const uint* propagate_in,
                             int strength, ExportLayout layout, __global uchar* results) {
   const int block = get_global_id(0);
   if (block >= block_count(level)) return;
-  const int position = first_job + get_global_id(1);
-  const ExportJob job = jobs[position];
+  const int position = first_position + get_global_id(1);
+  jobs += first_job + get_global_id(1);
+  const ExportJob job = *jobs;
   const BlockStats own = stats[slot_start(job.cost.frame, level) + block];
-  const int offset = propagation_offset(own, propagate_in[slot_start(position, level) + block],
-                                        job.duration, strength);
+  const uint amount = propagate_in
+                          ? propagate_in[slot_start(position, level) + block]
+                          : starting_amount(job.extrapolation, block, level, stats, choices);
+  const int offset = propagation_offset(own, amount, job.duration, strength);
   choices += slot_start(job.cost.choices, level);
   results += get_global_id(1) * layout.bytes;
 
 #define RESULT(type, array) ((__global type*)(results + layout.array))[block]
 #pragma unroll 1
   for (int i = 0; i < kExportedSearches; ++i) {
-    const ExportedSearch search = jobs[position].searches[i];
+    const ExportedSearch search = jobs->searches[i];
     Motion motion = found_motion(matches, search.matches, level, block);
     if (i != kToFuture)
       (&RESULT(short2, coding_motion))[i * block_count(level)] = full_size(motion);

@@ -1,15 +1,16 @@
 // Fade weights: estimated from the moments, and kept if they help at the coarsest level.
 
-// One work-group a search. `fields` has the vectors found without a weight; a strong fade misleads
-// that search, so the weight is also tried with no motion. If it wins, any `faded_fields` replace
-// them.
-__kernel void choose_fade(__global const SearchJob* jobs, __global const uchar* frames,
-                          int frame_bytes, Level top, __global const Moments* moments,
-                          __global Motion* fields, __global const Motion* faded_fields,
-                          __global Fade* fades) {
-  __local ulong scratch[kMaxGroupSize];
-  const SearchJob job = jobs[get_global_id(1)];
-  const Fade fade = estimate_fade(moments[job.frame], moments[job.reference]);
+// No fade if the weights are off, when `moments` is null.
+static inline Fade likely_fade(SearchJob job, __global const Moments* moments) {
+  return moments ? estimate_fade(moments[job.frame], moments[job.reference]) : no_fade();
+}
+
+// For a whole work-group. `fields` has the vectors found without a weight; a strong fade misleads
+// that search, so the weight is also tried with no motion.
+static inline Fade chosen_fade(SearchJob job, __global const uchar* frames, int frame_bytes,
+                               Level top, __global const Moments* moments,
+                               __global const Motion* fields, __local ulong* scratch) {
+  const Fade fade = likely_fade(job, moments);
   const int blocks = is_fade(fade) ? block_count(top) : 0;
   ulong plain = 0, weighted = 0;
   for (int block = get_local_id(0); block < blocks; block += get_local_size(0)) {
@@ -24,12 +25,16 @@ __kernel void choose_fade(__global const SearchJob* jobs, __global const uchar* 
                     tile_sad(own, weigh_tile(load_block(home, top.stride), fade.of_reference)));
   }
   plain = group_sum(plain, scratch);
-  weighted = group_sum(weighted, scratch);
-  const bool wins = fade_weight_wins(weighted, plain);
-  if (get_local_id(0) == 0) fades[get_global_id(1)] = wins ? fade : no_fade();
-  if (!wins || !faded_fields) return;
-  const size_t start = slot_start(get_global_id(1), top);
-  for (int block = get_local_id(0); block < blocks; block += get_local_size(0)) {
-    fields[start + block] = faded_fields[start + block];
-  }
+  return fade_weight_wins(group_sum(weighted, scratch), plain) ? fade : no_fade();
+}
+
+// One work-group a sampled search.
+__kernel void choose_fade(__global const SearchJob* jobs, int first_job,
+                          __global const uchar* frames, int frame_bytes, Level top,
+                          __global const Moments* moments, __global const Motion* fields,
+                          __global Fade* fades) {
+  __local ulong scratch[kMaxGroupSize];
+  const Fade fade = chosen_fade(jobs[first_job + get_global_id(1)], frames, frame_bytes, top,
+                                moments, fields, scratch);
+  if (get_local_id(0) == 0) fades[get_global_id(1)] = fade;
 }

@@ -29,11 +29,11 @@ static inline Tile predict_intra(int mode, const uchar* edge, const uchar* taps)
   return tile;
 }
 
-__kernel void intra(__global const FrameJob* jobs, __global const uchar* frames, int frame_bytes,
-                    Level level, __global BlockStats* stats, int modes) {
+__kernel void intra(__global const FrameJob* jobs, int first_job, __global const uchar* frames,
+                    int frame_bytes, Level level, __global BlockStats* stats, int modes) {
   const int block = get_global_id(0);
   if (block >= block_count(level)) return;
-  const int frame = jobs[get_global_id(1)].frame;
+  const int frame = jobs[first_job + get_global_id(1)].frame;
   __global const uchar* pixels =
       frames +
       block_offset(frame, frame_bytes, level, block % level.columns, block / level.columns);

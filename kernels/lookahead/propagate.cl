@@ -1,21 +1,29 @@
 // MB-tree: passes each block's importance back to the blocks it is predicted from. Integer sums do
-// not depend on the order of the atomics. No job of a wave reads a frame that another writes.
+// not depend on the order of the atomics. No job of a launch reads a frame that another writes.
 
-// Dimension 1 counts the window's frames. All start at 0, but the one that `job` names.
+static inline uint starting_amount(ExtrapolateJob job, int block, Level level,
+                                   __global const BlockStats* stats,
+                                   __global const Choice* choices) {
+  if (job.position == kNoSlot) return 0;
+  return extrapolated_amount(stats[slot_start(job.cost.frame, level) + block],
+                             choices[slot_start(job.cost.choices, level) + block], job);
+}
+
+// Dimension 1 counts the window's frames. All start at 0, but for the one that `job` names.
 __kernel void start_propagation(ExtrapolateJob job, Level level, __global const BlockStats* stats,
                                 __global const Choice* choices, __global uint* propagate_in) {
   const int block = get_global_id(0), position = get_global_id(1);
   if (block >= block_count(level)) return;
   propagate_in[slot_start(position, level) + block] =
-      position != job.position
-          ? 0
-          : extrapolated_amount(stats[slot_start(job.cost.frame, level) + block],
-                                choices[slot_start(job.cost.choices, level) + block], job);
+      position != job.position ? 0 : starting_amount(job, block, level, stats, choices);
 }
 
-static inline void propagate_block(PropagateJob job, int block, Level level,
-                                   __global const BlockStats* stats, __global const Match* matches,
-                                   __global const Choice* choices, __global uint* propagate_in) {
+__kernel void propagate(__global const PropagateJob* jobs, int first_job, Level level,
+                        __global const BlockStats* stats, __global const Match* matches,
+                        __global const Choice* choices, __global uint* propagate_in) {
+  const int block = get_global_id(0);
+  if (block >= block_count(level)) return;
+  const PropagateJob job = jobs[first_job + get_global_id(1)];
   const Choice choice = choices[slot_start(job.cost.choices, level) + block];
   const int share = reference_share(choice.mode, job.cost.past_weight, job.to_future);
   if (share == 0) return;
@@ -33,18 +41,5 @@ static inline void propagate_block(PropagateJob job, int block, Level level,
     if (part > 0 && column >= 0 && column < level.columns && row >= 0 && row < level.rows) {
       atomic_add(propagate_in + slot_start(job.target, level) + row * level.columns + column, part);
     }
-  }
-}
-
-// One wave, or else a `chain` of waves of one job each, in a single work-group.
-__kernel void propagate(__global const PropagateJob* jobs, int first_job, int chain, Level level,
-                        __global const BlockStats* stats, __global const Match* matches,
-                        __global const Choice* choices, __global uint* propagate_in) {
-  for (int wave = 0; wave < chain; ++wave) {
-    const PropagateJob job = jobs[first_job + wave + get_global_id(1)];
-    for (int block = get_global_id(0); block < block_count(level); block += get_global_size(0)) {
-      propagate_block(job, block, level, stats, matches, choices, propagate_in);
-    }
-    barrier(CLK_GLOBAL_MEM_FENCE);
   }
 }

@@ -55,12 +55,12 @@ static inline void pad_block(__global uchar* pixels, Level level, int x, int y) 
 }
 
 // The last pixel of each row, and the last row, repeat to the end of their block.
-__kernel void halve(__global const FrameJob* jobs, __global const uchar* staged, int staged_stride,
-                    int width, int height, __global uchar* frames, int frame_bytes, Level level,
-                    __global BlockStats* stats, int aq_strength) {
+__kernel void halve(__global const FrameJob* jobs, int first_job, __global const uchar* staged,
+                    int staged_stride, int width, int height, __global uchar* frames,
+                    int frame_bytes, Level level, __global BlockStats* stats, int aq_strength) {
   const int block = get_global_id(0);
   if (block >= block_count(level)) return;
-  const FrameJob job = jobs[get_global_id(1)];
+  const FrameJob job = jobs[first_job + get_global_id(1)];
   const int x = block % level.columns, y = block / level.columns;
   __global const uchar* source =
       staged + (size_t)job.staged * staged_stride * height + x * kSourceBlock;
@@ -135,14 +135,14 @@ static inline Moments moments_of(__global const BlockStats* stats, int count,
 // also works out the margin that the next level's filter reads, as its neighbours' is not ready.
 // The coarsest level has one pixel a block, and is also the host's thumbnail. A frame's first group
 // adds the moments.
-__kernel void shrink(__global const FrameJob* jobs, __global uchar* frames, int frame_bytes,
-                     Level base, Level first, Level second, Level top,
+__kernel void shrink(__global const FrameJob* jobs, int first_job, __global uchar* frames,
+                     int frame_bytes, Level base, Level first, Level second, Level top,
                      __global const BlockStats* stats, __global Moments* moments,
                      __global uchar* thumbnails) {
   __local ulong scratch[kMaxGroupSize];
   enum { kWidest = 4 * kBlock + 6 };
   __local uchar windows[2][kWidest * kWidest];
-  const int slot = jobs[get_global_id(1)].frame;
+  const int slot = jobs[first_job + get_global_id(1)].frame;
   __global uchar* frame = frames + (size_t)slot * frame_bytes;
   const int2 block = (int2)((int)get_group_id(0) % top.columns, (int)get_group_id(0) / top.columns);
 #pragma unroll

@@ -156,6 +156,7 @@ typedef struct {
   CostJob cost;
   ExportedSearch searches[kExportedSearches];
   int duration;
+  ExtrapolateJob extrapolation;  // If it is for this frame.
 } ExportJob;
 
 // Byte offsets of the arrays in one frame's exported results.
@@ -174,6 +175,8 @@ typedef struct {
 } ExportLayout;
 
 #ifndef __OPENCL_VERSION__
+inline constexpr ExtrapolateJob kNoExtrapolation{.position = kNoSlot};
+
 template <typename TotalsOrGroupTotals = Totals>
 constexpr void operator+=(Totals& sum, const TotalsOrGroupTotals& more) {
   sum.cost += more.cost;

@@ -1,6 +1,6 @@
 // The hierarchical search, down to quarter pixels. A pass reads only the pass before it, so blocks
-// need no order. `fields` and `fades` have one entry a job of the launch; `fades` is null if the
-// weights are off.
+// need no order. `fields` and `fades` have one entry a job of the launch; `fades` may be null if
+// the weights are off.
 
 static inline Fade job_fade(__global const Fade* fades) {
   return fades ? fades[get_global_id(1)] : no_fade();
@@ -8,12 +8,12 @@ static inline Fade job_fade(__global const Fade* fades) {
 
 // One work-group a block of the coarsest level, which tries every vector within `radius` pixels.
 // If `moments` suggest a fade, `faded_fields` gets the best vector with its weight.
-__kernel void scan(__global const SearchJob* jobs, __global const uchar* frames, int frame_bytes,
-                   Level top, __global const Moments* moments, int lambda, int radius,
-                   __global Motion* fields, __global Motion* faded_fields) {
+__kernel void scan(__global const SearchJob* jobs, int first_job, __global const uchar* frames,
+                   int frame_bytes, Level top, __global const Moments* moments, int lambda,
+                   int radius, __global Motion* fields, __global Motion* faded_fields) {
   __local uint best[2];
   __local Fade fade;
-  const SearchJob job = jobs[get_global_id(1)];
+  const SearchJob job = jobs[first_job + get_global_id(1)];
   const int block = get_group_id(0);
   const int x = block % top.columns, y = block / top.columns;
   const Motion low = clamp_motion(make_motion(-4 * radius, -4 * radius), top, x, y);
@@ -23,7 +23,7 @@ __kernel void scan(__global const SearchJob* jobs, __global const uchar* frames,
 
   if (get_local_id(0) == 0) {
     best[0] = best[1] = UINT_MAX;
-    fade = moments ? estimate_fade(moments[job.frame], moments[job.reference]) : no_fade();
+    fade = likely_fade(job, moments);
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   const bool fades = is_fade(fade);
@@ -51,12 +51,12 @@ __kernel void scan(__global const SearchJob* jobs, __global const uchar* frames,
 
 // Replaces the coarse passes in a sampled search. It runs on `rows` of level 0, and on all of the
 // coarsest level to choose the fade weight.
-__kernel void chain_vectors(__global const SearchJob* jobs, __global const Match* steps, int slots,
-                            Level base, int index, Level level, RowSet rows,
-                            __global Motion* fields) {
+__kernel void chain_vectors(__global const SearchJob* jobs, int first_job,
+                            __global const Match* steps, int slots, Level base, int index,
+                            Level level, RowSet rows, __global Motion* fields) {
   const int block = get_global_id(0);
   if (block >= rows.count * level.columns) return;
-  const SearchJob job = jobs[get_global_id(1)];
+  const SearchJob job = jobs[first_job + get_global_id(1)];
   const Place at = place_of(block, level, rows);
   fields[rows_start(get_global_id(1), level, rows) + block] =
       clamp_motion(chained_motion(steps, slots, job, base, index, at.x, at.y), level, at.x, at.y);
@@ -160,36 +160,60 @@ static inline BlockSearch start_search(SearchJob job, __global const uchar* fram
   return search;
 }
 
-// The passes from `first` to before `end`. To run more than one, it takes one work-group a job.
-__kernel void refine(__global const SearchJob* jobs, __global const uchar* frames, int frame_bytes,
-                     __global const Fade* fades, int lambda, CoarsePasses passes, int first,
-                     int end, __global Motion* fields) {
-  for (int index = first; index < end; ++index) {
+static inline void refine_block(SearchJob job, __global const uchar* frames, int frame_bytes,
+                                Fade fade, int lambda, CoarsePass pass, int block,
+                                __global const Motion* source_fields, __global Motion* fields) {
+  const Level level = pass.level;
+  BlockSearch search =
+      start_search(job, frames, frame_bytes, level, place_of(block, level, all_rows(level)), fade,
+                   lambda, source_fields, pass.source, pass.shift, false);
+  step_pixels(&search, false);
+  fields[pass.start + slot_start(get_global_id(1), level) + block] =
+      make_motion(search.best.x + estimated_fraction(search.across, search.cost),
+                  search.best.y + estimated_fraction(search.down, search.cost));
+}
+
+// One work-group a search. It chooses the fade weight, and runs the first `count` passes.
+__kernel void refine_small_levels(__global const SearchJob* jobs, int first_job,
+                                  __global const uchar* frames, int frame_bytes,
+                                  __global const Moments* moments, int lambda, CoarsePasses passes,
+                                  int count, __global const Motion* faded_fields,
+                                  __global Motion* fields, __global Fade* fades) {
+  __local ulong scratch[kMaxGroupSize];
+  const SearchJob job = jobs[first_job + get_global_id(1)];
+  const Fade fade =
+      chosen_fade(job, frames, frame_bytes, passes.all[0].source, moments, fields, scratch);
+  if (get_local_id(0) == 0) fades[get_global_id(1)] = fade;
+  for (int index = 0; index < count; ++index) {
     const CoarsePass pass = passes.all[index];
-    const Level level = pass.level;
-    for (int block = get_global_id(0); block < block_count(level); block += get_global_size(0)) {
-      BlockSearch search =
-          start_search(jobs[get_global_id(1)], frames, frame_bytes, level,
-                       place_of(block, level, all_rows(level)), job_fade(fades), lambda,
-                       fields + pass.source_start, pass.source, pass.shift, false);
-      step_pixels(&search, false);
-      fields[pass.start + slot_start(get_global_id(1), level) + block] =
-          make_motion(search.best.x + estimated_fraction(search.across, search.cost),
-                      search.best.y + estimated_fraction(search.down, search.cost));
+    __global const Motion* source_fields =
+        index == 0 && is_fade(fade) ? faded_fields : fields + pass.source_start;
+    for (int block = get_local_id(0); block < block_count(pass.level); block += get_local_size(0)) {
+      refine_block(job, frames, frame_bytes, fade, lambda, pass, block, source_fields, fields);
     }
     barrier(CLK_GLOBAL_MEM_FENCE);
   }
 }
 
+// One of the later passes above level 0.
+__kernel void refine(__global const SearchJob* jobs, int first_job, __global const uchar* frames,
+                     int frame_bytes, __global const Fade* fades, int lambda, CoarsePass pass,
+                     __global Motion* fields) {
+  const int block = get_global_id(0);
+  if (block >= block_count(pass.level)) return;
+  refine_block(jobs[first_job + get_global_id(1)], frames, frame_bytes, job_fade(fades), lambda,
+               pass, block, fields + pass.source_start, fields);
+}
+
 // The pass at level 0: whole pixels, then halves and quarters.
-__kernel void refine_finely(__global const SearchJob* jobs, __global const uchar* frames,
-                            int frame_bytes, Level level, RowSet rows, __global const Fade* fades,
-                            int lambda, Level source, int shift,
+__kernel void refine_finely(__global const SearchJob* jobs, int first_job,
+                            __global const uchar* frames, int frame_bytes, Level level, RowSet rows,
+                            __global const Fade* fades, int lambda, Level source, int shift,
                             __global const Motion* source_fields, int source_start,
                             __global Motion* fields) {
   const int block = get_global_id(0);
   if (block >= rows.count * level.columns) return;
-  const SearchJob job = jobs[get_global_id(1)];
+  const SearchJob job = jobs[first_job + get_global_id(1)];
   BlockSearch search =
       start_search(job, frames, frame_bytes, level, place_of(block, level, rows), job_fade(fades),
                    lambda, source_fields + source_start, source, shift, true);
@@ -203,12 +227,12 @@ __kernel void refine_finely(__global const SearchJob* jobs, __global const uchar
 
 // Scores each block's vector and the median of its neighbours by SATD, and keeps the cheaper. That
 // fixes lone errors, and keeps the field smooth where noise would scatter it.
-__kernel void score(__global const SearchJob* jobs, __global const uchar* frames, int frame_bytes,
-                    Level level, RowSet rows, __global const Fade* fades, int lambda,
-                    __global const Motion* fields, __global Match* matches) {
+__kernel void score(__global const SearchJob* jobs, int first_job, __global const uchar* frames,
+                    int frame_bytes, Level level, RowSet rows, __global const Fade* fades,
+                    int lambda, __global const Motion* fields, __global Match* matches) {
   const int block = get_global_id(0);
   if (block >= rows.count * level.columns) return;
-  const SearchJob job = jobs[get_global_id(1)];
+  const SearchJob job = jobs[first_job + get_global_id(1)];
   const Fade fade = job_fade(fades);
   const Place at = place_of(block, level, rows);
   const int x = at.x, y = at.y;

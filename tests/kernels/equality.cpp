@@ -102,7 +102,7 @@ ENGINE_TEST(equality, settings_at_their_limits) {
   }
 }
 
-// Too many blocks for one work-group to run the last coarse pass, or a chain of P-frames.
+// Too many blocks for one work-group to run the last coarse pass.
 ENGINE_TEST(equality, large) { assert_all_agree(lifelike_clip({1251, 435})); }
 
 ENGINE_TEST(equality, longest_sides) {

@@ -6,6 +6,7 @@
 
 #include "engine/core/host_memory.hpp"
 #include "engine/core/pacing.hpp"
+#include "engine/lookahead/opencl/grouped_back_end.hpp"
 #include "engine/lookahead/opencl/stages.hpp"
 #include "engine/opencl/background_compiler.hpp"
 #include "engine/opencl/luma_stage.hpp"
@@ -50,11 +51,11 @@ class DeviceLookahead final : public LookaheadBackEnd {
       : geometry_(config.size),
         batch_(config.batch),
         slots_(config),
-        session_(resources, config.busy_wait),
+        session_(resources),
         stages_(with_room(session_, config), kLookaheadProgram, config, slots_),
         pool_(std::min(config.threads, kMaxCopyThreads)),
         luma_(session_, pool_, config.size, std::min(staged_frames, config.capacity), config.batch),
-        copy_parts_(std::min(divide_up(pool_.threads(), config.batch), 4)),
+        copy_parts_(std::min(divide_up(pool_.threads(), config.batch), LumaStage::kMaxCopyParts)),
         thumbnails_(slots_.frame_slots(), geometry_.blocks()),
         totals_(slots_.cost_slots()),
         submission_of_(slots_.cost_slots()) {
@@ -96,7 +97,7 @@ class DeviceLookahead final : public LookaheadBackEnd {
     Finalizing& finalizing = finalizings_.emplace_back();
     finalizing.frames = jobs.exports.size();
     stages_.propagate(jobs, finalization.window);
-    finalizing.results = stages_.export_frames(jobs.exports);
+    finalizing.results = stages_.export_frames(jobs.exports, !jobs.waves.empty());
     finalizing.fence = session_.submit();
   }
 
@@ -219,7 +220,8 @@ class DeviceLookahead final : public LookaheadBackEnd {
 
 std::unique_ptr<LookaheadBackEnd> make_lookahead_back_end(const BackEndConfig& config,
                                                           const Resources& resources) {
-  if (!resources.live || config.busy_wait) {
+  if (config.is_instant) return make_grouped_back_end(kLookaheadProgram, config, resources);
+  if (!resources.live) {
     return std::make_unique<DeviceLookahead>(config, resources, kStagedBatches * config.batch);
   }
   // Frames come one by one, but their costs are wanted only now and then. Gathering them adds no

@@ -10,12 +10,8 @@ using namespace model;
 
 namespace {
 
-/// One work-group takes this many blocks a work-item in less time than another launch would.
+/// One work-group refines this many blocks a work-item in less time than another launch takes.
 constexpr size_t kBlocksPerItem = 2;
-
-bool suits_one_group(const Level& level, const Kernel& kernel) {
-  return static_cast<size_t>(block_count(level)) <= kBlocksPerItem * kernel.group;
-}
 
 /// The scan's vectors come first. Each pass has room for those of `searches`.
 CoarsePasses lay_out_passes(const Geometry& geometry, size_t searches) {
@@ -59,7 +55,7 @@ Stages::Stages(DeviceSession& session, std::string_view program, const BackEndCo
       fine_(session.allocate(search_run_ * geometry_.blocks() * sizeof(Motion))) {}
 
 Lease Stages::prepare(const std::vector<FrameJob>& jobs, Buffer staged) {
-  const Buffer table = session_.upload_table(jobs);
+  const Table table = session_.upload_table(jobs);
   const size_t count = jobs.size();
   const Level& base = geometry_.base();
   const int frame_bytes = geometry_.frame_bytes;
@@ -81,7 +77,7 @@ void Stages::search(const std::vector<SearchJob>& jobs) {
     const std::span<const SearchJob> all = jobs_of_kind(jobs, sampled);
     for (size_t first = 0; first < all.size(); first += search_run_) {
       const auto run = all.subspan(first, std::min(search_run_, all.size() - first));
-      const Buffer table = session_.upload_table(std::vector(run.begin(), run.end()));
+      const Table table = session_.upload_table(std::vector(run.begin(), run.end()));
       const Buffer fades =
           sampled ? start_from_chains(table, run.size()) : search_coarsely(table, run.size());
       search_finely(table, run.size(), fades, sampled);
@@ -89,36 +85,28 @@ void Stages::search(const std::vector<SearchJob>& jobs) {
   }
 }
 
-Buffer Stages::choose_fades(Buffer jobs, size_t count, Buffer faded_fields) {
-  session_.launch(choose_fade_, 1, count, jobs, frames_, geometry_.frame_bytes, geometry_.top(),
-                  moments_, starts_, faded_fields, fades_);
-  return fades_;
-}
-
-Buffer Stages::search_coarsely(Buffer jobs, size_t count) {
+Buffer Stages::search_coarsely(Table jobs, size_t count) {
   const Level& top = geometry_.top();
   const int frame_bytes = geometry_.frame_bytes;
   const int lambda = settings_.lambda;
+  const Buffer moments = settings_.fade_weights ? moments_ : nullptr;
   session_.launch(scan_, block_count(top) * scan_.group, count, jobs, frames_, frame_bytes, top,
-                  settings_.fade_weights ? moments_ : nullptr, lambda, fixed_point_.scan_radius,
-                  starts_, fine_);
-  const Buffer fades = settings_.fade_weights ? choose_fades(jobs, count, fine_) : nullptr;
-  const auto refine = [&](const Kernel& kernel, size_t items, int first, int end) {
-    session_.launch(kernel, items, count, jobs, frames_, frame_bytes, fades, lambda, passes_, first,
-                    end, starts_);
+                  moments, lambda, fixed_point_.scan_radius, starts_, fine_);
+  const auto is_large = [&](const CoarsePass& pass) {
+    return static_cast<size_t>(block_count(pass.level)) >
+           kBlocksPerItem * refine_small_levels_.group;
   };
-  const auto small =
-      static_cast<int>(std::ranges::count_if(passes_.all, [&](const CoarsePass& pass) {
-        return suits_one_group(pass.level, refine_in_one_group_);
-      }));
-  if (small > 0) refine(refine_in_one_group_, 1, 0, small);
-  for (int pass = small; pass < std::ssize(passes_.all); ++pass) {
-    refine(refine_, block_count(passes_.all[pass].level), pass, pass + 1);
+  const CoarsePass* pass = std::find_if(passes_.all + 1, std::end(passes_.all), is_large);
+  session_.launch(refine_small_levels_, 1, count, jobs, frames_, frame_bytes, moments, lambda,
+                  passes_, static_cast<int>(pass - passes_.all), fine_, starts_, fades_);
+  for (; pass != std::end(passes_.all); ++pass) {
+    session_.launch(refine_, block_count(pass->level), count, jobs, frames_, frame_bytes, fades_,
+                    lambda, *pass, starts_);
   }
-  return fades;
+  return fades_;
 }
 
-Buffer Stages::start_from_chains(Buffer jobs, size_t count) {
+Buffer Stages::start_from_chains(Table jobs, size_t count) {
   const auto chain_vectors = [&](int index, RowSet rows) {
     const Level& level = geometry_.levels[index];
     session_.launch(chain_vectors_, static_cast<size_t>(rows.count) * level.columns, count, jobs,
@@ -127,13 +115,15 @@ Buffer Stages::start_from_chains(Buffer jobs, size_t count) {
   Buffer fades = nullptr;
   if (settings_.fade_weights) {
     chain_vectors(kLevels - 1, all_rows(geometry_.top()));
-    fades = choose_fades(jobs, count, nullptr);
+    fades = fades_;
+    session_.launch(choose_fade_, 1, count, jobs, frames_, geometry_.frame_bytes, geometry_.top(),
+                    moments_, starts_, fades);
   }
   chain_vectors(0, geometry_.sample);
   return fades;
 }
 
-void Stages::search_finely(Buffer jobs, size_t count, Buffer fades, bool sampled) {
+void Stages::search_finely(Table jobs, size_t count, Buffer fades, bool sampled) {
   const Level& base = geometry_.base();
   const RowSet rows = geometry_.rows(sampled);
   const size_t blocks = static_cast<size_t>(rows.count) * base.columns;
@@ -151,7 +141,7 @@ size_t Stages::groups_of_totals(bool sampled) const {
 }
 
 Lease Stages::choose_modes(const std::vector<CostJob>& jobs) {
-  const Buffer table = session_.upload_table(jobs);
+  const Table table = session_.upload_table(jobs);
   size_t groups = 0;
   for (const CostJob& job : jobs) groups += groups_of_totals(job.sampled != 0);
   Lease totals = session_.lease(groups * sizeof(GroupTotals));
@@ -160,8 +150,8 @@ Lease Stages::choose_modes(const std::vector<CostJob>& jobs) {
   for (const bool sampled : {false, true}) {
     const size_t count = jobs_of_kind(jobs, sampled).size();
     if (count == 0) continue;
-    session_.launch(choose_modes_, groups_of_totals(sampled) * choose_modes_.group, count, table,
-                    first_job, frames_, geometry_.frame_bytes, geometry_.base(),
+    session_.launch(choose_modes_, groups_of_totals(sampled) * choose_modes_.group, count,
+                    table.from(first_job), frames_, geometry_.frame_bytes, geometry_.base(),
                     geometry_.rows(sampled), stats_, sampled ? sampled_matches_ : matches_,
                     settings_.lambda, sampled ? nullptr : choices_, totals->device, first_total);
     first_job += static_cast<int>(count);
@@ -182,41 +172,33 @@ void Stages::add_up(const std::vector<CostJob>& jobs, const Lease& groups,
 }
 
 void Stages::propagate(const FinalizationJobs& finalization, int window) {
-  session_.launch(start_propagation_, geometry_.blocks(), window,
-                  finalization.extrapolation.value_or(ExtrapolateJob{.position = kNoSlot}),
-                  geometry_.base(), stats_, choices_, propagate_in_);
   const auto& waves = finalization.waves;
   if (waves.empty()) return;
+  session_.launch(start_propagation_, geometry_.blocks(), window,
+                  finalization.extrapolation.value_or(kNoExtrapolation), geometry_.base(), stats_,
+                  choices_, propagate_in_);
   std::vector<PropagateJob> jobs;
   for (const auto& wave : waves) jobs.insert(jobs.end(), wave.begin(), wave.end());
-  const Buffer table = session_.upload_table(jobs);
+  const Table table = session_.upload_table(jobs);
   int first = 0;
-  const auto launch = [&](const Kernel& kernel, size_t items, size_t wave_size, size_t chain) {
-    session_.launch(kernel, items, wave_size, table, first, static_cast<int>(chain),
+  for (const auto& wave : waves) {
+    session_.launch(propagate_, geometry_.blocks(), wave.size(), table.from(first),
                     geometry_.base(), stats_, matches_, choices_, propagate_in_);
-    first += static_cast<int>(wave_size * chain);
-  };
-  const bool chains = suits_one_group(geometry_.base(), propagate_in_one_group_);
-  for (auto wave = waves.begin(); wave != waves.end(); ++wave) {
-    if (chains &&
-        std::all_of(wave, waves.end(), [](const auto& each) { return each.size() == 1; })) {
-      return launch(propagate_in_one_group_, 1, 1, waves.end() - wave);
-    }
-    launch(propagate_, geometry_.blocks(), wave->size(), 1);
+    first += static_cast<int>(wave.size());
   }
 }
 
-std::vector<Lease> Stages::export_frames(const std::vector<ExportJob>& jobs) {
-  const Buffer table = session_.upload_table(jobs);
+std::vector<Lease> Stages::export_frames(const std::vector<ExportJob>& jobs, bool has_waves) {
+  const Table table = session_.upload_table(jobs);
   std::vector<Lease> runs;
   for (size_t first = 0; first < jobs.size(); first += kExportRun) {
     const size_t count = std::min(kExportRun, jobs.size() - first);
     const Lease& results = runs.emplace_back(session_.lease(kExportRun * geometry_.results.bytes));
-    session_.launch(export_blocks_, geometry_.blocks(), count, table, static_cast<int>(first),
-                    frames_, geometry_.frame_bytes, geometry_.base(), stats_, matches_, choices_,
-                    propagate_in_, fixed_point_.propagation_strength, geometry_.results,
-                    results->device);
-    session_.download(*results, count * geometry_.results.bytes, jobs.size() > 1);
+    session_.launch(export_blocks_, geometry_.blocks(), count, table.from(static_cast<int>(first)),
+                    static_cast<int>(first), frames_, geometry_.frame_bytes, geometry_.base(),
+                    stats_, matches_, choices_, has_waves ? propagate_in_ : nullptr,
+                    fixed_point_.propagation_strength, geometry_.results, results->device);
+    session_.download(*results, count * geometry_.results.bytes);
   }
   return runs;
 }

@@ -27,7 +27,7 @@ class Stages {
   void add_up(const std::vector<model::CostJob>& jobs, const Lease& groups,
               std::span<Totals> by_slot) const;
   void propagate(const FinalizationJobs& finalization, int window);
-  std::vector<Lease> export_frames(const std::vector<model::ExportJob>& jobs);
+  std::vector<Lease> export_frames(const std::vector<model::ExportJob>& jobs, bool has_waves);
 
  private:
   // Kernels that hold tiles need many registers, and small groups pack better around those. Kernels
@@ -35,16 +35,14 @@ class Stages {
   static constexpr size_t kTileGroup = 64;
   static constexpr size_t kLightGroup = 128;
   static constexpr size_t kWholeJobGroup = 256;
-  static constexpr size_t kLargestGroup = 1024;
 
   Kernel kernel(const char* name, size_t group, const char* stage) {
     return session_.kernel(program_, name, group, stage);
   }
   /// Both write level 0's starting vectors to `starts_`, and return the fade weights or null.
-  Buffer search_coarsely(Buffer jobs, size_t count);
-  Buffer start_from_chains(Buffer jobs, size_t count);
-  void search_finely(Buffer jobs, size_t count, Buffer fades, bool sampled);
-  Buffer choose_fades(Buffer jobs, size_t count, Buffer faded_fields);
+  Buffer search_coarsely(Table jobs, size_t count);
+  Buffer start_from_chains(Table jobs, size_t count);
+  void search_finely(Table jobs, size_t count, Buffer fades, bool sampled);
   [[nodiscard]] const model::CoarsePass& finest_pass() const { return *std::rbegin(passes_.all); }
   [[nodiscard]] size_t groups_of_totals(bool sampled) const;
 
@@ -66,7 +64,7 @@ class Stages {
   Buffer propagate_in_;
   Buffer fades_;
   Buffer starts_;  ///< The vectors of the scan and of the coarse passes, or else the chained ones.
-  Buffer fine_;
+  Buffer fine_;    ///< Those of level 0, and before them the scan's with a fade weight.
 
   Kernel halve_ = kernel("halve", kTileGroup, "pyramid");
   Kernel shrink_ = kernel("shrink", kWholeJobGroup, "pyramid");
@@ -75,13 +73,12 @@ class Stages {
   Kernel chain_vectors_ = kernel("chain_vectors", kLightGroup, "coarse search");
   Kernel choose_fade_ = kernel("choose_fade", kWholeJobGroup, "coarse search");
   Kernel refine_ = kernel("refine", kTileGroup, "coarse search");
-  Kernel refine_in_one_group_ = kernel("refine", kWholeJobGroup, "coarse search");
+  Kernel refine_small_levels_ = kernel("refine_small_levels", kWholeJobGroup, "coarse search");
   Kernel refine_finely_ = kernel("refine_finely", kTileGroup, "fine search");
   Kernel score_ = kernel("score", kTileGroup, "fine search");
   Kernel choose_modes_ = kernel("choose_modes", kTileGroup, "modes");
   Kernel start_propagation_ = kernel("start_propagation", kLightGroup, "propagate");
   Kernel propagate_ = kernel("propagate", kLightGroup, "propagate");
-  Kernel propagate_in_one_group_ = kernel("propagate", kLargestGroup, "propagate");
   Kernel export_blocks_ = kernel("export_blocks", kLightGroup, "export");
 };
 

@@ -22,9 +22,6 @@ constexpr std::array<const char*, motion::kPassKinds> kPassKernels = {
     "search_pass", "relight_pass",     "settle_pass",     "blend_pass",
     "check_pass",  "small_intra_pass", "large_intra_pass"};
 
-/// Enough to copy a frame in less time than the device takes over it.
-constexpr int kCopyThreads = 4;
-
 class DeviceMotion final : public motion::BackEnd {
  public:
   DeviceMotion(const motion::Layout& layout, const Resources& resources, int capacity)
@@ -32,7 +29,7 @@ class DeviceMotion final : public motion::BackEnd {
         staged_stride_(LumaStage::stride(layout.size)),
         session_(resources),
         frames_(allocate_frames(capacity)),
-        pool_(std::min(resources.thread_count(), kCopyThreads)),
+        pool_(std::min(resources.thread_count(), LumaStage::kMaxCopyParts)),
         luma_(session_, pool_, layout.size, capacity, 1) {
     pad_ = session_.kernel(kMotionProgram, "pad_picture", kMotionGroup, "planes");
     interpolate_ = session_.kernel(kMotionProgram, "interpolate", kMotionGroup, "planes");
@@ -50,7 +47,7 @@ class DeviceMotion final : public motion::BackEnd {
     Running& running = running_.emplace_back();
     running.results = session_.lease(task.results.size());
     // A kernel needs some buffer here, even if it reads no inputs.
-    const Buffer inputs = task.inputs.empty() ? frames_ : session_.upload_table(task.inputs);
+    const Buffer inputs = task.inputs.empty() ? frames_ : session_.upload_table(task.inputs).buffer;
     for (; *prepared_ <= task.last_frame(); ++*prepared_) prepare(*prepared_);
     for (const auto& [kind, pass] : task.passes) {
       const size_t team =
