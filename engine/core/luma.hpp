@@ -48,6 +48,14 @@ struct LumaView {
 /// Cb and Cr, at any size. A grey picture's have no data.
 using ChromaViews = std::array<LumaView, 2>;
 
+/// The lookahead reads only this many rows of a chroma plane: those of `spread_row`.
+inline constexpr int kChromaRowsRead = 16;
+
+/// The `index`th of `count` rows that are spread evenly over the plane.
+inline int spread_row(const LumaView& plane, int index, int count) {
+  return (2 * index + 1) * plane.size.height / (2 * count);
+}
+
 inline constexpr int kV210GroupPixels = 6;
 inline constexpr int kV210GroupBytes = 16;
 

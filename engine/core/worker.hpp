@@ -63,9 +63,14 @@ class Worker {
 
   /// Never blocks. Needs `held() <= delay()`. What `input` points to must stay valid until its
   /// result is popped, or the engine is reset or gone.
-  void push(Input input) {
+  ///
+  /// If given, `fetch` first sets the input's pixels, on the engine's thread.
+  void push(Input input, std::function<void(Input&)> fetch = nullptr) {
     steps_->check(input);
-    thread_.post([this, input = std::move(input)]() mutable { add(std::move(input)); });
+    thread_.post([this, input = std::move(input), fetch = std::move(fetch)]() mutable {
+      if (fetch) fetch(input);
+      add(std::move(input));
+    });
     ++held_;
   }
 

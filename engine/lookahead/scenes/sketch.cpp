@@ -88,9 +88,7 @@ void average_squares(const LumaView& luma, int square, Sketch& sketch) {
 }
 
 /// The one row of a chroma plane that is read for row `y` of the sketch.
-int chroma_row(const LumaView& plane, int y) {
-  return (2 * y + 1) * plane.size.height / (2 * Sketch::kChromaSize.height);
-}
+int chroma_row(const LumaView& plane, int y) { return spread_row(plane, y, kChromaRowsRead); }
 
 void sample_chroma(const LumaView& plane, Sketch::Chroma& chroma) {
   constexpr int kColumns = Sketch::kChromaSize.width;

@@ -41,7 +41,7 @@ struct Prediction {
 };
 
 struct Sketch {
-  static constexpr Size kChromaSize{32, 16};
+  static constexpr Size kChromaSize{32, kChromaRowsRead};
   using Chroma = std::array<uint8_t, kChromaSize.width * kChromaSize.height>;
 
   Size size;
