@@ -18,7 +18,7 @@
 #include "gst/firstpass/first_pass.hpp"
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/errors.hpp"
-#include "gst/lib/common/formats.hpp"
+#include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/preset_values.hpp"
 #include "gst/lib/common/properties.hpp"
 
@@ -100,7 +100,7 @@ gboolean stop(GstBaseTransform* element) {
 
 gboolean set_caps(GstBaseTransform* element, GstCaps* caps, GstCaps* /*out*/) {
   GstVideoInfo video;
-  return gst_video_info_from_caps(&video, caps) && state_of(element).pass &&
+  return read_video_info(caps, video) && state_of(element).pass &&
          with_pass(element, [&](FirstPass& pass) { pass.set_format(video); });
 }
 
@@ -177,6 +177,14 @@ gboolean src_event(GstBaseTransform* element, GstEvent* event) {
   return FirstPassElement::parent_class()->src_event(element, event);
 }
 
+gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* query) {
+  if (!FirstPassElement::parent_class()->query(element, direction, query)) return FALSE;
+  if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS && direction == GST_PAD_SINK) {
+    prefer_system_memory(query, element->srcpad);
+  }
+  return TRUE;
+}
+
 void init_class(GstBaseTransformClass* klass) {
   make_properties().serve(
       klass, [](GObject * object) -> auto& { return state_of(object).settings; });
@@ -184,7 +192,7 @@ void init_class(GstBaseTransformClass* klass) {
   describe_element(klass,
                    {"clfirstpass", "First pass for x264", "Filter/Analyzer/Video",
                     "Writes the plan of cllookahead as the files that x264's second pass reads"});
-  add_pad_templates(klass, CLLOOKAHEAD_VIDEO_CAPS);
+  add_pad_templates(klass, readable_video_caps(), readable_video_caps());
 
   klass->start = start;
   klass->stop = stop;
@@ -192,6 +200,7 @@ void init_class(GstBaseTransformClass* klass) {
   klass->transform_ip = transform_ip;
   klass->sink_event = sink_event;
   klass->src_event = src_event;
+  klass->query = query;
 }
 
 }  // namespace

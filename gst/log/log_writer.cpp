@@ -1,6 +1,7 @@
 #include "gst/log/log_writer.hpp"
 
 #include "gst/lib/common/element.hpp"
+#include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/text.hpp"
 #include "gst/lib/meta/plan_view.hpp"
 
@@ -61,7 +62,7 @@ void LogWriter::check_caps(const GstCaps* caps) {
                                    "cllookaheadlog before the encoder.",
                                    format_name(settings_.format)));
   }
-  if (settings_.format == Format::kRates && !gst_video_info_from_caps(&video_, caps)) {
+  if (settings_.format == Format::kRates && !read_video_info(caps, video_)) {
     throw ElementError(GST_STREAM_ERROR_FORMAT, "The rates format needs caps with a picture size.");
   }
 }

@@ -76,7 +76,7 @@ void LookaheadProcessor::forget_frames() noexcept {
 
 bool LookaheadProcessor::is_stale() const { return effective(properties().engine) != settings_; }
 
-void LookaheadProcessor::push(const HeldFrame& frame) {
+void LookaheadProcessor::push(HeldFrame& frame) {
   InputFrame input{.luma = frame.luma, .chroma = frame.chroma};
   input.duration_ns = static_cast<int64_t>(std::min<guint64>(frame.time.duration, G_MAXINT64));
   std::optional<KeyframeRequest>& request = answered_.emplace_back();
@@ -90,7 +90,7 @@ void LookaheadProcessor::push(const HeldFrame& frame) {
     CL_DEBUG(element_, "frame %" G_GUINT64_FORMAT " must be a keyframe, %s", frame.number,
              request ? "by request" : "for the grid");
   }
-  engine_->push(input);
+  engine_->push(input, [&frame](InputFrame& read) { frame.download(read.luma, &read.chroma); });
 }
 
 void LookaheadProcessor::pop(HeldFrame& frame) {

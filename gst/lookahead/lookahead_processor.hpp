@@ -39,7 +39,7 @@ class LookaheadProcessor : public FrameProcessor {
     return "depth=" + std::to_string(settings_.plan.depth);
   }
   [[nodiscard]] bool is_stale() const override;
-  void push(const HeldFrame& frame) override;
+  void push(HeldFrame& frame) override;
   void drain() override { engine_->drain(); }
   void pop(HeldFrame& frame) override;
   bool take_request(GstEvent* event) override;

@@ -40,7 +40,7 @@ class MotionProcessor : public FrameProcessor {
   void check_frame(const HeldFrame& frame) const override {
     validate(engine_->layout(), request_of(frame));
   }
-  void push(const HeldFrame& frame) override;
+  void push(HeldFrame& frame) override;
   void drain() override { engine_->drain(); }
   void pop(HeldFrame& frame) override { attach_field(frame, engine_->pop(), engine_->layout()); }
 
@@ -72,12 +72,13 @@ int MotionProcessor::open(Size size, const Resources& resources) {
   return engine_->delay();
 }
 
-void MotionProcessor::push(const HeldFrame& frame) {
+void MotionProcessor::push(HeldFrame& frame) {
   last_used_ = engine_->layout();
   std::vector<Vector> coarse_vectors = coarse_vectors_of(frame, engine_->layout());
   CL_LOG(element_, "frame %" G_GUINT64_FORMAT " is searched %s cllookahead's vectors", frame.number,
          coarse_vectors.empty() ? "without" : "from");
-  engine_->push({frame.luma, std::move(coarse_vectors), request_of(frame)});
+  engine_->push({frame.luma, std::move(coarse_vectors), request_of(frame)},
+                [&frame](Input& read) { frame.download(read.luma, nullptr); });
 }
 
 using Table = PropertyTable<MotionSettings>;

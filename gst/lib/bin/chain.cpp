@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "engine/lookahead/settings.hpp"
+#include "gst/lib/bin/download.hpp"
 #include "gst/lib/bin/formats.hpp"
 #include "gst/lib/common/element.hpp"
+#include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/video_info.hpp"
 #include "gst/lib/encode/bin_context.hpp"
 #include "gst/lib/neighbours/downstream.hpp"
@@ -93,7 +95,8 @@ void Chain::follow(const StockProperties& properties) {
 }
 
 CapsPtr Chain::configure(GstCaps* input_caps, const StockProperties& properties) {
-  CapsPtr caps(gst_caps_copy(input_caps));
+  on_gpu_ = is_gpu_memory(input_caps);
+  CapsPtr caps = as_system_memory(input_caps);
   properties.overrule_caps(caps.get());
   GstVideoInfo video;
   if (!gst_video_info_from_caps(&video, caps.get())) {
@@ -167,6 +170,10 @@ void Chain::inspect(GstBuffer* frame, const StockProperties& properties) {
   }
   drain();
   use_route(std::move(route));
+}
+
+BufferPtr Chain::in_system_memory(BufferPtr frame) const {
+  return on_gpu_ && input_ ? download(frame.get(), *input_) : std::move(frame);
 }
 
 void Chain::prepare_for(GstBuffer* frame) {

@@ -35,6 +35,8 @@ class Chain {
   [[nodiscard]] bool awaits_frame() const { return awaits_frame_; }
   /// For that frame. Changes the route if its plan or source calls for another.
   void inspect(GstBuffer* frame, const StockProperties& properties);
+  /// For every frame, first. The elements get only system memory.
+  [[nodiscard]] BufferPtr in_system_memory(BufferPtr frame) const;
   /// For every frame, just before it goes to the elements.
   void prepare_for(GstBuffer* frame);
   /// Both while the pads are inactive.
@@ -72,6 +74,7 @@ class Chain {
   /// These two find the keyframes of a plan from upstream, for the analysis that replaces it.
   KeyframeRequests planned_requests_;
   std::optional<TypeRepair> planned_types_;
+  bool on_gpu_ = false;
   bool awaits_frame_ = true;
   bool is_analysis_linked_ = false;
   std::atomic<bool> is_analysis_starting_ = false;

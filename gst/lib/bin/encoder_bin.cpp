@@ -3,6 +3,7 @@
 #include <gst/pbutils/missing-plugins.h>
 
 #include "gst/lib/bin/formats.hpp"
+#include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/text.hpp"
 
 namespace cllookahead::bin {
@@ -107,6 +108,7 @@ GstFlowReturn sink_chain(GstPad* pad, GstObject* bin, GstBuffer* raw_frame) {
   BufferPtr frame(raw_frame);
   return guarded(bin, GST_FLOW_ERROR, [&] {
     Chain& chain = self_of(bin).chain;
+    frame = chain.in_system_memory(std::move(frame));
     drop_spent_plan(frame);
     if (chain.awaits_frame()) {
       with_properties(
@@ -128,6 +130,7 @@ gboolean sink_query(GstPad* pad, GstObject* bin, GstQuery* query) {
         caps.reset(gst_caps_intersect_full(caps.get(), asked, GST_CAPS_INTERSECT_FIRST));
       }
       gst_query_set_caps_result(query, caps.get());
+      prefer_system_memory(query, nullptr);
       return TRUE;
     }
     if (GST_QUERY_TYPE(query) == GST_QUERY_ACCEPT_CAPS) {
@@ -135,6 +138,14 @@ gboolean sink_query(GstPad* pad, GstObject* bin, GstQuery* query) {
       gst_query_set_accept_caps_result(
           query, gst_caps_can_intersect(asked, self_of(bin).chain.acceptable_caps().get()));
       return TRUE;
+    }
+    if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION) {
+      gst_query_parse_allocation(query, &asked, nullptr);
+      // Such frames are downloaded at once, so the elements' pools and delays do not apply.
+      if (asked != nullptr && is_gpu_memory(asked)) {
+        gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+        return TRUE;
+      }
     }
     return gst_pad_query_default(pad, bin, query);
   });

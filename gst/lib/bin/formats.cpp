@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/text.hpp"
 
 namespace cllookahead::bin {
@@ -61,7 +62,9 @@ std::vector<GstVideoFormat> wanted_formats(const Stock& stock, const CapsPtr& en
 
 }  // namespace
 
-CapsPtr sink_template_caps() { return CapsPtr(gst_video_make_raw_caps(nullptr, 0)); }
+CapsPtr sink_template_caps() {
+  return with_gpu_memory(CapsPtr(gst_video_make_raw_caps(nullptr, 0)));
+}
 
 CapsPtr acceptable_caps(const Stock& stock, GstElement* encoder, GstPad* source_pad) {
   const CapsPtr encodable = encodable_caps(encoder);
@@ -78,7 +81,7 @@ CapsPtr acceptable_caps(const Stock& stock, GstElement* encoder, GstPad* source_
 
   CapsPtr caps(gst_caps_copy(encodable.get()));
   gst_caps_set_value(caps.get(), "format", list);
-  return caps;
+  return with_gpu_memory(caps);
 }
 
 GstVideoFormat choose_format(const Stock& stock, const GstVideoFormatInfo& input,

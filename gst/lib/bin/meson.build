@@ -2,6 +2,7 @@ bin_dep = declare_dependency(
   link_with: static_library('bin',
     'chain.cpp',
     'child.cpp',
+    'download.cpp',
     'encoder_bin.cpp',
     'formats.cpp',
     'presets.cpp',

@@ -92,7 +92,7 @@ GstVideoRectangle visible_part(GstBuffer* buffer, const GstVideoInfo& info,
 
 }  // namespace
 
-MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access) {
+GstVideoRectangle checked_visible_part(GstBuffer* buffer, const GstVideoInfo& info) {
   const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer);
   if (meta != nullptr) {
     check_video_meta(buffer, info, *meta);
@@ -101,10 +101,34 @@ MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlag
         "A buffer of %zu bytes is too short for %dx%d %s, which needs %zu.",
         gst_buffer_get_size(buffer), info.width, info.height, info.finfo->name, info.size));
   }
-  visible_ = visible_part(buffer, info, meta);
-  const auto flags = static_cast<GstMapFlags>(access | int{GST_VIDEO_FRAME_MAP_FLAG_NO_REF});
-  if (!gst_video_frame_map(&frame_, &info, buffer, flags)) {
+  return visible_part(buffer, info, meta);
+}
+
+MappedFrame::MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access,
+                         Planes planes)
+    : visible_(checked_visible_part(buffer, info)),
+      first_plane_of_(planes == kFirstPlane ? gst_buffer_get_video_meta(buffer) : nullptr) {
+  bool is_mapped = false;
+  if (first_plane_of_ != nullptr) {
+    frame_.info = info;
+    frame_.info.width = static_cast<int>(first_plane_of_->width);
+    frame_.info.height = static_cast<int>(first_plane_of_->height);
+    is_mapped =
+        gst_video_meta_map(first_plane_of_, 0, frame_.map, frame_.data, frame_.info.stride, access);
+  } else {
+    const auto flags = static_cast<GstMapFlags>(access | int{GST_VIDEO_FRAME_MAP_FLAG_NO_REF});
+    is_mapped = gst_video_frame_map(&frame_, &info, buffer, flags);
+  }
+  if (!is_mapped) {
     throw ElementError(GST_RESOURCE_ERROR_READ, "A buffer's memory cannot be mapped.");
+  }
+}
+
+MappedFrame::~MappedFrame() {
+  if (first_plane_of_ != nullptr) {
+    gst_video_meta_unmap(first_plane_of_, 0, frame_.map);
+  } else {
+    gst_video_frame_unmap(&frame_);
   }
 }
 

@@ -6,25 +6,33 @@
 
 namespace cllookahead {
 
+/// The crop meta's rectangle, or else the size in the caps. Throws ElementError if the buffer is
+/// too short for `info`, if its video meta contradicts `info` or points outside the buffer, or if
+/// its crop meta lies outside the frame.
+GstVideoRectangle checked_visible_part(GstBuffer* buffer, const GstVideoInfo& info);
+
 /// Holds no reference: the buffer must outlive it, and stays writable if it was.
 class MappedFrame {
  public:
-  /// Throws ElementError if the buffer is too short for `info`, if its video meta contradicts
-  /// `info` or points outside the buffer, or if its crop meta lies outside the frame.
-  MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access = GST_MAP_READ);
-  ~MappedFrame() { gst_video_frame_unmap(&frame_); }
+  /// The first plane has the luma. In GL, each further one is a download of its own.
+  enum Planes { kAllPlanes, kFirstPlane };
+
+  /// Throws ElementError if the buffer fails `checked_visible_part`, or cannot be mapped.
+  MappedFrame(GstBuffer* buffer, const GstVideoInfo& info, GstMapFlags access = GST_MAP_READ,
+              Planes planes = kAllPlanes);
+  ~MappedFrame();
   MappedFrame(const MappedFrame&) = delete;
   MappedFrame& operator=(const MappedFrame&) = delete;
 
   /// Has the video meta's size, which may be larger than the caps'.
   [[nodiscard]] GstVideoFrame* get() { return &frame_; }
   [[nodiscard]] const GstVideoFrame* get() const { return &frame_; }
-  /// The crop meta's rectangle, or else the size in the caps.
   [[nodiscard]] const GstVideoRectangle& visible() const { return visible_; }
 
  private:
-  GstVideoFrame frame_;
+  GstVideoFrame frame_ = {};
   GstVideoRectangle visible_;
+  GstVideoMeta* first_plane_of_ = nullptr;  ///< Set if no other is mapped.
 };
 
 }  // namespace cllookahead

@@ -2,6 +2,7 @@ common_dep = declare_dependency(
   link_with: static_library('common',
     'element.cpp',
     'frame_clock.cpp',
+    'gpu_memory.cpp',
     'keyframe_requests.cpp',
     'mapped_frame.cpp',
     'pixels.cpp',

@@ -3,6 +3,7 @@
 
 #include "engine/plan/rate_model.hpp"
 #include "gst/lib/common/colour_reader.hpp"
+#include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/pointers.hpp"
 #include "gst/lib/meta/plan_view.hpp"
 
@@ -46,7 +47,7 @@ void gst_cl_rate_model_free(GstClRateModel* model) { delete model; }
 gboolean gst_cl_rate_model_set_caps(GstClRateModel* model, const GstCaps* caps) {
   g_return_val_if_fail(model != nullptr && GST_IS_CAPS(caps), FALSE);
   GstVideoInfo video;
-  if (!gst_caps_is_fixed(caps) || !gst_video_info_from_caps(&video, caps)) return FALSE;
+  if (!read_video_info(caps, video)) return FALSE;
   model->video = video;
   return TRUE;
 }

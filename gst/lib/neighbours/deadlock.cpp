@@ -78,6 +78,11 @@ bool follow_wait(Pads& path, const Pads& starved) {
   return !goes_on && waits_for(path.back(), starved);
 }
 
+bool takes_raw_video(GstPad* pad) {
+  const CapsPtr caps(gst_pad_get_current_caps(pad));
+  return caps && gst_structure_has_name(gst_caps_get_structure(caps.get(), 0), "video/x-raw");
+}
+
 }  // namespace
 
 bool is_occupied(GstPad* sink_pad) {
@@ -120,6 +125,17 @@ Deadlock find_deadlock(GstPad* sink_pad) {
     if (follow_wait(deadlock.pads, downstream.passed)) return deadlock;
   }
   return {};
+}
+
+bool may_lack_buffers(GstPad* sink_pad) {
+  const PadWalk walk(sink_pad, sink_pads_before,
+                     [](GstPad* pad) { return is_occupied(pad) || !takes_raw_video(pad); });
+  const auto follows_source = [](const PadPtr& pad) { return sink_pads_before(pad.get()).empty(); };
+  const auto is_busy = [](const PadPtr& pad) { return is_occupied(pad.get()); };
+  return std::ranges::any_of(walk.passed, follows_source) ||
+         std::ranges::any_of(walk.ends, [&](const PadPtr& pad) {
+           return is_busy(pad) && std::ranges::none_of(sink_pads_after(pad.get()), is_busy);
+         });
 }
 
 }  // namespace cllookahead

@@ -28,4 +28,8 @@ struct Deadlock {
 /// Threads that are merely passing look the same, so the result counts only if it lasts.
 Deadlock find_deadlock(GstPad* sink_pad);
 
+/// Whether a silence at this pad may be a wait for a free buffer: a thread has stopped inside a
+/// decoder or filter, or the raw video comes from a source, whose waits cannot be told apart.
+bool may_lack_buffers(GstPad* sink_pad);
+
 }  // namespace cllookahead

@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "gst/lib/common/element.hpp"
+#include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/text.hpp"
 #include "gst/lib/common/video_info.hpp"
+#include "gst/lib/neighbours/meta_relay.hpp"
 #include "gst/lib/neighbours/upstream.hpp"
 #include "gst/lib/stream/pinned_pool.hpp"
 
@@ -18,6 +20,7 @@ using namespace std::chrono_literals;
 // end, as the wait may run through the application, where it cannot be followed.
 constexpr auto kDeadlockToUnbatch = 100ms;
 constexpr auto kSilenceToUnbatch = 3s;
+constexpr auto kSilenceToFreeSurfaces = 1s;
 
 /// How long a deadlock must last before the window is cut. In a row of analysing elements, all
 /// batches go first, then the long windows, and last those of a frame or two.
@@ -57,11 +60,13 @@ bool DelayLine::start(const DeviceSettings& settings) {
 
 void DelayLine::stop() {
   watch_.reset();
-  short_window_ = {};
+  short_window_ = small_pool_ = {};
   close();
   flush();
   device_.close();
   info_.reset();
+  on_gpu_ = false;
+  has_new_links_ = true;
   pools_ = UpstreamPools(&element_->element);
 }
 
@@ -69,7 +74,8 @@ bool DelayLine::take_caps(EventPtr event) {
   GstCaps* caps = nullptr;
   gst_event_parse_caps(event.get(), &caps);
   GstVideoInfo info;
-  if (info_ && gst_video_info_from_caps(&info, caps) && has_same_frames(*info_, info)) {
+  if (info_ && read_video_info(caps, info) && has_same_frames(*info_, info) &&
+      is_gpu_memory(caps) == on_gpu_) {
     info_ = info;
     return forward_in_order(std::move(event));
   }
@@ -79,7 +85,8 @@ bool DelayLine::take_caps(EventPtr event) {
 
 bool DelayLine::set_caps(GstCaps* caps) {
   GstVideoInfo info;
-  if (!gst_video_info_from_caps(&info, caps)) return false;
+  if (!read_video_info(caps, info)) return false;
+  on_gpu_ = is_gpu_memory(caps);
   if (info_ && has_same_frames(*info_, info)) return true;
   drain("new caps");
   info_ = info;
@@ -115,7 +122,11 @@ GstFlowReturn DelayLine::take_frame(BufferPtr buffer) {
       release_all("a refused frame");
       throw;
     }
-    const HeldFrame& newest = *held_.emplace_back(std::move(frame));
+    if (const int most = pools_.most_held(); most < delay_) {
+      if (most < processor_.needed_delay()) warn_of_small_pool(most);
+      limit_delay(std::min(most, processor_.needed_delay()));
+    }
+    HeldFrame& newest = *held_.emplace_back(std::move(frame));
     CL_LOG(element_, "frame %" G_GUINT64_FORMAT " in, at %" GST_TIME_FORMAT "; %zu held",
            newest.number, GST_TIME_ARGS(newest.time.timestamp), held_.size());
     processor_.push(newest);
@@ -132,10 +143,13 @@ GstFlowReturn DelayLine::take_frame(BufferPtr buffer) {
 
 std::unique_ptr<HeldFrame> DelayLine::hold(BufferPtr buffer) {
   // After a change of settings the delay is not known yet, so that one frame is treated as held.
-  buffer = pools_.make_holdable(std::move(buffer),
-                                processor_.is_stale() ? std::nullopt : std::optional(delay_));
+  BufferPtr copy = pools_.copy_if_scarce(
+      buffer.get(), processor_.is_stale() ? std::nullopt : std::optional(delay_), on_gpu_);
+  const bool holds_surface = on_gpu_ && !copy;
+  if (copy) buffer = std::move(copy);
   try {
-    auto frame = std::make_unique<HeldFrame>(std::move(buffer), *info_);
+    auto frame = std::make_unique<HeldFrame>(std::move(buffer), *info_, on_gpu_);
+    frame->holds_surface = holds_surface;
     frame->number = next_number_++;
     frame->starts_new_stream = std::exchange(stream_changed_, false);
     frame->time = clock_.time_of(frame->buffer(), *info_, element_->segment);
@@ -193,6 +207,7 @@ void DelayLine::release_oldest() {
       element_->segment.format == GST_FORMAT_TIME) {
     element_->segment.position = frame->time.timestamp + frame->time.duration;
   }
+  if (has_new_links_.exchange(false)) relay_metas_downstream(element_->srcpad);
   const GstFlowReturn flow = gst_pad_push(element_->srcpad, frame->release().release());
   CL_LOG(element_, "frame %" G_GUINT64_FORMAT " out: %s", frame->number, gst_flow_get_name(flow));
   flow_ = std::min(flow_, flow);
@@ -231,24 +246,42 @@ void DelayLine::start_new_stream() {
   if (stream_changed_) close();
 }
 
+bool DelayLine::take_flush_start(EventPtr event) {
+  const bool forwarded = forward_(element_, event.release());
+  if (!on_gpu_) return forwarded;
+  GST_PAD_STREAM_LOCK(element_->sinkpad);
+  keep_sticky_events();
+  restart();
+  GST_PAD_STREAM_UNLOCK(element_->sinkpad);
+  return forwarded;
+}
+
 bool DelayLine::take_flush_stop(EventPtr event) {
   const bool forwarded = forward_(element_, event.release());
-  // Tags and the like outlive a flush, and upstream will not send them again.
-  for (const auto& frame : held_) {
-    for (const EventPtr& waiting : frame->events_after) {
-      if (GST_EVENT_IS_STICKY(waiting.get()) &&
-          GST_EVENT_TYPE(waiting.get()) != GST_EVENT_SEGMENT) {
-        gst_pad_store_sticky_event(element_->srcpad, waiting.get());
-      }
-    }
+  keep_sticky_events();
+  for (const EventPtr& kept : outliving_flush_) {
+    gst_pad_store_sticky_event(element_->srcpad, kept.get());
   }
   flush();
   return forwarded;
 }
 
+// Tags and the like outlive a flush, and upstream will not send them again.
+void DelayLine::keep_sticky_events() {
+  for (const auto& frame : held_) {
+    for (const EventPtr& waiting : frame->events_after) {
+      if (GST_EVENT_IS_STICKY(waiting.get()) &&
+          GST_EVENT_TYPE(waiting.get()) != GST_EVENT_SEGMENT) {
+        outliving_flush_.push_back(share(waiting.get()));
+      }
+    }
+  }
+}
+
 void DelayLine::flush() {
   if (!held_.empty()) CL_DEBUG(element_, "dropping %zu frames", held_.size());
   restart();
+  outliving_flush_.clear();
   processor_.reset();
   clock_ = {};
   next_number_ = 0;
@@ -269,13 +302,16 @@ void DelayLine::reserve(GstQuery* query) {
 bool DelayLine::handle_stall(const Stall& stall) {
   if (held_.empty()) return false;
   const int needed = processor_.needed_delay();
-  if (delay_ > needed) {
+  if (stall.silent >= kSilenceToFreeSurfaces && stall.deadlock.pads.empty() &&
+      held_.back()->holds_surface && may_lack_buffers(element_->sinkpad)) {
+    free_surfaces();
+  } else if (delay_ > needed) {
     if (stall.deadlocked < kDeadlockToUnbatch && stall.silent < kSilenceToUnbatch) return true;
-    limit_delay(needed);
+    limit_after_stall(needed);
   } else if (stall.deadlocked >= deadlock_timeout(needed, delay_ < needed)) {
     warn_of_short_window(stall.deadlock);
     // Nothing tells how many frames downstream wants before it gives one, so the cut is in steps.
-    limit_delay(static_cast<int>(held_.size()) * 3 / 4);
+    limit_after_stall(static_cast<int>(held_.size()) * 3 / 4);
   }
   return !held_.empty();
 }
@@ -298,16 +334,52 @@ void DelayLine::warn_of_short_window(const Deadlock& deadlock) {
           deadlock.waiting_element().c_str(), cure.c_str()));
 }
 
-void DelayLine::limit_delay(int frames) {
+// Copies change no result, and nor does the end of batching. A drain keeps the window for later
+// frames, in case upstream has only paused.
+void DelayLine::free_surfaces() {
+  const auto holds_surface = [](const auto& frame) { return frame->holds_surface; };
+  const auto surfaces = static_cast<int>(std::ranges::count_if(held_, holds_surface));
+  CL_INFO(element_, "upstream has stalled with %d of its surfaces held", surfaces);
+  for (const auto& frame : held_) {
+    if (!frame->holds_surface) continue;
+    if (BufferPtr copy = pools_.copy_on_gpu(frame->buffer()))
+      frame->replace_buffer(std::move(copy));
+  }
+  if (std::ranges::any_of(held_, holds_surface)) {
+    const int needed = processor_.needed_delay();
+    if (std::ssize(held_) > needed) return limit_after_stall(needed);
+    warn_of_small_pool(surfaces);
+    drain("upstream's surfaces");
+    report_refusal();
+  }
+  pools_.note_stall(surfaces);
+}
+
+void DelayLine::warn_of_small_pool(int frames) {
+  small_pool_.post(
+      element_, GST_RESOURCE_ERROR_NO_SPACE_LEFT,
+      format_text("%s must hold %d frames, but upstream seems to have only %d buffers to spare, "
+                  "and their memory cannot be copied. It goes on with a shorter window, and so "
+                  "with worse results. To avoid this, lower that setting, or use system memory.",
+                  processor_.delaying_setting().c_str(), processor_.needed_delay(), frames));
+}
+
+void DelayLine::limit_after_stall(int frames) {
   CL_INFO(element_, "upstream has stalled with %zu frames held; holding %d from now on",
           held_.size(), frames);
   watch_->start_over();
-  attempt([&] {
-    processor_.limit_delay(frames);
-    set_delay(frames);
-    while (std::ssize(held_) > delay_) release_oldest();
-  });
-  // Upstream may stay blocked, and then no frame carries downstream's refusal back to the source.
+  attempt([&] { limit_delay(frames); });
+  report_refusal();
+}
+
+void DelayLine::limit_delay(int frames) {
+  processor_.limit_delay(frames);
+  set_delay(frames);
+  while (std::ssize(held_) > delay_) release_oldest();
+}
+
+// Upstream may stay blocked, and then no frame carries downstream's refusal back to the source.
+void DelayLine::report_refusal() {
   if (is_fatal(flow_)) {
     GST_ELEMENT_FLOW_ERROR(element_, flow_);
     close();

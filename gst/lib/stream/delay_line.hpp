@@ -3,6 +3,7 @@
 
 #include <gst/base/gstbasetransform.h>
 
+#include <atomic>
 #include <deque>
 #include <memory>
 
@@ -18,8 +19,9 @@ namespace cllookahead {
 /// GstBaseTransform's own handler, which negotiates caps, tracks the segment and pushes on.
 using EventForwarder = gboolean (*)(GstBaseTransform*, GstEvent*);
 
-/// Runs under the sink pad's stream lock, except `latency`. No method throws: a failure is posted
-/// on the bus, and frames are then refused until a flush or stop.
+/// Runs under the sink pad's stream lock, except `latency`, `take_flush_start` and
+/// `note_new_links`. No method throws: a failure is posted on the bus, and frames are then refused
+/// until a flush or stop.
 ///
 /// If upstream stalls on the held frames, a thread of its own takes that lock and lets some go.
 class DelayLine {
@@ -52,11 +54,16 @@ class DelayLine {
   bool take_end(EventPtr event);
   /// Drains. Later frames refer to none before, but their numbers go on.
   void start_new_stream();
+  /// Drops held frames that are in a GPU's memory: a decoder that waits for one cannot be flushed.
+  bool take_flush_start(EventPtr event);
   /// Drops the held frames and any failure. The next frame is number 0.
   bool take_flush_stop(EventPtr event);
 
   /// Adds the held frames to downstream's answer to an ALLOCATION query, and offers pinned memory.
   void reserve(GstQuery* query);
+
+  /// For a RECONFIGURE event, which each new link downstream sends.
+  void note_new_links() { has_new_links_ = true; }
 
   [[nodiscard]] GstClockTime latency() const { return holding_time_.get(); }
 
@@ -65,6 +72,7 @@ class DelayLine {
   std::unique_ptr<HeldFrame> hold(BufferPtr buffer);
   void open(Size size);
   void close();
+  void keep_sticky_events();
   void flush();
   /// Drops the held frames, and keeps the engine if it is sound.
   void restart();
@@ -72,7 +80,11 @@ class DelayLine {
   void release_all(const char* cause);
   bool handle_stall(const Stall& stall);
   void warn_of_short_window(const Deadlock& deadlock);
+  void free_surfaces();
+  void warn_of_small_pool(int frames);
+  void limit_after_stall(int frames);
   void limit_delay(int frames);
+  void report_refusal();
   void set_delay(int frames);
   void announce_latency();
 
@@ -87,10 +99,14 @@ class DelayLine {
   std::optional<Size> engine_size_;   ///< Set while an engine is open.
   int full_delay_ = 0;                ///< The engine's own,
   int delay_ = 0;                     ///< and what is left of it after stalls.
+  std::atomic<bool> on_gpu_ = false;  ///< The frames that come in.
+  std::atomic<bool> has_new_links_ = true;
   WarnOnce short_window_;
+  WarnOnce small_pool_;
   HoldingTime holding_time_;
 
   std::deque<std::unique_ptr<HeldFrame>> held_;
+  std::vector<EventPtr> outliving_flush_;
   FrameClock clock_;
   guint64 next_number_ = 0;
   GstFlowReturn flow_ = GST_FLOW_OK;  ///< Downstream's worst, until it is returned upstream.

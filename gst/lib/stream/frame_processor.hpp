@@ -38,8 +38,9 @@ class FrameProcessor {
 
   /// Throws if the open engine cannot take this frame. The frames before it still go out.
   virtual void check_frame(const HeldFrame& /*frame*/) const {}
-  /// The frame stays valid until it is popped, or the engine is closed or restarted.
-  virtual void push(const HeldFrame& frame) = 0;
+  /// The frame stays valid until it is popped, or the engine is closed or restarted. Its
+  /// `download` must run before the engine reads it.
+  virtual void push(HeldFrame& frame) = 0;
   /// Lets all pushed frames be popped. Later frames continue the same run.
   virtual void drain() = 0;
   /// Waits for the result of the oldest frame, and only then calls its `make_writable` to attach

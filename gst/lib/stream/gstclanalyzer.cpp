@@ -4,7 +4,7 @@
 
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/errors.hpp"
-#include "gst/lib/common/formats.hpp"
+#include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/properties.hpp"
 #include "gst/lib/neighbours/segment_end.hpp"
 #include "gst/lib/stream/delay_line.hpp"
@@ -134,9 +134,10 @@ bool repeats_current(GstBaseTransform* element, GstEvent* event) {
 gboolean sink_event(GstBaseTransform* element, GstEvent* sent) {
   EventPtr event(sent);
   if (is_taken_as_request(element, sent)) return TRUE;
+  DelayLine& line = state_of(element).line;
+  if (GST_EVENT_TYPE(sent) == GST_EVENT_FLUSH_START) return line.take_flush_start(std::move(event));
   if (!GST_EVENT_IS_SERIALIZED(sent)) return parent_class()->sink_event(element, event.release());
 
-  DelayLine& line = state_of(element).line;
   switch (GST_EVENT_TYPE(sent)) {
     case GST_EVENT_FLUSH_STOP:
       return line.take_flush_stop(std::move(event));
@@ -168,6 +169,7 @@ gboolean sink_event(GstBaseTransform* element, GstEvent* sent) {
 // Bypasses the base class, which would drop late frames if `qos` were set.
 gboolean src_event(GstBaseTransform* element, GstEvent* sent) {
   EventPtr event(sent);
+  if (GST_EVENT_TYPE(sent) == GST_EVENT_RECONFIGURE) state_of(element).line.note_new_links();
   return is_taken_as_request(element, sent) ||
          gst_pad_push_event(element->sinkpad, event.release());
 }
@@ -188,7 +190,11 @@ gboolean set_caps(GstBaseTransform* element, GstCaps* caps, GstCaps*) {
 
 // A refusal surfaces only as "not-negotiated" at the source, so name a size that is the cause.
 gboolean accept_caps(GstBaseTransform* element, GstPadDirection direction, GstCaps* caps) {
-  if (parent_class()->accept_caps(element, direction, caps)) return TRUE;
+  if (parent_class()->accept_caps(element, direction, caps)) {
+    // An element that has other memory to offer must learn here that downstream refuses this one.
+    return direction == GST_PAD_SRC || !gst_caps_is_fixed(caps) || !is_gpu_memory(caps) ||
+           gst_pad_peer_query_accept_caps(element->srcpad, caps);
+  }
   int width = 0;
   int height = 0;
   if (gst_caps_is_fixed(caps) &&
@@ -251,7 +257,11 @@ gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* q
     gst_query_add_scheduling_mode(query, GST_PAD_MODE_PUSH);
     return TRUE;
   }
-  return parent_class()->query(element, direction, query);
+  if (!parent_class()->query(element, direction, query)) return FALSE;
+  if (type == GST_QUERY_CAPS && direction == GST_PAD_SINK) {
+    prefer_system_memory(query, element->srcpad);
+  }
+  return TRUE;
 }
 
 }  // namespace
@@ -282,7 +292,7 @@ static void gst_cl_analyzer_class_init(GstClAnalyzerClass* klass) {
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
   element->set_context = set_context;
   element->send_event = send_event;
-  add_pad_templates(element, CLLOOKAHEAD_VIDEO_CAPS);
+  add_pad_templates(element, readable_video_caps(), readable_video_caps());
 
   GstBaseTransformClass* transform = &klass->parent_class;
   transform->start = start;

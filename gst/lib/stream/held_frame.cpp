@@ -8,13 +8,20 @@
 
 namespace cllookahead {
 
-HeldFrame::HeldFrame(BufferPtr buffer, const GstVideoInfo& info)
-    : buffer_(std::move(buffer)),
-      mapped_(std::in_place, buffer_.get(), info),
-      luma(yuv_view(*mapped_, GST_VIDEO_COMP_Y)),
-      chroma{yuv_view(*mapped_, GST_VIDEO_COMP_U), yuv_view(*mapped_, GST_VIDEO_COMP_V)},
-      whole_size{mapped_->get()->info.width, mapped_->get()->info.height},
-      visible(mapped_->visible()) {
+HeldFrame::HeldFrame(BufferPtr buffer, const GstVideoInfo& info, bool on_gpu)
+    : buffer_(std::move(buffer)) {
+  if (on_gpu) {
+    visible = checked_visible_part(buffer_.get(), info);
+    luma.size = {visible.w, visible.h};
+    download_.emplace(Download{share(buffer_.get()), info});
+  } else {
+    visible = mapped_.emplace(buffer_.get(), info).visible();
+    luma = yuv_view(*mapped_, GST_VIDEO_COMP_Y);
+    chroma = {yuv_view(*mapped_, GST_VIDEO_COMP_U), yuv_view(*mapped_, GST_VIDEO_COMP_V)};
+  }
+  const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer_.get());
+  whole_size = meta != nullptr ? Size{static_cast<int>(meta->width), static_cast<int>(meta->height)}
+                               : Size{info.width, info.height};
   if (std::min(visible.w, visible.h) < kMinPictureSide ||
       std::max(visible.w, visible.h) > kMaxPictureSide) {
     throw ElementError(GST_STREAM_ERROR_FORMAT,
@@ -23,7 +30,24 @@ HeldFrame::HeldFrame(BufferPtr buffer, const GstVideoInfo& info)
   }
 }
 
+void HeldFrame::download(LumaView& luma_read, ChromaViews* chroma_read) {
+  if (!download_) return;
+  const BufferPtr source = std::move(download_->source);
+  try {
+    download_->picture.download(source.get(), download_->info, luma_read, chroma_read);
+  } catch (const ElementError&) {
+    download_->failure = std::current_exception();
+    luma_read = download_->picture.black(luma.size);
+  }
+}
+
+void HeldFrame::replace_buffer(BufferPtr copy) {
+  buffer_ = std::move(copy);
+  holds_surface = false;
+}
+
 GstBuffer* HeldFrame::make_writable() {
+  if (download_ && download_->failure) std::rethrow_exception(download_->failure);
   mapped_.reset();
   buffer_.reset(gst_buffer_make_writable(buffer_.release()));
   return buffer_.get();

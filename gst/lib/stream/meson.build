@@ -5,6 +5,7 @@ plugin_parts += {'stream': files(
   'gstclanalyzer.cpp',
   'held_frame.cpp',
   'holding_time.cpp',
+  'host_picture.cpp',
   'pinned_allocator.cpp',
   'pinned_pool.cpp',
   'pools.cpp',

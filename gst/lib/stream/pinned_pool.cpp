@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/subclass.hpp"
 #include "gst/lib/stream/pinned_allocator.hpp"
 
@@ -77,7 +78,7 @@ bool offer_pinned_pool(GstQuery* query, const std::shared_ptr<PinnedMemory>& mem
   gboolean wants_pool = FALSE;
   gst_query_parse_allocation(query, &caps, &wants_pool);
   GstVideoInfo info;
-  if (caps == nullptr || !gst_video_info_from_caps(&info, caps) ||
+  if (caps == nullptr || !gst_video_info_from_caps(&info, caps) || is_gpu_memory(caps) ||
       GST_VIDEO_INFO_COMP_PSTRIDE(&info, 0) != 1 || names_own_memory(query)) {
     return false;
   }

@@ -3,10 +3,12 @@
 #include <gst/video/video.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/core/host_memory.hpp"
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/errors.hpp"
+#include "gst/lib/common/gpu_memory.hpp"
 
 namespace cllookahead {
 namespace {
@@ -33,23 +35,34 @@ guint reserve_buffers(GstQuery* query, guint extra) {
     GstCaps* caps = nullptr;
     gst_query_parse_allocation(query, &caps, nullptr);
     GstVideoInfo info;
-    if (caps != nullptr && gst_video_info_from_caps(&info, caps)) frame_size = info.size;
+    if (caps != nullptr && read_video_info(caps, info)) frame_size = info.size;
     gst_query_add_allocation_pool(query, nullptr, frame_size, downstream_least + extra, 0);
   }
   return downstream_least;
 }
 
-/// Whether the buffer, or one whose memory it borrows, is from a pool of fewer than `needed`.
-bool is_from_smaller_pool(GstBuffer* buffer, guint needed) {
+/// The least limit of the pools that the buffer, or one whose memory it borrows, is from.
+guint pool_limit_of(GstBuffer* buffer) {
+  guint most = 0;
   if (buffer->pool != nullptr) {
     const StructurePtr config(gst_buffer_pool_get_config(buffer->pool));
-    guint most = 0;
     gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &most);
-    if (most != 0 && most < needed) return true;
   }
+  if (most == 0) most = G_MAXUINT;
   const GstParentBufferMeta* parent = gst_buffer_get_parent_buffer_meta(buffer);
-  return parent != nullptr && parent->buffer != nullptr &&
-         is_from_smaller_pool(parent->buffer, needed);
+  return parent != nullptr && parent->buffer != nullptr
+             ? std::min(most, pool_limit_of(parent->buffer))
+             : most;
+}
+
+/// An allocator that cannot copy its memory, as that of DMABuf, gives system memory.
+bool has_same_memory(GstBuffer* copy, GstBuffer* buffer) {
+  if (gst_buffer_n_memory(copy) != gst_buffer_n_memory(buffer)) return false;
+  for (guint index = 0; index < gst_buffer_n_memory(buffer); ++index) {
+    const char* kind = gst_buffer_peek_memory(buffer, index)->allocator->mem_type;
+    if (!gst_memory_is_type(gst_buffer_peek_memory(copy, index), kind)) return false;
+  }
+  return true;
 }
 
 /// One more than the delay: upstream must fill a buffer before the oldest can leave.
@@ -58,6 +71,7 @@ guint buffers_for(int delay) { return delay + 1; }
 }  // namespace
 
 void UpstreamPools::reserve(GstQuery* query, int delay) {
+  limit_ = {};
   if (delay == 0) return;
   downstream_buffers_ = reserve_buffers(query, buffers_for(delay));
   CL_DEBUG(element_, "asking upstream for %u buffers, beside downstream's %u", buffers_for(delay),
@@ -71,13 +85,39 @@ void UpstreamPools::require_memory(int delay, size_t frame_bytes) {
   most_bytes_ = std::max(most_bytes_, bytes);
 }
 
-BufferPtr UpstreamPools::make_holdable(BufferPtr buffer, std::optional<int> delay) const {
-  const guint needed = delay ? buffers_for(*delay) + downstream_buffers_ : G_MAXUINT;
-  if (delay == 0 || !is_from_smaller_pool(buffer.get(), needed)) return buffer;
-  CL_LOG(element_, "copying a frame, as its pool is too small to hold it");
-  BufferPtr copy(gst_buffer_copy_deep(buffer.get()));
-  if (!copy) throw ElementError(GST_RESOURCE_ERROR_READ, "A buffer's memory cannot be copied.");
+BufferPtr UpstreamPools::copy_if_scarce(GstBuffer* buffer, std::optional<int> delay, bool on_gpu) {
+  // A source that merely paused would not stop at the same count twice, and then go on at once.
+  constexpr std::chrono::milliseconds kAtOnce(500);
+  if (const auto freed = std::exchange(limit_.freed, {});
+      freed && Clock::now() < *freed + kAtOnce) {
+    CL_INFO(element_, "upstream can spare only %d surfaces", limit_.stalled_at);
+    limit_.buffers = limit_.stalled_at;
+  }
+  if (delay == 0) return nullptr;
+  const guint buffers = std::min(pool_limit_of(buffer), limit_.buffers);
+  if (buffers >= (delay ? buffers_for(*delay) + downstream_buffers_ : G_MAXUINT)) return nullptr;
+
+  BufferPtr copy = on_gpu ? copy_on_gpu(buffer) : BufferPtr(gst_buffer_copy_deep(buffer));
+  if (copy) {
+    CL_LOG(element_, "copying a frame, as its pool is too small to hold it");
+  } else if (on_gpu) {
+    const gint64 spare = gint64{buffers} - buffers_for(0) - downstream_buffers_;
+    limit_.most_held = static_cast<int>(std::clamp<gint64>(spare, 0, limit_.most_held));
+  } else {
+    throw ElementError(GST_RESOURCE_ERROR_READ, "A buffer's memory cannot be copied.");
+  }
   return copy;
+}
+
+BufferPtr UpstreamPools::copy_on_gpu(GstBuffer* buffer) {
+  if (!limit_.can_copy) return nullptr;
+  BufferPtr copy(gst_buffer_copy_deep(buffer));
+  limit_.can_copy = copy && has_same_memory(copy.get(), buffer);
+  return limit_.can_copy ? std::move(copy) : nullptr;
+}
+
+void UpstreamPools::note_stall(int surfaces) {
+  if (std::exchange(limit_.stalled_at, surfaces) == surfaces) limit_.freed = Clock::now();
 }
 
 }  // namespace cllookahead
