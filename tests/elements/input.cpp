@@ -174,8 +174,7 @@ ELEMENT_TEST(other_caps_fail_negotiation) {
   for (const std::string& caps :
        {video_caps(64, 48, "RGB16"), video_caps(64, 48, "UYVP"), video_caps(8193, 2),
         video_caps(1, 16),
-        std::string(
-            "video/x-raw(memory:GLMemory),format=I420,width=64,height=48,framerate=25/1")}) {
+        std::string("video/x-raw(memory:NVMM),format=I420,width=64,height=48,framerate=25/1")}) {
     Feed feed(kShallowElement, "");
     gst_harness_push_event(feed.harness(),
                            gst_event_new_caps(CapsPtr(gst_caps_from_string(caps.c_str())).get()));

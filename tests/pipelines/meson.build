@@ -27,3 +27,17 @@ foreach name, codec_env : codec_envs
   test('beside-stock-' + name, beside_stock, env: codec_env, depends: plugins, suite: encoding_suites,
     timeout: 600)
 endforeach
+
+gst_allocators_dep = dependency('gstreamer-allocators-1.0', include_type: 'system')
+test('surfaces', executable('test-surfaces', 'surfaces.cpp', override_options: ['optimization=1'],
+    dependencies: [element_test_dep, gst_allocators_dep]),
+  env: element_test_env, depends: plugins, suite: threaded_suites, timeout: 600)
+
+# The sanitizers would report on Mesa.
+xvfb_run = find_program('xvfb-run', required: false)
+if sanitizers == 'none' and xvfb_run.found()
+  gl_test = executable('test-gl-memory', 'gl_memory.cpp', override_options: ['optimization=1'],
+    dependencies: element_test_dep)
+  test('gl-memory', xvfb_run, args: ['--auto-servernum', gl_test], env: element_test_env,
+    depends: plugins, suite: 'pipelines', timeout: 600)
+endif

@@ -193,7 +193,7 @@ gboolean accept_caps(GstBaseTransform* element, GstPadDirection direction, GstCa
   if (parent_class()->accept_caps(element, direction, caps)) {
     // An element that has other memory to offer must learn here that downstream refuses this one.
     return direction == GST_PAD_SRC || !gst_caps_is_fixed(caps) || !is_gpu_memory(caps) ||
-           gst_pad_peer_query_accept_caps(element->srcpad, caps);
+           !gst_caps_is_empty(CapsPtr(gst_pad_peer_query_caps(element->srcpad, caps)).get());
   }
   int width = 0;
   int height = 0;
