@@ -92,7 +92,7 @@ ELEMENT_TEST(a_bin_codes_textures_as_it_does_system_memory) {
 
 ELEMENT_TEST(rate_control_gives_its_encoder_the_textures) {
   MemoryRun run(colour_source("RGBA") + kRendered + kAnalysis +
-                " ! clratecontrol bitrate=100 encoder=\"gldownload ! videoconvert ! x264enc\"");
+                " ! clratecontrol bitrate=100 encoder=\"gldownload ! videoconvert ! clx264enc\"");
   run.pipeline.run();
   EXPECT_TEXT(run.warnings, "");
   fail_unless_equals_int(run.out.size(), kGpuFrames);

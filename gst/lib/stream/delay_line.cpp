@@ -250,8 +250,10 @@ bool DelayLine::take_flush_start(EventPtr event) {
   const bool forwarded = forward_(element_, event.release());
   if (!on_gpu_) return forwarded;
   GST_PAD_STREAM_LOCK(element_->sinkpad);
-  keep_sticky_events();
-  restart();
+  if (gst_pad_is_active(element_->sinkpad)) {  // Or else another thread is stopping the element.
+    keep_sticky_events();
+    restart();
+  }
   GST_PAD_STREAM_UNLOCK(element_->sinkpad);
   return forwarded;
 }

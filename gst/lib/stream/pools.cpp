@@ -41,7 +41,7 @@ guint reserve_buffers(GstQuery* query, guint extra) {
   return downstream_least;
 }
 
-/// The least limit of the pools that the buffer, or one whose memory it borrows, is from.
+/// The least limit of the pools that the buffer, or any whose memory it borrows, is from.
 guint pool_limit_of(GstBuffer* buffer) {
   guint most = 0;
   if (buffer->pool != nullptr) {
@@ -49,10 +49,13 @@ guint pool_limit_of(GstBuffer* buffer) {
     gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &most);
   }
   if (most == 0) most = G_MAXUINT;
-  const GstParentBufferMeta* parent = gst_buffer_get_parent_buffer_meta(buffer);
-  return parent != nullptr && parent->buffer != nullptr
-             ? std::min(most, pool_limit_of(parent->buffer))
-             : most;
+  gpointer state = nullptr;
+  while (GstMeta* meta =
+             gst_buffer_iterate_meta_filtered(buffer, &state, GST_PARENT_BUFFER_META_API_TYPE)) {
+    GstBuffer* parent = reinterpret_cast<GstParentBufferMeta*>(meta)->buffer;
+    if (parent != nullptr) most = std::min(most, pool_limit_of(parent));
+  }
+  return most;
 }
 
 /// An allocator that cannot copy its memory, as that of DMABuf, gives system memory.
