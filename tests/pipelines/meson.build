@@ -31,7 +31,7 @@ endforeach
 gst_allocators_dep = dependency('gstreamer-allocators-1.0', include_type: 'system')
 test('surfaces', executable('test-surfaces', 'surfaces.cpp', override_options: ['optimization=1'],
     dependencies: [element_test_dep, gst_allocators_dep]),
-  env: element_test_env, depends: plugins, suite: threaded_suites, timeout: 600)
+  env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
 
 # The sanitizers would report on Mesa.
 xvfb_run = find_program('xvfb-run', required: false)
