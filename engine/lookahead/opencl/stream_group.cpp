@@ -53,7 +53,9 @@ void StreamGroup::open() {
 void StreamGroup::reserve_staging() {
   std::vector<Lease> leases;
   for (size_t frames = 1; frames <= staging_.size(); frames *= 2) {
-    leases.push_back(session_->lease(frames * geometry_.blocks()));
+    // The thumbnails take a byte a block, and the totals about as much.
+    for (int kind = 0; kind < 2; ++kind)
+      leases.push_back(session_->lease(frames * geometry_.blocks()));
   }
   // One round's results are still being read during the next.
   for (size_t frames = 0; frames < 2 * staging_.size() - 1; frames += Stages::kExportRun) {
