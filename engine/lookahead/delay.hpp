@@ -28,16 +28,18 @@ inline int planning_delay(const PlanSettings& settings) {
 inline Pacing lookahead_pacing(Size size, const PlanSettings& plan, bool live, bool on_device) {
   const int undecided = planning_delay(plan);
   if (live || plan.depth == 0) return {.window = undecided};
-  // Twelve 1080p frames fill a large GPU, and give sixteen cores enough to share.
-  const int batch = frames_like_1080p(12, size);
-  const int lag = on_device ? batch : 0;
-  // While one batch is planned, the one before is being finalized.
+  // Twelve 1080p frames fill a large GPU, and give sixteen cores enough to share. With smaller
+  // ones, a device is limited by the launches of each batch.
+  const bool is_small = int64_t{2} * size.width * size.height <= 1920 * 1080;
+  const int batch = on_device && is_small ? 16 : frames_like_1080p(12, size);
+  // A device is asked for results two batches later. After one, it would still be at work on them,
+  // and then be idle while the next are planned.
   return {.batch = batch,
-          .copying = lag,
-          .running = lag,
+          .copying = on_device ? batch : 0,
+          .running = on_device ? 2 * batch : 0,
           .previewed = batch,
           .window = undecided,
-          .kept = batch,
+          .kept = on_device ? 2 * batch : batch,
           .lead = batch};
 }
 

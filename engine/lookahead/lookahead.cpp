@@ -92,21 +92,23 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
 
   // The device gets its next work before the last is waited for, so that it is never idle.
   void collect_to(int64_t end, const Publish& publish) override {
-    const size_t begun_before = planner_->pending();
     if (pacing_.previewed > 0) preview_to(end);
     plan_to(end - pacing_.previewed);
-    collect(pacing_.batch == 1 ? planner_->pending() : begun_before, publish);
+    due_at_.resize(planner_->pending(), end + pacing_.kept);
+    for (; !due_at_.empty() && due_at_.front() <= end; due_at_.pop_front()) collect(publish);
   }
 
   void set_pacing(const Pacing& pacing, const Publish& /*publish*/) override {
     pacing_ = pacing;
+    due_at_.clear();
     planner_->limit_delay(pacing.window);
   }
 
   void drain(const Publish& publish) override {
     plan_to(prefetched_);
     planner_->drain();
-    collect(planner_->pending(), publish);
+    while (planner_->pending() > 0) collect(publish);
+    due_at_.clear();
   }
 
   void reset() override {
@@ -118,6 +120,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   void start_planning() {
     planner_ = std::make_unique<Planner>(*back_end_, size_, settings_, &scene_pool_);
     unplanned_.clear();
+    due_at_.clear();
     unpublished_.clear();
     detail_ = {};
     persistence_ = Persistence(settings_.analysis.propagation_strength);
@@ -139,16 +142,14 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
     }
   }
 
-  void collect(size_t finalizations, const Publish& publish) {
-    for (size_t i = 0; i < finalizations; ++i) {
-      std::vector<FrameResult> results = planner_->collect();
-      for (FrameResult& result : results) {
-        result.detail = detail_.next(unpublished_.front(), result);
-        unpublished_.pop_front();
-        persistence_.steady(result);
-      }
-      publish(std::move(results));
+  void collect(const Publish& publish) {
+    std::vector<FrameResult> results = planner_->collect();
+    for (FrameResult& result : results) {
+      result.detail = detail_.next(unpublished_.front(), result);
+      unpublished_.pop_front();
+      persistence_.steady(result);
     }
+    publish(std::move(results));
   }
 
   const Size size_;
@@ -158,6 +159,7 @@ class LookaheadSteps final : public Steps<InputFrame, FrameResult> {
   std::unique_ptr<LookaheadBackEnd> back_end_;
   std::unique_ptr<Planner> planner_;
   std::deque<InputFrame> unplanned_;
+  std::deque<int64_t> due_at_;  ///< For each pending finalization, the `end` that collects it.
   std::deque<LumaView> unpublished_;
   DetailTracker detail_;
   Persistence persistence_{0};

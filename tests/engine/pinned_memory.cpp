@@ -46,7 +46,7 @@ struct PinnedPicture {
 
 // Each frame's block is overwritten as soon as its result is out, by this stream or another.
 ENGINE_TEST(device, streams_share_pinned_memory_at_any_stride) {
-  const Clip clip = slow_pan(100);
+  const Clip clip = slow_pan(170);
   const auto expected = run_engine(clip, kShortWindow);
   const auto memory = std::make_shared<PinnedMemory>(test_device(), kPatience, SIZE_MAX);
   const auto stream = [&](ptrdiff_t stride, bool live) {

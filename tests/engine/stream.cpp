@@ -1,4 +1,6 @@
 // The engine as a whole: delay, drains, resets, determinism and the take-over from a failed device.
+#include <thread>
+
 #include "engine/lookahead/cpu/back_end.hpp"
 #include "engine/lookahead/delay.hpp"
 #include "engine/lookahead/planner.hpp"
@@ -59,7 +61,7 @@ ENGINE_TEST(stream, results_do_not_depend_on_threads_or_batches) {
 }
 
 ENGINE_TEST(device, gives_the_results_of_the_cpu) {
-  const Clip clip = two_shots(130);
+  const Clip clip = two_shots(230);
   for (const PlanSettings& plan :
        {PlanSettings{.depth = 0}, PlanSettings{.depth = 9}, PlanSettings{},
         PlanSettings{.depth = 20, .bframes = 16, .b_pyramid = false}}) {
@@ -68,6 +70,24 @@ ENGINE_TEST(device, gives_the_results_of_the_cpu) {
     assert_same(run_engine(clip, settings, {.device = test_device()}), expected);
     assert_same(run_engine(clip, settings, {.device = test_device(), .live = true}), expected);
   }
+}
+
+// The streams differ, and come and go, so a result from another's slots or round would show.
+ENGINE_TEST(device, streams_with_no_delay_keep_apart_in_a_group) {
+  const auto stream = [](int number) {
+    const Clip clip = make_clip(8 + 3 * number, [&](int frame) {
+      return moved_texture(kOddSize, 0.5 * number * frame, frame, number + (frame > 5 ? 10 : 0));
+    });
+    const LookaheadSettings settings{.analysis = {.lambda = number == 3 ? 9 : 3},
+                                     .plan = {.depth = 0, .key_int_max = 4 + number}};
+    const auto expected = run_engine(clip, settings);
+    for (int run = 0; run < 2; ++run) {
+      assert_same(run_engine(clip, settings, {.device = test_device(), .timeouts = kPatience}),
+                  expected);
+    }
+  };
+  std::array<std::jthread, 14> streams;
+  for (int number = 0; std::jthread & thread : streams) thread = std::jthread(stream, number++);
 }
 
 ENGINE_TEST(device, a_reset_engine_equals_a_new_one) {
@@ -136,7 +156,7 @@ ENGINE_TEST(device, the_log_has_the_choice_and_the_batches) {
   run_engine(two_shots(13), {}, {.threads = 2, .log = log});
   for (const std::string& part : std::vector<std::string>{
            "INFO OpenCL device ", name + " is chosen", "code runs with threads=2",
-           "INFO the engine works in batches of 12, and holds 114 frames",
+           "INFO the engine works in batches of 12, and holds 126 frames",
            "DEBUG the batch up to frame 11 took", "DEBUG the drain up to frame 12 took"}) {
     if (lines.find(part) == std::string::npos)
       g_error("no %s in:\n%s", part.c_str(), lines.c_str());

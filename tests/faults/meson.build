@@ -8,7 +8,7 @@ fault_env = element_test_env
 fault_env.set('OPENCL_LAYERS', fault_layer.full_path())
 
 test('faults',
-  executable('test-faults', 'cold_start.cpp', 'faults.cpp', 'hangs.cpp', 'pinned.cpp', 'sharing.cpp',
+  executable('test-faults', 'cold_start.cpp', 'faults.cpp', 'groups.cpp', 'hangs.cpp', 'pinned.cpp', 'sharing.cpp',
     link_with: fault_layer,
     override_options: element_test_options,
     dependencies: [element_test_dep, opencl_dep],

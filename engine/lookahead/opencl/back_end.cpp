@@ -21,8 +21,8 @@ constexpr std::string_view kLookaheadProgram =
 /// Beyond this many threads, copying to pinned memory is bound by the memory itself.
 constexpr int kMaxCopyThreads = 8;
 
-/// One batch is being copied, one waits to be sent, and one is on its way.
-constexpr int kStagedBatches = 3;
+/// One batch is being copied, one waits to be sent, and two are on their way.
+constexpr int kStagedBatches = 4;
 
 constexpr int kGatheredFrames = 8;
 

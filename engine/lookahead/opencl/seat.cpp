@@ -7,8 +7,8 @@
 namespace cllookahead::opencl {
 namespace {
 
-/// Larger rounds would save few calls, and make their first frame wait longer.
-constexpr size_t kMaxSeats = 64;
+/// Larger groups would save few calls, and overlap less of their uploads and kernels.
+constexpr size_t kMaxSeats = 32;
 /// Seats may stay empty, so a group takes no more of the device's memory than this part.
 constexpr size_t kMemoryShare = 32;
 
