@@ -44,7 +44,7 @@ ELEMENT_TEST(the_device_takes_over_once_its_kernels_are_compiled) {
         Feed& feed = feeds.emplace_back(element, on("auto", element)).second;
         gst_harness_set_live(feed.harness(), live);
         feed.send_caps(video_caps(48, 32));  // The second engine does not wait either.
-        feed.push(70);
+        feed.push(140);
         fail_unless(!feed.out.empty() && device_name(feed.element()) == "CPU");
       }
     }

@@ -148,7 +148,9 @@ std::unique_ptr<HeldFrame> DelayLine::hold(BufferPtr buffer) {
   const bool holds_surface = on_gpu_ && !copy;
   if (copy) buffer = std::move(copy);
   try {
-    auto frame = std::make_unique<HeldFrame>(std::move(buffer), *info_, on_gpu_);
+    std::optional<HostPicture> picture;
+    if (on_gpu_) picture.emplace(device_.pinned_memory());
+    auto frame = std::make_unique<HeldFrame>(std::move(buffer), *info_, std::move(picture));
     frame->holds_surface = holds_surface;
     frame->number = next_number_++;
     frame->starts_new_stream = std::exchange(stream_changed_, false);

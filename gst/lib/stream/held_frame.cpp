@@ -8,12 +8,12 @@
 
 namespace cllookahead {
 
-HeldFrame::HeldFrame(BufferPtr buffer, const GstVideoInfo& info, bool on_gpu)
+HeldFrame::HeldFrame(BufferPtr buffer, const GstVideoInfo& info, std::optional<HostPicture> picture)
     : buffer_(std::move(buffer)) {
-  if (on_gpu) {
+  if (picture) {
     visible = checked_visible_part(buffer_.get(), info);
     luma.size = {visible.w, visible.h};
-    download_.emplace(Download{share(buffer_.get()), info});
+    download_.emplace(Download{share(buffer_.get()), info, std::move(*picture)});
   } else {
     visible = mapped_.emplace(buffer_.get(), info).visible();
     luma = yuv_view(*mapped_, GST_VIDEO_COMP_Y);

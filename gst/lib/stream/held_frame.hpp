@@ -14,9 +14,9 @@ namespace cllookahead {
 
 class HeldFrame {
  public:
-  /// Maps the buffer, unless it is in a GPU's memory. Throws ElementError if it does not fit
-  /// `info`.
-  HeldFrame(BufferPtr buffer, const GstVideoInfo& info, bool on_gpu);
+  /// Maps the buffer, unless it is in a GPU's memory and so has a `picture` to be downloaded to.
+  /// Throws ElementError if it does not fit `info`.
+  HeldFrame(BufferPtr buffer, const GstVideoInfo& info, std::optional<HostPicture> picture);
 
   [[nodiscard]] GstBuffer* buffer() const { return buffer_.get(); }
   /// For a frame in a GPU's memory, points the engine's views at a copy; `chroma_read` may be null.
