@@ -20,6 +20,18 @@ int origin(int number, int quarter_pixels, int count) {
   return std::clamp(number + ((quarter_pixels + 32) >> 6), 0, count - 1);
 }
 
+std::vector<float> offsets_of_matches(const BlockResults& blocks, std::span<const float> earlier) {
+  std::vector<float> offsets(earlier.size());
+  for (int y = 0, block = 0; y < blocks.rows; ++y) {
+    for (int x = 0; x < blocks.columns; ++x, ++block) {
+      const Vector motion = blocks.coding_motion[block];
+      offsets[block] = earlier[origin(y, motion.y, blocks.rows) * blocks.columns +
+                               origin(x, motion.x, blocks.columns)];
+    }
+  }
+  return offsets;
+}
+
 struct SteadyBlocks {
   std::shared_ptr<const void> others;
   std::vector<float> offsets;
@@ -39,20 +51,16 @@ void Persistence::steady(FrameResult& result) {
       (is_intra(result.type) && FrameCosts{result.intra_cost, result.prev_cost}.is_nearly_intra());
 
   const auto steady = std::make_shared<SteadyBlocks>(SteadyBlocks{blocks.owner, {}});
-  steady->offsets.resize(blocks.propagation_offsets.size());
-  for (int y = 0, block = 0; y < blocks.rows; ++y) {
-    for (int x = 0; x < blocks.columns; ++x, ++block) {
-      const int own = fixed_offset(blocks.propagation_offsets[block]);
-      int offset = std::min(own, first);
-      if (!is_new) {
-        const Vector motion = blocks.coding_motion[block];
-        const int earlier = fixed_offset(
-            last_.propagation_offsets[origin(y, motion.y, blocks.rows) * blocks.columns +
-                                      origin(x, motion.x, blocks.columns)]);
-        offset = own + (earlier - own) * (own < earlier ? rising : falling) / kOne;
-      }
-      steady->offsets[block] = static_cast<float>(offset) / kOne;
-    }
+  std::vector<float>& offsets = steady->offsets;
+  offsets = is_new ? std::vector<float>(blocks.propagation_offsets.size())
+                   : offsets_of_matches(blocks, last_.propagation_offsets);
+  // Apart from the look-ups, this loop vectorizes, and so has no branch to mispredict.
+  for (size_t block = 0; block < offsets.size(); ++block) {
+    const int own = fixed_offset(blocks.propagation_offsets[block]);
+    const int gap = fixed_offset(offsets[block]) - own;
+    const int offset =
+        is_new ? std::min(own, first) : own + gap * (gap > 0 ? rising : falling) / kOne;
+    offsets[block] = static_cast<float>(offset) / kOne;
   }
   blocks.propagation_offsets = steady->offsets;
   blocks.owner = steady;
