@@ -26,6 +26,8 @@ from tools.common.lines import Line
 VMAF_STEP = 11
 METRICS = ("psnr", "ssim", "vmaf") if shutil.which("vmaf") else ("psnr", "ssim")
 
+SMALL_FRAMES = 300
+
 TUNED = ":qcomp=0.42:ipratio=1.8:bframes=8:b-adapt=2"
 # Each line, with the options that do best for the stock element, where any beat its defaults.
 LINES = {
@@ -80,29 +82,31 @@ class Bench:
                 point = replace(point, vmaf=vmaf_neg(stream, video.raw))
             return Encode(setting, point, [packet.size for packet in encoding.packets(stream)])
 
+    def settings(self, line: Line, video: Video) -> Sequence[int]:
+        return lines.CRFS if line.control == "crf" else [
+            lines.kbit_rate(each.point.size, video.seconds)
+            for each in self.stock(line.rate_reference, video)]
+
     def stock(self, line: Line, video: Video, options: str = "") -> list[Encode]:
         kept = self.cache / f"{video.raw.stem}-{line.name}{options}.json"
         if not kept.exists():
-            settings = lines.CRFS if line.control == "crf" else [
-                lines.kbit_rate(each.point.size, video.seconds)
-                for each in self.stock(line.rate_reference, video)]
             kept.write_text(json.dumps([asdict(self.encode(line, video, setting, options))
-                                        for setting in settings]))
+                                        for setting in self.settings(line, video)]))
         return [Encode(each["setting"], Point(**each["point"]), each["sizes"])
                 for each in json.loads(kept.read_text())]
 
-    def cpu_ratio(self, line: Line, videos: Sequence[Video]) -> float:
-        """The bin's time over the stock element's, each the least of three runs."""
+    def cpu_seconds(self, line: Line, videos: Sequence[Video]) -> list[list[float]]:
+        """The bin's and the stock element's for each video, each the least of three runs."""
         def seconds(video: Video, options: str | None) -> float:
-            setting = self.stock(line, video)[1].setting
+            setting = self.settings(line, video)[1]
             before = script.child_cpu_seconds()
             encoding.launch(self.build,
                             f"{self.launch_line(line, video, setting, options)} ! fakesink")
             return script.child_cpu_seconds() - before
 
-        ours, stock = numpy.min([[[seconds(video, options) for options in (None, "")]
-                                  for video in videos] for _ in range(3)], 0).sum(0)
-        return float(ours / stock)
+        runs = [[[seconds(video, options) for options in (None, "")] for video in videos]
+                for _ in range(3)]
+        return list(numpy.min(runs, 0).tolist())
 
 
 def bd_rates(anchor: Sequence[Encode], test: Sequence[Encode]) -> list[float]:
@@ -149,6 +153,21 @@ def report(bench: Bench, line: Line, videos: Sequence[Video], tuned: bool, verbo
                  [*worst.max(0)[:2], worst[:, 2].sum()])
 
 
+def report_times(bench: Bench, chosen: Sequence[Line], videos: Sequence[Video]) -> None:
+    script.print_header("Line", "CPU time over the stock element's", "Worst clip")
+    for line in chosen:
+        ours, stock = numpy.transpose(bench.cpu_seconds(line, videos))
+        script.print_row(line.name, f"{ours.sum() / stock.sum():.2f}", f"{max(ours / stock):.2f}")
+
+
+def small_copy(clip: Path, cache: Path) -> Video:
+    raw = cache / f"{clip.stem}-640x360.y4m"
+    if not raw.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        excerpts.decode_file(clip, raw, "scale=640:360", SMALL_FRAMES)
+    return Video.of(raw)
+
+
 def main() -> None:
     parser = script.argument_parser(__doc__, cache=True)
     parser.add_argument("--lines", default="", help="a regular expression for their names")
@@ -156,17 +175,20 @@ def main() -> None:
     parser.add_argument("--no-tuned", action="store_true", help="leave out the best options")
     parser.add_argument("--by-excerpt", action="store_true", help="report on each")
     parser.add_argument("--time", action="store_true", help="measure only the CPU time at 720p")
+    parser.add_argument("--time-small", nargs="+", metavar="FILE",
+                        help="the same on these files in the clips' folder, scaled to 640x360")
     arguments = parser.parse_args()
     bench = Bench(arguments.build, arguments.cache, arguments.properties)
-    videos = [Video.of(excerpts.decode(excerpt, arguments.clips, arguments.cache))
-              for excerpt in excerpts.TUNING_CHECK]
     chosen = [line for line in LINES if re.search(arguments.lines, line.name)]
     encoding.launch(arguments.build, "fakesrc num-buffers=1 ! fakesink")  # Makes the registry.
+    if arguments.time_small:
+        report_times(bench, chosen, [small_copy(arguments.clips / name, arguments.cache)
+                                     for name in arguments.time_small])
+        return
+    videos = [Video.of(excerpts.decode(excerpt, arguments.clips, arguments.cache))
+              for excerpt in excerpts.TUNING_CHECK]
     if arguments.time:
-        script.print_header("Line", "CPU time over the stock element's")
-        large = [video for video in videos if video.height == 720]
-        for line in chosen:
-            script.print_row(line.name, f"{bench.cpu_ratio(line, large):.2f}")
+        report_times(bench, chosen, [video for video in videos if video.height == 720])
         return
     script.print_header("Line", "Mean BD-rate", "Worst excerpt", "Against the best options",
                         "Least PSNR gain", "Most above the bitrate", "New underflows")
