@@ -73,9 +73,11 @@ scene_arithmetic_lib = static_library('scene-arithmetic', scene_arithmetic,
 )
 
 # GCC clears and copies arrays of a few hundred bytes with string instructions, which start slowly.
+# Others it copies 16 bytes at a time, and then a wider load has to wait for the stores.
 routines_args = []
 if get_option('optimization') != '0'
-  routines_args = meson.get_compiler('cpp').get_supported_arguments('-mstringop-strategy=libcall')
+  routines_args = meson.get_compiler('cpp').get_supported_arguments(
+    '-mstringop-strategy=libcall', '-mmove-max=256', '-mstore-max=256')
 endif
 # Guarding the lifetime of each temporary vector would double the time to compile.
 if sanitizers.contains('address')

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <span>
 
 #include "kernels/light.h"
 #include "kernels/prediction.h"
@@ -22,12 +23,28 @@ struct Quad {
   int of[4];
 };
 
+/// The sum of a block's pixels, and the sum of their squares.
+struct BlockSums {
+  uint32_t sum;
+  uint32_t squares;
+};
+
+/// Tiles that lie side by side, and a number below 2^32 for each.
+inline constexpr int kStripTiles = 4;
+using Strip = std::array<std::array<uint8_t, kStripTiles * model::kBlock>, model::kBlock>;
+using StripKeys = std::array<uint64_t, kStripTiles>;
+
 class PlainTile {
  public:
   static constexpr int kSide = model::kBlock;
 
   static PlainTile load(const uint8_t* pixels, ptrdiff_t stride) {
     return from([=](int x, int y) { return pixels[y * stride + x]; });
+  }
+
+  /// That tile and the one to its right.
+  static void load_pair(const uint8_t* pixels, ptrdiff_t stride, PlainTile* pair) {
+    for (int i = 0; i < 2; ++i) pair[i] = load(pixels + i * kSide, stride);
   }
 
   /// To 64 bytes, row by row.
@@ -102,12 +119,17 @@ class PlainTile {
     return sads(load(centre - stride, stride), load(centre + stride, stride));
   }
 
-  /// The SADs of `count` tiles that lie side by side, in `a` and in `b`. The SIMD versions may
-  /// round `count` up to a multiple of four.
-  static void strip_sads(const uint8_t* a, const uint8_t* b, ptrdiff_t stride, int count,
-                         uint64_t* sads) {
-    for (int i = 0; i < count; ++i)
-      sads[i] = load(a + kSide * i, stride).sad(load(b + kSide * i, stride));
+  /// Moves a strip along `reference`, a pixel for each of `keys`. At each place, it lowers `least`
+  /// to SAD << 16 plus that key and `shared_key`.
+  static void scan_strip(const Strip& own, const uint8_t* reference, ptrdiff_t stride,
+                         std::span<const StripKeys> keys, uint32_t shared_key, StripKeys& least) {
+    for (int i = 0; i < kStripTiles; ++i) {
+      const PlainTile tile = from([&](int x, int y) { return own[y][kSide * i + x]; });
+      for (size_t step = 0; step < keys.size(); ++step) {
+        const uint64_t sad = tile.sad(load(reference + kSide * i + step, stride));
+        least[i] = std::min(least[i], (sad << 16) + keys[step][i] + shared_key);
+      }
+    }
   }
 
   /// Half the summed magnitudes of the 4x4 Hadamard transform of the difference, in each quadrant.
@@ -142,16 +164,29 @@ class PlainTile {
     }
   }
 
-  /// The sum of a 16x16 block of luma, and the sum of its squares.
-  static std::array<uint32_t, 2> sums(const uint8_t* pixels, ptrdiff_t stride) {
-    std::array<uint32_t, 2> found{};
+  /// Writes `width` pixels of half the size, with the [1 3 3 1] filter along both axes. `corner` is
+  /// the first pixel that it reads.
+  static void shrink(const uint8_t* corner, ptrdiff_t stride, int width, uint8_t* out) {
+    const auto column = [=](int x) {
+      return corner[x] + 3 * (corner[stride + x] + corner[2 * stride + x]) + corner[3 * stride + x];
+    };
+    for (int x = 0; x < width; ++x) {
+      out[x] =
+          (column(2 * x) + 3 * (column(2 * x + 1) + column(2 * x + 2)) + column(2 * x + 3) + 32) >>
+          6;
+    }
+  }
+
+  /// Of two 16x16 blocks of luma that lie side by side.
+  static void sum_pair(const uint8_t* pixels, ptrdiff_t stride, BlockSums* found) {
+    found[0] = found[1] = {};
     for (int y = 0; y < model::kSourceBlock; ++y) {
-      for (int x = 0; x < model::kSourceBlock; ++x) {
-        found[0] += pixels[y * stride + x];
-        found[1] += pixels[y * stride + x] * pixels[y * stride + x];
+      for (int x = 0; x < 2 * model::kSourceBlock; ++x) {
+        BlockSums& block = found[x / model::kSourceBlock];
+        block.sum += pixels[y * stride + x];
+        block.squares += pixels[y * stride + x] * pixels[y * stride + x];
       }
     }
-    return found;
   }
 
  private:

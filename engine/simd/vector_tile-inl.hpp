@@ -52,6 +52,15 @@ class VectorTile {
     return tile;
   }
 
+  static HWY_INLINE void load_pair(const uint8_t* pixels, ptrdiff_t stride, VectorTile* pair) {
+    for (int i = 0; i < kParts; ++i) {
+      const RowVector upper = hn::BitCast(Rows(), wide_rows(pixels + 2 * i * stride, stride));
+      const RowVector lower = hn::BitCast(Rows(), wide_rows(pixels + (2 * i + 1) * stride, stride));
+      pair[0].parts_[i] = hn::BitCast(Bytes(), hn::InterleaveLower(Rows(), upper, lower));
+      pair[1].parts_[i] = hn::BitCast(Bytes(), hn::InterleaveUpper(Rows(), upper, lower));
+    }
+  }
+
   HWY_INLINE void store(uint8_t* pixels) const {
     for (int i = 0; i < kParts; ++i) {
       ByteVector rows = parts_[i];
@@ -146,12 +155,7 @@ class VectorTile {
                                                       2, 3, 4, 5, 6, 7, 8, 9};
     const ByteVector both = hn::LoadDup128(Bytes(), kBoth);
     const auto rows_at = [&](int y) HWY_ATTR {
-      ByteVector rows = hn::LoadDup128(Bytes(), centre - 1 + y * stride);
-      if constexpr (kParts == 2) {
-        rows = hn::ConcatUpperLower(Bytes(), hn::LoadDup128(Bytes(), centre - 1 + (y + 4) * stride),
-                                    rows);
-      }
-      return hn::TableLookupBytes(rows, both);
+      return hn::TableLookupBytes(wide_rows(centre - 1 + y * stride, stride), both);
     };
     RowVector sum = hn::Zero(Rows());
     for (int i = 0; i < kParts; ++i) {
@@ -171,15 +175,28 @@ class VectorTile {
     return sads(upper, lower);
   }
 
-  static HWY_INLINE void strip_sads(const uint8_t* a, const uint8_t* b, ptrdiff_t stride, int count,
-                                    uint64_t* sads) {
-    for (int x = 0; x < count * model::kBlock; x += kLanes) {
-      RowVector sum = hn::Zero(Rows());
-      for (int y = 0; y < model::kBlock; ++y) {
-        sum = hn::Add(sum, row_sads(hn::LoadU(Bytes(), a + y * stride + x),
-                                    hn::LoadU(Bytes(), b + y * stride + x)));
+  static HWY_INLINE void scan_strip(const Strip& own, const uint8_t* reference, ptrdiff_t stride,
+                                    std::span<const StripKeys> keys, uint32_t shared_key,
+                                    StripKeys& least) {
+    // Not every target has a minimum of 64-bit lanes.
+    const auto lesser = [](RowVector a, RowVector b) HWY_ATTR {
+      const hn::Repartition<uint32_t, Bytes> halves;
+      return hn::BitCast(Rows(), hn::Min(hn::BitCast(halves, a), hn::BitCast(halves, b)));
+    };
+    for (int tile = 0; tile < kStripTiles; tile += kLanes / model::kBlock) {
+      const int x = tile * model::kBlock;
+      RowVector found = hn::Set(Rows(), UINT32_MAX);
+      for (size_t step = 0; step < keys.size(); ++step) {
+        RowVector sum = hn::Zero(Rows());
+        for (int y = 0; y < model::kBlock; ++y) {
+          sum = hn::Add(sum, row_sads(hn::LoadU(Bytes(), &own[y][x]),
+                                      hn::LoadU(Bytes(), reference + y * stride + x + step)));
+        }
+        found =
+            lesser(found, hn::Add(hn::ShiftLeft<16>(sum), hn::LoadU(Rows(), &keys[step][tile])));
       }
-      hn::StoreU(sum, Rows(), sads + x / model::kBlock);
+      found = hn::Add(found, hn::Set(Rows(), shared_key));
+      hn::StoreU(lesser(found, hn::LoadU(Rows(), &least[tile])), Rows(), &least[tile]);
     }
   }
 
@@ -217,32 +234,55 @@ class VectorTile {
   /// Reads and writes up to a vector past `width`, into the padding.
   static HWY_INLINE void halve(const uint8_t* upper, const uint8_t* lower, int width,
                                uint8_t* whole, uint8_t* horizontal) {
-    const hn::Rebind<uint8_t, Words> half;
-    for (int x = 0; x < width; x += kLanes / 2) {
-      const ByteVector here = average_at(upper + 2 * x, lower + 2 * x);
-      const ByteVector next = average_at(upper + 2 * x + 1, lower + 2 * x + 1);
-      const ByteVector means = hn::AverageRound(here, next);
-      hn::StoreU(hn::DemoteTo(half, even(means)), half, whole + x);
-      hn::StoreU(hn::DemoteTo(half, odd(means)), half, horizontal + x);
+    const auto means_at = [=](int x) HWY_ATTR {
+      return hn::AverageRound(average_at(upper + x, lower + x),
+                              average_at(upper + x + 1, lower + x + 1));
+    };
+    for (int x = 0; x < width; x += kLanes) {
+      const ByteVector left = means_at(2 * x);
+      const ByteVector right = means_at(2 * x + kLanes);
+      hn::StoreU(hn::ConcatEven(Bytes(), right, left), Bytes(), whole + x);
+      hn::StoreU(hn::ConcatOdd(Bytes(), right, left), Bytes(), horizontal + x);
     }
   }
 
-  static HWY_INLINE std::array<uint32_t, 2> sums(const uint8_t* pixels, ptrdiff_t stride) {
+  /// Writes up to 8 bytes past `width`, into the padding.
+  static HWY_INLINE void shrink(const uint8_t* corner, ptrdiff_t stride, int width, uint8_t* out) {
     const hn::Rebind<uint8_t, Words> half;
-    const hn::Repartition<int32_t, Bytes> wide;
-    WordVector sum = hn::Zero(Words());
-    auto squares = hn::Zero(wide);
-    auto more_squares = hn::Zero(wide);
-    for (int y = 0; y < model::kSourceBlock; ++y) {
-      for (int x = 0; x < model::kSourceBlock; x += kLanes / 2) {
-        const WordVector row = hn::PromoteTo(Words(), hn::LoadU(half, pixels + y * stride + x));
-        sum = hn::Add(sum, row);
-        squares = hn::ReorderWidenMulAccumulate(wide, row, row, squares, more_squares);
-      }
+    for (int x = 0; x < width; x += kLanes / 2) {
+      const auto row = [&](int y) HWY_ATTR {
+        const uint8_t* pixels = corner + y * stride + 2 * x;
+        return hn::Add(weighted_pairs(hn::LoadU(Bytes(), pixels), 1, 3),
+                       weighted_pairs(hn::LoadU(Bytes(), pixels + 2), 3, 1));
+      };
+      const WordVector inner = hn::Mul(hn::Add(row(1), row(2)), hn::Set(Words(), 3));
+      const WordVector sum = hn::Add(hn::Add(row(0), row(3)), hn::Add(inner, hn::Set(Words(), 32)));
+      hn::StoreU(hn::DemoteTo(half, hn::ShiftRight<6>(sum)), half, out + x);
     }
-    const uint64_t two_squares = total(hn::BitCast(Rows(), hn::Add(squares, more_squares)));
-    return {static_cast<uint32_t>((total(hn::BitCast(Rows(), sum)) * 0x0001000100010001) >> 48),
-            static_cast<uint32_t>(two_squares + (two_squares >> 32))};
+  }
+
+  static HWY_INLINE void sum_pair(const uint8_t* pixels, ptrdiff_t stride, BlockSums* found) {
+    const hn::Repartition<int32_t, Bytes> wide;
+    for (int x = 0; x < 2 * model::kSourceBlock; x += kLanes) {
+      RowVector sum = hn::Zero(Rows());
+      auto some = hn::Zero(wide);
+      auto more = hn::Zero(wide);
+#pragma GCC unroll 2
+      for (int y = 0; y < model::kSourceBlock; ++y) {
+        const ByteVector row = hn::LoadU(Bytes(), pixels + y * stride + x);
+        sum = hn::Add(sum, hn::SumsOf8(row));
+        some = hn::ReorderWidenMulAccumulate(wide, even(row), even(row), some, more);
+        some = hn::ReorderWidenMulAccumulate(wide, odd(row), odd(row), some, more);
+      }
+      // Both totals of a block end up in the first half of its 16 bytes.
+      const RowVector squares = hn::BitCast(Rows(), hn::Add(some, more));
+      const RowVector halves =
+          hn::Add(sum, hn::ShiftLeft<32>(hn::Add(squares, hn::ShiftRight<32>(squares))));
+      alignas(32) uint64_t both[4];
+      hn::Store(hn::Add(halves, hn::DupOdd(halves)), Rows(), both);
+      for (int i = 0; i < kLanes / model::kSourceBlock; ++i)
+        *found++ = {static_cast<uint32_t>(both[2 * i]), static_cast<uint32_t>(both[2 * i] >> 32)};
+    }
   }
 
  private:
@@ -252,6 +292,14 @@ class VectorTile {
     std::memcpy(&first, pixels, sizeof first);
     std::memcpy(&second, pixels + stride, sizeof second);
     return hn::OddEven(hn::Set(Rows(), second), hn::Set(Rows(), first));
+  }
+
+  /// 16 bytes of a row, and in a wider vector of the row four below.
+  static HWY_INLINE ByteVector wide_rows(const uint8_t* pixels, ptrdiff_t stride) {
+    ByteVector rows = hn::LoadDup128(Bytes(), pixels);
+    if constexpr (kParts == 2)
+      rows = hn::ConcatUpperLower(Bytes(), hn::LoadDup128(Bytes(), pixels + 4 * stride), rows);
+    return rows;
   }
 
   static HWY_INLINE ByteVector average_at(const uint8_t* a, const uint8_t* b) {
@@ -264,6 +312,20 @@ class VectorTile {
 
   static HWY_INLINE WordVector odd(ByteVector bytes) {
     return hn::BitCast(Words(), hn::ShiftRight<8>(hn::BitCast(UnsignedWords(), bytes)));
+  }
+
+  /// The weights fit a signed byte, and each result a word.
+  static HWY_INLINE WordVector weighted_pairs(ByteVector bytes, int of_even, int of_odd) {
+    // Highway 1.0 has no name for the one x86 instruction that does all of this.
+    [[maybe_unused]] const WordVector weights = hn::Set(Words(), of_odd * 256 + (of_even & 0xff));
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+    return WordVector{_mm256_maddubs_epi16(bytes.raw, weights.raw)};
+#elif HWY_TARGET == HWY_SSE4
+    return WordVector{_mm_maddubs_epi16(bytes.raw, weights.raw)};
+#else
+    return hn::Add(hn::Mul(even(bytes), hn::Set(Words(), of_even)),
+                   hn::Mul(odd(bytes), hn::Set(Words(), of_odd)));
+#endif
   }
 
   static HWY_INLINE ByteVector interleave(WordVector evens, WordVector odds) {
@@ -311,12 +373,14 @@ class VectorTile {
   /// For parts `i` and `i + 1`. In each 8 bytes, two words are of a left quadrant and two of a
   /// right.
   [[nodiscard]] HWY_INLINE WordVector partial_satds(const VectorTile& other, int i) const {
-    WordVector even_top = hn::Sub(even(parts_[i]), even(other.parts_[i]));
-    WordVector odd_top = hn::Sub(odd(parts_[i]), odd(other.parts_[i]));
-    WordVector even_bottom = hn::Sub(even(parts_[i + 1]), even(other.parts_[i + 1]));
-    WordVector odd_bottom = hn::Sub(odd(parts_[i + 1]), odd(other.parts_[i + 1]));
-    butterfly(even_top, odd_top);
-    butterfly(even_bottom, odd_bottom);
+    const auto across = [&](int part, int sign) HWY_ATTR {
+      return hn::Sub(weighted_pairs(parts_[part], 1, sign),
+                     weighted_pairs(other.parts_[part], 1, sign));
+    };
+    WordVector even_top = across(i, 1);
+    WordVector odd_top = across(i, -1);
+    WordVector even_bottom = across(i + 1, 1);
+    WordVector odd_bottom = across(i + 1, -1);
     butterfly(even_top, even_bottom);
     butterfly(odd_top, odd_bottom);
     return hn::Add(finish_transform(even_top, even_bottom), finish_transform(odd_top, odd_bottom));

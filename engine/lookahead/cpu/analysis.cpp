@@ -36,13 +36,17 @@ Analysis::Analysis(const BackEndConfig& config, const Routines& routines, const 
       moments_(slots.frame_slots()),
       totals_(slots.cost_slots()),
       frames_(slots.frame_slots(), geometry_.frame_bytes),
-      stats_(slots.frame_slots(), geometry_.blocks()),
-      matches_(slots.search_slots(), geometry_.blocks()),
-      sampled_matches_(slots.search_slots(), geometry_.sampled_blocks()),
-      choices_(slots.choice_slots(), geometry_.blocks()) {}
+      row_sums_(slots.frame_slots(), geometry_.base().rows),
+      blocks_(slots, geometry_) {}
+
+void Analysis::set_luma(int frame_slot, const LumaView& luma) {
+  lumas_[frame_slot] = luma;
+  blocks_.forget(frame_slot);
+}
 
 void Analysis::run(const Work& work) {
   if (work.empty()) return;
+  blocks_.make_room(work);
   build_pyramids(work.frames);
 
   std::vector<Search> searches;
@@ -71,16 +75,11 @@ void Analysis::run(const Work& work) {
   pool_.run(sampled_costs.size(), [&](size_t job) { cost_sample(sampled_costs[job]); });
 }
 
-const Match* Analysis::matches(int search_slot, bool sampled) const {
-  if (search_slot == kNoSlot) return nullptr;
-  return sampled ? sampled_matches_[search_slot] : matches_[search_slot];
-}
-
 CostInputs Analysis::inputs_of(const CostJob& job) const {
   return {.level = geometry_.base(),
-          .stats = stats_[job.frame],
-          .forward = matches(job.forward, job.sampled != 0),
-          .backward = matches(job.backward, job.sampled != 0),
+          .stats = blocks_.stats(job.frame),
+          .forward = blocks_.matches(job.forward, job.sampled != 0),
+          .backward = blocks_.matches(job.backward, job.sampled != 0),
           .frame = frames_[job.frame],
           .past = frames_[job.past],
           .future = frames_[job.future],
@@ -135,7 +134,7 @@ Fade Analysis::likely_fade(const SearchJob& job) const {
 void Analysis::build_pyramids(std::span<const int64_t> frames) {
   const StageTimer timer(profile_, "pyramid");
   const auto pyramid_in = [&](int slot) {
-    return Pyramid{routines_, geometry_, frames_[slot], stats_[slot]};
+    return Pyramid{routines_, geometry_, frames_[slot], blocks_.stats(slot), row_sums_[slot]};
   };
   const std::vector<Band> bands = bands_of(frames.size());
   pool_.run(bands.size(), [&](size_t task) {
@@ -153,38 +152,36 @@ void Analysis::cost_intra(int frame_slot, const Band& band) const {
   const StageTimer timer(profile_, "intra");
   for (int y = band.first; y < band.end; ++y) {
     routines_.intra_row(frames_[frame_slot], geometry_.base(), y, settings_.intra_modes,
-                        stats_[frame_slot]);
+                        blocks_.stats(frame_slot).intra_costs);
   }
 }
 
 void Analysis::search_coarsely(Search& search) const {
   const StageTimer timer(profile_, "coarse search");
   const SearchJob& job = search.job;
-  std::vector<Motion> field(block_count(geometry_.top()));
+  MotionField field(geometry_.top().columns, geometry_.top().rows);
   search.fade = no_fade();
-  routines_.scan(pass_at(kTop, job, search.fade), fixed_point_.scan_radius, field.data());
+  routines_.scan(pass_at(kTop, job, search.fade), fixed_point_.scan_radius, field);
   const Fade fade = likely_fade(job);
-  if (is_fade(fade) && routines_.fade_helps(pass_at(kTop, job, fade), field.data())) {
+  if (is_fade(fade) && routines_.fade_helps(pass_at(kTop, job, fade), field)) {
     search.fade = fade;
-    routines_.scan(pass_at(kTop, job, fade), fixed_point_.scan_radius, field.data());
+    routines_.scan(pass_at(kTop, job, fade), fixed_point_.scan_radius, field);
   }
   for (const auto [level, shift] : kRefiningPasses) {
-    std::vector<Motion> refined(block_count(geometry_.levels[level]));
-    routines_.refine(pass_at(level, job, search.fade),
-                     {field.data(), geometry_.levels[level + shift], shift}, refined.data());
+    MotionField refined(geometry_.levels[level].columns, geometry_.levels[level].rows);
+    routines_.refine(pass_at(level, job, search.fade), {field, shift}, refined);
     field = std::move(refined);
   }
   search.coarse = std::move(field);
-  search.fine.resize(geometry_.blocks());
+  search.fine = MotionField(geometry_.base().columns, geometry_.base().rows);
 }
 
 void Analysis::start_band(const Group& group, const Band& band) {
   std::vector<Totals> sums(group.costs.size());
   for (int y = band.first; y < band.end; ++y) {
     for (Search* search : group.searches) {
-      routines_.refine_row_finely(pass_at(0, search->job, search->fade),
-                                  {search->coarse.data(), geometry_.levels[1], 1},
-                                  row_in(all_rows(geometry_.base()), y), search->fine.data());
+      routines_.refine_row_finely(pass_at(0, search->job, search->fade), {search->coarse, 1},
+                                  row_in(all_rows(geometry_.base()), y), search->fine);
       if (y == 0 || y > band.first) score_row(*search, y);
     }
     if (y >= band.first + waiting_rows(band.first)) finish_row(group, y, sums);
@@ -202,19 +199,20 @@ void Analysis::join_band(const Group& group, const Band& band) {
 }
 
 void Analysis::score_row(const Search& search, int y) const {
-  routines_.score_row(pass_at(0, search.job, search.fade), search.fine.data(),
-                      row_in(all_rows(geometry_.base()), y), matches_[search.job.matches]);
+  routines_.score_row(pass_at(0, search.job, search.fade), search.fine,
+                      row_in(all_rows(geometry_.base()), y), blocks_.matches(search.job.matches));
 }
 
 void Analysis::finish_row(const Group& group, int y, std::span<Totals> sums) const {
   const Level& base = geometry_.base();
   for (const Search* search : group.searches) {
-    routines_.count_bits_row(base.columns, y > 0, matches_[search->job.matches] + y * base.columns);
+    routines_.count_bits_row(base.columns, y > 0,
+                             blocks_.matches(search->job.matches) + y * base.columns);
   }
   for (size_t i = 0; i < group.costs.size(); ++i) {
     const CostJob& job = group.costs[i];
     routines_.choose_row(inputs_of(job), row_in(all_rows(base), y),
-                         choices_[job.choices] + y * base.columns, sums[i]);
+                         blocks_.choices(job.choices) + y * base.columns, sums[i]);
   }
 }
 
@@ -224,45 +222,49 @@ void Analysis::add_totals(const Group& group, std::span<const Totals> sums) {
 }
 
 // The starting vectors of a sampled search, for `rows` of pyramid level `index`.
-std::vector<Motion> Analysis::chain_vectors(const SearchJob& job, int index, RowSet rows) const {
-  const Level& level = geometry_.levels[index];
+MotionField Analysis::chain_vectors(const SearchJob& job, int index, RowSet rows) const {
+  // A frame's search in the previous frame has the frame's own slot.
   const int slots = static_cast<int>(slots_.frame_slots());
-  std::vector<Motion> field(static_cast<size_t>(rows.count) * level.columns);
-  for (int row = 0, y = rows.first; row < rows.count; ++row, y += rows.step) {
-    for (int x = 0; x < level.columns; ++x) {
-      field[row * level.columns + x] = clamp_motion(
-          chained_motion(matches_[0], slots, job, geometry_.base(), index, x, y), level, x, y);
-    }
+  std::vector<const Motion*> steps(std::abs(job.distance));
+  for (int i = 0; i < std::ssize(steps); ++i) {
+    steps[i] =
+        blocks_.matches((job.frame + (job.distance > 0 ? i + 1 : slots - i)) % slots).motions;
+  }
+  const Level& level = geometry_.levels[index];
+  MotionField field(level.columns, rows.count);
+  for (int row = 0; row < rows.count; ++row) {
+    routines_.chain_row({steps, job.distance > 0 ? -1 : 1, geometry_.base()}, level, index,
+                        row_in(rows, row).y, field.row(row));
+    field.repeat_ends(row);
   }
   return field;
 }
 
 void Analysis::search_sample(const SearchJob& job) const {
   Fade fade = likely_fade(job);
-  if (is_fade(fade) &&
-      !routines_.fade_helps(pass_at(kTop, job, fade),
-                            chain_vectors(job, kTop, all_rows(geometry_.top())).data())) {
+  if (is_fade(fade) && !routines_.fade_helps(pass_at(kTop, job, fade),
+                                             chain_vectors(job, kTop, all_rows(geometry_.top())))) {
     fade = no_fade();
   }
   const SearchPass pass = pass_at(0, job, fade);
-  const std::vector<Motion> starts = chain_vectors(job, 0, geometry_.sample);
-  std::vector<Motion> field(starts.size());
-  Match* matches = sampled_matches_[job.matches];
+  const MotionField starts = chain_vectors(job, 0, geometry_.sample);
+  MotionField field(pass.level.columns, geometry_.sample.count);
+  const MatchArrays matches = blocks_.matches(job.matches, true);
   for (int index = 0; index < geometry_.sample.count; ++index) {
     const BlockRow row = row_in(geometry_.sample, index, true);
-    routines_.refine_row_finely(pass, {starts.data(), geometry_.fine_source(true), 0}, row,
-                                field.data());
-    routines_.score_row(pass, field.data(), row, matches);
+    routines_.refine_row_finely(pass, {starts, 0}, row, field);
+    routines_.score_row(pass, field, row, matches);
     routines_.count_bits_row(pass.level.columns, false, matches + index * pass.level.columns);
   }
 }
 
 void Analysis::cost_sample(const CostJob& job) {
-  std::vector<Choice> choices(geometry_.base().columns);
+  std::vector<uint16_t> costs(geometry_.base().columns);
+  std::vector<uint16_t> modes(costs.size());
   Totals sum{};
   for (int index = 0; index < geometry_.sample.count; ++index) {
-    routines_.choose_row(inputs_of(job), row_in(geometry_.sample, index, true), choices.data(),
-                         sum);
+    routines_.choose_row(inputs_of(job), row_in(geometry_.sample, index, true),
+                         {costs.data(), modes.data()}, sum);
   }
   totals_[job.choices] = sum;
 }

@@ -7,6 +7,7 @@
 
 #include "engine/core/host_memory.hpp"
 #include "engine/core/thread_pool.hpp"
+#include "engine/lookahead/cpu/block_store.hpp"
 #include "engine/lookahead/cpu/pyramid.hpp"
 #include "engine/lookahead/slot_table.hpp"
 
@@ -17,14 +18,12 @@ class Analysis {
   Analysis(const BackEndConfig& config, const Routines& routines, const SlotTable& slots,
            ThreadPool& pool);
 
-  void set_luma(int frame_slot, const LumaView& luma) { lumas_[frame_slot] = luma; }
+  void set_luma(int frame_slot, const LumaView& luma);
   /// Two calls may overlap, if neither needs the other's results.
   void run(const Work& work);
 
   [[nodiscard]] const uint8_t* pyramid(int frame_slot) const { return frames_[frame_slot]; }
-  /// Null for `model::kNoSlot`.
-  [[nodiscard]] const model::Match* matches(int search_slot, bool sampled = false) const;
-  [[nodiscard]] const model::Choice* choices(int cost_slot) const { return choices_[cost_slot]; }
+  [[nodiscard]] const BlockStore& blocks() const { return blocks_; }
   [[nodiscard]] Totals totals(int cost_slot) const { return totals_[cost_slot]; }
   [[nodiscard]] CostInputs inputs_of(const model::CostJob& job) const;
 
@@ -33,8 +32,8 @@ class Analysis {
   struct Search {
     model::SearchJob job;
     model::Fade fade{};
-    std::vector<model::Motion> coarse;  ///< At level 1.
-    std::vector<model::Motion> fine;
+    MotionField coarse;  ///< At level 1.
+    MotionField fine;
   };
 
   /// The jobs of the frames of one mini-GOP. They read the same pictures, so they take each row
@@ -67,8 +66,8 @@ class Analysis {
   void finish_row(const Group& group, int y, std::span<Totals> sums) const;
   void add_totals(const Group& group, std::span<const Totals> sums);
 
-  [[nodiscard]] std::vector<model::Motion> chain_vectors(const model::SearchJob& job, int index,
-                                                         model::RowSet rows) const;
+  [[nodiscard]] MotionField chain_vectors(const model::SearchJob& job, int index,
+                                          model::RowSet rows) const;
   void search_sample(const model::SearchJob& job) const;
   void cost_sample(const model::CostJob& job);
 
@@ -84,10 +83,8 @@ class Analysis {
   std::vector<Totals> totals_;
   std::mutex totals_mutex_;
   SlotArray<uint8_t> frames_;
-  SlotArray<model::BlockStats> stats_;
-  SlotArray<model::Match> matches_;
-  SlotArray<model::Match> sampled_matches_;
-  SlotArray<model::Choice> choices_;
+  SlotArray<LumaSums> row_sums_;
+  BlockStore blocks_;
 };
 
 }  // namespace cllookahead::cpu

@@ -26,7 +26,7 @@ class CpuLookahead final : public LookaheadBackEnd {
         routines_(routines),
         profile_(config.threads == 1 ? config.profile : nullptr),
         slots_(config),
-        propagate_in_(slots_.frame_slots(), geometry_.blocks()),
+        propagate_in_(slots_.frame_slots(), amount_count(geometry_.base())),
         pool_(config.threads),
         analysis_(config, routines, slots_, pool_) {}
 
@@ -78,7 +78,7 @@ class CpuLookahead final : public LookaheadBackEnd {
     finalizing_ = pool_.start(1, [this, jobs = std::move(jobs), window = finalization.window,
                                   &results = finalized_.emplace_back()](size_t) {
       analysis_.run(background_);
-      std::fill_n(propagate_in_[0], window * geometry_.blocks(), 0);
+      std::fill_n(propagate_in_[0], window * amount_count(geometry_.base()), 0);
       if (jobs.extrapolation) extrapolate(*jobs.extrapolation);
       for (const auto& wave : jobs.waves) propagate_wave(wave);
       results = export_frames(jobs.exports);
@@ -116,17 +116,20 @@ class CpuLookahead final : public LookaheadBackEnd {
   }
 
   [[nodiscard]] PlannedBlocks planned(const CostJob& job, size_t position, int duration) const {
-    return {analysis_.inputs_of(job), analysis_.choices(job.choices), propagate_in_[position],
-            duration};
+    return {analysis_.inputs_of(job), analysis_.blocks().choices(job.choices),
+            propagate_in_[position], duration};
   }
 
   void extrapolate(const ExtrapolateJob& job) {
     const StageTimer timer(profile_, "propagate");
-    const BlockStats* stats = analysis_.inputs_of(job.cost).stats;
-    std::transform(stats, stats + geometry_.blocks(), analysis_.choices(job.cost.choices),
-                   propagate_in_[job.position], [job](BlockStats own, Choice choice) {
-                     return extrapolated_amount(own, choice, job);
-                   });
+    const Level& base = geometry_.base();
+    const StatsArrays stats = analysis_.blocks().stats(job.cost.frame);
+    const ChoiceArrays choices = analysis_.blocks().choices(job.cost.choices);
+    for (int y = 0, block = 0; y < base.rows; ++y) {
+      uint32_t* amounts = propagate_in_[job.position] + amount_index(base, 0, y);
+      for (int x = 0; x < base.columns; ++x, ++block)
+        amounts[x] = extrapolated_amount(stats[block], choices[block], job);
+    }
   }
 
   // One task a target frame, so that no two threads add to the same amounts.
@@ -148,7 +151,7 @@ class CpuLookahead final : public LookaheadBackEnd {
     for (int i = 0; i < kExportedSearches; ++i) {
       const ExportedSearch& search = job.searches[i];
       Motion* field = array_at(motion_array(geometry_.results, i));
-      export_vectors(analysis_.matches(search.matches), blocks, field);
+      export_vectors(analysis_.blocks().matches(search.matches).motions, blocks, field);
       if (i != kToFuture)
         std::copy_n(field, blocks, array_at(geometry_.results.coding_motion) + i * blocks);
       if (!has_changed(search.light)) continue;

@@ -1,8 +1,7 @@
 // A run of neighbouring blocks in one row, worked on together.
 //
 // Vectors, costs and addresses are kept one array a quantity, with a lane for each block, so that
-// the compiler vectorizes all the bookkeeping. The loops over pixels then hold nothing else, and
-// have no branch that depends on the picture.
+// all the bookkeeping is vectorized. The loops over pixels then hold nothing else.
 #if defined(CLLOOKAHEAD_BLOCK_RUN_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef CLLOOKAHEAD_BLOCK_RUN_INL
 #undef CLLOOKAHEAD_BLOCK_RUN_INL
@@ -15,16 +14,17 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <type_traits>
 
-#include "engine/lookahead/cpu/routines.hpp"
+#include "engine/lookahead/cpu/next_row.hpp"
+#include "engine/lookahead/cpu/vector_motions-inl.hpp"
+#include "engine/simd/plain_tile.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
 
-inline constexpr int kRunBlocks = 32;
-
-/// Lanes past the end of a short run hold harmless values, and no pixels are read for them.
-using Lanes = std::array<int, kRunBlocks>;
+template <typename Tile>
+using MotionsFor = std::conditional_t<std::is_same_v<Tile, PlainTile>, PlainMotions, VectorMotions>;
 
 template <typename Value>
 HWY_INLINE Lanes make_lanes(const Value& value) {
@@ -33,32 +33,17 @@ HWY_INLINE Lanes make_lanes(const Value& value) {
   return lanes;
 }
 
-struct MotionLanes {
-  template <typename Value>
-  static HWY_INLINE MotionLanes make(const Value& value) {
-    MotionLanes lanes;
-    for (int i = 0; i < kRunBlocks; ++i) {
-      const model::Motion motion = value(i);
-      lanes.x[i] = motion.x;
-      lanes.y[i] = motion.y;
-    }
-    return lanes;
-  }
-
-  HWY_INLINE model::Motion operator[](int i) const { return model::make_motion(x[i], y[i]); }
-  [[nodiscard]] HWY_INLINE int differs(const MotionLanes& other, int i) const {
-    return ((x[i] ^ other.x[i]) | (y[i] ^ other.y[i])) != 0 ? 1 : 0;
-  }
-
-  Lanes x;
-  Lanes y;
-};
+HWY_INLINE Lanes all_lanes(int value) {
+  return make_lanes([=](int) { return value; });
+}
 
 /// Whether blocks are on the coding grid, or moved inside the picture by `model::search_position`.
 enum class Places : uint8_t { kCoded, kSearched };
 
 template <typename Tile>
 struct BlockRun {
+  using Motions = MotionsFor<Tile>;
+
   HWY_INLINE BlockRun(const uint8_t* frame, const model::Level& level, int first, BlockRow row,
                       Places kind = Places::kCoded)
       : first(first),
@@ -70,30 +55,35 @@ struct BlockRun {
     const bool inside = kind == Places::kSearched;
     const int width = inside ? level.width : model::kBlock * level.columns;
     const int height = inside ? level.height : model::kBlock * level.rows;
-    const int start = level.origin + model::search_position(y, height) * level.stride;
-    for (int i = 0; i < kRunBlocks; ++i)
-      places[i] = start + model::search_position(first + i, width);
+    const int top = model::search_position(y, height);
+    const Lanes lefts = make_lanes([&](int i) { return model::search_position(first + i, width); });
+    const int start = level.origin + top * level.stride;
+    places = make_lanes([&](int i) { return start + lefts[i]; });
+    const int columns = level.columns;
+    lowest = Motions::of(make_lanes([&](int i) { return -4 * (lefts[i] + model::kBlock); }),
+                         all_lanes(-4 * (top + model::kBlock)));
+    highest =
+        Motions::of(make_lanes([&](int i) { return 4 * model::kBlock * (columns - first - i); }),
+                    all_lanes(4 * model::kBlock * (level.rows - y)));
+
     const ptrdiff_t stride = level.stride;
-    for (int i = 0; i < count; ++i) own[i] = Tile::load(frame + places[i], stride);
+    for (int i = 0; i < count; i += 2) Tile::load_pair(frame + places[i], stride, &own[i]);
+    if (inside) own[count - 1] = Tile::load(frame + places[count - 1], stride);
   }
 
-  /// `value(i)` is asked only for the blocks that exist.
-  template <typename Value>
-  [[nodiscard]] HWY_INLINE MotionLanes gather(const Value& value) const {
-    std::array<model::Motion, kRunBlocks> motions{};
-    for (int i = 0; i < count; ++i) motions[i] = value(i);
-    return MotionLanes::make([&](int i) { return motions[i]; });
+  /// So that each match at least touches the picture.
+  [[nodiscard]] HWY_INLINE Motions clamped(const Motions& motions) const {
+    return motions.clamped(lowest, highest);
   }
 
-  /// Calls `action(i)` for each block whose lane in `wanted` is positive, and returns whether there
-  /// are any.
+  /// Calls `action(i)` for each block in the mask, and returns whether there are any.
   template <typename Action>
   HWY_INLINE bool for_each(const Lanes& wanted, const Action& action) const {
     const hwy::HWY_NAMESPACE::CappedTag<int32_t, 8> lanes;
     uint64_t chosen = 0;
     for (size_t i = 0; i < kRunBlocks; i += MaxLanes(lanes)) {
       std::array<uint8_t, 8> bits{};
-      StoreMaskBits(lanes, Gt(LoadU(lanes, &wanted[i]), Zero(lanes)), bits.data());
+      StoreMaskBits(lanes, Lt(LoadU(lanes, &wanted[i]), Zero(lanes)), bits.data());
       chosen |= uint64_t{bits[0]} << i;
     }
     chosen &= (uint64_t{1} << count) - 1;
@@ -101,18 +91,9 @@ struct BlockRun {
     return chosen != 0;
   }
 
-  /// Prefetches the next row of blocks in `planes` planes. The hardware prefetcher misses reads
-  /// that hop between eight rows, though those rows are contiguous.
-  HWY_INLINE void prefetch_next_row(const uint8_t* frame, const model::Level& level, int planes,
-                                    int rows_down) const {
-    const int row = model::clamp(model::kBlock * next + rows_down, 0, model::kBlock * level.rows);
-    const uint8_t* start = frame + level.origin + row * level.stride + 64 * first;
-    const int lines =
-        first + count < level.columns ? count : count + 2 * model::kPad / model::kBlock;
-    for (int plane = 0; plane < planes; ++plane) {
-      for (int line = 0; line < lines; ++line)
-        __builtin_prefetch(start + plane * level.plane_bytes + 64 * line, 0, 2);
-    }
+  [[nodiscard]] HWY_INLINE NextRow next_row(const uint8_t* frame, const model::Level& level,
+                                            int planes = 1, int rows_down = 0) const {
+    return {frame, level, model::kBlock * next + rows_down, first, count, planes};
   }
 
   const int first;
@@ -122,6 +103,8 @@ struct BlockRun {
   const int count;
   const int block;  ///< The first one's index in the job's arrays.
   Lanes places;     ///< Each block's byte offset in a frame's pyramid.
+  Motions lowest;
+  Motions highest;
   std::array<Tile, kRunBlocks> own;
 };
 
@@ -130,18 +113,16 @@ template <typename Tile>
 class MatchLanes {
  public:
   HWY_INLINE MatchLanes(const uint8_t* reference, const model::Level& level, const Lanes& places,
-                        const MotionLanes& motion)
-      : reference_(reference), stride_(level.stride) {
-    const model::Level own_level = level;
-    for (int i = 0; i < kRunBlocks; ++i) {
-      before_[i] = places[i] + model::half_pixel_offset(own_level, motion.x[i], motion.y[i], 0);
-      after_[i] = places[i] + model::half_pixel_offset(own_level, motion.x[i], motion.y[i], 1);
-    }
-  }
+                        const MotionsFor<Tile>& motions)
+      : reference_(reference),
+        stride_(level.stride),
+        before_(motions.half_pixel_offsets(level, places)),
+        after_((motions + MotionsFor<Tile>::all(1, 1)).half_pixel_offsets(level, places)) {}
 
   HWY_INLINE Tile operator[](int i) const {
-    return Tile::load(reference_ + before_[i], stride_)
-        .average(Tile::load(reference_ + after_[i], stride_));
+    const Tile before = Tile::load(reference_ + before_[i], stride_);
+    return before_[i] == after_[i] ? before
+                                   : before.average(Tile::load(reference_ + after_[i], stride_));
   }
 
  private:

@@ -18,11 +18,10 @@ void write_array(std::byte* start, int count, Value value) {
 
 }  // namespace
 
-void export_vectors(const Match* matches, int count, Motion* field) {
+void export_vectors(const Motion* motions, int count, Motion* field) {
   for (int block = 0; block < count; ++block) {
-    field[block] = matches != nullptr
-                       ? make_motion(2 * matches[block].motion.x, 2 * matches[block].motion.y)
-                       : Motion{};
+    field[block] =
+        motions != nullptr ? make_motion(2 * motions[block].x, 2 * motions[block].y) : Motion{};
   }
 }
 
@@ -30,14 +29,19 @@ void export_blocks(const PlannedBlocks& frame, int strength, const ExportLayout&
                    std::byte* results) {
   const Level& level = frame.inputs.level;
   const int blocks = block_count(level);
-  const BlockStats* stats = frame.inputs.stats;
-  const Choice* choices = frame.choices;
+  const StatsArrays stats = frame.inputs.stats;
+  const ChoiceArrays choices = frame.choices;
   write_array<float>(results + layout.aq_offsets, blocks,
                      [&](int block) { return stats[block].aq_offset * 0x1p-8F; });
-  write_array<float>(results + layout.propagation_offsets, blocks, [&](int block) {
-    return propagation_offset(stats[block], frame.propagate_in[block], frame.duration, strength) *
-           0x1p-8F;
-  });
+  for (int y = 0; y < level.rows; ++y) {
+    const int first = y * level.columns;
+    const uint32_t* amounts = frame.propagate_in + amount_index(level, 0, y);
+    write_array<float>(
+        results + layout.propagation_offsets + first * sizeof(float), level.columns, [&](int x) {
+          return propagation_offset(stats[first + x], amounts[x], frame.duration, strength) *
+                 0x1p-8F;
+        });
+  }
   write_array<uint16_t>(results + layout.intra_costs, blocks,
                         [&](int block) { return stats[block].intra_cost; });
   write_array<uint16_t>(results + layout.inter_costs, blocks,

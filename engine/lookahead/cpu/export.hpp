@@ -8,8 +8,8 @@
 
 namespace cllookahead::cpu {
 
-/// At full size. All zero if `matches` is null.
-void export_vectors(const model::Match* matches, int count, model::Motion* field);
+/// At full size. All zero if `motions` is null.
+void export_vectors(const model::Motion* motions, int count, model::Motion* field);
 
 /// All but the vectors.
 void export_blocks(const PlannedBlocks& frame, int strength, const model::ExportLayout& layout,

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
-#include "engine/core/luma.hpp"
-#include "engine/core/rounding.hpp"
+#include "engine/lookahead/cpu/intra_quartets.hpp"
 #include "engine/lookahead/cpu/routines.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -15,100 +15,56 @@ namespace cllookahead::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// A row of blocks, with the line above it and one block to either side. It is transposed: each
-/// pixel position has an array over the blocks.
-class TransposedRow {
- public:
-  TransposedRow(const uint8_t* first_block, ptrdiff_t stride, int columns) {
-    using model::kBlock;
-    const int count = round_up(columns + 2, kStep);
-    for (int y = -1; y < kBlock; ++y) {
-      const uint8_t* __restrict line = first_block + y * stride - kBlock;
-      for (int block = 0; block < count; ++block) {
-        for (int x = 0; x < kBlock; ++x) pixels_[y + 1][x][block] = line[kBlock * block + x];
-      }
-      for (auto& pixel : pixels_[y + 1]) std::fill_n(&pixel[count], kStep, 0);
-    }
-  }
-
-  /// Pixel (x, y) of the blocks from `first` on. It may lie in a neighbour.
-  [[nodiscard]] const uint8_t* at(int first, int x, int y) const {
-    return &pixels_[y + 1][x & 7][first + 1 + (x >> 3)];
-  }
-
- private:
-  static constexpr int kStep = 32;
-  uint8_t pixels_[model::kBlock + 1][model::kBlock]
-                 [kMaxPictureSide / model::kSourceBlock + 2 * kStep];
-};
-
-/// As many neighbouring blocks as a vector has lanes.
+/// As many neighbouring blocks as a vector has lanes. The transform is linear, so its stages along
+/// a row are applied to the blocks and to the predictions apart, once for all modes.
 class IntraLanes {
   using Words = hn::CappedTag<int16_t, 32>;
   using Vector = hn::Vec<Words>;
 
-  static constexpr int kPixels = model::kBlock * model::kBlock;
-  // `samples_` holds the filtered taps in diagonal_tap's order, then the edge, DC and the plane.
-  static constexpr int kEdge = 2 * model::kEdgeLength;
-  static constexpr int kMean = kEdge + model::kEdgeLength;
-  static constexpr int kPlane = kMean + 1;
-
-  /// For each mode and pixel, the offset in bytes of the sample that predicts it.
-  static constexpr auto sources() {
-    using namespace model;
-    std::array<std::array<uint16_t, kPixels>, kIntraModes> offsets{};
-    for (int mode = 0; mode < kIntraModes; ++mode) {
-      for (int i = 0; i < kPixels; ++i) {
-        int sample = diagonal_tap(mode, i % kBlock, i / kBlock);
-        if (mode == kIntraDc) sample = kMean;
-        if (mode == kIntraHorizontal) sample = kEdge + kEdgeCorner - 1 - i / kBlock;
-        if (mode == kIntraVertical) sample = kEdge + kEdgeTop + i % kBlock;
-        if (mode == kIntraPlane) sample = kPlane + i;
-        offsets[mode][i] = sample * sizeof(Vector);
-      }
-    }
-    return offsets;
-  }
-
  public:
   static constexpr int kCount = hn::MaxLanes(Words());
 
-  HWY_INLINE IntraLanes(const TransposedRow& row, int first) {
+  HWY_INLINE IntraLanes(const uint8_t* first_block, ptrdiff_t stride) {
     using namespace model;
-    const auto pixel = [&](int x, int y) HWY_ATTR {
-      return hn::PromoteTo(Words(), hn::LoadU(hn::Rebind<uint8_t, Words>(), row.at(first, x, y)));
-    };
-    for (int i = 0; i < kPixels; ++i) own_[i] = pixel(i % kBlock, i / kBlock);
-    Vector* edge = samples_ + kEdge;
-    for (int i = 0; i < kEdgeCorner; ++i) edge[i] = pixel(-1, kEdgeCorner - 1 - i);
-    for (int i = kEdgeCorner; i < kEdgeLength; ++i) edge[i] = pixel(i - kEdgeTop, -1);
-
-    Vector smoothed[kEdgeLength];
-    smooth(edge, smoothed);
-    smooth(smoothed, samples_);
-    for (int i = 0; i < kEdgeLength; ++i) {
-      samples_[kEdgeLength + i] = rounded<1>(smoothed[max(i - 1, 0)] + smoothed[i]);
+    Vector samples[IntraQuartets::kSamples];
+    Vector* edge = samples + IntraQuartets::kEdge;
+    Vector row[kBlock];
+    for (int y = -1; y < kBlock; ++y) {
+      load_row(first_block + y * stride - kBlock, row);
+      edge[kEdgeCorner - 1 - y] = row[kBlock - 1];
     }
-    Vector sum = all(0);
-    for (int i = 0; i < kBlock; ++i) sum = sum + edge[i] + edge[kEdgeTop + i];
-    samples_[kMean] = rounded<4>(sum);
-    fill_plane();
+    load_row(first_block - stride, edge + kEdgeTop);
+    load_row(first_block - stride + kBlock, edge + kEdgeTop + kBlock);
+    for (int y = 0; y < kBlock; ++y) {
+      load_row(first_block + y * stride, row);
+      transform(row[0], row[1], row[2], row[3], own_[y]);
+      transform(row[4], row[5], row[6], row[7], own_[kBlock + y]);
+    }
+
+    filter_edge(edge, samples);
+    fill_plane(edge, samples + IntraQuartets::kPlane);
+#pragma GCC unroll 128
+    for (int i = 0; i < kIntraQuartets.count; ++i) {
+      const auto [a, b, c, d] = kIntraQuartets.samples[i];
+      transform(samples[a], samples[b], samples[c], samples[d], predicted_[i]);
+    }
   }
 
-  HWY_INLINE void store_least_satds(int modes, int16_t* satds) const {
-    static constexpr auto kSources = sources();
+  HWY_INLINE void store_least_costs(int modes, int16_t* costs) const {
     Vector least = all(INT16_MAX);
     for (int mode = 0; mode < modes; ++mode) {
-      Vector sum = all(0);
-      for (const int corner : {0, 4, 32, 36}) {
-        sum = sum + quadrant_satd(own_ + corner, &kSources[mode][corner]);
+      Vector sum = all(model::kIntraPenalty);
+      for (int top = 0; top < IntraQuartets::kInBlock; top += 4) {
+        sum = sum + quadrant_satd(own_ + top, &kIntraQuartets.of_mode[mode][top]);
       }
       least = hn::Min(least, sum);
     }
-    hn::StoreU(least, Words(), satds);
+    hn::StoreU(least, Words(), costs);
   }
 
  private:
+  using Quartet = Vector[4];
+
   static HWY_INLINE Vector all(int value) { return hn::Set(Words(), static_cast<int16_t>(value)); }
 
   template <int Bits>
@@ -116,18 +72,52 @@ class IntraLanes {
     return hn::ShiftRight<Bits>(sum + all(1 << (Bits - 1)));
   }
 
-  static HWY_INLINE void smooth(const Vector* from, Vector* to) {
-    using namespace model;
-    for (int i = 0; i < kEdgeLength; ++i) {
-      to[i] =
-          rounded<2>(from[max(i - 1, 0)] + from[i] + from[i] + from[min(i + 1, kEdgeLength - 1)]);
+  /// A vector for each of the eight pixels in one row of the blocks.
+  static HWY_INLINE void load_row(const uint8_t* pixels, Vector* row) {
+    constexpr int kLow = std::endian::native == std::endian::little ? 0 : 1;
+    const hn::RebindToUnsigned<Words> words;
+    hn::Vec<decltype(words)> pairs[4];
+    hn::LoadInterleaved4(words, reinterpret_cast<const uint16_t*>(pixels), pairs[0], pairs[1],
+                         pairs[2], pairs[3]);
+    for (int i = 0; i < 4; ++i) {
+      row[2 * i + kLow] = hn::BitCast(Words(), pairs[i]) & all(0xff);
+      row[2 * i + 1 - kLow] = hn::BitCast(Words(), hn::ShiftRight<8>(pairs[i]));
     }
   }
 
-  /// As `model::fit_plane`, but within 16 bits.
-  HWY_INLINE void fill_plane() {
+  static HWY_INLINE void transform(Vector a, Vector b, Vector c, Vector d, Quartet& result) {
+    result[0] = (a + b) + (c + d);
+    result[1] = (a + b) - (c + d);
+    result[2] = (a - b) + (c - d);
+    result[3] = (a - b) - (c - d);
+  }
+
+  static HWY_INLINE void smooth(const Vector* from, Vector* to) {
     using namespace model;
-    const Vector* edge = samples_ + kEdge;
+#pragma GCC unroll 32
+    for (int i = 0; i < kEdgeLength; ++i) {
+      to[i] = rounded<2>((from[max(i - 1, 0)] + from[i]) +
+                         (from[i] + from[min(i + 1, kEdgeLength - 1)]));
+    }
+  }
+
+  static HWY_INLINE void filter_edge(const Vector* edge, Vector* samples) {
+    using namespace model;
+    Vector smoothed[kEdgeLength];
+    smooth(edge, smoothed);
+    smooth(smoothed, samples);
+#pragma GCC unroll 32
+    for (int i = 0; i < kEdgeLength; ++i) {
+      samples[kEdgeLength + i] = rounded<1>(smoothed[max(i - 1, 0)] + smoothed[i]);
+    }
+    Vector sum = all(0);
+    for (int i = 0; i < kBlock; ++i) sum = sum + edge[i] + edge[kEdgeTop + i];
+    samples[IntraQuartets::kMean] = rounded<4>(sum);
+  }
+
+  /// As `model::fit_plane`, but within 16 bits.
+  static HWY_INLINE void fill_plane(const Vector* edge, Vector* plane) {
+    using namespace model;
     const auto slope = [&](int sign) HWY_ATTR {
       const Vector* middle = edge + kEdgeCorner + 4 * sign;
       Vector sum = all(0);
@@ -140,51 +130,36 @@ class IntraLanes {
     for (int y = 0; y < kBlock; ++y, left = left + down) {
       Vector value = left;
       for (int x = 0; x < kBlock; ++x, value = value + across) {
-        samples_[kPlane + y * kBlock + x] = hn::Clamp(hn::ShiftRight<5>(value), all(0), all(255));
+        plane[y * kBlock + x] = hn::Clamp(hn::ShiftRight<5>(value), all(0), all(255));
       }
     }
   }
 
   /// The last Hadamard stage is skipped, as |a + b| + |a - b| = 2 max(|a|, |b|).
-  [[nodiscard]] HWY_INLINE Vector quadrant_satd(const Vector* own, const uint16_t* sources) const {
-    const auto* samples = reinterpret_cast<const std::byte*>(samples_);
-    Vector rows[4][4];
-    for (int y = 0; y < 4; ++y) {
-      const auto residual = [&](int x) HWY_ATTR {
-        const int i = y * model::kBlock + x;
-        return own[i] - *reinterpret_cast<const Vector*>(samples + sources[i]);
-      };
-      const Vector left_sum = residual(0) + residual(1);
-      const Vector left_difference = residual(0) - residual(1);
-      const Vector right_sum = residual(2) + residual(3);
-      const Vector right_difference = residual(2) - residual(3);
-      rows[y][0] = left_sum + right_sum;
-      rows[y][1] = left_sum - right_sum;
-      rows[y][2] = left_difference + right_difference;
-      rows[y][3] = left_difference - right_difference;
-    }
+  [[nodiscard]] HWY_INLINE Vector quadrant_satd(const Quartet* own, const uint8_t* numbers) const {
     Vector sum = all(0);
     for (int x = 0; x < 4; ++x) {
-      sum = sum + hn::Max(hn::Abs(rows[0][x] + rows[1][x]), hn::Abs(rows[2][x] + rows[3][x])) +
-            hn::Max(hn::Abs(rows[0][x] - rows[1][x]), hn::Abs(rows[2][x] - rows[3][x]));
+      Vector rows[4];
+      for (int y = 0; y < 4; ++y) rows[y] = own[y][x] - predicted_[numbers[y]][x];
+      sum = sum + hn::Max(hn::Abs(rows[0] + rows[1]), hn::Abs(rows[2] + rows[3])) +
+            hn::Max(hn::Abs(rows[0] - rows[1]), hn::Abs(rows[2] - rows[3]));
     }
     return sum;
   }
 
-  Vector own_[kPixels];
-  Vector samples_[kPlane + kPixels];
+  Quartet own_[IntraQuartets::kInBlock];
+  Quartet predicted_[kIntraQuartets.count];
 };
 
 inline void intra_row(const uint8_t* frame, const model::Level& level, int y, int modes,
-                      model::BlockStats* stats) {
+                      uint16_t* costs) {
   const int columns = level.columns;
-  const TransposedRow row(frame + block_offset(level, 0, y), level.stride, columns);
   for (int first = 0; first < columns; first += IntraLanes::kCount) {
-    std::array<int16_t, IntraLanes::kCount> satds;
-    IntraLanes(row, first).store_least_satds(modes, satds.data());
-    for (int i = 0; i < model::min(IntraLanes::kCount, columns - first); ++i) {
-      stats[y * columns + first + i].intra_cost = satds[i] + model::kIntraPenalty;
-    }
+    std::array<int16_t, IntraLanes::kCount> least;
+    IntraLanes(frame + block_offset(level, first, y), level.stride)
+        .store_least_costs(modes, least.data());
+    std::copy_n(least.begin(), std::min(IntraLanes::kCount, columns - first),
+                costs + y * columns + first);
   }
 }
 

@@ -4,52 +4,49 @@
 
 #include <array>
 
-#include "engine/core/luma.hpp"
+#include "engine/lookahead/cpu/next_row.hpp"
 #include "engine/lookahead/cpu/routines.hpp"
+#include "engine/simd/plain_tile.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
 
 template <typename Tile>
 void halve_row(const LumaStrip& source, const model::Level& level, int y, int aq_strength,
-               uint8_t* frame, model::BlockStats* stats) {
+               uint8_t* frame, StatsArrays stats, LumaSums& sums) {
   using namespace model;
   const auto [pixels, stride, first, end] = source;
+  const int count = end - first;
   for (int row = 0; row < kSourceBlock; ++row) {
+    const uint8_t* upper = pixels + row * stride;
+    for (int x = 0; x < count * kSourceBlock; x += NextRow::kLine)
+      __builtin_prefetch(upper + (kSourceBlock + 1) * stride + x, 0, 2);
     uint8_t* whole = frame + block_offset(level, first, y) + row / 2 * level.stride +
                      row % 2 * 2 * level.plane_bytes;
-    Tile::halve(pixels + row * stride, pixels + (row + 1) * stride, (end - first) * kBlock, whole,
-                whole + level.plane_bytes);
+    Tile::halve(upper, upper + stride, count * kBlock, whole, whole + level.plane_bytes);
   }
-  // Halving is bound by memory and summing is not, so each block prefetches its share of the next
-  // row: one cache line of each phase, and four of the luma.
-  const uint8_t* next_blocks = frame + block_offset(level, 0, y + 1);
-  const uint8_t* next_luma = pixels + (kSourceBlock + 1) * stride;
-  for (int x = first; x < end; ++x) {
-    for (int i = 0; i < kPhases; ++i) {
-      __builtin_prefetch(next_blocks + i * level.plane_bytes + 64 * x, 0, 2);
-      __builtin_prefetch(next_luma + (x % 4 * 4 + i) * stride + (x - first) / 4 * 64, 0, 2);
-    }
-    const auto [sum, squares] = Tile::sums(pixels + (x - first) * kSourceBlock, stride);
-    stats[y * level.columns + x] = block_stats(sum, squares, aq_strength);
+
+  std::array<BlockSums, kMaxPictureSide / kSourceBlock> blocks;
+  for (int x = 0; x < count; x += 2) Tile::sum_pair(pixels + x * kSourceBlock, stride, &blocks[x]);
+  const NextRow next_blocks(frame, level, kBlock * (y + 1), first, count, kPhases);
+  stats = stats + (y * level.columns + first);
+  for (int x = 0; x < count; ++x) {
+    next_blocks.prefetch(x);
+    const BlockStats block = block_stats(blocks[x].sum, blocks[x].squares, aq_strength);
+    stats.aq_offsets[x] = block.aq_offset;
+    stats.aq_factors[x] = block.aq_factor;
+  }
+  for (int x = 0; x < count; ++x) {
+    sums.sum += blocks[x].sum;
+    sums.squares += blocks[x].squares;
   }
 }
 
-/// The [1 3 3 1] filter. The compiler vectorizes these loops for each target by itself.
-inline void shrink(const model::Level& finer, const model::Level& level, uint8_t* frame) {
-  const int width = level.columns * model::kBlock;
-  const ptrdiff_t stride = finer.stride;
-  std::array<uint16_t, kMaxPictureSide / 2 + 2> columns;
+template <typename Tile>
+void shrink(const model::Level& finer, const model::Level& level, uint8_t* frame) {
   for (int y = 0; y < level.rows * model::kBlock; ++y) {
-    const uint8_t* top = frame + finer.origin + (2 * y - 1) * stride - 1;
-    for (int x = 0; x < 2 * width + 2; ++x) {
-      columns[x] = top[x] + 3 * (top[stride + x] + top[2 * stride + x]) + top[3 * stride + x];
-    }
-    uint8_t* out = frame + level.origin + y * level.stride;
-    for (int x = 0; x < width; ++x) {
-      const uint16_t* four = &columns[2 * x];
-      out[x] = static_cast<uint16_t>(four[0] + 3 * (four[1] + four[2]) + four[3] + 32) >> 6;
-    }
+    Tile::shrink(frame + finer.origin + (2 * y - 1) * finer.stride - 1, finer.stride,
+                 level.columns * model::kBlock, frame + level.origin + y * level.stride);
   }
 }
 

@@ -2,65 +2,53 @@
 
 #include <hwy/highway.h>
 
-#include "engine/lookahead/cpu/block_run-inl.hpp"
+#include <array>
+
+#include "engine/lookahead/cpu/routines.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
 
-inline void propagate_run(const PlannedBlocks& source, bool to_future, int first, int y,
-                          uint32_t* target) {
+inline void propagate_row(const PlannedBlocks& source, bool to_future, int y, uint32_t* target) {
   using namespace model;
-  const int columns = source.inputs.level.columns;
-  const int rows = source.inputs.level.rows;
+  const Level level = source.inputs.level;
   const int past_weight = source.inputs.past_weight;
   const int duration = source.duration;
-  const int count = min(kRunBlocks, columns - first);
-  const int block = y * columns + first;
-  const BlockStats* stats = source.inputs.stats + block;
-  const Choice* choices = source.choices + block;
-  const Match* matches = (to_future ? source.inputs.backward : source.inputs.forward) + block;
-  const uint32_t* propagate_in = source.propagate_in + block;
+  const int first = y * level.columns;
+  const StatsArrays stats = source.inputs.stats + first;
+  const ChoiceArrays choices = source.choices + first;
+  const Motion* searched =
+      (to_future ? source.inputs.backward : source.inputs.forward).motions + first;
+  const uint32_t* propagate_in = source.propagate_in + amount_index(level, 0, y);
 
-  Lanes intra_costs;
-  Lanes aq_factors;
-  std::array<Motion, kRunBlocks> searched;
-  for (int i = 0; i < count; ++i) {
-    intra_costs[i] = stats[i].intra_cost;
-    aq_factors[i] = stats[i].aq_factor;
-    searched[i] = matches[i].motion;
+  // One loop for both steps would run out of registers.
+  using Row = std::array<uint32_t, kMaxPictureSide / kSourceBlock>;
+  Row amounts;
+  for (int x = 0; x < level.columns; ++x) {
+    amounts[x] = propagate_amount(stats[x], choices[x], propagate_in[x], duration,
+                                  reference_share(choices.modes[x], past_weight, to_future));
   }
-  // A part that falls outside the picture is added as zero to the nearest block.
-  std::array<Lanes, 4> places;
-  std::array<std::array<uint32_t, kRunBlocks>, 4> parts;
-  for (int i = 0; i < count; ++i) {
-    const BlockStats own{.intra_cost = static_cast<uint16_t>(intra_costs[i]),
-                         .aq_factor = static_cast<uint16_t>(aq_factors[i])};
-    const Choice choice{choices[i].cost, choices[i].mode};
-    const uint32_t amount = propagate_amount(own, choice, propagate_in[i], duration,
-                                             reference_share(choice.mode, past_weight, to_future));
-    const Motion motion = mode_motion(choice.mode, make_motion(searched[i].x, searched[i].y));
-    for (int corner = 0; corner < 4; ++corner) {
-      const int column = first + i + (motion.x >> 5) + (corner & 1);
-      const int row = y + (motion.y >> 5) + (corner >> 1);
-      const int nearest_column = clamp(column, 0, columns - 1);
-      const int nearest_row = clamp(row, 0, rows - 1);
-      const uint32_t inside = ((column ^ nearest_column) | (row ^ nearest_row)) == 0 ? ~0U : 0;
-      places[corner][i] = nearest_row * columns + nearest_column;
-      parts[corner][i] = overlap_amount(amount, motion, corner & 1, corner >> 1) & inside;
-    }
+  Row places;
+  std::array<Row, 4> parts;
+  for (int x = 0; x < level.columns; ++x) {
+    const Motion motion = mode_motion(choices.modes[x], make_motion(searched[x].x, searched[x].y));
+    places[x] = amount_index(level, clamp(x + (motion.x >> 5), -2, level.columns),
+                             clamp(y + (motion.y >> 5), -2, level.rows));
+    for (int corner = 0; corner < 4; ++corner)
+      parts[corner][x] = overlap_amount(amounts[x], motion, corner & 1, corner >> 1);
   }
-  for (int corner = 0; corner < 4; ++corner) {
-    for (int i = 0; i < count; ++i) target[places[corner][i]] += parts[corner][i];
+  uint32_t* below = target + amount_index(level, 0, 1) - amount_index(level, 0, 0);
+  for (int x = 0; x < level.columns; ++x) {
+    const size_t place = places[x];
+    target[place] += parts[0][x];
+    below[place] += parts[2][x];
+    target[place + 1] += parts[1][x];
+    below[place + 1] += parts[3][x];
   }
 }
 
 inline void propagate(const PlannedBlocks& source, bool to_future, uint32_t* target) {
-  const model::Level& level = source.inputs.level;
-  for (int y = 0; y < level.rows; ++y) {
-    for (int first = 0; first < level.columns; first += kRunBlocks) {
-      propagate_run(source, to_future, first, y, target);
-    }
-  }
+  for (int y = 0; y < source.inputs.level.rows; ++y) propagate_row(source, to_future, y, target);
 }
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE

@@ -34,21 +34,24 @@ void Pyramid::halve(const LumaView& luma, int aq_strength, int first, int end) c
   // One row more than is filled, for the vector loads that run past the last.
   std::vector<uint8_t> padded((kSourceBlock + 2) * stride);
   for (int y = first; y < end; ++y) {
-    // 8-bit planar luma is read in place, in pairs of blocks. Halving reads one pixel past a block,
-    // so blocks at the right and bottom edges go through a padded copy.
+    // 8-bit planar luma is read in place, four blocks at a time. Halving reads one pixel past a
+    // block, so blocks at the right and bottom edges go through a padded copy.
     const int top = y * kSourceBlock;
     const bool in_place = luma.is_plain() && top + kSourceBlock < luma.size.height;
-    const int split = in_place ? (luma.size.width - 1) / (2 * kSourceBlock) * 2 : 0;
+    const int split = in_place ? (luma.size.width - 1) / (4 * kSourceBlock) * 4 : 0;
+    row_sums[y] = {};
     routines.halve_row({luma.data + top * luma.stride, luma.stride, 0, split}, base, y, aq_strength,
-                       frame, stats);
+                       frame, stats, row_sums[y]);
 
     const int left = split * kSourceBlock;
     const LumaView rest = luma.part(left, 0, {luma.size.width - left, luma.size.height});
     for (int row = 0; row <= kSourceBlock; ++row) {
+      // `halve_row` prefetches only what it reads in place.
+      __builtin_prefetch(rest.data + (top + kSourceBlock + row) * luma.stride);
       read_padded_row(rest, top + row, {&padded[row * stride], stride - left});
     }
     routines.halve_row({padded.data(), geometry.staged_stride, split, base.columns}, base, y,
-                       aq_strength, frame, stats);
+                       aq_strength, frame, stats, row_sums[y]);
   }
 }
 
@@ -63,9 +66,9 @@ Moments Pyramid::complete() const {
   }
   uint64_t sum = 0;
   uint64_t squares = 0;
-  for (const BlockStats& block : std::span(stats, geometry.blocks())) {
-    sum += block.luma_sum;
-    squares += block.luma_squares;
+  for (const LumaSums& row : std::span(row_sums, levels[0].rows)) {
+    sum += row.sum;
+    squares += row.squares;
   }
   return frame_moments(sum, squares, block_count(levels[0]));
 }

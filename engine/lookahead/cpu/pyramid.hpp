@@ -15,7 +15,8 @@ struct Pyramid {
   const Routines& routines;
   const Geometry& geometry;
   uint8_t* frame;
-  model::BlockStats* stats;
+  StatsArrays stats;
+  LumaSums* row_sums;  ///< One a row of blocks.
 };
 
 }  // namespace cllookahead::cpu

@@ -8,6 +8,7 @@
 #define HWY_TARGET_INCLUDE "engine/lookahead/cpu/routines.cpp"
 #include <hwy/foreach_target.h>
 
+#include "engine/lookahead/cpu/chain-inl.hpp"
 #include "engine/lookahead/cpu/intra-inl.hpp"
 #include "engine/lookahead/cpu/light-inl.hpp"
 #include "engine/lookahead/cpu/modes-inl.hpp"
@@ -23,14 +24,15 @@ template <typename Tile>
 constexpr Routines routines_on(const char* name) {
   return {name,
           halve_row<Tile>,
-          shrink,
+          shrink<Tile>,
           intra_row,
           scan<Tile>,
+          chain_row,
           fade_helps<Tile>,
           refine<Tile>,
           refine_row_finely<Tile>,
           score_row<Tile>,
-          count_bits_row,
+          count_bits_row<MotionsFor<Tile>>,
           choose_row<Tile>,
           propagate,
           discount_light<Tile>};

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "engine/core/luma.hpp"
+#include "engine/lookahead/cpu/block_arrays.hpp"
+#include "engine/lookahead/cpu/motion_field.hpp"
 #include "kernels/lookahead/model.h"
 
 namespace cllookahead::cpu {
@@ -25,6 +28,11 @@ struct LumaStrip {
   int end;
 };
 
+struct LumaSums {
+  uint64_t sum = 0;
+  uint64_t squares = 0;
+};
+
 /// One search at one level. The frames are whole pyramids.
 struct SearchPass {
   const uint8_t* frame;
@@ -36,9 +44,15 @@ struct SearchPass {
 
 /// The vectors that a pass starts from. `shift` is 1 if they are from the next coarser level.
 struct SourceField {
-  const model::Motion* motion;
-  model::Level level;
+  const MotionField& motions;
   int shift;
+};
+
+/// The vectors between neighbouring frames, in the order that leads to a reference.
+struct Chain {
+  std::span<const model::Motion* const> steps;
+  int onward;  ///< 1 if they point towards it, and else -1.
+  model::Level base;
 };
 
 /// One of a job's rows of blocks.
@@ -54,12 +68,12 @@ constexpr BlockRow row_in(model::RowSet rows, int index, bool sampled = false) {
   return {y, index, y + rows.step, !sampled && y > 0};
 }
 
-/// A cost job with its slots resolved to pointers. The matches of a missing reference are null.
+/// A cost job with its slots resolved to pointers.
 struct CostInputs {
   model::Level level;
-  const model::BlockStats* stats;
-  const model::Match* forward;
-  const model::Match* backward;
+  StatsArrays stats;
+  MatchArrays forward;
+  MatchArrays backward;
   const uint8_t* frame;
   const uint8_t* past;
   const uint8_t* future;
@@ -67,10 +81,20 @@ struct CostInputs {
   int lambda;
 };
 
+/// A frame's propagate amounts have a border of two blocks, for what falls outside the picture. The
+/// right border of one row is the left border of the next.
+constexpr int amount_index(const model::Level& level, int x, int y) {
+  return (y + 2) * (level.columns + 2) + x + 2;
+}
+
+constexpr int amount_count(const model::Level& level) {
+  return amount_index(level, 0, level.rows + 2);
+}
+
 /// A frame's blocks with their planned references, as MB-tree propagation reads them.
 struct PlannedBlocks {
   CostInputs inputs;
-  const model::Choice* choices;
+  ChoiceArrays choices;
   const uint32_t* propagate_in;
   int duration;
 };
@@ -80,26 +104,29 @@ struct Routines {
   const char* name;
 
   void (*halve_row)(const LumaStrip& source, const model::Level& level, int y, int aq_strength,
-                    uint8_t* frame, model::BlockStats* stats);
+                    uint8_t* frame, StatsArrays stats, LumaSums& sums);
   /// Fills `level`, but for its padding.
   void (*shrink)(const model::Level& finer, const model::Level& level, uint8_t* frame);
   void (*intra_row)(const uint8_t* frame, const model::Level& level, int y, int modes,
-                    model::BlockStats* stats);
+                    uint16_t* costs);
 
-  void (*scan)(const SearchPass& pass, int radius, model::Motion* field);
+  void (*scan)(const SearchPass& pass, int radius, MotionField& field);
+  /// Fills a row of a MotionField with the starting vectors for pyramid level `index`.
+  void (*chain_row)(const Chain& chain, const model::Level& level, int index, int y,
+                    model::Motion* row);
   /// Whether `pass.fade` helps, given the vectors found without it.
-  bool (*fade_helps)(const SearchPass& pass, const model::Motion* field);
-  void (*refine)(const SearchPass& pass, const SourceField& source, model::Motion* field);
+  bool (*fade_helps)(const SearchPass& pass, const MotionField& field);
+  void (*refine)(const SearchPass& pass, const SourceField& source, MotionField& field);
   void (*refine_row_finely)(const SearchPass& pass, const SourceField& source, BlockRow row,
-                            model::Motion* field);
+                            MotionField& field);
   /// Both need the rows up to this one: `score_row` of `field`, and `count_bits_row` of the
   /// matches.
-  void (*score_row)(const SearchPass& pass, const model::Motion* field, BlockRow row,
-                    model::Match* matches);
-  void (*count_bits_row)(int columns, bool has_upper, model::Match* row);
+  void (*score_row)(const SearchPass& pass, const MotionField& field, BlockRow row,
+                    MatchArrays matches);
+  void (*count_bits_row)(int columns, bool has_upper, MatchArrays row);
 
   /// Fills the row's own `choices`, and adds them to `totals`.
-  void (*choose_row)(const CostInputs& inputs, BlockRow row, model::Choice* choices,
+  void (*choose_row)(const CostInputs& inputs, BlockRow row, ChoiceArrays choices,
                      model::Totals& totals);
   /// Adds the frame's propagate amounts to `target`, the `propagate_in` of one of its references.
   void (*propagate)(const PlannedBlocks& source, bool to_future, uint32_t* target);

@@ -4,9 +4,7 @@
 
 #include <array>
 
-#include "engine/core/luma.hpp"
 #include "engine/lookahead/cpu/block_run-inl.hpp"
-#include "engine/simd/plain_tile.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace cllookahead::cpu::HWY_NAMESPACE {
@@ -15,6 +13,8 @@ namespace cllookahead::cpu::HWY_NAMESPACE {
 /// that at level 0.
 template <typename Tile, bool IsFinal>
 class RunSearch {
+  using Motions = MotionsFor<Tile>;
+
  public:
   RunSearch(const SearchPass& pass, int first, BlockRow row)
       : level_(pass.level),
@@ -25,58 +25,69 @@ class RunSearch {
     for (int i = 0; i < run_.count; ++i) run_.own[i] = run_.own[i].weighed(pass.fade.of_block);
   }
 
-  [[nodiscard]] const BlockRun<Tile>& run() const { return run_; }
-  [[nodiscard]] const MotionLanes& best() const { return best_; }
+  [[nodiscard]] const Motions& best() const { return best_; }
 
   void search_whole_pixels(const SourceField& source) {
-    const std::array starts{candidate<0>(source), candidate<1>(source), candidate<2>(source)};
-    for (int i = 0; i < kRunBlocks; ++i) {
-      predictor_.x[i] = model::median(starts[0].x[i], starts[1].x[i], starts[2].x[i]);
-      predictor_.y[i] = model::median(starts[0].y[i], starts[1].y[i], starts[2].y[i]);
-    }
-    for (const MotionLanes& start : starts) offer_start(start);
-    offer_start<IsFinal>(MotionLanes{});
+    const Motions parent = candidate(source, 0, 0);
+    const Motions beside = candidate(source, 1, 0);
+    const Motions above_or_below = candidate(source, 0, 1);
+    predictor_ = Motions::median(parent, beside, above_or_below);
+    start_from(parent);
+    offer_start(beside);
+    offer_start(above_or_below);
+    offer_start<IsFinal>(Motions::all(0, 0));
     if constexpr (!IsFinal) {
-      offer_start(candidate<4>(source));
-      offer_start(candidate<5>(source));
+      offer_start(candidate(source, -1, 0));
+      offer_start(candidate(source, 0, -1));
     }
-    open_ = make_lanes([&](int i) { return IsFinal && model::can_stop_early(cost_[i]) ? 0 : 1; });
+    open_ =
+        make_lanes([&](int i) { return mask_of(!IsFinal || !model::can_stop_early(cost_[i])); });
     // A block that has not moved since it last looked along an axis would see the same again.
     Lanes moved_across = open_;
     Lanes moved_down = open_;
     for (int round = 0; round < model::kStepRounds; ++round) {
-      if (!step_pixel<4, 0>(across_, moved_across, moved_down)) break;
-      step_pixel<0, 4>(down_, moved_down, moved_across);
+      if (!step_pixel<1, 0>(across_, moved_across, moved_down)) break;
+      step_pixel<0, 1>(down_, moved_down, moved_across);
     }
   }
 
   void search_fractions() {
     const ptrdiff_t stride = level_.stride;
-    const Lanes across = make_lanes([&](int i) { return model::downhill(across_[i]); });
-    const Lanes down = make_lanes([&](int i) { return model::downhill(down_[i]); });
-    const Lanes whole = offsets_of(best_);
     const uint8_t* reference = reference_;
+    const Lanes across = make_lanes([&](int i) { return model::downhill(across_[i]); });
+    const Motions quarter_across = best_ + along<1, 0>(across);
+    const Motions half_across = best_ + along<2, 0>(across);
+    const Lanes wholes = best_.whole_pixel_offsets(level_, run_.places);
     const uint8_t* horizontal = reference + level_.plane_bytes;
-    Lanes halves = make_lanes([](int) { return kUntried; });
-    Lanes quarters = halves;
+    std::array<std::array<Tile, 2>, kRunBlocks> samples;
+    Lanes halves = all_lanes(kUntried);
+    Lanes quarters = all_lanes(kUntried);
     const bool any = run_.for_each(open_, [&](int i) {
-      const Tile half = Tile::load(horizontal + whole[i] + (across[i] >> 1), stride);
-      const SadPair sads =
-          run_.own[i].sads(half, half.average(Tile::load(reference + whole[i], stride)));
+      const Tile half = Tile::load(horizontal + wholes[i] + (across[i] >> 1), stride);
+      const Tile whole = Tile::load(reference + wholes[i], stride);
+      samples[i] = {whole, half};
+      const SadPair sads = run_.own[i].sads(half, half.average(whole));
       halves[i] = sads.first;
       quarters[i] = sads.second;
     });
     if (!any) return;
-    const MotionLanes start = best_;
-    take_if_cheaper(moved(start, across, 2, 0), halves);
-    take_if_cheaper(moved(start, across, 1, 0), quarters);
+    take_if_cheaper(half_across, halves);
+    take_if_cheaper(quarter_across, quarters);
 
-    const MotionLanes half_down = moved(best_, down, 0, 2);
-    const MotionLanes quarter_down = moved(best_, down, 0, 1);
-    const MatchLanes<Tile> half(reference, level_, run_.places, half_down);
-    const MatchLanes<Tile> quarter(reference, level_, run_.places, quarter_down);
+    // Each of the two matches is the mean of two half-pixel samples, and they have one in common.
+    const Lanes down = make_lanes([&](int i) { return model::downhill(down_[i]); });
+    const Motions quarter_down = best_ + along<0, 1>(down);
+    const Motions half_down = best_ + along<0, 2>(down);
+    const Motions ahead = along<1, 0>(make_lanes([&](int i) { return down[i] > 0 ? 1 : 0; }));
+    const Motions behind = along<1, 0>(make_lanes([&](int i) { return down[i] < 0 ? 1 : 0; }));
+    const Lanes shared = (half_down + ahead).half_pixel_offsets(level_, run_.places);
+    const Lanes of_half = (half_down + behind).half_pixel_offsets(level_, run_.places);
+    const Lanes of_quarter = (best_ + behind).half_pixel_offsets(level_, run_.places);
     run_.for_each(open_, [&](int i) {
-      const SadPair sads = run_.own[i].sads(half[i], quarter[i]);
+      const Tile both = Tile::load(reference + shared[i], stride);
+      const SadPair sads =
+          run_.own[i].sads(both.average(Tile::load(reference + of_half[i], stride)),
+                           both.average(samples[i][of_quarter[i] != wholes[i] ? 1 : 0]));
       halves[i] = sads.first;
       quarters[i] = sads.second;
     });
@@ -85,14 +96,10 @@ class RunSearch {
   }
 
   void estimate_fractions() {
-    for (int i = 0; i < kRunBlocks; ++i) {
-      best_.x[i] += model::estimated_fraction(across_[i], cost_[i]);
-      best_.y[i] += model::estimated_fraction(down_[i], cost_[i]);
-    }
-  }
-
-  void store(model::Motion* field) const {
-    for (int i = 0; i < run_.count; ++i) field[run_.block + i] = best_[i];
+    const auto fractions = [&](const SideCostLanes& sides) HWY_ATTR {
+      return make_lanes([&](int i) { return model::estimated_fraction(sides[i], cost_[i]); });
+    };
+    best_ = best_ + Motions::of(fractions(across_), fractions(down_));
   }
 
  private:
@@ -105,56 +112,71 @@ class RunSearch {
     Lanes plus{};
   };
 
-  template <int Number>
-  [[nodiscard]] MotionLanes candidate(const SourceField& shared_source) const {
-    const SourceField source = shared_source;
-    const Lanes indices = make_lanes([&](int i) {
-      return model::candidate_index(Number, source.level, source.shift, run_.first + i, run_.index);
-    });
-    const MotionLanes raw = run_.gather([&](int i) { return source.motion[indices[i]]; });
-    return MotionLanes::make([&](int i) {
-      return model::candidate_motion(raw[i], source.shift, level_, run_.first + i, run_.y);
-    });
+  /// As `model::candidate_index` and `candidate_motion`. On each axis, 1 takes the nearer neighbour
+  /// and -1 the farther.
+  [[nodiscard]] HWY_INLINE Motions candidate(const SourceField& source, int across,
+                                             int down) const {
+    const model::Motion* parents =
+        source.motions.row((run_.index >> source.shift) + (run_.index % 2 != 0 ? down : -down)) +
+        (run_.first >> source.shift);
+    return run_.clamped(Motions::alternate(parents - across, parents + across, source.shift)
+                            .whole_pixels(source.shift));
   }
 
-  static HWY_INLINE MotionLanes moved(const MotionLanes& from, const Lanes& signs, int dx, int dy) {
-    return {make_lanes([&](int i) { return from.x[i] + signs[i] * dx; }),
-            make_lanes([&](int i) { return from.y[i] + signs[i] * dy; })};
-  }
-
-  [[nodiscard]] HWY_INLINE Lanes offsets_of(const MotionLanes& motion) const {
-    return make_lanes([&](int i) {
-      return run_.places[i] + whole_pixel_offset(level_, motion.x[i], motion.y[i]);
-    });
-  }
-
-  [[nodiscard]] HWY_INLINE int price(int i, int x, int y) const {
-    return lambda_ * (model::difference_bits(x - predictor_.x[i]) +
-                      model::difference_bits(y - predictor_.y[i]));
+  template <int Dx, int Dy>
+  static HWY_INLINE Motions along(const Lanes& steps) {
+    return Motions::of(make_lanes([&](int i) { return Dx * steps[i]; }),
+                       make_lanes([&](int i) { return Dy * steps[i]; }));
   }
 
   /// A favoured vector is taken unless the best so far beats it by the noise margin.
   template <bool Favoured = false>
-  void take_if_cheaper(const MotionLanes& __restrict motion, const Lanes& __restrict sads) {
+  HWY_INLINE void take_if_cheaper(const Motions& motions, const Lanes& sads) {
+    const Lanes prices = motions.prices(predictor_, lambda_);
+    Lanes taken;
     for (int i = 0; i < kRunBlocks; ++i) {
-      const int cost = sads[i] + price(i, motion.x[i], motion.y[i]);
-      const int taken = (Favoured ? !model::beats(cost_[i], cost, true) : cost < cost_[i]) ? -1 : 0;
-      best_.x[i] += (motion.x[i] - best_.x[i]) & taken;
-      best_.y[i] += (motion.y[i] - best_.y[i]) & taken;
-      cost_[i] += (cost - cost_[i]) & taken;
+      const int cost = sads[i] + prices[i];
+      taken[i] = mask_of(Favoured ? !model::beats(cost_[i], cost, true) : cost < cost_[i]);
+      cost_[i] += (cost - cost_[i]) & taken[i];
     }
+    best_.take(taken, motions);
+  }
+
+  /// Neighbours mostly start from the same vector, and then one load serves both.
+  void start_from(const Motions& start) {
+    const ptrdiff_t stride = level_.stride;
+    const uint8_t* reference = reference_;
+    const Lanes offsets = start.whole_pixel_offsets(level_, run_.places);
+    Lanes sads{};
+    for (int i = 0; i < run_.count; i += 2) {
+      std::array<Tile, 2> matches;
+      Tile::load_pair(reference + offsets[i], stride, matches.data());
+      sads[i] = run_.own[i].sad(matches[0]);
+      sads[i + 1] = run_.own[i + 1].sad(matches[1]);
+    }
+    Lanes apart;
+    for (int i = 0; i < kRunBlocks; i += 2) {
+      apart[i] = 0;
+      apart[i + 1] = mask_of(offsets[i + 1] != offsets[i] + model::kBlock);
+    }
+    run_.for_each(apart, [&](int i) {
+      sads[i] = run_.own[i].sad(Tile::load(reference + offsets[i], stride));
+    });
+    const Lanes prices = start.prices(predictor_, lambda_);
+    cost_ = make_lanes([&](int i) { return sads[i] + prices[i]; });
+    best_ = start;
   }
 
   template <bool Favoured = false>
-  void offer_start(const MotionLanes& start) {
+  void offer_start(const Motions& start) {
     const ptrdiff_t stride = level_.stride;
     const uint8_t* reference = reference_;
-    const Lanes offsets = offsets_of(start);
-    Lanes sads = make_lanes([](int) { return kUntried; });
-    run_.for_each(make_lanes([&](int i) { return start.differs(best_, i); }), [&](int i) {
+    const Lanes offsets = start.whole_pixel_offsets(level_, run_.places);
+    Lanes sads = all_lanes(kUntried);
+    const bool any = run_.for_each(start.differ(best_), [&](int i) {
       sads[i] = run_.own[i].sad(Tile::load(reference + offsets[i], stride));
     });
-    take_if_cheaper<Favoured>(start, sads);
+    if (any) take_if_cheaper<Favoured>(start, sads);
   }
 
   /// Tries both neighbours along one axis, for the blocks that have moved since they last tried
@@ -164,7 +186,7 @@ class RunSearch {
                   const Lanes& __restrict moved_there) {
     const ptrdiff_t stride = level_.stride;
     const uint8_t* reference = reference_;
-    const Lanes offsets = offsets_of(best_);
+    const Lanes offsets = best_.whole_pixel_offsets(level_, run_.places);
     const Lanes wanted = make_lanes([&](int i) { return moved_here[i] | moved_there[i]; });
     SideCostLanes sads;
     const bool any = run_.for_each(wanted, [&](int i) {
@@ -174,18 +196,18 @@ class RunSearch {
       sads.plus[i] = pair.second;
     });
     if (!any) return false;
+    const SideCostLanes prices{(best_ + Motions::all(-4 * Dx, -4 * Dy)).prices(predictor_, lambda_),
+                               (best_ + Motions::all(4 * Dx, 4 * Dy)).prices(predictor_, lambda_)};
+    Lanes directions;
     for (int i = 0; i < kRunBlocks; ++i) {
-      const int x = best_.x[i];
-      const int y = best_.y[i];
-      sides.minus[i] += (sads.minus[i] + price(i, x - Dx, y - Dy) - sides.minus[i]) & -wanted[i];
-      sides.plus[i] += (sads.plus[i] + price(i, x + Dx, y + Dy) - sides.plus[i]) & -wanted[i];
+      sides.minus[i] += (sads.minus[i] + prices.minus[i] - sides.minus[i]) & wanted[i];
+      sides.plus[i] += (sads.plus[i] + prices.plus[i] - sides.plus[i]) & wanted[i];
       const int least = model::min(sides.minus[i], sides.plus[i]);
-      moved_here[i] = model::beats(least, cost_[i], IsFinal) ? wanted[i] : 0;
-      const int direction = model::downhill(sides[i]) & -moved_here[i];
-      best_.x[i] = x + direction * Dx;
-      best_.y[i] = y + direction * Dy;
-      cost_[i] += (least - cost_[i]) & -moved_here[i];
+      moved_here[i] = mask_of(model::beats(least, cost_[i], IsFinal)) & wanted[i];
+      directions[i] = model::downhill(sides[i]) & moved_here[i];
+      cost_[i] += (least - cost_[i]) & moved_here[i];
     }
+    best_ = best_ + along<4 * Dx, 4 * Dy>(directions);
     return true;
   }
 
@@ -193,106 +215,110 @@ class RunSearch {
   const int lambda_;
   BlockRun<Tile> run_;
   const uint8_t* const reference_;
-  MotionLanes predictor_;
-  /// Starts at (1/4, 0), which no whole-pixel candidate equals, so the first is always measured.
-  MotionLanes best_{make_lanes([](int) { return 1; }), {}};
-  Lanes cost_ = make_lanes([](int) { return kUntried; });
-  Lanes open_;  ///< 0 for the blocks that stop early, and 1 for the others.
+  Motions predictor_;
+  Motions best_;
+  Lanes cost_;
+  Lanes open_;  ///< A mask of the blocks that do not stop early.
   SideCostLanes across_;
   SideCostLanes down_;
 };
 
 template <typename Tile>
-void refine(const SearchPass& pass, const SourceField& source, model::Motion* field) {
+void refine(const SearchPass& pass, const SourceField& source, MotionField& field) {
   for (int y = 0; y < pass.level.rows; ++y) {
     for (int first = 0; first < pass.level.columns; first += kRunBlocks) {
       RunSearch<Tile, false> search(pass, first, row_in({0, pass.level.rows, 1}, y));
       search.search_whole_pixels(source);
       search.estimate_fractions();
-      search.store(field);
+      search.best().store(field.row(y) + first);
     }
+    field.repeat_ends(y);
   }
 }
 
 template <typename Tile>
 void refine_row_finely(const SearchPass& pass, const SourceField& source, BlockRow row,
-                       model::Motion* field) {
+                       MotionField& field) {
   for (int first = 0; first < pass.level.columns; first += kRunBlocks) {
     RunSearch<Tile, true> search(pass, first, row);
-    search.run().prefetch_next_row(pass.frame, pass.level, 1, 0);
     search.search_whole_pixels(source);
-    search.run().prefetch_next_row(pass.reference, pass.level, model::kPhases,
-                                   search.best().y[search.run().count / 2] / 4 + 1);
     search.search_fractions();
-    search.store(field);
+    search.best().store(field.row(row.index) + first);
   }
+  field.repeat_ends(row.index);
+}
+
+/// Fills `satds` for the blocks in the mask, and calls `beside` for each.
+template <typename Tile, typename Beside>
+void score_run(const SearchPass& pass, const BlockRun<Tile>& run, const MotionsFor<Tile>& motions,
+               const Lanes& wanted, Lanes& __restrict satds, const Beside& beside) {
+  const MatchLanes<Tile> match(pass.reference, pass.level, run.places, motions);
+  const bool is_fade = model::is_fade(pass.fade);
+  const model::Weight weight = pass.fade.of_reference;
+  run.for_each(wanted, [&](int i) {
+    beside(i);
+    satds[i] = run.own[i].satd(is_fade ? match[i].weighed(weight) : match[i]);
+  });
 }
 
 /// Scores each block's vector and the median of its neighbours by SATD, and keeps the cheaper.
 template <typename Tile>
-void score_row(const SearchPass& shared_pass, const model::Motion* field, BlockRow at,
-               model::Match* matches) {
-  using namespace model;
-  const SearchPass pass = shared_pass;  // A copy, which no store can alias.
-  const Level level = pass.level;
-  const Motion* row = field + at.index * level.columns;
-  const Motion* above = at.has_upper ? row - level.columns : row;
-  for (int first = 0; first < level.columns; first += kRunBlocks) {
-    const BlockRun<Tile> run(pass.frame, level, first, at);
-    // The run's vectors, with the one before and the one after.
-    std::array<Motion, kRunBlocks + 2> around{};
-    around[0] = row[max(first - 1, 0)];
-    std::copy_n(row + first, run.count, &around[1]);
-    around[run.count + 1] = row[min(first + run.count, level.columns - 1)];
-    const MotionLanes left = MotionLanes::make([&](int i) { return around[i]; });
-    const MotionLanes own = MotionLanes::make([&](int i) { return around[i + 1]; });
-    const MotionLanes right = MotionLanes::make([&](int i) { return around[i + 2]; });
-    const MotionLanes upper = run.gather([&](int i) { return above[first + i]; });
-    const MotionLanes consensus = MotionLanes::make([&](int i) {
-      return clamp_motion(median_motion(left[i], upper[i], right[i]), level, first + i, at.y);
-    });
-
-    const auto measure = [&](const MotionLanes& motion, const Lanes& wanted, Lanes& satds) {
-      const MatchLanes<Tile> match(pass.reference, level, run.places, motion);
-      run.for_each(wanted, [&](int i) {
-        satds[i] = run.own[i].satd(is_fade(pass.fade) ? match[i].weighed(pass.fade.of_reference)
-                                                      : match[i]);
-      });
-    };
+[[gnu::flatten]] void score_row(const SearchPass& pass, const MotionField& field, BlockRow at,
+                                MatchArrays matches) {
+  using Motions = MotionsFor<Tile>;
+  const model::Motion* row = field.row(at.index);
+  const model::Motion* above = field.row(at.has_upper ? at.index - 1 : at.index);
+  for (int first = 0; first < pass.level.columns; first += kRunBlocks) {
+    const BlockRun<Tile> run(pass.frame, pass.level, first, at);
+    Motions own = Motions::load(row + first);
+    const Motions consensus =
+        run.clamped(Motions::median(Motions::load(row + first - 1), Motions::load(above + first),
+                                    Motions::load(row + first + 1)));
     Lanes own_satds{};
-    measure(own, make_lanes([](int) { return 1; }), own_satds);
+    const NextRow next_own = run.next_row(pass.frame, pass.level);
+    const NextRow next_matches = run.next_row(pass.reference, pass.level, model::kPhases,
+                                              row[first + run.count / 2].y / 4 + 1);
+    score_run(pass, run, own, all_lanes(-1), own_satds, [&](int i) {
+      next_own.prefetch(i);
+      next_matches.prefetch(i);
+    });
     Lanes consensus_satds = own_satds;
-    measure(consensus, make_lanes([&](int i) { return own.differs(consensus, i); }),
-            consensus_satds);
-    for (int i = 0; i < run.count; ++i) {
-      const int taken =
-          consensus_satds[i] <= own_satds[i] + pass.lambda * motion_bits(own[i], consensus[i]) ? -1
-                                                                                               : 0;
-      matches[run.block + i] = {
-          make_motion(own.x[i] + ((consensus.x[i] - own.x[i]) & taken),
-                      own.y[i] + ((consensus.y[i] - own.y[i]) & taken)),
-          static_cast<uint16_t>(own_satds[i] + ((consensus_satds[i] - own_satds[i]) & taken)), 0};
-    }
+    score_run(pass, run, consensus, own.differ(consensus), consensus_satds, [](int) {});
+
+    const Lanes prices = own.prices(consensus, pass.lambda);
+    const Lanes taken =
+        make_lanes([&](int i) { return mask_of(consensus_satds[i] <= own_satds[i] + prices[i]); });
+    own.take(taken, consensus);
+    own.store(matches.motions + run.block, run.count);
+    for (int i = 0; i < run.count; ++i)
+      matches.satds[run.block + i] =
+          own_satds[i] + ((consensus_satds[i] - own_satds[i]) & taken[i]);
   }
 }
 
-inline void count_bits_row(int columns, bool has_upper, model::Match* row) {
-  using namespace model;
-  std::array<uint16_t, kMaxPictureSide / kSourceBlock> bits;
-  // The same as mvd_bits, for the blocks that have all their neighbours, in a form that
-  // vectorizes.
-  const int inner_start = min(2, columns);
-  const int inner_end = max(columns - 1, inner_start);
-  const Match* second = has_upper ? row - columns : row;
-  const int second_step = has_upper ? 0 : -2;
-  for (int x = inner_start; x < inner_end; ++x) {
-    bits[x] = motion_bits(
-        row[x].motion,
-        median_motion(row[x - 1].motion, second[x + second_step].motion, second[x + 1].motion));
+/// As `model::mvd_bits`.
+template <typename Motions>
+void count_bits_row(int columns, bool has_upper, MatchArrays matches) {
+  using model::Motion;
+  // Copies of both rows, with what stands for the neighbours beyond their ends.
+  using PaddedRow = std::array<Motion, kMaxPictureSide / model::kSourceBlock + kRunBlocks + 3>;
+  const auto pad = [columns](const Motion* motions, PaddedRow& padded) {
+    padded[0] = padded[1] = motions[0];
+    std::fill_n(std::copy_n(motions, columns, &padded[2]), kRunBlocks + 1, motions[columns - 1]);
+    return &padded[2];
+  };
+  PaddedRow own_row;
+  PaddedRow other_row;
+  Motion* own = pad(matches.motions, own_row);
+  const Motion* other = pad(has_upper ? matches.motions - columns : matches.motions, other_row);
+  own[-1] = {};
+  for (int first = 0; first < columns; first += kRunBlocks) {
+    const Motions predictor = Motions::median(Motions::load(own + first - 1),
+                                              Motions::load(other + first - (has_upper ? 0 : 2)),
+                                              Motions::load(other + first + 1));
+    const Lanes bits = Motions::load(own + first).prices(predictor, 1);
+    std::copy_n(bits.begin(), std::min(kRunBlocks, columns - first), matches.bits + first);
   }
-  for (int x = 0; x < inner_start; ++x) bits[x] = mvd_bits(row + x, columns, x, has_upper);
-  for (int x = inner_end; x < columns; ++x) bits[x] = mvd_bits(row + x, columns, x, has_upper);
-  for (int x = 0; x < columns; ++x) row[x].bits = bits[x];
 }
 
 }  // namespace cllookahead::cpu::HWY_NAMESPACE
