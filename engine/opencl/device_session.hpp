@@ -86,8 +86,10 @@ class DeviceSession {
     launch(kernel, items, jobs, table.buffer, table.first, arguments...);
   }
 
-  void download(const StagingBuffer& staging, size_t bytes) {
-    record([=](Queues& queues) { queues.download(staging, bytes); });
+  /// With `beside`, later kernels do not wait for it, so they must not use the staging buffer. That
+  /// costs three more calls.
+  void download(const StagingBuffer& staging, size_t bytes, bool beside = false) {
+    record([=](Queues& queues) { queues.download(staging, bytes, beside); });
   }
 
   /// A number of commands, counted from the session's first.

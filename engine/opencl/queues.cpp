@@ -31,6 +31,7 @@ Queues::Queues(Watchdog& watchdog, std::shared_ptr<SharedDevice> device, bool wa
   compute_ = cl::CommandQueue(device_->application_queue());
   if (compute_() == nullptr) compute_ = new_queue();
   uploads_ = new_queue();
+  downloads_ = new_queue();
 }
 
 void Queues::require_memory(size_t bytes) const {
@@ -133,11 +134,18 @@ void Queues::enqueue(const Kernel& kernel, size_t items, size_t jobs) {
   running_.push_back(std::move(launch));
 }
 
-void Queues::download(const StagingBuffer& staging, size_t bytes) {
+void Queues::download(const StagingBuffer& staging, size_t bytes, bool beside) {
+  std::vector<cl::Event> kernels;
+  if (beside) {
+    begin_work("clEnqueueMarkerWithWaitList");
+    compute_.enqueueMarkerWithWaitList(nullptr, &kernels.emplace_back());
+    flush();
+  }
   Command read{{}, "clEnqueueReadBuffer", "download"};
   begin_work(read.call);
-  compute_.enqueueReadBuffer(*staging.device, CL_FALSE, 0, bytes, staging.host, nullptr,
-                             &read.event);
+  const cl::CommandQueue& queue = beside ? downloads_ : compute_;
+  queue.enqueueReadBuffer(*staging.device, CL_FALSE, 0, bytes, staging.host, &kernels, &read.event);
+  if (beside) downloads_.flush();
   running_.push_back(std::move(read));
 }
 
@@ -206,7 +214,7 @@ Profile Queues::close() {
 }
 
 void Queues::await_idle() {
-  for (const cl::CommandQueue* queue : {&uploads_, &compute_}) {
+  for (const cl::CommandQueue* queue : {&uploads_, &compute_, &downloads_}) {
     Command marker{{}, "clEnqueueMarkerWithWaitList", nullptr};
     begin_work(marker.call);
     queue->enqueueMarkerWithWaitList(nullptr, &marker.event);

@@ -70,7 +70,7 @@ class Queues {
     ((set_argument(*kernel.handle, index, last->second[index], plain(arguments)), ++index), ...);
     enqueue(kernel, items, jobs);
   }
-  void download(const StagingBuffer& staging, size_t bytes);
+  void download(const StagingBuffer& staging, size_t bytes, bool beside);
 
   /// Starts the commands so far.
   void flush();
@@ -129,6 +129,7 @@ class Queues {
   Profile profile_;
   cl::CommandQueue compute_;
   cl::CommandQueue uploads_;
+  cl::CommandQueue downloads_;
   std::deque<cl::Buffer> buffers_;
   std::map<const std::byte*, Pinned> pinned_;
   std::deque<cl::Kernel> kernels_;

@@ -102,7 +102,8 @@ ENGINE_TEST(equality, settings_at_their_limits) {
   }
 }
 
-// Too many blocks for one work-group to run the last coarse pass.
+// Too many blocks for one work-group to run the last coarse pass, and results that take the
+// queue for downloads.
 ENGINE_TEST(equality, large) { assert_all_agree(lifelike_clip({1251, 435})); }
 
 ENGINE_TEST(equality, longest_sides) {

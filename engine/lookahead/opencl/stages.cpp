@@ -13,6 +13,9 @@ namespace {
 /// One work-group refines this many blocks a work-item in less time than another launch takes.
 constexpr size_t kBlocksPerItem = 2;
 
+/// The kernels would wait for so many bytes about as long as it takes to keep them from waiting.
+constexpr size_t kLongDownload = 256 << 10;
+
 /// The scan's vectors come first. Each pass has room for those of `searches`.
 CoarsePasses lay_out_passes(const Geometry& geometry, size_t searches) {
   CoarsePasses passes{};
@@ -198,7 +201,9 @@ std::vector<Lease> Stages::export_frames(const std::vector<ExportJob>& jobs, boo
                     static_cast<int>(first), frames_, geometry_.frame_bytes, geometry_.base(),
                     stats_, matches_, choices_, has_waves ? propagate_in_ : nullptr,
                     fixed_point_.propagation_strength, geometry_.results, results->device);
-    session_.download(*results, count * geometry_.results.bytes);
+    // A stream with no delay has no waves, and no later work for the download to hold up.
+    const size_t bytes = count * geometry_.results.bytes;
+    session_.download(*results, bytes, has_waves && bytes > kLongDownload);
   }
   return runs;
 }
