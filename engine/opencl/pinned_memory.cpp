@@ -129,7 +129,7 @@ std::byte* PinnedMemory::find_or_pin(size_t bytes) {
   spares_.erase(spare);
   // Pinning a frame takes a third as long as decoding it, so the next is pinned meanwhile.
   if (pinned_bytes_ >= kPinAheadFrom && !pinning_.valid() && find_spare() == spares_.end()) {
-    start_pinning(bytes, std::launch::async);
+    start_pinning(bytes, std::launch::async | std::launch::deferred);
   }
   return start;
 }

@@ -21,6 +21,7 @@
 #include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/preset_values.hpp"
 #include "gst/lib/common/properties.hpp"
+#include "gst/lib/neighbours/memory_choice.hpp"
 
 namespace cllookahead {
 namespace {
@@ -180,7 +181,7 @@ gboolean src_event(GstBaseTransform* element, GstEvent* event) {
 gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* query) {
   if (!FirstPassElement::parent_class()->query(element, direction, query)) return FALSE;
   if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS && direction == GST_PAD_SINK) {
-    prefer_system_memory(query, element->srcpad);
+    prefer_system_memory(query, element->sinkpad, element->srcpad);
   }
   return TRUE;
 }

@@ -44,6 +44,27 @@ ELEMENT_TEST(textures_stay_where_downstream_names_them_and_only_there) {
   }
 }
 
+// Both would let textures pass, and then fail or leave them as they are.
+ELEMENT_TEST(a_crop_or_a_deinterlacer_gets_system_memory) {
+  const std::string either =
+      colour_source("NV12", 4) + ",interlace-mode=interleaved ! glupload ! gldownload ! ";
+  for (const auto& [filter, result] :
+       {std::pair<std::string, const char*>{"deinterlace", "progressive"},
+        {"videocrop left=8", "width=(int)92"}}) {
+    for (const std::string& line :
+         {filter + " ! " + kAnalysis, filter + " ! queue ! " + kAnalysis + " ! glupload",
+          kAnalysis + " ! queue ! " + filter + " ! glupload",
+#ifdef CLLOOKAHEAD_HAVE_X264
+          filter + " ! clx264bin threads=1"
+#endif
+         }) {
+      MemoryRun run(either + line);
+      run.pipeline.run();
+      EXPECT_MENTION(run.caps, result);
+    }
+  }
+}
+
 ELEMENT_TEST(textures_from_a_small_pool_are_copied_to_textures) {
   MemoryRun run(colour_source("RGBA") + kRendered + kAnalysis);
   Pipeline::probe(run.pipeline.pad("tested", "sink"), GST_PAD_PROBE_TYPE_BUFFER,

@@ -282,6 +282,24 @@ ELEMENT_TEST(too_few_dmabufs_shorten_the_window_with_a_warning) {
   }
 }
 
+ELEMENT_TEST(a_pause_or_a_slow_source_is_no_lack_of_surfaces) {
+  constexpr gulong kPause = 1'300'000;
+  const std::string tested = kAnalysis + " batching=false";
+  Decoding pausing(tested, {});
+  pausing.on_frame = [](GstBuffer* surface) {
+    if (GST_BUFFER_OFFSET(surface) == 20) g_usleep(kPause);
+  };
+  Decoding slow(tested, {});
+  slow.on_frame = [](GstBuffer* surface) {
+    if (GST_BUFFER_OFFSET(surface) == 2) GST_BUFFER_DURATION(surface) = kPause * GST_USECOND;
+    if (GST_BUFFER_OFFSET(surface) == 3) g_usleep(kPause);
+  };
+  gst_element_set_state(slow.pipeline.get(), GST_STATE_PLAYING);
+  pausing.pipeline.run();
+  pausing.expect("dmabuf", plain(tested));
+  EXPECT_TEXT(slow.pipeline.wait() + slow.warnings, "");
+}
+
 ELEMENT_TEST(a_decoder_that_waits_for_a_surface_can_be_flushed) {
   Decoding run(kAnalysis, {kDmaBuf, 4});
   gst_element_set_state(run.pipeline.get(), GST_STATE_PAUSED);

@@ -99,11 +99,18 @@ void StreamGroup::use_session(std::unique_lock<std::mutex>& lock,
 }
 
 std::byte* StreamGroup::staging(int seat) {
-  if (staging_[seat] == nullptr) {
-    std::unique_lock lock(mutex_);
-    use_session(lock, [&] { staging_[seat] = session_->pin(luma_bytes(config_.size)); });
-    throw_any_fault();
-  }
+  if (staging_[seat] != nullptr) return staging_[seat];
+  std::exception_ptr refusal;
+  std::unique_lock lock(mutex_);
+  use_session(lock, [&] {
+    try {
+      staging_[seat] = session_->pin(luma_bytes(config_.size));
+    } catch (const DeviceError&) {
+      refusal = std::current_exception();  // The other streams have the memory that they need.
+    }
+  });
+  throw_any_fault();
+  if (refusal) std::rethrow_exception(refusal);
   return staging_[seat];
 }
 

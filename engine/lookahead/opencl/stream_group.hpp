@@ -41,7 +41,8 @@ class StreamGroup {
   void close(const Resources& resources);
   [[nodiscard]] bool has_failed() const;
 
-  /// Pinned memory for one frame of that seat, with LumaStage's stride.
+  /// Pinned memory for one frame of that seat, with LumaStage's stride. A failure to pin it is
+  /// thrown to this caller alone.
   std::byte* staging(int seat);
   /// Returns once the device is done with the request, and reads none of its memory.
   void run(const Request& request);

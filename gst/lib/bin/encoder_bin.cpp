@@ -5,6 +5,7 @@
 #include "gst/lib/bin/formats.hpp"
 #include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/text.hpp"
+#include "gst/lib/neighbours/memory_choice.hpp"
 
 namespace cllookahead::bin {
 
@@ -130,7 +131,7 @@ gboolean sink_query(GstPad* pad, GstObject* bin, GstQuery* query) {
         caps.reset(gst_caps_intersect_full(caps.get(), asked, GST_CAPS_INTERSECT_FIRST));
       }
       gst_query_set_caps_result(query, caps.get());
-      prefer_system_memory(query, nullptr);
+      prefer_system_memory(query, pad, nullptr);
       return TRUE;
     }
     if (GST_QUERY_TYPE(query) == GST_QUERY_ACCEPT_CAPS) {

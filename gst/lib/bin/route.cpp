@@ -75,10 +75,9 @@ bool was_analysed_at_another_rate(GstPad* sink_pad, const GstVideoInfo& video) {
   });
 }
 
-/// The frames that cllookahead holds on the CPU. For a device it holds more, but in less of the
-/// host's memory.
+/// The frames that cllookahead holds. When batching, it holds most on a device.
 int frames_held(int depth, int bframes, Size size, bool batching) {
-  return lookahead_pacing(size, {.depth = depth, .bframes = bframes}, !batching, false).delay();
+  return lookahead_pacing(size, {.depth = depth, .bframes = bframes}, !batching, true).delay();
 }
 
 /// The largest depth at which cllookahead holds no more than `frames` without batching.

@@ -18,13 +18,6 @@ bool has_feature(const GstCaps* caps, guint index, const char* name) {
   return !gst_caps_features_is_any(features) && gst_caps_features_contains(features, name);
 }
 
-/// Null for any other memory.
-const char* gpu_memory_of(const GstCaps* caps, guint index) {
-  const auto* found = std::ranges::find_if(
-      kGpuMemories, [&](const char* memory) { return has_feature(caps, index, memory); });
-  return found != std::end(kGpuMemories) ? *found : nullptr;
-}
-
 CapsPtr in_memory(const GstCaps* caps, const char* memory) {
   CapsPtr moved(gst_caps_copy(caps));
   gst_caps_set_features_simple(moved.get(), gst_caps_features_from_string(memory));
@@ -64,20 +57,18 @@ void append_linear_drm_caps(GstCaps* all, const GstCaps* system) {
 }
 #endif
 
-/// DMABuf caps in the form from before GStreamer 1.24 do not tell whether the frames are tiled.
+}  // namespace
+
+const char* gpu_memory_of(const GstCaps* caps, guint index) {
+  const auto* found = std::ranges::find_if(
+      kGpuMemories, [&](const char* memory) { return has_feature(caps, index, memory); });
+  return found != std::end(kGpuMemories) ? *found : nullptr;
+}
+
 bool may_be_tiled(const GstCaps* caps, guint index) {
   return has_feature(caps, index, kDmaBufMemory) &&
          !gst_structure_has_field(gst_caps_get_structure(caps, index), "drm-format");
 }
-
-bool names_memory(const GstCaps* caps, const char* memory) {
-  for (guint index = 0; index < gst_caps_get_size(caps); ++index) {
-    if (has_feature(caps, index, memory)) return true;
-  }
-  return false;
-}
-
-}  // namespace
 
 CapsPtr with_gpu_memory(const CapsPtr& system) {
   const CapsPtr known(gst_caps_from_string(CLLOOKAHEAD_VIDEO_CAPS));
@@ -118,28 +109,6 @@ CapsPtr as_system_memory(const GstCaps* caps) {
 
 bool read_video_info(const GstCaps* caps, GstVideoInfo& info) {
   return gst_caps_is_fixed(caps) && gst_video_info_from_caps(&info, as_system_memory(caps).get());
-}
-
-void prefer_system_memory(GstQuery* query, GstPad* source_pad) {
-  GstCaps* filter = nullptr;
-  GstCaps* offered = nullptr;
-  gst_query_parse_caps(query, &filter);
-  gst_query_parse_caps_result(query, &offered);
-  CapsPtr named;
-  CapsPtr preferred(gst_caps_new_empty());
-  for (guint index = 0; index < gst_caps_get_size(offered); ++index) {
-    if (const char* memory = gpu_memory_of(offered, index)) {
-      if (source_pad == nullptr || may_be_tiled(offered, index)) continue;
-      if (!named) named.reset(gst_pad_peer_query_caps(source_pad, nullptr));
-      if (!names_memory(named.get(), memory)) continue;
-    }
-    gst_caps_append(preferred.get(), gst_caps_copy_nth(offered, index));
-  }
-  // Only a filter tells what else upstream has. Without one, the rest just comes last.
-  if (filter == nullptr || gst_caps_is_empty(preferred.get())) {
-    preferred.reset(gst_caps_merge(preferred.release(), gst_caps_ref(offered)));
-  }
-  gst_query_set_caps_result(query, preferred.get());
 }
 
 }  // namespace cllookahead

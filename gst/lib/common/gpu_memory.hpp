@@ -21,11 +21,9 @@ CapsPtr as_system_memory(const GstCaps* caps);
 /// gst_video_info_from_caps(), but with the real format of a linear DMABuf.
 bool read_video_info(const GstCaps* caps, GstVideoInfo& info);
 
-/// Changes a sink pad's answer to a CAPS query, so that upstream picks a GPU's memory only if it
-/// has no other, or if the peer of `source_pad` names that memory. The pad may be null.
-///
-/// Decoders pick their own memory wherever it is allowed, and a sink that takes ANY may not expect
-/// it.
-void prefer_system_memory(GstQuery* query, GstPad* source_pad);
+/// The caps feature of one structure, always at the same address, or null for any other memory.
+const char* gpu_memory_of(const GstCaps* caps, guint index);
+/// DMABuf caps in the form from before GStreamer 1.24 do not tell whether the frames are tiled.
+bool may_be_tiled(const GstCaps* caps, guint index);
 
 }  // namespace cllookahead

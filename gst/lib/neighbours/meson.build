@@ -5,6 +5,7 @@ neighbours_dep = declare_dependency(
     'downstream.cpp',
     'encoder_workaround.cpp',
     'file_start.cpp',
+    'memory_choice.cpp',
     'meta_relay.cpp',
     'pad_graph.cpp',
     'segment_end.cpp',

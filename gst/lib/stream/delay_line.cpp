@@ -5,6 +5,7 @@
 
 #include "gst/lib/common/element.hpp"
 #include "gst/lib/common/gpu_memory.hpp"
+#include "gst/lib/common/properties.hpp"
 #include "gst/lib/common/text.hpp"
 #include "gst/lib/common/video_info.hpp"
 #include "gst/lib/neighbours/meta_relay.hpp"
@@ -21,6 +22,8 @@ using namespace std::chrono_literals;
 constexpr auto kDeadlockToUnbatch = 100ms;
 constexpr auto kSilenceToUnbatch = 3s;
 constexpr auto kSilenceToFreeSurfaces = 1s;
+/// Upstream has got by with as few surfaces before, so it has probably only paused.
+constexpr auto kSilenceToFreeSpareSurfaces = 10s;
 
 /// How long a deadlock must last before the window is cut. In a row of analysing elements, all
 /// batches go first, then the long windows, and last those of a frame or two.
@@ -146,6 +149,7 @@ std::unique_ptr<HeldFrame> DelayLine::hold(BufferPtr buffer) {
   BufferPtr copy = pools_.copy_if_scarce(
       buffer.get(), processor_.is_stale() ? std::nullopt : std::optional(delay_), on_gpu_);
   const bool holds_surface = on_gpu_ && !copy;
+  if (holds_surface) pools_.note_spared(held_surfaces());
   if (copy) buffer = std::move(copy);
   try {
     std::optional<HostPicture> picture;
@@ -165,7 +169,8 @@ std::unique_ptr<HeldFrame> DelayLine::hold(BufferPtr buffer) {
 void DelayLine::open(Size size) {
   close();
   const int old_delay = delay_;
-  const bool live = !batching_ || live_latency(element_->sinkpad).has_value();
+  is_live_ = live_latency(element_->sinkpad).has_value();
+  const bool live = !batching_ || is_live_;
   delay_ = full_delay_ = processor_.open(size, device_.resources(live));
   engine_size_ = size;
   pools_.require_memory(delay_, info_->size);
@@ -306,8 +311,7 @@ void DelayLine::reserve(GstQuery* query) {
 bool DelayLine::handle_stall(const Stall& stall) {
   if (held_.empty()) return false;
   const int needed = processor_.needed_delay();
-  if (stall.silent >= kSilenceToFreeSurfaces && stall.deadlock.pads.empty() &&
-      held_.back()->holds_surface && may_lack_buffers(element_->sinkpad)) {
+  if (lacks_surfaces(stall)) {
     free_surfaces();
   } else if (delay_ > needed) {
     if (stall.deadlocked < kDeadlockToUnbatch && stall.silent < kSilenceToUnbatch) return true;
@@ -338,18 +342,36 @@ void DelayLine::warn_of_short_window(const Deadlock& deadlock) {
           deadlock.waiting_element().c_str(), cure.c_str()));
 }
 
+int DelayLine::held_surfaces() const {
+  return static_cast<int>(
+      std::ranges::count_if(held_, [](const auto& frame) { return frame->holds_surface; }));
+}
+
+bool DelayLine::lacks_surfaces(const Stall& stall) const {
+  const HeldFrame& newest = *held_.back();
+  if (!newest.holds_surface || !stall.deadlock.pads.empty()) return false;
+  const bool were_spare = held_surfaces() <= pools_.spared();
+  const auto silent = static_cast<GstClockTime>(std::chrono::nanoseconds(stall.silent).count());
+  if (stall.silent < (were_spare ? kSilenceToFreeSpareSurfaces : kSilenceToFreeSurfaces) ||
+      (GST_CLOCK_TIME_IS_VALID(newest.time.duration) && silent / 3 < newest.time.duration)) {
+    return false;
+  }
+  // A live source gives nothing while it is paused.
+  const bool is_playing = locked_copy(element_, GST_STATE(element_)) == GST_STATE_PLAYING;
+  return may_lack_buffers(element_->sinkpad) && (is_playing || !is_live_);
+}
+
 // Copies change no result, and nor does the end of batching. A drain keeps the window for later
 // frames, in case upstream has only paused.
 void DelayLine::free_surfaces() {
-  const auto holds_surface = [](const auto& frame) { return frame->holds_surface; };
-  const auto surfaces = static_cast<int>(std::ranges::count_if(held_, holds_surface));
+  const int surfaces = held_surfaces();
   CL_INFO(element_, "upstream has stalled with %d of its surfaces held", surfaces);
   for (const auto& frame : held_) {
     if (!frame->holds_surface) continue;
     if (BufferPtr copy = pools_.copy_on_gpu(frame->buffer()))
       frame->replace_buffer(std::move(copy));
   }
-  if (std::ranges::any_of(held_, holds_surface)) {
+  if (held_surfaces() > 0) {
     const int needed = processor_.needed_delay();
     if (std::ssize(held_) > needed) return limit_after_stall(needed);
     warn_of_small_pool(surfaces);

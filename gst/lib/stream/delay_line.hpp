@@ -80,6 +80,8 @@ class DelayLine {
   void release_all(const char* cause);
   bool handle_stall(const Stall& stall);
   void warn_of_short_window(const Deadlock& deadlock);
+  [[nodiscard]] int held_surfaces() const;
+  [[nodiscard]] bool lacks_surfaces(const Stall& stall) const;
   void free_surfaces();
   void warn_of_small_pool(int frames);
   void limit_after_stall(int frames);
@@ -95,6 +97,7 @@ class DelayLine {
   UpstreamPools pools_;
 
   bool batching_ = true;
+  bool is_live_ = false;
   std::optional<GstVideoInfo> info_;  ///< Of the frames that come in.
   std::optional<Size> engine_size_;   ///< Set while an engine is open.
   int full_delay_ = 0;                ///< The engine's own,

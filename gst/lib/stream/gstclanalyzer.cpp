@@ -6,6 +6,7 @@
 #include "gst/lib/common/errors.hpp"
 #include "gst/lib/common/gpu_memory.hpp"
 #include "gst/lib/common/properties.hpp"
+#include "gst/lib/neighbours/memory_choice.hpp"
 #include "gst/lib/neighbours/segment_end.hpp"
 #include "gst/lib/stream/delay_line.hpp"
 
@@ -259,7 +260,7 @@ gboolean query(GstBaseTransform* element, GstPadDirection direction, GstQuery* q
   }
   if (!parent_class()->query(element, direction, query)) return FALSE;
   if (type == GST_QUERY_CAPS && direction == GST_PAD_SINK) {
-    prefer_system_memory(query, element->srcpad);
+    prefer_system_memory(query, element->sinkpad, element->srcpad);
   }
   return TRUE;
 }

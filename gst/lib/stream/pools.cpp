@@ -89,7 +89,7 @@ void UpstreamPools::require_memory(int delay, size_t frame_bytes) {
 }
 
 BufferPtr UpstreamPools::copy_if_scarce(GstBuffer* buffer, std::optional<int> delay, bool on_gpu) {
-  // A source that merely paused would not stop at the same count twice, and then go on at once.
+  // A source that merely paused would hardly go on just as it gets its surfaces back.
   constexpr std::chrono::milliseconds kAtOnce(500);
   if (const auto freed = std::exchange(limit_.freed, {});
       freed && Clock::now() < *freed + kAtOnce) {

@@ -3,6 +3,7 @@
 
 #include <gst/gst.h>
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 
@@ -30,6 +31,9 @@ class UpstreamPools {
   [[nodiscard]] BufferPtr copy_on_gpu(GstBuffer* buffer);
   [[nodiscard]] int most_held() const { return limit_.most_held; }
 
+  /// A frame has come while so many of upstream's surfaces were held.
+  void note_spared(int surfaces) { limit_.spared = std::max(limit_.spared, surfaces); }
+  [[nodiscard]] int spared() const { return limit_.spared; }
   /// Upstream had stopped with so many of its surfaces held, and has just got them back. Hardware
   /// decoders do not show their limit in a pool's config, so it is learnt from this.
   void note_stall(int surfaces);
@@ -41,6 +45,7 @@ class UpstreamPools {
   struct Limit {
     guint buffers = G_MAXUINT;
     int most_held = G_MAXINT;
+    int spared = 0;
     bool can_copy = true;
     int stalled_at = 0;                      ///< Surfaces held at the last stall.
     std::optional<Clock::time_point> freed;  ///< Set if the stall before it was at as many.
