@@ -32,12 +32,10 @@ engine_sources = files(
   'lookahead/planner.cpp',
   'lookahead/propagation.cpp',
   'lookahead/replay.cpp',
-  'lookahead/scenes/active_area.cpp',
   'lookahead/scenes/evidence.cpp',
   'lookahead/scenes/observer.cpp',
   'lookahead/scenes/pictures.cpp',
   'lookahead/scenes/scene_detector.cpp',
-  'lookahead/scenes/signature.cpp',
   'lookahead/scenes/sketch.cpp',
   'lookahead/scenes/transitions.cpp',
   'lookahead/slot_table.cpp',
@@ -62,11 +60,13 @@ engine_sources = files(
 
 sanitizers = get_option('b_sanitize')
 
-# These work on arrays of fixed size, and would take most of a sanitized plugin's time. So only the
-# engine's tests get a sanitized copy.
+# These work on the detector's own small arrays, and would take most of a sanitized plugin's time.
+# So only the engine's tests get a sanitized copy.
 scene_arithmetic = files(
+  'lookahead/scenes/active_area.cpp',
   'lookahead/scenes/classifier.cpp',
   'lookahead/scenes/features.cpp',
+  'lookahead/scenes/signature.cpp',
   'lookahead/scenes/tile_search.cpp',
 )
 scene_arithmetic_lib = static_library('scene-arithmetic', scene_arithmetic,
@@ -89,11 +89,12 @@ if sanitizers.contains('address')
   routines_args += '-fno-sanitize-address-use-after-scope'
 endif
 
-# Highway includes each of these once a target, so they cannot join a unity build.
-routines_lib = static_library('routines',
-  'lookahead/cpu/routines.cpp', 'motion/cpu/routines.cpp', 'simd/stream_rows.cpp',
+# Highway includes each of these once a target, so they cannot join a unity build. Only the engine
+# shares their work among threads, so only its tests get a copy with ThreadSanitizer.
+routines = files('lookahead/cpu/routines.cpp', 'motion/cpu/routines.cpp', 'simd/stream_rows.cpp')
+routines_lib = static_library('routines', routines,
   include_directories: root_inc,
-  cpp_args: routines_args,
+  cpp_args: routines_args + (sanitizers == 'thread' ? ['-fno-sanitize=thread'] : []),
   dependencies: highway_dep,
   gnu_symbol_visibility: 'inlineshidden',
   override_options: ['unity=off'],

@@ -10,6 +10,10 @@ if sanitizers != 'none'
   engine_test_libs += static_library('sanitized-scene-arithmetic', scene_arithmetic,
     include_directories: root_inc, dependencies: highway_dep)
 endif
+if sanitizers == 'thread'
+  engine_test_libs += static_library('sanitized-routines', routines, include_directories: root_inc,
+    cpp_args: routines_args, dependencies: highway_dep, override_options: ['unity=off'])
+endif
 
 # Gives an executable its main() and the helpers of engine_test.hpp and pictures.hpp.
 engine_test_dep = declare_dependency(
