@@ -17,23 +17,8 @@ constexpr int kPixelsPerThread = 1920 * 1088;
 
 int64_t last_of(const Finalization& finalization) { return finalization.frames.back().key.frame; }
 
-/// Only a fault would read it, so it is written around the caches.
-class SpareLuma {
- public:
-  explicit SpareLuma(Size size)
-      : size_(size), stride_(round_up(size.width, 64)), rows_(size.height, stride_) {}
-
-  void assign_part(const LumaView& luma, int part, int parts) {
-    cpu::stream_rows(luma, size_.height * part / parts, size_.height * (part + 1) / parts, rows_[0],
-                     stride_);
-  }
-  [[nodiscard]] LumaView view() const { return {rows_[0], stride_, size_, {}}; }
-
- private:
-  Size size_;
-  int stride_;
-  SlotArray<uint8_t> rows_;
-};
+/// Rows of luma. Only a fault would read them, so they are written around the caches.
+using SpareLuma = SlotArray<std::byte>;
 
 class ReplayingBackEnd final : public LookaheadBackEnd {
  public:
@@ -79,7 +64,7 @@ class ReplayingBackEnd final : public LookaheadBackEnd {
     while (frames_.front().number < last_of(finalizations_.front())) forget_oldest();
     Frame& reference = frames_.front();
     reference.copying.wait();
-    reference.luma = reference.copy->view();
+    reference.luma = cpu::streamed_view((*reference.copy)[0], reference.luma.size);
     finalizations_.pop_front();
     std::erase_if(wanted_, [&](CostKey key) { return key.frame - key.past < reference.number; });
     return results;
@@ -102,16 +87,15 @@ class ReplayingBackEnd final : public LookaheadBackEnd {
 
   void start_copy(Frame& frame) {
     if (frame.copy) return;
-    if (unused_copies_.empty())
-      unused_copies_.push_back(std::make_unique<SpareLuma>(frame.luma.size));
+    const Size size = frame.luma.size;
+    if (unused_copies_.empty()) {
+      unused_copies_.push_back(
+          std::make_unique<SpareLuma>(size.height, cpu::streamed_stride(size)));
+    }
     frame.copy = std::move(unused_copies_.back());
     unused_copies_.pop_back();
-    const Size size = frame.luma.size;
     const int parts = std::min(divide_up(size.width * size.height, kPixelsPerThread), kCopyThreads);
-    frame.copying =
-        copier_.start(parts, [copy = frame.copy.get(), luma = frame.luma, parts](size_t part) {
-          copy->assign_part(luma, static_cast<int>(part), parts);
-        });
+    frame.copying = cpu::start_streaming(frame.luma, (*frame.copy)[0], copier_, parts);
   }
 
   void forget_oldest() {

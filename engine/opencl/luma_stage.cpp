@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/simd/stream_rows.hpp"
-
 namespace cllookahead::opencl {
 
 LumaStage::LumaStage(DeviceSession& session, ThreadPool& pool, Size size, int slots, int batch)
@@ -27,16 +25,6 @@ std::shared_ptr<PinnedBlock> LumaStage::block_of(const LumaView& luma, const Sha
   return find_pinned(device, {reinterpret_cast<const std::byte*>(luma.data), bytes});
 }
 
-ThreadPool::Tasks LumaStage::start_copy(const LumaView& luma, std::byte* out, ThreadPool& pool,
-                                        int parts) {
-  return pool.start(parts, [luma, out, parts](size_t part) {
-    const int height = luma.size.height;
-    cpu::stream_rows(luma, static_cast<int>(height * part / parts),
-                     static_cast<int>(height * (part + 1) / parts), reinterpret_cast<uint8_t*>(out),
-                     stride(luma.size));
-  });
-}
-
 void LumaStage::stage(const LumaView& luma, int parts) {
   const int slot = std::exchange(next_slot_, (next_slot_ + 1) % slots());
   if (auto block = block_of(luma, session_.device())) {
@@ -47,7 +35,7 @@ void LumaStage::stage(const LumaView& luma, int parts) {
   if (ring_ == nullptr) ring_ = session_.pin(frame_bytes_ * slots());
   std::byte* out = ring_ + slot * frame_bytes_;
   unsent_.push_back({out, stride_, slot, nullptr});
-  copies_[slot] = start_copy(luma, out, pool_, parts);
+  copies_[slot] = cpu::start_streaming(luma, out, pool_, parts);
 }
 
 LumaStage::Run LumaStage::take(int most) {

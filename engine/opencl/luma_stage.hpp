@@ -9,6 +9,7 @@
 #include "engine/core/rounding.hpp"
 #include "engine/core/thread_pool.hpp"
 #include "engine/opencl/device_session.hpp"
+#include "engine/simd/stream_rows.hpp"
 
 namespace cllookahead::opencl {
 
@@ -25,14 +26,11 @@ class LumaStage {
   };
 
   /// The usual stride of decoders, so that most frames go in one piece.
-  static int stride(Size size) { return round_up(size.width, 64); }
+  static int stride(Size size) { return cpu::streamed_stride(size); }
   /// The pinned block, such as one of upstream's frames, that the device can read it from, or null.
   static std::shared_ptr<PinnedBlock> block_of(const LumaView& luma, const SharedDevice& device);
   /// More threads would copy one frame no faster.
   static constexpr int kMaxCopyParts = 4;
-  /// Copies it to rows of that stride, aligned to 64 bytes, in `parts` tasks.
-  static ThreadPool::Tasks start_copy(const LumaView& luma, std::byte* out, ThreadPool& pool,
-                                      int parts);
 
   /// A run has at most `batch` frames.
   LumaStage(DeviceSession& session, ThreadPool& pool, Size size, int slots, int batch);

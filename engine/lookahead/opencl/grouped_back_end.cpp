@@ -79,8 +79,8 @@ class GroupedLookahead final : public LookaheadBackEnd {
     request.block = LumaStage::block_of(luma, device_);
     if (!request.block) {
       std::byte* copy = group_.staging(seat_.number());
-      LumaStage::start_copy(luma, copy, pool_, pool_.threads()).wait();
-      luma = {reinterpret_cast<uint8_t*>(copy), LumaStage::stride(luma.size), luma.size, {}};
+      cpu::start_streaming(luma, copy, pool_, pool_.threads()).wait();
+      luma = cpu::streamed_view(copy, luma.size);
     }
     request.luma = {.source = reinterpret_cast<const std::byte*>(luma.data),
                     .width = static_cast<size_t>(luma.size.width),
