@@ -32,17 +32,11 @@ Analysis::Analysis(const BackEndConfig& config, const Routines& routines, const 
       slots_(slots),
       pool_(pool),
       profile_(config.threads == 1 ? config.profile : nullptr),
-      lumas_(slots.frame_slots()),
       moments_(slots.frame_slots()),
       totals_(slots.cost_slots()),
       frames_(slots.frame_slots(), geometry_.frame_bytes),
       row_sums_(slots.frame_slots(), geometry_.base().rows),
       blocks_(slots, geometry_) {}
-
-void Analysis::set_luma(int frame_slot, const LumaView& luma) {
-  lumas_[frame_slot] = luma;
-  blocks_.forget(frame_slot);
-}
 
 void Analysis::run(const Work& work) {
   if (work.empty()) return;
@@ -138,9 +132,9 @@ void Analysis::build_pyramids(std::span<const int64_t> frames) {
   };
   const std::vector<Band> bands = bands_of(frames.size());
   pool_.run(bands.size(), [&](size_t task) {
-    const int slot = slots_.frame_slot(frames[bands[task].owner]);
-    pyramid_in(slot).halve(lumas_[slot], fixed_point_.aq_strength, bands[task].first,
-                           bands[task].end);
+    const int64_t frame = frames[bands[task].owner];
+    pyramid_in(slots_.frame_slot(frame))
+        .halve(slots_.luma(frame), fixed_point_.aq_strength, bands[task].first, bands[task].end);
   });
   pool_.run(frames.size(), [&](size_t task) {
     const int slot = slots_.frame_slot(frames[task]);

@@ -18,7 +18,8 @@ class Analysis {
   Analysis(const BackEndConfig& config, const Routines& routines, const SlotTable& slots,
            ThreadPool& pool);
 
-  void set_luma(int frame_slot, const LumaView& luma);
+  /// For a slot that a new frame takes.
+  void forget(int frame_slot) { blocks_.forget(frame_slot); }
   /// Two calls may overlap, if neither needs the other's results.
   void run(const Work& work);
 
@@ -78,7 +79,6 @@ class Analysis {
   const SlotTable& slots_;
   ThreadPool& pool_;
   Profile* const profile_;  ///< Only on one thread, where stages do not overlap.
-  std::vector<LumaView> lumas_;
   std::vector<model::Moments> moments_;
   std::vector<Totals> totals_;
   std::mutex totals_mutex_;

@@ -32,7 +32,7 @@ class CpuLookahead final : public LookaheadBackEnd {
 
   void add_frame(int64_t frame, const LumaView& luma) override {
     slots_.add_frame(frame, luma);
-    analysis_.set_luma(slots_.frame_slot(frame), luma);
+    analysis_.forget(slots_.frame_slot(frame));
   }
 
   // A single thread gains nothing from batches. It computes each cost while its frames are in the
