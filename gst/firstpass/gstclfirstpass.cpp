@@ -193,7 +193,8 @@ void init_class(GstBaseTransformClass* klass) {
   describe_element(klass,
                    {"clfirstpass", "First pass for x264", "Filter/Analyzer/Video",
                     "Writes the plan of cllookahead as the files that x264's second pass reads"});
-  add_pad_templates(klass, readable_video_caps(), readable_video_caps());
+  const CapsPtr video = readable_video_caps();
+  add_pad_templates(klass, video, video);
 
   klass->start = start;
   klass->stop = stop;

@@ -69,7 +69,7 @@ typedef struct {
 typedef struct {
   Motion motion;
   ushort satd;
-  ushort bits;  // To code `motion`, given its neighbours. Only the CPU stores it.
+  ushort bits;  // To code `motion`, given its neighbours. Worked out by whoever reads it.
 } Match;
 
 enum { kModeIntra, kModeForward, kModeBackward, kModeBlend, kModeBlendZero };

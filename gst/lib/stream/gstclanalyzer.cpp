@@ -293,7 +293,8 @@ static void gst_cl_analyzer_class_init(GstClAnalyzerClass* klass) {
   GstElementClass* element = GST_ELEMENT_CLASS(klass);
   element->set_context = set_context;
   element->send_event = send_event;
-  add_pad_templates(element, readable_video_caps(), readable_video_caps());
+  const CapsPtr video = readable_video_caps();
+  add_pad_templates(element, video, video);
 
   GstBaseTransformClass* transform = &klass->parent_class;
   transform->start = start;
