@@ -159,11 +159,16 @@ cl_int get_event_info(cl_event event, cl_event_info what, size_t room, void* out
       what == CL_EVENT_COMMAND_EXECUTION_STATUS && state().failed.contains(event)) {
     return answer(&failure, sizeof(failure), room, out, needed);
   }
-  const cl_int code = driver.clGetEventInfo(event, what, room, out, needed);
-  if (what == CL_EVENT_COMMAND_EXECUTION_STATUS && *static_cast<cl_int*>(out) == CL_COMPLETE) {
-    const std::lock_guard lock(state().mutex);
-    std::erase_if(state().busy, [&](const auto& use) { return use.second == event; });
-  }
+  return driver.clGetEventInfo(event, what, room, out, needed);
+}
+
+// An event's status alone is no synchronization point.
+cl_int wait_for_events(cl_uint count, const cl_event* events) {
+  const cl_int code = driver.clWaitForEvents(count, events);
+  const std::lock_guard lock(state().mutex);
+  std::erase_if(state().busy, [&](const auto& use) {
+    return std::count(events, events + count, use.second) > 0;
+  });
   return code;
 }
 
@@ -248,6 +253,7 @@ void build_tables() {
   altered = exposed = driver;
   altered.clGetDeviceInfo = get_device_info;
   altered.clGetEventInfo = get_event_info;
+  altered.clWaitForEvents = wait_for_events;
   altered.clCreateProgramWithSource = create_program;
   altered.clEnqueueReadBuffer = read_buffer;
   altered.clSetKernelArg = set_argument;

@@ -43,7 +43,7 @@ struct Record {
   std::string faulted_call;      ///< Empty until the fault has come.
   int kernels_before_fault = 0;  ///< All so far, if it has not.
   std::map<void*, int> kernels_by_queue;
-  /// Uploads to a buffer whose last kernel had not been seen to complete.
+  /// Uploads to a buffer whose last kernel had not been waited for.
   int writes_to_busy_buffers = 0;
   std::set<const void*> uploaded;  ///< Where each upload began.
 };

@@ -34,7 +34,7 @@ test('surfaces', executable('test-surfaces', 'surfaces.cpp', override_options: [
   env: element_test_env, depends: plugins, suite: 'pipelines', timeout: 600)
 
 # The sanitizers would report on Mesa.
-xvfb_run = find_program('xvfb-run', required: false)
+xvfb_run = find_program('xvfb-run', required: get_option('tests'))
 if sanitizers == 'none' and xvfb_run.found()
   gl_test = executable('test-gl-memory', 'gl_memory.cpp', override_options: ['optimization=1'],
     dependencies: element_test_dep)
