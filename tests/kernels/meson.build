@@ -1,4 +1,5 @@
-kernel_tests = executable('test-kernels', 'equality.cpp', 'motion.cpp', 'truth.cpp',
+kernel_tests = executable('test-kernels', 'equality.cpp', 'motion.cpp',
+  'motion_equality.cpp', 'truth.cpp',
   override_options: unity_options, dependencies: engine_test_dep)
 test('kernels', kernel_tests, env: test_env, protocol: 'tap', suite: 'kernels', timeout: 900,
   priority: 10)
